@@ -1,0 +1,35 @@
+"""Array types, the kernel decorator, and growth of per-key arrays."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+Array = NDArray[Any]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile a loop, cache it on disk, and let other threads run beside it."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inline(function: Function) -> Function:
+    """A step of a kernel, compiled into its caller so that passing arrays to it costs nothing."""
+    return cast(Function, numba.njit(cache=True, error_model="numpy", forceinline=True)(function))
+
+
+def grown(array: Array, slots: Ints) -> Array:
+    """`array`, extended with zeros if need be, so that every slot has a row in it."""
+    needed = int(slots.max(initial=-1)) + 1
+    if needed <= len(array):
+        return array
+    larger = np.zeros((max(needed, len(array) * 3 // 2), *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger

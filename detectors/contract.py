@@ -1,0 +1,118 @@
+"""What every detector takes and gives."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from detectors.arrays import Bools, Floats, Ints, kernel
+from detectors.state import Stateful
+
+LARGEST_VALUE = 1e100  # beyond it, sums of squares overflow
+WARM_UP = 64  # rows before a model of the whole stream first scores
+
+
+class Rows(NamedTuple):
+    """Rows in arrival order. `keys` are slots from 0; `fresh` marks a slot that has passed to a new key."""
+
+    values: Floats
+    keys: Ints
+    fresh: Bools
+
+
+class Verdict(NamedTuple):
+    """A score for each row, and for each of its cells the evidence behind it."""
+
+    score: Floats
+    """Higher is stranger. NaN while warming up, and for a row with no usable value."""
+    expected: Floats
+    deviation: Floats
+    """How far each cell lies from `expected`, in standard deviations, signed. 0 where it was not judged."""
+
+    @classmethod
+    def blank(cls, rows: int, columns: int) -> "Verdict":
+        return cls(np.full(rows, np.nan), np.full((rows, columns), np.nan), np.zeros((rows, columns)))
+
+    def part(self, rows: slice) -> "Verdict":
+        return Verdict(self.score[rows], self.expected[rows], self.deviation[rows])
+
+
+class Detector(Stateful, ABC):
+    """Scores each row on the rows before it, then learns from it. How rows are batched changes nothing."""
+
+    per_key: ClassVar[bool] = False
+    """Whether each key is judged on its own history. The others judge whole rows against all rows."""
+    in_deviations: ClassVar[bool] = True
+    """Whether scores are on about the scale of a z-score, so that a score of 1 is never remarkable."""
+    columns = 0
+
+    def process(self, values: ArrayLike, keys: ArrayLike | None = None, fresh: ArrayLike | None = None) -> Verdict:
+        """Judge the next rows: a vector, or a matrix with a row an event. NaN and infinity count as missing."""
+        rows, usable = self._checked(values, keys, fresh)
+        verdict = Verdict.blank(*rows.values.shape)
+        if usable.all() or self.per_key:
+            self._process(rows, verdict)
+        elif usable.any():
+            judged = Verdict.blank(int(usable.sum()), self.columns)
+            self._process(Rows(*(column[usable] for column in rows)), judged)
+            for whole, part in zip(verdict, judged, strict=True):
+                whole[usable] = part
+        return verdict
+
+    def refits(self) -> Counter[str]:
+        """Refits so far that are `done`, that `failed`, and that `stalled` scoring."""
+        return Counter()
+
+    @abstractmethod
+    def _process(self, rows: Rows, verdict: Verdict) -> None:
+        """Fill `verdict` and learn. Only a per-key detector meets rows that are all NaN."""
+
+    def _checked(self, values: ArrayLike, keys: ArrayLike | None, fresh: ArrayLike | None) -> tuple[Rows, Bools]:
+        matrix = np.array(values, np.float64, order="C")
+        if matrix.ndim == 1:
+            matrix = matrix[:, None].copy()
+        if matrix.ndim != 2 or not matrix.shape[1]:
+            raise ValueError(f"values must be a vector or a matrix with columns, not of shape {matrix.shape}")
+        if self.columns not in (0, matrix.shape[1]):
+            raise ValueError(f"values have {matrix.shape[1]} columns, but earlier rows had {self.columns}")
+        slots = np.zeros(len(matrix), np.int64) if keys is None else np.asarray(keys)
+        if slots.shape != (len(matrix),) or slots.dtype.kind not in "iu" or slots.min(initial=0) < 0:
+            raise ValueError("keys must be one integer from 0 up for each row, such as pandas.factorize gives")
+        renewed = np.zeros(len(matrix), np.bool_) if fresh is None else np.require(fresh, np.bool_, "CW")
+        if renewed.shape != slots.shape:
+            raise ValueError("fresh must be one boolean for each row")
+        self.columns = matrix.shape[1]
+        return Rows(matrix, np.require(slots, np.int64, "CW"), renewed), _blank_unusable(matrix)
+
+
+class Fitted(Stateful, ABC):
+    """A model that is fitted on a table and then scores rows. `Refit` turns one into a `Detector`."""
+
+    @abstractmethod
+    def fit(self, values: Floats) -> None:
+        """Learn from `values`, or raise if they allow no model."""
+
+    @abstractmethod
+    def score(self, values: Floats, verdict: Verdict) -> None:
+        """Fill `verdict`. A row's result depends on that row alone."""
+
+
+def at_least(least: float, **settings: float) -> None:
+    for name, value in settings.items():
+        if not value >= least:
+            raise ValueError(f"{name} must be at least {least}, not {value}")
+
+
+@kernel
+def _blank_unusable(values: Floats) -> Bools:
+    """Set unusable cells to NaN, and tell which rows still have a value."""
+    usable = np.zeros(len(values), np.bool_)
+    for row in range(len(values)):
+        for column in range(values.shape[1]):
+            if abs(values[row, column]) <= LARGEST_VALUE:
+                usable[row] = True
+            else:
+                values[row, column] = np.nan
+    return usable

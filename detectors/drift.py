@@ -1,0 +1,62 @@
+"""Notices when a model's scores have moved for good."""
+
+from typing import Any
+
+import numpy as np
+
+from detectors.arrays import Floats
+from detectors.state import State, Stateful
+
+_BLOCK = 64
+_LEAST_SHIFT = 1.0  # deviations of single scores; ADWIN alone would in time find any shift, however harmless
+_CLIP = 4.0
+
+
+class Drift(Stateful):
+    """river's ADWIN over the means of blocks of scores."""
+
+    learned = ("usual", "spread", "means", "unfinished")
+
+    def __init__(self) -> None:
+        self.reset(0.0, 1.0)
+
+    def reset(self, usual: float, spread: float) -> None:
+        """Watch a new model, whose scores on its own training rows had this median and deviation."""
+        self.usual, self.spread = usual, spread or 1.0
+        self.means: list[float] = []
+        self.unfinished: Floats = np.empty(0)
+        self._adwin: Any = None
+
+    def state(self) -> State:
+        return super().state() | {"means": np.array(self.means)}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self.means, self._adwin = state["means"].tolist(), None
+
+    def find(self, scores: Floats) -> int | None:
+        """Take scores up to the first drift, and tell how many that were; None if all passed."""
+        carried = len(self.unfinished)
+        scores = np.concatenate((self.unfinished, scores))
+        whole = len(scores) - len(scores) % _BLOCK
+        self.unfinished = scores[whole:]
+        if not whole:
+            return None
+        shifts = np.minimum((scores[:whole] - self.usual) / self.spread, _CLIP)
+        adwin = self._adwin or self._rebuilt()
+        for block, mean in enumerate(shifts.reshape(-1, _BLOCK).mean(axis=1).tolist(), start=1):
+            self.means.append(mean)
+            adwin.update(mean * _BLOCK**0.5)
+            if adwin.drift_detected and abs(mean) > _LEAST_SHIFT:
+                self.unfinished = np.empty(0)
+                return block * _BLOCK - carried
+        return None
+
+    def _rebuilt(self) -> Any:
+        """ADWIN exports no plain state, so it is fed its history again, after a lead-in that stands for training."""
+        from river.drift import ADWIN
+
+        self._adwin = ADWIN(clock=1, min_window_length=2, grace_period=0)
+        for mean in [0.0] * 64 + self.means:
+            self._adwin.update(mean * _BLOCK**0.5)
+        return self._adwin

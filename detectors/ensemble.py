@@ -1,0 +1,82 @@
+"""Runs several detectors and joins their scores into one surprise."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+
+from detectors.arrays import Floats, kernel
+from detectors.calibration import Calibrator, Reading
+from detectors.contract import Detector, Rows, Verdict
+from detectors.state import Stateful
+
+_LEAST_SLOPE = 0.25  # of log(1 + deviations) a unit of surprise: one in a thousand takes over one deviation
+_PARALLEL_ROWS = 4096  # smaller batches are done before a thread would have started
+
+
+class Judgement(NamedTuple):
+    surprise: Floats
+    surprises: dict[str, Floats]
+    """Each detector's own."""
+    verdicts: dict[str, Verdict]
+
+
+class Ensemble(Stateful):
+    """Calibrates each detector, takes the root mean square of their standings, and calibrates that.
+
+    Tail probabilities would be the obvious thing to average, but where anomalies are common they fill each
+    detector's tail, and a probability no longer tells far from very far. A standing is measured on the bulk of
+    the scores, and keeps that. Squaring lets one detector that is sure outweigh several that see nothing.
+    """
+
+    learned = ("detectors", "calibrators", "combined")
+
+    def __init__(self, detectors: Mapping[str, Detector]) -> None:
+        self.detectors = dict(detectors)
+        self.calibrators = {name: Calibrator(_LEAST_SLOPE * each.in_deviations) for name, each in detectors.items()}
+        self.combined = Calibrator(_LEAST_SLOPE)
+
+    def judge(self, by_key: Rows, whole: Floats) -> Judgement:
+        """Judge the next events, given as `by_key` to per-key detectors and as `whole` to the others."""
+
+        def run(name: str) -> tuple[Verdict, Reading]:
+            detector = self.detectors[name]
+            verdict = detector.process(*by_key) if detector.per_key else detector.process(whole)
+            # The logarithm turns a power-law tail into the exponential one that a calibrator can continue.
+            return verdict, self.calibrators[name].process(np.copysign(np.log1p(np.abs(verdict.score)), verdict.score))
+
+        if len(by_key.values) < _PARALLEL_ROWS:
+            results = {name: run(name) for name in self.detectors}
+        else:
+            with ThreadPoolExecutor(thread_name_prefix="detector") as workers:
+                results = dict(zip(self.detectors, workers.map(run, self.detectors), strict=True))
+        readings = [reading for _, reading in results.values()]
+        return Judgement(
+            self._combine(readings) if readings else np.full(len(by_key.values), np.nan),
+            {name: reading.surprise for name, (_, reading) in results.items()},
+            {name: verdict for name, (verdict, _) in results.items()},
+        )
+
+    def _combine(self, readings: list[Reading]) -> Floats:
+        if len(readings) == 1:
+            return readings[0].surprise
+        standing, total = _pool(np.array(readings))
+        # However quiet the past was, the whole is no stranger than its parts would be if they were independent.
+        return np.minimum(self.combined.process(standing).surprise, total)
+
+
+@kernel
+def _pool(readings: Floats) -> tuple[Floats, Floats]:
+    """For each row, the root mean square of the standings and the sum of the surprises, over those that it has."""
+    rows = readings.shape[2]
+    standing, total = np.empty(rows), np.zeros(rows)
+    for row in range(rows):
+        squares, count = 0.0, 0
+        for detector in range(len(readings)):
+            if not np.isnan(readings[detector, 0, row]):
+                total[row] += readings[detector, 0, row]
+                squares += readings[detector, 1, row] ** 2
+                count += 1
+        standing[row] = np.sqrt(squares / count) if count else np.nan
+    return standing, total
