@@ -52,6 +52,20 @@ def fit(series: Floats, order: Order) -> Coefficients:
     return Coefficients((middle + mean * reach) * (1 - ar.sum()), integrate(ar, d), ma)
 
 
+def project(series: Floats, model: Coefficients, horizon: int) -> tuple[Floats, Floats]:
+    """The next `horizon` points, and the standard error of each."""
+    from scipy.signal import lfilter
+
+    ar, ma = np.append(1.0, -model.ar), np.append(1.0, model.ma)
+    errors = lfilter([1.0], ma, np.convolve(series, ar, "valid") - model.constant)
+    shocks = np.convolve(np.append(errors, np.zeros(horizon)), ma)[len(errors) :][:horizon]
+    points = list(series[len(series) - len(model.ar) :])
+    for shock in shocks:
+        points.append(model.constant + shock + model.ar @ points[::-1][: len(model.ar)])
+    response = lfilter(ma, ar, np.arange(horizon) == 0)
+    return np.array(points[-horizon:]), np.sqrt(np.mean(errors**2) * np.cumsum(response**2))
+
+
 def integrate(ar: Floats, differences: int) -> Floats:
     """Turn the AR coefficients of a differenced series into those of the series itself."""
     polynomial = np.append(1.0, -ar)

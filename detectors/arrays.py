@@ -30,6 +30,6 @@ def grown(array: Array, slots: Ints) -> Array:
     needed = int(slots.max(initial=-1)) + 1
     if needed <= len(array):
         return array
-    larger = np.zeros((max(needed, len(array) * 3 // 2), *array.shape[1:]), array.dtype)
+    larger = np.zeros((max(needed, len(array) * 5 // 4), *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
     return larger

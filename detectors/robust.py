@@ -19,7 +19,7 @@ _LARGEST_DEVIATION = 1e15
 
 @inline
 def median(ordered: Floats) -> float:
-    return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+    return float(0.5 * ordered[(len(ordered) - 1) // 2] + 0.5 * ordered[len(ordered) // 2])
 
 
 @inline

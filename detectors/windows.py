@@ -14,7 +14,8 @@ def push(window: Floats, added: int, value: float) -> None:
     size = window.shape[1]
     count, place = min(added, size), added % size
     hole = _rank(window[SORTED], window[ARRIVED, place]) if count == size else count
-    target = _rank(window[SORTED, :count], value)
+    window[ARRIVED, place] = value
+    target = _rank(window[SORTED, :count], window[ARRIVED, place])
     if target > hole:
         target -= 1
         for index in range(np.uint64(hole), np.uint64(target)):
@@ -23,7 +24,7 @@ def push(window: Floats, added: int, value: float) -> None:
         for step in range(np.uint64(hole - target)):
             index = np.uint64(hole) - step
             window[SORTED, index] = window[SORTED, index - np.uint64(1)]
-    window[SORTED, target] = window[ARRIVED, place] = value
+    window[SORTED, target] = value
 
 
 @inline

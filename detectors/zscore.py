@@ -50,6 +50,7 @@ class ZScore(Detector):
         least_spread: A floor under the deviation, in the values' units.
         hold: An unbroken run of outliers stays out of the window for this many values, bar its first.
         drop_weight: A value below the baseline counts this much of one as far above it.
+        compact: Keep the windows in half the memory, to seven digits.
     """
 
     per_key = True
@@ -58,19 +59,20 @@ class ZScore(Detector):
     def __init__(
         self, *, window: int = 512, robust: bool = True, min_history: int = 16, population: bool = True,
         pooling: float = 0.0, least_spread: float = 0.0, hold: int = 0, drop_weight: float = 1.0,
+        compact: bool = False,
     ) -> None:  # fmt: skip
         at_least(2, window=window, min_history=min_history)
         at_least(0, pooling=pooling, least_spread=least_spread, hold=hold, drop_weight=drop_weight)
-        self.window = window
+        self.window, self.precision = window, np.float32 if compact else np.float64
         self.settings = _Settings(
             robust, min(min_history, window), population, float(pooling), float(least_spread), hold, float(drop_weight)
         )
         self._allocate()
 
     def _allocate(self) -> None:
-        self.windows: Array = np.zeros((0, self.columns, 2, self.window))
+        self.windows: Array = np.zeros((0, self.columns, 2, self.window), self.precision)
         self.tallies: Array = np.zeros((0, self.columns), _TALLY)
-        self.population_windows = np.zeros((self.columns, 2, _POPULATION_WINDOW))
+        self.population_windows: Array = np.zeros((self.columns, 2, _POPULATION_WINDOW), self.precision)
         self.population = np.zeros(self.columns, _POPULATION)
 
     def _process(self, rows: Rows, verdict: Verdict) -> None:

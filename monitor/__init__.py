@@ -1,0 +1,18 @@
+"""A streaming anomaly monitor for card transactions, metrics and records."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from monitor.errors import InputError
+
+if TYPE_CHECKING:
+    from monitor.api import Monitor, Result, forecast, replay
+
+__all__ = ["InputError", "Monitor", "Result", "forecast", "replay"]
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that `monitor --help` does not wait for Numba and pandas.
+    if name in __all__:
+        return getattr(import_module("monitor.api"), name)
+    raise AttributeError(f"module 'monitor' has no attribute {name!r}")

@@ -1,0 +1,152 @@
+"""Incidents per key, so that a lasting fault is one alert."""
+
+import json
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
+from detectors.state import Stateful
+from monitor import wording
+from monitor.alerts.alert import SEVERITIES, Alert, Kind, Subject, stable_id, summarise
+from monitor.features.slots import Keys
+
+_CRITICAL_MARGIN = 3.0  # a thousand times rarer than the threshold
+_CALM_SHARE = 0.7  # of the threshold; a score hovering just under it does not end an incident
+_NEVER = 2**62
+
+_STATUS = np.dtype(
+    [("severity", np.int32), ("calm_events", np.int32), ("deadline", np.int64), ("since", np.int64), ("events", np.int64)]
+)
+_EXPIRED, _EVICTED, _CALMED, _FIRED = range(4)  # what can happen at one row, in this order
+_ENDINGS = ("nothing more was flagged", "its key was evicted", "back to normal")
+
+
+class Policy(NamedTuple):
+    threshold: float
+    resolve_after: int
+    """Calm events of the key, in a row."""
+    expire_after: int
+    """Microseconds of the stream's clock without a flag; 0 for never."""
+
+
+class Scored(NamedTuple):
+    """Consecutive rows of one stream."""
+
+    score: Floats
+    keys: Keys
+    clock: Ints
+    time: Ints | None
+    describe: Callable[[int, int], Subject]
+    """Given a row, and the number in the stream of its key's first row."""
+
+
+class Incidents(Stateful):
+    """Opens an incident at a key's first flag, escalates it when it turns critical, and resolves it when calm."""
+
+    learned = ("statuses", "open", "rows")
+
+    def __init__(self, monitor: str, kind: Kind, policy: Policy) -> None:
+        self.monitor, self.kind, self.policy = monitor, kind, policy
+        self.statuses: Array = np.zeros(0, _STATUS)
+        self.open: dict[str, str] = {}  # each incident's last alert by its slot, as JSON, which is quick to copy
+        self.rows = 0
+
+    def follow(self, scored: Scored) -> list[tuple[int, Alert]]:
+        """The alerts that these rows cause, in order, each with the row that causes it."""
+        self.statuses = grown(self.statuses, scored.keys.slots)
+        changes = _follow(scored.score, *scored.keys, scored.clock, self.statuses, self.policy, self.rows).tolist()
+        if self.policy.expire_after:
+            changes = self._with_expiries(changes, scored.clock)
+        alerts = []
+        for row, change, detail, slot, since, events in changes:
+            if change == _FIRED:
+                subject = scored.describe(row, since)
+                alerts.append((row, self._fire(str(slot), row, SEVERITIES[detail - 1], subject, events, scored)))
+            else:
+                time = detail if change == _EXPIRED else None if scored.time is None else int(scored.time[row])
+                alerts.append((row, self._resolve(str(slot), time, _ENDINGS[change])))
+        self.rows += len(scored.score)
+        return alerts
+
+    def firing(self) -> list[Alert]:
+        return [json.loads(alert) for alert in self.open.values()]
+
+    def forget(self) -> None:
+        """Drop the open incidents without resolving them, because nobody was told of them."""
+        self.open.clear()
+        self.statuses["severity"] = 0
+
+    def _with_expiries(self, changes: list[list[int]], clock: Ints) -> list[list[int]]:
+        """Add the incidents whose keys have not come back, and move each expiry to where the clock passed it."""
+        watched = np.array([*{*map(int, self.open), *(change[3] for change in changes)}], np.int64)
+        statuses = self.statuses[watched]
+        for slot in watched[(statuses["severity"] > 0) & (statuses["deadline"] <= clock[-1])].tolist():
+            self.statuses["severity"][slot] = 0
+            changes.append([0, _EXPIRED, int(self.statuses["deadline"][slot]), slot, 0, 0])
+        for change in changes:
+            if change[1] == _EXPIRED:
+                change[0] = int(clock.searchsorted(change[2]))
+        return sorted(changes)
+
+    def _fire(self, slot: str, row: int, severity: str, subject: Subject, key_events: int, scored: Scored) -> Alert:
+        time = None if scored.time is None else wording.timestamp(int(scored.time[row]))
+        # Nothing in the id depends on other keys, whose order a restart may change on several partitions.
+        identity = stable_id(self.monitor, self.kind, subject.identity, time, key_events)
+        alert = Alert(
+            id=identity,
+            incident=json.loads(self.open[slot])["incident"] if slot in self.open else identity,
+            status="firing",
+            monitor=self.monitor,
+            kind=self.kind,
+            time=time,
+            key=subject.key,
+            event_id=subject.event_id,
+            score=float(scored.score[row]),
+            severity=severity,
+            summary=summarise(subject),
+            reasons=subject.reasons,
+        )
+        self.open[slot] = json.dumps(alert)
+        return alert
+
+    def _resolve(self, slot: str, time: int | None, ending: str) -> Alert:
+        last: Alert = json.loads(self.open.pop(slot))
+        return last | {
+            "id": stable_id(last["incident"], "resolved"),
+            "status": "resolved",
+            "time": None if time is None else wording.timestamp(time),
+            "summary": f"Resolved, {ending}: {last['summary']}",
+        }
+
+
+@kernel
+def _follow(score: Floats, slots: Ints, fresh: Bools, clock: Ints, statuses: Array, policy: Policy, rows: int) -> Ints:
+    """A row for each change: the row, what happened, the deadline or new severity, the slot, `since` and `events`."""
+    changes, count = np.empty((2 * len(score), 6), np.int64), 0
+    for row in range(len(score)):
+        status, flagged = statuses[slots[row]], score[row] > policy.threshold
+        if status["severity"]:
+            if score[row] > _CALM_SHARE * policy.threshold:
+                status["calm_events"] = 0
+            elif not np.isnan(score[row]):
+                status["calm_events"] += 1
+            expired = clock[row] >= status["deadline"]
+            if expired or fresh[row] or status["calm_events"] >= policy.resolve_after:
+                change = _EXPIRED if expired else _EVICTED if fresh[row] else _CALMED
+                changes[count] = row, change, status["deadline"], slots[row], 0, 0
+                count += 1
+                status["severity"] = 0
+        if fresh[row]:
+            status["since"], status["events"] = rows + row, 0
+        status["events"] += 1
+        if flagged:
+            status["calm_events"] = 0
+            status["deadline"] = clock[row] + policy.expire_after if policy.expire_after else _NEVER
+            severity = 2 if score[row] > policy.threshold + _CRITICAL_MARGIN else 1
+            if severity > status["severity"]:
+                changes[count] = row, _FIRED, severity, slots[row], status["since"], status["events"]
+                count += 1
+                status["severity"] = severity
+    return changes[:count]

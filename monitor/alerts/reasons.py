@@ -1,0 +1,35 @@
+"""Why a row was strange, in the user's own fields and units."""
+
+from typing import TypedDict
+
+from detectors.ensemble import Ensemble, Judgement
+from monitor.features.inputs import Inputs
+
+_MOST_REASONS = 5
+_LEAST_DEVIATION = 3.0  # of any reason but the first
+
+
+class Reason(TypedDict):
+    field: str
+    observed: float | str
+    expected: float | str
+    detector: str
+    text: str
+
+
+def reasons(row: int, ensemble: Ensemble, judgement: Judgement, inputs: Inputs) -> list[Reason]:
+    """The cells furthest from what was expected, from the most surprised detector down; one reason a field."""
+    surprises = {name: surprise for name, each in judgement.surprises.items() if (surprise := each[row]) >= 0}
+    found: dict[str, Reason] = {}
+    for name in sorted(surprises, key=surprises.__getitem__, reverse=True):
+        view = inputs.by_key if ensemble.detectors[name].per_key else inputs.whole
+        verdict = judgement.verdicts[name]
+        sizes = [abs(deviation) for deviation in verdict.deviation[row].tolist()]
+        for column in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True):
+            if not sizes[column] or (found and sizes[column] < _LEAST_DEVIATION):
+                break
+            finding = view.explain[column](row, float(verdict.expected[row, column]))
+            if finding and finding.field not in found:
+                field, observed, expected, text = finding
+                found[field] = Reason(field=field, observed=observed, expected=expected, detector=name, text=text)
+    return list(found.values())[:_MOST_REASONS]

@@ -1,0 +1,103 @@
+"""The Python interface."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from monitor.alerts.alert import Alert
+from monitor.config.load import ConfigLike, load_config
+from monitor.config.schema import Config
+from monitor.decode.decoder import Decoder
+from monitor.decode.set_aside import SetAside
+from monitor.forecasts import forecast_series
+from monitor.infer.guess import SAMPLE_ROWS, infer
+from monitor.pipeline import Outcome, Pipeline
+from monitor.replays.runner import History, Order, run_replay
+from monitor.sources.files import FileSource
+from monitor.sources.tables import TableLike, TableSource
+
+PathLike = str | os.PathLike[str]
+
+
+class Result:
+    """The scores and alerts of some events, and the records among them that were not scored."""
+
+    def __init__(self, outcomes: Sequence[Outcome], config: Config, sorted_by_time: bool = False) -> None:
+        self.config = config
+        self.sorted_by_time = sorted_by_time
+        self.alerts: list[Alert] = [alert for outcome in outcomes for alert in outcome.alerts]
+        self.set_aside: list[SetAside] = [record for outcome in outcomes for record in outcome.set_aside]
+        self._parts = [outcome.scores for outcome in outcomes]
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """A row for each accepted input row, in the input's order."""
+        columns = {name: np.concatenate([part[name] for part in self._parts]) for name in self._parts[0]}
+        self._parts.clear()
+        frame = pd.DataFrame(columns, copy=False)
+        return frame.sort_values("row", ignore_index=True) if self.sorted_by_time else frame
+
+    def __repr__(self) -> str:
+        return f"<Result: {len(self.scores)} scored, {len(self.set_aside)} set aside, {len(self.alerts)} alerts>"
+
+
+class Monitor:
+    """A live monitor inside your program. It returns its alerts, and sends them nowhere."""
+
+    def __init__(self, config: ConfigLike) -> None:
+        self.config = load_config(config)
+        self._decoder = Decoder(self.config.fields)
+        self._pipeline = Pipeline(self.config)
+
+    def process(self, events: TableLike) -> Result:
+        """Score the next events, in arrival order. `row` counts on from the last call.
+
+        The first events must have every field of the config. Later, a field that is left out counts as missing.
+        """
+        decoder = self._decoder
+        source = TableSource(events, first_row=decoder.rows)
+        batches = source.batches(decoder.columns, decoder.columns if decoder.rows else ()) if len(source) else ()
+        outcomes = [self._pipeline.process(decoder.decode(batch)) for batch in batches]
+        return Result(outcomes or [self._pipeline.nothing([])], self.config)
+
+
+def replay(
+    source: PathLike | Sequence[PathLike] | TableLike,
+    config: ConfigLike | None = None,
+    *,
+    batch_size: int | None = None,
+    order: Order = "auto",
+    encoding: str = "utf-8",
+) -> Result:
+    """Run history through the live pipeline. With no config, one is inferred: see `Result.config`."""
+    history = _history(source, encoding)
+    settings = load_config(infer(history.sample(SAMPLE_ROWS), history.name).config if config is None else config)
+    outcomes = _Outcomes()
+    replayed = run_replay(history, settings, [outcomes], order, batch_size)
+    return Result(outcomes, settings, replayed.by_time)
+
+
+def forecast(
+    source: PathLike | TableLike, horizon: int, *, time: str, value: str, key: str | None = None
+) -> pd.DataFrame:
+    """The next `horizon` points of each series: `key`, `time`, `forecast`, and a 95% interval, `lower` to `upper`."""
+    config = load_config({"preset": "metrics", "fields": {"time": time, "key": key, "values": [value]}})
+    return forecast_series(_history(source, "utf-8"), config.fields, horizon)
+
+
+class _Outcomes(list[Outcome]):
+    def begin(self, by_time: bool) -> None:
+        self.clear()
+
+    def record(self, outcome: Outcome) -> None:
+        self.append(outcome)
+
+
+def _history(source: PathLike | Sequence[PathLike] | TableLike, encoding: str) -> History:
+    given = source if isinstance(source, list | tuple) else [source]
+    paths = [Path(each) for each in given if isinstance(each, str | os.PathLike)]
+    return FileSource(paths, encoding) if paths and len(paths) == len(given) else TableSource(source)

@@ -1,0 +1,180 @@
+"""The config's keys, their defaults and the rules between them."""
+
+import math
+import re
+from collections import Counter
+from datetime import timedelta
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from monitor.config.connections import DeadLetters, Scores, Sink, Source, State
+from monitor.config.detector_specs import DetectorSpec
+from monitor.config.presets import PRESETS, Preset
+from monitor.config.section import Duration, Name, Names, Period, Section
+from monitor.errors import did_you_mean
+
+
+class Fields(Section):
+    """Which column plays which role. A column that is not named here is never read by a model."""
+
+    time: Name | None = None
+    time_format: Name | None = None
+    id: Name | None = None
+    key: Name | None = None
+    entities: Names = ()
+    values: Names = Field(min_length=1)
+    categories: Names = ()
+    currency: Name | None = None
+    status: Name | None = None
+
+    @property
+    def texts(self) -> list[str]:
+        """The columns that are read as text."""
+        named = (self.id, self.key, *self.entities, *self.categories, self.currency, self.status)
+        return [name for name in named if name]
+
+    @property
+    def columns(self) -> list[str]:
+        return [*([self.time] if self.time else []), *self.texts, *self.values]
+
+    @model_validator(mode="after")
+    def _one_role_each(self) -> Self:
+        for name, count in Counter(self.columns).items():
+            if count > 1:
+                raise ValueError(f"{name!r} is named {count} times; a column plays one role")
+        return self
+
+
+class Labels(Section):
+    column: Name
+    delay: Duration = timedelta(0)
+
+
+class Alerts(Section):
+    rate: float = Field(gt=0, lt=1)
+    resolve_after: int = Field(ge=1)
+    expire_after: Period | None = None
+    to: tuple[Sink, ...] = Field(default=(Sink(terminal=True),), min_length=1)
+
+    @property
+    def threshold(self) -> float:
+        return -math.log10(self.rate)
+
+
+class Buckets(Section):
+    every: Period = timedelta(minutes=1)
+
+
+class Limits(Section):
+    keys: int = Field(ge=1, lt=2**31)
+    ids: int = Field(default=1_000_000, ge=1, lt=2**31)
+
+
+def _address(listen: str) -> str:
+    match = re.fullmatch(r"(\[[0-9a-fA-F:]+\]|[\w.-]+):(\d{1,5})", listen)
+    if not match or int(match[2]) > 65535:
+        raise ValueError(f"{listen!r} is not HOST:PORT, such as 127.0.0.1:9464")
+    return listen
+
+
+class Metrics(Section):
+    listen: Annotated[str, AfterValidator(_address)] = "127.0.0.1:9464"
+
+
+class Config(Section):
+    name: Name = "monitor"
+    preset: str
+    source: Source = Source()
+    fields: Fields
+    labels: Labels | None = None
+    detectors: tuple[DetectorSpec, ...] = Field(min_length=1)
+    buckets: Buckets = Buckets()
+    alerts: Alerts
+    limits: Limits
+    dead_letters: DeadLetters = DeadLetters()
+    scores: Scores = Scores()
+    state: State = State()
+    metrics: Metrics = Metrics()
+    mask_cards: bool = True
+
+    @property
+    def defaults(self) -> Preset:
+        return PRESETS[self.preset]
+
+    @property
+    def named_detectors(self) -> dict[str, DetectorSpec]:
+        """By kind; a second of a kind is `kind_2`."""
+        seen: Counter[str] = Counter()
+        named = {}
+        for spec in self.detectors:
+            seen[spec.kind] += 1
+            named[spec.kind if seen[spec.kind] == 1 else f"{spec.kind}_{seen[spec.kind]}"] = spec
+        return named
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _fill_from_preset(cls, given: Any, validate: Any) -> Any:
+        if not isinstance(given, dict):
+            return validate(given)
+        given = {key: value for key, value in given.items() if value is not None}
+        # With no preset to go by, any will do: the error that counts is about `preset` itself.
+        preset = PRESETS.get(str(given.get("preset")), PRESETS["records"])
+        alerts = {"rate": preset.rate, "resolve_after": preset.resolve_after, "expire_after": preset.expire_after}
+        for section, defaults in (("alerts", alerts), ("limits", {"keys": preset.max_keys})):
+            if isinstance(given.setdefault(section, {}), dict):
+                given[section] = defaults | given[section]
+        return validate({"detectors": preset.detectors} | given)
+
+    @field_validator("preset")
+    @classmethod
+    def _known_preset(cls, preset: str) -> str:
+        if preset not in PRESETS:
+            raise ValueError(f"unknown preset {preset!r}{did_you_mean(preset, PRESETS)}")
+        return preset
+
+    @model_validator(mode="after")
+    def _fields_suit_the_preset(self) -> Self:
+        for role in self.defaults.needs:
+            if not getattr(self.fields, role):
+                raise ValueError(f"the {self.preset} preset needs fields.{role}")
+        for role in self.defaults.refuses:
+            if getattr(self.fields, role):
+                raise ValueError(f"the {self.preset} preset has no use for fields.{role}; the transactions preset has")
+        if self.alerts.expire_after and not self.fields.time:
+            raise ValueError("alerts.expire_after needs fields.time")
+        if self.labels and self.labels.column in self.fields.columns:
+            raise ValueError(f"the label {self.labels.column!r} is also under fields, which would give the answer away")
+        return self
+
+    @model_validator(mode="after")
+    def _topics_have_a_cluster(self) -> Self:
+        kafka = self.source.kafka
+        for topic in (self.dead_letters.topic, self.scores.topic, *(sink.topic for sink in self.alerts.to)):
+            if topic and not kafka:
+                raise ValueError(f"the topic {topic!r} is written to the source's cluster, so it needs source.kafka")
+            if kafka and topic == kafka.topic:
+                raise ValueError(f"the monitor would write to {topic!r}, which it reads")
+        names = [sink.name for sink in self.alerts.to] + [f"file {self.dead_letters.file}"]
+        if len(set(names)) < len(names):
+            raise ValueError("a destination is named twice under alerts.to and dead_letters")
+        return self
+
+    @model_validator(mode="after")
+    def _splits_cleanly(self) -> Self:
+        if not (self.source.kafka and self.source.kafka.sharded):
+            return self
+        if not self.fields.key:
+            raise ValueError("sharding needs fields.key, and a topic that is partitioned by it; or turn it off")
+        if self.fields.entities:
+            raise ValueError(
+                f"when sharded, each partition would see only part of a {self.fields.entities[0]}'s events. Drop "
+                "fields.entities and watch it with a second monitor, on a topic keyed by it; or turn sharding off"
+            )
+        if self.preset == "transactions" and any(spec.kind == "arima" for spec in self.detectors):
+            raise ValueError(
+                "when sharded, arima would see only part of the stream's volume. List the other detectors: `detectors: "
+                "[zscore, kmeans, half_space_trees, isolation_forest]`, and watch the volume with a second, "
+                "unsharded monitor that has `detectors: [arima]`"
+            )
+        return self

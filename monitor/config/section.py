@@ -1,0 +1,45 @@
+"""The base of every part of the config, and the value types that they share."""
+
+import re
+from datetime import timedelta
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from monitor.errors import did_you_mean
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+
+def _duration(given: Any) -> timedelta:
+    if isinstance(given, timedelta):
+        return given
+    match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([a-z]+)", str(given))
+    if not match or match[2] not in _SECONDS:
+        raise ValueError(f"{given!r} is not a duration; write one such as 500ms, 30s, 5m, 12h or 7d")
+    return timedelta(seconds=min(float(match[1]) * _SECONDS[match[2]], 1e10))
+
+
+def microseconds(duration: timedelta) -> int:
+    return duration // timedelta(microseconds=1)
+
+
+Duration = Annotated[timedelta, BeforeValidator(_duration)]
+Period = Annotated[Duration, Field(gt=timedelta(0))]
+Name = Annotated[str, Field(min_length=1)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        for key in given:
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key {key!r}{did_you_mean(str(key), cls.model_fields)}")
+        # YAML reads a key with nothing after it as null.
+        return {key: value for key, value in given.items() if value is not None}

@@ -1,0 +1,63 @@
+"""Typed events in columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from detectors.arrays import Array, Bools, Floats, Ints
+from monitor.sources.batch import Locate
+
+RECORD, TIME, KEY, FIRST_VALUE = range(4)  # the columns of `Events.faults`
+
+
+@dataclass(frozen=True)
+class Events:
+    """A row for each record, usable or not, so that one that is set aside keeps its place in the order."""
+
+    row: Ints
+    origin: Ints
+    offset: Ints
+    time: Ints
+    """Microseconds since 1970; 0 without `fields.time`."""
+    values: Floats
+    texts: dict[str, pa.Array]
+    digests: dict[str, Array]
+    label: Floats
+    faults: Array
+    usable: Bools
+    content: pa.Array
+    """An unusable record as it came; null for the others."""
+    locate: Locate
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    def __getitem__(self, rows: slice | Ints) -> "Events":
+        return Events(*(_select(getattr(self, field.name), rows) for field in fields(self)))
+
+    @staticmethod
+    def join(parts: Sequence["Events"]) -> "Events":
+        """Parts of one source, end to end."""
+        if len(parts) == 1:
+            return parts[0]
+        return Events(*(_join([getattr(part, field.name) for part in parts]) for field in fields(Events)))
+
+
+def _select(column: Any, rows: slice | Ints) -> Any:
+    if isinstance(column, dict):
+        return {name: _select(part, rows) for name, part in column.items()}
+    if isinstance(column, pa.Array) and not isinstance(rows, slice):
+        return column.take(rows)
+    return column if callable(column) else column[rows]
+
+
+def _join(columns: list[Any]) -> Any:
+    first = columns[0]
+    if isinstance(first, dict):
+        return {name: _join([column[name] for column in columns]) for name in first}
+    if isinstance(first, pa.Array):
+        return pa.concat_arrays(columns)
+    return first if callable(first) else np.concatenate(columns)

@@ -1,0 +1,45 @@
+"""What is kept of a record that is not scored."""
+
+from collections.abc import Iterator
+from typing import TypedDict
+
+from detectors.arrays import Ints
+from monitor import card_numbers
+from monitor.config.schema import Config
+from monitor.decode.cells import Fault
+from monitor.decode.events import Events
+from monitor.sources.batch import Position
+
+
+class SetAside(TypedDict):
+    row: int
+    position: Position
+    reason: str
+    field: str | None
+    content: str | None
+
+
+def set_aside(events: Events, rows: Ints, config: Config) -> Iterator[SetAside]:
+    """An entry for each of these rows. One without a fault is a redelivery."""
+    fields = config.fields
+    names = [None, fields.time, fields.key, *fields.values]
+    chosen = events[rows]
+    for index, (faults, content) in enumerate(zip(chosen.faults.tolist(), chosen.content.to_pylist(), strict=True)):
+        field, fault = fields.id, Fault.DUPLICATE
+        if not chosen.usable[index]:
+            field, fault = next((name, Fault(fault)) for name, fault in zip(names, faults, strict=True) if fault)
+        if content and config.mask_cards:
+            content = card_numbers.mask_record(content, f"r{chosen.origin[index]}.{chosen.offset[index]}")
+        yield SetAside(
+            row=int(chosen.row[index]),
+            position=events.locate(int(chosen.origin[index]), int(chosen.offset[index])),
+            reason=fault.name.lower(),
+            field=field,
+            content=None if content is None else content.decode(errors="backslashreplace"),
+        )
+
+
+def describe(record: SetAside) -> str:
+    """Where and why, without the content."""
+    place = " ".join(str(value) if name == "file" else f"{name} {value}" for name, value in record["position"].items())
+    return f"{place}: {record['reason']}" + (f" in {record['field']!r}" if record["field"] else "")

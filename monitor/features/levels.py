@@ -1,0 +1,86 @@
+"""Each entity's usual level of a value, leaning on the population as far as its own history is short."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from detectors.arrays import Array, Bools, Floats, Ints, grown, inline, kernel
+from detectors.state import Stateful
+from monitor.config.presets import LEAST_LOG_SPREAD
+from monitor.features.slots import NO_SLOT, Keys
+
+_OWN_MEMORY, _POPULATION_MEMORY = 128, 8192
+_POOLING = 24  # the variance that entities have in common weighs as this many of an entity's own values
+_CLIP = 3.5  # deviations; a value further out is learned as if it lay here
+_TRUSTED_AFTER = 30
+
+_MOMENTS = np.dtype([("count", np.float32), ("mean", np.float32), ("variance", np.float32)])
+_ALL, _WITHIN = 0, 1  # the population's moments: of all values, and of their distances from their entity's mean
+
+
+class Standing(NamedTuple):
+    """NaN where the value or the entity is missing."""
+
+    expected: Floats
+    deviation: Floats
+    population_mean: Floats
+    history: Floats
+    """The values that the entity had before, up to the memory's length."""
+
+
+class Levels(Stateful):
+    """Empirical Bayes: the more entities differ from each other, the sooner each is judged on its own mean."""
+
+    learned = ("entities", "population")
+
+    def __init__(self) -> None:
+        self.entities: Array = np.zeros(0, _MOMENTS)
+        self.population = np.zeros(2, _MOMENTS)
+
+    def judge(self, values: Floats, keys: Keys) -> Standing:
+        self.entities = grown(self.entities, keys.slots)
+        standing = Standing(*np.full((4, len(values)), np.nan))
+        _judge(values, *keys, self.entities, self.population, *standing)
+        return standing
+
+
+@inline
+def _learn(moments: Array, value: float, memory: int) -> None:
+    moments["count"] = min(moments["count"] + 1, memory)
+    distance = value - moments["mean"]
+    moments["mean"] += distance / moments["count"]
+    moments["variance"] += (distance * (value - moments["mean"]) - moments["variance"]) / moments["count"]
+
+
+@kernel
+def _judge(
+    values: Floats, slots: Ints, fresh: Bools, entities: Array, population: Array,
+    expected: Floats, deviation: Floats, population_mean: Floats, history: Floats,
+) -> None:  # fmt: skip
+    everyone, within = population[_ALL], population[_WITHIN]
+    for row in range(len(values)):
+        if slots[row] == NO_SLOT:
+            continue
+        value, own = values[row], entities[slots[row]]
+        if fresh[row]:
+            own["count"] = own["mean"] = own["variance"] = 0
+        if np.isnan(value):
+            continue
+        count = own["count"]
+        common = within["variance"] if within["count"] >= _TRUSTED_AFTER else everyone["variance"] / 2
+        common = max(common, LEAST_LOG_SPREAD**2)
+        between = max(everyone["variance"] - common, common / 16)
+        trust = count * between / (count * between + common)
+        variance = (count * own["variance"] + _POOLING * common) / (max(count - 1, 0) + _POOLING)
+        spread = np.sqrt(max(variance + (1 - trust) * between, LEAST_LOG_SPREAD**2))
+        centre = everyone["mean"] + trust * (own["mean"] - everyone["mean"])
+        history[row], population_mean[row] = count, everyone["mean"]
+        if everyone["count"]:
+            expected[row], deviation[row] = centre, (value - centre) / spread
+        # An entity's first values are taken whole: it may really be unlike all others.
+        if count >= 3 and everyone["count"] >= _TRUSTED_AFTER:
+            value = min(max(value, own["mean"] - _CLIP * spread), own["mean"] + _CLIP * spread)
+        if count:
+            _learn(within, (value - own["mean"]) * np.sqrt(count / (count + 1)), _POPULATION_MEMORY)
+        _learn(own, value, _OWN_MEMORY)
+        _learn(everyone, value, _POPULATION_MEMORY)

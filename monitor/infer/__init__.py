@@ -1,0 +1,1 @@
+"""Guesses a config from a sample, and writes it out."""

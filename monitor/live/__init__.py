@@ -1,0 +1,1 @@
+"""Running the pipeline on a stream that does not end."""

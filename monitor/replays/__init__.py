@@ -1,0 +1,1 @@
+"""Running history through the pipeline."""

@@ -1,0 +1,98 @@
+"""Runs a source through a new pipeline, in the right order."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+import pyarrow as pa
+
+from monitor.config.schema import Config
+from monitor.decode.decoder import Decoder
+from monitor.decode.events import Events
+from monitor.decode.set_aside import SetAside, describe
+from monitor.errors import InputError
+from monitor.pipeline import Outcome, Pipeline
+from monitor.read_ahead import read_ahead
+from monitor.replays.order import NotInArrivalOrder, in_arrival_order, in_time_order
+from monitor.sources.batch import Batch
+from monitor.tally import Tally
+
+Order = Literal["auto", "file", "time"]
+
+
+class History(Protocol):
+    name: str
+
+    @property
+    def progress(self) -> float:
+        """The share that has been read."""
+
+    def sample(self, rows: int) -> pa.Table: ...
+
+    def batches(self, fields: Sequence[str]) -> Iterator[Batch]: ...
+
+
+class Recorder(Protocol):
+    def begin(self, by_time: bool) -> None:
+        """Forget anything recorded so far: a replay starts over if it turns out to need sorting."""
+
+    def record(self, outcome: Outcome) -> None: ...
+
+
+@dataclass(frozen=True)
+class Replayed:
+    pipeline: Pipeline
+    tally: Tally
+    by_time: bool
+
+
+def run_replay(
+    history: History, config: Config, recorders: Sequence[Recorder], order: Order = "auto", batch_size: int | None = None
+) -> Replayed:
+    if batch_size is not None and batch_size < 1:
+        raise InputError(f"the batch size must be at least 1, not {batch_size}")
+    if order not in ("auto", "file", "time"):
+        raise InputError(f"the order must be auto, file or time, not {order!r}")
+    if order == "time" and not config.fields.time:
+        raise InputError("ordering by time needs fields.time")
+
+    def attempt(order: Order) -> Replayed:
+        decoder = Decoder(config.fields, config.labels.column if config.labels else None)
+        blocks: Iterator[Events] = map(decoder.decode, history.batches(decoder.columns))
+        if order != "file":
+            blocks = in_time_order(blocks) if order == "time" else in_arrival_order(blocks)
+        replayed = Replayed(Pipeline(config), Tally(), order == "time")
+        for recorder in recorders:
+            recorder.begin(replayed.by_time)
+        _feed(_in_batches(read_ahead(blocks), batch_size), replayed, recorders, history.name)
+        return replayed
+
+    try:
+        return attempt(order)
+    except NotInArrivalOrder:
+        return attempt("time")
+
+
+def _feed(batches: Iterable[Events], replayed: Replayed, recorders: Sequence[Recorder], source: str) -> None:
+    first_set_aside: list[SetAside] = []
+    for recorder in recorders:
+        recorder.record(replayed.pipeline.nothing([]))  # so that even an empty result has its columns
+    for events in batches:
+        outcome = replayed.pipeline.process(events)
+        replayed.tally.add(outcome)
+        first_set_aside = first_set_aside or outcome.set_aside[:1]
+        for recorder in recorders:
+            recorder.record(outcome)
+    if first_set_aside and not replayed.tally.events["scored"]:
+        first = first_set_aside[0]
+        hint = " Times must be ISO 8601 or epoch numbers, or else match fields.time_format, such as '%d/%m/%Y %H:%M'."
+        raise InputError(
+            f"{source} has no usable row. The first is {describe(first)}." + hint * (first["reason"] == "bad_time")
+        )
+
+
+def _in_batches(blocks: Iterable[Events], size: int | None) -> Iterator[Events]:
+    for events in blocks:
+        step = size or len(events) or 1
+        for start in range(0, len(events), step):
+            yield events[start : start + step]

@@ -1,0 +1,1 @@
+"""Where alerts, set-aside records and scores go."""

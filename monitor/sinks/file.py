@@ -1,0 +1,86 @@
+"""JSON Lines, each exactly once across crashes."""
+
+import fcntl
+import itertools
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO, Any
+
+from monitor.alerts.alert import json_line
+from monitor.errors import InputError
+from monitor.sinks.outbox import Sink
+
+Mark = list[int]
+"""A file's inode, and a length at which a line ends."""
+
+_ID = re.compile(rb'\{"id": "([0-9a-f]+)"')
+_IDS_REMEMBERED = 200_000
+
+
+class FileSink(Sink):
+    """Appends lines that start with a stable `id`, and skips those that the file has had since `mark`.
+
+    After a crash, the events since the last checkpoint are scored again, and bring the same ids. The file is
+    opened and locked for each write, so it can be rotated, and workers can share it.
+    """
+
+    def __init__(self, path: Path, mark: Mark | None) -> None:
+        self.path = path
+        self._seen: dict[str, None] = {}
+        self._read_to = mark or self.mark()
+        self._capacity = 0
+
+    def check(self) -> None:
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self.path.open("ab").close()
+        except OSError as error:
+            raise InputError(f"cannot write {self.path}: {error.strerror}") from None
+
+    def mark(self) -> Mark:
+        try:
+            status = self.path.stat()
+        except OSError:
+            return [0, 0]
+        return [status.st_ino, status.st_size]
+
+    def deliver(self, items: Sequence[Any]) -> None:
+        if self.path.exists() and not self.path.is_file():  # a pipe or a device, which has no past
+            with self.path.open("ab") as stream:
+                stream.writelines(map(json_line, items))
+            return
+        with self.path.open("a+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            self._catch_up(file)
+            lines = memoryview(b"".join(json_line(item) for item in items if item["id"] not in self._seen))
+            # If this fails half way, the next call finds which lines made it, and cuts off the torn one.
+            written = 0
+            while written < len(lines):
+                written += os.write(file.fileno(), lines[written:])
+            self._read_to[1] += written
+
+    def sync(self) -> None:
+        if self.path.is_file():
+            with self.path.open("ab") as file:
+                os.fsync(file.fileno())
+
+    def _catch_up(self, file: IO[bytes]) -> None:
+        """Note the lines that others have written: a predecessor, or a fellow worker."""
+        status = os.fstat(file.fileno())
+        inode, length = self._read_to
+        if inode != status.st_ino or length > status.st_size:
+            length = 0
+        file.seek(length)
+        for line in file:
+            if not line.endswith(b"\n"):
+                file.truncate(length)
+                break
+            length += len(line)
+            if match := _ID.match(line):
+                self._seen[match[1].decode()] = None
+        self._read_to = [status.st_ino, length]
+        self._capacity = self._capacity or len(self._seen) + _IDS_REMEMBERED
+        for oldest in list(itertools.islice(self._seen, max(len(self._seen) - self._capacity, 0))):
+            del self._seen[oldest]

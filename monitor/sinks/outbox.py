@@ -1,0 +1,98 @@
+"""A queue and a thread for each destination, so that a dead one holds up nothing else."""
+
+import itertools
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
+
+log = logging.getLogger(__name__)
+
+_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 0.25, 30.0
+_TICK_SECONDS = 1.0
+
+
+class Sink:
+    """A destination. Its methods raise if it fails, and are then called again with the same items."""
+
+    most_at_once: ClassVar[int] = 1000
+    may_lag: ClassVar[bool] = False
+    """Whether a checkpoint may go ahead of it, and carry what is undelivered. Otherwise the checkpoint waits."""
+
+    def deliver(self, items: Sequence[Any]) -> None:
+        raise NotImplementedError
+
+    def sync(self) -> None:
+        """Make what was delivered survive a power cut."""
+
+    def tick(self) -> None:
+        """Called about once a second."""
+
+
+class Outbox:
+    """Delivers in order and at least once, retrying with back-off."""
+
+    def __init__(self, name: str, sink: Sink, count_failure: Callable[[], None]) -> None:
+        self.name, self.sink, self._count_failure = name, sink, count_failure
+        self.added = 0
+        self._delivered = 0
+        self._queue: deque[Any] = deque()
+        self._changed, self._closed = threading.Condition(), threading.Event()
+        self._retry = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="sink", daemon=True)
+        self._thread.start()
+
+    @property
+    def backlog(self) -> int:
+        return len(self._queue)
+
+    def add(self, items: Sequence[Any]) -> None:
+        if items:
+            with self._changed:
+                self._queue.extend(items)
+                self.added += len(items)
+                self._changed.notify_all()
+
+    def undelivered(self, added: int, seconds: float) -> list[Any]:
+        """Wait for the first `added` items, and return those that are still not delivered after `seconds`."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._delivered >= added, seconds)
+            return list(itertools.islice(self._queue, max(added - self._delivered, 0)))
+
+    def hurry(self) -> None:
+        """Cut the present back-off short."""
+        self._retry.set()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._retry.set()
+        with self._changed:
+            self._changed.notify_all()
+
+    def _run(self) -> None:
+        wait = _FIRST_WAIT_SECONDS
+        while not self._closed.is_set():
+            with self._changed:
+                self._changed.wait_for(lambda: self._queue or self._closed.is_set(), _TICK_SECONDS)
+                items = list(itertools.islice(self._queue, self.sink.most_at_once))
+            try:
+                if items:
+                    self.sink.deliver(items)
+                    self._done(len(items))
+                self.sink.tick()
+            except Exception as error:  # whatever a destination does, its items are kept
+                log.warning("Cannot write to %s, trying again in %g s: %s", self.name, wait, error)
+                self._count_failure()
+                self._retry.wait(wait)
+                self._retry.clear()
+                wait = min(2 * wait, _LONGEST_WAIT_SECONDS)
+            else:
+                wait = _FIRST_WAIT_SECONDS
+
+    def _done(self, count: int) -> None:
+        with self._changed:
+            for _ in range(count):
+                self._queue.popleft()
+            self._delivered += count
+            self._changed.notify_all()

@@ -1,0 +1,42 @@
+"""Alerts, set-aside records and scores as JSON on a Kafka topic."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from monitor.alerts.alert import json_line
+from monitor.sinks.outbox import Sink
+from monitor.sources.kafka.port import Writer
+
+
+class TopicSink(Sink):
+    """An alert's key is its incident, so that an incident's messages stay in order."""
+
+    may_lag = True
+
+    def __init__(self, writer: Writer, topic: str, timeout: float) -> None:
+        self._writer, self._topic, self._timeout = writer, topic, timeout
+
+    def deliver(self, items: Sequence[Any]) -> None:
+        messages = [(item.get("incident", item["id"]).encode(), json_line(item).rstrip()) for item in items]
+        self._writer.send(self._topic, messages, self._timeout)
+
+
+class ScoreTopicSink(TopicSink):
+    """Takes tables of scores, and sends a message for each row."""
+
+    may_lag = False
+    most_at_once = 1
+
+    def __init__(self, writer: Writer, topic: str, timeout: float) -> None:
+        super().__init__(writer, topic, timeout)
+        self._database = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
+
+    def deliver(self, items: Sequence[pa.Table]) -> None:
+        table = pa.concat_tables(items)
+        self._database.register("scores", table.set_column(0, "time", table["time"].cast(pa.timestamp("us"))))
+        rows = "select * replace (strftime(time, '%Y-%m-%dT%H:%M:%S.%fZ') as time) from scores"
+        messages = self._database.sql(f"select encode(key), encode(to_json(row)) from ({rows}) as row")
+        self._writer.send(self._topic, messages.fetchall(), self._timeout)

@@ -1,0 +1,1 @@
+"""Files, standard input and Kafka. Each yields Arrow batches with their positions."""

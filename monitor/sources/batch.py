@@ -1,0 +1,59 @@
+"""What every source yields."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from detectors.arrays import Ints
+from monitor.errors import InputError, did_you_mean
+
+Position = dict[str, Any]
+Locate = Callable[[int, int], Position]
+"""Says where a record came from, given its origin and offset."""
+
+_NAMES_SHOWN = 30
+
+
+class Malformed(NamedTuple):
+    reason: str
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Records:
+    """Records with their cells as they came: typed, or all text. A malformed record's cells are null."""
+
+    table: pa.Table
+    offset: Ints
+    """Each record's place in its origin: a row, a line or a Kafka offset."""
+    malformed: Mapping[int, Malformed] = field(default_factory=dict)
+    raw: pa.Array | None = None
+    """Each record's bytes, where the format has such."""
+
+
+class Batch(NamedTuple):
+    records: Records
+    origin: Ints
+    """Each record's file or partition, by number."""
+    locate: Locate
+
+
+def match_columns(wanted: Sequence[str], present: Collection[str], source: str) -> list[str]:
+    """The source's own spelling of each wanted column. Letter case and spaces around a name do not matter."""
+    matched = []
+    for name in wanted:
+        alike = [each for each in present if each == name]
+        alike = alike or [each for each in present if each.strip().casefold() == name.strip().casefold()]
+        if not alike:
+            raise lacks(name, present, source)
+        if len(alike) > 1:
+            raise InputError(f"{source} has {len(alike)} columns named {name!r}; rename all but one")
+        matched.append(alike[0])
+    return matched
+
+
+def lacks(name: str, present: Collection[str], source: str) -> InputError:
+    names = ", ".join(map(repr, list(present)[:_NAMES_SHOWN])) + (", ..." if len(present) > _NAMES_SHOWN else "")
+    return InputError(f"{source} has no field {name!r}{did_you_mean(name, present) or '.'} It has: {names or 'none'}")

@@ -1,0 +1,1 @@
+"""Kafka, behind one narrow port with a client on each side of it."""

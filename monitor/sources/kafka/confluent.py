@@ -1,0 +1,204 @@
+"""The port on confluent-kafka."""
+
+import contextlib
+import logging
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    OFFSET_END,
+    Consumer,
+    KafkaError,
+    KafkaException,
+    Message,
+    Producer,
+    TopicPartition,
+)
+
+from monitor.config.connections import Kafka
+from monitor.errors import InputError
+from monitor.secrets import redact
+from monitor.sources.kafka.port import HEARTBEAT_MS, REQUEST_SECONDS, SESSION_MS, Commit, Fetched, KafkaFailure
+
+log = logging.getLogger(__name__)
+
+_CONSUMER = {
+    "enable.auto.commit": False,
+    "session.timeout.ms": SESSION_MS,
+    "heartbeat.interval.ms": HEARTBEAT_MS,
+    "fetch.queue.backoff.ms": 10,
+    "fetch.wait.max.ms": 100,
+    "max.partition.fetch.bytes": 262_144,
+    "reconnect.backoff.max.ms": 2000,
+}
+
+
+def _connect(kind: Any, kafka: Kafka, settings: dict[str, Any], fixed: dict[str, Any]) -> Any:
+    try:
+        return kind({"bootstrap.servers": kafka.bootstrap_servers, "logger": log} | settings | kafka.options | fixed)
+    except (KafkaException, TypeError, ValueError) as error:
+        raise InputError(redact(f"source.kafka.options: {_message(error)}")) from None
+
+
+def _message(error: Exception) -> str:
+    return str(error.args[0].str() if error.args and isinstance(error.args[0], KafkaError) else error)
+
+
+@contextlib.contextmanager
+def _failures() -> Iterator[None]:
+    try:
+        yield
+    except KafkaException as error:
+        raise KafkaFailure(_message(error)) from None
+
+
+def _checked(partitions: list[Any]) -> list[Any]:
+    for partition in partitions:
+        if partition.error:
+            raise KafkaFailure(partition.error.str())
+    return partitions
+
+
+class Reader:
+    def __init__(self, kafka: Kafka) -> None:
+        fixed = {"group.id": kafka.group, "auto.offset.reset": "error", "enable.partition.eof": True}
+        self._consumer = _connect(Consumer, kafka, _CONSUMER, fixed)
+        self._topic = kafka.topic
+        self._next: dict[int, int] = {}
+        self._lags: dict[int, int] = {}
+
+    def topics(self) -> Collection[str]:
+        with _failures():
+            try:
+                return list(self._consumer.list_topics(timeout=REQUEST_SECONDS).topics)
+            finally:
+                self._consumer.poll(0)  # hands over the log lines that say why a broker is out of reach
+
+    def partitions(self) -> list[int]:
+        with _failures():
+            (topic,) = _checked([self._consumer.list_topics(self._topic, REQUEST_SECONDS).topics[self._topic]])
+            return sorted(topic.partitions)
+
+    def bounds(self, partitions: Collection[int]) -> dict[int, tuple[int, int]]:
+        with _failures():
+            ends = [
+                _checked(self._consumer.offsets_for_times(self._named(partitions, end), REQUEST_SECONDS))
+                for end in (OFFSET_BEGINNING, OFFSET_END)
+            ]
+        first, last = ({each.partition: each.offset for each in end} for end in ends)
+        return {partition: (first[partition], last[partition]) for partition in partitions}
+
+    def committed(self, partitions: Collection[int]) -> dict[int, Commit]:
+        with _failures():
+            found = _checked(self._consumer.committed(self._named(partitions), REQUEST_SECONDS))
+        return {each.partition: Commit(each.offset, each.metadata or "") for each in found if each.offset >= 0}
+
+    def assign(self, offsets: Mapping[int, int]) -> None:
+        self._next, self._lags = dict(offsets), {}
+        self._consumer.assign([TopicPartition(self._topic, *position) for position in offsets.items()])
+
+    def seek(self, partition: int, offset: int) -> None:
+        # A partition that has met an error no longer fetches, and only a new assignment restarts it.
+        self.assign(self._next | {partition: offset})
+
+    def pause(self, partitions: Collection[int]) -> None:
+        self._consumer.pause(self._named(partitions))
+
+    def resume(self, partitions: Collection[int]) -> None:
+        self._consumer.resume(self._named(partitions))
+
+    def fetch(self, most: int, seconds: float) -> Fetched:
+        with _failures():
+            messages = self._consumer.consume(1, seconds)
+            messages += self._consumer.consume(most, 0) if messages else []
+        notices = list(filter(Message.error, messages))
+        if notices:
+            messages = [message for message in messages if not message.error()]
+        partitions = np.fromiter(map(Message.partition, messages), np.int64, len(messages))
+        offsets = np.fromiter(map(Message.offset, messages), np.int64, len(messages))
+        lasts = np.full(max(self._next, default=0) + 1, -1)
+        np.maximum.at(lasts, partitions, offsets)
+        for partition in np.flatnonzero(lasts >= 0).tolist():
+            self._next[partition] = int(lasts[partition]) + 1
+            _, end = self._consumer.get_watermark_offsets(TopicPartition(self._topic, partition), cached=True)
+            self._lags[partition] = max(end - self._next[partition], 0)
+        return Fetched(list(map(Message.value, messages)), partitions, offsets, self._read_notices(notices))
+
+    def lag(self, partition: int) -> int | None:
+        return self._lags.get(partition)
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def _read_notices(self, notices: list[Any]) -> list[int]:
+        out_of_range = []
+        for notice in notices:
+            error, partition = notice.error(), notice.partition()
+            if error.code() == KafkaError._PARTITION_EOF:
+                # Transaction markers take up offsets, so only this says for sure that nothing is left.
+                if notice.offset() >= self._next[partition]:
+                    self._lags[partition] = 0
+            elif error.code() in (KafkaError._AUTO_OFFSET_RESET, KafkaError.OFFSET_OUT_OF_RANGE):
+                out_of_range.append(partition)
+            else:
+                log.warning("Kafka: %s", error.str())
+        return out_of_range
+
+    def _named(self, partitions: Collection[int], *offset: int) -> list[Any]:
+        return [TopicPartition(self._topic, partition, *offset) for partition in partitions]
+
+
+class Member:
+    def __init__(self, kafka: Kafka, assigned: Callable[[list[int]], None], revoked: Callable[[], None]) -> None:
+        # Each rebalance takes every partition and deals them anew, which both clients can do in one group.
+        fixed = {"group.id": kafka.group, "partition.assignment.strategy": "range"}
+        self._consumer = _connect(Consumer, kafka, _CONSUMER, fixed)
+        self._topic = kafka.topic
+
+        def on_assign(consumer: Any, partitions: list[Any]) -> None:
+            consumer.assign(partitions)
+            consumer.pause(partitions)
+            assigned([each.partition for each in partitions])
+
+        self._consumer.subscribe([kafka.topic], on_assign=on_assign, on_revoke=lambda *_: revoked())
+
+    def poll(self, seconds: float) -> None:
+        with _failures():
+            message = self._consumer.poll(seconds)
+        if message is not None and message.error():
+            raise KafkaFailure(message.error().str())
+
+    def commit(self, commits: Mapping[int, Commit]) -> None:
+        offsets = [TopicPartition(self._topic, partition, *commit) for partition, commit in commits.items()]
+        with _failures():
+            _checked(self._consumer.commit(offsets=offsets, asynchronous=False))
+
+    def close(self) -> None:
+        self._consumer.close()
+
+
+class Writer:
+    def __init__(self, kafka: Kafka) -> None:
+        # Level 3 keeps errors, and drops a warning for each option that is meant for the consumer.
+        settings = {"enable.idempotence": True, "linger.ms": 1, "compression.type": "lz4", "log_level": 3}
+        self._producer = _connect(Producer, kafka, settings, {})
+
+    def send(self, topic: str, messages: Iterable[tuple[bytes | None, bytes]], seconds: float) -> None:
+        errors: list[Any] = []
+        deadline = time.monotonic() + seconds
+
+        def note(error: Any, message: Any) -> None:
+            errors.append(error)
+
+        with _failures():
+            for key, value in messages:
+                self._producer.produce(topic, value, key, on_delivery=note)
+            if self._producer.flush(max(deadline - time.monotonic(), 0.1)):
+                self._producer.purge()
+                self._producer.flush(0)
+                raise KafkaFailure(f"no answer from the broker in {seconds:g} s")
+        if any(errors):
+            raise KafkaFailure(next(filter(None, errors)).str())

@@ -1,0 +1,156 @@
+"""The port on kafka-python."""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+from kafka import ConsumerRebalanceListener, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition, errors
+
+from monitor.config.connections import Kafka
+from monitor.errors import InputError, did_you_mean
+from monitor.sources.kafka.port import HEARTBEAT_MS, REQUEST_SECONDS, SESSION_MS, Commit, Fetched, KafkaFailure
+
+_REQUEST_MS = int(REQUEST_SECONDS * 1000)
+_SHARED = {"reconnect_backoff_max_ms": 2000, "metrics_enabled": False, "bootstrap_timeout_ms": _REQUEST_MS}
+_CONSUMER = {
+    "enable_auto_commit": False,
+    "session_timeout_ms": SESSION_MS,
+    "heartbeat_interval_ms": HEARTBEAT_MS,
+    "fetch_max_wait_ms": 100,
+    "max_partition_fetch_bytes": 262_144,
+    "isolation_level": "read_committed",
+    "allow_auto_create_topics": False,
+}
+
+
+@contextlib.contextmanager
+def _failures() -> Iterator[None]:
+    try:
+        yield
+    except errors.KafkaError as error:
+        raise KafkaFailure(str(error)) from None
+
+
+def _connect(kind: Any, kafka: Kafka, **settings: Any) -> Any:
+    known = KafkaConsumer.DEFAULT_CONFIG | KafkaProducer.DEFAULT_CONFIG
+    for name, value in kafka.options.items():
+        if name not in known:
+            raise InputError(f"source.kafka.options: kafka-python has no option {name!r}{did_you_mean(name, known)}")
+        if name in kind.DEFAULT_CONFIG:
+            settings[name] = tuple(value) if isinstance(value, list) else value
+    with _failures():
+        try:
+            return kind(bootstrap_servers=kafka.bootstrap_servers.split(","), **_SHARED | settings)
+        except (errors.KafkaConfigurationError, AssertionError, TypeError, ValueError) as error:
+            raise InputError(f"source.kafka.options: {error}") from None
+
+
+class Reader:
+    def __init__(self, kafka: Kafka) -> None:
+        self._consumer = _connect(KafkaConsumer, kafka, group_id=kafka.group, auto_offset_reset="none", **_CONSUMER)
+        self._topic = kafka.topic
+
+    def topics(self) -> Collection[str]:
+        with _failures():
+            return list(self._consumer.topics())
+
+    def partitions(self) -> list[int]:
+        self.topics()  # refreshes what the client knows
+        with _failures():
+            return sorted(self._consumer.partitions_for_topic(self._topic))
+
+    def bounds(self, partitions: Collection[int]) -> dict[int, tuple[int, int]]:
+        named = self._named(partitions)
+        with _failures():
+            first = self._consumer.beginning_offsets(named, _REQUEST_MS)
+            last = self._consumer.end_offsets(named, _REQUEST_MS)
+        return {each.partition: (first[each], last[each]) for each in named}
+
+    def committed(self, partitions: Collection[int]) -> dict[int, Commit]:
+        with _failures():
+            found = {each: self._consumer.committed(each, True, _REQUEST_MS) for each in self._named(partitions)}
+        return {each.partition: Commit(at.offset, at.metadata or "") for each, at in found.items() if at}
+
+    def assign(self, offsets: Mapping[int, int]) -> None:
+        self._consumer.assign(self._named(offsets))
+        self.resume(offsets)
+        for position in offsets.items():
+            self.seek(*position)
+
+    def seek(self, partition: int, offset: int) -> None:
+        self._consumer.seek(TopicPartition(self._topic, partition), offset)
+
+    def pause(self, partitions: Collection[int]) -> None:
+        self._consumer.pause(*self._named(partitions))
+
+    def resume(self, partitions: Collection[int]) -> None:
+        self._consumer.resume(*self._named(partitions))
+
+    def fetch(self, most: int, seconds: float) -> Fetched:
+        records, out_of_range = [], []
+        with _failures():
+            try:
+                records = list(itertools.chain(*self._consumer.poll(int(seconds * 1000), most).values()))
+            except errors.OffsetOutOfRangeError as error:
+                out_of_range = [each.partition for each in error.args[0]]
+        partitions, offsets = (
+            np.fromiter(map(attrgetter(name), records), np.int64, len(records)) for name in ("partition", "offset")
+        )
+        return Fetched(list(map(attrgetter("value"), records)), partitions, offsets, out_of_range)
+
+    def lag(self, partition: int) -> int | None:
+        named = TopicPartition(self._topic, partition)
+        end = self._consumer.highwater(named)
+        return None if end is None else max(end - self._consumer.position(named), 0)
+
+    def close(self) -> None:
+        self._consumer.close(autocommit=False, timeout_ms=2000)
+
+    def _named(self, partitions: Collection[int]) -> list[Any]:
+        return [TopicPartition(self._topic, partition) for partition in partitions]
+
+
+class Member:
+    def __init__(self, kafka: Kafka, assigned: Callable[[list[int]], None], revoked: Callable[[], None]) -> None:
+        consumer = self._consumer = _connect(KafkaConsumer, kafka, group_id=kafka.group, **_CONSUMER)
+        self._topic = kafka.topic
+
+        class Listener(ConsumerRebalanceListener):  # type: ignore[misc]
+            def on_partitions_assigned(self, partitions: Collection[Any]) -> None:
+                consumer.pause(*partitions)
+                assigned([each.partition for each in partitions])
+
+            def on_partitions_revoked(self, partitions: Collection[Any]) -> None:
+                revoked()
+
+        consumer.subscribe([kafka.topic], listener=Listener())
+
+    def poll(self, seconds: float) -> None:
+        with _failures():
+            self._consumer.poll(int(seconds * 1000))
+
+    def commit(self, commits: Mapping[int, Commit]) -> None:
+        offsets = {TopicPartition(self._topic, each): OffsetAndMetadata(*at, -1) for each, at in commits.items()}
+        with _failures():
+            self._consumer.commit(offsets, _REQUEST_MS)
+
+    def close(self) -> None:
+        self._consumer.close(autocommit=False, timeout_ms=_REQUEST_MS)
+
+
+class Writer:
+    def __init__(self, kafka: Kafka) -> None:
+        self._kafka = kafka
+        self._producer: Any = None
+
+    def send(self, topic: str, messages: Iterable[tuple[bytes | None, bytes]], seconds: float) -> None:
+        # Making one needs the broker, so it happens here, where a failure is retried.
+        self._producer = self._producer or _connect(KafkaProducer, self._kafka, max_block_ms=_REQUEST_MS, linger_ms=1)
+        with _failures():
+            receipts = [self._producer.send(topic, value, key) for key, value in messages]
+            self._producer.flush(seconds)
+            for receipt in receipts:
+                receipt.get(0)

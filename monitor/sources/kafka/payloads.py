@@ -1,0 +1,103 @@
+"""Message values to cells: JSON, JSON behind a schema registry's header, and Avro."""
+
+import io
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from detectors.arrays import Ints
+from monitor.errors import InputError
+from monitor.secrets import host_of
+from monitor.sources.batch import Malformed, Records
+from monitor.sources.json_records import JsonParser
+from monitor.sources.kafka.port import REQUEST_SECONDS, KafkaFailure
+
+_HEADER_BYTES = 5  # a zero, and the schema's id
+_JSON, _UNKNOWN = "JSON", "unknown"
+
+
+class Payloads:
+    def __init__(self, fields: Sequence[str], registry_url: str | None) -> None:
+        self._parser = JsonParser(fields)
+        self._registry = Registry(registry_url) if registry_url else None
+
+    def parse(self, values: list[bytes | None], offsets: Ints) -> Records:
+        """Raises KafkaFailure while the registry is out of reach: that is no fault of the messages."""
+        raw = pa.array(values, pa.large_binary())
+        framed = pc.starts_with(raw, "\0")
+        malformed: dict[int, Malformed] = {}
+        if framed.true_count:
+            values = list(values)
+            for row in np.flatnonzero(framed.fill_null(False).to_numpy(zero_copy_only=False)).tolist():
+                unframed = self._as_json(values[row] or b"")
+                if isinstance(unframed, Malformed):
+                    malformed[row] = unframed
+                else:
+                    values[row] = unframed
+            raw = pa.array(values, pa.large_binary())
+        records = self._parser.parse(raw, offsets)
+        return replace(records, malformed={**records.malformed, **malformed})
+
+    def _as_json(self, value: bytes) -> bytes | Malformed:
+        body = value[_HEADER_BYTES:]
+        if not self._registry:
+            return body if body.lstrip().startswith(b"{") else Malformed("unknown_schema", value)
+        schema = self._registry.schema(int.from_bytes(value[1:_HEADER_BYTES]))
+        if schema == _JSON:
+            return body
+        if schema == _UNKNOWN:
+            return Malformed("unknown_schema", value)
+        import fastavro
+
+        try:
+            return json.dumps(fastavro.schemaless_reader(io.BytesIO(body), schema, None), default=str).encode()
+        except Exception:  # a damaged body can fail in any way
+            return Malformed("invalid_avro", value)
+
+
+class Registry:
+    """A Confluent-compatible schema registry. A schema never changes, so each is asked for once."""
+
+    def __init__(self, url: str) -> None:
+        self._url = url.rstrip("/")
+        self._schemas: dict[int, Any] = {}
+
+    def schema(self, number: int) -> Any:
+        if number not in self._schemas:
+            entry = self._get(f"schemas/ids/{number}")
+            kind = entry.get("schemaType", "AVRO") if entry else _UNKNOWN
+            self._schemas[number] = self._avro(entry, {}) if kind == "AVRO" else kind if kind == _JSON else _UNKNOWN
+        return self._schemas[number]
+
+    def _avro(self, entry: dict[str, Any], named: dict[str, Any]) -> Any:
+        import fastavro
+
+        for reference in entry.get("references", ()):
+            if reference["name"] not in named:
+                self._avro(self._get(f"subjects/{reference['subject']}/versions/{reference['version']}"), named)
+        return fastavro.parse_schema(json.loads(entry["schema"]), named)
+
+    def _get(self, path: str) -> dict[str, Any]:
+        """Empty if the registry says that there is no such schema."""
+        import requests
+
+        name = f"the schema registry at {host_of(self._url)}"
+        try:
+            response = requests.get(f"{self._url}/{path}", timeout=REQUEST_SECONDS)
+        except requests.RequestException as error:
+            raise KafkaFailure(f"{name} is out of reach ({type(error).__name__})") from None
+        # A plain 404 is a wrong URL, and must not send a whole topic to the dead letters.
+        if response.status_code == 404 and "40403" in response.text:
+            return {}
+        if response.status_code in (401, 403, 404):
+            raise InputError(f"{name} answers {response.status_code}; check source.kafka.schema_registry")
+        try:
+            response.raise_for_status()
+            return dict(response.json())
+        except requests.RequestException:
+            raise KafkaFailure(f"{name} answers {response.status_code} with no schema") from None

@@ -1,0 +1,90 @@
+"""All that the monitor asks of a Kafka client."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import NamedTuple, Protocol
+
+from detectors.arrays import Ints
+from monitor.config.connections import Kafka
+from monitor.errors import RunError
+
+REQUEST_SECONDS = 10.0
+SESSION_MS, HEARTBEAT_MS = 10_000, 1000  # a killed worker's partitions move on after the first
+
+
+class KafkaFailure(RunError):
+    """A request failed, and may work later."""
+
+
+class Fetched(NamedTuple):
+    values: list[bytes | None]
+    partitions: Ints
+    offsets: Ints
+    out_of_range: list[int]
+    """Partitions that no longer have the offset that is wanted, and wait for a `seek`."""
+
+
+class Commit(NamedTuple):
+    offset: int
+    note: str
+
+
+class Reader(Protocol):
+    """Reads the partitions that it is told to, from the offsets that it is told to. It is in no group."""
+
+    def topics(self) -> Collection[str]: ...
+
+    def partitions(self) -> list[int]: ...
+
+    def bounds(self, partitions: Collection[int]) -> dict[int, tuple[int, int]]:
+        """Each partition's first offset, and the one after its last."""
+
+    def committed(self, partitions: Collection[int]) -> dict[int, Commit]: ...
+
+    def assign(self, offsets: Mapping[int, int]) -> None: ...
+
+    def seek(self, partition: int, offset: int) -> None: ...
+
+    def pause(self, partitions: Collection[int]) -> None: ...
+
+    def resume(self, partitions: Collection[int]) -> None: ...
+
+    def fetch(self, most: int, seconds: float) -> Fetched:
+        """Return as soon as there is anything."""
+
+    def lag(self, partition: int) -> int | None:
+        """Messages that the last fetch left behind on the broker; None before the first."""
+
+    def close(self) -> None: ...
+
+
+class Member(Protocol):
+    """A member of the consumer group. It is assigned partitions and commits offsets, but reads nothing."""
+
+    def poll(self, seconds: float) -> None:
+        """Stay in the group. The callbacks run in here."""
+
+    def commit(self, commits: Mapping[int, Commit]) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class Writer(Protocol):
+    def send(self, topic: str, messages: Iterable[tuple[bytes | None, bytes]], seconds: float) -> None:
+        """Return once the broker has every key and value."""
+
+
+class Client(NamedTuple):
+    reader: Callable[[Kafka], Reader]
+    member: Callable[[Kafka, Callable[[list[int]], None], Callable[[], None]], Member]
+    """Given what to call with each assignment, and what to call before losing it."""
+    writer: Callable[[Kafka], Writer]
+
+
+def client(kafka: Kafka) -> Client:
+    if kafka.client == "confluent":
+        from monitor.sources.kafka import confluent
+
+        return Client(confluent.Reader, confluent.Member, confluent.Writer)
+    from monitor.sources.kafka import kafka_python
+
+    return Client(kafka_python.Reader, kafka_python.Member, kafka_python.Writer)

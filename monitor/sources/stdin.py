@@ -1,0 +1,71 @@
+"""Standard input as it arrives: JSON Lines, or CSV with a header."""
+
+import os
+import select
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from monitor.sources.batch import Batch, Position, Records, match_columns
+from monitor.sources.csv_records import Layout, read_csv
+from monitor.sources.json_records import FieldCheck, JsonParser, LineSplitter
+
+_NAME = "standard input"
+_CHUNK_BYTES = 1 << 22
+_WAIT_SECONDS = 0.1
+
+
+class StandardInput:
+    def __init__(self, fields: Sequence[str], descriptor: int = 0) -> None:
+        self.fields, self.descriptor = fields, descriptor
+        self._parser, self._check = JsonParser(fields), FieldCheck(fields, _NAME)
+        self._layout: Layout | None = None
+        self._started = False
+        self._rows = 0
+
+    def batches(self) -> Iterator[list[Batch]]:
+        """What has arrived, or an empty list after a short wait, until the input ends."""
+        splitter, ended = LineSplitter(), False
+        while not ended:
+            chunk, ended = self._read()
+            blocks = [splitter.split(part) for part in [chunk] * bool(chunk) + [b""] * ended]
+            parsed = [records for lines, numbers in blocks if len(lines) for records in self._parse(lines, numbers)]
+            yield [Batch(records, np.zeros_like(records.offset), self._locate) for records in parsed]
+        self._check.finish()
+
+    def _read(self) -> tuple[bytes, bool]:
+        """A pipe hands over little at a time, so take all that is ready."""
+        chunk, wait = bytearray(), _WAIT_SECONDS
+        while len(chunk) < _CHUNK_BYTES and select.select([self.descriptor], [], [], wait)[0]:
+            if not (part := os.read(self.descriptor, _CHUNK_BYTES)):
+                return bytes(chunk), True
+            chunk += part
+            wait = 0.001 if len(part) >= select.PIPE_BUF else 0
+        return bytes(chunk), False
+
+    def _parse(self, lines: pa.Array, numbers: np.ndarray) -> Iterator[Records]:
+        if not self._started:
+            self._started, self._layout = True, self._header(lines[0].as_py().decode(errors="replace"))
+            lines = lines[1:] if self._layout else lines
+        if self._layout:
+            text = b"".join(lines.to_pylist()).decode(errors="backslashreplace").encode()
+            for records in read_csv(pa.BufferReader(text), self._layout, self.fields, _NAME, self._rows):
+                self._rows += len(records.table)
+                yield records
+        else:
+            records = self._parser.parse(lines, numbers)
+            self._check.observe(records)
+            yield records
+
+    def _header(self, line: str) -> Layout | None:
+        """A first line that names one of the fields, and is no JSON, is a CSV header."""
+        layout = Layout.of(line)
+        named = {name.strip().casefold() for name in layout.columns} & {name.casefold() for name in self.fields}
+        if "{" in line or not named:
+            return None
+        match_columns(self.fields, layout.columns, _NAME)
+        return layout
+
+    def _locate(self, origin: int, offset: int) -> Position:
+        return {"file": _NAME, "row" if self._layout else "line": offset}

@@ -1,0 +1,80 @@
+"""One state's numbered checkpoints, and who may write the next."""
+
+import logging
+import re
+from functools import partial
+
+from detectors.state import State
+from monitor.errors import InputError, RunError
+from monitor.state import format
+from monitor.state.stores import open_store
+
+log = logging.getLogger(__name__)
+
+_NAME = re.compile(r"(\d{12})\.checkpoint")
+
+
+class Superseded(RunError):
+    """Another process has taken the state over."""
+
+
+class Checkpoints:
+    """Each writer may only create the number after the last one that it saw.
+
+    A new owner writes a checkpoint before it does anything else. So an old owner that does not yet know of its
+    loss finds its next number taken, and can never replace or outrank the new owner's state.
+    """
+
+    def __init__(self, location: str, shard: int | None = None) -> None:
+        part = "" if shard is None else f"partition-{shard}"
+        self.name = f"{location}/{part}".rstrip("/")
+        self._store = open_store(location, part)
+        self._last = 0  # the highest number in the store
+        self._good = 0  # the last one that was read or written whole
+        self._kept: list[int] = []
+
+    def load(self) -> State | None:
+        """The newest checkpoint that is whole; None if there is none at all."""
+        numbers = self._numbers()
+        self._last, damaged = max(numbers, default=0), []
+        for number in sorted(numbers, reverse=True):
+            name = f"{self.name}/{_name(number)}"
+            try:
+                with self._store.open(_name(number)) as file:
+                    state = format.read(file, name)
+            except format.Damaged as error:
+                log.error("%s is damaged (%s). It is left as it is, and the one before is tried", name, error)
+                damaged.append(number)
+            else:
+                self._good, self._kept = number, [each for each in state.pop("kept") if each in numbers] + damaged
+                return state
+        if damaged:
+            raise InputError(f"every checkpoint in {self.name} is damaged; restore one, or use another state.dir")
+        return None
+
+    def keep(self) -> str:
+        """Never delete the checkpoint that was loaded. Returns its name."""
+        self._kept.append(self._good)
+        return f"{self.name}/{_name(self._good)}"
+
+    def save(self, state: State) -> None:
+        """Write the next checkpoint, and delete all but the one before it."""
+        number = self._last + 1
+        try:
+            self._store.create(_name(number), partial(format.write, state | {"kept": self._kept}))
+        except FileExistsError:
+            raise Superseded(f"another process has taken over the state in {self.name}") from None
+        before, self._last, self._good = self._good, number, number
+        numbers = self._numbers()
+        if max(numbers, default=number) > number:  # the number was free only because the new owner is long past it
+            self._store.delete(_name(number))
+            raise Superseded(f"another process has taken over the state in {self.name}")
+        for old in set(numbers) - {number, before, *self._kept}:
+            self._store.delete(_name(old))
+
+    def _numbers(self) -> list[int]:
+        return [int(match[1]) for name in self._store.names() if (match := _NAME.fullmatch(name))]
+
+
+def _name(number: int) -> str:
+    return f"{number:012}.checkpoint"

@@ -1,0 +1,146 @@
+"""Where checkpoints live: a local folder, or an object store. A name is written whole, and only once."""
+
+import contextlib
+import hashlib
+import os
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, Any, Protocol
+from urllib.parse import unquote, urlsplit
+
+from monitor.errors import InputError
+
+Write = Callable[[IO[bytes]], None]
+
+_ABANDONED_SECONDS = 60
+
+
+class Store(Protocol):
+    """Each method raises OSError if the store fails."""
+
+    def names(self) -> list[str]: ...
+
+    def open(self, name: str) -> IO[bytes]: ...
+
+    def create(self, name: str, write: Write) -> None:
+        """Durably. Raises FileExistsError if the name is taken."""
+
+    def delete(self, name: str) -> None: ...
+
+
+def local_folder(location: str) -> Path | None:
+    if "://" not in location:
+        return Path(location).expanduser()
+    return Path(unquote(urlsplit(location).path)) if location.startswith("file://") else None
+
+
+def open_store(location: str, part: str = "") -> Store:
+    folder = local_folder(location)
+    return Folder(folder / part) if folder else Bucket(f"{location.rstrip('/')}/{part}")
+
+
+@contextlib.contextmanager
+def reserved(location: str, user: str) -> Iterator[None]:
+    """Refuse a folder that a process other than a fellow `user` has open. Object stores have no locks."""
+    folder = local_folder(location)
+    if not folder:
+        yield
+        return
+    import fcntl
+
+    own = folder / f".lock-{hashlib.sha256(user.encode()).hexdigest()[:16]}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        held = own.open("a")
+    except OSError as error:
+        raise InputError(f"cannot use the state folder {folder}: {error.strerror}") from None
+    with held:
+        try:
+            fcntl.flock(held, (fcntl.LOCK_SH if user else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+            for other in set(folder.glob(".lock-*")) - {own}:
+                with other.open() as file:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"another process is using the state in {folder}; give each its own state.dir") from None
+        yield
+
+
+def sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def names(self) -> list[str]:
+        return [entry.name for entry in self.path.iterdir()] if self.path.is_dir() else []
+
+    def open(self, name: str) -> IO[bytes]:
+        return (self.path / name).open("rb")
+
+    def create(self, name: str, write: Write) -> None:
+        self.path.mkdir(parents=True, exist_ok=True, mode=0o700)
+        for partial in self.path.glob(".partial-*"):
+            with contextlib.suppress(FileNotFoundError):
+                if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
+                    partial.unlink()
+        with tempfile.NamedTemporaryFile(dir=self.path, prefix=".partial-") as file:
+            write(file)
+            file.flush()
+            os.fsync(file.fileno())
+            os.link(file.name, self.path / name)  # unlike a rename, it fails if the name is taken
+        sync_folder(self.path)
+
+    def delete(self, name: str) -> None:
+        (self.path / name).unlink(missing_ok=True)
+
+
+class Bucket:
+    """S3, Google Cloud Storage or Azure, by obstore, which takes its credentials from the environment."""
+
+    def __init__(self, url: str) -> None:
+        from obstore.store import from_url
+
+        try:
+            self._store: Any = from_url(url)
+        except Exception as error:
+            raise InputError(f"state.dir: {str(error).splitlines()[0]}") from None
+
+    def names(self) -> list[str]:
+        with _as_os_errors():
+            return [entry["path"] for entry in self._store.list_with_delimiter()["objects"]]
+
+    def open(self, name: str) -> IO[bytes]:
+        file = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
+        with _as_os_errors():
+            file.writelines(self._store.get(name).stream())
+        return file
+
+    def create(self, name: str, write: Write) -> None:
+        with tempfile.TemporaryFile() as file, _as_os_errors():
+            write(file)
+            file.seek(0)
+            self._store.put(name, file, mode="create")
+
+    def delete(self, name: str) -> None:
+        with _as_os_errors():
+            self._store.delete(name)
+
+
+@contextlib.contextmanager
+def _as_os_errors() -> Iterator[None]:
+    from obstore.exceptions import AlreadyExistsError, BaseError
+
+    try:
+        yield
+    except AlreadyExistsError:
+        raise FileExistsError from None
+    except BaseError as error:
+        raise OSError(str(error).splitlines()[0]) from None

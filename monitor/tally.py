@@ -1,0 +1,43 @@
+"""Running totals of what the pipeline has done, for the summary and for the metrics."""
+
+from collections import Counter
+
+import numpy as np
+
+from monitor.pipeline import Outcome
+
+SCORE_BOUNDS = (0.5, 1.0, 2.0, 3.0, 4.0, 6.0, 10.0)
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.events: Counter[str] = Counter(scored=0)
+        """Each record once: `scored`, or the reason why it was set aside."""
+        self.bad_values: Counter[str] = Counter()
+        self.flagged = 0
+        self.alerts: Counter[tuple[str, str, str]] = Counter()
+        """By kind, status and severity."""
+        self.incidents = 0
+        self.scores_above = np.zeros(len(SCORE_BOUNDS), np.int64)
+        self.score_count, self.score_sum = 0, 0.0
+
+    def add(self, outcome: Outcome) -> None:
+        score = outcome.scores["score"]
+        self.events["scored"] += len(score)
+        self.events.update(record["reason"] for record in outcome.set_aside)
+        self.bad_values.update(outcome.bad_values)
+        self.flagged += int(np.count_nonzero(outcome.scores["flagged"]))
+        self.alerts.update((alert["kind"], alert["status"], alert["severity"]) for alert in outcome.alerts)
+        self.incidents += sum(alert["id"] == alert["incident"] for alert in outcome.alerts)
+        score = score[~np.isnan(score)]
+        self.scores_above += [np.count_nonzero(score > bound) for bound in SCORE_BOUNDS]
+        self.score_count += len(score)
+        self.score_sum += float(score.sum())
+
+    @property
+    def set_aside(self) -> Counter[str]:
+        return Counter({reason: count for reason, count in self.events.items() if reason != "scored"})
+
+    @property
+    def firing(self) -> int:
+        return sum(count for (_, status, _), count in self.alerts.items() if status == "firing")

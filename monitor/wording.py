@@ -1,0 +1,46 @@
+"""Numbers, durations, times and users' text as people read them."""
+
+import math
+from datetime import datetime, timedelta
+
+SECOND = 1_000_000  # times are microseconds since 1970, in UTC
+_EPOCH = datetime(1970, 1, 1)
+_UNITS = (("d", 86_400), ("h", 3600), ("min", 60))
+
+
+def timestamp(time: int) -> str:
+    """RFC 3339, in UTC."""
+    return (_EPOCH + timedelta(microseconds=time)).isoformat() + "Z"
+
+
+def duration(seconds: float) -> str:
+    """
+    >>> duration(0.25), duration(5400)
+    ('0.25 s', '1.5 h')
+    """
+    unit, size = next(((unit, size) for unit, size in _UNITS if seconds >= size), ("s", 1))
+    return f"{rounded(seconds / size, 2):g} {unit}"
+
+
+def rounded(value: float, digits: int, apart_from: float | None = None) -> float:
+    """To so many significant digits, or as many more as keep it apart from another value."""
+    distance = abs(value - apart_from) * 100 if apart_from is not None else 0
+    size = min((size for size in (abs(value), distance) if size), default=1)
+    return round(value, max(digits - 1 - math.floor(math.log10(size)), 0))
+
+
+def number(value: float, apart_from: float | None = None) -> str:
+    """
+    >>> number(1234.567), number(0.000012345678), number(1e12 + 0.5, apart_from=1e12)
+    ('1,235', '1.235e-05', '1,000,000,000,000.5')
+    """
+    return f"{rounded(value, 4, apart_from):,.15g}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """Text that cannot move a terminal's cursor or forge a line."""
+    return text if text.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
