@@ -87,7 +87,7 @@ def _regress(inputs: Floats, target: Floats) -> Floats:
 
 def _damped(weights: Floats) -> Floats:
     """Shrink a recursion's weights until it dies away."""
-    if np.abs(weights).sum() <= _LARGEST_ROOT**len(weights):
+    if np.abs(weights).sum() <= _LARGEST_ROOT ** len(weights):
         return weights
     largest = np.abs(np.roots(np.append(1.0, -weights))).max()
     return np.asarray(weights * min(1.0, _LARGEST_ROOT / largest) ** np.arange(1, len(weights) + 1))

@@ -1,5 +1,6 @@
 """Array types, the kernel decorator, and growth of per-key arrays."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -17,12 +18,19 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile a loop, cache it on disk, and let other threads run beside it."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compiled(function, nogil=True)
 
 
 def inline(function: Function) -> Function:
     """A step of a kernel, compiled into its caller so that passing arrays to it costs nothing."""
-    return cast(Function, numba.njit(cache=True, error_model="numpy", forceinline=True)(function))
+    return _compiled(function, forceinline=True)
+
+
+def _compiled(function: Function, **options: bool) -> Function:
+    compiled = numba.njit(error_model="numpy", **options)(function)
+    with contextlib.suppress(RuntimeError):  # with no folder to write to, each process compiles for itself
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def grown(array: Array, slots: Ints) -> Array:

@@ -62,7 +62,7 @@ class Detector(Stateful, ABC):
         return verdict
 
     def refits(self) -> Counter[str]:
-        """Refits so far that are `done`, that `failed`, and that `stalled` scoring."""
+        """Refits so far that are `done`, that `failed`, that `stalled` scoring, and that came as it `drifted`."""
         return Counter()
 
     @abstractmethod

@@ -45,7 +45,7 @@ class Refit(Detector):
         self.model, self.has_model = new_model(), False
         self.training: Floats = np.empty((0, 0))  # the rows of the pending fit
         self.lag = 0  # rows until it takes over; 0 if none is pending
-        self.tally = {"done": 0, "failed": 0}
+        self.tally = {"done": 0, "failed": 0, "drifted": 0}
         self._stalls = 0
         self._pending: Future[_Fit] = Future()
 
@@ -72,6 +72,7 @@ class Refit(Detector):
                 if not self.lag:
                     self._take_over()
             if drifted_after:
+                self.tally["drifted"] += 1
                 self.schedule.restart(min(self.schedule.age + taken, _AGE_AFTER_DRIFT))
             if self.schedule.advance(0 if drifted_after else taken):
                 self._begin_fit()

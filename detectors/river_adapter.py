@@ -92,7 +92,9 @@ class River(Detector):
     def _arguments(self, row: list[float]) -> list[tuple[Any, ...]]:
         if not self.per_column:
             return [(dict(enumerate(row)),)]
-        return [({at: other for at, other in enumerate(row) if at != column}, row[column]) for column in range(len(row))]
+        return [
+            ({at: other for at, other in enumerate(row) if at != column}, row[column]) for column in range(len(row))
+        ]
 
     def _learn(self, arguments: list[tuple[Any, ...]]) -> None:
         self.taught += 1

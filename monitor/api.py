@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -94,7 +95,7 @@ class _Outcomes(list[Outcome]):
         self.clear()
 
     def record(self, outcome: Outcome) -> None:
-        self.append(outcome)
+        self.append(replace(outcome, events=None, key_since=None))  # the input need not stay in memory
 
 
 def _history(source: PathLike | Sequence[PathLike] | TableLike, encoding: str) -> History:

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from detectors import Ensemble
+from detectors import Detector, Ensemble
 from detectors.arrays import Array, Floats, Ints
 from detectors.contract import Rows
 from detectors.state import Stateful
@@ -20,7 +21,7 @@ from monitor.config.section import microseconds
 from monitor.decode.cells import Fault
 from monitor.decode.events import FIRST_VALUE, Events
 from monitor.decode.set_aside import SetAside, set_aside
-from monitor.features import volume
+from monitor.features.arrivals import Arrivals
 from monitor.features.clock import Clock
 from monitor.features.inputs import Features
 from monitor.features.records import Records
@@ -41,30 +42,40 @@ class Outcome:
 
     scores: dict[str, Array]
     """The columns of the scores table, with a row for each accepted event."""
-    labels: Floats
+    events: Events | None = None
+    """The accepted events, if there are any."""
+    key_since: Ints | None = None
+    """For each of them, the number in the stream of its key's first event, which tags a masked card."""
     alerts: list[Alert] = field(default_factory=list)
     set_aside: list[SetAside] = field(default_factory=list)
     bad_values: Counter[str] = field(default_factory=Counter)
     """Unusable cells of events that were scored on their other values, by reason."""
 
 
+class Readings(NamedTuple):
+    refits: dict[str, Counter[str]]
+    keys: dict[str, int]
+    evictions: dict[str, int]
+    incidents: Counter[str]
+    """The open ones, by severity."""
+
+
 class Pipeline(Stateful):
     """Events in; scores and alerts out. The same events in the same order give the same answer, however batched."""
 
-    learned = ("ids", "keys", "clock", "features", "ensemble", "incidents", "volume")
+    learned = ("ids", "keys", "arrivals", "clock", "features", "ensemble", "incidents", "volume")
 
     def __init__(self, config: Config, shard: int | None = None) -> None:
         self.config, self.fields = config, config.fields
-        self.shard = "" if shard is None else f"{shard}."
+        self.shard, self.tag_prefix = shard, "" if shard is None else f"{shard}."
         self.ids, self.keys = Slots(config.limits.ids), Slots(config.limits.keys)
-        self.clock = Clock()
+        self.arrivals, self.clock = Arrivals(), Clock()
         self.features = _FEATURES[config.preset](config)
-        of_events, of_buckets = {}, {}
+        of_events: dict[str, Detector] = {}
+        of_buckets: dict[str, Detector] = {}
         for name, spec in config.named_detectors.items():
-            if config.preset == "transactions" and spec.kind == "arima":
-                of_buckets[name] = spec.build(least_spread=volume.LEAST_SPREAD)
-            else:
-                of_events[name] = spec.build(**config.defaults.options.get(spec.kind, {}))
+            watches_buckets = config.preset == "transactions" and spec.kind == "arima"
+            (of_buckets if watches_buckets else of_events)[name] = spec.build(**config.options_for(spec.kind))
         self.ensemble = Ensemble(of_events)
         self.volume = VolumeWatch(config, of_buckets) if of_buckets else None
         alerts = config.alerts
@@ -80,9 +91,11 @@ class Pipeline(Stateful):
         inputs = self.features.extract(events, keys)
         judgement = self.ensemble.judge(Rows(inputs.by_key.values, *keys), inputs.whole.values)
 
-        def describe(row: int, since: int) -> Subject:
+        key_since = self.arrivals.since(keys)
+
+        def describe(row: int) -> Subject:
             why = reasons(row, self.ensemble, judgement, inputs)
-            return event_subject(events, row, why, self.config, f"{self.shard}{since}")
+            return event_subject(events, row, why, self.config, f"{self.tag_prefix}{key_since[row]}")
 
         time = events.time if self.fields.time else None
         alerts = self.incidents.follow(Scored(judgement.surprise, keys, clock, time, describe))
@@ -93,28 +106,40 @@ class Pipeline(Stateful):
             surprises = surprises | of_buckets
             alerts = sorted(bucket_alerts + alerts, key=lambda placed: placed[0])
         scores = self._scores(events.row, judgement.surprise, alerting, surprises)
-        return Outcome(scores, events.label, [alert for _, alert in alerts], rejected, _bad_values(events))
+        return Outcome(scores, events, key_since, [alert for _, alert in alerts], rejected, _bad_values(events))
 
     def nothing(self, rejected: list[SetAside]) -> Outcome:
         """The outcome of a batch with no event to score."""
         empty = np.empty(0)
         scores = self._scores(np.empty(0, np.int64), empty, [], dict.fromkeys(self.config.named_detectors, empty))
-        return Outcome(scores, empty, set_aside=rejected)
+        return Outcome(scores, set_aside=rejected)
 
-    def refits(self) -> dict[str, Counter[str]]:
+    def readings(self) -> Readings:
         detectors = self.ensemble.detectors | (self.volume.ensemble.detectors if self.volume else {})
-        return {name: refits for name, detector in detectors.items() if (refits := detector.refits())}
+        slots = ({self.fields.key: self.keys} if self.fields.key else {}) | self.features.slots
+        return Readings(
+            refits={name: refits for name, detector in detectors.items() if (refits := detector.refits())},
+            keys={field: each.used for field, each in slots.items()},
+            evictions={field: each.evictions for field, each in slots.items()},
+            incidents=sum((incidents.severities for incidents in self._all_incidents()), Counter()),
+        )
 
-    def all_incidents(self) -> list[Incidents]:
-        return [self.incidents, *([self.volume.incidents] if self.volume else [])]
+    def firing(self) -> list[Alert]:
+        return [alert for incidents in self._all_incidents() for alert in incidents.firing()]
+
+    def forget_incidents(self) -> None:
+        for incidents in self._all_incidents():
+            incidents.forget()
 
     def end_history(self) -> None:
         """Prepare to go live: history's incidents page nobody, and the pause until then is no drop in volume."""
-        for incidents in self.all_incidents():
-            incidents.forget()
+        self.forget_incidents()
         self.clock.restart()
         if self.volume:
             self.volume.buckets.restart()
+
+    def _all_incidents(self) -> list[Incidents]:
+        return [self.incidents, *([self.volume.incidents] if self.volume else [])]
 
     def _admit(self, events: Events) -> tuple[Events, list[SetAside]]:
         """Set aside what is unusable or has been seen before. An unusable record does not use up its id."""

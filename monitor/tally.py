@@ -10,13 +10,19 @@ SCORE_BOUNDS = (0.5, 1.0, 2.0, 3.0, 4.0, 6.0, 10.0)
 
 
 class Tally:
-    def __init__(self) -> None:
+    def __init__(self, threshold: float) -> None:
+        self.threshold = threshold
         self.events: Counter[str] = Counter(scored=0)
         """Each record once: `scored`, or the reason why it was set aside."""
         self.bad_values: Counter[str] = Counter()
         self.flagged = 0
+        self.flagged_by: Counter[str] = Counter()
+        """Events that each detector alone would have flagged."""
+        self.warming_up = False
         self.alerts: Counter[tuple[str, str, str]] = Counter()
         """By kind, status and severity."""
+        self.led_by: Counter[tuple[str, str]] = Counter()
+        """Firing alerts, by the detector of their first reason and their severity."""
         self.incidents = 0
         self.scores_above = np.zeros(len(SCORE_BOUNDS), np.int64)
         self.score_count, self.score_sum = 0, 0.0
@@ -28,7 +34,13 @@ class Tally:
         self.bad_values.update(outcome.bad_values)
         self.flagged += int(np.count_nonzero(outcome.scores["flagged"]))
         self.alerts.update((alert["kind"], alert["status"], alert["severity"]) for alert in outcome.alerts)
+        firing = [alert for alert in outcome.alerts if alert["status"] == "firing" and alert["reasons"]]
+        self.led_by.update((alert["reasons"][0]["detector"], alert["severity"]) for alert in firing)
         self.incidents += sum(alert["id"] == alert["incident"] for alert in outcome.alerts)
+        for column, surprise in outcome.scores.items():
+            if column.startswith("score_"):
+                self.flagged_by[column.removeprefix("score_")] += int(np.count_nonzero(surprise > self.threshold))
+        self.warming_up = bool(np.isnan(score).all()) if len(score) else self.warming_up
         score = score[~np.isnan(score)]
         self.scores_above += [np.count_nonzero(score > bound) for bound in SCORE_BOUNDS]
         self.score_count += len(score)

@@ -1,13 +1,14 @@
 """Incidents per key, so that a lasting fault is one alert."""
 
 import json
+from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
-from detectors.state import Stateful
+from detectors.state import State, Stateful
 from monitor import wording
 from monitor.alerts.alert import SEVERITIES, Alert, Kind, Subject, stable_id, summarise
 from monitor.features.slots import Keys
@@ -16,9 +17,7 @@ _CRITICAL_MARGIN = 3.0  # a thousand times rarer than the threshold
 _CALM_SHARE = 0.7  # of the threshold; a score hovering just under it does not end an incident
 _NEVER = 2**62
 
-_STATUS = np.dtype(
-    [("severity", np.int32), ("calm_events", np.int32), ("deadline", np.int64), ("since", np.int64), ("events", np.int64)]
-)
+_STATUS = np.dtype([("severity", np.int32), ("calm_events", np.int32), ("deadline", np.int64), ("events", np.int64)])
 _EXPIRED, _EVICTED, _CALMED, _FIRED = range(4)  # what can happen at one row, in this order
 _ENDINGS = ("nothing more was flagged", "its key was evicted", "back to normal")
 
@@ -38,36 +37,38 @@ class Scored(NamedTuple):
     keys: Keys
     clock: Ints
     time: Ints | None
-    describe: Callable[[int, int], Subject]
-    """Given a row, and the number in the stream of its key's first row."""
+    describe: Callable[[int], Subject]
 
 
 class Incidents(Stateful):
     """Opens an incident at a key's first flag, escalates it when it turns critical, and resolves it when calm."""
 
-    learned = ("statuses", "open", "rows")
+    learned = ("statuses", "open", "severities")
 
     def __init__(self, monitor: str, kind: Kind, policy: Policy) -> None:
         self.monitor, self.kind, self.policy = monitor, kind, policy
         self.statuses: Array = np.zeros(0, _STATUS)
         self.open: dict[str, str] = {}  # each incident's last alert by its slot, as JSON, which is quick to copy
-        self.rows = 0
+        self.severities: Counter[str] = Counter()
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self.severities = Counter(self.severities)
 
     def follow(self, scored: Scored) -> list[tuple[int, Alert]]:
         """The alerts that these rows cause, in order, each with the row that causes it."""
         self.statuses = grown(self.statuses, scored.keys.slots)
-        changes = _follow(scored.score, *scored.keys, scored.clock, self.statuses, self.policy, self.rows).tolist()
+        changes = _follow(scored.score, *scored.keys, scored.clock, self.statuses, self.policy).tolist()
         if self.policy.expire_after:
             changes = self._with_expiries(changes, scored.clock)
         alerts = []
-        for row, change, detail, slot, since, events in changes:
+        for row, change, detail, slot, events in changes:
             if change == _FIRED:
-                subject = scored.describe(row, since)
+                subject = scored.describe(row)
                 alerts.append((row, self._fire(str(slot), row, SEVERITIES[detail - 1], subject, events, scored)))
             else:
                 time = detail if change == _EXPIRED else None if scored.time is None else int(scored.time[row])
                 alerts.append((row, self._resolve(str(slot), time, _ENDINGS[change])))
-        self.rows += len(scored.score)
         return alerts
 
     def firing(self) -> list[Alert]:
@@ -76,6 +77,7 @@ class Incidents(Stateful):
     def forget(self) -> None:
         """Drop the open incidents without resolving them, because nobody was told of them."""
         self.open.clear()
+        self.severities.clear()
         self.statuses["severity"] = 0
 
     def _with_expiries(self, changes: list[list[int]], clock: Ints) -> list[list[int]]:
@@ -84,7 +86,7 @@ class Incidents(Stateful):
         statuses = self.statuses[watched]
         for slot in watched[(statuses["severity"] > 0) & (statuses["deadline"] <= clock[-1])].tolist():
             self.statuses["severity"][slot] = 0
-            changes.append([0, _EXPIRED, int(self.statuses["deadline"][slot]), slot, 0, 0])
+            changes.append([0, _EXPIRED, int(self.statuses["deadline"][slot]), slot, 0])
         for change in changes:
             if change[1] == _EXPIRED:
                 change[0] = int(clock.searchsorted(change[2]))
@@ -94,9 +96,10 @@ class Incidents(Stateful):
         time = None if scored.time is None else wording.timestamp(int(scored.time[row]))
         # Nothing in the id depends on other keys, whose order a restart may change on several partitions.
         identity = stable_id(self.monitor, self.kind, subject.identity, time, key_events)
+        earlier = self._close(slot) if slot in self.open else None
         alert = Alert(
             id=identity,
-            incident=json.loads(self.open[slot])["incident"] if slot in self.open else identity,
+            incident=earlier["incident"] if earlier else identity,
             status="firing",
             monitor=self.monitor,
             kind=self.kind,
@@ -109,10 +112,16 @@ class Incidents(Stateful):
             reasons=subject.reasons,
         )
         self.open[slot] = json.dumps(alert)
+        self.severities[severity] += 1
         return alert
 
-    def _resolve(self, slot: str, time: int | None, ending: str) -> Alert:
+    def _close(self, slot: str) -> Alert:
         last: Alert = json.loads(self.open.pop(slot))
+        self.severities[last["severity"]] -= 1
+        return last
+
+    def _resolve(self, slot: str, time: int | None, ending: str) -> Alert:
+        last = self._close(slot)
         return last | {
             "id": stable_id(last["incident"], "resolved"),
             "status": "resolved",
@@ -122,9 +131,9 @@ class Incidents(Stateful):
 
 
 @kernel
-def _follow(score: Floats, slots: Ints, fresh: Bools, clock: Ints, statuses: Array, policy: Policy, rows: int) -> Ints:
-    """A row for each change: the row, what happened, the deadline or new severity, the slot, `since` and `events`."""
-    changes, count = np.empty((2 * len(score), 6), np.int64), 0
+def _follow(score: Floats, slots: Ints, fresh: Bools, clock: Ints, statuses: Array, policy: Policy) -> Ints:
+    """A row for each change: the row, what happened, the deadline or new severity, the slot, and its key's events."""
+    changes, count = np.empty((2 * len(score), 5), np.int64), 0
     for row in range(len(score)):
         status, flagged = statuses[slots[row]], score[row] > policy.threshold
         if status["severity"]:
@@ -135,18 +144,18 @@ def _follow(score: Floats, slots: Ints, fresh: Bools, clock: Ints, statuses: Arr
             expired = clock[row] >= status["deadline"]
             if expired or fresh[row] or status["calm_events"] >= policy.resolve_after:
                 change = _EXPIRED if expired else _EVICTED if fresh[row] else _CALMED
-                changes[count] = row, change, status["deadline"], slots[row], 0, 0
+                changes[count] = row, change, status["deadline"], slots[row], 0
                 count += 1
                 status["severity"] = 0
         if fresh[row]:
-            status["since"], status["events"] = rows + row, 0
+            status["events"] = 0
         status["events"] += 1
         if flagged:
             status["calm_events"] = 0
             status["deadline"] = clock[row] + policy.expire_after if policy.expire_after else _NEVER
             severity = 2 if score[row] > policy.threshold + _CRITICAL_MARGIN else 1
             if severity > status["severity"]:
-                changes[count] = row, _FIRED, severity, slots[row], status["since"], status["events"]
+                changes[count] = row, _FIRED, severity, slots[row], status["events"]
                 count += 1
                 status["severity"] = severity
     return changes[:count]

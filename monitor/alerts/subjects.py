@@ -21,6 +21,6 @@ def event_subject(events: Events, row: int, reasons: list[Reason], config: Confi
     return Subject(f"{fields.key} {name}" if name else "", name, event_id, reasons, identity)
 
 
-def without_card(event_id: str | None, key: str) -> str | None:
+def without_card(event_id: str | None, key: str | None) -> str | None:
     """One long id in ten passes for a card number, so an id loses only the card that is its own event's key."""
-    return event_id and event_id.replace(key, mask(key))
+    return event_id.replace(key, mask(key)) if event_id and key else event_id

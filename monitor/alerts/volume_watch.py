@@ -42,7 +42,7 @@ class VolumeWatch(Stateful):
             keys = Keys(np.zeros(len(closed.row), np.int64), np.zeros(len(closed.row), np.bool_))
             judgement = self.ensemble.judge(Rows(view.values, *keys), view.values)
 
-            def describe(bucket: int, since: int) -> Subject:
+            def describe(bucket: int) -> Subject:
                 why = reasons(bucket, self.ensemble, judgement, Inputs(view, view))
                 return Subject("The whole stream", None, None, why)
 

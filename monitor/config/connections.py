@@ -4,7 +4,7 @@ import hashlib
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -16,18 +16,26 @@ _OWN_OPTIONS = ("group.id", "enable.auto.commit", "auto.offset.reset", "enable.p
 _DESTINATIONS = ("terminal", "file", "topic", "webhook", "slack", "alertmanager")
 
 
+def local_folder(location: str) -> Path | None:
+    if "://" not in location:
+        return Path(location).expanduser()
+    return Path(unquote(urlsplit(location).path)) if location.startswith("file://") else None
+
+
 def _http(url: str) -> str:
     if not url.startswith(("http://", "https://")) or not urlsplit(url).hostname:
         raise ValueError("must be a URL that starts with http:// or https://")
     return url
 
 
-Url = Annotated[str, AfterValidator(_http), Field(repr=False)]
+Url = Annotated[str, AfterValidator(_http)]
 File = Annotated[Path, AfterValidator(Path.expanduser)]
 
 
 class Kafka(Section):
-    bootstrap_servers: Annotated[Name, BeforeValidator(lambda given: ",".join(given) if isinstance(given, list) else given)]
+    bootstrap_servers: Annotated[
+        Name, BeforeValidator(lambda given: ",".join(given) if isinstance(given, list) else given)
+    ]
     topic: Name
     group: Name
     start: Literal["earliest", "latest"] = "earliest"

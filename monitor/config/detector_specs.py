@@ -37,5 +37,10 @@ class DetectorSpec(BaseModel):
         DETECTORS[kind](**options)
         return {"kind": kind, "options": options}
 
+    def settings(self, **defaults: Any) -> dict[str, Any]:
+        """Every option, given or not, so that a checkpoint can tell whether its state still fits."""
+        parameters = inspect.signature(DETECTORS[self.kind]).parameters
+        return {name: parameter.default for name, parameter in parameters.items()} | defaults | self.options
+
     def build(self, **defaults: Any) -> Detector:
         return DETECTORS[self.kind](**defaults | self.options)

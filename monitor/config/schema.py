@@ -4,13 +4,16 @@ import math
 import re
 from collections import Counter
 from datetime import timedelta
+from pathlib import Path
 from typing import Annotated, Any, Self
+from urllib.parse import quote
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from monitor.config.connections import DeadLetters, Scores, Sink, Source, State
+from monitor.config.connections import DeadLetters, Scores, Sink, Source, State, local_folder
 from monitor.config.detector_specs import DetectorSpec
-from monitor.config.presets import PRESETS, Preset
+from monitor.config.presets import PRESETS
+from monitor.config.presets.preset import Preset
 from monitor.config.section import Duration, Name, Names, Period, Section
 from monitor.errors import did_you_mean
 
@@ -101,6 +104,19 @@ class Config(Section):
     @property
     def defaults(self) -> Preset:
         return PRESETS[self.preset]
+
+    @property
+    def state_dir(self) -> str | None:
+        """A Kafka group's offsets move on, so what was learned from them is always kept."""
+        kafka = self.source.kafka
+        return self.state.dir or (kafka and f"state/{quote(kafka.group, safe='')}")
+
+    @property
+    def dead_letter_file(self) -> Path:
+        return self.dead_letters.file or (local_folder(self.state_dir or "") or Path()) / "set-aside.jsonl"
+
+    def options_for(self, kind: str) -> dict[str, Any]:
+        return self.defaults.options.get(kind, {})
 
     @property
     def named_detectors(self) -> dict[str, DetectorSpec]:

@@ -1,8 +1,5 @@
 """A seeded stream of card transactions, with a daily rhythm, cards with habits, and three kinds of fraud."""
 
-import itertools
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 
@@ -47,25 +44,27 @@ class CardStream:
         self._busiest_hour = random.normal(14.5, 2.0, cards)
         self._favourites = random.integers(merchants, size=(cards, _FAVOURITES))
         self._category = random.choice(len(_CATEGORIES), merchants, p=_CATEGORY_SHARES)
-        self._events = self._attacks = 0
+        self._days = self._events = self._attacks = 0
+        self._coming: list[pd.DataFrame] = []
 
-    def days(self) -> Iterator[pd.DataFrame]:
-        for day in itertools.count():
-            parts = [self._genuine(weekend=day % 7 >= 5)]
-            attacks = max(_ATTACKS_AN_EVENT * len(parts[0]), 0.15) if day >= _QUIET_DAYS else 0
-            parts += [self._attack(kind) for kind in FRAUD_KINDS for _ in range(self._random.poisson(attacks))]
-            frame = pd.concat(parts).sort_values("time", kind="stable", ignore_index=True)
-            frame["time"] = _START + pd.to_timedelta((frame["time"] + day * _DAY).round().astype(int), unit="s")
-            frame.insert(0, "id", frame.index + self._events)
-            self._events += len(frame)
-            yield frame
+    def take(self, events: int) -> pd.DataFrame:
+        """The next so many."""
+        while sum(map(len, self._coming)) < events:
+            self._coming.append(self._next_day())
+        frame = pd.concat(self._coming, ignore_index=True)
+        self._coming = [frame[events:]]
+        return frame[:events]
 
-    def first(self, events: int) -> pd.DataFrame:
-        days = self.days()
-        parts = [next(days)]
-        while self._events < events:
-            parts.append(next(days))
-        return pd.concat(parts, ignore_index=True).head(events)
+    def _next_day(self) -> pd.DataFrame:
+        day, self._days = self._days, self._days + 1
+        parts = [self._genuine(weekend=day % 7 >= 5)]
+        attacks = max(_ATTACKS_AN_EVENT * len(parts[0]), 0.15) if day >= _QUIET_DAYS else 0
+        parts += [self._attack(kind) for kind in FRAUD_KINDS for _ in range(self._random.poisson(attacks))]
+        frame = pd.concat(parts).sort_values("time", kind="stable", ignore_index=True)
+        frame["time"] = _START + pd.to_timedelta((frame["time"] + day * _DAY).round().astype(int), unit="s")
+        frame.insert(0, "id", frame.index + self._events)
+        self._events += len(frame)
+        return frame
 
     def _genuine(self, weekend: bool) -> pd.DataFrame:
         counts = self._random.poisson(self._daily_events * (1.2 if weekend else 1.0))
@@ -75,7 +74,9 @@ class CardStream:
     def _purchases(self, cards: Ints, seconds: Floats) -> pd.DataFrame:
         random, count = self._random, len(cards)
         favourite = self._favourites[cards, random.integers(_FAVOURITES, size=count)]
-        merchants = np.where(random.random(count) < _LOYALTY, favourite, random.integers(len(self._category), size=count))
+        merchants = np.where(
+            random.random(count) < _LOYALTY, favourite, random.integers(len(self._category), size=count)
+        )
         category = self._category[merchants]
         usual = self._usual_amount[cards] * _CATEGORY_PRICES[category]
         return pd.DataFrame({

@@ -6,6 +6,7 @@ import pandas as pd
 
 from monitor.alerts.alert import Alert
 from monitor.demo.cards import FRAUD_KINDS
+from monitor.pipeline import Outcome
 
 
 @dataclass(frozen=True)
@@ -18,8 +19,15 @@ class Scorecard:
     genuine_events: int
 
 
-def scorecard(stream: pd.DataFrame, alerts: list[Alert]) -> Scorecard:
-    firing = [alert for alert in alerts if alert["status"] == "firing"]
+class FiringAlerts(list[Alert]):
+    def begin(self, by_time: bool) -> None:
+        self.clear()
+
+    def record(self, outcome: Outcome) -> None:
+        self.extend(alert for alert in outcome.alerts if alert["status"] == "firing")
+
+
+def scorecard(stream: pd.DataFrame, firing: list[Alert]) -> Scorecard:
     by_event = {int(alert["event_id"]): alert for alert in firing if alert["event_id"]}
     fraud = stream[stream["fraud"] != ""]
     alerted = fraud[fraud["id"].isin(by_event)]

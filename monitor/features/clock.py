@@ -7,7 +7,7 @@ from detectors.state import Stateful
 from monitor.wording import SECOND
 
 UNSET = -(2**62)
-_LEAP = 300 * SECOND
+LEAP = 300 * SECOND
 
 
 class Clock(Stateful):
@@ -34,6 +34,6 @@ def _advance(times: Ints, now: int, previous: int) -> Ints:
     readings = np.empty(len(times), np.int64)
     for row in range(len(times)):
         time = times[row]
-        now = max(now, time if time - now <= _LEAP else min(time, previous))
+        now = max(now, time if time - now <= LEAP else min(time, previous))
         readings[row], previous = now, time
     return readings

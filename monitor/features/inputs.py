@@ -1,14 +1,14 @@
 """What a preset's features hand to the detectors, and how each column is put back into the user's terms."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from detectors.arrays import Floats
 from detectors.state import Stateful
 from monitor import wording
 from monitor.decode.events import Events
-from monitor.features.slots import Keys
+from monitor.features.slots import Keys, Slots
 
 
 class Finding(NamedTuple):
@@ -35,6 +35,9 @@ class Inputs(NamedTuple):
 
 
 class Features(Stateful, ABC):
+    slots: Mapping[str, Slots] = {}
+    """The fields, beside the key, whose values it keeps apart."""
+
     @abstractmethod
     def extract(self, events: Events, keys: Keys) -> Inputs:
         """Describe each event by what came before it, then learn from it."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, inline, kernel
 from detectors.state import Stateful
-from monitor.config.presets import LEAST_LOG_SPREAD
+from monitor.config.presets.transactions import LEAST_LOG_SPREAD
 from monitor.features.slots import NO_SLOT, Keys
 
 _OWN_MEMORY, _POPULATION_MEMORY = 128, 8192

@@ -7,7 +7,7 @@ import numpy as np
 
 from detectors.arrays import Floats
 from monitor import wording
-from monitor.config.presets import DROP_WEIGHT
+from monitor.config.presets.transactions import DROP_WEIGHT
 from monitor.config.schema import Config
 from monitor.decode.events import Events
 from monitor.features.inputs import Explain, Features, Finding, Inputs, View, compare
@@ -107,7 +107,9 @@ def _pace_explainer(time: str, entity: str, burst: Burst) -> Explain:
         gap, usual = float(burst.gap[row]), float(burst.usual_gap[row])
         if not burst.strength[row] >= _LEAST_BURST:
             return None
-        text = f"a burst on this {entity}: {wording.duration(gap)} since its last event, usually {wording.duration(usual)}"
+        text = (
+            f"a burst on this {entity}: {wording.duration(gap)} since its last event, usually {wording.duration(usual)}"
+        )
         return Finding(time, gap, wording.rounded(usual, 4), text)
 
     return explain

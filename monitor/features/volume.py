@@ -8,8 +8,6 @@ from monitor import wording
 from monitor.features.buckets import Closed
 from monitor.features.inputs import Explain, View, compare
 
-# Both series are put on a scale where chance alone moves them by about 1.
-LEAST_SPREAD = 1.0
 _LEAST_CHANGE_IN_TOTAL = 0.125
 _ONE_EVENT_SHARE = 0.25
 

@@ -91,7 +91,9 @@ def infer(sample: pa.Table, source: str) -> Inferred:
         _refuse_unread_times(columns, source)
     values = [each for each in columns if not each.is_name]
     if not values:
-        raise InputError(f"{source} has no column of numbers to watch among {', '.join(map(repr, sample.column_names))}")
+        raise InputError(
+            f"{source} has no column of numbers to watch among {', '.join(map(repr, sample.column_names))}"
+        )
     names = [each for each in columns if each.is_name]
     entities = [each for each in names if each.words & _ENTITY]
     event_id = next((each for each in names if each.words & _ID and each not in entities and not each.repeats), None)

@@ -47,7 +47,11 @@ class Replayed:
 
 
 def run_replay(
-    history: History, config: Config, recorders: Sequence[Recorder], order: Order = "auto", batch_size: int | None = None
+    history: History,
+    config: Config,
+    recorders: Sequence[Recorder],
+    order: Order = "auto",
+    batch_size: int | None = None,
 ) -> Replayed:
     if batch_size is not None and batch_size < 1:
         raise InputError(f"the batch size must be at least 1, not {batch_size}")
@@ -61,7 +65,7 @@ def run_replay(
         blocks: Iterator[Events] = map(decoder.decode, history.batches(decoder.columns))
         if order != "file":
             blocks = in_time_order(blocks) if order == "time" else in_arrival_order(blocks)
-        replayed = Replayed(Pipeline(config), Tally(), order == "time")
+        replayed = Replayed(Pipeline(config), Tally(config.alerts.threshold), order == "time")
         for recorder in recorders:
             recorder.begin(replayed.by_time)
         _feed(_in_batches(read_ahead(blocks), batch_size), replayed, recorders, history.name)

@@ -12,7 +12,7 @@ from monitor.alerts.alert import json_line
 from monitor.errors import InputError
 from monitor.sinks.outbox import Sink
 
-Mark = list[int]
+Mark = tuple[int, int]
 """A file's inode, and a length at which a line ends."""
 
 _ID = re.compile(rb'\{"id": "([0-9a-f]+)"')
@@ -29,22 +29,16 @@ class FileSink(Sink):
     def __init__(self, path: Path, mark: Mark | None) -> None:
         self.path = path
         self._seen: dict[str, None] = {}
-        self._read_to = mark or self.mark()
         self._capacity = 0
-
-    def check(self) -> None:
         try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            self.path.open("ab").close()
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if not path.is_fifo():
+                path.open("ab").close()
+            status = path.stat()
         except OSError as error:
-            raise InputError(f"cannot write {self.path}: {error.strerror}") from None
-
-    def mark(self) -> Mark:
-        try:
-            status = self.path.stat()
-        except OSError:
-            return [0, 0]
-        return [status.st_ino, status.st_size]
+            raise InputError(f"cannot write {path}: {error.strerror}") from None
+        self.mark = mark or (status.st_ino, status.st_size)
+        """Whatever is delivered from now on lies after it."""
 
     def deliver(self, items: Sequence[Any]) -> None:
         if self.path.exists() and not self.path.is_file():  # a pipe or a device, which has no past
@@ -59,7 +53,7 @@ class FileSink(Sink):
             written = 0
             while written < len(lines):
                 written += os.write(file.fileno(), lines[written:])
-            self._read_to[1] += written
+            self.mark = self.mark[0], self.mark[1] + written
 
     def sync(self) -> None:
         if self.path.is_file():
@@ -69,7 +63,7 @@ class FileSink(Sink):
     def _catch_up(self, file: IO[bytes]) -> None:
         """Note the lines that others have written: a predecessor, or a fellow worker."""
         status = os.fstat(file.fileno())
-        inode, length = self._read_to
+        inode, length = self.mark
         if inode != status.st_ino or length > status.st_size:
             length = 0
         file.seek(length)
@@ -80,7 +74,7 @@ class FileSink(Sink):
             length += len(line)
             if match := _ID.match(line):
                 self._seen[match[1].decode()] = None
-        self._read_to = [status.st_ino, length]
+        self.mark = status.st_ino, length
         self._capacity = self._capacity or len(self._seen) + _IDS_REMEMBERED
         for oldest in list(itertools.islice(self._seen, max(len(self._seen) - self._capacity, 0))):
             del self._seen[oldest]

@@ -17,15 +17,18 @@ from monitor.errors import InputError
 from monitor.pipeline import Outcome
 
 
-def score_table(outcome: Outcome, config: Config) -> pa.Table:
+def score_table(outcome: Outcome, config: Config, tag_prefix: str) -> pa.Table:
     """The scores, with what tells which event each belongs to."""
     events, fields = outcome.events, config.fields
     assert events is not None
-    key, event_id = (events.texts[name] if name else pa.nulls(len(events), pa.string()) for name in (fields.key, fields.id))
+    assert outcome.key_since is not None
+    key, event_id = (
+        events.texts[name] if name else pa.nulls(len(events), pa.string()) for name in (fields.key, fields.id)
+    )
     if config.mask_cards and pc.match_substring_regex(key, r"\d[\d -]{12}").true_count:
         keys = key.to_pylist()
         event_id = pa.array(list(map(without_card, event_id.to_pylist(), keys)), pa.string())
-        key = pa.array(list(map(mask, keys, outcome.tags())))
+        key = pa.array([mask(key, f"{tag_prefix}{since}") for key, since in zip(keys, outcome.key_since, strict=True)])
     time = pa.array(events.time, pa.timestamp("us", "UTC"), mask=np.full(len(events), not fields.time))
     identity = {"time": time, "key": key, "event_id": event_id, "partition": events.origin, "offset": events.offset}
     return pa.table(identity | {name: pa.array(column, from_pandas=True) for name, column in outcome.scores.items()})
@@ -67,6 +70,9 @@ class ParquetScores:
             parquet.write_table(pa.concat_tables(tables), file)
             file.flush()
             os.fsync(file.fileno())
+        for stale in self._folder.glob(f"{self._prefix}*.parquet"):
+            if stale.name > path.name:
+                stale.unlink()
         partial.replace(path)
         self._next_row = before_row
         with self._lock:

@@ -2,7 +2,7 @@
 
 import os
 import select
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -24,10 +24,10 @@ class StandardInput:
         self._started = False
         self._rows = 0
 
-    def batches(self) -> Iterator[list[Batch]]:
-        """What has arrived, or an empty list after a short wait, until the input ends."""
+    def batches(self, stopping: Callable[[], bool]) -> Iterator[list[Batch]]:
+        """What has arrived, or an empty list after a short wait, until the input ends or it is `stopping`."""
         splitter, ended = LineSplitter(), False
-        while not ended:
+        while not ended and not stopping():
             chunk, ended = self._read()
             blocks = [splitter.split(part) for part in [chunk] * bool(chunk) + [b""] * ended]
             parsed = [records for lines, numbers in blocks if len(lines) for records in self._parse(lines, numbers)]

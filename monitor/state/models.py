@@ -27,7 +27,11 @@ def restore_model(pipeline: Pipeline, model: State, origin: str, keep: Callable[
             f"nothing that was learned in {origin} fits this config: {'; '.join(changes)}. "
             "Undo the change, use another state.dir, or start over with --reset-state"
         )
-    changed = {name for name in then["detectors"] | now["detectors"] if then["detectors"].get(name) != now["detectors"].get(name)}
+    changed = {
+        name
+        for name in then["detectors"] | now["detectors"]
+        if then["detectors"].get(name) != now["detectors"].get(name)
+    }
     blank = pipeline.state()
     state = saved | {"ensemble": _ensemble(saved["ensemble"], blank["ensemble"], changed)}
     watched = [set(each["volume"]["ensemble"]["detectors"]) if each["volume"] else set() for each in (saved, blank)]
@@ -56,7 +60,9 @@ def _settings(config: Config) -> Any:
     fields = config.fields.model_dump(exclude={"time_format"})
     settings = {
         "inputs": {"preset": config.preset} | {f"fields.{role}": named for role, named in fields.items()},
-        "detectors": {name: spec.settings(**config.options_for(spec.kind)) for name, spec in config.named_detectors.items()},
+        "detectors": {
+            name: spec.settings(**config.options_for(spec.kind)) for name, spec in config.named_detectors.items()
+        },
         "bucket": config.buckets.every.total_seconds(),
     }
     return json.loads(json.dumps(settings))  # as a checkpoint gives it back

@@ -8,8 +8,8 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any, Protocol
-from urllib.parse import unquote, urlsplit
 
+from monitor.config.connections import local_folder
 from monitor.errors import InputError
 
 Write = Callable[[IO[bytes]], None]
@@ -28,12 +28,6 @@ class Store(Protocol):
         """Durably. Raises FileExistsError if the name is taken."""
 
     def delete(self, name: str) -> None: ...
-
-
-def local_folder(location: str) -> Path | None:
-    if "://" not in location:
-        return Path(location).expanduser()
-    return Path(unquote(urlsplit(location).path)) if location.startswith("file://") else None
 
 
 def open_store(location: str, part: str = "") -> Store:

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
@@ -21,7 +22,15 @@ from confluent_kafka import (
 from monitor.config.connections import Kafka
 from monitor.errors import InputError
 from monitor.secrets import redact
-from monitor.sources.kafka.port import HEARTBEAT_MS, REQUEST_SECONDS, SESSION_MS, Commit, Fetched, KafkaFailure
+from monitor.sources.kafka.port import (
+    HEARTBEAT_MS,
+    REQUEST_SECONDS,
+    SESSION_MS,
+    Commit,
+    Fetched,
+    KafkaFailure,
+    following,
+)
 
 log = logging.getLogger(__name__)
 
@@ -119,12 +128,10 @@ class Reader:
             messages = [message for message in messages if not message.error()]
         partitions = np.fromiter(map(Message.partition, messages), np.int64, len(messages))
         offsets = np.fromiter(map(Message.offset, messages), np.int64, len(messages))
-        lasts = np.full(max(self._next, default=0) + 1, -1)
-        np.maximum.at(lasts, partitions, offsets)
-        for partition in np.flatnonzero(lasts >= 0).tolist():
-            self._next[partition] = int(lasts[partition]) + 1
+        for partition, offset in following(partitions, offsets).items():
+            self._next[partition] = offset
             _, end = self._consumer.get_watermark_offsets(TopicPartition(self._topic, partition), cached=True)
-            self._lags[partition] = max(end - self._next[partition], 0)
+            self._lags[partition] = max(end - offset, 0)
         return Fetched(list(map(Message.value, messages)), partitions, offsets, self._read_notices(notices))
 
     def lag(self, partition: int) -> int | None:
@@ -185,15 +192,16 @@ class Writer:
         # Level 3 keeps errors, and drops a warning for each option that is meant for the consumer.
         settings = {"enable.idempotence": True, "linger.ms": 1, "compression.type": "lz4", "log_level": 3}
         self._producer = _connect(Producer, kafka, settings, {})
+        self._turn = threading.Lock()  # a flush and a purge take every sender's messages
 
     def send(self, topic: str, messages: Iterable[tuple[bytes | None, bytes]], seconds: float) -> None:
         errors: list[Any] = []
-        deadline = time.monotonic() + seconds
 
         def note(error: Any, message: Any) -> None:
             errors.append(error)
 
-        with _failures():
+        with self._turn, _failures():
+            deadline = time.monotonic() + seconds
             for key, value in messages:
                 self._producer.produce(topic, value, key, on_delivery=note)
             if self._producer.flush(max(deadline - time.monotonic(), 0.1)):

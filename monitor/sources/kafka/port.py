@@ -3,6 +3,8 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from detectors.arrays import Ints
 from monitor.config.connections import Kafka
 from monitor.errors import RunError
@@ -21,6 +23,17 @@ class Fetched(NamedTuple):
     offsets: Ints
     out_of_range: list[int]
     """Partitions that no longer have the offset that is wanted, and wait for a `seek`."""
+
+    @property
+    def following(self) -> dict[int, int]:
+        return following(self.partitions, self.offsets)
+
+
+def following(partitions: Ints, offsets: Ints) -> dict[int, int]:
+    """The offset after each partition's last."""
+    last = np.full(partitions.max(initial=-1) + 1, -1)
+    np.maximum.at(last, partitions, offsets)
+    return {partition: offset + 1 for partition, offset in enumerate(last.tolist()) if offset >= 0}
 
 
 class Commit(NamedTuple):

@@ -1,0 +1,64 @@
+"""`monitor demo`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from monitor.cli.run import stop_on_signals
+
+if TYPE_CHECKING:
+    from monitor.demo.scorecard import Scorecard
+
+
+def demo(
+    events: Annotated[int, Option(min=1, metavar="N", help="How many transactions.")] = 200_000,
+    seed: Annotated[int, Option(min=0, metavar="N", help="Another seed gives another stream.")] = 0,
+    live: Annotated[bool, Option("--live", help="Keep going, at 200 events a second, and serve the metrics.")] = False,
+    listen: Annotated[str, Option(metavar="HOST:PORT", help="Where --live serves the metrics.")] = "127.0.0.1:9464",
+    produce: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="Score nothing, and send the stream to this Kafka broker.")
+    ] = None,
+    topic: Annotated[str, Option(metavar="NAME", help="The topic for --produce.")] = "transactions",
+) -> None:
+    """Watch a generated card stream with fraud in it."""
+    stop = stop_on_signals() if live else None
+    from monitor.cli import console
+    from monitor.cli.summary import Summary, totals
+    from monitor.config.load import load_config
+    from monitor.demo import ongoing
+    from monitor.demo.cards import CONFIG, CardStream
+    from monitor.demo.scorecard import FiringAlerts, scorecard
+    from monitor.replays.runner import run_replay
+    from monitor.sources.tables import TableSource
+
+    console.announce_compiling()
+    config = load_config(CONFIG | {"metrics": {"listen": listen}})
+    stream = CardStream(events, seed)
+    past = stream.take(events)
+    if produce:
+        sent = ongoing.produce(past, stream, produce, topic, stop)
+        console.notes.print(f"Sent {sent:,} events to {topic}.")
+        return
+    history, alerts = TableSource(past), FiringAlerts()
+    days = (past["time"].iloc[-1] - past["time"].iloc[0]).days + 1
+    console.results.print(f"{len(past):,} generated transactions on {past['card'].nunique():,} cards over {days} days.")
+    with console.progress_bar("Watching") as advance:
+        replayed = run_replay(history, config, [alerts, Summary(lambda: advance(history.progress))])
+    console.results.print(totals(replayed.tally), style="bold")
+    _show(scorecard(past, alerts))
+    if stop:
+        ongoing.watch(stream, replayed.pipeline, stop)
+    else:
+        console.results.print("\nNext: `monitor replay FILE` does this for a file of your own.", style="dim")
+
+
+def _show(card: "Scorecard") -> None:
+    from monitor.cli.console import results
+    from monitor.demo.cards import FRAUD_KINDS
+
+    for kind, meaning in FRAUD_KINDS.items():
+        results.print(f"\n{kind.capitalize()} fraud: caught {card.caught[kind]} of {card.planted[kind]}", style="bold")
+        results.print(f"  {meaning}", style="dim")
+        if kind in card.examples:
+            results.print(f"  {card.examples[kind]['summary']}")
+    results.print(f"\nFalse alerts: {card.false_alerts:,} in {card.genuine_events:,} genuine events", style="bold")

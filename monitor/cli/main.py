@@ -1,0 +1,53 @@
+"""The `monitor` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
+
+import logging
+import sys
+
+import typer
+
+from monitor import card_numbers, secrets
+from monitor.cli import configs, demo, replay, run
+from monitor.errors import InputError, RunError
+from monitor.wording import printable
+
+_SWITCH_SECONDS = 0.0005  # a compiled step waits this long for the interpreter, whenever another thread has it
+
+app = typer.Typer(
+    help="A streaming anomaly and forecast monitor. Start with: monitor demo",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (demo.demo, configs.init, configs.check, replay.replay, run.run):
+    app.command()(command)
+
+
+def main() -> None:
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    _log_to_standard_error()
+    try:
+        app(prog_name="monitor")
+    except (InputError, RunError, OSError, MemoryError) as error:
+        print(f"monitor: {printable(_safe(str(error) or 'out of memory'))}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except Exception:
+        logging.getLogger("monitor").exception("This is a fault in the monitor")
+        sys.exit(1)
+
+
+def _safe(text: str) -> str:
+    return card_numbers.mask(secrets.redact(text))
+
+
+class _SafeFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return _safe(super().format(record))
+
+
+def _log_to_standard_error() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_SafeFormatter("%(asctime)s %(levelname)-7s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logging.basicConfig(handlers=[handler], level=logging.WARNING)
+    logging.getLogger("monitor").setLevel(logging.INFO)

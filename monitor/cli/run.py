@@ -1,0 +1,41 @@
+"""`monitor run`."""
+
+import signal
+import threading
+from typing import Annotated
+
+from typer import Option
+
+from monitor.cli.options import ConfigFile
+
+
+def run(
+    config: ConfigFile,
+    stop_at_end: Annotated[bool, Option("--stop-at-end", help="Checkpoint and exit once caught up.")] = False,
+    reset_state: Annotated[bool, Option("--reset-state", help="Learn anew. The old state is kept aside.")] = False,
+) -> None:
+    """Watch a Kafka topic or standard input."""
+    stop = stop_on_signals()
+    from monitor.cli import console
+    from monitor.cli.summary import totals
+    from monitor.config.load import load_config
+    from monitor.live.run import run_live
+    from monitor.live.worker import Orders
+
+    console.announce_compiling()
+    tally = run_live(load_config(config), Orders(stop, stop_at_end, reset_state))
+    set_aside = ", ".join(f"{count:,} {reason}" for reason, count in tally.set_aside.most_common())
+    console.notes.print(totals(tally) + f" Set aside: {set_aside}." * bool(set_aside))
+
+
+def stop_on_signals() -> threading.Event:
+    """The first signal asks for a checkpoint and an exit. A second one ends the process at once."""
+    stop = threading.Event()
+
+    def ask_to_stop(number: int, frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        stop.set()
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, ask_to_stop)
+    return stop

@@ -1,0 +1,62 @@
+"""The few lines that end a replay."""
+
+import heapq
+import time
+from collections.abc import Callable, Mapping
+
+from monitor.alerts.alert import Alert
+from monitor.cli.console import notes, results
+from monitor.decode.set_aside import SetAside, describe
+from monitor.pipeline import Outcome
+from monitor.replays.runner import Replayed
+from monitor.sinks.terminal import alert_line
+from monitor.tally import Tally
+from monitor.wording import counted, printable
+
+_ALERTS_SHOWN = 5
+
+
+class Summary:
+    def __init__(self, on_progress: Callable[[], None]) -> None:
+        self._on_progress = on_progress
+        self._started = time.perf_counter()
+        self.begin(by_time=False)
+
+    def begin(self, by_time: bool) -> None:
+        self._strongest: list[Alert] = []
+        self._first_set_aside: dict[str, SetAside] = {}
+
+    def record(self, outcome: Outcome) -> None:
+        firing = [alert for alert in outcome.alerts if alert["status"] == "firing"]
+        self._strongest = heapq.nlargest(_ALERTS_SHOWN, self._strongest + firing, key=lambda alert: alert["score"])
+        for record in outcome.set_aside:
+            self._first_set_aside.setdefault(record["reason"], record)
+        self._on_progress()
+
+    def show(self, replayed: Replayed, written: Mapping[str, object]) -> None:
+        tally = replayed.tally
+        if replayed.by_time:
+            results.print("The rows were sorted by time. `--order file` replays them as they stand.")
+        results.print(totals(tally), style="bold")
+        if not tally.score_count:
+            results.print("Too few to judge: the detectors were still warming up.", style="yellow")
+        for reason, count in tally.set_aside.most_common():
+            first = printable(describe(self._first_set_aside[reason]))
+            results.print(f"Set aside {counted(count, 'row')}; the first is {first}.", style="yellow")
+        if tally.bad_values:
+            reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.bad_values.most_common())
+            results.print(f"Unusable values in rows that were scored on their others: {reasons}.", style="yellow")
+        if self._strongest:
+            results.print("\nStrongest alerts:" if tally.firing > _ALERTS_SHOWN else "\nAlerts:")
+        for alert in self._strongest:
+            results.print(f"  {alert_line(alert)}")
+        wrote = [f"{what} to {where}" for what, where in written.items() if where]
+        seconds = time.perf_counter() - self._started
+        notes.print(f"\nTook {seconds:.1f} s." + f" Wrote {', '.join(wrote)}." * bool(wrote), style="dim")
+
+
+def totals(tally: Tally) -> str:
+    return (
+        f"Scored {counted(tally.events['scored'], 'event')}: {tally.flagged:,} flagged, "
+        f"{counted(tally.firing, 'alert')} in {counted(tally.incidents, 'incident')}."
+    )

@@ -1,0 +1,13 @@
+"""Time series, one for each key."""
+
+from monitor.config.presets.preset import Preset
+
+METRICS = Preset(
+    judges="each point against the past of its own series",
+    needs=("time",),
+    refuses=("entities", "categories", "currency", "status"),
+    detectors=("zscore", "arima"),
+    rate=0.0001,
+    resolve_after=20,
+    options={"zscore": {"population": False}},
+)

@@ -1,0 +1,133 @@
+"""A member of the consumer group: it takes up the states that its partitions give it, and hands them on."""
+
+import contextlib
+import logging
+import time
+from collections.abc import Mapping
+from functools import partial
+
+from monitor.config.connections import Kafka
+from monitor.config.schema import Config
+from monitor.errors import InputError, RunError, did_you_mean
+from monitor.live.feed import Feed
+from monitor.live.outputs import Writers
+from monitor.live.recovery import recover
+from monitor.live.shard import Positions, Shard
+from monitor.live.worker import Orders, claim, closing_shard, work
+from monitor.sources.kafka.group import Assignment, Group
+from monitor.sources.kafka.port import SESSION_MS, Commit, KafkaFailure, Reader, client
+from monitor.state.checkpoints import Superseded
+from monitor.telemetry.status import Status
+
+log = logging.getLogger(__name__)
+
+_CONNECT_SECONDS = 25
+_RETRY_SECONDS = 1.0
+
+
+class KafkaWorker:
+    """Unless sharded, the worker that is assigned partition 0 reads every partition, and the others stand by."""
+
+    def __init__(self, config: Config, kafka: Kafka, orders: Orders, status: Status) -> None:
+        self.config, self.kafka, self.orders, self.status = config, kafka, orders, status
+        self._writers = Writers(config)
+        self._reset = orders.reset_state
+
+    def run(self) -> None:
+        if not (reader := self._connect()):
+            return
+        with (
+            contextlib.closing(reader),
+            contextlib.closing(Group(self.kafka, self.status.count_commit_failure)) as group,
+        ):
+            finished = False
+            while not finished and not self.orders.stop.wait(0.02):
+                self.status.beat()
+                if assignment := group.assignment():
+                    finished = self._take(assignment, reader, group)
+
+    def _connect(self) -> Reader | None:
+        kafka, deadline = self.kafka, time.monotonic() + _CONNECT_SECONDS
+        reader = None
+        while not self.orders.stop.is_set():
+            try:
+                reader = reader or client(kafka).reader(kafka)
+                topics = reader.topics()
+            except KafkaFailure as failure:
+                if time.monotonic() > deadline:
+                    raise RunError(f"cannot reach Kafka at {kafka.bootstrap_servers}: {failure}") from None
+                self.orders.stop.wait(_RETRY_SECONDS)
+                continue
+            if kafka.topic not in topics:
+                raise InputError(
+                    f"{kafka.bootstrap_servers} has no topic {kafka.topic!r}{did_you_mean(kafka.topic, topics)}"
+                )
+            return reader
+        return None
+
+    def _take(self, assignment: Assignment, reader: Reader, group: Group) -> bool:
+        """Work until the assignment or the run ends. Tells whether the run has caught up and is to stop."""
+        try:
+            finished = self._work(assignment, reader, group)
+        except KafkaFailure as failure:
+            log.warning("Cannot take up the partitions, trying again: %s", failure)
+            self.orders.stop.wait(_RETRY_SECONDS)
+            return False
+        except Superseded as error:
+            # A worker that was cut off learns of its loss from the store first, and from the group soon after.
+            if not assignment.revoked.wait(2 * SESSION_MS / 1000):
+                raise
+            log.warning("Dropping what was scored since the last checkpoint: %s", error)
+            finished = False
+        assignment.released.set()
+        return finished
+
+    def _work(self, assignment: Assignment, reader: Reader, group: Group) -> bool:
+        def ending() -> bool:
+            return assignment.revoked.is_set() or self.orders.stop.is_set()
+
+        owned: dict[int | None, list[int]] = {each: [each] for each in assignment.partitions}
+        if not self.kafka.sharded:
+            owned = {None: reader.partitions()} if 0 in owned else {}
+        if not owned:
+            log.info("Standing by: other workers of the group have the topic")
+            self.status.ready, self.status.lag = True, 0
+            while not ending() and not (self.orders.stop_at_end and self._group_is_done(reader)):
+                self.status.beat()
+                assignment.revoked.wait(0.2)
+            return not ending()
+        partitions = [partition for each in owned.values() for partition in each]
+        bounds, commits = reader.bounds(partitions), reader.committed(partitions)
+        with contextlib.ExitStack() as stack:
+            shards = []
+            for number, own in owned.items():
+                opening = partial(self._open, number, {each: bounds[each] for each in own}, commits, group)
+                shards.append(stack.enter_context(closing_shard(claim(opening))))
+            self._reset = False
+            log.info("Reading %s, partitions %s", self.kafka.topic, ", ".join(map(str, partitions)))
+            ends = {partition: end for partition, (_, end) in bounds.items()}
+            feed = Feed(self.config, self.kafka, reader, shards, ends, self.status)
+            work(feed.arrivals(ending, self.orders.stop_at_end), shards, self.status, ending)
+        return feed.caught_up
+
+    def _open(
+        self, number: int | None, bounds: Mapping[int, tuple[int, int]], commits: Mapping[int, Commit], group: Group
+    ) -> Shard:
+        """The checkpoint's positions rule; then come the group's commits, and then `start`."""
+        recovered = recover(
+            self.config, number, self._reset, [commits[each].note for each in bounds if each in commits]
+        )
+        saved = dict(recovered.live["offsets"]) if recovered.live.get("topic") == self.kafka.topic else {}
+        # A partition that was added to the topic later has only new messages.
+        skip_past = self.kafka.start == "latest" and not saved
+        offsets = {each: commits[each].offset if each in commits else ends[skip_past] for each, ends in bounds.items()}
+        offsets = {each: saved.get(each, offset) for each, offset in offsets.items()}
+        positions = Positions(self.kafka.topic, offsets, {each: end for each, (_, end) in bounds.items()}, group.commit)
+        return Shard(recovered, positions, self._writers, self.status)
+
+    def _group_is_done(self, reader: Reader) -> bool:
+        partitions = reader.partitions()
+        commits = reader.committed(partitions)
+        return all(
+            each in commits and commits[each].offset >= end for each, (_, end) in reader.bounds(partitions).items()
+        )

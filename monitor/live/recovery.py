@@ -1,0 +1,71 @@
+"""Finds the state to go on from, and makes sure that it is the one that the consumer group has been using."""
+
+import logging
+import uuid
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from detectors.state import State
+from monitor.config.schema import Config
+from monitor.errors import InputError
+from monitor.pipeline import Pipeline
+from monitor.state.checkpoints import Checkpoints
+from monitor.state.models import restore_model
+
+log = logging.getLogger(__name__)
+
+NOTE_PREFIX = "anomaly-monitor state "  # and the state's id, in the metadata of each commit
+
+
+@dataclass
+class Recovered:
+    pipeline: Pipeline
+    checkpoints: Checkpoints | None = None
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    replaces: list[str] = field(default_factory=list)
+    """The states that the group's commits may still name, until this one has made its own."""
+    live: State = field(default_factory=dict)
+    """Positions and outputs; empty for a state that has not run live."""
+
+
+def recover(config: Config, shard: int | None, reset: bool, notes: Collection[str] = ()) -> Recovered:
+    """`notes` is the metadata of the group's commits."""
+    recovered = Recovered(Pipeline(config, shard))
+    if not config.state_dir:
+        return recovered
+    source = recovered.checkpoints = Checkpoints(config.state_dir, shard)
+    saved = source.load()
+    if not saved and shard is not None and not reset:
+        source = Checkpoints(config.state_dir)  # a new shard starts as a copy of the whole topic's state
+        saved = source.load()
+    named = {note.removeprefix(NOTE_PREFIX) for note in notes if note.startswith(NOTE_PREFIX)}
+    if not reset:
+        _refuse_another_state(config, named, saved)
+    recovered.replaces = sorted(named)
+    if not saved:
+        return recovered
+    recovered.live = saved.get("live", {})
+    if reset:
+        log.warning("Learning anew. The state as it was stays in %s", source.keep())
+        return recovered
+    restore_model(recovered.pipeline, saved["model"], source.name, source.keep)
+    if source is recovered.checkpoints:
+        recovered.id = saved["id"]
+    elif shard:  # one heir is enough for what is open and undelivered
+        recovered.pipeline.forget_incidents()
+        recovered.live = recovered.live | {"outputs": recovered.live.get("outputs", {}) | {"undelivered": {}}}
+    log.info("Restored the state in %s", source.name)
+    return recovered
+
+
+def _refuse_another_state(config: Config, named: set[str], saved: State | None) -> None:
+    warmed_anew = saved and "live" not in saved
+    if warmed_anew or named <= ({saved["id"], *saved["replaces"]} if saved else set()):
+        return
+    problem = f"the consumer group has been using a state other than the one in {config.state_dir}"
+    if config.state.dir:
+        raise InputError(
+            f"{problem}. All its workers must share one state.dir. If that state is lost or no longer wanted, "
+            "go on from the group's offsets with --reset-state"
+        )
+    log.warning("%s; what was learned there is not used. Set state.dir to a place that lasts", problem.capitalize())

@@ -1,0 +1,135 @@
+"""One state at work: a whole stream's, or one partition's."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+
+from detectors.state import State
+from monitor.decode.events import Events
+from monitor.errors import RunError
+from monitor.live.outputs import Outputs, Receipt, Writers
+from monitor.live.recovery import NOTE_PREFIX, Recovered
+from monitor.sources.kafka.port import Commit, following
+from monitor.state.checkpoints import Superseded
+from monitor.state.models import export_model
+from monitor.telemetry.status import Status
+
+log = logging.getLogger(__name__)
+
+_PATIENCE_SECONDS, _LAST_PATIENCE_SECONDS = 0.5, 5.0  # for a network sink, before the checkpoint carries its alerts
+_RETRY_SECONDS = 1.0
+
+
+class Positions:
+    """The next offset of each partition. Standard input has none."""
+
+    def __init__(
+        self, topic: str | None = None, offsets: Mapping[int, int] | None = None, ends: Mapping[int, int] | None = None,
+        commit: Callable[[dict[int, Commit]], None] = lambda commits: None,
+    ) -> None:  # fmt: skip
+        self.topic, self.offsets, self.commit = topic, dict(offsets or {}), commit
+        self._ends = ends or {}
+
+    @property
+    def redoing(self) -> bool:
+        """Whether a predecessor may have come further."""
+        return any(offset < self._ends[partition] for partition, offset in self.offsets.items())
+
+    def advance(self, events: Events) -> None:
+        if self.offsets:
+            self.offsets |= following(events.origin, events.offset)
+
+
+class Shard:
+    """The order is always: alerts flushed, checkpoint durable, offsets committed."""
+
+    def __init__(self, recovered: Recovered, positions: Positions, writers: Writers, status: Status) -> None:
+        self.pipeline, self.positions = recovered.pipeline, positions
+        self._checkpoints, self._status = recovered.checkpoints, status
+        self._identity = {"id": recovered.id, "replaces": recovered.replaces}
+        self._rows: int = recovered.live.get("rows", 0)
+        self._every = self.pipeline.config.state.every.total_seconds()
+        self._saver = ThreadPoolExecutor(1, "checkpoint")
+        self._saving: Future[bool] | None = None
+        self._unsaved, self._due_at = True, 0.0
+        saved = recovered.live.get("outputs", {})
+        self.outputs = Outputs(self.pipeline, saved, self._rows, writers, status)
+        self._view = status.add_shard(self.pipeline, lambda: self.outputs.backlogs)
+        try:
+            if self._checkpoints:
+                self.outputs.resend(saved.get("undelivered", {}), self._checkpoints.keep)
+            self._save(*self._snapshot(), patience=0)  # fences off any earlier owner
+        except BaseException:
+            self.abandon()
+            raise
+
+    def process(self, events: Events) -> None:
+        started = time.perf_counter()
+        outcome = self.pipeline.process(replace(events, row=np.arange(self._rows, self._rows + len(events))))
+        self.outputs.send(outcome)
+        self._rows += len(events)
+        self.positions.advance(events)
+        self._unsaved = True
+        self._status.observe(outcome, time.perf_counter() - started)
+
+    def tend(self) -> None:
+        """Call often. Starts a checkpoint if one is due, and raises `Superseded` if the last found the state taken."""
+        self._view.refresh(self._rows)
+        if self._saving and self._saving.done():
+            self._collect()
+        due = time.monotonic() >= self._due_at or (self.outputs.need_checkpoint and not self._view.failing)
+        if self._unsaved and due and not self._saving:
+            self._saving = self._saver.submit(self._save, *self._snapshot(), _PATIENCE_SECONDS)
+
+    def close(self) -> None:
+        """Write the last checkpoint. Raises if that fails, or if there is none to carry undelivered alerts."""
+        try:
+            self.outputs.hurry()
+            self._collect()
+            if self._unsaved and self._save(*self._snapshot(), _LAST_PATIENCE_SECONDS):
+                waiting = ", ".join(f"{count:,} for {name}" for name, count in self.outputs.backlogs.items() if count)
+                if not self._checkpoints:
+                    raise RunError(f"not delivered: {waiting}. With a state.dir they would be kept for the next run")
+                log.warning("Not delivered yet, and kept in the checkpoint: %s", waiting)
+        finally:
+            self.abandon()
+
+    def abandon(self) -> None:
+        self._saver.shutdown()
+        self.outputs.close()
+        self._status.drop_shard(self._view)
+
+    def _collect(self) -> None:
+        saving, self._saving = self._saving, None
+        try:
+            # A checkpoint that carries alerts is followed by another, so that a restart does not send them again.
+            self._unsaved |= bool(saving and saving.result())
+        except Superseded:
+            raise
+        except (OSError, RunError) as error:
+            log.error("A checkpoint failed, so no offset is committed; it will be tried again: %s", error)
+            self._status.checkpoint_failures += 1
+            self._unsaved = self._view.failing = True
+            self._due_at = time.monotonic() + _RETRY_SECONDS
+
+    def _snapshot(self) -> tuple[State, dict[int, int], Receipt]:
+        """Copies, taken between two batches. All else happens beside the scoring."""
+        self._unsaved, self._due_at = False, time.monotonic() + self._every
+        model = export_model(self.pipeline) if self._checkpoints else {}
+        return model, dict(self.positions.offsets), self.outputs.receipt(self._rows, self.positions.redoing)
+
+    def _save(self, model: State, offsets: dict[int, int], receipt: Receipt, patience: float) -> bool:
+        """Tells whether any alert is still undelivered."""
+        outputs = self.outputs.flush(receipt, patience)
+        if self._checkpoints:
+            live = {"rows": receipt.rows, "topic": self.positions.topic, "offsets": list(offsets.items())}
+            self._checkpoints.save(self._identity | {"model": model, "live": live | {"outputs": outputs}})
+            self._view.saved()
+        model.clear()  # the executor would hold on to it
+        note = f"{NOTE_PREFIX}{self._identity['id']}"
+        self.positions.commit({partition: Commit(offset, note) for partition, offset in offsets.items()})
+        return bool(outputs["undelivered"])

@@ -1,0 +1,64 @@
+"""The loop that every live source runs in."""
+
+import contextlib
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from monitor.decode.events import Events
+from monitor.live.shard import Shard
+from monitor.read_ahead import read_ahead
+from monitor.state.checkpoints import Superseded
+from monitor.telemetry.status import Status
+
+log = logging.getLogger(__name__)
+
+Arrivals = Iterator[list[tuple[Shard, Events]]]
+"""What has come for each shard, or nothing after a short wait."""
+
+_CONGESTED_SECONDS = 0.05
+
+
+class Orders(NamedTuple):
+    stop: threading.Event
+    stop_at_end: bool = False
+    reset_state: bool = False
+
+
+def work(arrivals: Arrivals, shards: Sequence[Shard], status: Status, ending: Callable[[], bool]) -> None:
+    """Score until the arrivals end. The next ones are fetched and decoded meanwhile."""
+    status.ready = True
+    with contextlib.closing(read_ahead(arrivals, depth=2)) as coming:
+        for parts in coming:
+            for shard, events in parts:
+                shard.process(events)
+            while _tend(shards, status) and not ending():
+                time.sleep(_CONGESTED_SECONDS)
+
+
+@contextlib.contextmanager
+def closing_shard(shard: Shard) -> Iterator[Shard]:
+    """After an error the state may be half way through a batch, so it is dropped and the last checkpoint stands."""
+    try:
+        yield shard
+    except BaseException:
+        shard.abandon()
+        raise
+    shard.close()
+
+
+def claim(open_shard: Callable[[], Shard]) -> Shard:
+    """A predecessor's last checkpoint may land while the one before it is being read."""
+    with contextlib.suppress(Superseded):
+        return open_shard()
+    return open_shard()
+
+
+def _tend(shards: Sequence[Shard], status: Status) -> bool:
+    """Tells whether the outputs are congested."""
+    status.beat()
+    for shard in shards:
+        shard.tend()
+    return any(shard.outputs.congested for shard in shards)
