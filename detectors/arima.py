@@ -80,7 +80,7 @@ class Arima(Detector):
         # The first pass finds the errors' scale, which the second needs to pass over spikes.
         for limit in (np.inf, _OUTLIER):
             errors = np.sort(_rerun(points, status, weights, memory, self.order[2], limit, self.least_spread))
-            status["scale"] = _error_scale(errors, status["anchor"])
+            status["scale"] = _error_scale(errors, float(status["anchor"]))
         status["due_at"] = seen + min(self.every, seen)
 
 

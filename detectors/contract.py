@@ -21,6 +21,9 @@ class Rows(NamedTuple):
     keys: Ints
     fresh: Bools
 
+    def where(self, chosen: Bools) -> "Rows":
+        return Rows(self.values[chosen], self.keys[chosen], self.fresh[chosen])
+
 
 class Verdict(NamedTuple):
     """A score for each row, and for each of its cells the evidence behind it."""
@@ -56,7 +59,7 @@ class Detector(Stateful, ABC):
             self._process(rows, verdict)
         elif usable.any():
             judged = Verdict.blank(int(usable.sum()), self.columns)
-            self._process(Rows(*(column[usable] for column in rows)), judged)
+            self._process(rows.where(usable), judged)
             for whole, part in zip(verdict, judged, strict=True):
                 whole[usable] = part
         return verdict
@@ -80,11 +83,11 @@ class Detector(Stateful, ABC):
         slots = np.zeros(len(matrix), np.int64) if keys is None else np.asarray(keys)
         if slots.shape != (len(matrix),) or slots.dtype.kind not in "iu" or slots.min(initial=0) < 0:
             raise ValueError("keys must be one integer from 0 up for each row, such as pandas.factorize gives")
-        renewed = np.zeros(len(matrix), np.bool_) if fresh is None else np.require(fresh, np.bool_, "CW")
+        renewed = np.zeros(len(matrix), np.bool_) if fresh is None else np.require(fresh, np.bool_, ["C", "W"])
         if renewed.shape != slots.shape:
             raise ValueError("fresh must be one boolean for each row")
         self.columns = matrix.shape[1]
-        return Rows(matrix, np.require(slots, np.int64, "CW"), renewed), _blank_unusable(matrix)
+        return Rows(matrix, np.require(slots, np.int64, ["C", "W"]), renewed), _blank_unusable(matrix)
 
 
 class Fitted(Stateful, ABC):

@@ -73,7 +73,7 @@ class HalfSpaceTrees(Detector):
 @kernel
 def _nest(features: Array, shares: Floats) -> Floats:
     """Place each cut at its share of the interval that the cuts above it leave of its column."""
-    cuts = np.zeros(shares.shape)
+    cuts = np.zeros_like(shares)
     for tree in range(len(cuts)):
         for node in range(1, cuts.shape[1]):
             low, high, child = 0.0, 1.0, node

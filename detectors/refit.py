@@ -50,7 +50,7 @@ class Refit(Detector):
         self._pending: Future[_Fit] = Future()
 
     def refits(self) -> Counter[str]:
-        return Counter(self.tally, stalled=self._stalls)
+        return Counter(self.tally | {"stalled": self._stalls})
 
     def restore(self, state: State) -> None:
         super().restore(state)

@@ -20,7 +20,7 @@ class Trees(Stateful):
     learned = ("features", "thresholds", "leaves")
 
     def __init__(self, count: int = 0, depth: int = 0) -> None:
-        self.features = np.zeros((count, 2**depth), np.uint32)
+        self.features: Array = np.zeros((count, 2**depth), np.uint32)
         self.thresholds = np.full((count, 2**depth), np.inf, np.float32)
         self.leaves = np.zeros((count, 2**depth), np.float32)
 

@@ -22,8 +22,8 @@ def push(window: Floats, added: int, value: float) -> None:
             window[SORTED, index] = window[SORTED, index + np.uint64(1)]
     else:
         for step in range(np.uint64(hole - target)):
-            index = np.uint64(hole) - step
-            window[SORTED, index] = window[SORTED, index - np.uint64(1)]
+            moved = np.uint64(hole) - step
+            window[SORTED, moved] = window[SORTED, moved - np.uint64(1)]
     window[SORTED, target] = value
 
 

@@ -1,10 +1,8 @@
 """The Python interface."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,14 +12,11 @@ from monitor.config.load import ConfigLike, load_config
 from monitor.config.schema import Config
 from monitor.decode.decoder import Decoder
 from monitor.decode.set_aside import SetAside
-from monitor.forecasts import forecast_series
 from monitor.infer.guess import SAMPLE_ROWS, infer
 from monitor.pipeline import Outcome, Pipeline
-from monitor.replays.runner import History, Order, run_replay
-from monitor.sources.files import FileSource
+from monitor.replays.runner import Order, run_replay
+from monitor.sources.opening import Source, open_source
 from monitor.sources.tables import TableLike, TableSource
-
-PathLike = str | os.PathLike[str]
 
 
 class Result:
@@ -67,7 +62,7 @@ class Monitor:
 
 
 def replay(
-    source: PathLike | Sequence[PathLike] | TableLike,
+    source: Source,
     config: ConfigLike | None = None,
     *,
     batch_size: int | None = None,
@@ -75,19 +70,11 @@ def replay(
     encoding: str = "utf-8",
 ) -> Result:
     """Run history through the live pipeline. With no config, one is inferred: see `Result.config`."""
-    history = _history(source, encoding)
+    history = open_source(source, encoding)
     settings = load_config(infer(history.sample(SAMPLE_ROWS), history.name).config if config is None else config)
     outcomes = _Outcomes()
     replayed = run_replay(history, settings, [outcomes], order, batch_size)
     return Result(outcomes, settings, replayed.by_time)
-
-
-def forecast(
-    source: PathLike | TableLike, horizon: int, *, time: str, value: str, key: str | None = None
-) -> pd.DataFrame:
-    """The next `horizon` points of each series: `key`, `time`, `forecast`, and a 95% interval, `lower` to `upper`."""
-    config = load_config({"preset": "metrics", "fields": {"time": time, "key": key, "values": [value]}})
-    return forecast_series(_history(source, "utf-8"), config.fields, horizon)
 
 
 class _Outcomes(list[Outcome]):
@@ -96,9 +83,3 @@ class _Outcomes(list[Outcome]):
 
     def record(self, outcome: Outcome) -> None:
         self.append(replace(outcome, events=None, key_since=None))  # the input need not stay in memory
-
-
-def _history(source: PathLike | Sequence[PathLike] | TableLike, encoding: str) -> History:
-    given = source if isinstance(source, list | tuple) else [source]
-    paths = [Path(each) for each in given if isinstance(each, str | os.PathLike)]
-    return FileSource(paths, encoding) if paths and len(paths) == len(given) else TableSource(source)

@@ -9,7 +9,6 @@ import numpy as np
 
 from detectors import Detector, Ensemble
 from detectors.arrays import Array, Floats, Ints
-from detectors.contract import Rows
 from detectors.state import Stateful
 from monitor.alerts.alert import Alert, Subject
 from monitor.alerts.incidents import Incidents, Policy, Scored
@@ -89,7 +88,7 @@ class Pipeline(Stateful):
         keys = self._keys(events)
         clock = self.clock.advance(events.time)
         inputs = self.features.extract(events, keys)
-        judgement = self.ensemble.judge(Rows(inputs.by_key.values, *keys), inputs.whole.values)
+        judgement = inputs.judged_by(self.ensemble, keys)
 
         key_since = self.arrivals.since(keys)
 
@@ -116,7 +115,7 @@ class Pipeline(Stateful):
 
     def readings(self) -> Readings:
         detectors = self.ensemble.detectors | (self.volume.ensemble.detectors if self.volume else {})
-        slots = ({self.fields.key: self.keys} if self.fields.key else {}) | self.features.slots
+        slots = ({self.fields.key: self.keys} if self.fields.key else {}) | dict(self.features.slots)
         return Readings(
             refits={name: refits for name, detector in detectors.items() if (refits := detector.refits())},
             keys={field: each.used for field, each in slots.items()},
@@ -165,4 +164,4 @@ class Pipeline(Stateful):
 def _bad_values(events: Events) -> Counter[str]:
     faults = events.faults[:, FIRST_VALUE:]
     counts = np.bincount(faults[faults > 0])
-    return Counter({Fault(fault).name.lower(): int(counts[fault]) for fault in np.flatnonzero(counts)})
+    return Counter({Fault(fault).name.lower(): int(counts[fault]) for fault in np.flatnonzero(counts).tolist()})

@@ -4,7 +4,6 @@ import numpy as np
 
 from detectors import Detector, Ensemble
 from detectors.arrays import Floats, Ints
-from detectors.contract import Rows
 from detectors.state import Stateful
 from monitor.alerts.alert import Alert, Subject
 from monitor.alerts.incidents import Incidents, Policy, Scored
@@ -40,10 +39,11 @@ class VolumeWatch(Stateful):
         if len(closed.row):
             view = volume_view(closed, self.names, self.buckets.width)
             keys = Keys(np.zeros(len(closed.row), np.int64), np.zeros(len(closed.row), np.bool_))
-            judgement = self.ensemble.judge(Rows(view.values, *keys), view.values)
+            inputs = Inputs(view, view)
+            judgement = inputs.judged_by(self.ensemble, keys)
 
             def describe(bucket: int) -> Subject:
-                why = reasons(bucket, self.ensemble, judgement, Inputs(view, view))
+                why = reasons(bucket, self.ensemble, judgement, inputs)
                 return Subject("The whole stream", None, None, why)
 
             found = self.incidents.follow(Scored(judgement.surprise, keys, closed.start, closed.start, describe))

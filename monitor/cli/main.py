@@ -6,7 +6,7 @@ import sys
 import typer
 
 from monitor import card_numbers, secrets
-from monitor.cli import configs, demo, replay, run
+from monitor.cli import configs, demo, forecast, replay, run
 from monitor.errors import InputError, RunError
 from monitor.wording import printable
 
@@ -20,21 +20,28 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (demo.demo, configs.init, configs.check, replay.replay, run.run):
+for command in (demo.demo, configs.init, configs.check, replay.replay, run.run, forecast.forecast):
     app.command()(command)
 
 
 def main() -> None:
     sys.setswitchinterval(_SWITCH_SECONDS)
     _log_to_standard_error()
+    sys.exit(execute(sys.argv[1:]))
+
+
+def execute(arguments: list[str]) -> int:
+    """Run a command line, and return its exit status."""
     try:
-        app(prog_name="monitor")
+        app(arguments, prog_name="monitor")
+    except SystemExit as ending:
+        return int(ending.code or 0)
     except (InputError, RunError, OSError, MemoryError) as error:
         print(f"monitor: {printable(_safe(str(error) or 'out of memory'))}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        return 2 if isinstance(error, InputError) else 1
     except Exception:
         logging.getLogger("monitor").exception("This is a fault in the monitor")
-        sys.exit(1)
+    return 1
 
 
 def _safe(text: str) -> str:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import quote
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
@@ -14,7 +14,7 @@ from monitor.config.connections import DeadLetters, Scores, Sink, Source, State,
 from monitor.config.detector_specs import DetectorSpec
 from monitor.config.presets import PRESETS
 from monitor.config.presets.preset import Preset
-from monitor.config.section import Duration, Name, Names, Period, Section
+from monitor.config.section import Duration, Name, Names, Period, Section, Zone
 from monitor.errors import did_you_mean
 
 
@@ -23,6 +23,7 @@ class Fields(Section):
 
     time: Name | None = None
     time_format: Name | None = None
+    time_zone: Zone = "UTC"
     id: Name | None = None
     key: Name | None = None
     entities: Names = ()
@@ -56,6 +57,8 @@ class Labels(Section):
 
 class Alerts(Section):
     rate: float = Field(gt=0, lt=1)
+    direction: Literal["both", "up", "down"] = "both"
+    min_deviation: float = Field(default=0.0, ge=0)
     resolve_after: int = Field(ge=1)
     expire_after: Period | None = None
     to: tuple[Sink, ...] = Field(default=(Sink(terminal=True),), min_length=1)
@@ -109,7 +112,7 @@ class Config(Section):
     def state_dir(self) -> str | None:
         """A Kafka group's offsets move on, so what was learned from them is always kept."""
         kafka = self.source.kafka
-        return self.state.dir or (kafka and f"state/{quote(kafka.group, safe='')}")
+        return self.state.dir or (f"state/{quote(kafka.group, safe='')}" if kafka else None)
 
     @property
     def dead_letter_file(self) -> Path:

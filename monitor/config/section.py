@@ -1,10 +1,11 @@
 """The base of every part of the config, and the value types that they share."""
 
 import re
+import zoneinfo
 from datetime import timedelta
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from monitor.errors import did_you_mean
 
@@ -24,6 +25,15 @@ def microseconds(duration: timedelta) -> int:
     return duration // timedelta(microseconds=1)
 
 
+def _zone(name: str) -> str:
+    try:
+        zoneinfo.ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"unknown time zone {name!r}{did_you_mean(name, zoneinfo.available_timezones())}") from None
+    return name
+
+
+Zone = Annotated[str, AfterValidator(_zone)]
 Duration = Annotated[timedelta, BeforeValidator(_duration)]
 Period = Annotated[Duration, Field(gt=timedelta(0))]
 Name = Annotated[str, Field(min_length=1)]

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from detectors.arrays import Array, Floats, Ints
 from detectors.contract import LARGEST_VALUE
+from monitor import zones
 
 
 class Fault(IntEnum):
@@ -41,6 +42,7 @@ _SPELLINGS = (
     (r"^true$", (("true", "1"),)),
     (r"^false$", (("false", "0"),)),
 )
+_ZONED = r"(?i)^[-+]?[\d.]+(e\+?\d+)?$|[T ]\d\d[\d:.,]* ?(Z|[-+]\d\d(:?\d\d)?)$"  # an epoch number, or an offset
 _EPOCH_LIMITS, _EPOCH_UNITS = np.array([1e11, 1e14, 1e17]), np.array([1e6, 1e3, 1, 1e-3])  # s, ms, us, ns
 _EARLIEST, _LATEST = (np.datetime64(day, "us").astype(np.int64) for day in ("1000-01-01", "9999-01-01"))
 _NO_TIME = np.iinfo(np.int64).min
@@ -86,8 +88,8 @@ def numbers(column: Any) -> tuple[Floats, Array]:
     return np.where(usable, values, np.nan), faults
 
 
-def times(column: Any, time_format: str | None = None) -> tuple[Ints, Array]:
-    """Microseconds since 1970, and each cell's `Fault`. A time without a zone is in UTC."""
+def times(column: Any, time_format: str | None = None, zone: str = "UTC") -> tuple[Ints, Array]:
+    """Microseconds since 1970, and each cell's `Fault`. A time that names no zone is in `zone`."""
     column = _plain(column)
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
         values = _microseconds(column.cast(pa.timestamp("us", getattr(column.type, "tz", None)), safe=False))
@@ -99,7 +101,18 @@ def times(column: Any, time_format: str | None = None) -> tuple[Ints, Array]:
     faults = np.where((values >= _EARLIEST) & (values <= _LATEST), Fault.NONE, Fault.BAD_TIME).astype(np.int8)
     if column.null_count:
         faults[_nulls(column)] = Fault.MISSING_TIME
+    if zone != "UTC":
+        on_the_wall = _name_no_zone(column, time_format) & (faults == Fault.NONE)
+        values = np.where(on_the_wall, zones.from_wall_clock(values * on_the_wall, zone), values)
     return values, faults
+
+
+def _name_no_zone(column: pa.Array, time_format: str | None) -> Array | bool:
+    if time_format and _is_text(column):
+        return "%z" not in time_format.lower()
+    if _is_text(column):
+        return _nulls(pc.if_else(pc.match_substring_regex(column, _ZONED), column, None))
+    return bool(pa.types.is_temporal(column.type) and not getattr(column.type, "tz", None))
 
 
 def _plain(column: Any) -> pa.Array:

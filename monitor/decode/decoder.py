@@ -34,7 +34,7 @@ class Decoder:
             faults[row, RECORD] = Fault[malformed.reason.upper()]
         time = np.zeros(count, np.int64)
         if fields.time:
-            time[:], faults[:, TIME] = cells.times(column(fields.time), fields.time_format)
+            time[:], faults[:, TIME] = cells.times(column(fields.time), fields.time_format, fields.time_zone)
         texts = {name: cells.text(column(name)) for name in fields.texts}
         digested = {name: digests(text) for name, text in texts.items()}
         if fields.key:
@@ -43,7 +43,7 @@ class Decoder:
         for index, name in enumerate(fields.values):
             values[:, index], faults[:, FIRST_VALUE + index] = cells.numbers(column(name))
         label = cells.numbers(column(self.label))[0] if self.label else np.full(count, np.nan)
-        usable = ~(faults[:, :FIRST_VALUE].any(axis=1) | faults[:, FIRST_VALUE:].all(axis=1))
+        usable = np.asarray(~(faults[:, :FIRST_VALUE].any(axis=1) | faults[:, FIRST_VALUE:].all(axis=1)))
 
         rows = np.arange(self.rows, self.rows + count)
         self.rows += count

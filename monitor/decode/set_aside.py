@@ -8,7 +8,7 @@ from monitor import card_numbers
 from monitor.config.schema import Config
 from monitor.decode.cells import Fault
 from monitor.decode.events import Events
-from monitor.sources.batch import Position
+from monitor.sources.batch import Position, describe_position
 
 
 class SetAside(TypedDict):
@@ -41,5 +41,5 @@ def set_aside(events: Events, rows: Ints, config: Config) -> Iterator[SetAside]:
 
 def describe(record: SetAside) -> str:
     """Where and why, without the content."""
-    place = " ".join(str(value) if name == "file" else f"{name} {value}" for name, value in record["position"].items())
+    place = describe_position(record["position"])
     return f"{place}: {record['reason']}" + (f" in {record['field']!r}" if record["field"] else "")

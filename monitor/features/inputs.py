@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from detectors.arrays import Floats
+from detectors.contract import Rows
+from detectors.ensemble import Ensemble, Judgement
 from detectors.state import Stateful
 from monitor import wording
 from monitor.decode.events import Events
@@ -32,6 +34,9 @@ class Inputs(NamedTuple):
     """For detectors that keep a history for each key."""
     whole: View
     """For detectors that compare whole rows across keys."""
+
+    def judged_by(self, ensemble: Ensemble, keys: Keys) -> Judgement:
+        return ensemble.judge(Rows(self.by_key.values, *keys), self.whole.values)
 
 
 class Features(Stateful, ABC):

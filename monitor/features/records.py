@@ -66,7 +66,7 @@ def _shares(slots: Ints, fresh: Bools, sightings: Array, rows_before: int) -> Fl
 
 def _rarity(share: Floats) -> Floats:
     """In whole steps of a tenfold, so that chance differences between common values count for nothing."""
-    return np.maximum(np.floor(-np.log10(share)) - 1, 0)
+    return np.asarray(np.maximum(np.floor(-np.log10(share)) - 1, 0))
 
 
 def _rarity_explainer(name: str, texts: pa.Array, share: Floats) -> Explain:

@@ -54,7 +54,7 @@ class _Column:
     @property
     def is_time(self) -> bool:
         if not self.numeric:
-            return np.count_nonzero(self.has_time) > _MOSTLY * self.filled
+            return bool(np.count_nonzero(self.has_time) > _MOSTLY * self.filled)
         return bool(self.words & _TIME) and (self.monotonic or np.median(self.known) > 1e8)
 
     @property
@@ -71,7 +71,7 @@ class _Column:
 
     @property
     def repeats(self) -> bool:
-        return 1 < self.distinct < _MOSTLY * self.filled
+        return bool(1 < self.distinct < _MOSTLY * self.filled)
 
     @property
     def key_rank(self) -> tuple[int, int]:

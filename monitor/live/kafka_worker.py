@@ -18,6 +18,7 @@ from monitor.sources.kafka.group import Assignment, Group
 from monitor.sources.kafka.port import SESSION_MS, Commit, KafkaFailure, Reader, client
 from monitor.state.checkpoints import Superseded
 from monitor.telemetry.status import Status
+from monitor.wording import counted
 
 log = logging.getLogger(__name__)
 
@@ -104,7 +105,7 @@ class KafkaWorker:
                 opening = partial(self._open, number, {each: bounds[each] for each in own}, commits, group)
                 shards.append(stack.enter_context(closing_shard(claim(opening))))
             self._reset = False
-            log.info("Reading %s, partitions %s", self.kafka.topic, ", ".join(map(str, partitions)))
+            log.info("Reading %s of %s", counted(len(partitions), "partition"), self.kafka.topic)
             ends = {partition: end for partition, (_, end) in bounds.items()}
             feed = Feed(self.config, self.kafka, reader, shards, ends, self.status)
             work(feed.arrivals(ending, self.orders.stop_at_end), shards, self.status, ending)

@@ -27,7 +27,7 @@ def in_arrival_order(blocks: Iterable[Events]) -> Iterator[Events]:
         if len(times):
             now = clock.advance(times)
             starts = np.minimum(np.minimum.accumulate(times), earliest)
-            behind += np.count_nonzero((now - times > _FAR_BEHIND * (now - starts)) & (now > times))
+            behind += int(np.sum((now - times > _FAR_BEHIND * (now - starts)) & (now > times)))
             earliest, rows = int(starts[-1]), rows + len(times)
         if rows >= BLOCK_ROWS // 2 and behind > _PLAINLY * rows:
             raise NotInArrivalOrder

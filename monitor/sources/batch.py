@@ -40,6 +40,10 @@ class Batch(NamedTuple):
     locate: Locate
 
 
+def describe_position(position: Position) -> str:
+    return " ".join(str(value) if name == "file" else f"{name} {value}" for name, value in position.items())
+
+
 def match_columns(wanted: Sequence[str], present: Collection[str], source: str) -> list[str]:
     """The source's own spelling of each wanted column. Letter case and spaces around a name do not matter."""
     matched = []

@@ -67,7 +67,9 @@ def read_csv(stream: Any, layout: Layout, fields: Sequence[str], source: str, fi
             stream,
             # Only a single thread tells a ragged row's number.
             arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES, use_threads=False),
-            arrow_csv.ParseOptions(layout.delimiter, newlines_in_values=True, invalid_row_handler=note_ragged),
+            arrow_csv.ParseOptions(
+                delimiter=layout.delimiter, newlines_in_values=True, invalid_row_handler=note_ragged
+            ),
             arrow_csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())),
         )
         for block in reader:

@@ -2,6 +2,8 @@
 
 import codecs
 import contextlib
+import csv
+import io
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,9 +15,10 @@ import pyarrow.parquet as parquet
 
 from monitor.errors import InputError
 from monitor.sources import json_records
-from monitor.sources.batch import Batch, Position, Records, lacks, match_columns
+from monitor.sources.batch import Batch, Position, Records, describe_position, lacks, match_columns
 from monitor.sources.csv_records import Layout, not_utf8, read_csv
 from monitor.sources.tables import BLOCK_ROWS, flattened
+from monitor.sources.workbooks import first_sheet_as_csv
 
 _HEAD_BYTES = 1 << 20
 _CHUNK_BYTES = 1 << 23
@@ -49,6 +52,24 @@ class FileSource:
             raise InputError(f"{file.name} has no rows")
         return first.table[:rows]
 
+    def table(self) -> pa.Table:
+        """Every column of every row, in memory. Cells are as the format has them: typed, or all text."""
+        parts = []
+        for batch in self.batches(list(dict.fromkeys(self.files[0].columns))):
+            for row, malformed in batch.records.malformed.items():
+                position = self._locate(int(batch.origin[row]), int(batch.records.offset[row]))
+                raise InputError(f"{describe_position(position)}: {malformed.reason.replace('_', ' ')}")
+            parts.append(batch.records.table)
+        if not parts:
+            raise InputError(f"{self.name} has no rows")
+        return pa.concat_tables(parts, promote_options="permissive")
+
+    def rows(self) -> Iterator[list[str]]:
+        """The text cells of files that have no header, and whose rows may differ in length."""
+        for file in self.files:
+            with _reading(file.name):
+                yield from file.rows()
+
     def batches(self, fields: Sequence[str]) -> Iterator[Batch]:
         for file in self.files:
             file.progress = 0.0
@@ -76,6 +97,10 @@ class _File:
 
     def read(self, fields: Sequence[str]) -> Iterator[Records]:
         raise NotImplementedError
+
+    def rows(self) -> Iterator[list[str]]:
+        for records in self.read(self.columns):
+            yield from ([str(cell) for cell in row.values() if cell is not None] for row in records.table.to_pylist())
 
     def open(self) -> Any:
         """The content as UTF-8 bytes."""
@@ -108,12 +133,27 @@ class _Csv(_File):
         self.layout = Layout.of(codecs.getincrementaldecoder("utf-8")().decode(head))
         self.columns = self.layout.columns
 
+    def rows(self) -> Iterator[list[str]]:
+        return csv.reader(io.TextIOWrapper(self.open(), "utf-8-sig", newline=""), delimiter=self.layout.delimiter)
+
     def read(self, fields: Sequence[str]) -> Iterator[Records]:
         stream = self.open()
         stream.read(self.layout.header_bytes)
         for records in read_csv(stream, self.layout, fields, self.name):
             self.note_progress()
             yield records
+
+
+class _Workbook(_Csv):
+    """Its first sheet that has cells, read whole."""
+
+    def __init__(self, path: Path, encoding: str) -> None:
+        self._content = first_sheet_as_csv(path)
+        super().__init__(path, encoding, self._content[:_HEAD_BYTES])
+
+    def open(self) -> Any:
+        self._stored, self.size = pa.BufferReader(self._content), len(self._content)
+        return self._stored
 
 
 class _JsonLines(_File):
@@ -171,7 +211,7 @@ def _recognise(path: Path, encoding: str) -> _File:
         if magic == b"PAR1":
             return _Parquet(path, encoding)
         if magic in _ARCHIVES:
-            raise InputError(f"{path} is a workbook or an archive; save it as CSV, JSON Lines or Parquet")
+            return _Workbook(path, encoding)
         with _File(path, encoding).open() as stream:
             head = stream.read(_HEAD_BYTES)
         start = head.removeprefix(codecs.BOM_UTF8).lstrip()

@@ -1,7 +1,7 @@
 """Tables that are already in memory."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pyarrow as pa
 from monitor.errors import InputError
 from monitor.sources.batch import Batch, Position, Records, match_columns
 
-TableLike = pd.DataFrame | pa.Table | pa.RecordBatch | Sequence[Mapping[str, Any]] | Mapping[str, Any]
+TableLike: TypeAlias = pd.DataFrame | pa.Table | pa.RecordBatch | Sequence[Mapping[str, Any]] | Mapping[str, Any]
 
 BLOCK_ROWS = 65_536
 
@@ -45,6 +45,9 @@ class TableSource:
     def sample(self, rows: int) -> pa.Table:
         return self._select(self.columns, slice(rows))
 
+    def table(self) -> pa.Table:
+        return self.sample(len(self))
+
     def batches(self, fields: Sequence[str], optional: Collection[str] = ()) -> Iterator[Batch]:
         fields = [name for name in fields if name not in optional or self._has(name)]
         columns = match_columns(fields, self.columns, self.name)
@@ -77,7 +80,7 @@ def _locate(origin: int, row: int) -> Position:
 
 
 def _flat(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in record.items():
         flat |= _flat(value, f"{prefix}{name}.") if isinstance(value, Mapping) else {f"{prefix}{name}": value}
     return flat

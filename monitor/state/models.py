@@ -57,7 +57,7 @@ def _ensemble(saved: State, blank: State, changed: set[str]) -> State:
 
 
 def _settings(config: Config) -> Any:
-    fields = config.fields.model_dump(exclude={"time_format"})
+    fields = config.fields.model_dump(exclude={"time_format", "time_zone"})
     settings = {
         "inputs": {"preset": config.preset} | {f"fields.{role}": named for role, named in fields.items()},
         "detectors": {

@@ -9,13 +9,15 @@ from monitor.config.schema import Fields
 from monitor.decode.decoder import Decoder
 from monitor.decode.events import Events
 from monitor.errors import InputError
-from monitor.replays.runner import History
+from monitor.sources.opening import Source, open_source
 
 _ORDER = (2, 1, 1)
 _NORMAL_95 = 1.959964
 
 
-def forecast_series(history: History, fields: Fields, horizon: int) -> pd.DataFrame:
+def forecast(source: Source, horizon: int, *, time: str, value: str, key: str | None = None) -> pd.DataFrame:
+    """The next `horizon` points of each series: `key`, `time`, `forecast`, and a 95% interval, `lower` to `upper`."""
+    history, fields = open_source(source), Fields(time=time, key=key, values=(value,))
     if horizon < 1:
         raise InputError(f"the horizon must be at least 1, not {horizon}")
     decoder = Decoder(fields)

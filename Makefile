@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint constraints
+
+demo: .venv/installed .venv/kernels
+	$(BIN)/monitor demo
+
+test: .venv/installed-dev .venv/kernels
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+constraints: .venv/installed-dev
+	$(BIN)/pip freeze --exclude-editable > constraints.txt
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@ .venv/installed
+
+# Numba's cache does not notice a change to a kernel that another file inlines.
+.venv/kernels: $(shell grep -rlE '^@(kernel|inline)' --include '*.py' detectors monitor) | $(BIN)/pip
+	find detectors monitor -name '*.nb[ci]' -delete
+	touch $@

@@ -1,0 +1,1 @@
+"""Forecasts of the series in a table."""

@@ -1,0 +1,18 @@
+"""What the Python functions take as their data."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+from monitor.sources.files import FileSource
+from monitor.sources.tables import TableLike, TableSource
+
+PathLike = str | os.PathLike[str]
+Source: TypeAlias = PathLike | Sequence[PathLike] | TableLike
+
+
+def open_source(source: Source, encoding: str = "utf-8") -> FileSource | TableSource:
+    given = source if isinstance(source, list | tuple) else [source]
+    paths = [Path(each) for each in given if isinstance(each, str | os.PathLike)]
+    return FileSource(paths, encoding) if paths and len(paths) == len(given) else TableSource(source)
