@@ -16,7 +16,6 @@ from monitor.alerts.reasons import reasons
 from monitor.alerts.subjects import event_subject
 from monitor.alerts.volume_watch import VolumeWatch
 from monitor.config.schema import Config
-from monitor.config.section import microseconds
 from monitor.decode.cells import Fault
 from monitor.decode.events import FIRST_VALUE, Events
 from monitor.decode.set_aside import SetAside, set_aside
@@ -77,9 +76,7 @@ class Pipeline(Stateful):
             (of_buckets if watches_buckets else of_events)[name] = spec.build(**config.options_for(spec.kind))
         self.ensemble = Ensemble(of_events)
         self.volume = VolumeWatch(config, of_buckets) if of_buckets else None
-        alerts = config.alerts
-        expire_after = microseconds(alerts.expire_after) if alerts.expire_after else 0
-        self.incidents = Incidents(config.name, "event", Policy(alerts.threshold, alerts.resolve_after, expire_after))
+        self.incidents = Incidents(config.name, "event", Policy.of(config))
 
     def process(self, events: Events) -> Outcome:
         events, rejected = self._admit(events)

@@ -11,6 +11,8 @@ from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
 from detectors.state import State, Stateful
 from monitor import wording
 from monitor.alerts.alert import SEVERITIES, Alert, Kind, Subject, stable_id, summarise
+from monitor.config.schema import Config
+from monitor.config.section import microseconds
 from monitor.features.slots import Keys
 
 _CRITICAL_MARGIN = 3.0  # a thousand times rarer than the threshold
@@ -28,6 +30,12 @@ class Policy(NamedTuple):
     """Calm events of the key, in a row."""
     expire_after: int
     """Microseconds of the stream's clock without a flag; 0 for never."""
+
+    @classmethod
+    def of(cls, config: Config) -> "Policy":
+        alerts = config.alerts
+        expire_after = microseconds(alerts.expire_after) if alerts.expire_after else 0
+        return cls(alerts.threshold, alerts.resolve_after, expire_after)
 
 
 class Scored(NamedTuple):
