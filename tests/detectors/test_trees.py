@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+from river import anomaly
+from river.tree.base import Leaf
+from sklearn import ensemble
+
+from detectors import HalfSpaceTrees
+from detectors.isolation_forest import Forest
+
+
+@pytest.mark.parametrize("rows", [40, 2000])
+def test_the_forest_scores_as_scikit_learn_does(rows):
+    random = np.random.default_rng(0)
+    training, new = random.lognormal(size=(rows, 4)), random.lognormal(0, 2, (500, 4))
+    ours = Forest(trees=20, seed=5)
+    ours.fit(training)
+    theirs = ensemble.IsolationForest(n_estimators=20, random_state=5).fit(ours.scaler.scaled(training))
+    scaled = ours.scaler.scaled(new)
+    np.testing.assert_allclose(ours.isolation(scaled), -theirs.score_samples(scaled), rtol=1e-6)
+
+
+def test_half_space_trees_weigh_a_row_as_river_does_on_the_same_cuts():
+    window, trees, depth = 64, 5, 5
+    rows = np.random.default_rng(0).normal(size=(window + 50, 3))
+    ours = HalfSpaceTrees(trees=trees, depth=depth, window=window)
+    ours.process(rows[:window])
+    scaled = ours.scaler.scaled(rows).astype(np.float32).astype(float)
+
+    def copy(tree, node):
+        if node >= 2**depth:
+            return Leaf(r_mass=0, l_mass=0)
+        feature, threshold = int(ours.trees.features[tree, node]), float(ours.trees.thresholds[tree, node])
+        return anomaly.hst.PaddedBranch(
+            copy(tree, 2 * node), copy(tree, 2 * node + 1), feature, threshold, r_mass=0, l_mass=0
+        )
+
+    theirs = anomaly.HalfSpaceTrees(n_trees=trees, height=depth, window_size=window)
+    theirs.trees = [copy(tree, 1) for tree in range(trees)]
+    theirs._tree_nodes = [list(tree.iter_dfs()) for tree in theirs.trees]
+    for row in scaled[:window]:
+        theirs.learn_one(dict(enumerate(row)))
+    expected = [theirs.score_one(dict(enumerate(row))) for row in scaled[window:]]
+    most = trees * (2 ** (depth + 1) - 1)
+    np.testing.assert_allclose(1 - ours.trees.total(scaled[window:]) / most, expected, atol=1e-6)
