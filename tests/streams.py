@@ -8,11 +8,12 @@ from monitor.demo.cards import CardStream
 
 SERIES = {"preset": "metrics", "fields": {"time": "ts", "values": ["value"]}}
 RECORDS = {"preset": "records", "fields": {"values": ["value"]}}
+ONE_CARD = {"preset": "transactions", "fields": SERIES["fields"] | {"key": "card"}}
 PER_CARD = CARDS | {"fields": CARDS["fields"] | {"entities": []}, "detectors": ["zscore", "kmeans"]}  # may be sharded
 
 
 def near(level, rows, deviation=2.0, seed=0):
-    return np.random.default_rng(seed).normal(level, deviation, rows)
+    return np.random.default_rng(seed).normal(level, deviation, rows).round(6)
 
 
 def series(*parts):

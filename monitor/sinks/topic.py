@@ -38,5 +38,5 @@ class ScoreTopicSink(TopicSink):
         table = pa.concat_tables(items)
         self._database.register("scores", table.set_column(0, "time", table["time"].cast(pa.timestamp("us"))))
         rows = "select * replace (strftime(time, '%Y-%m-%dT%H:%M:%S.%fZ') as time) from scores"
-        messages = self._database.sql(f"select encode(key), encode(to_json(row)) from ({rows}) as row")
+        messages = self._database.sql(f"select encode(key), encode(to_json(message)) from ({rows}) as message")
         self._writer.send(self._topic, messages.fetchall(), self._timeout)

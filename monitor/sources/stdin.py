@@ -2,6 +2,7 @@
 
 import os
 import select
+import sys
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -17,8 +18,8 @@ _WAIT_SECONDS = 0.1
 
 
 class StandardInput:
-    def __init__(self, fields: Sequence[str], descriptor: int = 0) -> None:
-        self.fields, self.descriptor = fields, descriptor
+    def __init__(self, fields: Sequence[str]) -> None:
+        self.fields, self.descriptor = fields, sys.stdin.fileno()
         self._parser, self._check = JsonParser(fields), FieldCheck(fields, _NAME)
         self._layout: Layout | None = None
         self._started = False

@@ -5,9 +5,7 @@ import pandas as pd
 import pytest
 
 from monitor import replay
-from tests.streams import CARDS, RECORDS, SERIES, cards, firing, near, rows_of, series
-
-ONE_CARD = {"preset": "transactions", "fields": SERIES["fields"] | {"key": "card"}}
+from tests.streams import CARDS, ONE_CARD, RECORDS, SERIES, cards, firing, near, rows_of, series
 
 
 @pytest.fixture(params=[SERIES, RECORDS, ONE_CARD], ids=lambda config: config["preset"])

@@ -9,7 +9,7 @@ from monitor import InputError, Monitor, replay
 from monitor.config.load import load_config
 from monitor.replays.runner import run_replay
 from monitor.sources.tables import TableSource
-from tests.streams import CARDS, SERIES, cards, json_lines, near, series
+from tests.streams import CARDS, ONE_CARD, SERIES, cards, json_lines, near, series
 
 
 def test_each_unusable_row_is_set_aside_by_reason_and_changes_no_other_score(tmp_path):
@@ -68,8 +68,7 @@ def test_a_field_that_the_data_lacks_is_refused_with_the_nearest_name():
 
 
 def test_a_million_one_off_keys_stay_within_the_cap():
-    config = load_config({"preset": "transactions", "fields": SERIES["fields"] | {"key": "card"}, "detectors": ["zscore"],
-                          "limits": {"keys": 10_000}})  # fmt: skip
+    config = load_config(ONE_CARD | {"detectors": ["zscore"], "limits": {"keys": 10_000}})
 
     def state_after(keys):
         frame = pd.DataFrame({"ts": 1.7e9 + np.arange(keys), "card": np.arange(keys), "value": near(50, keys)})

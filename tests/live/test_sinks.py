@@ -1,0 +1,113 @@
+import json
+import re
+import time
+from datetime import datetime
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import requests
+
+from monitor import replay
+from monitor.errors import RunError
+from monitor.live import shard
+from monitor.sinks import web
+from monitor.sinks.file import FileSink
+from tests.servers import free_address, http_server, program, running, wait_for
+from tests.streams import CARDS, RECORDS, cards, json_lines, near, series
+
+ESCALATING = series(near(100, 3000), 110, 1000, near(100, 30, 0.5))
+
+
+@pytest.fixture
+def server():
+    with http_server() as listening:
+        yield listening
+
+
+@pytest.fixture(autouse=True)
+def little_patience(monkeypatch):
+    monkeypatch.setattr(shard, "_LAST_PATIENCE_SECONDS", 1.0)
+
+
+def test_a_file_skips_what_a_predecessor_wrote_and_mends_a_torn_line():
+    path, items = Path("alerts.jsonl"), [{"id": f"a{number}"} for number in range(4)]
+    first = FileSink(path, None)
+    first.deliver(items[:1])
+    mark = first.mark
+    first.deliver(items[1:3])
+    path.write_bytes(path.read_bytes()[:-5])
+    FileSink(path, mark).deliver(items[1:])
+    assert list(map(json.loads, path.read_text().splitlines())) == items
+
+
+def test_a_file_can_be_rotated():
+    sink = FileSink(Path("alerts.jsonl"), None)
+    sink.deliver([{"id": "a"}])
+    Path("alerts.jsonl").rename("old.jsonl")
+    sink.deliver([{"id": "b"}])
+    assert Path("alerts.jsonl").read_text() == '{"id": "b"}\n'
+
+
+def test_a_dead_sink_holds_up_no_other_and_gets_all_after_a_restart(pipe, written, server, caplog):
+    config = RECORDS | {"alerts": {"to": [{"webhook": f"{server.url}/hunter2"}, {"file": "alerts.jsonl"}]}}
+    server.status = 503
+    pipe(config, json_lines(ESCALATING))
+    assert written() == replay(ESCALATING, RECORDS).alerts
+    assert len(server.refused) > 1
+    assert "hunter2" not in caplog.text
+    server.status = 200
+    pipe(config, [])
+    pipe(config, [])
+    assert server.posts == written()
+
+
+def test_without_a_state_undelivered_alerts_are_a_failure(pipe, server):
+    server.status = 500
+    with pytest.raises(RunError, match="not delivered"):
+        pipe(RECORDS | {"alerts": {"to": [{"webhook": server.url}]}, "state": {}}, json_lines(ESCALATING))
+
+
+def test_alerts_are_routed_by_severity_and_slack_gets_plain_text(pipe, server):
+    config = RECORDS | {"name": "<!channel>", "alerts": {"to": [{"slack": server.url, "severity": "critical"}]}}
+    pipe(config, json_lines(ESCALATING))
+    lines = "\n".join(post["text"] for post in server.posts).splitlines()
+    assert [line.split()[:2] for line in lines] == [["[&lt;!channel&gt;]", word] for word in ("critical", "resolved")]
+
+
+def test_alertmanager_has_an_incident_until_it_resolves(tmp_path, monkeypatch):
+    address, (opened, escalated, resolved) = free_address(), replay(ESCALATING, RECORDS).alerts[-3:]
+    Path("routes.yaml").write_text("{route: {receiver: nobody}, receivers: [{name: nobody}]}")
+    flags = ["--config.file=routes.yaml", f"--storage.path={tmp_path}", f"--web.listen-address={address}"]
+
+    def active():
+        return requests.get(f"http://{address}/api/v2/alerts", timeout=30).json()
+
+    with running(program("prometheus-alertmanager", "alertmanager"), *flags, "--cluster.listen-address="):
+        wait_for(lambda: active() == [])
+        sink = web.Alertmanager(f"http://{address}", 30, 0, [])
+        sink.deliver([opened])
+        assert [alert["annotations"]["summary"] for alert in active()] == [opened["summary"]]
+        sink.deliver([escalated])
+        (alert,) = active()
+        assert alert["labels"]["severity"] == "critical"
+        time.sleep(0.01)
+        restarted = web.Alertmanager(f"http://{address}", 30, 0, [escalated])
+        restarted.tick()
+        assert datetime.fromisoformat(active()[0]["endsAt"]) > datetime.fromisoformat(alert["endsAt"])
+        restarted.deliver([resolved])
+        wait_for(lambda: active() == [])
+
+
+def test_no_card_number_leaves_whole_and_no_two_cards_share_a_name(pipe, written, caplog):
+    numbers = ["4111111111111111", "4000000000061111"]
+    frame = cards(3000)
+    frame.loc[[2500, 2600], "card"], frame.loc[[2500, 2600], "amount"] = numbers, 90_000.0
+    lines = json_lines(frame)
+    pipe(CARDS | {"scores": {"parquet": "scores"}}, [*lines, lines[2500][:-3], b'{"note": "4111 1111 1111 1111"}'])
+    names = {alert["key"] for alert in written() if alert["event_id"] in ("2500", "2600")}
+    assert len(names) == 2
+    assert all(name.startswith("****1111") for name in names)
+    assert names <= set(pd.read_parquet("scores")["key"])
+    outputs = [path.read_bytes() for path in (Path("alerts.jsonl"), *Path("state").iterdir())]
+    assert not re.search("|".join([*numbers, "4111 1111"]).encode(), b"".join(outputs) + caplog.text.encode())
