@@ -14,7 +14,7 @@ import requests
 from prometheus_client.parser import text_string_to_metric_families
 
 
-def wait_for(condition, seconds=90):
+def wait_for(condition, seconds=60):
     """The condition's first true value. A server that does not answer yet counts as false."""
     deadline = time.monotonic() + seconds
     while True:

@@ -33,6 +33,7 @@ class KafkaWorker:
         self.config, self.kafka, self.orders, self.status = config, kafka, orders, status
         self._writers = Writers(config)
         self._reset = orders.reset_state
+        self._give_up_at = time.monotonic() + _CONNECT_SECONDS  # what fails from the start is a wrong set-up
 
     def run(self) -> None:
         if not (reader := self._connect()):
@@ -48,14 +49,13 @@ class KafkaWorker:
                     finished = self._take(assignment, reader, group)
 
     def _connect(self) -> Reader | None:
-        kafka, deadline = self.kafka, time.monotonic() + _CONNECT_SECONDS
-        reader = None
+        kafka, reader = self.kafka, None
         while not self.orders.stop.is_set():
             try:
                 reader = reader or client(kafka).reader(kafka)
                 topics = reader.topics()
             except KafkaFailure as failure:
-                if time.monotonic() > deadline:
+                if time.monotonic() > self._give_up_at:
                     raise RunError(f"cannot reach Kafka at {kafka.bootstrap_servers}: {failure}") from None
                 self.orders.stop.wait(_RETRY_SECONDS)
                 continue
@@ -70,8 +70,10 @@ class KafkaWorker:
         """Work until the assignment or the run ends. Tells whether the run has caught up and is to stop."""
         try:
             finished = self._work(assignment, reader, group)
-        except KafkaFailure as failure:
-            log.warning("Cannot take up the partitions, trying again: %s", failure)
+        except (KafkaFailure, OSError) as failure:
+            if self.orders.stop.is_set() or (not self.status.ready and time.monotonic() > self._give_up_at):
+                raise
+            log.warning("Cannot work on the partitions, and will start again from the checkpoint: %s", failure)
             self.orders.stop.wait(_RETRY_SECONDS)
             return False
         except Superseded as error:

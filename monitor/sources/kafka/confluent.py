@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import re
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -34,6 +35,8 @@ from monitor.sources.kafka.port import (
 
 log = logging.getLogger(__name__)
 
+_REPEAT_SECONDS = 10
+
 _CONSUMER = {
     "enable.auto.commit": False,
     "session.timeout.ms": SESSION_MS,
@@ -43,6 +46,25 @@ _CONSUMER = {
     "max.partition.fetch.bytes": 262_144,
     "reconnect.backoff.max.ms": 2000,
 }
+
+
+class _NoFlood(logging.Filter):
+    """While a broker is away, the client says so many times a second."""
+
+    def __init__(self) -> None:
+        self._said: set[str] = set()
+        self._forget_at = 0.0
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.created > self._forget_at:
+            self._said, self._forget_at = set(), record.created + _REPEAT_SECONDS
+        gist = re.sub(r"\[.*?\]|\(.*?\)|\d+", "", record.getMessage())
+        new = gist not in self._said
+        self._said.add(gist)
+        return new
+
+
+log.addFilter(_NoFlood())
 
 
 def _connect(kind: Any, kafka: Kafka, settings: dict[str, Any], fixed: dict[str, Any]) -> Any:
