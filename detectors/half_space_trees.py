@@ -3,7 +3,7 @@
 import numpy as np
 
 from detectors.arrays import Array, Floats, kernel
-from detectors.contract import WARM_UP, Detector, Rows, Verdict, at_least
+from detectors.contract import WARM_UP, Detector, Fitted, Rows, Verdict, at_least
 from detectors.scaler import Scaler
 from detectors.schedule import Recent, Schedule
 from detectors.trees import Trees
@@ -13,7 +13,7 @@ _PADDING = 0.15  # no cut falls this near either end of its interval
 _LEAST_MASS = 0.1  # of the window; a node with less ends the descent
 
 
-class HalfSpaceTrees(Detector):
+class HalfSpaceTrees(Detector, Fitted):
     """How empty a row's region of space was in the last window, by random trees that cut the space in halves.
 
     The trees span each column's usual range in that window, so no ranges are given and outliers do not stretch
@@ -50,24 +50,25 @@ class HalfSpaceTrees(Detector):
     def _process(self, rows: Rows, verdict: Verdict) -> None:
         for part, due in self.schedule.split(len(rows.values)):
             if self.scaler.fitted:
-                self._score(rows.values[part], verdict.part(part))
+                self.score(rows.values[part], verdict.part(part))
             self.recent.add(rows.values[part])
             if due:
-                self._weigh(self.recent.last())
+                self.fit(self.recent.last())
 
-    def _score(self, values: Floats, verdict: Verdict) -> None:
+    def score(self, values: Floats, verdict: Verdict) -> None:
         self.scaler.judge(values, verdict)
         density = self.trees.total(verdict.deviation) / len(self.trees.leaves)
         verdict.score[:] += np.log2(2 ** (self.trees.depth + 1) / (1 + density)) / 2
 
-    def _weigh(self, window: Floats) -> None:
+    def fit(self, values: Floats) -> None:
+        """Take these rows as the window."""
         if not self.cuts.size:
             random, shape = np.random.default_rng(self.seed), self.trees.features.shape
-            self.trees.features = random.integers(self.columns, size=shape, dtype=np.uint32)
+            self.trees.features = random.integers(values.shape[1], size=shape, dtype=np.uint32)
             self.cuts = _nest(self.trees.features, random.uniform(_PADDING, 1 - _PADDING, shape))
-        self.scaler.fit(window)
+        self.scaler.fit(values)
         _stretch(self.cuts, self.trees.features, self.scaler.low, self.scaler.high, self.trees.thresholds)
-        _accumulate(self.trees.count(self.scaler.scaled(window)), len(window), self.trees.leaves)
+        _accumulate(self.trees.count(self.scaler.scaled(values)), len(values), self.trees.leaves)
 
 
 @kernel

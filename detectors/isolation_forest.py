@@ -15,6 +15,7 @@ _LEAST_ROWS = 16
 _SAMPLE = 256  # rows a tree, as in the paper
 _TO_DEVIATIONS = 20.0  # isolation scores of normal rows spread by about 0.05
 _LEAST_ISOLATION = 0.3
+_TRIMMED_SHARE = 0.1
 
 
 class Forest(Fitted):
@@ -75,6 +76,17 @@ class IsolationForest(Refit):
         at_least(1, trees=trees)
         at_least(0, seed=seed)
         super().__init__(partial(Forest, trees, seed), window=window, every=every)
+
+
+def without_isolated(values: Floats, seed: int) -> Floats:
+    """All but the most isolated tenth of the rows: what a model that anomalies would bend can learn from."""
+    forest = Forest(seed=seed)
+    try:
+        forest.fit(values)
+    except ValueError:  # too few rows, or nearly all alike
+        return values
+    isolation = forest.isolation(forest.scaler.scaled(values))
+    return values[isolation <= np.quantile(isolation, 1 - _TRIMMED_SHARE)]
 
 
 def _mean_path(rows: Array) -> Floats:
