@@ -6,7 +6,7 @@ import sys
 import typer
 
 from monitor import card_numbers, secrets
-from monitor.cli import configs, demo, forecast, replay, run
+from monitor.cli import batch, configs, demo, forecast, replay, run
 from monitor.errors import InputError, RunError
 from monitor.wording import printable
 
@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 for command in (demo.demo, configs.init, configs.check, replay.replay, run.run, forecast.forecast):
     app.command()(command)
+app.add_typer(batch.app, name="batch")
 
 
 def main() -> None:

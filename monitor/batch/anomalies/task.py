@@ -1,0 +1,130 @@
+"""Ranks a table's outliers."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from detectors.arrays import Array, Bools, Floats, Ints
+from monitor.batch.anomalies import labelled, sequence
+from monitor.batch.anomalies.methods import METHODS, Scored
+from monitor.batch.anomalies.reasons import reasons
+from monitor.batch.dataset import Dataset, Names
+from monitor.batch.features import encode
+from monitor.batch.plots import Plot, Scatter
+from monitor.batch.result import Result
+from monitor.batch.run import Run, check, choose, options_of
+from monitor.errors import InputError
+from monitor.sources.opening import Source
+from monitor.wording import counted, number
+
+_LEAST_ROWS = 3
+
+
+def outliers(
+    source: Source, method: str = "auto", *, id: str | None = None, columns: Names = None, categories: Names = None,
+    time: str | None = None, window: int | None = None, threshold: float | None = None, share: float | None = None,
+    deviations: float | None = None, top: int | None = None, labels: str | None = None, normal: str | None = None,
+    search: bool = False, seed: int = 0, encoding: str = "utf-8", **options: Any,
+) -> Result:  # fmt: skip
+    """The rows that stand out, strangest first, with reasons.
+
+    >>> outliers(pd.DataFrame({"amount": [9, 11, 10, 12, 8, 10, 11, 9, 10, 500]}))["outliers"][0]["reason"]
+    'amount is 500, expected 10'
+    """
+    cuts = {"threshold": threshold, "share": share, "deviations": deviations, "top": top}
+    check(window=window, **cuts)
+    own = options_of(choose(METHODS, method))
+    # A method that has a window or a share of its own takes it; for the others they shape the rows and the cut.
+    options |= {"window": window} if "window" in own else {}
+    options |= {"share": cuts.pop("share")} if "share" in own else {}
+    judge = choose(METHODS, method, **options)
+    if sum(cut is not None for cut in cuts.values()) + search > 1:
+        raise InputError("give only one of --threshold, --share, --deviations, --top and --search")
+    if search and not labels:
+        raise InputError("--search needs --labels, to judge each trial by")
+
+    run, table = Run(seed), Dataset(source, encoding)
+    in_order = bool(time or window or method == "arima")
+    time = time or (table.time_column() if in_order and not columns else None)
+    data, rows = encode(table, run, columns, categories, id, time, labels), sequence.time_order(table, time, run)
+    rows = rows[data.usable[rows]]
+    if len(rows) < (needed := _LEAST_ROWS + (window or 0)):
+        raise InputError(f"{table.name} has {counted(len(rows), 'usable row')}, and this needs {needed}")
+    data = data[rows] if time or len(rows) < len(data) else data
+    kinds = labelled.kinds_of(table, labels, normal)[rows] if labels else np.empty(0)
+    if window and "window" not in own:
+        data, rows = sequence.windows(data, window), rows[: 1 - window]
+        kinds = sequence.window_kinds(kinds, window) if labels else kinds
+        run.note(f"Each row stands for the window of {window} that starts at it.")
+
+    def score_rows(**trial: Any) -> Scored:
+        scored = judge(data, run, **trial)
+        return (
+            sequence.also_as_series(scored, data, table, rows, time, run) if method == "auto" and not window else scored
+        )
+
+    tables = {}
+    with run.fitting(method):
+        if search:
+            scored, tables["Search"] = labelled.search(score_rows, own, options, kinds)
+            run.note("The search chose by these labels, so new rows will score worse.")
+        else:
+            scored = score_rows()
+        flagged, threshold = _flag(scored, **cuts)
+    ranked = np.flatnonzero(flagged)[np.argsort(-scored.score[flagged], kind="stable")]
+    why = reasons(data, scored, ranked)
+    found = pd.DataFrame({"id": table.ids(id).array[rows[ranked]], "score": scored.score[ranked], "reason": why})
+
+    findings = [
+        f"{counted(len(found), 'outlier')} in {counted(len(rows), 'row')}, above a score of {number(threshold)}."
+    ]
+    figures = {"method": method, "columns": data.columns, "threshold": threshold, "outliers": found}
+    if labels:
+        tables["By kind"] = figures["by_kind"] = quality = labelled.by_kind(kinds, flagged)
+        figures |= {name: quality[name].iloc[0] for name in ("precision", "recall", "f1")}
+        findings.append("Precision {precision:.3f}, recall {recall:.3f}, F1 {f1:.3f}.".format_map(figures))
+    if scored.summary is not None:
+        tables["Columns"] = figures["summary"] = scored.summary
+    if search:
+        figures["search"] = tables["Search"]
+
+    def make_rows() -> pd.DataFrame:
+        score, outlier = _placed(scored.score, rows, len(table), np.nan), _placed(flagged, rows, len(table), False)
+        reason = _placed(np.array(why, object), rows[ranked], len(table), "")
+        return table.with_columns({"score": score, "outlier": outlier, "reason": reason})
+
+    plots = partial(_plots, data.numbers, data.values, rows, scored.score, flagged)
+    title = f"Outliers in {table.name}, by {method}"
+    return Result(title, findings, run.notes, {"Outliers": found} | tables, figures, make_rows, plots)
+
+
+def _flag(
+    scored: Scored, threshold: float | None, deviations: float | None, top: float | None, share: float | None = None
+) -> tuple[Bools, float]:
+    score = scored.score
+    if top:
+        order = np.argsort(-score, kind="stable")[: np.count_nonzero(~np.isnan(score))]
+        return np.isin(np.arange(len(score)), order[: int(top)]), float(score[order[min(int(top), len(order) - 1)]])
+    if deviations is not None:
+        threshold = float(np.nanmean(score) + deviations * np.nanstd(score))
+    return (scored if threshold is None else scored._replace(threshold=threshold)).above(share)
+
+
+def _placed(values: Array, rows: Ints, count: int, otherwise: Any) -> Array:
+    whole = np.full(count, otherwise, values.dtype)
+    whole[rows] = values
+    return whole
+
+
+def _plots(names: list[str], values: Floats, rows: Ints, score: Floats, flagged: Bools) -> list[Plot]:
+    groups = np.where(flagged, "outlier", "normal")
+    plots: list[Plot] = [Scatter("Scores", "row", "score", rows, score, groups)]
+    if len(names) == 1:
+        plots.append(Scatter("Values", "row", names[0], rows, values[:, 0], groups))
+    elif names:
+        telling = pd.DataFrame(values).corrwith(pd.Series(score)).abs().fillna(0).to_numpy()
+        x, y = np.argsort(-telling, kind="stable")[:2]
+        plots.append(Scatter("The two most telling columns", names[x], names[y], values[:, x], values[:, y], groups))
+    return plots

@@ -1,0 +1,119 @@
+"""Groups a table's rows."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from detectors.arrays import Floats, Ints
+from detectors.neighbours import Neighbours
+from monitor.batch.dataset import Dataset, Names
+from monitor.batch.features import encode
+from monitor.batch.plots import Bars, Plot
+from monitor.batch.result import Result
+from monitor.batch.run import Run, choose, one_of, options_of
+from monitor.errors import InputError
+from monitor.sources.opening import Source
+from monitor.wording import counted
+
+_LARGEST_K, _ROWS_TO_CHOOSE_K = 10, 2000
+_MEASURES = {
+    "silhouette": "silhouette", "davies_bouldin": "Davies-Bouldin", "purity": "purity", "rand": "Rand index", "f": "F",
+}  # fmt: skip
+
+
+def cluster(
+    source: Source, method: str = "kmeans", *, id: str | None = None, columns: Names = None, categories: Names = None,
+    distance: str = "euclidean", scale: bool = True, labels: str | None = None, seed: int = 0, encoding: str = "utf-8",
+    **options: Any,
+) -> Result:  # fmt: skip
+    """Clusters, numbered from the largest. `centres` and `inertia` are in z-scores unless `scale` is off.
+
+    >>> cluster(pd.DataFrame({"size": [1.0, 1.2, 0.9, 1.1, 9.0, 9.2, 8.9]}))["sizes"]
+    [4, 3]
+    """
+    from monitor.batch.clustering import methods, quality
+
+    label = choose(methods.METHODS, method, **options)
+    one_of("the distance", distance, "euclidean", "manhattan", "cosine")
+    run, table = Run(seed), Dataset(source, encoding)
+    data = encode(table, run, columns, categories, id, labels)
+    usable = data.usable
+    data, tables = data[usable], {}
+    if len(data) < 3:
+        raise InputError(f"{table.name} has {counted(len(data), 'usable row')}, and this needs 3")
+    with run.fitting(method):
+        points = scaled = data.standardised(ddof=1) if scale else data.filled
+        if distance == "cosine":
+            points = scaled / np.maximum(np.linalg.norm(scaled, axis=1, keepdims=True), 1e-300)
+        chosen = {}
+        if "k" in options_of(label) and options.get("k") is None:
+            tables["Choice of k"] = trials = _try_each_k(label, points, distance, run)
+            chosen["k"] = int(trials["k"].iloc[trials["silhouette"].fillna(-1).argmax()])
+        sample = run.sample(len(points), methods.MOST_ROWS[method])
+        clusters = _by_size(_spread(points, sample, label(points[sample], distance, seed, **chosen), method))
+        measures = quality.separation(points, clusters, distance, run)
+
+    members = clusters != methods.NOISE
+    sizes, noise = np.bincount(clusters[members]), int(np.sum(~members))
+    centres, in_units = (_means(each[members], clusters[members]) for each in (points, data.filled))
+    overview = pd.DataFrame({"cluster": np.arange(len(sizes)), "size": sizes})
+    tables = {"Clusters": pd.concat([overview, pd.DataFrame(in_units, columns=data.names())], axis=1)} | tables
+    if labels:
+        classes = table.text(labels)[usable]
+        measures |= quality.agreement(pd.factorize(classes.dropna())[0], clusters[classes.notna()])
+    findings = [f"{counted(len(sizes), 'cluster')}{', chosen by silhouette' * bool(chosen)}."]
+    findings += [f"Noise, in no cluster: {counted(noise, 'row')}."] * bool(noise)
+    if known := [f"{name} {measures[key]:.3f}" for key, name in _MEASURES.items() if measures.get(key, np.nan) > -2]:
+        findings.append(f"Quality: {', '.join(known)}.")
+
+    assigned = np.full(len(table), methods.NOISE)
+    assigned[usable] = clusters
+    figures = {
+        "method": method, "columns": data.names(), "sizes": sizes, "noise": noise, "centres": centres,
+        "centres_in_units": in_units, "inertia": np.square(points[members] - centres[clusters[members]]).sum(),
+        **measures, "rows": pd.DataFrame({"id": table.ids(id), "cluster": assigned}),
+    }  # fmt: skip
+
+    def make_plots() -> list[Plot]:
+        from monitor.batch.clustering.views import plots
+
+        names = np.array([*(f"cluster {each}" for each in range(len(sizes))), "noise"])
+        return [Bars("Sizes", names[:-1].tolist(), sizes), *plots(data, points, names[clusters], distance, seed)]
+
+    return Result(
+        f"Clusters in {table.name}, by {method}", findings, run.notes, tables, figures,
+        lambda: table.with_columns({"cluster": assigned}), make_plots,
+    )  # fmt: skip
+
+
+def _try_each_k(label: Callable[..., Ints], points: Floats, distance: str, run: Run) -> pd.DataFrame:
+    from monitor.batch.clustering.quality import separation
+
+    points = points[run.sample(len(points), _ROWS_TO_CHOOSE_K, "k was chosen")]
+    most = min(_LARGEST_K, len(np.unique(points, axis=0)), len(points) - 1)
+    return pd.DataFrame(
+        {"k": k, **separation(points, label(points, distance, run.seed, k=k), distance, run)}
+        for k in range(min(2, most), most + 1)
+    )
+
+
+def _spread(points: Floats, sample: Ints, clusters: Ints, method: str) -> Ints:
+    """A row outside the sample joins the nearest centre of K-Means, or else the nearest row of the sample."""
+    from sklearn.metrics import pairwise_distances_argmin
+
+    if len(sample) == len(points):
+        return clusters
+    if method == "kmeans":
+        return np.asarray(pairwise_distances_argmin(points, _means(points[sample], clusters)))
+    return clusters[Neighbours(points[sample]).nearest(points, 1)[1][:, 0]]
+
+
+def _by_size(clusters: Ints) -> Ints:
+    largest_first = pd.Series(clusters[clusters >= 0]).value_counts().index
+    return np.asarray(largest_first.get_indexer(pd.Index(clusters)), np.int64)
+
+
+def _means(rows: Floats, clusters: Ints) -> Floats:
+    return pd.DataFrame(rows).groupby(clusters).mean().to_numpy()

@@ -1,0 +1,1 @@
+"""`monitor batch classify` and `monitor batch regress`."""

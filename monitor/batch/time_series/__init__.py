@@ -1,0 +1,1 @@
+"""`monitor batch series`."""

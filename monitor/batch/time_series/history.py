@@ -1,0 +1,90 @@
+"""One series out of a table, in order and evenly spaced."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from detectors.arrays import Floats
+from monitor.batch.anomalies.sequence import time_order
+from monitor.batch.dataset import Dataset, Role
+from monitor.batch.run import Run
+from monitor.decode import cells
+from monitor.errors import InputError
+from monitor.wording import counted
+
+LEAST_POINTS = 10
+_MOST_GAPS, _DAYS_A_MONTH = 0.25, 30.44
+
+
+@dataclass(frozen=True)
+class History:
+    name: str
+    times: "pd.Index[Any]"
+    """Times, or plain numbers such as years or positions."""
+    step: Any
+    observed: Floats
+    """NaN in a gap."""
+    values: Floats
+    """With each gap bridged by a straight line."""
+
+    def future(self, horizon: int) -> Any:
+        if isinstance(self.times, pd.DatetimeIndex):
+            return pd.date_range(self.times[-1], periods=horizon + 1, freq=self.step)[1:]
+        return pd.Index(self.times[-1] + self.step * np.arange(1, horizon + 1))
+
+
+def read(table: Dataset, time: str | None, value: str | None, run: Run) -> History:
+    time = table.time_column() if time is None else table.named([time])[0]
+    value = _only_number(table, time) if value is None else value
+    rows = time_order(table, time, run)
+    points = pd.Series(cells.numbers(table.column(value))[0][rows], _times(table, time)[rows])
+    if points.index.has_duplicates:
+        run.note(f"{counted(points.index.duplicated().sum(), 'row')} repeated a time; each time has their mean.")
+        points = points.groupby(level=0).mean()
+    if points.count() < LEAST_POINTS:
+        raise InputError(f"{value!r} has {counted(points.count(), 'usable point')}, and a series needs {LEAST_POINTS}")
+    step, grid = _grid(points.index)
+    if grid is None:
+        run.note("The times are unevenly spaced, and the points were taken as if they were even.")
+    points = points if grid is None else points.reindex(grid)
+    points = points.loc[points.first_valid_index() : points.last_valid_index()]
+    if points.hasnans:
+        run.note(f"Filled {counted(points.isna().sum(), 'missing point')} by a straight line between the neighbours.")
+    return History(value, points.index, step, np.asarray(points), np.asarray(points.interpolate()))
+
+
+def _only_number(table: Dataset, time: str | None) -> str:
+    others = [name for name in table.guesses if name != time]
+    numbers = [name for name in others if table.role(name) is Role.NUMBER]
+    if len(numbers) != 1:
+        raise InputError(f"name the column to analyse with --value; {table.name} has {', '.join(others) or 'no other'}")
+    return numbers[0]
+
+
+def _times(table: Dataset, time: str | None) -> "pd.Index[Any]":
+    if time is None:
+        return pd.RangeIndex(len(table))
+    if table.guesses[time].numeric and np.median(table.guesses[time].known) < 1e8:  # too small for seconds since 1970
+        return pd.Index(pd.to_numeric(cells.numbers(table.column(time))[0], downcast="integer")) + np.zeros(1, np.int64)
+    return pd.DatetimeIndex(cells.times(table.column(time))[0].astype("datetime64[us]"))
+
+
+def _grid(times: "pd.Index[Any]") -> tuple[Any, Any]:
+    """The step, and the even times that hold all of these with few gaps, if there are such."""
+    step = times.to_series().diff().median()
+    if not isinstance(times, pd.DatetimeIndex):
+        step = int(step) if step == int(step) else step
+        places = np.asarray((times - times[0]) / step)
+        if np.allclose(places, np.arange(len(times))):
+            return step, times
+        fits = (places == places.round()).all() and places[-1] < len(times) * (1 + _MOST_GAPS)
+        return step, times[0] + step * np.arange(int(places[-1]) + 1) if fits else None
+    if (times[-1] - times[0]) / step < 2 * len(times):
+        months = max(round(step.days / _DAYS_A_MONTH), 1)
+        for frequency in step, "B", pd.DateOffset(months=months), f"{months}ME":
+            grid = pd.date_range(times[0], times[-1], freq=frequency)
+            if len(grid) <= len(times) * (1 + _MOST_GAPS) and times.isin(grid).all():
+                return frequency, grid
+    return step, None

@@ -1,0 +1,174 @@
+# mypy: disable-error-code="import-untyped"
+"""The models of a series."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from statsmodels.regression.linear_model import OLS
+from statsmodels.tsa.exponential_smoothing.ets import ETSModel
+from statsmodels.tsa.seasonal import STL
+
+from detectors.arrays import Floats
+from detectors.seasons import NO_HINTS, find_periods
+from monitor.batch.run import one_of
+from monitor.batch.time_series import arima as arimas
+from monitor.batch.time_series.arima import Order, Shape
+from monitor.batch.time_series.diagnostics import unit_roots
+from monitor.batch.time_series.fit import NORMAL_95, Fit, Problem
+from monitor.errors import InputError
+
+_SEARCHED_POINTS, _AFFORDABLE_PERIOD = 1000, 60
+
+
+def _arima_family(most_p: int, integrated: bool, most_q: int) -> Callable[..., Fit]:
+    def method(
+        problem: Problem, *, order: Order | None = None, criterion: str = "bic", drift: bool = True,
+        on_levels: bool = False,
+    ) -> Fit:  # fmt: skip
+        problem, known = _latest(problem), dict[Shape, Fit]()
+        shapes = map(Shape, [order] if order else arimas.orders(most_p, problem.differences * integrated, most_q))
+        shape = arimas.best(problem, shapes, one_of("the criterion", criterion, "bic", "aic"), drift, on_levels, known)
+        return _chosen(known, shape, criterion)
+
+    return method
+
+
+def sarima(
+    problem: Problem, *, period: int | None = None, order: Order | None = None, seasonal: Order | None = None,
+    criterion: str = "bic", drift: bool = True,
+) -> Fit:  # fmt: skip
+    """The seasonal terms are chosen first, and then the others: all pairs would take minutes."""
+    period, problem, known = _period(problem, period), _latest(problem), dict[Shape, Fit]()
+    values = problem.values[period:] - problem.values[:-period] if not seasonal or seasonal[1] else problem.values
+    differences = min(len(unit_roots(values)) - 1, 1)
+    best = partial(arimas.best, problem, criterion=one_of("the criterion", criterion, "bic", "aic"), drift=drift)
+    seasons = [seasonal] if seasonal else arimas.orders(1, 1, 1)
+    shape = best([Shape(order or (1, differences, 1), each, period) for each in seasons], on_levels=False, known=known)
+    others = [] if order else arimas.orders(2, differences, 2)
+    return _chosen(
+        known, best([shape._replace(order=each) for each in others], on_levels=False, known=known), criterion
+    )
+
+
+def moving_average(problem: Problem, *, window: int = 5) -> Fit:
+    """The forecast is the last mean. Its interval is from how far past means were off as many steps on."""
+    values = problem.values
+    if window > len(values) // 2:
+        raise InputError(f"a window of {window} needs {2 * window} points, and there are {len(values)}")
+    means = pd.Series(values).rolling(window).mean().to_numpy()[window - 1 :]
+    steps = np.minimum(np.arange(1, problem.horizon + 1), len(means) // 2)
+    errors = [np.sqrt(np.mean((values[window - 1 + step :] - means[:-step]) ** 2)) for step in range(1, steps[-1] + 1)]
+    width = NORMAL_95 * np.maximum.accumulate(errors)[steps - 1] * np.sqrt(np.arange(1, len(steps) + 1) / steps)
+    forecast, name = np.full(problem.horizon, means[-1]), f"the mean of the last {window}"
+    return Fit(name, values[window:] - means[:-1], forecast, width, {}, parts={"smoothed": means})
+
+
+def smoothing(problem: Problem, *, period: int | None = None) -> Fit:
+    """Exponential smoothing, with a trend if BIC favours one, and a season if there is a period."""
+    values, fits = _latest(problem).values, {}
+    scaled = pd.Series((values - values.mean()) / values.std())
+    for name, slope, damped in ("no", None, False), ("a", "add", False), ("a damped", "add", True):
+        model = ETSModel(scaled, "add", slope, damped, "add" if period else None, period)
+        fits[f"exponential smoothing with {name} trend"] = model.fit(disp=False)
+    name, fit = min(fits.items(), key=lambda each: each[1].bic)
+    ahead = fit.get_prediction(len(values), len(values) + problem.horizon - 1)
+    forecast = np.asarray(ahead.predicted_mean) * values.std() + values.mean()
+    width = NORMAL_95 * np.sqrt(np.asarray(ahead.forecast_variance)) * values.std()
+    parameters = {key: value for key, value in zip(fit.param_names, fit.params, strict=True) if "initial" not in key}
+    bics = {key: each.bic + 2 * len(values) * np.log(values.std()) for key, each in fits.items()}
+    return Fit(name, fit.resid.to_numpy() * values.std(), forecast, width, parameters, {"bic": bics[name]}, _bics(bics))
+
+
+def trend(problem: Problem, *, degree: int | None = None) -> Fit:
+    """A polynomial in the points' position t, from 0."""
+    count, degrees = len(problem.values), [degree] if degree else [1, 2, 3]
+    powers = np.vander(np.arange(count + problem.horizon) / count, max(degrees) + 1, increasing=True)
+    fits = {each: OLS(problem.values, powers[:count, : each + 1]).fit() for each in degrees}
+    exact = [each for each in degrees if fits[each].rsquared > 1 - 1e-15]
+    degree = exact[0] if exact else min(degrees, key=lambda each: fits[each].bic)
+    fit, ahead = fits[degree], fits[degree].get_prediction(powers[count:, : degree + 1])
+    width = ahead.conf_int(obs=True)[:, 1] - ahead.predicted_mean
+    parameters = {f"t^{power}": value / count**power for power, value in enumerate(fit.params)}
+    tables = _bics({f"degree {each}": fits[each].bic for each in degrees})
+    return Fit(
+        f"a trend of degree {degree}", fit.resid, ahead.predicted_mean, width, parameters, {"bic": fit.bic}, tables
+    )
+
+
+def decompose(problem: Problem, *, period: int | None = None) -> Fit:
+    """Trend, season and remainder by STL. The forecast is the last season on top of the rest, smoothed."""
+    period = _period(problem, period)
+    jumps = {f"{part}_jump": max(period // 10, 1) for part in ("trend", "low_pass")}
+    split = STL(problem.values, period, seasonal=13, robust=True, **jumps).fit()
+    fit = smoothing(problem._replace(values=problem.values - split.seasonal))
+    strength = max(1 - split.resid.var() / (split.resid + split.seasonal).var(), 0)
+    return replace(
+        fit, name=f"a season of {period} on {fit.name}", figures={"period": period}, tables={},
+        forecast=fit.forecast + np.resize(split.seasonal[-period:], problem.horizon),
+        parameters={"seasonal_strength": strength} | fit.parameters,
+        parts={"trend": split.trend, "season": split.seasonal, "remainder": split.resid},
+    )  # fmt: skip
+
+
+def _volatility_family(lagged_variances: int) -> Callable[..., Fit]:
+    def method(problem: Problem, *, lags: int = 1) -> Fit:
+        """A constant mean and a changing variance: of the series if it is stationary, or else of its steps."""
+        from arch import arch_model
+
+        values, summed = problem.values, problem.differences > 0
+        steps = np.diff(values) if summed else values
+        centre, scale = steps.mean(), steps.std()
+        fit = arch_model((steps - centre) / scale, p=lags, q=lagged_variances, rescale=False).fit(disp="off")
+        variance = fit.forecast(horizon=problem.horizon).variance.to_numpy()[-1] * scale**2
+        parameters = {str(name): float(value) for name, value in fit.params.items()}
+        parameters = {"mean": centre + scale * parameters.pop("mu")} | parameters
+        parameters["omega"] *= scale**2
+        forecast, volatility = np.full(problem.horizon, parameters["mean"]), np.asarray(fit.conditional_volatility)
+        figures = {"bic": fit.bic + 2 * len(steps) * np.log(scale), "volatility": np.sqrt(variance)}
+        return Fit(
+            (f"GARCH({lags},1)" if lagged_variances else f"ARCH({lags})") + " of the steps" * summed,
+            np.asarray(fit.resid) * scale, values[-1] + forecast.cumsum() if summed else forecast,
+            NORMAL_95 * np.sqrt(variance.cumsum() if summed else variance), parameters, figures,
+            parts={"volatility": volatility * scale}, spreads=volatility,
+        )  # fmt: skip
+
+    return method
+
+
+METHODS: dict[str, Callable[..., Fit]] = {
+    "arima": _arima_family(3, True, 3), "ar": _arima_family(5, False, 0), "ma": _arima_family(0, False, 5),
+    "arma": _arima_family(3, False, 3), "sarima": sarima, "moving_average": moving_average, "smoothing": smoothing,
+    "trend": trend, "decompose": decompose, "arch": _volatility_family(0), "garch": _volatility_family(1),
+}  # fmt: skip
+
+
+def main_period(values: Floats) -> int | None:
+    """The longest that a model can afford, since it covers its own fractions too."""
+    found = find_periods(np.array(values), NO_HINTS)
+    return int(found[found <= _AFFORDABLE_PERIOD].max(initial=found[0])) if len(found) else None
+
+
+def _period(problem: Problem, given: int | None) -> int:
+    period = given or main_period(problem.values)
+    if not period:
+        raise InputError("the series shows no season; give its length in points with --period")
+    if len(problem.values) < 2 * period + 4:
+        raise InputError(f"a season of {period} needs {2 * period + 4} points, and there are {len(problem.values)}")
+    return period
+
+
+def _latest(problem: Problem) -> Problem:
+    if len(problem.values) > _SEARCHED_POINTS:
+        problem.run.note(f"The model was fitted on the last {_SEARCHED_POINTS:,} points.")
+    return problem._replace(values=problem.values[-_SEARCHED_POINTS:])
+
+
+def _chosen(known: dict[Shape, Fit], shape: Shape, criterion: str) -> Fit:
+    return replace(known[shape], tables={"Criteria": arimas.criterion_table(known, criterion)})
+
+
+def _bics(by_model: dict[str, float]) -> dict[str, pd.DataFrame]:
+    return {"Criteria": pd.DataFrame(sorted(by_model.items(), key=lambda each: each[1]), columns=["model", "bic"])}

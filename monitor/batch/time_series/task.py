@@ -1,0 +1,124 @@
+"""Tests a series, fits a model to it, and forecasts."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from detectors.arrays import Floats
+from monitor.batch.anomalies.stretches import stretches
+from monitor.batch.dataset import Dataset
+from monitor.batch.plots import Bars, Lines, Plot
+from monitor.batch.result import Result
+from monitor.batch.run import Run, check, choose
+from monitor.batch.time_series.fit import NORMAL_95, Fit, Problem
+from monitor.batch.time_series.history import History, read
+from monitor.errors import InputError
+from monitor.sources.opening import Source
+from monitor.wording import counted, number
+
+_MOST_POINTS = 20_000
+_DIFFERENCED = ("The series", "Its first difference", "Its second difference")
+
+
+def series(
+    source: Source, method: str = "arima", *, time: str | None = None, value: str | None = None, horizon: int = 10,
+    encoding: str = "utf-8", **options: Any,
+) -> Result:  # fmt: skip
+    """Stationarity, autocorrelation, a model, its residuals, anomalies, and a forecast with 95% intervals.
+
+    >>> walk = pd.DataFrame({"level": np.random.default_rng(0).normal(1, 1, 100).cumsum()})
+    >>> series(walk, order=(0, 1, 0)).findings[0][:28]
+    'The series is not stationary'
+    """
+    from monitor.batch.time_series import diagnostics, methods
+
+    model = choose(methods.METHODS, method, **options)
+    check(horizon=horizon)
+    run, table = Run(), Dataset(source, encoding)
+    history = read(table, time, value, run)
+    values = history.values[-_MOST_POINTS:]
+    if len(values) < len(history.values):
+        run.note(f"The tests look at the last {_MOST_POINTS:,} points, and no model looks at more.")
+    if diagnostics.is_flat(values, values):
+        raise InputError(f"{history.name!r} is {number(float(values[0]))} throughout, so there is nothing to model")
+    with run.fitting(method):
+        adf = diagnostics.unit_roots(values)
+        fit = model(Problem(values, horizon, len(adf) - 1, run))
+        varying = [
+            steps for count in range(len(adf)) if not diagnostics.is_flat(steps := np.diff(values, count), values)
+        ]
+        boxes = [diagnostics.ljung_box(steps).assign(differences=count) for count, steps in enumerate(varying)]
+        correlations = diagnostics.correlations(varying[-1])
+        exact = diagnostics.is_flat(fit.residuals / 100, values)
+        residuals = pd.DataFrame() if exact else diagnostics.residual_tests(fit.residuals / fit.spreads, fit.arma_terms)
+        period, anomalies = methods.main_period(values), stretches(history.observed)
+
+    findings = [
+        f"{name} is {'not ' * (not test['stationary'])}stationary by the ADF test (p {test['p_value']:.3g})."
+        for name, test in zip(_DIFFERENCED, adf, strict=False)
+    ]
+    lag, p_value = boxes[-1].iloc[: len(values) // 5].iloc[-1][["lag", "p_value"]]  # longer lags blunt the test
+    verdict = "is not white noise" if p_value < diagnostics.LEVEL else "may be white noise"
+    findings.append(f"{_DIFFERENCED[len(boxes) - 1]} {verdict} (Ljung-Box p {p_value:.2g} at lag {lag:.0f}).")
+    findings.append(f"The model is {fit.name}" + (f", BIC {fit.figures['bic']:.2f}." if "bic" in fit.figures else "."))
+    findings += [] if exact else [f"Its residuals are {', '.join(residuals['verdict'])}."]
+    if period and method not in ("sarima", "decompose") and not options.get("period"):
+        findings.append(f"The series repeats every {period} points; --method sarima or decompose would use that.")
+    findings.append(f"It has {counted(len(anomalies), 'anomalous spell')}." if len(anomalies) else "It has no anomaly.")
+
+    anomalies = anomalies.assign(start=history.times[anomalies["start"]], end=history.times[anomalies["end"]])
+    band = {"lower": fit.forecast - fit.half_width, "upper": fit.forecast + fit.half_width}
+    forecast = pd.DataFrame({"time": history.future(horizon), "forecast": fit.forecast, **band})
+    ljung_box = pd.concat(boxes, ignore_index=True)[["differences", "lag", "statistic", "p_value"]]
+    tables = {
+        "Forecast, with 95% intervals": forecast, "Anomalies": anomalies, "ADF": pd.DataFrame(adf),
+        "Ljung-Box": ljung_box[ljung_box["lag"].isin([1, lag, 10])],
+        f"Autocorrelation of {_DIFFERENCED[len(boxes) - 1].lower()}": correlations, **fit.tables,
+        "Parameters": pd.DataFrame(fit.parameters.items(), columns=["parameter", "value"]), "Residuals": residuals,
+    }  # fmt: skip
+    figures = {
+        "method": method, "model": fit.name, "order": None, "bic": None, **fit.figures, "parameters": fit.parameters,
+        "times": forecast["time"], "forecast": fit.forecast, **band, "adf": adf, "ljung_box": ljung_box,
+        "acf": correlations["acf"], "pacf": correlations["pacf"], "criteria": fit.tables.get("Criteria"),
+        "residuals": residuals, "period_found": period, "anomalies": anomalies,
+    }  # fmt: skip
+    rows = partial(_rows, history, fit, forecast)
+    plots = partial(_plots, history, fit, forecast, anomalies, correlations, NORMAL_95 / np.sqrt(len(varying[-1])))
+    return Result(f"{history.name} in {table.name}, by {method}", findings, run.notes, tables, figures, rows, plots)
+
+
+def _rows(history: History, fit: Fit, forecast: pd.DataFrame) -> pd.DataFrame:
+    """The past with what the model made of it, and then the forecast."""
+    columns = {"fitted": history.values[-len(fit.residuals) :] - fit.residuals} | fit.parts
+    aligned = {name: _ending(values, len(history.values)) for name, values in columns.items()}
+    past = pd.DataFrame({"time": history.times, "value": history.observed, **aligned})
+    return pd.concat([past, forecast], ignore_index=True)
+
+
+def _plots(
+    history: History,
+    fit: Fit,
+    forecast: pd.DataFrame,
+    anomalies: pd.DataFrame,
+    correlations: pd.DataFrame,
+    limit: float,
+) -> list[Plot]:
+    rows = _rows(history, fit, forecast)
+    column = {str(name): values.to_numpy() for name, values in rows.items()}
+    times, odd = column["time"], np.zeros(len(rows), np.bool_)
+    for start, end in zip(anomalies["start"], anomalies["end"], strict=True):
+        odd[history.times.slice_indexer(start, end)] = True
+    lines, band = {name: column[name] for name in ("value", "fitted", "forecast")}, (column["lower"], column["upper"])
+    plots: list[Plot] = [
+        Lines(fit.name, "time", history.name, times, lines, band, np.where(odd, lines["value"], np.nan))
+    ]
+    parts = {"residual": column["value"] - column["fitted"]} | {name: column[name] for name in fit.parts}
+    plots += [Lines(name.capitalize(), "time", name, times, {name: values}) for name, values in parts.items()]
+    lags = list(map(str, correlations["lag"]))
+    return plots + [Bars(name.upper(), lags, correlations[name].to_numpy(), limit) for name in ("acf", "pacf")]
+
+
+def _ending(values: Floats, length: int) -> Floats:
+    return np.concatenate((np.full(length - len(values), np.nan), values))

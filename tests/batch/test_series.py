@@ -1,0 +1,109 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+from statsmodels.tsa.statespace.sarimax import SARIMAX
+
+from examples.book import generated
+from monitor import InputError
+from monitor.batch import series
+
+
+def noise(count, seed=0):
+    return np.random.default_rng(seed).normal(size=count)
+
+
+def quarterly():
+    steps = np.arange(68)
+    truth = 100 + steps + np.resize([8, -3, 2, -7], 68)
+    return pd.DataFrame(
+        {"date": pd.date_range("2000-01-01", periods=60, freq="QS"), "y": truth[:60] + noise(60)}
+    ), truth[60:]
+
+
+@pytest.mark.parametrize(("method", "options"), [("sarima", {}), ("decompose", {}), ("smoothing", {"period": 4})])
+def test_seasonal_models_follow_the_trend_and_the_season(method, options):
+    frame, truth = quarterly()
+    result = series(frame, method, horizon=8, **options)
+    np.testing.assert_allclose(result["forecast"], truth, atol=2)
+    assert (np.array(result["lower"]) < truth).all()
+    assert (truth < np.array(result["upper"])).all()
+    assert result["times"][:2] == ["2015-01-01T00:00:00", "2015-04-01T00:00:00"]
+    assert len(result.rows) == len(result.plots[0].x) == 68
+
+
+def test_a_seasonal_forecast_and_its_interval_agree_with_the_state_space_model_on_levels():
+    frame, _ = quarterly()
+    result = series(frame, "sarima", order=(1, 1, 0), seasonal=(0, 1, 1), horizon=9)
+    oracle = SARIMAX(frame["y"].to_numpy(), order=(1, 1, 0), seasonal_order=(0, 1, 1, 4), use_exact_diffuse=True)
+    ahead = oracle.filter(list(result["parameters"].values())).get_forecast(9)
+    np.testing.assert_allclose(np.transpose([result["lower"], result["upper"]]), ahead.conf_int(), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("method", "ma", "ar", "order"), [("ar", [1], [1, -0.5, 0.4], [2, 0, 0]), ("ma", [1, 0.7], [1], [0, 0, 1])]
+)
+def test_the_order_is_recovered(method, ma, ar, order):
+    result = series(pd.DataFrame({"y": lfilter(ma, ar, noise(200))}), method)
+    assert result["order"] == order
+    assert result["residuals"][0]["verdict"] == "uncorrelated"
+
+
+@pytest.mark.parametrize(("factor", "shift"), [(1e-9, 0), (1, 1e12)])
+def test_the_units_change_nothing(factor, shift):
+    sales = generated.sales_38()
+    plain, other = (
+        series(each, order=(0, 1, 1)) for each in (sales, sales.assign(sales=sales["sales"] * factor + shift))
+    )
+    np.testing.assert_allclose((np.array(other["forecast"]) - shift) / factor, plain["forecast"], atol=0.01)
+
+
+def test_garch_recovers_its_parameters_and_explains_the_changing_variance():
+    variance, returns = 1.0, []
+    for shock in noise(8000):
+        returns.append(shock * variance**0.5)
+        variance = 0.1 + 0.2 * returns[-1] ** 2 + 0.7 * variance
+    frame = pd.DataFrame({"y": np.array(returns) / 100})
+    garch, arch = series(frame, "garch"), series(frame, "arch")
+    assert [garch["parameters"][name] for name in ("alpha[1]", "beta[1]")] == pytest.approx([0.2, 0.7], abs=0.07)
+    assert garch["parameters"]["omega"] == pytest.approx(1e-5, rel=0.5)
+    assert garch["bic"] < arch["bic"]
+    assert [each["residuals"][2]["verdict"] for each in (garch, arch)] == ["of steady variance", "of changing variance"]
+
+
+def test_trend_and_moving_average():
+    steps = np.arange(50)
+    rising = 5 + 0.2 * steps**2 + noise(50, seed=1)
+    curve = series(pd.DataFrame({"y": rising}), "trend", horizon=1)
+    expected = np.polyval(np.polyfit(steps, rising, 2), 50)
+    assert (curve["model"], curve["forecast"]) == ("a trend of degree 2", [pytest.approx(expected)])
+    line = pd.DataFrame({"year": 1970 + steps, "y": 3.0 * steps + 2})
+    assert series(line, "trend", time="year", horizon=1).rows.iloc[-1][["time", "forecast"]].tolist() == pytest.approx(
+        [2020, 152]
+    )
+    assert series(line, "moving_average", value="y", window=3)["forecast"] == [146] * 10
+
+
+def test_order_gaps_and_repeats_are_mended_and_noted():
+    sales = generated.sales_38()
+    messy = pd.concat([sales.drop(index=20), sales[:1]])[::-1]
+    result = series(messy, order=(0, 1, 0), horizon=1)
+    assert [note.split()[0] for note in result.notes] == ["The", "1", "Filled"]
+    assert result["times"] == ["2015-02-08T00:00:00"]
+    assert result["forecast"] == pytest.approx([4817 + (4817 - 3023) / 37])
+
+
+@pytest.mark.parametrize(
+    ("frame", "options", "message"),
+    [
+        ({"y": [5.0] * 30}, {}, "is 5 throughout"),
+        ({"y": noise(5)}, {}, "needs 10"),
+        ({"a": noise(30), "b": noise(30)}, {}, "--value"),
+        ({"y": noise(60)}, {"method": "decompose"}, "--period"),
+        ({"y": noise(900)}, {"method": "sarima", "period": 365}, "looks back too far"),
+        ({"y": noise(30), "day": ["someday"] * 30}, {"time": "day"}, "holds no times"),
+    ],
+)
+def test_a_series_that_cannot_be_modelled_is_refused(frame, options, message):
+    with pytest.raises(InputError, match=message):
+        series(pd.DataFrame(frame), **options)
