@@ -1,23 +1,32 @@
 """ARIMA per key and column: periodic fits, and a compiled filter between them."""
 
 from collections import Counter
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from detectors import arima_fit, robust
-from detectors.arrays import Array, Bools, Floats, Ints, grown, inline, kernel
+from detectors.arima_filter import Recursion, observe, predict
+from detectors.arima_fit import Factors
+from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
 from detectors.contract import Detector, Rows, Verdict, at_least
+from detectors.series_arrays import no_series, with_room
+from detectors.smooth import centre
 
 _FIRST_FIT = 32
 _OUTLIER = 4.0
-_SHIFT_AFTER = 3  # outliers in a row, after which the filter believes them
+_DONE, _FAILED = range(2)
+_STATUS = np.dtype(
+    [(name, "f8") for name in ("anchor", "constant", "scale")]
+    + [(name, "i8") for name in ("seen", "due_at", "outlier_run", "fitted", "at")]
+)
 
 
 class Arima(Detector):
     """How far each value lies from its one-step forecast, in deviations of the series' past errors.
 
     The filter passes over a spike, so that the return to normal is not a second anomaly; after three outliers in
-    a row it follows the new level. A fit takes well under a millisecond, so it runs in line. If it fails, the last
+    a row it follows the new level. A fit is compiled, and so quick that it runs in line. If it fails, the last
     good model carries on, or a naive one. It takes rows as evenly spaced, and knows no seasons.
 
     >>> wave = 100 * np.sin(np.arange(600) / 20) + np.random.default_rng(0).normal(size=600)
@@ -45,131 +54,131 @@ class Arima(Detector):
         at_least(1, every=every)
         self.every, self.least_spread = every, float(least_spread)
         self.first_fit = max(min(_FIRST_FIT, window), p + d + 2)
-        self.series: Array = np.zeros((0, 0), _series_type(p + d, q, window))
-        self.tally = {"done": 0, "failed": 0}
+        self.factors = arima_fit.factors_of(order)
+        self.lags = np.append(np.arange(p + d), np.arange(q)) + 1
+        self.series = no_series(
+            statuses=(_STATUS, ()), weights=(float, self.lags.shape),
+            memories=(float, (2, max(p + d, q) + 1)),  # the filter's two rings, of values and of errors
+            histories=(float, (window,)),
+        )  # fmt: skip
+        self.tally = np.zeros(2, np.int64)
 
     def refits(self) -> Counter[str]:
-        return Counter(self.tally)
+        return Counter(done=int(self.tally[_DONE]), failed=int(self.tally[_FAILED]))
 
     def _process(self, rows: Rows, verdict: Verdict) -> None:
-        self.series = grown(self.series.reshape(len(self.series), self.columns), rows.keys)
-        fields = self.series["status"], self.series["weights"], self.series["memory"], self.series["history"]
-        cell = 0
-        while (cell := _filter(*rows, *fields, self.order[2], self.first_fit, self.least_spread, cell, *verdict)) >= 0:
-            row, column = divmod(cell, self.columns)
-            self._refit(self.series[rows.keys[row], column])
-            cell += 1
-
-    def _refit(self, series: Array) -> None:
-        status, history = series["status"], series["history"]
-        seen = int(status["seen"])
-        points = np.roll(history, -seen) if seen >= len(history) else history[:seen].copy()
-        # Counting from a point of the series keeps the digits of one that lies far from 0.
-        anchor = points[-1]
-        try:
-            model = arima_fit.fit(points - anchor, self.order)
-        except ValueError:
-            self.tally["failed"] += 1
-            if not status["fitted"]:
-                _adopt(series, anchor, arima_fit.naive(points - anchor, self.order))
-        else:
-            self.tally["done"] += 1
-            status["fitted"] = True
-            _adopt(series, anchor, model)
-        weights, memory = series["weights"], series["memory"]
-        # The first pass finds the errors' scale, which the second needs to pass over spikes.
-        for limit in (np.inf, _OUTLIER):
-            errors = np.sort(_rerun(points, status, weights, memory, self.order[2], limit, self.least_spread))
-            status["scale"] = _error_scale(errors, float(status["anchor"]))
-        status["due_at"] = seen + min(self.every, seen)
+        self.series = with_room(self.series, rows.keys, self.columns)
+        p, d, q = self.order
+        settings = _Settings(p + d, self.first_fit, 4 * (p + d + q + 2), self.every, self.least_spread)
+        _filter(*rows, self.factors, self.lags, settings, self.tally, *verdict, **self.series)
 
 
-def _series_type(levels: int, errors: int, window: int) -> np.dtype[np.void]:
-    """`memory` holds the last levels and then the last errors, newest first; `weights` holds their coefficients."""
-    status = [(name, np.float64) for name in ("anchor", "constant", "scale")]
-    counts = [(name, np.int64) for name in ("seen", "due_at", "outlier_run", "fitted")]
-    terms = (levels + errors,)
-    return np.dtype(
-        [("status", status + counts), ("weights", "f8", terms), ("memory", "f8", terms), ("history", "f8", (window,))]
-    )
-
-
-def _adopt(series: Array, anchor: float, model: arima_fit.Coefficients) -> None:
-    series["status"]["anchor"], series["status"]["constant"] = anchor, model.constant
-    series["weights"] = np.append(model.ar, model.ma)
-
-
-@inline
-def _forecast(status: Array, weights: Floats, memory: Floats) -> float:
-    forecast = status["constant"]
-    for term in range(len(weights)):
-        forecast += weights[term] * memory[term]
-    return float(forecast)
-
-
-@inline
-def _observe(status: Array, memory: Floats, error_terms: int, forecast: float, error: float, outlier: bool) -> None:
-    levels = len(memory) - error_terms
-    status["outlier_run"] = status["outlier_run"] + 1 if outlier else 0
-    shifted = status["outlier_run"] >= _SHIFT_AFTER
-    for term in range(len(memory) - 1, 0, -1):
-        memory[term] = memory[term - 1]
-    if levels:
-        memory[0] = forecast
-        for term in range(levels if shifted else 0 if outlier else 1):
-            memory[term] += error
-    if error_terms:
-        memory[levels] = 0.0 if outlier else error
+class _Settings(NamedTuple):
+    levels: int
+    first_fit: int
+    fewest_points: int
+    every: int
+    least_spread: float
 
 
 @kernel
 def _filter(
-    values: Floats, keys: Ints, fresh: Bools, statuses: Array, weights: Floats, memories: Floats, histories: Floats,
-    error_terms: int, first_fit: int, least_spread: float, start: int,
+    values: Floats, keys: Ints, fresh: Bools, factors: Factors, lags: Ints, settings: _Settings, tally: Ints,
     score: Floats, expected: Floats, deviation: Floats,
-) -> int:  # fmt: skip
-    """Score from cell `start` on. Stops at a cell whose series is due for a fit and returns it; -1 at the end."""
-    for cell in range(start, values.size):
+    statuses: Array, weights: Floats, memories: Floats, histories: Floats,
+) -> None:  # fmt: skip
+    for cell in range(values.size):
         row, column = divmod(cell, values.shape[1])
         key, value = keys[row], values[row, column]
-        status = statuses[key, column]
+        status, memory = statuses[key, column], memories[key, column]
         if fresh[row]:
             status["seen"] = status["due_at"] = status["fitted"] = 0
         if np.isnan(value):
             continue
+        model = Recursion(status["constant"], lags, weights[key, column], settings.levels)
         if status["due_at"]:
-            forecast = _forecast(status, weights[key, column], memories[key, column])
+            forecast = predict(model, memory[0], memory[1], status["at"])
             expected[row, column] = status["anchor"] + forecast
-            z = robust.deviation(value, expected[row, column], max(status["scale"], least_spread))
+            z = robust.deviation(value, expected[row, column], max(status["scale"], settings.least_spread))
             deviation[row, column], score[row] = z, np.fmax(score[row], abs(z))
-            error = value - status["anchor"] - forecast
-            _observe(status, memories[key, column], error_terms, forecast, error, abs(z) > _OUTLIER)
+            _advance(status, model, memory, forecast, value - status["anchor"] - forecast, abs(z) > _OUTLIER)
         histories[key, column, status["seen"] % histories.shape[2]] = value
         status["seen"] += 1
-        if status["seen"] == (status["due_at"] or first_fit):
-            return cell
-    return -1
+        if status["seen"] == (status["due_at"] or settings.first_fit):
+            tally[_refit(status, model, memory, histories[key, column], factors, settings)] += 1
+            status["due_at"] = status["seen"] + min(settings.every, status["seen"])
+
+
+@inline
+def _advance(status: Any, model: Recursion, memory: Floats, forecast: float, error: float, outlier: bool) -> None:
+    status["outlier_run"] = status["outlier_run"] + 1 if outlier else 0
+    observe(model, memory[0], memory[1], status["at"], forecast, error, status["outlier_run"])
+    status["at"] = status["at"] + 1 if status["at"] + 1 < memory.shape[1] else 0
 
 
 @kernel
-def _rerun(
-    points: Floats, status: Array, weights: Floats, memory: Floats, error_terms: int, limit: float, least_spread: float
-) -> Floats:
+def _refit(
+    status: Any, model: Recursion, memory: Floats, history: Floats, factors: Factors, settings: _Settings
+) -> int:
+    # Counting from a point of the series keeps the digits of one that lies far from 0.
+    points, anchor = np.zeros(min(status["seen"], len(history))), history[(status["seen"] - 1) % len(history)]
+    for at in range(len(points)):
+        points[at] = history[(status["seen"] - len(points) + at) % len(history)]
+    steps = arima_fit.differenced(points, factors)
+    mean, coefficients = centre(steps), np.zeros(arima_fit.count(factors))
+    done = False
+    for step in steps:
+        done |= step != 0 and len(points) >= settings.fewest_points
+    if done:
+        arima_fit.fit(steps, factors, coefficients)
+    if done or not status["fitted"]:  # with coefficients of 0, the model is the naive one
+        status["fitted"] = done
+        status["anchor"] = anchor
+        mean -= anchor if len(steps) == len(points) else 0.0
+        status["constant"] = _adopt(model, arima_fit.recursion(factors, coefficients, mean))
+    model = Recursion(status["constant"], model.lags, model.weights, model.levels)
+    # The first pass finds the errors' scale, which the second needs to pass over spikes.
+    for limit in (np.inf, _OUTLIER):
+        errors = _rerun(points, status, model, memory, limit, settings.least_spread)
+        _sort(errors)
+        scale = robust.spread(errors, 0.0, robust.WIDE)
+        status["scale"] = scale if scale > robust.ROUNDING * abs(status["anchor"]) else 0.0
+    return _DONE if done else _FAILED
+
+
+@inline
+def _adopt(model: Recursion, fitted: Recursion) -> float:
+    """Copy the weights into a model that has a term for every lag, and return the constant."""
+    for term in range(len(model.weights)):
+        model.weights[term] = 0.0
+    for term in range(len(fitted.weights)):
+        model.weights[fitted.lags[term] - 1 + model.levels * (term >= fitted.levels)] = fitted.weights[term]
+    return fitted.constant
+
+
+@inline
+def _rerun(points: Floats, status: Any, model: Recursion, memory: Floats, limit: float, least_spread: float) -> Floats:
     """Run the filter over `points` from scratch, and return its errors."""
-    levels = len(memory) - error_terms
-    status["outlier_run"] = 0
-    for term in range(len(memory)):
-        memory[term] = points[levels - 1 - term] - status["anchor"] if term < levels else 0.0
-    errors = np.empty(len(points) - levels)
-    for index in range(len(errors)):
-        forecast = _forecast(status, weights, memory)
-        errors[index] = points[levels + index] - status["anchor"] - forecast
-        outlier = abs(errors[index]) / limit > max(status["scale"], least_spread)
-        _observe(status, memory, error_terms, forecast, errors[index], outlier)
+    status["outlier_run"], status["at"] = 0, model.levels
+    for at in range(memory.shape[1]):
+        memory[0, at], memory[1, at] = points[at] - status["anchor"] if at < model.levels else 0.0, 0.0
+    errors = np.zeros(len(points) - model.levels)
+    for at in range(len(errors)):
+        forecast = predict(model, memory[0], memory[1], status["at"])
+        errors[at] = points[model.levels + at] - status["anchor"] - forecast
+        outlier = abs(errors[at]) / limit > max(status["scale"], least_spread)
+        _advance(status, model, memory, forecast, errors[at], outlier)
     return errors
 
 
 @kernel
-def _error_scale(ordered: Floats, level: float) -> float:
-    scale = robust.spread(ordered, 0.0, robust.WIDE)
-    return scale if scale > robust.ROUNDING * abs(level) else 0.0
+def _sort(values: Floats) -> None:
+    """Shell's sort, since NumPy's takes seconds to compile."""
+    gap = len(values)
+    while gap > 1:
+        gap = gap // 3 | 1
+        for end in range(gap, len(values)):
+            value, at = values[end], end
+            while at >= gap and values[at - gap] > value:
+                values[at], at = values[at - gap], at - gap
+            values[at] = value

@@ -14,26 +14,34 @@ _MOST_PASSES = 12
 @kernel
 def clipped(values: Floats) -> Floats:
     """The values less their mean, with spikes cut down until they no longer set the scale."""
-    result, reach = values.copy(), np.inf
+    result = values.copy()
+    centre(result)
+    return result
+
+
+@kernel
+def centre(values: Floats) -> float:
+    """`clipped` in place. Returns the mean that it took off."""
+    reach = np.inf
     for _ in range(_MOST_PASSES):
         total = distance = count = 0.0
-        for value in result:
+        for value in values:
             if not np.isnan(value):
                 total += value
                 count += 1
         mean = total / count
-        for value in result:
+        for value in values:
             if not np.isnan(value):
                 distance += abs(value - mean)
         reach, before = _CLIP * distance / count, reach
         if not reach < 0.8 * before:
             break
-        for at in range(len(result)):
-            if abs(result[at] - mean) > reach:
-                result[at] = mean + math.copysign(reach, result[at] - mean)
-    for at in range(len(result)):
-        result[at] = (result[at] - mean) * (reach > ROUNDING * len(values) * abs(mean))
-    return result
+        for at in range(len(values)):
+            if abs(values[at] - mean) > reach:
+                values[at] = mean + math.copysign(reach, values[at] - mean)
+    for at in range(len(values)):
+        values[at] = (values[at] - mean) * (reach > ROUNDING * len(values) * abs(mean))
+    return mean
 
 
 @kernel

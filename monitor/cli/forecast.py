@@ -5,15 +5,39 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from monitor.cli.options import Encoding
+
+_ROWS_SHOWN = 10  # when they all go to a file
+
 
 def forecast(
-    file: Annotated[Path, Argument(metavar="FILE", help="The series.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="The series; - is standard input.")],
     horizon: Annotated[int, Option(metavar="N", help="How many steps ahead.")],
-    time: Annotated[str, Option(metavar="C", help="The column of times.")],
-    value: Annotated[str, Option(metavar="C", help="The column to forecast.")],
+    time: Annotated[str | None, Option(metavar="C", help="The column of times. Inferred if not given.")] = None,
+    value: Annotated[str | None, Option(metavar="C", help="The column to forecast. Inferred if not given.")] = None,
     key: Annotated[str | None, Option(metavar="C", help="The column that tells series apart.")] = None,
+    output: Annotated[Path | None, Option(metavar="F", help="Write the forecasts: .csv, .parquet or .xlsx.")] = None,
+    time_format: Annotated[str | None, Option(metavar="FORM", help="If not ISO 8601, such as %d/%m/%Y.")] = None,
+    time_zone: Annotated[str | None, Option(metavar="ZONE", help="Whose clock the seasons follow.")] = None,
+    exact: Annotated[bool, Option("--exact", help="Fit ARIMA by exact likelihood, which is far slower.")] = False,
+    encoding: Encoding = "utf-8",
 ) -> None:
-    """Forecast each series, with intervals."""
-    from monitor.forecasting import api
+    """Forecast each series, with intervals and a backtest."""
+    from monitor.cli import console
+    from monitor.forecasting.api import forecast_series
+    from monitor.forecasting.summary import summary, table
+    from monitor.sources.pipes import spooled
+    from monitor.table_files import write_table
+    from monitor.wording import counted
 
-    print(api.forecast(file, horizon, time=time, value=value, key=key).to_csv(index=False), end="")
+    console.announce_compiling()
+    with spooled(file) as path, console.progress_bar("Forecasting") as advance:
+        made = forecast_series(
+            path, horizon, time=time, value=value, key=key, time_format=time_format, time_zone=time_zone,
+            encoding=encoding, exact=exact, on_progress=advance,
+        )  # fmt: skip
+    if output:
+        write_table(made.frame, output, inputs=[file])
+    print(*table(made, _ROWS_SHOWN if output else None), "", *summary(made), sep="\n")
+    if output:
+        console.notes.print(f"Wrote {counted(len(made.frame), 'row')} to {output}.", style="dim")

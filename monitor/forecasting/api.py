@@ -1,49 +1,80 @@
-"""Forecasts each series of a table with the ARIMA model that the monitor uses."""
+"""Forecasts each series of a table."""
+
+import numbers
+import warnings
+from collections import Counter
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
-from detectors import arima_fit
-from detectors.arrays import Floats, Ints
-from monitor.config.schema import Fields
-from monitor.decode.decoder import Decoder
-from monitor.decode.events import Events
+from detectors import forecast as forecaster
 from monitor.errors import InputError
+from monitor.forecasting.columns import choose_columns
+from monitor.forecasting.history import History, read_histories
+from monitor.forecasting.result import Forecasts, SeriesForecast, describe_left_out
+from monitor.infer.guess import SAMPLE_ROWS
 from monitor.sources.opening import Source, open_source
 
-_ORDER = (2, 1, 1)
-_NORMAL_95 = 1.959964
+LONGEST_HORIZON, MOST_ROWS = 10_000, 20_000_000
+_LAST_TIME = int(np.datetime64("9999-01-01", "us").astype(np.int64))
 
 
-def forecast(source: Source, horizon: int, *, time: str, value: str, key: str | None = None) -> pd.DataFrame:
-    """The next `horizon` points of each series: `key`, `time`, `forecast`, and a 95% interval, `lower` to `upper`."""
-    history, fields = open_source(source), Fields(time=time, key=key, values=(value,))
-    if horizon < 1:
-        raise InputError(f"the horizon must be at least 1, not {horizon}")
-    decoder = Decoder(fields)
-    parts = [decoder.decode(batch) for batch in history.batches(decoder.columns)]
-    if not any(part.usable.any() for part in parts):
-        raise InputError(f"{history.name} has no usable row")
-    events = Events.join(parts)
-    events = events[np.flatnonzero(events.usable)]
-    keys = events.texts[fields.key].to_pandas() if fields.key else ""
-    points = pd.DataFrame({"key": keys, "time": events.time, "value": events.values[:, 0]})
-    means = points.groupby(["key", "time"], as_index=False).mean()
-    frames = [
-        _forecast(str(key) or None, series["time"].to_numpy(), series["value"].to_numpy(), horizon)
-        for key, series in means.groupby("key")
-    ]
-    return pd.concat(frames, ignore_index=True)
+def forecast(
+    source: Source, horizon: int, *, time: str | None = None, value: str | None = None, key: str | None = None,
+    time_format: str | None = None, time_zone: str | None = None, encoding: str = "utf-8", exact: bool = False,
+) -> pd.DataFrame:  # fmt: skip
+    """The next `horizon` points of each series: `key`, `time`, `forecast`, and a 95% interval, `lower` to `upper`.
+
+    Columns that are not named are inferred. Rows that cannot be used are left out, with a warning that counts them.
+
+    >>> sales = pd.DataFrame({"month": pd.date_range("2024-01-01", periods=12, freq="MS"), "sold": range(12)})
+    >>> forecast(sales, 2)[["time", "forecast"]].round({"forecast": 3})
+            time  forecast
+    0 2025-01-01      12.0
+    1 2025-02-01      13.0
+    """
+    made = forecast_series(
+        source, horizon, time=time, value=value, key=key, time_format=time_format, time_zone=time_zone,
+        encoding=encoding, exact=exact,
+    )  # fmt: skip
+    if made.left_out:
+        warnings.warn(describe_left_out(made.left_out), stacklevel=2)
+    return made.frame
 
 
-def _forecast(key: str | None, times: Ints, values: Floats, horizon: int) -> pd.DataFrame:
-    if len(values) < 5:
-        raise InputError(f"a forecast needs 5 points, and the series {key or ''} has {len(values)}")
-    try:
-        model = arima_fit.fit(values, _ORDER)
-    except ValueError:
-        model = arima_fit.naive(values, _ORDER)
-    points, errors = arima_fit.project(values, model, horizon)
-    future = times[-1] + int(np.median(np.diff(times))) * np.arange(1, horizon + 1)
-    band = {"lower": points - _NORMAL_95 * errors, "upper": points + _NORMAL_95 * errors}
-    return pd.DataFrame({"key": key, "time": future.astype("datetime64[us]"), "forecast": points, **band})
+def forecast_series(
+    source: Source, horizon: int, *, time: str | None = None, value: str | None = None, key: str | None = None,
+    time_format: str | None = None, time_zone: str | None = None, encoding: str = "utf-8", exact: bool = False,
+    on_progress: Callable[[float], None] = lambda share: None,
+) -> Forecasts:  # fmt: skip
+    """As `forecast`, with each series' history, models and backtest."""
+    if isinstance(horizon, bool) or not isinstance(horizon, numbers.Integral) or not 1 <= horizon <= LONGEST_HORIZON:
+        raise InputError(f"the horizon must be a whole number from 1 to {LONGEST_HORIZON:,}, not {horizon!r}")
+    table = open_source(source, encoding)
+    if not len(sample := table.sample(SAMPLE_ROWS)):
+        raise InputError(f"{table.name} has no rows")
+    columns = choose_columns(sample, table.name, time, value, key, time_format, time_zone)
+    left_out = Counter[str]()
+    histories = list(read_histories(table, columns, left_out))
+    if not histories:
+        advice = " Times that are not ISO 8601 need a time format, such as '%d/%m/%Y'." * bool(left_out["bad time"])
+        raise InputError(f"{table.name} has no series to forecast. {describe_left_out(+left_out)}{advice}")
+    if len(histories) * horizon > MOST_ROWS:
+        raise InputError(f"{len(histories):,} series with a horizon of {horizon:,} make over {MOST_ROWS:,} rows")
+    if any(each.last_time + horizon * each.grid.size > _LAST_TIME for each in histories):
+        raise InputError(f"a horizon of {horizon:,} goes beyond the year 9998")
+    series = []
+    for history in histories:
+        series.append(_forecast(history, int(horizon), exact))
+        on_progress(len(series) / len(histories))
+    return Forecasts(columns, series, +left_out)
+
+
+def _forecast(history: History, horizon: int, exact: bool) -> SeriesForecast:
+    times = history.grid.after(history.last_time, horizon)
+    # Across a clock change, the wall clock skips some steps or shows them twice.
+    ahead = np.maximum(history.grid.places(times) - history.first_place - len(history.values), 0)
+    made = forecaster.forecast(history.values, int(ahead.max()) + 1, history.grid.periods, exact)
+    band = made.point[ahead], made.lower[ahead], made.upper[ahead]
+    return SeriesForecast(history, times, forecaster.Forecast(*band, made.periods, made.models), exact)

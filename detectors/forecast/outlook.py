@@ -1,0 +1,140 @@
+"""Forecasts of many series as they arrive: a plan is learned rarely, and projected often."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from detectors.arrays import Array, Bools, Floats, Ints, kernel
+from detectors.contract import LARGEST_VALUE, at_least
+from detectors.forecast.departure import WATCHED
+from detectors.forecast.forecaster import LEAN_PROFILE, learn
+from detectors.forecast.plan import FORM, MEMBER, MOST_MEMBERS, Plan, project
+from detectors.forecast.steps import calendar_periods
+from detectors.forecast.track import GAPS, TRACK, latest, place, restart
+from detectors.series_arrays import Parts, no_series, with_room
+from detectors.state import Stateful
+
+HISTORY = 2048  # steps
+_FIRST_FIT, _GROWTH, _LONGEST_WAIT, _SHORTEST_WAIT = 32, 4, 8192, 108  # points
+_SETTLING, _SETTLING_CYCLES = 192, 10  # the past from which a filter finds its state again
+_FITS = np.dtype([(name, "i8") for name in ("due_at", "free_at", "wait", "start", "memory")])
+"""Counts of points at which a fit is due, and from which a departure brings one on; the plan's first step; and the
+steps that a projection reads."""
+
+
+class Outlooks(NamedTuple):
+    """A row for each forecast, in the order of the input; the last four have a column for each step ahead."""
+
+    row: Ints
+    column: Ints
+    time: Ints
+    point: Floats
+    lower: Floats
+    upper: Floats
+
+
+class Outlook(Stateful):
+    """Forecasts each column of each key, on a schedule of its own points. How rows are batched changes nothing.
+
+    >>> minutes = np.arange(64)
+    >>> made = Outlook(horizon=3).process(2.0 * minutes, times=minutes * 60_000_000)
+    >>> made.row, made.point[-1].round(3)
+    (array([31, 63]), array([128., 130., 132.]))
+
+    Args:
+        horizon: The steps ahead.
+        every: The points between two forecasts of a series. The first comes once it has 32.
+    """
+
+    learned = ("series",)
+
+    def __init__(self, *, horizon: int = 48, every: int = 32) -> None:
+        at_least(1, horizon=horizon, every=every)
+        self.horizon, self.every = horizon, every
+        self.series = no_series(
+            track=(TRACK, ()), fits=(_FITS, ()), gaps=(np.int64, (GAPS,)), ring=(float, (HISTORY,)),
+            form=(FORM, (1,)), members=(MEMBER, (MOST_MEMBERS,)), profile=(float, (LEAN_PROFILE,)),
+            widths=(float, (horizon,)), usual=(float, (WATCHED,)),
+        )  # fmt: skip
+
+    def process(
+        self, values: ArrayLike, keys: ArrayLike | None = None, fresh: ArrayLike | None = None, *, times: ArrayLike
+    ) -> Outlooks:
+        """Take the next rows as a `Detector` does, with their `times` in microseconds."""
+        matrix, stamps = np.array(values, np.float64, order="C"), np.array(times, np.int64)
+        matrix = matrix[:, None].copy() if matrix.ndim == 1 else matrix
+        slots = np.zeros(len(matrix), np.int64) if keys is None else np.array(keys, np.int64)
+        renewed = np.zeros(len(matrix), np.bool_) if fresh is None else np.array(fresh, np.bool_)
+        if not stamps.shape == slots.shape == renewed.shape == matrix.shape[:1] or slots.min(initial=0) < 0:
+            raise ValueError("each row needs one time, one key from 0 up and one mark of whether it is fresh")
+        self.series = with_room(self.series, slots, matrix.shape[1])
+
+        room = min(matrix.size, matrix.size // min(self.every, _FIRST_FIT) + self.series["track"].size)
+        made, bands = np.empty((room, 4), np.int64), np.empty((room, 3, self.horizon))
+        given = matrix, slots, renewed, stamps, self.every, made, bands
+        cell, count, resumed = 0, 0, False
+        while True:
+            cell, count = _advance(*given, cell, count, resumed, **self.series)
+            if cell == matrix.size:
+                break
+            row, column = divmod(cell, matrix.shape[1])
+            self._refit({name: part[slots[row], column] for name, part in self.series.items()})
+            resumed = True
+        rows, columns, last, step = made[:count].T.copy()
+        future = last[:, None] + step[:, None] * np.arange(1, self.horizon + 1)
+        return Outlooks(rows, columns, future, *bands[:count].transpose(1, 0, 2).copy())
+
+    def _refit(self, series: Parts) -> None:
+        track, fits = series["track"], series["fits"]
+        history, seen = latest(track, series["ring"], HISTORY), int(track["seen"])
+        hints = calendar_periods(int(track["step"]))
+        plan = learn(history, self.horizon, hints, bool(track["negative"]), lean=True)[0]
+        series["members"]["share"] = 0
+        for name, part in zip(Plan._fields, plan, strict=True):
+            series[name][: len(part)] = part
+        fits["start"] = track["filled"] - len(history)
+        lags = plan.members["lags"]
+        of_errors = np.arange(lags.shape[1]) >= plan.members["levels"][:, None]
+        fits["memory"] = _SETTLING + lags.max() + _SETTLING_CYCLES * np.max(lags * of_errors)
+        # A series that keeps leaving its plan waits ever longer, so that it cannot take all the time.
+        scheduled = seen >= fits["due_at"]
+        fits["wait"] = _SHORTEST_WAIT if scheduled else 2 * fits["wait"]
+        fits["free_at"] = seen + fits["wait"]
+        if scheduled:
+            fits["due_at"] = min(seen * _GROWTH, seen + _LONGEST_WAIT)
+
+
+@kernel
+def _advance(
+    values: Floats, keys: Ints, fresh: Bools, times: Ints, every: int, made: Ints, bands: Floats,
+    start: int, count: int, resumed: bool, track: Array, fits: Array, gaps: Ints, ring: Floats,
+    form: Array, members: Array, profile: Floats, widths: Floats, usual: Floats,
+) -> tuple[int, int]:  # fmt: skip
+    """Go on from cell `start` to one whose series needs a fit, or to the end. Returns it, and the forecasts so far."""
+    for cell in range(start, values.size):
+        row, column = divmod(cell, values.shape[1])
+        at = keys[row], column
+        own, fit, refitted = track[at], fits[at], resumed and cell == start
+        if not refitted:
+            if fresh[row]:
+                restart(own)
+                own["negative"] = 0
+            value = values[row, column]
+            if not abs(value) <= LARGEST_VALUE or not place(own, ring[at], gaps[at], times[row], value):
+                continue
+            if own["seen"] == 1:
+                fit["due_at"] = _FIRST_FIT
+            if not own["step"] or own["seen"] < _FIRST_FIT or (own["seen"] - _FIRST_FIT) % every:
+                continue
+            if own["seen"] >= fit["due_at"]:
+                return cell, count
+        history = latest(own, ring[at], fit["memory"])
+        plan = Plan(form[at], members[at], profile[at], widths[at], usual[at])
+        plan.form[0]["floor"] = -np.inf if own["negative"] else 0.0
+        departed = project(plan, history, own["filled"] - len(history) - fit["start"], bands[count])
+        if departed and not refitted and own["seen"] >= fit["free_at"]:
+            return cell, count
+        made[count, 0], made[count, 1], made[count, 2], made[count, 3] = row, column, own["time"], own["step"]
+        count += 1
+    return values.size, count

@@ -1,0 +1,112 @@
+"""A series as the models see it: transformed, less its seasonal profile, with spikes dropped and gaps bridged."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from detectors.arrays import Floats, inline, kernel
+from detectors.smooth import centre, clipped, detrended, phase_means
+
+_KNEES = (1, 1 / 4, 1 / 50)  # times the median
+_MOST_ZEROS = 1 / 3
+_SPIKE = 8.0  # times the step that nine in ten stay within
+_LONGEST_SPIKE = 2
+
+
+@inline
+def transformed(value: float, anchor: float, knee: float) -> float:
+    """Like a logarithm above the knee, and straight below it, so that zero is no trouble. A knee of 0 is none."""
+    return knee * math.asinh(value / knee) if knee else value - anchor
+
+
+@inline
+def restored(value: float, anchor: float, knee: float) -> float:
+    return knee * math.sinh(value / knee) if knee else value + anchor
+
+
+def transform(values: Floats, anchor: float, knee: float) -> Floats:
+    return knee * np.arcsinh(values / knee) if knee else values - anchor
+
+
+def choose_knee(values: Floats, period: int) -> float:
+    """The transform under which the series' changes are likeliest, as Box and Cox choose theirs."""
+    known = values[~np.isnan(values)]
+    if known.min() < 0 or np.mean(known == 0) > _MOST_ZEROS or len(known) < period + 4:
+        return 0.0
+    middle = float(np.sort(known)[len(known) // 2])
+    # Zeros would make an ever lower knee ever likelier.
+    knees = [share * middle for share in _KNEES if known.all() or share * middle >= known[known > 0].min() / 2]
+
+    def cost(knee: float) -> float:
+        series = transform(values, 0.0, knee)
+        steps = np.diff(series[period:] - series[:-period]) if period > 1 else np.diff(series)
+        steps = clipped(steps[~np.isnan(steps)])
+        size = np.abs(steps).sum() / max(len(steps), 1)
+        stretch = (np.log1p((known[period:] / knee) ** 2).sum() / 2 + 1.5) / (len(known) - period) if knee else 0.0
+        return math.log(size) + stretch if size else -math.inf
+
+    return min([0.0, *knees], key=cost)
+
+
+def profiles(series: Floats, periods: Sequence[int]) -> list[Floats]:
+    """The mean shape of each season, shrunk as far as it may be noise."""
+    shapes: list[Floats] = []
+    for period in periods:
+        rest = series - repeated(shapes, len(series))
+        tame = rest.copy()  # so that a spike does not lift the trend around it
+        mean = centre(tame)
+        swings = rest - mean - tame + detrended(tame, period)
+        # Clipping around each phase's median cuts a stray spike, and keeps one that comes every cycle.
+        shape = _phase_medians(swings, period)
+        noise = clipped(swings - np.resize(shape, len(swings)))
+        means = phase_means(noise, period)
+        shape += means - np.mean(shape + means)
+        noise = np.nan_to_num(noise - np.resize(means, len(noise)))
+        doubt = noise.var() / max(len(series) / period - 1, 0.5)
+        shapes.append(shape * max(1 - doubt / shape.var(), 0.0) if shape.any() else shape)
+    return shapes
+
+
+def repeated(shapes: Sequence[Floats], length: int) -> Floats:
+    return sum((shape[np.arange(length) % len(shape)] for shape in shapes), np.zeros(length))
+
+
+def _phase_medians(swings: Floats, period: int) -> Floats:
+    cycles = np.sort(np.append(swings, np.full(-len(swings) % period, np.nan)).reshape(-1, period), axis=0)
+    known, phases = np.sum(~np.isnan(cycles), axis=0), np.arange(period)
+    return np.asarray(np.nan_to_num(cycles[(known - 1) // 2, phases] + cycles[known // 2, phases]) / 2)
+
+
+def spike_size(series: Floats) -> float:
+    steps = np.sort(np.abs(np.diff(series[~np.isnan(series)])))
+    if len(steps) < 12:
+        return math.inf
+    # Where most steps are 0, as in intermittent demand, the others are no spikes unless they are rare.
+    return _SPIKE * float(steps[len(steps) * 9 // 10 - 1] or steps[len(steps) * 49 // 50 - 1])
+
+
+@kernel
+def drop_spikes(series: Floats, size: float) -> None:
+    """Blank each jump larger than `size` that is undone within two points, or that is too new to tell."""
+    if len(series) > 2 and abs(series[0] - series[1]) > size >= abs(series[1] - series[2]):
+        series[0] = series[1]
+    last, moving = series[0], False
+    for at in range(1, len(series)):
+        if np.isnan(series[at]):
+            continue
+        jumped = abs(series[at] - last) > size
+        undone = at + _LONGEST_SPIKE >= len(series)
+        for later in range(at + 1, min(at + 1 + _LONGEST_SPIKE * jumped, len(series))):
+            undone |= abs(series[later] - last) <= size / 2
+        if jumped and undone and not moving and not np.isnan(series[at - 1]):
+            series[at] = np.nan
+            if at + 1 < len(series) and abs(series[at + 1] - last) > size:
+                series[at + 1] = np.nan
+        else:
+            last, moving = series[at], jumped
+
+
+def bridged(series: Floats) -> Floats:
+    known = np.flatnonzero(~np.isnan(series))
+    return series if len(known) == len(series) else np.interp(np.arange(len(series)), known, series[known])

@@ -1,0 +1,91 @@
+"""The series in a table, each on its grid, and a count of the rows that were left out."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from detectors.arrays import Floats, Ints
+from detectors.forecast import FEWEST_POINTS, MOST_POINTS
+from monitor.decode.cells import Fault
+from monitor.decode.decoder import Decoder
+from monitor.decode.events import Events
+from monitor.forecasting.columns import Columns
+from monitor.forecasting.grid import Counts, Grid, find_grid
+from monitor.sources.files import FileSource
+from monitor.sources.tables import TableSource
+
+_FAR = 10  # usual gaps
+_MOST_STRAYS = 2  # times in a group that is too small to be believed, far from the others
+
+
+@dataclass(frozen=True)
+class History:
+    key: str | None
+    grid: Grid
+    first_place: int
+    last_time: int
+    values: Floats
+    """One for each step: the mean of its rows, or NaN."""
+    merged: int
+    """Rows that shared their step with an earlier one."""
+
+    @property
+    def times(self) -> Ints:
+        return self.grid.times(self.first_place + np.arange(len(self.values)))
+
+
+def read_histories(source: FileSource | TableSource, columns: Columns, left_out: Counter[str]) -> Iterator[History]:
+    """In the order in which keys first appear. `left_out` counts rows by reason."""
+    decoder = Decoder(columns.fields)
+    parts = [decoder.decode(batch) for batch in source.batches(decoder.columns)]
+    if not parts:
+        return
+    events = Events.join(parts)
+    faults = events.faults[~events.usable]
+    first_faults = faults[np.arange(len(faults)), (faults != 0).argmax(axis=1)]
+    left_out.update({_reason(fault): int(count) for fault, count in enumerate(np.bincount(first_faults)) if count})
+    events = events[np.flatnonzero(events.usable)]
+    codes, keys = np.zeros(len(events), np.int64), [None]
+    if columns.key:
+        coded = events.texts[columns.key].dictionary_encode()
+        codes, keys = coded.indices.to_numpy(), coded.dictionary.to_pylist()
+    order = np.lexsort((events.time, codes))
+    for key, rows in zip(keys, np.split(order, np.flatnonzero(np.diff(codes[order])) + 1), strict=False):
+        if history := _on_grid(key, events.time[rows], events.values[rows, 0], columns, left_out):
+            yield history
+
+
+def _reason(fault: int) -> str:
+    plain = {Fault.MISSING: "missing value", Fault.NAN: "missing value", Fault.INFINITE: "infinite value"}
+    return plain.get(Fault(fault), Fault(fault).name.lower().replace("_", " "))
+
+
+def _on_grid(key: str | None, times: Ints, values: Floats, columns: Columns, left_out: Counter[str]) -> History | None:
+    distinct = _without_strays(np.unique(times))
+    if len(distinct) >= FEWEST_POINTS:
+        grid = Counts.of(distinct) if columns.counted else find_grid(distinct, columns.fields.time_zone)
+        places = grid.places(times)
+        believed = (times >= distinct[0]) & (times <= distinct[-1])
+        kept = believed & (places > places[believed].max() - MOST_POINTS)
+        first = int(places[kept].min())
+        counts = np.bincount(places[kept] - first)
+        if (filled := int(np.count_nonzero(counts))) >= FEWEST_POINTS:
+            left_out["time far from the rest of its series"] += int(np.sum(~believed))
+            left_out[f"more than {MOST_POINTS:,} steps old"] += int(np.sum(believed & ~kept))
+            means = np.bincount(places[kept] - first, values[kept]) / np.where(counts, counts, np.nan)
+            return History(key, grid, first, int(distinct[-1]), means, int(kept.sum()) - filled)
+    left_out[f"in a series of fewer than {FEWEST_POINTS} points"] += len(times)
+    return None
+
+
+def _without_strays(times: Ints) -> Ints:
+    """Times from the first to the last group that is large enough to be believed."""
+    gaps = np.diff(times)
+    if len(gaps) <= _MOST_STRAYS:
+        return times
+    usual = np.sort(gaps)[(len(gaps) - 2) * 3 // 4]
+    edges = np.concatenate(([0], np.flatnonzero(gaps > _FAR * usual) + 1, [len(times)]))
+    believed = np.flatnonzero(np.diff(edges) > _MOST_STRAYS)
+    return times[edges[believed[0]] : edges[believed[-1] + 1]] if len(believed) else times

@@ -1,0 +1,87 @@
+"""Forecasts with all that they came from, for a summary or a report."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from detectors.arrays import Floats, Ints
+from detectors.forecast import FEWEST_POINTS, Forecast, forecast
+from monitor.forecasting.columns import Columns
+from monitor.forecasting.history import History
+from monitor.wording import counted
+
+
+@dataclass(frozen=True)
+class Backtest:
+    """The end of a series, forecast from the rest alone. `actual` is NaN in a gap."""
+
+    times: Ints
+    actual: Floats
+    forecast: Forecast
+    naive: Floats
+    """The last cycle before, repeated; without a season, the last value."""
+
+    @property
+    def error(self) -> float:
+        """Mean absolute."""
+        return float(np.nanmean(np.abs(self.actual - self.forecast.point)))
+
+    @property
+    def naive_error(self) -> float:
+        return float(np.nanmean(np.abs(self.actual - self.naive)))
+
+    @property
+    def points(self) -> int:
+        return int(np.sum(~np.isnan(self.actual)))
+
+    @property
+    def covered(self) -> int:
+        return int(np.sum((self.forecast.lower <= self.actual) & (self.actual <= self.forecast.upper)))
+
+
+@dataclass(frozen=True)
+class SeriesForecast:
+    history: History
+    times: Ints
+    """Microseconds since 1970, in UTC. `Columns.times_as_given` makes them readable."""
+    forecast: Forecast
+    exact: bool
+
+    @cached_property
+    def backtest(self) -> Backtest | None:
+        """Over the horizon, or a quarter of the series if that is less. It costs as much as the forecast did."""
+        values = self.history.values
+        held = min(len(self.times), len(values) // 4)
+        past, actual = values[: len(values) - held], values[len(values) - held :]
+        known = np.flatnonzero(~np.isnan(past))
+        if not held or len(known) < FEWEST_POINTS:
+            return None
+        made = forecast(past, held, self.history.grid.periods, self.exact)
+        period = [*made.periods, 1][0]
+        by_phase = np.full(period, past[known[-1]])
+        by_phase[known % period] = past[known]  # the latest of each phase stays
+        return Backtest(self.history.times[-held:], actual, made, by_phase[(len(past) + np.arange(held)) % period])
+
+
+@dataclass(frozen=True)
+class Forecasts:
+    columns: Columns
+    series: list[SeriesForecast]
+    left_out: Counter[str]
+    """Rows, by reason."""
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        keys = self.columns.keys_as_given([each.history.key for each in self.series])
+        times = self.columns.times_as_given(np.concatenate([each.times for each in self.series]))
+        bands = np.concatenate([each.forecast[:3] for each in self.series], axis=1)
+        band = dict(zip(("forecast", "lower", "upper"), bands, strict=True))
+        return pd.DataFrame({"key": keys.repeat(len(self.series[0].times)), "time": times, **band})
+
+
+def describe_left_out(left_out: Counter[str]) -> str:
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in left_out.most_common())
+    return f"Left out {counted(left_out.total(), 'row')}: {reasons}."

@@ -1,0 +1,72 @@
+"""Forecasts in a few lines, and as a table for the terminal."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from monitor import card_numbers
+from monitor.forecasting.result import Backtest, Forecasts, SeriesForecast, describe_left_out
+from monitor.wording import counted, number, printable
+
+MOST_BACKTESTS = 200
+
+
+def table(made: Forecasts, most_rows: int | None = None) -> Iterator[str]:
+    frame = made.frame[:most_rows]
+    columns = {"time": frame["time"].astype(str).tolist()}
+    if made.columns.key:
+        columns = {"key": [printable(card_numbers.mask(str(key))) for key in frame["key"]], **columns}
+    texts = len(columns)
+    size = float(np.median(frame["upper"] - frame["lower"])) or float(frame["forecast"].abs().max()) or 1.0
+    decimals = max(2 - int(np.floor(np.log10(size))), 0)
+    for name in ("forecast", "lower", "upper"):
+        # Decimals line up within one series; series of different sizes need digits of their own.
+        alike = len(made.series) == 1 and decimals < 8
+        columns[name] = [f"{value:,.{decimals}f}" if alike else number(value) for value in frame[name].tolist()]
+    widths = [max(len(name), *map(len, cells)) for name, cells in columns.items()]
+    for row in (columns, *zip(*columns.values(), strict=True)):
+        cells = enumerate(zip(row, widths, strict=True))
+        yield "  ".join(cell.ljust(width) if place < texts else cell.rjust(width) for place, (cell, width) in cells)
+
+
+def summary(made: Forecasts) -> Iterator[str]:
+    columns, series = made.columns, made.series
+    steps = Counter(each.history.grid.name for each in series)
+    step = f"steps of {next(iter(steps))}" if len(steps) == 1 else f"{len(steps)} different steps"
+    each_key = f" for {len(series):,} series of {columns.key!r}" if columns.key else ""
+    yield f"Forecast {columns.value!r} by {columns.time!r}{each_key}, in {step}, with a 95% interval."
+    if len(series) == 1:
+        yield _models(series[0])
+    if gaps := sum(int(np.isnan(each.history.values).sum()) for each in series):
+        yield f"Bridged {counted(gaps, 'empty step')}."
+    if merged := sum(each.history.merged for each in series):
+        advice = "" if columns.key else " If they belong to different series, name their column with --key."
+        yield f"Averaged {counted(merged, 'row')} with others in the same step.{advice}"
+    if made.left_out:
+        yield describe_left_out(made.left_out)
+    sample = series[:: -(-len(series) // MOST_BACKTESTS)]
+    yield _backtest([each.backtest for each in sample if each.backtest])
+
+
+def _models(series: SeriesForecast) -> str:
+    periods = " and ".join(map(str, series.forecast.periods))
+    models = ", ".join(f"{share:.0%} {name}" for name, share in series.forecast.models.items())
+    return (f"Seasons: {periods} steps." if periods else "No season found.") + f" Models: {models}."
+
+
+def _backtest(tests: list[Backtest]) -> str:
+    if not tests:
+        return "Too few points for a backtest."
+    covered = f"the interval held {sum(each.covered for each in tests) / sum(each.points for each in tests):.0%}."
+    if len(tests) == 1:
+        test = tests[0]
+        naive = "seasonal naive" if test.forecast.periods else "naive (the last value)"
+        errors = f"mean error {number(test.error)}, against {number(test.naive_error)} for {naive}"
+        return f"Backtest on the last {counted(len(test.actual), 'step')}: {errors}; {covered}"
+    wins = sum(each.error < each.naive_error for each in tests)
+    ratio = np.median([each.error / each.naive_error for each in tests if each.naive_error] or [1])
+    return (
+        f"Backtest on the ends of {len(tests):,} series: better than seasonal naive in {wins:,}, "
+        f"with a median error {ratio:.2f} times as large; {covered}"
+    )
