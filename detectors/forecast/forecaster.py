@@ -72,8 +72,7 @@ def learn(
 
     A `lean` plan is small and quick to project: it leaves long seasons to the profile and to seasonal naive.
     """
-    found = find_periods(history, np.array(hints, np.int64)).tolist()[:2]
-    periods = [period for place, period in enumerate(found) if not lean or sum(found[: place + 1]) <= LEAN_PROFILE]
+    periods = _periods(history, hints, LEAN_PROFILE if lean else math.inf)
     anchor, knee = float(history[-1]), 0.0 if negative else prepare.choose_knee(history, [*periods, 1][0])
     actual, length = prepare.transform(history, anchor, knee), len(history)
     known = np.flatnonzero(~np.isnan(history))
@@ -105,6 +104,15 @@ def learn(
     form = np.array([(anchor, knee, now.spike, floor, stray, *[*periods, 1, 1][:2])], FORM)
     profile, widths = np.concatenate([*now.shapes, []]), half_widths(errors, usual, held, len(known))
     return Plan(form, np.array(members), profile, widths, usual[:WATCHED]), models
+
+
+def _periods(history: Floats, hints: Sequence[int], room: float) -> list[int]:
+    """At most two. Beside one that the calendar suggests, another is believed only if it is a whole multiple of it."""
+    found = find_periods(history, np.array(hints, np.int64)).tolist()
+    if expected := [period for period in found if period in hints]:
+        found = expected + [period for period in found if period not in hints and period % expected[0] == 0]
+    chosen = sorted(found[:2])
+    return [period for place, period in enumerate(chosen) if sum(chosen[: place + 1]) <= room]
 
 
 class _View:

@@ -72,10 +72,10 @@ class Outlook(Stateful):
 
         room = min(matrix.size, matrix.size // min(self.every, _FIRST_FIT) + self.series["track"].size)
         made, bands = np.empty((room, 4), np.int64), np.empty((room, 3, self.horizon))
-        given = matrix, slots, renewed, stamps, self.every, made, bands
+        given = matrix, slots, renewed, stamps
         cell, count, resumed = 0, 0, False
         while True:
-            cell, count = _advance(*given, cell, count, resumed, **self.series)
+            cell, count = _advance(*given, self.every, made, bands, cell, count, resumed, **self.series)
             if cell == matrix.size:
                 break
             row, column = divmod(cell, matrix.shape[1])
