@@ -99,9 +99,10 @@ def learn(
         members.append(member(model, share, each.adjusted))
         models[each.name] = share
         usual += share * now.error_size(model, each.adjusted) * error_growth(model, len(usual))
-    usual = np.maximum(usual, max(ROUNDING * float(np.nanmax(np.abs(history))), 1e-300))
+    lowest, highest = history[known].min(), history[known].max()
+    usual = np.maximum(usual, max(ROUNDING * max(highest, -lowest), 1e-300))
     floor, stray = -math.inf if negative else 0.0, 3 + 10 * horizon / length
-    form = np.array([(anchor, knee, now.spike, floor, stray, *[*periods, 1, 1][:2])], FORM)
+    form = np.array([(anchor, knee, now.spike, floor, lowest, highest, stray, *[*periods, 1, 1][:2])], FORM)
     profile, widths = np.concatenate([*now.shapes, []]), half_widths(errors, usual, held, len(known))
     return Plan(form, np.array(members), profile, widths, usual[:WATCHED]), models
 

@@ -21,10 +21,11 @@ MEMBER = np.dtype(
 )
 """A `Recursion` and its share of the forecast. An `adjusted` one runs on the series less its seasonal profile."""
 FORM = np.dtype(
-    [*((name, "f8") for name in ("anchor", "knee", "spike", "floor", "stray")), ("short", "i8"), ("long", "i8")]
+    [(name, "f8") for name in ("anchor", "knee", "spike", "floor", "lowest", "highest", "stray")]
+    + [("short", "i8"), ("long", "i8")]
 )
-"""The transform; the jump that may be a spike; the lowest forecast; how many times the history's range a forecast may
-stray beyond it; and the two periods, which are 1 for none."""
+"""The transform; the jump that may be a spike; the lowest forecast; the history's range, and how many times as
+far a forecast may stray beyond it; and the two periods, which are 1 for none."""
 POINT, LOWER, UPPER = range(3)
 
 
@@ -65,7 +66,7 @@ def project(plan: Plan, history: Floats, start: int, result: Floats) -> bool:
     form, length, horizon = plan.form[0], len(history), result.shape[1]
     watched = WATCHED if length >= 2 * WATCHED else 0
     earlier, latest = _paths(plan, history, start, watched, horizon)
-    lowest = highest = history[0]
+    lowest, highest = form["lowest"], form["highest"]
     for value in history:
         lowest, highest = value if value < lowest else lowest, value if value > highest else highest
     stray = form["stray"] * (highest - lowest)

@@ -28,6 +28,10 @@ def round_step(measured: int) -> int:
     return measured
 
 
+def next_round_step(measured: int) -> int:
+    return int(_ROUND[measured <= _ROUND].min()) if _ROUND[0] < measured <= DAY else measured
+
+
 def calendar_periods(step: float) -> list[int]:
     """
     >>> calendar_periods(HOUR), calendar_periods(WEEK), calendar_periods(YEAR / 12)

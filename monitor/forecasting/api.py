@@ -4,6 +4,7 @@ import numbers
 import warnings
 from collections import Counter
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,8 @@ _LAST_TIME = int(np.datetime64("9999-01-01", "us").astype(np.int64))
 
 
 def forecast(
-    source: Source, horizon: int, *, time: str | None = None, value: str | None = None, key: str | None = None,
+    source: "Source | pd.Series[Any]", horizon: int, *,
+    time: str | None = None, value: str | None = None, key: str | None = None,
     time_format: str | None = None, time_zone: str | None = None, encoding: str = "utf-8", exact: bool = False,
 ) -> pd.DataFrame:  # fmt: skip
     """The next `horizon` points of each series: `key`, `time`, `forecast`, and a 95% interval, `lower` to `upper`.
@@ -44,14 +46,15 @@ def forecast(
 
 
 def forecast_series(
-    source: Source, horizon: int, *, time: str | None = None, value: str | None = None, key: str | None = None,
+    source: "Source | pd.Series[Any]", horizon: int, *,
+    time: str | None = None, value: str | None = None, key: str | None = None,
     time_format: str | None = None, time_zone: str | None = None, encoding: str = "utf-8", exact: bool = False,
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> Forecasts:  # fmt: skip
     """As `forecast`, with each series' history, models and backtest."""
     if isinstance(horizon, bool) or not isinstance(horizon, numbers.Integral) or not 1 <= horizon <= LONGEST_HORIZON:
         raise InputError(f"the horizon must be a whole number from 1 to {LONGEST_HORIZON:,}, not {horizon!r}")
-    table = open_source(source, encoding)
+    table = open_source(_with_plain_times(source), encoding)
     if not len(sample := table.sample(SAMPLE_ROWS)):
         raise InputError(f"{table.name} has no rows")
     columns = choose_columns(sample, table.name, time, value, key, time_format, time_zone)
@@ -69,6 +72,24 @@ def forecast_series(
         series.append(_forecast(history, int(horizon), exact))
         on_progress(len(series) / len(histories))
     return Forecasts(columns, series, +left_out)
+
+
+def _with_plain_times(source: "Source | pd.Series[Any]") -> Source:
+    """pandas users keep times in an index with no name, and as periods."""
+    if isinstance(source, pd.Series):
+        source = source.to_frame(source.name or "value")
+    if not isinstance(source, pd.DataFrame):
+        return source
+    if (
+        isinstance(source.index, pd.DatetimeIndex | pd.PeriodIndex)
+        and (name := source.index.name or "time") not in source
+    ):
+        source = source.reset_index(names=name)
+    frame = source.copy(deep=False)
+    for place, kind in enumerate(source.dtypes):
+        if isinstance(kind, pd.PeriodDtype):
+            frame.isetitem(place, source.iloc[:, place].dt.to_timestamp().array)
+    return frame
 
 
 def _forecast(history: History, horizon: int, exact: bool) -> SeriesForecast:

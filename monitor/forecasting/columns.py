@@ -1,5 +1,6 @@
 """Which columns hold the time, the value and the key, and the form in which times and keys go back to the user."""
 
+import contextlib
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,7 @@ from monitor.sources.batch import match_columns
 _DIGIT_DATES = {"%Y%m%d": (1900_01_01, 2200_01_01), "%Y%m": (1900_01, 2200_01)}
 _MOST_DISTINCT = 0.8
 _NAMES_SERIES = re.compile(r"(?i)(^|[\W_])(id|key|series|metric|host|sensor|device|name)$")
+_COUNTS_TIME = re.compile(r"(?i)year|quarter|month|week|day|hour|period|step|t")
 _LEAST_EPOCH = 1e8  # smaller numbers count something, such as years or steps
 
 
@@ -42,7 +44,9 @@ class Columns:
 
     def keys_as_given(self, keys: list[str | None]) -> Any:
         texts = pa.array(keys, pa.string())
-        return (texts.cast(self.key_type) if self.key_type else texts).to_pandas().array
+        with contextlib.suppress(pa.ArrowInvalid):  # the sample's keys were numbers, and a later one is not
+            texts = texts.cast(self.key_type or texts.type)
+        return texts.to_pandas().array
 
 
 def choose_columns(
@@ -58,9 +62,11 @@ def choose_columns(
     numbers = numbers[faults == cells.Fault.NONE] if np.mean(faults == cells.Fault.NONE) > 0.5 else numbers[:0]
     time_format = time_format or _digit_date(numbers)
     counted = not time_format and len(numbers) > 0 and bool(np.median(numbers) < _LEAST_EPOCH)
-    zone = "UTC" if counted else time_zone or getattr(clock.type, "tz", None) or "UTC"
-    named = {"time": time, "values": [value], "key": key, "time_format": time_format, "time_zone": zone}
+    named = {"time": time, "values": [value], "key": key, "time_format": time_format, "time_zone": time_zone or "UTC"}
     fields = _validated(named)
+    # The column's own zone may be a bare offset, which a config could not name.
+    zone = "UTC" if counted else time_zone or getattr(clock.type, "tz", None) or "UTC"
+    fields = fields.model_copy(update={"time_zone": zone})
     # A time that names its zone comes out the same in any other.
     readings = (cells.times(clock[:100], time_format, each) for each in ("UTC", "Etc/GMT-1"))
     (here, faults), (there, _) = readings
@@ -106,6 +112,8 @@ def _inferred(
         raise InputError(advice[0] + hint) from None
     fields = config["fields"]
     if not (time := time or fields.get("time")):
+        if counting := next(filter(_COUNTS_TIME.fullmatch, others), None):
+            return _inferred(sample, source, counting, value, key, time_format)
         raise InputError(f"{source} has no column that plainly holds times; name one of {_listed(others)} as the time")
     if not value and len(fields["values"]) > 1:
         raise InputError(f"{source} has numbers in {_listed(fields['values'])}; name one of them as the value")

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from detectors.arrays import Array, Bools, Ints
-from detectors.forecast.steps import DAY, HOUR, SECOND, YEAR, calendar_periods, round_step
+from detectors.forecast.steps import DAY, HOUR, SECOND, YEAR, calendar_periods, next_round_step, round_step
 from monitor.wording import counted, duration
 from monitor.zones import from_wall_clock, wall_clock
 
 _MOSTLY = 0.8
+_JITTER = 0.15  # of a step
 
 
 @dataclass(frozen=True)
@@ -137,25 +138,35 @@ def find_grid(times: Ints, zone: str) -> Grid:
         step = round(step / DAY) * DAY
     if step > HOUR and np.count_nonzero(np.diff(times) % step) < np.count_nonzero(np.diff(walls) % step):
         zone, walls = "UTC", times  # it takes no notice of clock changes
-    origin = _commonest(walls[-9:] % step)
+    origin = _origin(walls[-9:], step)
     if step == DAY and walls[-1] - walls[0] >= 9 * DAY:
-        week = np.bincount((_days(walls, origin) + 3) % 7, minlength=7) > 0
+        by_weekday = np.bincount((_days(walls, origin) + 3) % 7, minlength=7)
+        week = by_weekday > by_weekday.max() / 5
         if 5 <= week.sum() < 7 and len(walls) > _MOSTLY * week.mean() * _span_days(walls):
             return BusinessDays(zone, DAY / week.mean(), tuple(week.tolist()), origin)
     return Even(zone, step, origin)
 
 
 def _step(gaps: Ints) -> int:
-    """A short gap of which nearly all are multiples, as where rows are missing; otherwise the median."""
+    """A short gap of which nearly all are multiples, as where rows are missing; else a round one near the median."""
     ordered = np.sort(gaps)
     for short in (ordered[len(gaps) // 10], ordered[(len(gaps) - 1) // 2]):
         near = ordered[np.abs(ordered - short) <= short // 4]
         step = int(near[len(near) // 2])
         step = step if 2 * np.count_nonzero(near == step) > len(near) else round_step(step)
         multiples = gaps / step
-        if np.mean(np.abs(multiples - multiples.round()) < 0.15) > _MOSTLY:
-            break
-    return step
+        if np.mean(np.abs(multiples - multiples.round()) < _JITTER) > _MOSTLY:
+            return step
+    return next_round_step(step)
+
+
+def _origin(walls: Ints, step: int) -> int:
+    """Where in a step the times fall. Those that jitter around round times, or keep to none, get round ones."""
+    offsets = walls % step
+    origin = _commonest(offsets)
+    astray = np.abs((offsets - origin + step // 2) % step - step // 2)
+    exact, steady = np.mean(astray == 0) > 0.5, np.mean(astray < _JITTER * step) > _MOSTLY
+    return origin if exact or step >= DAY or (steady and _JITTER < origin / step < 1 - _JITTER) else 0
 
 
 def _by_months(walls: Ints, step: int, zone: str) -> Months | None:

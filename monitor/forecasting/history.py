@@ -17,7 +17,8 @@ from monitor.sources.files import FileSource
 from monitor.sources.tables import TableSource
 
 _FAR = 10  # usual gaps
-_MOST_STRAYS = 2  # times in a group that is too small to be believed, far from the others
+_MOST_STRAYS, _STRAY_SHARE = 2, 0.01
+_RECENT = 100  # the times that set the step, which may have changed over the years
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,8 @@ def _reason(fault: int) -> str:
 def _on_grid(key: str | None, times: Ints, values: Floats, columns: Columns, left_out: Counter[str]) -> History | None:
     distinct = _without_strays(np.unique(times))
     if len(distinct) >= FEWEST_POINTS:
-        grid = Counts.of(distinct) if columns.counted else find_grid(distinct, columns.fields.time_zone)
+        recent = distinct[-_RECENT:]
+        grid = Counts.of(recent) if columns.counted else find_grid(recent, columns.fields.time_zone)
         places = grid.places(times)
         believed = (times >= distinct[0]) & (times <= distinct[-1])
         kept = believed & (places > places[believed].max() - MOST_POINTS)
@@ -81,11 +83,17 @@ def _on_grid(key: str | None, times: Ints, values: Floats, columns: Columns, lef
 
 
 def _without_strays(times: Ints) -> Ints:
-    """Times from the first to the last group that is large enough to be believed."""
+    for _ in range(2):  # at the end, and then at the start
+        times = -times[: len(times) - _strays_at_end(times)][::-1]
+    return times
+
+
+def _strays_at_end(times: Ints) -> int:
+    """A time or two after a long gap; or a tiny share of them, after a gap that is longer than all that went before."""
     gaps = np.diff(times)
-    if len(gaps) <= _MOST_STRAYS:
-        return times
-    usual = np.sort(gaps)[(len(gaps) - 2) * 3 // 4]
-    edges = np.concatenate(([0], np.flatnonzero(gaps > _FAR * usual) + 1, [len(times)]))
-    believed = np.flatnonzero(np.diff(edges) > _MOST_STRAYS)
-    return times[edges[believed[0]] : edges[believed[-1] + 1]] if len(believed) else times
+    if len(gaps) < FEWEST_POINTS:
+        return 0
+    after = len(gaps) - np.arange(len(gaps))
+    usual = np.sort(gaps[-_RECENT:])[(len(gaps[-_RECENT:]) - 2) * 3 // 4]
+    few = (after <= _MOST_STRAYS) | ((after <= _STRAY_SHARE * len(times)) & (gaps > times[:-1] - times[0]))
+    return int(after[few & (gaps > _FAR * usual) & (after <= len(times) - FEWEST_POINTS)].max(initial=0))

@@ -80,3 +80,11 @@ def test_memory_is_bounded():
     outlook = Outlook()
     outlook.process(noise(9000), times=np.arange(9000) * MINUTE)
     assert sum(part.nbytes for part in outlook.state()["series"].values()) < 27_000
+
+
+def test_a_peak_is_forecast_from_a_long_quiet_night():
+    minutes = np.arange(4000)
+    values = 5 + noise(4000) / 10 + 100 * (minutes % 600 < 30)
+    made = Outlook().process(values, times=minutes * MINUTE)
+    peaks = (made.time // MINUTE % 600 < 30) & (made.row[:, None] > 2500)
+    np.testing.assert_allclose(made.point[peaks], 105, atol=10)

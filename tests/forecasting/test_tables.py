@@ -73,6 +73,24 @@ def test_each_key_has_its_own_step_and_keeps_its_type():
     assert made["time"].tolist() == [pd.Timestamp("2024-01-02 06:00"), pd.Timestamp("2024-01-31")]
 
 
+def test_pandas_series_periods_and_bare_offsets():
+    months = pd.Series(np.arange(30.0), pd.period_range("2020-01", periods=30, freq="M"))
+    assert forecast(months, 1)["time"].tolist() == [pd.Timestamp("2022-07-01")]
+    days = pd.date_range("2024-01-01T00:00+05:30", periods=21)
+    assert forecast(line(days[:20]), 1)["time"].astype(str).tolist() == ["2024-01-21 00:00:00+05:30"]
+
+
+def test_the_latest_step_counts():
+    times = pd.date_range("2024-01-01", periods=480, freq="h").append(pd.date_range("2024-01-21", periods=100))
+    assert forecast(line(times), 1)["time"].tolist() == [times[-1] + pd.Timedelta("1D")]
+
+
+def test_uneven_arrivals_get_a_round_grid():
+    seconds = np.random.default_rng(0).exponential(60, 500).cumsum()
+    made = forecast(line(pd.Timestamp("2024-01-01") + pd.to_timedelta(seconds, "s")), 3)["time"]
+    assert made.tolist() == pd.date_range(made[0].floor("min"), periods=3, freq="min").tolist()
+
+
 def test_a_column_of_weekdays_is_no_key():
     frame = line(pd.date_range("2024-01-01", periods=70))
     assert len(forecast(frame.assign(weekday=frame["ts"].dt.day_name()), 2)) == 2

@@ -1,0 +1,90 @@
+"""Accuracy and CPU time on M4's hourly series, beside statsforecast's AutoARIMA and MSTL.
+
+    MONITOR_DATA=data python benchmarks/forecasts.py --sample 3 --rival-python other-venv/bin/python
+
+statsforecast holds pandas back, so it lives in an environment of its own, whose Python runs this file for its part.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+HORIZON, DAY, WEEK = 48, 24, 168
+Forecaster = Callable[[np.ndarray], Sequence[np.ndarray]]
+
+
+def ours(history: np.ndarray) -> Sequence[np.ndarray]:
+    from monitor import forecast
+
+    frame = pd.DataFrame({"ts": pd.date_range("2024-01-01", periods=len(history), freq="h"), "y": history})
+    return list(forecast(frame, HORIZON, time="ts", value="y")[["forecast", "lower", "upper"]].to_numpy().T)
+
+
+def rival(name: str) -> Forecaster:
+    from statsforecast.models import MSTL, AutoARIMA, SeasonalNaive
+
+    models = {"AutoARIMA": AutoARIMA(season_length=DAY), "MSTL": MSTL([DAY, WEEK]), "SeasonalNaive": SeasonalNaive(DAY)}
+
+    def predict(history: np.ndarray) -> Sequence[np.ndarray]:
+        made = models[name].forecast(history, HORIZON, level=[95])
+        return made["mean"], made["lo-95"], made["hi-95"]
+
+    return predict
+
+
+def errors(history: np.ndarray, actual: np.ndarray, band: Sequence[np.ndarray]) -> dict[str, float]:
+    """As the competition defines them."""
+    point, lower, upper = band
+    scale = np.abs(history[DAY:] - history[:-DAY]).mean()
+    outside = np.maximum(lower - actual, 0) + np.maximum(actual - upper, 0)
+    return {
+        "MASE": np.abs(actual - point).mean() / scale,
+        "MSIS": (upper - lower + 2 / 0.05 * outside).mean() / scale,
+        "coverage": np.mean(outside == 0),
+    }
+
+
+def measure(forecaster: Forecaster, sample: int) -> dict[str, Any]:
+    """Means over the middle series of so many equal parts of the set."""
+    folder = Path(os.environ["MONITOR_DATA"]) / "m4"
+    train, test = (pd.read_csv(folder / f"Hourly-{part}.csv", index_col=0) for part in ("train", "test"))
+    forecaster(np.random.default_rng(0).normal(100, 1, 2 * WEEK + 1))  # imports and compiling are not timed
+    rows = []
+    for name in train.index[(2 * np.arange(sample) + 1) * len(train) // (2 * sample)]:
+        history, started = train.loc[name].dropna().to_numpy(float, copy=True), time.process_time()
+        band = forecaster(history)
+        seconds = time.process_time() - started
+        rows.append(errors(history, test.loc[name].to_numpy(float), band) | {"CPU s a series": seconds})
+    return pd.DataFrame(rows).mean().to_dict()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--sample", type=int, default=3, help="how many of the 414 series")
+    parser.add_argument("--rivals", nargs="*", default=["SeasonalNaive", "MSTL", "AutoARIMA"])
+    parser.add_argument("--rival-python", default=sys.executable, help="a Python that has statsforecast")
+    parser.add_argument("--as-rival", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if "MONITOR_DATA" not in os.environ:
+        parser.error("MONITOR_DATA must name the folder that holds m4/")
+    if options.as_rival:
+        print(json.dumps(measure(rival(options.as_rival), options.sample)))
+        return
+    results = {"anomaly-monitor": measure(ours, options.sample)}
+    for name in options.rivals:
+        command = [options.rival_python, __file__, "--sample", str(options.sample), "--as-rival", name]
+        results[name] = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    print(pd.DataFrame(results).T.to_string(float_format="{:.4f}".format))
+
+
+if __name__ == "__main__":
+    main()
