@@ -9,6 +9,7 @@ from detectors.arrays import Floats, inline, kernel
 from detectors.smooth import centre, clipped, detrended, phase_means
 
 _KNEES = (1, 1 / 4, 1 / 50)  # times the median
+_CYCLES = 12  # of the longest season
 _MOST_ZEROS = 1 / 3
 _SPIKE = 8.0  # times the step that nine in ten stay within
 _LONGEST_SPIKE = 2
@@ -50,8 +51,10 @@ def choose_knee(values: Floats, period: int) -> float:
 
 
 def profiles(series: Floats, periods: Sequence[int]) -> list[Floats]:
-    """The mean shape of each season, shrunk as far as it may be noise."""
+    """The mean shape of each season in the latest cycles, shrunk as far as it may be noise."""
     shapes: list[Floats] = []
+    skipped = max(len(series) - _CYCLES * max(periods, default=0), 0)
+    series = series[skipped:]
     for period in periods:
         rest = series - repeated(shapes, len(series))
         tame = rest.copy()  # so that a spike does not lift the trend around it
@@ -65,7 +68,7 @@ def profiles(series: Floats, periods: Sequence[int]) -> list[Floats]:
         noise = np.nan_to_num(noise - np.resize(means, len(noise)))
         doubt = noise.var() / max(len(series) / period - 1, 0.5)
         shapes.append(shape * max(1 - doubt / shape.var(), 0.0) if shape.any() else shape)
-    return shapes
+    return [np.roll(shape, skipped) for shape in shapes]
 
 
 def repeated(shapes: Sequence[Floats], length: int) -> Floats:
