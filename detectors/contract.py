@@ -25,6 +25,14 @@ class Rows(NamedTuple):
         return Rows(self.values[chosen], self.keys[chosen], self.fresh[chosen])
 
 
+class Times(NamedTuple):
+    """When each row happened, in microseconds since 1970."""
+
+    utc: Ints
+    wall: Ints
+    """As the local clock showed it, which is what days and weeks follow."""
+
+
 class Verdict(NamedTuple):
     """A score for each row, and for each of its cells the evidence behind it."""
 

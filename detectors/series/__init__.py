@@ -1,0 +1,1 @@
+"""The series detector, a stage a file: cadence, counters, baseline, symptoms, peaks."""

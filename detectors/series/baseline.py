@@ -1,0 +1,183 @@
+"""The value to expect of each point, and how far off it usually is."""
+
+import numpy as np
+
+from detectors import robust, windows
+from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
+from detectors.series import calendar, cycle
+from detectors.series.cadence import DAY, WEEK
+from detectors.series.calendar import ERROR, SWING, VALUE
+from detectors.series.stage import Cells, Stage, clear, clip
+
+_OWN, _NONE = 2, 3  # the seasons, after DAY and WEEK
+_FIRST = 16  # points whose median and spread start a series off
+_TRIAL = 8  # points before a season has a say
+_LEVEL_MEMORY, _SPREAD_MEMORY, _MISS_MEMORY, _SHIFT_MEMORY = 192, 256, 1024, 16
+_OUTLIER = 4.0
+_NEW_NORMAL = 256  # outliers in a run
+_ORDINARY = 3.0  # deviations; a habit that goes beyond is scaled back to this
+_NEGLIGIBLE = 1e-4  # of the series' swing
+_FURTHEST = 1e15  # units; it keeps squares within single precision
+
+_SEASON = np.dtype([(name, np.float64) for name in ("seen", "level", "miss")])
+FIT = np.dtype(
+    [
+        ("expected", np.float64),  # NaN for a cell that is not judged
+        ("unit", np.float64),  # of the fields below
+        ("spread", np.float64),  # the errors' standard deviation
+        ("leeway", np.float64),  # how many times the usual error is allowed at this time; at least 1
+        ("liveliness", np.float64),  # the share of the usual error that this time has; at most 1
+        ("error", np.float64),  # divided by the leeway
+        ("value", np.float64),  # with habitual swings scaled back likewise
+    ]
+)
+
+
+class Baseline(Stage):
+    """Blends four guesses by how well each has done: a level alone, and one with a daily, weekly or own season.
+
+    Outliers do not move the levels. After a long run of them the whole model moves to the new level at once, seasons
+    and all, so that the shift does not come back a day later as an echo.
+    """
+
+    layout = np.dtype(
+        [
+            *((name, np.float64) for name in ("seen", "anchor", "unit", "spread", "swing", "run", "run_error")),
+            ("seasons", _SEASON, (4,)),
+            ("first", np.float64, (2, _FIRST)),
+            *calendar.CALENDAR,
+            *cycle.CYCLE,
+        ]
+    )
+
+    def fit(self, values: Floats, moments: Array, cells: Cells) -> Array:
+        """A `FIT` for each cell."""
+        fits = np.zeros(values.shape, FIT)
+        _fit(values, moments, *cells, self._records_for(cells.keys, values.shape[1]), fits)
+        return fits
+
+
+@kernel
+def _fit(
+    values: Floats, moments: Array, keys: Ints, restart: Bools, in_order: Bools, records: Array, fits: Array
+) -> None:
+    usual, past = np.zeros((4, 3)), np.empty(cycle.CYCLES)
+    for row in range(len(values)):
+        for column in range(values.shape[1]):
+            if restart[row, column]:
+                clear(records, keys[row], column)
+            series, fit, moment = records[keys[row], column], fits[row, column], moments[row]
+            fit["expected"] = np.nan
+            if np.isnan(values[row, column]):
+                continue
+            if series["seen"] < _FIRST:
+                _begin(series, values[row, column], moment["tick"])
+                continue
+            value = clip((values[row, column] - series["anchor"]) / series["unit"], _FURTHEST)
+            _recall(series, moment, usual, past)
+            error, swing = value - _blend(series["seasons"], usual), value - series["seasons"][_NONE]["level"]
+            fit["expected"] = series["anchor"] + (value - error) * series["unit"]
+            if abs(error) <= _NEGLIGIBLE * series["swing"] + robust.ROUNDING * abs(fit["expected"]) / series["unit"]:
+                error = 0.0
+            _describe(series, usual, value, swing, error, fit)
+            if in_order[row]:
+                _remember(series, moment, value, swing, error)
+                _adapt(series, usual, value, swing, error)
+
+
+@inline
+def _begin(series: Array, value: float, tick: int) -> None:
+    windows.push(series["first"], int(series["seen"]), value)
+    series["seen"] += 1
+    if series["seen"] == _FIRST:
+        ordered = series["first"][windows.SORTED]
+        series["anchor"] = robust.median(ordered)
+        spread = robust.spread(ordered[1:-1], series["anchor"], robust.WIDE)
+        series["unit"] = spread or abs(series["anchor"]) or 1.0
+        series["spread"] = series["swing"] = series["seasons"][_NONE]["miss"] = spread > 0
+        series["seasons"][_NONE]["seen"] = _FIRST
+        series["days"][:] = np.nan
+        series["weeks"][:] = np.nan
+        cycle.begin(series, tick)
+
+
+@inline
+def _recall(series: Array, moment: Array, usual: Floats, past: Floats) -> None:
+    calendar.look_up(series["days"][:], series["open_bins"][DAY], moment, DAY, usual[DAY])
+    calendar.look_up(series["weeks"][:], series["open_bins"][WEEK], moment, WEEK, usual[WEEK])
+    usual[_OWN, VALUE] = cycle.usual(series, moment["tick"], past)
+
+
+@inline
+def _blend(seasons: Array, usual: Floats) -> float:
+    plain = seasons[_NONE]
+    total, weights = plain["level"], 1.0
+    for index in range(_NONE):
+        season = seasons[index]
+        if season["seen"] > _TRIAL and plain["miss"] and not np.isnan(usual[index, VALUE]):
+            weight = (plain["miss"] / (season["miss"] + _NEGLIGIBLE * plain["miss"])) ** 3
+            total += weight * (usual[index, VALUE] + season["level"])
+            weights += weight
+    return float(total / weights)
+
+
+@inline
+def _describe(series: Array, usual: Floats, value: float, swing: float, error: float, fit: Array) -> None:
+    usual_swing = np.fmax(usual[DAY, SWING], usual[WEEK, SWING])
+    usual_error = np.fmax(usual[DAY, ERROR], usual[WEEK, ERROR])
+    fit["unit"], fit["spread"] = series["unit"], series["spread"]
+    fit["leeway"] = _leeway(usual_error, series["spread"])
+    fit["liveliness"] = np.fmin(np.fmin(usual[DAY, ERROR], usual[WEEK, ERROR]) / series["spread"], 1.0)
+    fit["error"] = error / fit["leeway"]
+    fit["value"] = value - swing + swing / _leeway(usual_swing, series["swing"])
+
+
+@inline
+def _leeway(habit: float, spread: float) -> float:
+    return habit / (_ORDINARY * spread) if habit > _ORDINARY * spread > 0 else 1.0
+
+
+@inline
+def _remember(series: Array, moment: Array, value: float, swing: float, error: float) -> None:
+    series["seen"] += 1
+    for season in (DAY, WEEK):
+        if moment["bins"][season]:
+            calendar.note(series["open_bins"][season], value, swing, error)
+    if cycle.note(series, moment["tick"], value, int(series["seen"]) - _FIRST):
+        series["seasons"][_OWN]["seen"] = 0
+
+
+@inline
+def _adapt(series: Array, usual: Floats, value: float, swing: float, error: float) -> None:
+    outlier = series["seen"] > 4 * _FIRST and abs(error) > _OUTLIER * series["spread"]
+    plain_miss = series["seasons"][_NONE]["miss"]
+    for index in range(len(usual)):
+        season = series["seasons"][index]
+        miss = value - usual[index, VALUE] - season["level"]
+        if not np.isnan(miss):
+            if not season["seen"]:
+                season["miss"] = plain_miss
+            season["seen"] += 1
+            weight = 1 / min(season["seen"] + 1, _MISS_MEMORY)
+            season["miss"] += weight * (_limited(miss, 1.5 * np.sqrt(plain_miss)) ** 2 - season["miss"])
+            if not outlier:
+                season["level"] += _limited(miss, np.sqrt(season["miss"])) / min(season["seen"], _LEVEL_MEMORY)
+    series["swing"] = _spread(series["swing"], swing, min(series["seen"], 2 * _SPREAD_MEMORY))
+    series["run"] = series["run"] + 1 if outlier else max(series["run"] - 4, 0)
+    if series["run"] <= 3 or series["seen"] < _SPREAD_MEMORY:
+        series["spread"] = _spread(series["spread"], error, min(series["seen"], _SPREAD_MEMORY))
+    if outlier:
+        series["run_error"] += (error - series["run_error"]) / min(series["run"], _SHIFT_MEMORY)
+    if series["run"] >= _NEW_NORMAL:
+        series["anchor"] += series["run_error"] * series["unit"]
+        series["run"] = 0
+
+
+@inline
+def _limited(error: float, spread: float) -> float:
+    return clip(error, _OUTLIER * spread) if spread else error
+
+
+@inline
+def _spread(spread: float, error: float, memory: float) -> float:
+    return float(np.sqrt(spread**2 + (_limited(error, spread) ** 2 - spread**2) / memory))

@@ -1,0 +1,119 @@
+"""Each key's step, and where each of its points falls in the day and the week."""
+
+import numpy as np
+
+from detectors.arrays import Array, Bools, Ints, inline, kernel
+from detectors.contract import Rows, Times
+from detectors.series.stage import Stage, clear
+
+DAY, WEEK = 0, 1
+MOST_BINS = (288, 336)  # five minutes and half an hour
+_LENGTHS = (86_400_000_000, 7 * 86_400_000_000)
+
+_GAPS = 7  # whose median is the step
+_LEAP = 64  # steps ahead; a time beyond is believed only once the next agrees
+_JITTER = 2  # steps behind that still count as in order
+_SET_BACK = 8  # late points in a row, after which it is the clock that was wrong
+_OTHER_STEP = 3.0  # a gap this many times longer or shorter speaks for another step
+_LEAST_DOUBT, _MOST_DOUBT = 32, 2048
+
+MOMENT = np.dtype(
+    [
+        ("in_order", np.bool_),
+        ("restart", np.bool_),
+        ("elapsed", np.float64),  # steps since the key's last point
+        ("tick", np.int64),  # steps since its first
+        ("bins", np.int64, (2,)),  # in a day and in a week; 0 where the step is too long for that season
+        ("bin", np.int64, (2,)),  # counted from 1970
+    ]
+)
+
+
+class Cadence(Stage):
+    """A key whose step changes for good starts over."""
+
+    layout = np.dtype(
+        [(name, np.int64) for name in ("seen", "latest", "previous", "strays", "step", "doubt", "tick", "gaps_seen")]
+        + [("gaps", np.int64, (_GAPS,)), ("bins", np.int64, (2,)), ("origin", np.int64, (2,))]
+    )
+
+    def place(self, rows: Rows, usable: Bools, times: Times | None) -> Array:
+        """A `MOMENT` for each row. Without times, each is one step after the last, and there is no calendar."""
+        moments, none = np.zeros(len(usable), MOMENT), np.empty(0, np.int64)
+        _place(rows.keys, rows.fresh, usable, *(times or (none, none)), self._records_for(rows.keys, 1), moments)
+        return moments
+
+
+@kernel
+def _place(keys: Ints, fresh: Bools, usable: Bools, times: Ints, wall: Ints, records: Array, moments: Array) -> None:
+    for row in range(len(keys)):
+        clock, moment = records[keys[row], 0], moments[row]
+        if fresh[row] or clock["doubt"] > min(max(clock["seen"] // 2, _LEAST_DOUBT), _MOST_DOUBT):
+            clear(records, keys[row], 0)
+            moment["restart"] = True
+        if not usable[row]:
+            continue
+        moment["in_order"], moment["elapsed"] = not len(times) or _believed(clock, times[row]), 1.0
+        if moment["in_order"]:
+            if len(times):
+                moment["elapsed"] = _advance(clock, times[row], wall[row])
+            clock["tick"] += round(moment["elapsed"])
+            clock["seen"] += 1
+        moment["tick"] = clock["tick"]
+        if clock["step"]:
+            if not moment["in_order"]:
+                moment["tick"] += round((times[row] - clock["latest"]) / clock["step"])
+            for season in (DAY, WEEK):
+                cycle, phase = divmod(wall[row] - clock["origin"][season], _LENGTHS[season])
+                bins = moment["bins"][season] = clock["bins"][season]
+                moment["bin"][season] = cycle * bins + phase * bins // _LENGTHS[season]
+
+
+@inline
+def _believed(clock: Array, time: int) -> bool:
+    """Whether a point carries the series on, and is neither late nor alone in the future."""
+    gap, follows = time - clock["latest"], time >= clock["previous"]
+    clock["previous"] = time
+    if not clock["step"] or -_JITTER * clock["step"] <= gap <= _LEAP * clock["step"]:
+        clock["strays"] = 0
+        return True
+    side = 1 if gap > 0 else -1
+    clock["strays"] = clock["strays"] + side if follows and clock["strays"] * side > 0 else side
+    if -_SET_BACK < clock["strays"] < 2:
+        return False
+    clock["strays"], clock["latest"] = 0, min(clock["latest"], time)
+    return True
+
+
+@inline
+def _advance(clock: Array, time: int, wall: int) -> float:
+    """Move the clock on, learn the step, and return the steps that have passed."""
+    gap = time - clock["latest"] if clock["seen"] else 0
+    if clock["step"]:
+        elapsed = max(gap, 0) / clock["step"]
+        if gap > 0:
+            clock["latest"] = time
+            clock["doubt"] = max(clock["doubt"] + (-1 if 1 / _OTHER_STEP < elapsed < _OTHER_STEP else 1), 0)
+        return float(elapsed)
+    clock["latest"] = time
+    if gap > 0:
+        place = clock["gaps_seen"]
+        while place and clock["gaps"][place - 1] > gap:
+            clock["gaps"][place] = clock["gaps"][place - 1]
+            place -= 1
+        clock["gaps"][place] = gap
+        clock["gaps_seen"] += 1
+        if clock["gaps_seen"] == _GAPS:
+            _adopt(clock, clock["gaps"][_GAPS // 2], wall)
+    return 1.0
+
+
+@inline
+def _adopt(clock: Array, step: int, wall: int) -> None:
+    """Lay out the bins so that no point falls on an edge, where jitter would move it to the next bin."""
+    clock["step"] = step
+    for season in (DAY, WEEK):
+        steps = round(_LENGTHS[season] / step)
+        clock["bins"][season] = min(steps, MOST_BINS[season]) if steps > 2 else 0
+        width = _LENGTHS[season] // max(steps, 1)
+        clock["origin"][season] = wall % max(width, 1) - width // 2

@@ -1,0 +1,55 @@
+"""Turns a counter, which only rises until it is reset, into its rise a step."""
+
+import numpy as np
+
+from detectors.arrays import Array, Bools, Floats, Ints, kernel
+from detectors.series.stage import Cells, Stage, clear
+
+_LEAST_RISES = 12
+_BECOMES, _STAYS = 8, 4  # rises for each drop
+_MEMORY = 1024
+
+
+class Counters(Stage):
+    layout = np.dtype([(name, np.float64) for name in ("seen", "last", "elapsed", "rises", "drops", "counts")])
+
+    def rates(self, values: Floats, elapsed: Floats, cells: Cells) -> tuple[Floats, Floats]:
+        """The values to judge, and the steps that each rise took: 0 for a value that is not a counter's.
+
+        A rise across a reset is unknown, so it is NaN. A series that becomes a counter, or ceases to be one, is
+        marked in `cells.restart`.
+        """
+        rates, spans = values.copy(), np.zeros(values.shape)
+        _rates(rates, elapsed, *cells, self._records_for(cells.keys, values.shape[1]), spans)
+        return rates, spans
+
+
+@kernel
+def _rates(
+    values: Floats, elapsed: Floats, keys: Ints, restart: Bools, in_order: Bools, records: Array, spans: Floats
+) -> None:
+    for row in range(len(values)):
+        for column in range(values.shape[1]):
+            if restart[row, column]:
+                clear(records, keys[row], column)
+            series, value = records[keys[row], column], values[row, column]
+            series["elapsed"] += elapsed[row] * in_order[row]
+            if np.isnan(value):
+                continue
+            if not in_order[row] or not series["elapsed"]:
+                values[row, column] = np.nan if series["counts"] else value
+                continue
+            rise = value - series["last"] if series["seen"] else 0.0
+            series["rises"] += rise > 0
+            series["drops"] += rise < 0
+            if series["rises"] + series["drops"] > _MEMORY:
+                series["rises"] /= 2
+                series["drops"] /= 2
+            needed = _STAYS * series["drops"] if series["counts"] else _LEAST_RISES + _BECOMES * series["drops"]
+            counts = series["rises"] >= needed
+            restart[row, column] |= counts != series["counts"]
+            if counts:
+                was_reset = rise < 0 <= value < series["last"] / 2
+                values[row, column] = np.nan if was_reset else rise / series["elapsed"]
+                spans[row, column] = series["elapsed"]
+            series["seen"], series["last"], series["elapsed"], series["counts"] = 1, value, 0, counts

@@ -1,0 +1,124 @@
+"""Point, contextual and collective anomalies in time series."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
+from detectors.contract import Detector, Rows, Times, Verdict
+from detectors.robust import deviation as deviation_from
+from detectors.series.baseline import Baseline
+from detectors.series.cadence import Cadence
+from detectors.series.counters import Counters
+from detectors.series.joint import Joint
+from detectors.series.peaks import Peaks
+from detectors.series.stage import Cells
+from detectors.series.symptoms import Symptoms
+
+_WARM_UP = 80  # points of a key
+
+# Surprise by strength, as measured on noise of several kinds. Past 1 the tail is continued as a power law.
+_STRENGTHS = np.array([-0.6, 0.0, 0.3, 0.7, 1.0])
+_SURPRISES = np.array([0.0, 0.8, 1.8, 3.0, 4.0])
+_TAIL_SLOPE = 3.0
+
+
+class Diagnosis(NamedTuple):
+    """What lies behind a verdict, for each cell."""
+
+    strengths: Floats
+    """Of each symptom. From 1 up it is an anomaly."""
+    figures: Array
+    """The `symptoms.FIGURES`."""
+    misses: Floats
+    """How far the value lies from what the key's other values suggest."""
+    rates: Floats
+    """What was judged: the value, or a counter's rise a step."""
+    spans: Floats
+    """The steps that a counter's rise took; 0 for any other value."""
+
+
+class SeriesDetector(Detector):
+    """Learns each series' level and seasons, measures each point for several symptoms, and scores the strongest.
+
+    Each symptom is set against its own past peaks in that series, so the score is a surprise already and no series
+    affects another's. With times it knows the day and the week; without, it takes rows as evenly spaced and finds
+    only a season of up to about 340 rows. It needs 80 points of a key before it scores.
+
+    >>> wave = np.sin(np.arange(500) / 10) + np.random.default_rng(0).normal(0, 0.1, 500)
+    >>> wave[200:220] = 0
+    >>> 200 <= np.nanargmax(SeriesDetector().process(wave).score) < 220
+    np.True_
+    """
+
+    per_key = True
+    learned = ("columns", "seen", "cadence", "counters", "baseline", "symptoms", "joint", "peaks")
+
+    def __init__(self) -> None:
+        self.seen: Ints = np.zeros(0, np.int64)
+        self.cadence, self.counters, self.baseline = Cadence(), Counters(), Baseline()
+        self.symptoms, self.joint, self.peaks = Symptoms(), Joint(), Peaks()
+
+    def diagnose(self, rows: Rows, times: Times | None = None) -> tuple[Verdict, Diagnosis]:
+        """As `process`, with the rows' times, and with the symptoms behind the scores."""
+        rows, _ = self._checked(*rows)
+        if times is not None:
+            times = Times(*(np.require(each, np.int64, ["C", "W"]) for each in times))
+            if any(each.shape != rows.keys.shape for each in times):
+                raise ValueError("times must be one integer for each row")
+        verdict = Verdict.blank(*rows.values.shape)
+        return verdict, self._diagnose(rows, times, verdict)
+
+    def _process(self, rows: Rows, verdict: Verdict) -> None:
+        self._diagnose(rows, None, verdict)
+
+    def _diagnose(self, rows: Rows, times: Times | None, verdict: Verdict) -> Diagnosis:
+        usable = ~np.isnan(rows.values).all(axis=1)
+        moments = self.cadence.place(rows, usable, times)
+        restart = np.repeat(moments["restart"][:, None], self.columns, axis=1)
+        cells = Cells(rows.keys, restart, moments["in_order"].copy())
+        rates, spans = self.counters.rates(rows.values, moments["elapsed"].copy(), cells)
+        fits = self.baseline.fit(rates, moments, cells)
+        measures, figures = self.symptoms.measure(rates, fits, cells)
+        misses = self.joint.measure(fits, cells, measures)
+        strengths = self.peaks.strengths(measures, cells)
+        self.seen = grown(self.seen, rows.keys)
+        _conclude(*rows, usable, self.seen, rates, spans, fits, strengths, *verdict)
+        return Diagnosis(strengths, figures, misses, rates, spans)
+
+
+@kernel
+def _conclude(
+    values: Floats, keys: Ints, fresh: Bools, usable: Bools, seen: Ints, rates: Floats, spans: Floats, fits: Array,
+    strengths: Floats, score: Floats, expected: Floats, deviation: Floats,
+) -> None:  # fmt: skip
+    for row in range(len(values)):
+        seen[keys[row]] = usable[row] + (0 if fresh[row] else seen[keys[row]])
+        if not usable[row] or seen[keys[row]] <= _WARM_UP:
+            continue
+        strongest, judged = -np.inf, 0
+        for column in range(values.shape[1]):
+            fit, rate, span = fits[row, column], rates[row, column], spans[row, column]
+            if np.isnan(fit["expected"]):
+                continue
+            judged += 1
+            expected[row, column] = values[row, column] - (rate - fit["expected"]) * span if span else fit["expected"]
+            spread = fit["spread"] * fit["leeway"] * fit["unit"]
+            deviation[row, column] = deviation_from(rate, fit["expected"], spread)
+            for strength in strengths[row, column]:
+                strongest = max(strongest, strength)
+        score[row] = _surprise(strongest, max(judged, 1))
+
+
+@kernel
+def _surprise(strength: float, columns: int) -> float:
+    """Of the strongest symptom in so many columns, each of which had its chance."""
+    if strength > _STRENGTHS[-1]:
+        surprise = _SURPRISES[-1] + _TAIL_SLOPE * np.log(strength)
+    else:
+        knot = 1
+        while strength > _STRENGTHS[knot]:
+            knot += 1
+        share = max(strength - _STRENGTHS[knot - 1], 0.0) / (_STRENGTHS[knot] - _STRENGTHS[knot - 1])
+        surprise = _SURPRISES[knot - 1] + share * (_SURPRISES[knot] - _SURPRISES[knot - 1])
+    return float(surprise if columns == 1 else abs(np.log10(-np.expm1(columns * np.log1p(-(10.0**-surprise))))))

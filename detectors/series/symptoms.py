@@ -1,0 +1,107 @@
+"""Measures each point for every way in which a series can go wrong. A larger measure is stranger."""
+
+import numpy as np
+
+from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
+from detectors.series import shapes
+from detectors.series.stage import Cells, Stage, clear, clip
+
+SPIKE, JUMP, FLAT, SHIFT, RESTLESS, APART, SHAPE, DRIFT, STAYS_APART = range(SYMPTOMS := 9)
+SPANS = (1, 1, 12, 32, 24, 1, 4, 160, 16)  # the points that each one looks back on
+
+_QUICK, _LATELY, _LONG = 5, 32, 256  # memories, in points
+_MOST_DEVIATIONS = 3.0  # that one point adds to a lasting symptom, so that a spike does not pass for one
+_STILL = 0.02  # of the usual movement: less is no flatter
+
+FIGURES = np.dtype([(name, np.float64) for name in ("offset", "drift", "movement", "usual_movement")])
+"""What a reason quotes, in the values' units."""
+
+_MEANS = (
+    *("quick", "recent_jump", "usual_jump", "shift", "drift", "offset", "slow_offset", "restless"),
+    *("movement", "usual_movement", "due_movement"),
+)
+
+
+class Symptoms(Stage):
+    layout = np.dtype([*((name, np.float64) for name in ("seen", "last", *_MEANS)), *shapes.SHAPES])
+
+    def measure(self, values: Floats, fits: Array, cells: Cells) -> tuple[Floats, Array]:
+        """Each cell's measures, NaN where there is none, and its `FIGURES`. `Joint` adds those of several values."""
+        measures, figures = np.full((*values.shape, SYMPTOMS), np.nan), np.zeros(values.shape, FIGURES)
+        _measure(values, fits, *cells, self._records_for(cells.keys, values.shape[1]), measures, figures)
+        return measures, figures
+
+
+@kernel
+def _measure(
+    values: Floats, fits: Array, keys: Ints, restart: Bools, in_order: Bools, records: Array, measures: Floats,
+    figures: Array,
+) -> None:  # fmt: skip
+    distances = np.empty(shapes.KEPT, np.float32)
+    for row in range(len(values)):
+        for column in range(values.shape[1]):
+            if restart[row, column]:
+                clear(records, keys[row], column)
+            series, fit, figure = records[keys[row], column], fits[row, column], figures[row, column]
+            if np.isnan(fit["expected"]):
+                continue
+            measure = measures[row, column]
+            measure[SPIKE] = abs(fit["error"])
+            if not in_order[row]:
+                continue
+            series["seen"] += 1
+            measure[JUMP], measure[RESTLESS] = _jump(series, fit["error"])
+            measure[SHIFT], measure[DRIFT] = _lasting(series, fit)
+            measure[FLAT] = _flatness(series, values[row, column], fit)
+            measure[SHAPE] = np.minimum(shapes.novelty(series, fit["value"], distances), 1e9 * abs(fit["error"]))
+            figure["offset"], figure["drift"] = series["offset"] * fit["unit"], series["slow_offset"] * fit["unit"]
+            figure["movement"], figure["usual_movement"] = series["movement"], series["usual_movement"]
+
+
+@inline
+def _toward(mean: float, value: float, memory: int, seen: float) -> float:
+    return mean + (value - mean) / min(memory, seen)
+
+
+@inline
+def _ratio(size: float, usual: float) -> float:
+    return size / usual if usual else 0.0
+
+
+@inline
+def _jump(series: Array, error: float) -> tuple[float, float]:
+    """How suddenly the error moved, against how much it has moved lately; and how restless it has been."""
+    seen, jump = series["seen"], abs(error - series["quick"])
+    sudden = _ratio(jump, series["recent_jump"] + series["usual_jump"] / 2)
+    unrest = min(_ratio(jump, series["usual_jump"]), _MOST_DEVIATIONS)
+    series["restless"] = _toward(series["restless"], unrest, SPANS[RESTLESS], seen)
+    series["quick"] = _toward(series["quick"], error, _QUICK, seen)
+    series["recent_jump"] = _toward(series["recent_jump"], jump, _LATELY, seen)
+    series["usual_jump"] = _toward(series["usual_jump"], jump, _LONG, seen)
+    return sudden, series["restless"]
+
+
+@inline
+def _lasting(series: Array, fit: Array) -> tuple[float, float]:
+    """How far the errors have leant to one side, in the short run and in the long."""
+    deviation = clip(_ratio(fit["error"], fit["spread"]), _MOST_DEVIATIONS)
+    series["shift"] += (deviation - series["shift"]) / SPANS[SHIFT]
+    series["drift"] += (deviation - series["drift"]) / SPANS[DRIFT]
+    series["offset"] += (fit["error"] - series["offset"]) / SPANS[SHIFT]
+    series["slow_offset"] += (fit["error"] - series["slow_offset"]) / SPANS[DRIFT]
+    return abs(series["shift"]), abs(series["drift"])
+
+
+@inline
+def _flatness(series: Array, value: float, fit: Array) -> float:
+    """How much less the value has moved lately than it usually does at this time."""
+    seen, move = series["seen"] - 1, abs(value - series["last"])
+    series["last"] = value
+    if not seen:
+        return 0.0
+    series["movement"] = _toward(series["movement"], move, SPANS[FLAT], seen)
+    series["usual_movement"] = _toward(series["usual_movement"], move, _LONG, seen)
+    due = series["usual_movement"] * fit["liveliness"]
+    series["due_movement"] = _toward(series["due_movement"], due, SPANS[FLAT], seen)
+    still = _STILL * series["usual_movement"]
+    return float(np.log(max(_ratio(series["due_movement"], series["movement"] + still), 1.0)))
