@@ -9,6 +9,7 @@ from detectors.isolation_forest import IsolationForest
 from detectors.kmeans import KMeans
 from detectors.refit import Refit
 from detectors.river_adapter import River
+from detectors.series.detector import SeriesDetector
 from detectors.zscore import ZScore
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "KMeans",
     "Refit",
     "River",
+    "SeriesDetector",
     "Verdict",
     "ZScore",
 ]

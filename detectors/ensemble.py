@@ -8,11 +8,13 @@ import numpy as np
 
 from detectors.arrays import Floats, kernel
 from detectors.calibration import Calibrator, Reading
-from detectors.contract import Detector, Rows, Verdict
+from detectors.contract import Detector, Rows, Times, Verdict
+from detectors.series.detector import Diagnosis, SeriesDetector
 from detectors.state import Stateful
 
 _LEAST_SLOPE = 0.25  # of log(1 + deviations) a unit of surprise: one in a thousand takes over one deviation
 _PARALLEL_ROWS = 4096  # smaller batches are done before a thread would have started
+_SAY, _MOST_SAY = 0.1, 0.2  # the others' share in a led score, and the most surprise that they add or take
 
 
 class Judgement(NamedTuple):
@@ -20,6 +22,8 @@ class Judgement(NamedTuple):
     surprises: dict[str, Floats]
     """Each detector's own."""
     verdicts: dict[str, Verdict]
+    diagnoses: Mapping[str, Diagnosis] = {}
+    """Of the series detector, if there is one."""
 
 
 class Ensemble(Stateful):
@@ -28,20 +32,31 @@ class Ensemble(Stateful):
     Tail probabilities would be the obvious thing to average, but where anomalies are common they fill each
     detector's tail, and a probability no longer tells far from very far. A standing is measured on the bulk of
     the scores, and keeps that. Squaring lets one detector that is sure outweigh several that see nothing.
+
+    Where there is a series detector, it leads: it alone knows what is usual at this time and in this series, so the
+    others only tip a close call.
     """
 
     learned = ("detectors", "calibrators", "combined")
 
     def __init__(self, detectors: Mapping[str, Detector]) -> None:
         self.detectors = dict(detectors)
-        self.calibrators = {name: Calibrator(_LEAST_SLOPE * each.in_deviations) for name, each in detectors.items()}
+        self.calibrators = {
+            name: Calibrator(_LEAST_SLOPE * each.in_deviations)
+            for name, each in detectors.items()
+            if not isinstance(each, SeriesDetector)
+        }
         self.combined = Calibrator(_LEAST_SLOPE)
 
-    def judge(self, by_key: Rows, whole: Floats) -> Judgement:
+    def judge(self, by_key: Rows, whole: Floats, times: Times | None = None) -> Judgement:
         """Judge the next events, given as `by_key` to per-key detectors and as `whole` to the others."""
+        diagnoses = {}
 
         def run(name: str) -> tuple[Verdict, Reading]:
             detector = self.detectors[name]
+            if isinstance(detector, SeriesDetector):
+                verdict, diagnoses[name] = detector.diagnose(by_key, times)
+                return verdict, Reading(verdict.score, verdict.score)
             verdict = detector.process(*by_key) if detector.per_key else detector.process(whole)
             # The logarithm turns a power-law tail into the exponential one that a calibrator can continue.
             return verdict, self.calibrators[name].process(np.copysign(np.log1p(np.abs(verdict.score)), verdict.score))
@@ -51,11 +66,16 @@ class Ensemble(Stateful):
         else:
             with ThreadPoolExecutor(thread_name_prefix="detector") as workers:
                 results = dict(zip(self.detectors, workers.map(run, self.detectors), strict=True))
-        readings = [reading for _, reading in results.values()]
+        readings = [results[name][1] for name in self.calibrators]
+        surprise = self._combine(readings) if readings else np.full(len(by_key.values), np.nan)
+        if diagnoses:
+            lead = np.max([results[name][1].surprise for name in diagnoses], axis=0)
+            surprise = lead + np.clip(_SAY * np.nan_to_num(surprise - lead), -_MOST_SAY, _MOST_SAY)
         return Judgement(
-            self._combine(readings) if readings else np.full(len(by_key.values), np.nan),
+            surprise,
             {name: reading.surprise for name, (_, reading) in results.items()},
             {name: verdict for name, (verdict, _) in results.items()},
+            {name: diagnoses[name] for name in results if name in diagnoses},
         )
 
     def _combine(self, readings: list[Reading]) -> Floats:

@@ -6,6 +6,7 @@ from detectors.half_space_trees import HalfSpaceTrees
 from detectors.isolation_forest import IsolationForest
 from detectors.kmeans import KMeans
 from detectors.river_adapter import River
+from detectors.series.detector import SeriesDetector
 from detectors.zscore import ZScore
 
 DETECTORS: dict[str, type[Detector]] = {
@@ -14,5 +15,6 @@ DETECTORS: dict[str, type[Detector]] = {
     "half_space_trees": HalfSpaceTrees,
     "isolation_forest": IsolationForest,
     "arima": Arima,
+    "series": SeriesDetector,
     "river": River,
 }

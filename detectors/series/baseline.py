@@ -53,36 +53,45 @@ class Baseline(Stage):
     def fit(self, values: Floats, moments: Array, cells: Cells) -> Array:
         """A `FIT` for each cell."""
         fits = np.zeros(values.shape, FIT)
-        _fit(values, moments, *cells, self._records_for(cells.keys, values.shape[1]), fits)
+        records, cell = self._records_for(cells.keys, values.shape[1]), -1
+        while (cell := _fit(values, moments, *cells, records, cell + 1, fits)) >= 0:
+            row, column = divmod(cell, values.shape[1])
+            series = records[cells.keys[row], column]
+            if cycle.search(series):
+                series["seasons"][_OWN]["seen"] = 0
         return fits
 
 
 @kernel
 def _fit(
-    values: Floats, moments: Array, keys: Ints, restart: Bools, in_order: Bools, records: Array, fits: Array
-) -> None:
+    values: Floats, moments: Array, keys: Ints, restart: Bools, in_order: Bools, records: Array, start: int, fits: Array
+) -> int:
+    """Fit from cell `start` on. Stops at a cell whose series is due a search for its period; -1 at the end."""
     usual, past = np.zeros((4, 3)), np.empty(cycle.CYCLES)
-    for row in range(len(values)):
-        for column in range(values.shape[1]):
-            if restart[row, column]:
-                clear(records, keys[row], column)
-            series, fit, moment = records[keys[row], column], fits[row, column], moments[row]
-            fit["expected"] = np.nan
-            if np.isnan(values[row, column]):
-                continue
-            if series["seen"] < _FIRST:
-                _begin(series, values[row, column], moment["tick"])
-                continue
-            value = clip((values[row, column] - series["anchor"]) / series["unit"], _FURTHEST)
-            _recall(series, moment, usual, past)
-            error, swing = value - _blend(series["seasons"], usual), value - series["seasons"][_NONE]["level"]
-            fit["expected"] = series["anchor"] + (value - error) * series["unit"]
-            if abs(error) <= _NEGLIGIBLE * series["swing"] + robust.ROUNDING * abs(fit["expected"]) / series["unit"]:
-                error = 0.0
-            _describe(series, usual, value, swing, error, fit)
-            if in_order[row]:
-                _remember(series, moment, value, swing, error)
-                _adapt(series, usual, value, swing, error)
+    for cell in range(start, values.size):
+        row, column = divmod(cell, values.shape[1])
+        if restart[row, column]:
+            clear(records, keys[row], column)
+        series, fit, moment = records[keys[row], column], fits[row, column], moments[row]
+        fit["expected"] = np.nan
+        if np.isnan(values[row, column]):
+            continue
+        if series["seen"] < _FIRST:
+            _begin(series, values[row, column], moment["tick"])
+            continue
+        value = clip((values[row, column] - series["anchor"]) / series["unit"], _FURTHEST)
+        _recall(series, moment, usual, past)
+        error, swing = value - _blend(series["seasons"], usual), value - series["seasons"][_NONE]["level"]
+        fit["expected"] = series["anchor"] + (value - error) * series["unit"]
+        if abs(error) <= _NEGLIGIBLE * series["swing"] + robust.ROUNDING * abs(fit["expected"]) / series["unit"]:
+            error = 0.0
+        _describe(series, usual, value, swing, error, fit)
+        if in_order[row]:
+            _remember(series, moment, value, swing, error)
+            _adapt(series, usual, value, swing, error)
+            if series["seen"] >= series["search_at"]:
+                return cell
+    return -1
 
 
 @inline
@@ -143,8 +152,7 @@ def _remember(series: Array, moment: Array, value: float, swing: float, error: f
     for season in (DAY, WEEK):
         if moment["bins"][season]:
             calendar.note(series["open_bins"][season], value, swing, error)
-    if cycle.note(series, moment["tick"], value, int(series["seen"]) - _FIRST):
-        series["seasons"][_OWN]["seen"] = 0
+    cycle.note(series, moment["tick"], value)
 
 
 @inline

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from detectors.arrays import Array, Floats, inline, kernel
-from detectors.seasons import find_periods
+from detectors.arrays import Array, Floats, inline
+from detectors.seasons import NO_HINTS, find_periods
 from detectors.series.stage import trimmed_mean
 
 _HISTORY = 1024  # steps; a period is found once three cycles fit in it
@@ -34,26 +34,20 @@ def usual(series: Array, tick: int, past: Floats) -> float:
 
 
 @inline
-def note(series: Array, tick: int, value: float, seen: int) -> bool:
-    """Remember a value, look for the period when that is due, and tell whether it changed."""
+def note(series: Array, tick: int, value: float) -> None:
     for skipped in range(max(series["tick"] + 1, tick - _HISTORY), tick):
         series["history"][skipped % _HISTORY] = np.nan
     series["history"][tick % _HISTORY], series["tick"] = value, tick
-    if seen < series["search_at"]:
-        return False
+
+
+def search(series: Array) -> bool:
+    """Look for the period, set when to look next, and tell whether it changed."""
+    seen, tick = int(series["seen"]), int(series["tick"])
     series["search_at"] = seen + min(seen, _MOST_BETWEEN_SEARCHES)
-    period = _longest_period(series["history"], tick, min(tick - series["first_tick"] + 1, _HISTORY))
+    ticks = np.arange(max(int(series["first_tick"]), tick - _HISTORY) + 1, tick + 1)
+    periods = find_periods(series["history"][ticks % _HISTORY].astype(np.float64), NO_HINTS) if len(ticks) > 8 else ()
     # An incident can hide a season from one search. One that has really gone loses its weight in the baseline.
-    changed = period not in (0, series["period"])
-    if changed:
-        series["period"] = period
-    return changed
-
-
-@kernel
-def _longest_period(history: Array, tick: int, length: int) -> int:
-    values = np.empty(length)
-    for index in range(length):
-        values[index] = history[(tick - length + 1 + index) % _HISTORY]
-    periods = find_periods(values, np.zeros(0, np.int64))
-    return int(periods[-1]) if len(periods) else 0
+    if not len(periods) or periods[-1] == series["period"]:
+        return False
+    series["period"] = periods[-1]
+    return True

@@ -13,13 +13,13 @@ from detectors.series.counters import Counters
 from detectors.series.joint import Joint
 from detectors.series.peaks import Peaks
 from detectors.series.stage import Cells
-from detectors.series.symptoms import Symptoms
+from detectors.series.symptoms import APART, STAYS_APART, Symptoms
 
 _WARM_UP = 80  # points of a key
 
 # Surprise by strength, as measured on noise of several kinds. Past 1 the tail is continued as a power law.
-_STRENGTHS = np.array([-0.6, 0.0, 0.3, 0.7, 1.0])
-_SURPRISES = np.array([0.0, 0.8, 1.8, 3.0, 4.0])
+_STRENGTHS = np.array([-0.2, 0.05, 0.28, 0.55, 0.78, 1.0])
+_SURPRISES = np.array([0.0, 0.3, 1.0, 2.0, 3.0, 4.0])
 _TAIL_SLOPE = 3.0
 
 
@@ -36,6 +36,17 @@ class Diagnosis(NamedTuple):
     """What was judged: the value, or a counter's rise a step."""
     spans: Floats
     """The steps that a counter's rise took; 0 for any other value."""
+
+    def culprits(self, row: int) -> list[int]:
+        """The columns to blame, worst first. One that is odd in itself comes before those that it has left behind."""
+        strengths = self.strengths[row]
+        worst, own = strengths.max(axis=1), np.delete(strengths, (APART, STAYS_APART), axis=1).max(axis=1)
+        order = np.lexsort((-worst, -np.where(own >= 1, own, 0))).tolist()
+        return [column for column in order if worst[column] >= min(worst.max(), 1) > -np.inf]
+
+    def symptom(self, row: int, column: int) -> int:
+        """The plainest that is strong enough to be an anomaly, or else the strongest."""
+        return int(np.minimum(self.strengths[row, column], 1).argmax())
 
 
 class SeriesDetector(Detector):
@@ -79,12 +90,12 @@ class SeriesDetector(Detector):
         cells = Cells(rows.keys, restart, moments["in_order"].copy())
         rates, spans = self.counters.rates(rows.values, moments["elapsed"].copy(), cells)
         fits = self.baseline.fit(rates, moments, cells)
-        measures, figures = self.symptoms.measure(rates, fits, cells)
-        misses = self.joint.measure(fits, cells, measures)
+        measures = self.symptoms.measure(rates, fits, cells)
+        misses = self.joint.measure(fits, cells, measures.sizes)
         strengths = self.peaks.strengths(measures, cells)
         self.seen = grown(self.seen, rows.keys)
         _conclude(*rows, usable, self.seen, rates, spans, fits, strengths, *verdict)
-        return Diagnosis(strengths, figures, misses, rates, spans)
+        return Diagnosis(strengths, measures.figures, misses, rates, spans)
 
 
 @kernel

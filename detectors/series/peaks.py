@@ -7,7 +7,7 @@ import numpy as np
 from detectors import windows
 from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
 from detectors.series.stage import Cells, Stage, clear
-from detectors.series.symptoms import SPANS, SYMPTOMS
+from detectors.series.symptoms import SPANS, SYMPTOMS, Measures
 
 
 class Tuning(NamedTuple):
@@ -17,10 +17,10 @@ class Tuning(NamedTuple):
     low: float = 0.2
     high: float = 0.9
     mix: float = 0.4
-    cap: float = 6.0
+    cap: float = 8.0
     like: float = 0.8
     least: float = 0.15
-    young: float = 4.0
+    young: float = 8.0
     youth: float = 0.0
     hold: float = 0.8
     patience: float = 300.0
@@ -29,7 +29,7 @@ class Tuning(NamedTuple):
 _KEPT = 112
 _LEAST_KEPT = 8
 _STRONGEST = 1e12
-LIMITS = np.array([2.2, 1.45, 1.9, 2.0, 2.2, 2.2, 1.5, 2.5, 2.2])
+LIMITS = np.array([2.0, 1.55, 2.1, 2.1, 2.4, 2.2, 1.65, 2.6, 2.2])
 FLOORS = np.array([0.0, 0.3, 0.25, 0.15, 0.15, 0.6, 0.0, 0.1, 0.25])
 
 _TAIL = np.dtype([(name, np.float64) for name in ("seen", "kept", "length", "peak", "low", "reach")])
@@ -38,9 +38,9 @@ _TAIL = np.dtype([(name, np.float64) for name in ("seen", "kept", "length", "pea
 class Peaks(Stage):
     layout = np.dtype([("tails", _TAIL, (SYMPTOMS,)), ("peaks", np.float32, (SYMPTOMS, 2, _KEPT))])
 
-    def strengths(self, measures: Floats, cells: Cells) -> Floats:
-        strengths = np.full(measures.shape, -np.inf)
-        _weigh(measures, *cells, self._records_for(cells.keys, measures.shape[1]), strengths, T[0], LIMITS, FLOORS)
+    def strengths(self, measures: Measures, cells: Cells) -> Floats:
+        strengths = np.full(measures.sizes.shape, -np.inf)
+        _weigh(measures.sizes, measures.chance, *cells, self._records_for(cells.keys, strengths.shape[1]), strengths, T[0], LIMITS, FLOORS)
         return strengths
 
 
@@ -49,7 +49,7 @@ T = [Tuning()]
 
 @kernel
 def _weigh(
-    measures: Floats, keys: Ints, restart: Bools, in_order: Bools, records: Array, strengths: Floats, t: Tuning,
+    measures: Floats, chances: Floats, keys: Ints, restart: Bools, in_order: Bools, records: Array, strengths: Floats, t: Tuning,
     limits: Floats, floors: Floats,
 ) -> None:  # fmt: skip
     for row in range(len(measures)):
@@ -63,6 +63,7 @@ def _weigh(
                     continue
                 if tail["reach"] and measure > 0:
                     strength = min((measure - tail["low"]) / tail["reach"], _STRONGEST)
+                    strength = min(strength, max(measure / chances[row, column, symptom], 0.85))
                     strengths[row, column, symptom] = strength
                 if not in_order[row]:
                     continue

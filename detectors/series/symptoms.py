@@ -1,41 +1,58 @@
 """Measures each point for every way in which a series can go wrong. A larger measure is stranger."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
 from detectors.series import shapes
 from detectors.series.stage import Cells, Stage, clear, clip
 
-SPIKE, JUMP, FLAT, SHIFT, RESTLESS, APART, SHAPE, DRIFT, STAYS_APART = range(SYMPTOMS := 9)
+SYMPTOMS = 9
+SPIKE, JUMP, FLAT, SHIFT, RESTLESS, APART, SHAPE, DRIFT, STAYS_APART = range(SYMPTOMS)  # the plainest first
 SPANS = (1, 1, 12, 32, 24, 1, 4, 160, 16)  # the points that each one looks back on
+
+# What plain noise reaches about once in a million points. A spike's and a shape's are in its standard deviations.
+_CHANCE = np.array([5.0, 4.5, 1.15, 0.62, 1.75, 5.0, 3.5, 0.24, 0.9])
+_SHAPE_CHANCE = 3.0  # deviations that the point itself must be off, for an odd shape to count
+_JUMP_TO_NOISE = 1.2
 
 _QUICK, _LATELY, _LONG = 5, 32, 256  # memories, in points
 _MOST_DEVIATIONS = 3.0  # that one point adds to a lasting symptom, so that a spike does not pass for one
 _STILL = 0.02  # of the usual movement: less is no flatter
 
-FIGURES = np.dtype([(name, np.float64) for name in ("offset", "drift", "movement", "usual_movement")])
+FIGURES = np.dtype([(name, np.float64) for name in ("jump", "offset", "drift", "movement", "usual_movement")])
 """What a reason quotes, in the values' units."""
 
 _MEANS = (
     *("quick", "recent_jump", "usual_jump", "shift", "drift", "offset", "slow_offset", "restless"),
-    *("movement", "usual_movement", "due_movement"),
+    *("movement", "usual_movement", "due_movement", "moving"),
 )
+
+
+class Measures(NamedTuple):
+    sizes: Floats
+    """By row, column and symptom. NaN where there is none."""
+    chance: Floats
+    """The size that noise alone could have reached."""
+    figures: Array
 
 
 class Symptoms(Stage):
     layout = np.dtype([*((name, np.float64) for name in ("seen", "last", *_MEANS)), *shapes.SHAPES])
 
-    def measure(self, values: Floats, fits: Array, cells: Cells) -> tuple[Floats, Array]:
-        """Each cell's measures, NaN where there is none, and its `FIGURES`. `Joint` adds those of several values."""
-        measures, figures = np.full((*values.shape, SYMPTOMS), np.nan), np.zeros(values.shape, FIGURES)
-        _measure(values, fits, *cells, self._records_for(cells.keys, values.shape[1]), measures, figures)
-        return measures, figures
+    def measure(self, values: Floats, fits: Array, cells: Cells) -> Measures:
+        """All symptoms but those of several values, which `Joint` adds."""
+        shape = (*values.shape, SYMPTOMS)
+        measures = Measures(np.full(shape, np.nan), np.full(shape, _CHANCE), np.zeros(values.shape, FIGURES))
+        _measure(values, fits, *cells, self._records_for(cells.keys, values.shape[1]), *measures)
+        return measures
 
 
 @kernel
 def _measure(
-    values: Floats, fits: Array, keys: Ints, restart: Bools, in_order: Bools, records: Array, measures: Floats,
-    figures: Array,
+    values: Floats, fits: Array, keys: Ints, restart: Bools, in_order: Bools, records: Array, sizes: Floats,
+    chances: Floats, figures: Array,
 ) -> None:  # fmt: skip
     distances = np.empty(shapes.KEPT, np.float32)
     for row in range(len(values)):
@@ -45,15 +62,20 @@ def _measure(
             series, fit, figure = records[keys[row], column], fits[row, column], figures[row, column]
             if np.isnan(fit["expected"]):
                 continue
-            measure = measures[row, column]
-            measure[SPIKE] = abs(fit["error"])
+            measure, chance = sizes[row, column], chances[row, column]
+            error, noise = abs(fit["error"]), _JUMP_TO_NOISE * series["usual_jump"]
+            measure[SPIKE] = error
+            chance[SPIKE] *= noise
             if not in_order[row]:
                 continue
             series["seen"] += 1
+            figure["jump"] = (fit["error"] - series["quick"]) * fit["leeway"] * fit["unit"]
             measure[JUMP], measure[RESTLESS] = _jump(series, fit["error"])
             measure[SHIFT], measure[DRIFT] = _lasting(series, fit)
             measure[FLAT] = _flatness(series, values[row, column], fit)
-            measure[SHAPE] = np.minimum(shapes.novelty(series, fit["value"], distances), 1e9 * abs(fit["error"]))
+            measure[SHAPE] = np.minimum(shapes.novelty(series, fit["value"], distances), 2 * error)
+            chance[SHAPE] = noise * max(chance[SHAPE], _SHAPE_CHANCE * _ratio(measure[SHAPE], error))
+            chance[FLAT] /= series["moving"]  # a value that often repeats itself is often flat by chance
             figure["offset"], figure["drift"] = series["offset"] * fit["unit"], series["slow_offset"] * fit["unit"]
             figure["movement"], figure["usual_movement"] = series["movement"], series["usual_movement"]
 
@@ -72,7 +94,8 @@ def _ratio(size: float, usual: float) -> float:
 def _jump(series: Array, error: float) -> tuple[float, float]:
     """How suddenly the error moved, against how much it has moved lately; and how restless it has been."""
     seen, jump = series["seen"], abs(error - series["quick"])
-    sudden = _ratio(jump, series["recent_jump"] + series["usual_jump"] / 2)
+    # The return to normal is no second jump.
+    sudden = _ratio(min(jump, abs(error)), series["recent_jump"] + series["usual_jump"] / 2)
     unrest = min(_ratio(jump, series["usual_jump"]), _MOST_DEVIATIONS)
     series["restless"] = _toward(series["restless"], unrest, SPANS[RESTLESS], seen)
     series["quick"] = _toward(series["quick"], error, _QUICK, seen)
@@ -101,7 +124,8 @@ def _flatness(series: Array, value: float, fit: Array) -> float:
         return 0.0
     series["movement"] = _toward(series["movement"], move, SPANS[FLAT], seen)
     series["usual_movement"] = _toward(series["usual_movement"], move, _LONG, seen)
-    due = series["usual_movement"] * fit["liveliness"]
+    series["moving"] = _toward(series["moving"], move > 0, _LONG, seen)
+    due = series["usual_movement"] * fit["liveliness"] ** 2
     series["due_movement"] = _toward(series["due_movement"], due, SPANS[FLAT], seen)
     still = _STILL * series["usual_movement"]
     return float(np.log(max(_ratio(series["due_movement"], series["movement"] + still), 1.0)))

@@ -11,6 +11,7 @@ from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
 from detectors.state import State, Stateful
 from monitor import wording
 from monitor.alerts.alert import SEVERITIES, Alert, Kind, Subject, stable_id, summarise
+from monitor.alerts.reasons import Reason
 from monitor.config.schema import Config
 from monitor.config.section import microseconds
 from monitor.features.slots import Keys
@@ -30,12 +31,24 @@ class Policy(NamedTuple):
     """Calm events of the key, in a row."""
     expire_after: int
     """Microseconds of the stream's clock without a flag; 0 for never."""
+    direction: str = "both"
+    min_deviation: float = 0.0
+    values: tuple[str, ...] = ()
+    """The fields that the direction and the least deviation are about; none if neither is set."""
 
     @classmethod
     def of(cls, config: Config) -> "Policy":
         alerts = config.alerts
         expire_after = microseconds(alerts.expire_after) if alerts.expire_after else 0
-        return cls(alerts.threshold, alerts.resolve_after, expire_after)
+        values = config.fields.values if alerts.direction != "both" or alerts.min_deviation else ()
+        return cls(alerts.threshold, alerts.resolve_after, expire_after, alerts.direction, alerts.min_deviation, values)
+
+    def matters(self, reason: Reason) -> bool:
+        observed, expected = reason["observed"], reason["expected"]
+        if reason["field"] not in self.values or isinstance(observed, str) or isinstance(expected, str):
+            return True
+        excess = observed - expected
+        return {"up": excess, "down": -excess, "both": abs(excess)}[self.direction] >= self.min_deviation
 
 
 class Scored(NamedTuple):
@@ -66,7 +79,10 @@ class Incidents(Stateful):
     def follow(self, scored: Scored) -> list[tuple[int, Alert]]:
         """The alerts that these rows cause, in order, each with the row that causes it."""
         self.statuses = grown(self.statuses, scored.keys.slots)
-        changes = _follow(scored.score, *scored.keys, scored.clock, self.statuses, self.policy).tolist()
+        if self.policy.values:
+            scored = self._what_matters(scored)
+        rules = self.policy.threshold, self.policy.resolve_after, self.policy.expire_after
+        changes = _follow(scored.score, *scored.keys, scored.clock, self.statuses, *rules).tolist()
         if self.policy.expire_after:
             changes = self._with_expiries(changes, scored.clock)
         alerts = []
@@ -87,6 +103,16 @@ class Incidents(Stateful):
         self.open.clear()
         self.severities.clear()
         self.statuses["severity"] = 0
+
+    def _what_matters(self, scored: Scored) -> Scored:
+        """A flagged row counts as calm if none of its reasons matters, and otherwise keeps those that do."""
+        score, subjects = scored.score.copy(), {}
+        for row in np.flatnonzero(score > self.policy.threshold).tolist():
+            subject = scored.describe(row)
+            subjects[row] = subject._replace(reasons=[*filter(self.policy.matters, subject.reasons)])
+            if subject.reasons and not subjects[row].reasons:
+                score[row] = 0.0
+        return scored._replace(score=score, describe=subjects.__getitem__)
 
     def _with_expiries(self, changes: list[list[int]], clock: Ints) -> list[list[int]]:
         """Add the incidents whose keys have not come back, and move each expiry to where the clock passed it."""
@@ -139,18 +165,21 @@ class Incidents(Stateful):
 
 
 @kernel
-def _follow(score: Floats, slots: Ints, fresh: Bools, clock: Ints, statuses: Array, policy: Policy) -> Ints:
+def _follow(
+    score: Floats, slots: Ints, fresh: Bools, clock: Ints, statuses: Array,
+    threshold: float, resolve_after: int, expire_after: int,
+) -> Ints:  # fmt: skip
     """A row for each change: the row, what happened, the deadline or new severity, the slot, and its key's events."""
     changes, count = np.empty((2 * len(score), 5), np.int64), 0
     for row in range(len(score)):
-        status, flagged = statuses[slots[row]], score[row] > policy.threshold
+        status, flagged = statuses[slots[row]], score[row] > threshold
         if status["severity"]:
-            if score[row] > _CALM_SHARE * policy.threshold:
+            if score[row] > _CALM_SHARE * threshold:
                 status["calm_events"] = 0
             elif not np.isnan(score[row]):
                 status["calm_events"] += 1
             expired = clock[row] >= status["deadline"]
-            if expired or fresh[row] or status["calm_events"] >= policy.resolve_after:
+            if expired or fresh[row] or status["calm_events"] >= resolve_after:
                 change = _EXPIRED if expired else _EVICTED if fresh[row] else _CALMED
                 changes[count] = row, change, status["deadline"], slots[row], 0
                 count += 1
@@ -160,8 +189,8 @@ def _follow(score: Floats, slots: Ints, fresh: Bools, clock: Ints, statuses: Arr
         status["events"] += 1
         if flagged:
             status["calm_events"] = 0
-            status["deadline"] = clock[row] + policy.expire_after if policy.expire_after else _NEVER
-            severity = 2 if score[row] > policy.threshold + _CRITICAL_MARGIN else 1
+            status["deadline"] = clock[row] + expire_after if expire_after else _NEVER
+            severity = 2 if score[row] > threshold + _CRITICAL_MARGIN else 1
             if severity > status["severity"]:
                 changes[count] = row, _FIRED, severity, slots[row], status["events"]
                 count += 1

@@ -3,7 +3,7 @@
 from typing import TypedDict
 
 from detectors.ensemble import Ensemble, Judgement
-from monitor.features.inputs import Inputs
+from monitor.features.inputs import Finding, Inputs
 
 _MOST_REASONS = 5
 _LEAST_DEVIATION = 3.0  # of any reason but the first
@@ -18,7 +18,21 @@ class Reason(TypedDict):
 
 
 def reasons(row: int, ensemble: Ensemble, judgement: Judgement, inputs: Inputs) -> list[Reason]:
-    """The cells furthest from what was expected, from the most surprised detector down; one reason a field."""
+    """Strongest first, one a field. The series detector speaks alone where it can, since it decides the score."""
+    found = _symptoms(row, judgement, inputs) or _furthest_cells(row, ensemble, judgement, inputs)
+    return found[:_MOST_REASONS]
+
+
+def _symptoms(row: int, judgement: Judgement, inputs: Inputs) -> list[Reason]:
+    if not (judgement.diagnoses and inputs.diagnose):
+        return []
+    name, diagnosis = next(iter(judgement.diagnoses.items()))
+    verdict = judgement.verdicts[name]
+    return [_reason(inputs.diagnose(row, column, verdict, diagnosis), name) for column in diagnosis.culprits(row)]
+
+
+def _furthest_cells(row: int, ensemble: Ensemble, judgement: Judgement, inputs: Inputs) -> list[Reason]:
+    """The cells furthest from what was expected, from the most surprised detector down."""
     surprises = {name: surprise for name, each in judgement.surprises.items() if (surprise := each[row]) >= 0}
     found: dict[str, Reason] = {}
     for name in sorted(surprises, key=surprises.__getitem__, reverse=True):
@@ -30,6 +44,10 @@ def reasons(row: int, ensemble: Ensemble, judgement: Judgement, inputs: Inputs) 
                 break
             finding = view.explain[column](row, float(verdict.expected[row, column]))
             if finding and finding.field not in found:
-                field, observed, expected, text = finding
-                found[field] = Reason(field=field, observed=observed, expected=expected, detector=name, text=text)
-    return list(found.values())[:_MOST_REASONS]
+                found[finding.field] = _reason(finding, name)
+    return list(found.values())
+
+
+def _reason(finding: Finding, detector: str) -> Reason:
+    field, observed, expected, text = finding
+    return Reason(field=field, observed=observed, expected=expected, detector=detector, text=text)

@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from detectors.arrays import Floats
-from detectors.contract import Rows
+from detectors.contract import Rows, Times, Verdict
 from detectors.ensemble import Ensemble, Judgement
+from detectors.series.detector import Diagnosis
 from detectors.state import Stateful
 from monitor import wording
 from monitor.decode.events import Events
@@ -34,9 +35,12 @@ class Inputs(NamedTuple):
     """For detectors that keep a history for each key."""
     whole: View
     """For detectors that compare whole rows across keys."""
+    times: Times | None = None
+    diagnose: Callable[[int, int, Verdict, Diagnosis], Finding] | None = None
+    """Words for the symptom in a row and column of `by_key`, where its values are in the user's units."""
 
     def judged_by(self, ensemble: Ensemble, keys: Keys) -> Judgement:
-        return ensemble.judge(Rows(self.by_key.values, *keys), self.whole.values)
+        return ensemble.judge(Rows(self.by_key.values, *keys), self.whole.values, self.times)
 
 
 class Features(Stateful, ABC):

@@ -1,12 +1,17 @@
 """The features of the `metrics` preset."""
 
+from functools import partial
+
 import numpy as np
 
 from detectors import ZScore
+from detectors.contract import Times
 from monitor.config.schema import Config
 from monitor.decode.events import Events
 from monitor.features.inputs import Explain, Features, Inputs, View, as_given
 from monitor.features.slots import Keys
+from monitor.features.symptom_words import diagnose
+from monitor.zones import wall_clock
 
 
 class Series(Features):
@@ -15,18 +20,21 @@ class Series(Features):
     learned = ("scales",)
 
     def __init__(self, config: Config) -> None:
-        self.names = config.fields.values
+        self.names, self.zone = config.fields.values, config.fields.time_zone
         self.scales = ZScore(population=False)
         self.rescale = config.fields.key and not all(spec.build().per_key for spec in config.detectors)
 
     def extract(self, events: Events, keys: Keys) -> Inputs:
         given = as_given(events.values, self.names)
-        if not self.rescale:
-            return Inputs(given, given)
-        own = self.scales.process(events.values, *keys)
+        whole = self._rescaled(given, keys) if self.rescale else given
+        times = Times(events.time, wall_clock(events.time, self.zone))
+        return Inputs(given, whole, times, partial(diagnose, self.names, events.values))
+
+    def _rescaled(self, given: View, keys: Keys) -> View:
+        own = self.scales.process(given.values, *keys)
 
         def explain(column: int) -> Explain:
             return lambda row, _: given.explain[column](row, float(own.expected[row, column]))
 
         scaled = np.where(np.isnan(own.expected), np.nan, own.deviation)
-        return Inputs(given, View(scaled, [explain(column) for column in range(len(self.names))]))
+        return View(scaled, [explain(column) for column in range(len(self.names))])
