@@ -7,7 +7,8 @@ from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
 from detectors.series import calendar, cycle
 from detectors.series.cadence import DAY, WEEK
 from detectors.series.calendar import ERROR, SWING, VALUE
-from detectors.series.stage import Cells, Stage, clear, clip
+from detectors.series.consensus import MOST_CYCLES, Scale
+from detectors.series.stage import Cells, Record, Stage, clear, clip
 
 _OWN, _NONE = 2, 3  # the seasons, after DAY and WEEK
 _FIRST = 16  # points whose median and spread start a series off
@@ -28,7 +29,8 @@ FIT = np.dtype(
         ("leeway", np.float64),  # how many times the usual error is allowed at this time; at least 1
         ("liveliness", np.float64),  # the share of the usual error that this time has; at most 1
         ("error", np.float64),  # divided by the leeway
-        ("value", np.float64),  # with habitual swings scaled back likewise
+        ("habit", np.float64),  # how many times the ordinary swing this time has; at least 1
+        ("value", np.float64),  # with its swing divided by that
     ]
 )
 
@@ -57,7 +59,7 @@ class Baseline(Stage):
         while (cell := _fit(values, moments, *cells, records, cell + 1, fits)) >= 0:
             row, column = divmod(cell, values.shape[1])
             series = records[cells.keys[row], column]
-            if cycle.search(series):
+            if cycle.search(series, float(moments[row]["day"])):
                 series["seasons"][_OWN]["seen"] = 0
         return fits
 
@@ -67,7 +69,7 @@ def _fit(
     values: Floats, moments: Array, keys: Ints, restart: Bools, in_order: Bools, records: Array, start: int, fits: Array
 ) -> int:
     """Fit from cell `start` on. Stops at a cell whose series is due a search for its period; -1 at the end."""
-    usual, past = np.zeros((4, 3)), np.empty(cycle.CYCLES)
+    usual, past = np.zeros((4, 3)), np.empty(MOST_CYCLES)
     for cell in range(start, values.size):
         row, column = divmod(cell, values.shape[1])
         if restart[row, column]:
@@ -81,13 +83,13 @@ def _fit(
             continue
         value = clip((values[row, column] - series["anchor"]) / series["unit"], _FURTHEST)
         _recall(series, moment, usual, past)
-        error, swing = value - _blend(series["seasons"], usual), value - series["seasons"][_NONE]["level"]
+        error, swing = value - _blend(series, usual), value - series["seasons"][_NONE]["level"]
         fit["expected"] = series["anchor"] + (value - error) * series["unit"]
         if abs(error) <= _NEGLIGIBLE * series["swing"] + robust.ROUNDING * abs(fit["expected"]) / series["unit"]:
             error = 0.0
         _describe(series, usual, value, swing, error, fit)
         if in_order[row]:
-            _remember(series, moment, value, swing, error)
+            _remember(series, moment, usual[DAY, VALUE], value, swing, error)
             _adapt(series, usual, value, swing, error)
             if series["seen"] >= series["search_at"]:
                 return cell
@@ -95,7 +97,7 @@ def _fit(
 
 
 @inline
-def _begin(series: Array, value: float, tick: int) -> None:
+def _begin(series: Record, value: float, tick: int) -> None:
     windows.push(series["first"], int(series["seen"]), value)
     series["seen"] += 1
     if series["seen"] == _FIRST:
@@ -111,34 +113,42 @@ def _begin(series: Array, value: float, tick: int) -> None:
 
 
 @inline
-def _recall(series: Array, moment: Array, usual: Floats, past: Floats) -> None:
-    calendar.look_up(series["days"][:], series["open_bins"][DAY], moment, DAY, usual[DAY])
-    calendar.look_up(series["weeks"][:], series["open_bins"][WEEK], moment, WEEK, usual[WEEK])
-    usual[_OWN, VALUE] = cycle.usual(series, moment["tick"], past)
+def _recall(series: Record, moment: Record, usual: Floats, past: Floats) -> None:
+    scale = Scale(series["seasons"][_NONE]["level"], series["swing"], series["spread"])
+    calendar.look_up(series["days"][:], series["open_bins"][DAY], moment, DAY, scale, past, usual[DAY])
+    # The week keeps only what the day leaves, so its coarser bins do not blur a sharp daily peak.
+    of_rest = Scale(0.0 if moment["bins"][DAY] else scale.level, scale.swing, scale.spread)
+    calendar.look_up(series["weeks"][:], series["open_bins"][WEEK], moment, WEEK, of_rest, past, usual[WEEK])
+    usual[WEEK, VALUE] += usual[DAY, VALUE] if moment["bins"][DAY] else 0.0
+    usual[_OWN, VALUE] = cycle.usual(series, moment["tick"], scale, past)
 
 
 @inline
-def _blend(seasons: Array, usual: Floats) -> float:
-    plain = seasons[_NONE]
+def _blend(series: Record, usual: Floats) -> float:
+    plain = series["seasons"][_NONE]
     total, weights = plain["level"], 1.0
     for index in range(_NONE):
-        season = seasons[index]
+        season = series["seasons"][index]
         if season["seen"] > _TRIAL and plain["miss"] and not np.isnan(usual[index, VALUE]):
             weight = (plain["miss"] / (season["miss"] + _NEGLIGIBLE * plain["miss"])) ** 3
-            total += weight * (usual[index, VALUE] + season["level"])
+            # A rare peak hardly shows in the average miss, so a season that foresees one is heard all the more.
+            guess = usual[index, VALUE] + season["level"]
+            weight *= 1 + (_leeway(abs(guess - plain["level"]), series["swing"]) - 1) ** 4
+            total += weight * guess
             weights += weight
     return float(total / weights)
 
 
 @inline
-def _describe(series: Array, usual: Floats, value: float, swing: float, error: float, fit: Array) -> None:
+def _describe(series: Record, usual: Floats, value: float, swing: float, error: float, fit: Record) -> None:
     usual_swing = np.fmax(usual[DAY, SWING], usual[WEEK, SWING])
     usual_error = np.fmax(usual[DAY, ERROR], usual[WEEK, ERROR])
     fit["unit"], fit["spread"] = series["unit"], series["spread"]
     fit["leeway"] = _leeway(usual_error, series["spread"])
     fit["liveliness"] = np.fmin(np.fmin(usual[DAY, ERROR], usual[WEEK, ERROR]) / series["spread"], 1.0)
     fit["error"] = error / fit["leeway"]
-    fit["value"] = value - swing + swing / _leeway(usual_swing, series["swing"])
+    fit["habit"] = _leeway(usual_swing, series["swing"])
+    fit["value"] = value - swing + swing / fit["habit"]
 
 
 @inline
@@ -147,16 +157,17 @@ def _leeway(habit: float, spread: float) -> float:
 
 
 @inline
-def _remember(series: Array, moment: Array, value: float, swing: float, error: float) -> None:
+def _remember(series: Record, moment: Record, daily: float, value: float, swing: float, error: float) -> None:
     series["seen"] += 1
-    for season in (DAY, WEEK):
-        if moment["bins"][season]:
-            calendar.note(series["open_bins"][season], value, swing, error)
+    if moment["bins"][DAY]:
+        calendar.note(series["open_bins"][DAY], value, swing, error)
+    if moment["bins"][WEEK]:
+        calendar.note(series["open_bins"][WEEK], value - daily if moment["bins"][DAY] else value, swing, error)
     cycle.note(series, moment["tick"], value)
 
 
 @inline
-def _adapt(series: Array, usual: Floats, value: float, swing: float, error: float) -> None:
+def _adapt(series: Record, usual: Floats, value: float, swing: float, error: float) -> None:
     outlier = series["seen"] > 4 * _FIRST and abs(error) > _OUTLIER * series["spread"]
     plain_miss = series["seasons"][_NONE]["miss"]
     for index in range(len(usual)):

@@ -4,7 +4,7 @@ import numpy as np
 
 from detectors.arrays import Array, Bools, Ints, inline, kernel
 from detectors.contract import Rows, Times
-from detectors.series.stage import Stage, clear
+from detectors.series.stage import Record, Stage, clear
 
 DAY, WEEK = 0, 1
 MOST_BINS = (288, 336)  # five minutes and half an hour
@@ -23,6 +23,7 @@ MOMENT = np.dtype(
         ("restart", np.bool_),
         ("elapsed", np.float64),  # steps since the key's last point
         ("tick", np.int64),  # steps since its first
+        ("day", np.float64),  # steps in a day; 0 while unknown
         ("bins", np.int64, (2,)),  # in a day and in a week; 0 where the step is too long for that season
         ("bin", np.int64, (2,)),  # counted from 1970
     ]
@@ -40,7 +41,8 @@ class Cadence(Stage):
     def place(self, rows: Rows, usable: Bools, times: Times | None) -> Array:
         """A `MOMENT` for each row. Without times, each is one step after the last, and there is no calendar."""
         moments, none = np.zeros(len(usable), MOMENT), np.empty(0, np.int64)
-        _place(rows.keys, rows.fresh, usable, *(times or (none, none)), self._records_for(rows.keys, 1), moments)
+        utc, wall = times or (none, none)
+        _place(rows.keys, rows.fresh, usable, utc, wall, self._records_for(rows.keys, 1), moments)
         return moments
 
 
@@ -61,6 +63,7 @@ def _place(keys: Ints, fresh: Bools, usable: Bools, times: Ints, wall: Ints, rec
             clock["seen"] += 1
         moment["tick"] = clock["tick"]
         if clock["step"]:
+            moment["day"] = _LENGTHS[DAY] / clock["step"]
             if not moment["in_order"]:
                 moment["tick"] += round((times[row] - clock["latest"]) / clock["step"])
             for season in (DAY, WEEK):
@@ -70,7 +73,7 @@ def _place(keys: Ints, fresh: Bools, usable: Bools, times: Ints, wall: Ints, rec
 
 
 @inline
-def _believed(clock: Array, time: int) -> bool:
+def _believed(clock: Record, time: int) -> bool:
     """Whether a point carries the series on, and is neither late nor alone in the future."""
     gap, follows = time - clock["latest"], time >= clock["previous"]
     clock["previous"] = time
@@ -86,7 +89,7 @@ def _believed(clock: Array, time: int) -> bool:
 
 
 @inline
-def _advance(clock: Array, time: int, wall: int) -> float:
+def _advance(clock: Record, time: int, wall: int) -> float:
     """Move the clock on, learn the step, and return the steps that have passed."""
     gap = time - clock["latest"] if clock["seen"] else 0
     if clock["step"]:
@@ -109,7 +112,7 @@ def _advance(clock: Array, time: int, wall: int) -> float:
 
 
 @inline
-def _adopt(clock: Array, step: int, wall: int) -> None:
+def _adopt(clock: Record, step: int, wall: int) -> None:
     """Lay out the bins so that no point falls on an edge, where jitter would move it to the next bin."""
     clock["step"] = step
     for season in (DAY, WEEK):

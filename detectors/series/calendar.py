@@ -2,18 +2,17 @@
 
 import numpy as np
 
-from detectors.arrays import Array, inline
+from detectors.arrays import Array, Floats, inline
 from detectors.series.cadence import DAY, MOST_BINS, WEEK
-from detectors.series.stage import trimmed_mean
+from detectors.series.consensus import MOST_CYCLES, Scale, consensus
+from detectors.series.stage import Record
 
 # What is kept of each bin: the mean value, and the furthest that one lay from the level and from what was expected.
 VALUE, SWING, ERROR = range(3)
-_CYCLES = 5, 3  # days and weeks: enough that one incident is outvoted
+_CYCLES = MOST_CYCLES, 3  # days and weeks: enough that one incident is outvoted
 _DAILY_SLACK = 4  # bins by which a habit may be early or late, where bins are shortest
 
-_OPEN_BIN = np.dtype(
-    [("bin", np.int64), ("count", np.int64), ("seen", np.float64, (3,)), ("usual", np.float64, (3,))]
-)
+_OPEN_BIN = np.dtype([("bin", np.int64), ("count", np.int64), ("seen", np.float64, (3,)), ("usual", np.float64, (3,))])
 CALENDAR = [
     ("open_bins", _OPEN_BIN, (2,)),
     ("days", np.float32, (MOST_BINS[DAY], 3, _CYCLES[DAY])),
@@ -22,8 +21,13 @@ CALENDAR = [
 
 
 @inline
-def look_up(table: Array, open_bin: Array, moment: Array, season: int, usual: Array) -> None:
-    """Fill `usual` for a moment, with NaN for what is unknown. A point in order turns the calendar to its bin."""
+def look_up(
+    table: Array, open_bin: Record, moment: Record, season: int, scale: Scale, past: Floats, usual: Floats
+) -> None:
+    """Fill `usual` for a moment, with NaN for what is unknown. A point in order turns the calendar to its bin.
+
+    `past` is room for a value from each cycle.
+    """
     bins, current = moment["bins"][season], moment["bin"][season]
     if not bins:
         usual[:] = np.nan
@@ -33,7 +37,10 @@ def look_up(table: Array, open_bin: Array, moment: Array, season: int, usual: Ar
     else:
         if moment["in_order"] and open_bin["count"]:
             _file(table, bins, open_bin)
-        _recall(table, bins, current, usual)
+        for cycle in range(table.shape[2]):
+            past[cycle] = table[current % bins, VALUE, cycle]
+        usual[VALUE] = consensus(past, table.shape[2], scale)
+        _habits(table, bins, current, usual)
         if moment["in_order"]:
             open_bin["bin"] = current
             for kind in range(3):
@@ -41,7 +48,7 @@ def look_up(table: Array, open_bin: Array, moment: Array, season: int, usual: Ar
 
 
 @inline
-def _file(table: Array, bins: int, open_bin: Array) -> None:
+def _file(table: Array, bins: int, open_bin: Record) -> None:
     cycle, phase = divmod(open_bin["bin"], bins)
     open_bin["seen"][VALUE] /= open_bin["count"]
     open_bin["count"] = 0
@@ -51,9 +58,8 @@ def _file(table: Array, bins: int, open_bin: Array) -> None:
 
 
 @inline
-def _recall(table: Array, bins: int, current: int, usual: Array) -> None:
+def _habits(table: Array, bins: int, current: int, usual: Array) -> None:
     """A swing or an error is usual if most cycles, and at least two, had one near this time."""
-    usual[VALUE] = trimmed_mean(table[current % bins, VALUE])
     slack = _DAILY_SLACK if bins == MOST_BINS[DAY] else 1 if bins > 12 else 0
     first = (current - slack) % bins
     for kind in (SWING, ERROR):
@@ -69,7 +75,7 @@ def _recall(table: Array, bins: int, current: int, usual: Array) -> None:
 
 
 @inline
-def note(open_bin: Array, value: float, swing: float, error: float) -> None:
+def note(open_bin: Record, value: float, swing: float, error: float) -> None:
     seen = open_bin["seen"]
     open_bin["count"] += 1
     seen[VALUE] += value

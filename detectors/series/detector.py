@@ -84,7 +84,7 @@ class SeriesDetector(Detector):
         self._diagnose(rows, None, verdict)
 
     def _diagnose(self, rows: Rows, times: Times | None, verdict: Verdict) -> Diagnosis:
-        usable = ~np.isnan(rows.values).all(axis=1)
+        usable = np.isfinite(rows.values).sum(axis=1) > 0
         moments = self.cadence.place(rows, usable, times)
         restart = np.repeat(moments["restart"][:, None], self.columns, axis=1)
         cells = Cells(rows.keys, restart, moments["in_order"].copy())
@@ -95,41 +95,30 @@ class SeriesDetector(Detector):
         strengths = self.peaks.strengths(measures, cells)
         self.seen = grown(self.seen, rows.keys)
         _conclude(*rows, usable, self.seen, rates, spans, fits, strengths, *verdict)
+        verdict.score[:] = _surprise(verdict.score)
         return Diagnosis(strengths, measures.figures, misses, rates, spans)
 
 
 @kernel
 def _conclude(
     values: Floats, keys: Ints, fresh: Bools, usable: Bools, seen: Ints, rates: Floats, spans: Floats, fits: Array,
-    strengths: Floats, score: Floats, expected: Floats, deviation: Floats,
+    strengths: Floats, strongest: Floats, expected: Floats, deviation: Floats,
 ) -> None:  # fmt: skip
     for row in range(len(values)):
         seen[keys[row]] = usable[row] + (0 if fresh[row] else seen[keys[row]])
         if not usable[row] or seen[keys[row]] <= _WARM_UP:
             continue
-        strongest, judged = -np.inf, 0
+        strongest[row] = -np.inf
         for column in range(values.shape[1]):
             fit, rate, span = fits[row, column], rates[row, column], spans[row, column]
             if np.isnan(fit["expected"]):
                 continue
-            judged += 1
             expected[row, column] = values[row, column] - (rate - fit["expected"]) * span if span else fit["expected"]
             spread = fit["spread"] * fit["leeway"] * fit["unit"]
             deviation[row, column] = deviation_from(rate, fit["expected"], spread)
             for strength in strengths[row, column]:
-                strongest = max(strongest, strength)
-        score[row] = _surprise(strongest, max(judged, 1))
+                strongest[row] = max(strongest[row], strength)
 
 
-@kernel
-def _surprise(strength: float, columns: int) -> float:
-    """Of the strongest symptom in so many columns, each of which had its chance."""
-    if strength > _STRENGTHS[-1]:
-        surprise = _SURPRISES[-1] + _TAIL_SLOPE * np.log(strength)
-    else:
-        knot = 1
-        while strength > _STRENGTHS[knot]:
-            knot += 1
-        share = max(strength - _STRENGTHS[knot - 1], 0.0) / (_STRENGTHS[knot] - _STRENGTHS[knot - 1])
-        surprise = _SURPRISES[knot - 1] + share * (_SURPRISES[knot] - _SURPRISES[knot - 1])
-    return float(surprise if columns == 1 else abs(np.log10(-np.expm1(columns * np.log1p(-(10.0**-surprise))))))
+def _surprise(strengths: Floats) -> Floats:
+    return np.asarray(np.interp(strengths, _STRENGTHS, _SURPRISES) + _TAIL_SLOPE * np.log(np.maximum(strengths, 1)))

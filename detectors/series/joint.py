@@ -33,7 +33,8 @@ class Joint(Stateful):
                 counts = [("seen", np.int64), ("run", np.int64)]
                 self.records = np.zeros(0, [*counts, ("leans", "f8", (columns,)), ("of", "f8", (2, columns, columns))])
             self.records = grown(self.records, cells.keys)
-            _measure(fits, *cells, *(self.records[name] for name in ("seen", "run", "leans", "of")), measures, misses)
+            records = self.records
+            _measure(fits, *cells, records["seen"], records["run"], records["leans"], records["of"], measures, misses)
         return misses
 
 
@@ -70,7 +71,9 @@ def _measure(
                 measures[row, column, STAYS_APART] = abs(leans[key, column])
                 misses[row, column] = miss * fits[row, column]["unit"]
         runs[key] = runs[key] + 1 if furthest > _OUTLIER else max(runs[key] - 1, 0)
-        if furthest > _OUTLIER and runs[key] < _PATIENCE:
+        if seen[key] > _PATIENCE and 1 < runs[key] < _PATIENCE:
+            continue
+        if furthest > _OUTLIER:
             errors *= _OUTLIER / furthest
         seen[key] += 1
         weight = 1 / min(seen[key], _MEMORY)

@@ -6,7 +6,7 @@ import numpy as np
 
 from detectors import windows
 from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
-from detectors.series.stage import Cells, Stage, clear
+from detectors.series.stage import Cells, Record, Stage, clear
 from detectors.series.symptoms import SPANS, SYMPTOMS, Measures
 
 
@@ -21,7 +21,7 @@ class Tuning(NamedTuple):
     like: float = 0.8
     least: float = 0.15
     young: float = 8.0
-    youth: float = 0.0
+    youth: float = 50.0
     hold: float = 0.8
     patience: float = 300.0
 
@@ -29,7 +29,7 @@ class Tuning(NamedTuple):
 _KEPT = 112
 _LEAST_KEPT = 8
 _STRONGEST = 1e12
-LIMITS = np.array([2.0, 1.55, 2.1, 2.1, 2.4, 2.2, 1.65, 2.6, 2.2])
+LIMITS = np.array([2.0, 1.5, 2.1, 2.1, 2.4, 2.2, 1.65, 2.6, 2.2])
 FLOORS = np.array([0.0, 0.3, 0.25, 0.15, 0.15, 0.6, 0.0, 0.1, 0.25])
 
 _TAIL = np.dtype([(name, np.float64) for name in ("seen", "kept", "length", "peak", "low", "reach")])
@@ -40,7 +40,16 @@ class Peaks(Stage):
 
     def strengths(self, measures: Measures, cells: Cells) -> Floats:
         strengths = np.full(measures.sizes.shape, -np.inf)
-        _weigh(measures.sizes, measures.chance, *cells, self._records_for(cells.keys, strengths.shape[1]), strengths, T[0], LIMITS, FLOORS)
+        _weigh(
+            measures.sizes,
+            measures.chance,
+            *cells,
+            self._records_for(cells.keys, cells.restart.shape[1]),
+            strengths,
+            T[0],
+            LIMITS,
+            FLOORS,
+        )
         return strengths
 
 
@@ -52,6 +61,7 @@ def _weigh(
     measures: Floats, chances: Floats, keys: Ints, restart: Bools, in_order: Bools, records: Array, strengths: Floats, t: Tuning,
     limits: Floats, floors: Floats,
 ) -> None:  # fmt: skip
+    handicap = 0.23 * np.log10(measures.shape[1])
     for row in range(len(measures)):
         for column in range(measures.shape[1]):
             if restart[row, column]:
@@ -62,7 +72,7 @@ def _weigh(
                 if np.isnan(measure):
                     continue
                 if tail["reach"] and measure > 0:
-                    strength = min((measure - tail["low"]) / tail["reach"], _STRONGEST)
+                    strength = min((measure - tail["low"]) / tail["reach"], _STRONGEST) - handicap
                     strength = min(strength, max(measure / chances[row, column, symptom], 0.85))
                     strengths[row, column, symptom] = strength
                 if not in_order[row]:
@@ -76,7 +86,7 @@ def _weigh(
 
 
 @inline
-def _close(tail: Array, peaks: Array, t: Tuning, limit: float, floor: float, span: int) -> None:
+def _close(tail: Record, peaks: Array, t: Tuning, limit: float, floor: float, span: int) -> None:
     windows.push(peaks, int(tail["kept"]), tail["peak"])
     tail["kept"] += 1
     tail["length"] = tail["peak"] = 0

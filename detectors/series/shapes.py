@@ -3,6 +3,7 @@
 import numpy as np
 
 from detectors.arrays import Array, inline
+from detectors.series.stage import Record
 
 KEPT = 256
 _LENGTH = 4
@@ -14,7 +15,7 @@ SHAPES = [("kept", np.int64), ("recent", np.float32, (_RECENT,)), ("shapes", np.
 
 
 @inline
-def novelty(series: Array, value: float, distances: Array) -> float:
+def novelty(series: Record, value: float, distances: Array) -> float:
     """NaN while too few stretches are known. `distances` is room for one to each."""
     seen, recent, shapes = int(series["seen"]), series["recent"], series["shapes"]
     recent[seen % _RECENT] = value

@@ -1,11 +1,13 @@
 """What the stages of the series detector have in common."""
 
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from detectors.arrays import Array, Bools, Ints, grown, inline
 from detectors.state import Stateful
+
+Record = Any  # one element of a structured array
 
 
 class Cells(NamedTuple):
@@ -40,15 +42,3 @@ def clear(records: Array, key: int, column: int) -> None:
 @inline
 def clip(value: float, limit: float) -> float:
     return min(max(value, -limit), limit)
-
-
-@inline
-def trimmed_mean(values: Array) -> float:
-    """Of the values that are not NaN, less the highest and the lowest if that leaves any. NaN if there are none."""
-    total, count, lowest, highest = 0.0, 0, np.inf, -np.inf
-    for value in values:
-        if not np.isnan(value):
-            # Summing only what lies between the extremes keeps the digits that a huge one would take.
-            total += 0.0 if count < 2 else min(max(value, lowest), highest)
-            count, lowest, highest = count + 1, min(lowest, value), max(highest, value)
-    return total / (count - 2) if count > 2 else (lowest + highest) / 2

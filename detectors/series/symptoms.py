@@ -6,7 +6,7 @@ import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
 from detectors.series import shapes
-from detectors.series.stage import Cells, Stage, clear, clip
+from detectors.series.stage import Cells, Record, Stage, clear, clip
 
 SYMPTOMS = 9
 SPIKE, JUMP, FLAT, SHIFT, RESTLESS, APART, SHAPE, DRIFT, STAYS_APART = range(SYMPTOMS)  # the plainest first
@@ -19,6 +19,8 @@ _JUMP_TO_NOISE = 1.2
 
 _QUICK, _LATELY, _LONG = 5, 32, 256  # memories, in points
 _MOST_DEVIATIONS = 3.0  # that one point adds to a lasting symptom, so that a spike does not pass for one
+_MOST_JUMPS = 24.0  # times the usual, that one point teaches
+_REPEAT = 0.2
 _STILL = 0.02  # of the usual movement: less is no flatter
 
 FIGURES = np.dtype([(name, np.float64) for name in ("jump", "offset", "drift", "movement", "usual_movement")])
@@ -26,7 +28,7 @@ FIGURES = np.dtype([(name, np.float64) for name in ("jump", "offset", "drift", "
 
 _MEANS = (
     *("quick", "recent_jump", "usual_jump", "shift", "drift", "offset", "slow_offset", "restless"),
-    *("movement", "usual_movement", "due_movement", "moving"),
+    *("movement", "usual_movement", "due_movement", "moving", "repeats"),
 )
 
 
@@ -65,7 +67,7 @@ def _measure(
             measure, chance = sizes[row, column], chances[row, column]
             error, noise = abs(fit["error"]), _JUMP_TO_NOISE * series["usual_jump"]
             measure[SPIKE] = error
-            chance[SPIKE] *= noise
+            chance[SPIKE] = max(chance[SPIKE] * noise, 3 * fit["spread"])
             if not in_order[row]:
                 continue
             series["seen"] += 1
@@ -73,7 +75,9 @@ def _measure(
             measure[JUMP], measure[RESTLESS] = _jump(series, fit["error"])
             measure[SHIFT], measure[DRIFT] = _lasting(series, fit)
             measure[FLAT] = _flatness(series, values[row, column], fit)
-            measure[SHAPE] = np.minimum(shapes.novelty(series, fit["value"], distances), 2 * error)
+            measure[SHAPE] = np.minimum(
+                shapes.novelty(series, fit["value"], distances) / max(fit["habit"], fit["leeway"]), 2 * error
+            )
             chance[SHAPE] = noise * max(chance[SHAPE], _SHAPE_CHANCE * _ratio(measure[SHAPE], error))
             chance[FLAT] /= series["moving"]  # a value that often repeats itself is often flat by chance
             figure["offset"], figure["drift"] = series["offset"] * fit["unit"], series["slow_offset"] * fit["unit"]
@@ -91,21 +95,27 @@ def _ratio(size: float, usual: float) -> float:
 
 
 @inline
-def _jump(series: Array, error: float) -> tuple[float, float]:
+def _limited(size: float, usual: float) -> float:
+    return min(size, _MOST_JUMPS * usual) if usual else size
+
+
+@inline
+def _jump(series: Record, error: float) -> tuple[float, float]:
     """How suddenly the error moved, against how much it has moved lately; and how restless it has been."""
     seen, jump = series["seen"], abs(error - series["quick"])
     # The return to normal is no second jump.
     sudden = _ratio(min(jump, abs(error)), series["recent_jump"] + series["usual_jump"] / 2)
     unrest = min(_ratio(jump, series["usual_jump"]), _MOST_DEVIATIONS)
     series["restless"] = _toward(series["restless"], unrest, SPANS[RESTLESS], seen)
-    series["quick"] = _toward(series["quick"], error, _QUICK, seen)
+    jump = _limited(jump, series["usual_jump"])
+    series["quick"] += np.copysign(jump, error - series["quick"]) / min(_QUICK, seen)
     series["recent_jump"] = _toward(series["recent_jump"], jump, _LATELY, seen)
     series["usual_jump"] = _toward(series["usual_jump"], jump, _LONG, seen)
     return sudden, series["restless"]
 
 
 @inline
-def _lasting(series: Array, fit: Array) -> tuple[float, float]:
+def _lasting(series: Record, fit: Record) -> tuple[float, float]:
     """How far the errors have leant to one side, in the short run and in the long."""
     deviation = clip(_ratio(fit["error"], fit["spread"]), _MOST_DEVIATIONS)
     series["shift"] += (deviation - series["shift"]) / SPANS[SHIFT]
@@ -116,16 +126,18 @@ def _lasting(series: Array, fit: Array) -> tuple[float, float]:
 
 
 @inline
-def _flatness(series: Array, value: float, fit: Array) -> float:
+def _flatness(series: Record, value: float, fit: Record) -> float:
     """How much less the value has moved lately than it usually does at this time."""
-    seen, move = series["seen"] - 1, abs(value - series["last"])
+    seen, move = series["seen"] - 1, _limited(abs(value - series["last"]), series["usual_movement"])
     series["last"] = value
     if not seen:
         return 0.0
     series["movement"] = _toward(series["movement"], move, SPANS[FLAT], seen)
     series["usual_movement"] = _toward(series["usual_movement"], move, _LONG, seen)
     series["moving"] = _toward(series["moving"], move > 0, _LONG, seen)
-    due = series["usual_movement"] * fit["liveliness"] ** 2
+    due = series["usual_movement"] * fit["liveliness"] ** 4
     series["due_movement"] = _toward(series["due_movement"], due, SPANS[FLAT], seen)
-    still = _STILL * series["usual_movement"]
-    return float(np.log(max(_ratio(series["due_movement"], series["movement"] + still), 1.0)))
+    calm = _ratio(series["due_movement"], series["movement"] + _STILL * series["usual_movement"])
+    # Exact repeats tell sooner, in a series that hardly ever has one.
+    series["repeats"] = 0 if move else series["repeats"] + _REPEAT * (series["moving"] * fit["liveliness"]) ** 4
+    return float(max(np.log(max(calm, 1.0)), min(series["repeats"], -np.log(_STILL))))

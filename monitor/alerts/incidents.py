@@ -82,7 +82,9 @@ class Incidents(Stateful):
         if self.policy.values:
             scored = self._what_matters(scored)
         rules = self.policy.threshold, self.policy.resolve_after, self.policy.expire_after
-        changes = _follow(scored.score, *scored.keys, scored.clock, self.statuses, *rules).tolist()
+        changes = _follow(
+            scored.score, scored.keys.slots, scored.keys.fresh, scored.clock, self.statuses, *rules
+        ).tolist()
         if self.policy.expire_after:
             changes = self._with_expiries(changes, scored.clock)
         alerts = []
