@@ -1,6 +1,4 @@
-"""Sets each measure against the peaks that it has reached before in the same series."""
-
-from typing import NamedTuple
+"""Sets each symptom against the peaks that it has reached before in the same series."""
 
 import numpy as np
 
@@ -9,95 +7,88 @@ from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
 from detectors.series.stage import Cells, Record, Stage, clear
 from detectors.series.symptoms import SPANS, SYMPTOMS, Measures
 
+# By symptom: how many widths above the low peaks an anomaly lies, and the least width.
+_LIMITS = np.array([2.0, 1.5, 2.1, 2.1, 2.4, 2.2, 1.65, 2.6, 2.2])
+_LEAST_WIDTHS = np.array([0.0, 0.3, 0.25, 0.15, 0.15, 0.6, 0.0, 0.1, 0.25])
 
-class Tuning(NamedTuple):
-    shortest: float = 8.0
-    longest: float = 64.0
-    growth: float = 16.0
-    low: float = 0.2
-    high: float = 0.9
-    mix: float = 0.4
-    cap: float = 8.0
-    like: float = 0.8
-    least: float = 0.15
-    young: float = 8.0
-    youth: float = 50.0
-    hold: float = 0.8
-    patience: float = 300.0
-
-
-_KEPT = 112
-_LEAST_KEPT = 8
+_KEPT, _LEAST_KEPT = 112, 8  # peaks
+_SHORTEST, _LONGEST, _SHARE_OF_AGE = 8, 64, 1 / 16  # the points of a block
+_LOW, _HIGH = 0.2, 0.9  # the quantiles of the peaks that a width spans
+_LEAST_WIDTH_SHARE = 0.15  # of the low peak
+_RECORD_WEIGHT, _MOST_RECORD = 0.4, 8.0  # the power with which the highest peak raises the limit, and its most widths
+_LIKE, _LEAST_RAISE = 0.8, 1.15  # a peak this near to the highest is like it
+_YOUTH, _YOUTH_SPANS = 50, 8  # points, and spans of its symptom: at that age a limit is twice what it will be
+_ONGOING, _PATIENCE = 0.8, 300  # from this strength a block stays open, for so many points at most
+_BY_CHANCE = 0.85  # the most strength of what noise alone could have done
+_TENFOLD = 0.23  # the strength that makes a normal point ten times rarer
 _STRONGEST = 1e12
-LIMITS = np.array([2.0, 1.5, 2.1, 2.1, 2.4, 2.2, 1.65, 2.6, 2.2])
-FLOORS = np.array([0.0, 0.3, 0.25, 0.15, 0.15, 0.6, 0.0, 0.1, 0.25])
 
 _TAIL = np.dtype([(name, np.float64) for name in ("seen", "kept", "length", "peak", "low", "reach")])
 
 
 class Peaks(Stage):
+    """Keeps the peak of each block of points. A strength is 0 at the low peaks and 1 at the limit of the normal.
+
+    An incident is one peak however long it lasts, so it barely moves the quantiles. The highest peak raises the limit
+    a little, which quietens a bursty series, but never so far as to hide another like it.
+    """
+
     layout = np.dtype([("tails", _TAIL, (SYMPTOMS,)), ("peaks", np.float32, (SYMPTOMS, 2, _KEPT))])
 
     def strengths(self, measures: Measures, cells: Cells) -> Floats:
-        strengths = np.full(measures.sizes.shape, -np.inf)
-        _weigh(
-            measures.sizes,
-            measures.chance,
-            *cells,
-            self._records_for(cells.keys, cells.restart.shape[1]),
-            strengths,
-            T[0],
-            LIMITS,
-            FLOORS,
-        )
+        """By row, column and symptom; minus infinity where there is nothing to tell."""
+        strengths = np.full_like(measures.sizes, -np.inf)
+        records = self._records_for(cells.keys, cells.restart.shape[1])
+        _weigh(measures.sizes, measures.chance, *cells, records, strengths)
         return strengths
-
-
-T = [Tuning()]
 
 
 @kernel
 def _weigh(
-    measures: Floats, chances: Floats, keys: Ints, restart: Bools, in_order: Bools, records: Array, strengths: Floats, t: Tuning,
-    limits: Floats, floors: Floats,
-) -> None:  # fmt: skip
-    handicap = 0.23 * np.log10(measures.shape[1])
-    for row in range(len(measures)):
-        for column in range(measures.shape[1]):
+    sizes: Floats, chance: Floats, keys: Ints, restart: Bools, in_order: Bools, records: Array, strengths: Floats
+) -> None:
+    handicap = _TENFOLD * np.log10(sizes.shape[1])  # each further column is another chance to look strange
+    for row in range(len(sizes)):
+        for column in range(sizes.shape[1]):
             if restart[row, column]:
                 clear(records, keys[row], column)
             series = records[keys[row], column]
             for symptom in range(SYMPTOMS):
-                tail, measure, strength = series["tails"][symptom], measures[row, column, symptom], -np.inf
-                if np.isnan(measure):
-                    continue
-                if tail["reach"] and measure > 0:
-                    strength = min((measure - tail["low"]) / tail["reach"], _STRONGEST) - handicap
-                    strength = min(strength, max(measure / chances[row, column, symptom], 0.85))
+                tail, size, strength = series["tails"][symptom], sizes[row, column, symptom], -np.inf
+                if tail["reach"] and size > 0:
+                    strength = min((size - tail["low"]) / tail["reach"] - handicap, _STRONGEST)
+                    strength = min(strength, max(size / chance[row, column, symptom], _BY_CHANCE))
                     strengths[row, column, symptom] = strength
-                if not in_order[row]:
-                    continue
-                tail["seen"] += 1
-                tail["length"] += 1
-                tail["peak"] = max(tail["peak"], measure)
-                ended = tail["length"] >= min(max(tail["seen"] / t.growth, t.shortest), t.longest)
-                if ended and (strength < t.hold or tail["length"] > t.patience):
-                    _close(tail, series["peaks"][symptom], t, limits[symptom], floors[symptom], SPANS[symptom])
+                if in_order[row] and not np.isnan(size) and _ends_block(tail, size, strength):
+                    _keep_peak(tail, series["peaks"][symptom], symptom)
 
 
 @inline
-def _close(tail: Record, peaks: Array, t: Tuning, limit: float, floor: float, span: int) -> None:
+def _ends_block(tail: Record, size: float, strength: float) -> bool:
+    tail["seen"] += 1
+    tail["length"] += 1
+    tail["peak"] = max(tail["peak"], size)
+    due = min(max(tail["seen"] * _SHARE_OF_AGE, _SHORTEST), _LONGEST) if strength < _ONGOING else _PATIENCE
+    return bool(tail["length"] >= due)
+
+
+@inline
+def _keep_peak(tail: Record, peaks: Array, symptom: int) -> None:
     windows.push(peaks, int(tail["kept"]), tail["peak"])
     tail["kept"] += 1
     tail["length"] = tail["peak"] = 0
-    if tail["kept"] < _LEAST_KEPT:
-        return
-    ordered = peaks[windows.SORTED, : min(int(tail["kept"]), _KEPT)]
-    low, rank = ordered[int(t.low * (len(ordered) - 1))], t.high * (len(ordered) - 1)
-    below = min(int(rank), len(ordered) - 2)
-    high = ordered[below] + (rank - below) * (min(ordered[below + 1], t.cap * ordered[below]) - ordered[below])
-    record = ordered[-1] - low
-    width = max(high - low, t.least * low, floor) or record / 2 / t.cap or 1e-30
-    reach = limit * width * min(max(record / width, 1.0), t.cap) ** t.mix
-    reach = min(reach, max(limit * width * 1.15, t.like * record))
-    tail["low"], tail["reach"] = low, reach * (1 + (t.young * span + t.youth) / tail["seen"])
+    if tail["kept"] >= _LEAST_KEPT:
+        tail["low"], reach = _limit(peaks[windows.SORTED, : min(int(tail["kept"]), _KEPT)], symptom)
+        tail["reach"] = reach * (1 + (_YOUTH + _YOUTH_SPANS * SPANS[symptom]) / tail["seen"])
+
+
+@inline
+def _limit(ordered: Array, symptom: int) -> tuple[float, float]:
+    """The low peak, and how far above it an anomaly starts."""
+    low, rank = ordered[int(_LOW * (len(ordered) - 1))], _HIGH * (len(ordered) - 1)
+    under, over = ordered[int(rank)], ordered[int(rank) + 1]
+    high, record = under + (rank - int(rank)) * (min(over, _MOST_RECORD * under) - under), ordered[-1] - low
+    width = max(high - low, _LEAST_WIDTH_SHARE * low, _LEAST_WIDTHS[symptom]) or record / 2 / _MOST_RECORD or 1e-30
+    reach = _LIMITS[symptom] * width
+    raised = reach * min(max(record / width, 1.0), _MOST_RECORD) ** _RECORD_WEIGHT
+    return low, min(raised, max(_LEAST_RAISE * reach, _LIKE * record))
