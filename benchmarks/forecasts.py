@@ -3,6 +3,7 @@
     MONITOR_DATA=data python benchmarks/forecasts.py --sample 3 --rival-python other-venv/bin/python
 
 statsforecast holds pandas back, so it lives in an environment of its own, whose Python runs this file for its part.
+AutoARIMA takes minutes even on three series; `--rivals MSTL` leaves it out.
 """
 
 import argparse
@@ -67,6 +68,10 @@ def measure(forecaster: Forecaster, sample: int) -> dict[str, Any]:
     return pd.DataFrame(rows).mean().to_dict()
 
 
+def show(name: str, figures: dict[str, float]) -> None:
+    print(f"{name:<16}", *(f"{label} {figure:.4f}" for label, figure in figures.items()), sep="  ", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--sample", type=int, default=3, help="how many of the 414 series")
@@ -79,11 +84,10 @@ def main() -> None:
     if options.as_rival:
         print(json.dumps(measure(rival(options.as_rival), options.sample)))
         return
-    results = {"anomaly-monitor": measure(ours, options.sample)}
+    show("anomaly-monitor", measure(ours, options.sample))
     for name in options.rivals:
         command = [options.rival_python, __file__, "--sample", str(options.sample), "--as-rival", name]
-        results[name] = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-    print(pd.DataFrame(results).T.to_string(float_format="{:.4f}".format))
+        show(name, json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout))
 
 
 if __name__ == "__main__":
