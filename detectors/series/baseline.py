@@ -6,7 +6,6 @@ from detectors import robust, windows
 from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
 from detectors.series import calendar, cycle
 from detectors.series.cadence import DAY, WEEK
-from detectors.series.calendar import ERROR, SWING, VALUE
 from detectors.series.consensus import MOST_CYCLES, Scale
 from detectors.series.stage import Cells, Record, Stage, clear, clip
 
@@ -29,8 +28,7 @@ FIT = np.dtype(
         ("leeway", np.float64),  # how many times the usual error is allowed at this time; at least 1
         ("liveliness", np.float64),  # the share of the usual error that this time has; at most 1
         ("error", np.float64),  # divided by the leeway
-        ("habit", np.float64),  # how many times the ordinary swing this time has; at least 1
-        ("value", np.float64),  # with its swing divided by that
+        ("value", np.float64),
     ]
 )
 
@@ -69,7 +67,7 @@ def _fit(
     values: Floats, moments: Array, keys: Ints, restart: Bools, in_order: Bools, records: Array, start: int, fits: Array
 ) -> int:
     """Fit from cell `start` on. Stops at a cell whose series is due a search for its period; -1 at the end."""
-    usual, past = np.zeros((4, 3)), np.empty(MOST_CYCLES)
+    usual, past = np.zeros(4), np.empty(MOST_CYCLES)
     for cell in range(start, values.size):
         row, column = divmod(cell, values.shape[1])
         if restart[row, column]:
@@ -82,15 +80,15 @@ def _fit(
             _begin(series, values[row, column], moment["tick"])
             continue
         value = clip((values[row, column] - series["anchor"]) / series["unit"], _FURTHEST)
-        _recall(series, moment, usual, past)
-        error, swing = value - _blend(series, usual), value - series["seasons"][_NONE]["level"]
+        usual_errors = _recall(series, moment, past, usual)
+        error = value - _blend(series, usual)
         fit["expected"] = series["anchor"] + (value - error) * series["unit"]
         if abs(error) <= _NEGLIGIBLE * series["swing"] + robust.ROUNDING * abs(fit["expected"]) / series["unit"]:
             error = 0.0
-        _describe(series, usual, value, swing, error, fit)
+        _describe(series, usual_errors, value, error, fit)
         if in_order[row]:
-            _remember(series, moment, usual[DAY, VALUE], value, swing, error)
-            _adapt(series, usual, value, swing, error)
+            _remember(series, moment, usual[DAY], value, error)
+            _adapt(series, usual, value, error)
             if series["seen"] >= series["search_at"]:
                 return cell
     return -1
@@ -113,14 +111,17 @@ def _begin(series: Record, value: float, tick: int) -> None:
 
 
 @inline
-def _recall(series: Record, moment: Record, usual: Floats, past: Floats) -> None:
+def _recall(series: Record, moment: Record, past: Floats, usual: Floats) -> tuple[float, float]:
+    """Fill in each season's usual value, and return the usual errors at this time of day and of week."""
+    days, weeks, open_bins = series["days"][:], series["weeks"][:], series["open_bins"]
     scale = Scale(series["seasons"][_NONE]["level"], series["swing"], series["spread"])
-    calendar.look_up(series["days"][:], series["open_bins"][DAY], moment, DAY, scale, past, usual[DAY])
+    usual[_OWN] = cycle.usual(series, moment["tick"], scale, past)
+    usual[DAY], daily_error = calendar.look_up(days, open_bins[DAY], moment, DAY, scale, past)
     # The week keeps only what the day leaves, so its coarser bins do not blur a sharp daily peak.
-    of_rest = Scale(0.0 if moment["bins"][DAY] else scale.level, scale.swing, scale.spread)
-    calendar.look_up(series["weeks"][:], series["open_bins"][WEEK], moment, WEEK, of_rest, past, usual[WEEK])
-    usual[WEEK, VALUE] += usual[DAY, VALUE] if moment["bins"][DAY] else 0.0
-    usual[_OWN, VALUE] = cycle.usual(series, moment["tick"], scale, past)
+    scale = Scale(0.0 if moment["bins"][DAY] else scale.level, scale.swing, scale.spread)
+    rest, weekly_error = calendar.look_up(weeks, open_bins[WEEK], moment, WEEK, scale, past)
+    usual[WEEK] = rest + (usual[DAY] if moment["bins"][DAY] else 0.0)
+    return daily_error, weekly_error
 
 
 @inline
@@ -129,10 +130,10 @@ def _blend(series: Record, usual: Floats) -> float:
     total, weights = plain["level"], 1.0
     for index in range(_NONE):
         season = series["seasons"][index]
-        if season["seen"] > _TRIAL and plain["miss"] and not np.isnan(usual[index, VALUE]):
+        if season["seen"] > _TRIAL and plain["miss"] and not np.isnan(usual[index]):
             weight = (plain["miss"] / (season["miss"] + _NEGLIGIBLE * plain["miss"])) ** 3
             # A rare peak hardly shows in the average miss, so a season that foresees one is heard all the more.
-            guess = usual[index, VALUE] + season["level"]
+            guess = usual[index] + season["level"]
             weight *= 1 + (_leeway(abs(guess - plain["level"]), series["swing"]) - 1) ** 4
             total += weight * guess
             weights += weight
@@ -140,15 +141,11 @@ def _blend(series: Record, usual: Floats) -> float:
 
 
 @inline
-def _describe(series: Record, usual: Floats, value: float, swing: float, error: float, fit: Record) -> None:
-    usual_swing = np.fmax(usual[DAY, SWING], usual[WEEK, SWING])
-    usual_error = np.fmax(usual[DAY, ERROR], usual[WEEK, ERROR])
+def _describe(series: Record, usual_errors: tuple[float, float], value: float, error: float, fit: Record) -> None:
     fit["unit"], fit["spread"] = series["unit"], series["spread"]
-    fit["leeway"] = _leeway(usual_error, series["spread"])
-    fit["liveliness"] = np.fmin(np.fmin(usual[DAY, ERROR], usual[WEEK, ERROR]) / series["spread"], 1.0)
-    fit["error"] = error / fit["leeway"]
-    fit["habit"] = _leeway(usual_swing, series["swing"])
-    fit["value"] = value - swing + swing / fit["habit"]
+    fit["leeway"] = _leeway(np.fmax(*usual_errors), series["spread"])
+    fit["liveliness"] = np.fmin(np.fmin(*usual_errors) / series["spread"], 1.0)
+    fit["value"], fit["error"] = value, error / fit["leeway"]
 
 
 @inline
@@ -157,22 +154,22 @@ def _leeway(habit: float, spread: float) -> float:
 
 
 @inline
-def _remember(series: Record, moment: Record, daily: float, value: float, swing: float, error: float) -> None:
+def _remember(series: Record, moment: Record, daily: float, value: float, error: float) -> None:
     series["seen"] += 1
     if moment["bins"][DAY]:
-        calendar.note(series["open_bins"][DAY], value, swing, error)
+        calendar.note(series["open_bins"][DAY], value, error)
     if moment["bins"][WEEK]:
-        calendar.note(series["open_bins"][WEEK], value - daily if moment["bins"][DAY] else value, swing, error)
+        calendar.note(series["open_bins"][WEEK], value - daily if moment["bins"][DAY] else value, error)
     cycle.note(series, moment["tick"], value)
 
 
 @inline
-def _adapt(series: Record, usual: Floats, value: float, swing: float, error: float) -> None:
+def _adapt(series: Record, usual: Floats, value: float, error: float) -> None:
     outlier = series["seen"] > 4 * _FIRST and abs(error) > _OUTLIER * series["spread"]
-    plain_miss = series["seasons"][_NONE]["miss"]
+    plain_miss, swing = series["seasons"][_NONE]["miss"], value - series["seasons"][_NONE]["level"]
     for index in range(len(usual)):
         season = series["seasons"][index]
-        miss = value - usual[index, VALUE] - season["level"]
+        miss = value - usual[index] - season["level"]
         if not np.isnan(miss):
             if not season["seen"]:
                 season["miss"] = plain_miss

@@ -8,7 +8,7 @@ from detectors.series.stage import Cells, Record, Stage, clear
 from detectors.series.symptoms import SPANS, SYMPTOMS, Measures
 
 # By symptom: how many widths above the low peaks an anomaly lies, and the least width.
-_LIMITS = np.array([2.0, 1.5, 2.1, 2.1, 2.4, 2.2, 1.65, 2.6, 2.2])
+_LIMITS = np.array([1.8, 1.4, 2.4, 2.0, 2.5, 2.2, 1.6, 2.2, 2.2])
 _LEAST_WIDTHS = np.array([0.0, 0.3, 0.25, 0.15, 0.15, 0.6, 0.0, 0.1, 0.25])
 
 _KEPT, _LEAST_KEPT = 112, 8  # peaks
@@ -17,7 +17,7 @@ _LOW, _HIGH = 0.2, 0.9  # the quantiles of the peaks that a width spans
 _LEAST_WIDTH_SHARE = 0.15  # of the low peak
 _RECORD_WEIGHT, _MOST_RECORD = 0.4, 8.0  # the power with which the highest peak raises the limit, and its most widths
 _LIKE, _LEAST_RAISE = 0.8, 1.15  # a peak this near to the highest is like it
-_YOUTH, _YOUTH_SPANS = 50, 8  # points, and spans of its symptom: at that age a limit is twice what it will be
+_YOUTH, _YOUTH_SPANS = 20, 8  # points, and spans of its symptom: at that age a limit is twice what it will be
 _ONGOING, _PATIENCE = 0.8, 300  # from this strength a block stays open, for so many points at most
 _BY_CHANCE = 0.85  # the most strength of what noise alone could have done
 _TENFOLD = 0.23  # the strength that makes a normal point ten times rarer

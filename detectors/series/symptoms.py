@@ -14,12 +14,13 @@ SPANS = (1, 1, 12, 32, 24, 1, 4, 160, 16)  # the points that each one looks back
 
 # What plain noise reaches about once in a million points. A spike's and a shape's are in its standard deviations.
 _CHANCE = np.array([5.0, 4.5, 1.15, 0.62, 1.75, 5.0, 3.5, 0.24, 0.9])
-_SHAPE_CHANCE = 3.0  # deviations that the point itself must be off, for an odd shape to count
+_LEAST_DEVIATIONS = 3.0  # that the point itself must be off, for a spike or an odd shape to count
 _JUMP_TO_NOISE = 1.2
 
 _QUICK, _LATELY, _LONG = 5, 32, 256  # memories, in points
 _MOST_DEVIATIONS = 3.0  # that one point adds to a lasting symptom, so that a spike does not pass for one
 _MOST_JUMPS = 24.0  # times the usual, that one point teaches
+_LEAP_FADING = 0.8
 _REPEAT = 0.2
 _STILL = 0.02  # of the usual movement: less is no flatter
 
@@ -28,7 +29,7 @@ FIGURES = np.dtype([(name, np.float64) for name in ("jump", "offset", "drift", "
 
 _MEANS = (
     *("quick", "recent_jump", "usual_jump", "shift", "drift", "offset", "slow_offset", "restless"),
-    *("movement", "usual_movement", "due_movement", "moving", "repeats"),
+    *("movement", "usual_movement", "due_movement", "moving", "repeats", "expected", "leap"),
 )
 
 
@@ -67,7 +68,7 @@ def _measure(
             measure, chance = sizes[row, column], chances[row, column]
             error, noise = abs(fit["error"]), _JUMP_TO_NOISE * series["usual_jump"]
             measure[SPIKE] = error
-            chance[SPIKE] = max(chance[SPIKE] * noise, 3 * fit["spread"])
+            chance[SPIKE] = max(chance[SPIKE] * noise, _LEAST_DEVIATIONS * fit["spread"])
             if not in_order[row]:
                 continue
             series["seen"] += 1
@@ -75,10 +76,8 @@ def _measure(
             measure[JUMP], measure[RESTLESS] = _jump(series, fit["error"])
             measure[SHIFT], measure[DRIFT] = _lasting(series, fit)
             measure[FLAT] = _flatness(series, values[row, column], fit)
-            measure[SHAPE] = np.minimum(
-                shapes.novelty(series, fit["value"], distances) / max(fit["habit"], fit["leeway"]), 2 * error
-            )
-            chance[SHAPE] = noise * max(chance[SHAPE], _SHAPE_CHANCE * _ratio(measure[SHAPE], error))
+            measure[SHAPE] = _oddness(series, fit, noise, distances)
+            chance[SHAPE] = noise * max(chance[SHAPE], _LEAST_DEVIATIONS * _ratio(measure[SHAPE], error))
             chance[FLAT] /= series["moving"]  # a value that often repeats itself is often flat by chance
             figure["offset"], figure["drift"] = series["offset"] * fit["unit"], series["slow_offset"] * fit["unit"]
             figure["movement"], figure["usual_movement"] = series["movement"], series["usual_movement"]
@@ -141,3 +140,14 @@ def _flatness(series: Record, value: float, fit: Record) -> float:
     # Exact repeats tell sooner, in a series that hardly ever has one.
     series["repeats"] = 0 if move else series["repeats"] + _REPEAT * (series["moving"] * fit["liveliness"]) ** 4
     return float(max(np.log(max(calm, 1.0)), min(series["repeats"], -np.log(_STILL))))
+
+
+@inline
+def _oddness(series: Record, fit: Record, noise: float, distances: Array) -> float:
+    """How new the latest shape is, beyond any leap that was foreseen."""
+    expected = fit["value"] - fit["error"] * fit["leeway"]
+    leap = abs(expected - series["expected"]) - _LEAST_DEVIATIONS * noise
+    series["expected"], series["leap"] = expected, max(leap, _LEAP_FADING * series["leap"])
+    novelty = shapes.novelty(series, fit["value"], distances) - 2 * series["leap"]
+    # A normal point is not blamed for those before it.
+    return float(np.minimum(novelty / fit["leeway"] ** 2, 2 * abs(fit["error"])))
