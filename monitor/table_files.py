@@ -1,7 +1,9 @@
+# mypy: disable-error-code="import-untyped"
 """Tables that a command writes. A spreadsheet that opens one never runs users' text as a formula."""
 
+import contextlib
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +20,15 @@ _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS, _CELL_DIGITS = 1_048_575, 16_384,
 
 def write_table(frame: pd.DataFrame, path: str | os.PathLike[str], inputs: Collection[Path] = ()) -> None:
     """Write CSV, xlsx or Parquet by the suffix, without the index. None of `inputs` is ever overwritten."""
-    path = Path(path)
+    with table_writer(Path(path), inputs) as write:
+        write(frame)
+
+
+@contextlib.contextmanager
+def table_writer(path: Path, inputs: Collection[Path] = ()) -> Iterator[Callable[[pd.DataFrame], None]]:
+    """`write_table`, with a path that cannot be written refused before the work in the block."""
     with replacing(path, _WRITERS, inputs) as partial:
-        _WRITERS.get(path.suffix.lower(), _write_csv)(frame.rename(columns=str), partial)
+        yield lambda frame: _WRITERS.get(path.suffix.lower(), _write_csv)(frame.rename(columns=str), partial)
 
 
 def as_csv(frame: pd.DataFrame) -> str:
@@ -51,7 +59,7 @@ def _write_parquet(frame: pd.DataFrame, path: Path) -> None:
 
 
 def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
-    import xlsxwriter  # type: ignore[import-untyped]
+    import xlsxwriter
 
     if len(frame) > _SHEET_ROWS or frame.shape[1] > _SHEET_COLUMNS:
         raise InputError(f"a sheet cannot hold {len(frame):,} rows of {frame.shape[1]:,} columns; write CSV or Parquet")

@@ -24,7 +24,7 @@ def sales_38(spiked: bool = False) -> pd.DataFrame:
 
 def rising_366() -> pd.DataFrame:
     dates = pd.date_range("2023-01-01", periods=366)
-    wave = np.sin(2 * np.pi * dates.dayofyear / 365)
+    wave = np.sin(2 * np.pi * dates.day_of_year / 365)
     return pd.DataFrame({"date": dates, "value": np.arange(1, 367) + wave + np.random.RandomState(42).randn(366)})
 
 

@@ -87,7 +87,8 @@ class Dataset:
         if not column.is_name:
             return Role.COUNTER if column.monotonic and self._counts_rows(name) else Role.NUMBER
         identifies = column.parts[-1] in guess._ID or (column.numeric and column.parts[-1] not in guess._CODE)
-        few = column.distinct <= MOST_LEVELS or (not column.numeric and column.distinct < column.filled / 10)
+        descriptive = not column.numeric and not column.words & guess._ENTITY
+        few = column.distinct <= MOST_LEVELS or (descriptive and column.distinct < column.filled / 10)
         return Role.CATEGORY if few and column.distinct < column.filled and not identifies else Role.ID
 
     def time_column(self) -> str | None:

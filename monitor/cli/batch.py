@@ -1,6 +1,8 @@
 """`monitor batch`. Each task hands its options, by name, to the function of the same name in `monitor.batch`."""
 
+import contextlib
 import re
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -129,21 +131,21 @@ def regress(
 
 
 def _run(context: Context) -> None:
-    from pathlib import Path
-
     from monitor import batch
     from monitor.cli import batch_output, console
     from monitor.sources.pipes import spooled
-    from monitor.table_files import write_table
+    from monitor.table_files import table_writer
 
     options = {name: value for name, value in context.params.items() if value is not None}
     file, output, as_json = Path(options.pop("file")), options.pop("output", None), options.pop("json")
     options |= {name: _order(name, options[name]) for name in ("order", "seasonal") if name in options}
     console.announce_compiling()
-    with spooled(file) as source:
-        result = getattr(batch, str(context.info_name))(source, **options)
-    if output:
-        write_table(result.rows, output, [file, Path(options.get("predict", file))])
+    with contextlib.ExitStack() as stack:
+        inputs = [file, Path(options.get("predict", file))]
+        write = stack.enter_context(table_writer(Path(output), inputs)) if output else None
+        result = getattr(batch, str(context.info_name))(stack.enter_context(spooled(file)), **options)
+        if write:
+            write(result.rows)
     if as_json:
         batch_output.print_json(result)
     else:

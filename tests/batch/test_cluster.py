@@ -57,6 +57,11 @@ def test_noise_is_in_no_cluster_and_plots_are_drawn_on_demand():
     assert cluster(frame, "dbscan", eps=1e-6)["sizes"] == []
 
 
+def test_equal_rows_are_one_cluster_and_can_be_plotted():
+    result = cluster(pd.DataFrame({"x": [1.0] * 9, "y": 2.0}))
+    assert (result["sizes"], result["silhouette"], len(result.plots)) == ([9], None, 3)
+
+
 def test_a_distance_that_a_method_cannot_use_is_refused():
     with pytest.raises(InputError, match="euclidean or cosine"):
         cluster(blobs(), distance="manhattan")

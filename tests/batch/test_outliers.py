@@ -85,6 +85,12 @@ def test_an_outlier_does_not_hide_behind_a_centre_of_its_own():
     assert outliers(frame, "kmeans")["outliers"][0]["id"] == 7
 
 
+@pytest.mark.parametrize("method", ["auto", "zscore", "iqr", "kmeans", "lof", "one_class_svm"])
+def test_equal_rows_are_no_outliers_and_hide_none(method):
+    assert ids(outliers(pd.DataFrame({"amount": [5.0] * 300 + [5000] + [5] * 50}), method)) == [300]
+    assert ids(outliers(pd.DataFrame({"amount": [5.0] * 50}), method)) == []
+
+
 def test_a_row_without_values_is_not_scored_and_shifts_no_id():
     frame = noise()
     frame.loc[3], frame.loc[10, "v0"] = np.nan, 99

@@ -80,8 +80,9 @@ def zscore(data: Features, run: Run, *, window: int | None = None) -> Scored:
 def iqr(data: Features, run: Run) -> Scored:
     """The box plot's rule: how many interquartile ranges a value lies beyond a quartile."""
     values, summary = _numbers(data), _summary(data)
-    low, high = summary[["25%", "75%"]].to_numpy().T
-    beyond = np.maximum(np.maximum(low - values, values - high), 0) / np.where(high > low, high - low, np.inf)
+    low, high, deviation = summary[["25%", "75%", "std"]].to_numpy().T
+    width = np.where(high > low, high - low, np.where(deviation > 0, deviation, np.inf))  # most values may be equal
+    beyond = np.maximum(np.maximum(low - values, values - high), 0) / width
     return Scored(np.fmax.reduce(beyond, axis=1), 1.5, summary=summary)
 
 
@@ -132,7 +133,9 @@ def lof(data: Features, run: Run, *, neighbours: int = 20, scale: bool = True) -
 def one_class_svm(
     data: Features, run: Run, *, share: float = 0.05, gamma: float | None = None, scale: bool = True
 ) -> Scored:
-    return Scored(_strangeness(Boundary(share, gamma), data, run, scale), 0.0)
+    score = _strangeness(Boundary(share, gamma), data, run, scale)
+    # Many equal rows can lie on the boundary, and rounding must not put them all outside.
+    return Scored(score, max(float(np.quantile(score, max(1 - 2 * share, 0))), 0.0))
 
 
 def autoencoder(data: Features, run: Run, *, hidden: int | None = None, scale: bool = True) -> Scored:

@@ -17,7 +17,7 @@ def plots(data: Features, scaled: Floats, names: Array, distance: str, seed: int
     sample = Run(seed).sample(len(scaled), _MAPPED_ROWS)
     columns = zip(data.numbers[:_MOST_COLUMNS], data.filled.T, strict=False)
     drawn: list[Plot] = [_densities(column, values, names) for column, values in columns]
-    if scaled.shape[1] > 1:
+    if scaled.shape[1] > 1 and np.ptp(scaled[sample], axis=0).any():  # t-SNE crashes on rows that are all alike
         perplexity = min(30, (len(sample) - 1) / 3)
         x, y = TSNE(perplexity=perplexity, metric=distance, random_state=seed).fit_transform(scaled[sample]).T
         drawn.append(Scatter("The rows by t-SNE", "", "", x, y, names[sample]))

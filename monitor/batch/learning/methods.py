@@ -100,7 +100,7 @@ def pcr(data: Features, seed: int, *, components: int | None = None) -> Learner:
 
 
 def pls(data: Features, seed: int, *, components: int | None = None) -> Learner:
-    return _linear(data, PLSRegression(components or (len(data.names(1)) + 1) // 2, scale=False))
+    return _linear(data, PLSRegression(components or (min(len(data.names(1)), len(data) // 2) + 1) // 2, scale=False))
 
 
 def regression_tree(data: Features, seed: int, *, depth: int | None = None) -> Learner:

@@ -57,6 +57,8 @@ def train(learner: Learner, data: Features, target: Array, folds: int, holdout: 
     rows = np.flatnonzero(target >= 0 if classes else ~np.isnan(target))
     if len(rows) < _LEAST_ROWS:
         raise InputError(f"the target is usable in {counted(len(rows), 'row')}, and a fit needs {_LEAST_ROWS}")
+    if not (np.fmax.reduce(data.coded) > np.fmin.reduce(data.coded)).any():
+        raise InputError(f"there is nothing to learn from: every row has the same {', '.join(data.columns)}")
     if len(rows) < len(target):
         run.note(f"Left out {counted(len(target) - len(rows), 'row')} without a usable target.")
     rows = rows[run.sample(len(rows), learner.most_rows, "The model was fitted and tested")]

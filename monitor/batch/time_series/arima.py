@@ -4,6 +4,7 @@
 import itertools
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from statsmodels.tsa.arima.model import ARIMA
 from statsmodels.tsa.statespace.sarimax import SARIMAX
 
 from detectors.arrays import Floats
-from monitor.batch.time_series.diagnostics import is_flat
+from monitor.batch.time_series.diagnostics import require_noise
 from monitor.batch.time_series.fit import NORMAL_95, Fit, Problem
 from monitor.errors import InputError
 
@@ -75,8 +76,7 @@ def _on_differences(problem: Problem, shape: Shape, constant: bool) -> Fit:
     """Fitted to the differences in z-scores, the result is the same in any units."""
     values, differencing, horizon = problem.values, shape.differencing, problem.horizon
     steps = np.convolve(values, differencing, "valid")
-    if is_flat(steps, values):
-        raise ValueError("its differences never vary, so there is no noise to model; --method trend fits a line")
+    require_noise(steps, values)
     centre = steps.mean() * constant
     scale = np.sqrt(np.mean((steps - centre) ** 2))
     (p, _, q), (seasonal_p, _, seasonal_q) = shape.order, shape.seasonal
@@ -95,7 +95,8 @@ def _on_differences(problem: Problem, shape: Shape, constant: bool) -> Fit:
     ahead = levels.filter([*fitted.values(), result.scale], cov_type="none").get_forecast(horizon)
     parameters = ({"const": mean} if constant else {}) | fitted | {"sigma2": result.scale * scale**2}
     forecast, log_likelihood = path[-horizon:] + scale * ahead.predicted_mean, result.llf - len(steps) * np.log(scale)
-    return _fit(shape, scale * result.resid, forecast, scale * ahead.se_mean, parameters, log_likelihood)
+    fit = _fit(shape, scale * result.resid, forecast, scale * ahead.se_mean, parameters, log_likelihood)
+    return replace(fit, spreads=np.sqrt(result.forecasts_error_cov[0, 0]))
 
 
 def _on_levels(problem: Problem, shape: Shape, constant: bool) -> Fit:

@@ -19,6 +19,11 @@ def is_flat(values: Floats, beside: Floats) -> bool:
     return bool(np.ptp(values) <= 1e-14 * np.abs(beside).max())
 
 
+def require_noise(steps: Floats, values: Floats) -> None:
+    if is_flat(steps, values):
+        raise ValueError("its differences never vary, so there is no noise to model; try --method trend or decompose")
+
+
 def unit_roots(values: Floats) -> list[dict[str, Any]]:
     """The augmented Dickey-Fuller test of the series, and of its differences until one is stationary."""
     tests: list[dict[str, Any]] = []

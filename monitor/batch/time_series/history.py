@@ -38,6 +38,8 @@ class History:
 def read(table: Dataset, time: str | None, value: str | None, run: Run) -> History:
     time = table.time_column() if time is None else table.named([time])[0]
     value = _only_number(table, time) if value is None else value
+    if time is None:
+        run.note("No column of times was found, so the rows were taken as they stand; --time names one.")
     rows = time_order(table, time, run)
     points = pd.Series(cells.numbers(table.column(value))[0][rows], _times(table, time)[rows])
     if points.index.has_duplicates:

@@ -16,7 +16,7 @@ from detectors.seasons import NO_HINTS, find_periods
 from monitor.batch.run import one_of
 from monitor.batch.time_series import arima as arimas
 from monitor.batch.time_series.arima import Order, Shape
-from monitor.batch.time_series.diagnostics import unit_roots
+from monitor.batch.time_series.diagnostics import require_noise, unit_roots
 from monitor.batch.time_series.fit import NORMAL_95, Fit, Problem
 from monitor.errors import InputError
 
@@ -120,6 +120,7 @@ def _volatility_family(lagged_variances: int) -> Callable[..., Fit]:
 
         values, summed = problem.values, problem.differences > 0
         steps = np.diff(values) if summed else values
+        require_noise(steps, values)
         centre, scale = steps.mean(), steps.std()
         fit = arch_model((steps - centre) / scale, p=lags, q=lagged_variances, rescale=False).fit(disp="off")
         variance = fit.forecast(horizon=problem.horizon).variance.to_numpy()[-1] * scale**2
