@@ -26,7 +26,7 @@ class LocalDensity(ScaledModel):
         self.known = Neighbours(scaled)
         distances, points = self.known.others(scaled, self.count)
         # Equal rows would have no radius, and every row beside them an endless factor.
-        least = np.median(distances[distances > 0]) if distances.any() else 1.0
+        least = min(np.median(distances[distances > 0]), scaled.std(axis=0).max() / 2) if distances.any() else 1.0
         self.radii = np.where(distances[:, -1] > 0, distances[:, -1], least)
         self.densities = 1 / self._reach(distances, points)
 

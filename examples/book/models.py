@@ -19,7 +19,7 @@ def logistic(folder):
     yield Figure("columns kept by stability selection", four, selected["selected"])
     yield Figure("training accuracy", 0.8142857, selected["train_accuracy"], 1e-7)
     yield Figure("by liblinear", 0.8142857, fitted(columns=four, solver="liblinear")["train_accuracy"], 1e-7)
-    free = fitted(columns=four, c=np.inf, solver="newton-cholesky")
+    free = fitted(columns=four, c=np.inf)
     yield Figure("with no penalty", 0.8142857, free["train_accuracy"], 1e-7)
     coefficients = [*free["coefficients"].values(), free["intercept"]]
     yield Figure("its coefficients", [-0.242598, -0.081245, 0.088267, 0.572998, -0.791067], coefficients, 1e-3)

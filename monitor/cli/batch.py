@@ -106,7 +106,7 @@ def classify(
     folds: o.Folds = 5, holdout: o.Holdout = None,
     select: Annotated[str | None, Option(metavar="HOW", help="logistic: by stability or coefficients.")] = None,
     c: Annotated[float | None, Option(metavar="X", help="logistic, svm: 1 over the penalty; inf for none.")] = None,
-    solver: Annotated[str | None, Option(metavar="NAME", help="logistic: lbfgs, liblinear or newton-cholesky.")] = None,
+    solver: Annotated[str | None, Option(metavar="NAME", help="logistic: newton-cholesky, lbfgs or liblinear.")] = None,
     prune: Annotated[bool | None, Option("--prune/--no-prune", help="id3, c45: on by default.")] = None,
     depth: o.Depth = None, trees: o.Trees = None, gamma: o.Gamma = None, hidden: o.Hidden = None,
     seed: o.Seed = 0, encoding: Encoding = "utf-8", json: o.Json = False, output: o.Output = None,

@@ -59,6 +59,15 @@ def test_coefficients_are_in_the_columns_own_units(method, options):
     assert result["coefficients"] | {"intercept": result["intercept"]} == pytest.approx(expected, abs=0.01)
 
 
+def test_logistic_regression_is_not_stalled_by_a_huge_column():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"assets": random.normal(5e8, 1e8, 500), "ratio": random.normal(5, 2, 500)})
+    frame["y"] = frame["ratio"] + frame["assets"] / 1e8 > 10
+    result = classify(frame, "y")
+    assert result["test_accuracy"] > 0.97
+    assert result["coefficients"]["assets"] * 1e8 == pytest.approx(result["coefficients"]["ratio"], rel=0.3)
+
+
 def test_a_polynomial_is_recovered():
     x = np.linspace(-3, 7, 30)
     result = regress(pd.DataFrame({"x": x, "y": 1 + 2 * x - 3 * x**2}), "y", "polynomial")

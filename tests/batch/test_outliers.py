@@ -59,7 +59,24 @@ def test_the_default_finds_the_shop_anomalies_and_the_flat_stretch_in_other_draw
     flat = generated.sines(seed)[1]
     assert set(range(200, 220)) <= set(ids(outliers(flat))) <= set(range(198, 224))
     first = series(flat, order=(0, 0, 0))["anomalies"][0]
-    assert (first["start"], first["reason"]) == (200, "the value stays at 0 for 20 points")
+    assert (first["start"], first["reason"]) == (200, "value stays at 0 for 20 points")
+
+
+@pytest.mark.parametrize(("length", "spike"), [(100, 60), (600, 20), (600, 450)])
+def test_a_value_that_is_odd_only_for_its_time_is_found_early_or_late(length, spike):
+    wave = 10 * np.sin(np.arange(length) / 10) + np.random.default_rng(0).normal(0, 0.2, length)
+    wave[spike] -= 8 * np.sign(wave[spike])
+    frame = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=length), "load": wave})[::-1]
+    first = outliers(frame)["outliers"][0]
+    assert first["id"] == length - 1 - spike
+    assert f"is {'above' if spike == 60 else 'below'} the" in first["reason"]
+
+
+def test_a_stretch_that_is_nearly_flat_is_found():
+    flat = generated.sines()[1]
+    flat.loc[200:229, "value"] = np.random.default_rng(0).normal(0, 1e-3, 30)
+    spells = series(flat, order=(0, 0, 0))["anomalies"]
+    assert any(200 <= each["start"] < each["end"] <= 232 and "flat" in each["reason"] for each in spells)
 
 
 def test_a_series_that_rests_every_night_is_not_flagged_for_it():

@@ -48,9 +48,9 @@ def also_as_series(scored: Scored, data: Features, table: Dataset, rows: Ints, t
     for name, values in zip(data.numbers, data.values.T, strict=True):
         if _follows_itself(values[order], bool(time)):
             run.note(f"{name} was also judged as a series.")
-            in_order, reasons = stretches.judge(values[order])
+            in_order, reasons = stretches.judge(values[order], name)
             stronger = {point: reason for point, reason in reasons.items() if in_order[point] > score[order[point]]}
-            remarks |= {int(order[point]): f"{name} {reason}" for point, reason in stronger.items()}
+            remarks |= {int(order[point]): reason for point, reason in stronger.items()}
             score[order] = np.maximum(score[order], in_order)
     return scored._replace(score=score, remarks=remarks)
 

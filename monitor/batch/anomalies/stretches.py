@@ -1,14 +1,19 @@
 """Anomalies that show only in the order of a series."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
-from detectors import Arima, Detector, Verdict
+from detectors import Arima, Detector, SeriesDetector, Verdict
 from detectors.arrays import Floats, Ints
+from detectors.contract import Rows
+from monitor.features.inputs import compare
+from monitor.features.symptom_words import diagnose
 from monitor.wording import number
 
 THRESHOLD = 3.0
-_LEAD, _SHORTEST_FLAT = 128, 5
+_LEAD, _SHORTEST_FLAT, _LONG_ENOUGH, _BACKWARDS = 128, 5, 200, 5000
 
 
 def primed(detector: Detector, values: Floats) -> Verdict:
@@ -18,29 +23,55 @@ def primed(detector: Detector, values: Floats) -> Verdict:
     return detector.process(np.vstack((lead, values))).part(slice(_LEAD, None))
 
 
-def judge(values: Floats) -> tuple[Floats, dict[int, str]]:
+def judge(values: Floats, name: str) -> tuple[Floats, dict[int, str]]:
     """Each point's score, and what is wrong with each point above `THRESHOLD`."""
-    verdict, (stuck, lengths) = primed(Arima(), values[:, None]), _flat_runs(values)
-    odd = np.nan_to_num(verdict.score) - 2
+    odd, describe = (_by_symptoms if np.isfinite(values).sum() >= _LONG_ENOUGH else _by_forecast)(values, name)
+    stuck, lengths = _flat_runs(values)
 
     def remark(point: int) -> str:
-        seen, expected = float(values[point]), float(verdict.expected[point, 0])
         if stuck[point] > THRESHOLD:
-            return f"stays at {number(seen)} for {lengths[point]:,} points"
-        return f"is {number(seen, expected)}, expected {number(expected, seen)}"
+            return f"{name} stays at {number(float(values[point]))} for {lengths[point]:,} points"
+        return describe(point)
 
-    score = np.maximum(odd, stuck)
-    return score, {int(point): remark(int(point)) for point in np.flatnonzero(score > THRESHOLD)}
+    score = np.fmax(odd, stuck)
+    return score, {point: remark(point) for point in np.flatnonzero(score > THRESHOLD).tolist()}
 
 
-def stretches(values: Floats) -> pd.DataFrame:
+def stretches(values: Floats, name: str) -> pd.DataFrame:
     """Each run of anomalous points, strangest first: `start`, `end` (inclusive), `score` and `reason`."""
-    score, remarks = judge(values)
+    score, remarks = judge(values, name)
     runs = np.flatnonzero(np.diff(score > THRESHOLD, prepend=False, append=False)).reshape(-1, 2)
     peaks = np.array([start + score[start:stop].argmax() for start, stop in runs], np.int64)
     found = {"start": runs[:, 0], "end": runs[:, 1] - 1, "score": score[peaks]}
-    table = pd.DataFrame(found | {"reason": [f"the value {remarks[peak]}" for peak in peaks]})
+    table = pd.DataFrame(found | {"reason": [remarks[peak] for peak in peaks]})
     return table.sort_values("score", ascending=False, kind="stable", ignore_index=True)
+
+
+def _by_symptoms(values: Floats, name: str) -> tuple[Floats, Callable[[int], str]]:
+    """The live detector. The points that it spends on warming up are judged by a second one that runs backwards."""
+
+    def run(points: Floats) -> tuple[Floats, Callable[[int], str]]:
+        rows = Rows(points[:, None], np.zeros(len(points), np.int64), np.zeros(len(points), np.bool_))
+        verdict, diagnosis = SeriesDetector().diagnose(rows)
+        return verdict.score, lambda point: diagnose((name,), rows.values, point, 0, verdict, diagnosis).text
+
+    start = values[:_BACKWARDS]
+    (surprise, forwards), (early, backwards) = run(values), run(start[::-1])
+    unjudged = np.isnan(surprise)
+    surprise[: len(start)] = np.where(unjudged[: len(start)], early[::-1], surprise[: len(start)])
+
+    def describe(point: int) -> str:
+        if unjudged[point]:
+            return backwards(len(start) - 1 - point).replace("just before", "just after")
+        return forwards(point)
+
+    return surprise - 1, describe  # that detector's anomalies start at a surprise of 4
+
+
+def _by_forecast(values: Floats, name: str) -> tuple[Floats, Callable[[int], str]]:
+    """A short series shows little but spikes: points five deviations from their forecast."""
+    verdict = primed(Arima(), values[:, None])
+    return verdict.score - 2, lambda point: compare(name, float(values[point]), float(verdict.expected[point, 0])).text
 
 
 def _flat_runs(values: Floats) -> tuple[Floats, Ints]:

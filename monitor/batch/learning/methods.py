@@ -16,6 +16,7 @@ from sklearn.svm import SVC
 from monitor.batch.features import Features
 from monitor.batch.learning.bayes import BayesNetwork
 from monitor.batch.learning.entropy_tree import EntropyTree
+from monitor.batch.learning.logistic import Logistic
 from monitor.batch.learning.selection import Stability
 from monitor.batch.run import one_of
 from monitor.errors import InputError
@@ -35,9 +36,11 @@ def _steps(**steps: Any) -> Pipeline:
     return Pipeline([(name, step) for name, step in filled.items() if step is not None])
 
 
-def logistic(data: Features, seed: int, *, c: float = 1.0, solver: str = "lbfgs", select: str | None = None) -> Learner:
+def logistic(
+    data: Features, seed: int, *, c: float = 1.0, solver: str = "newton-cholesky", select: str | None = None
+) -> Learner:
     def model() -> Any:
-        return linear_model.LogisticRegression(C=c, solver=solver, max_iter=2000, random_state=seed)
+        return Logistic(C=c, solver=solver, max_iter=2000, random_state=seed)
 
     one_of("the solver", solver, "lbfgs", "liblinear", "newton-cholesky")
     selectors = {"stability": Stability(seed), "coefficients": SelectFromModel(model())}

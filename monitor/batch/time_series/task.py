@@ -53,7 +53,7 @@ def series(
         correlations = diagnostics.correlations(varying[-1])
         exact = diagnostics.is_flat(fit.residuals / 100, values)
         residuals = pd.DataFrame() if exact else diagnostics.residual_tests(fit.residuals / fit.spreads, fit.arma_terms)
-        period, anomalies = methods.main_period(values), stretches(history.observed)
+        period, anomalies = methods.main_period(values), stretches(history.observed, history.name)
 
     findings = [
         f"{name} is {'not ' * (not test['stationary'])}stationary by the ADF test (p {test['p_value']:.3g})."
