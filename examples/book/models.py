@@ -72,6 +72,8 @@ def kmeans(folder):
     found = cluster(folder / "consumption_data.xls", k=3, id="Id")
     yield Figure("sizes", [559, 341, 40], found["sizes"])
     yield Figure("inertia", 1546.302, found["inertia"], 1e-3)
+    others = [cluster(folder / "consumption_data.xls", k=3, seed=seed)["sizes"] for seed in (1, 2, 3)]
+    yield Figure("with other seeds", [[559, 341, 40]] * 3, others)
     centres = [[-0.149353, -0.658893, -0.271780], [-0.160451, 1.114802, 0.392844], [3.455055, -0.295654, 0.449123]]
     for place, (centre, ours) in enumerate(zip(centres, found["centres"], strict=True)):
         yield Figure(f"centre {place}", centre, ours, 1e-6)
