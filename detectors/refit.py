@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
 
 import numpy as np
 
@@ -20,6 +21,16 @@ _AGE_AFTER_DRIFT = 512
 _LAG_SHARE, _LONGEST_LAG = 8, 16384  # a fit takes over after an eighth of the schedule's age
 
 _Fit = tuple[Fitted, float, float]  # a model, and the median and deviation of its scores on its own rows
+
+
+Data, Model = TypeVar("Data"), TypeVar("Model")
+
+
+def in_background(fit: Callable[[Data], Model], rows: Data) -> Future[Model]:
+    worker = ThreadPoolExecutor(1, "refit")
+    future = worker.submit(fit, rows)
+    worker.shutdown(wait=False)
+    return future
 
 
 class Refit(Detector):
@@ -91,9 +102,7 @@ class Refit(Detector):
         self._fit_in_background()
 
     def _fit_in_background(self) -> None:
-        worker = ThreadPoolExecutor(1, "refit")
-        self._pending = worker.submit(self._fit, self.training)
-        worker.shutdown(wait=False)
+        self._pending = in_background(self._fit, self.training)
 
     def _fit(self, values: Floats) -> _Fit:
         model, verdict = self.new_model(), Verdict.blank(*values.shape)

@@ -12,7 +12,9 @@ from monitor.config.load import ConfigLike, load_config
 from monitor.config.schema import Config
 from monitor.decode.decoder import Decoder
 from monitor.decode.set_aside import SetAside
+from monitor.errors import InputError
 from monitor.infer.guess import SAMPLE_ROWS, infer
+from monitor.labels.reports import ReportDecoder, filed_reports, joined
 from monitor.pipeline import Outcome, Pipeline
 from monitor.replays.runner import Order, run_replay
 from monitor.sources.opening import Source, open_source
@@ -46,8 +48,9 @@ class Monitor:
 
     def __init__(self, config: ConfigLike) -> None:
         self.config = load_config(config)
-        self._decoder = Decoder(self.config.fields)
+        self._decoder = Decoder(self.config.fields, self.config.labels)
         self._pipeline = Pipeline(self.config)
+        self._pipeline.receive(filed_reports(self.config))
 
     def process(self, events: TableLike) -> Result:
         """Score the next events, in arrival order. `row` counts on from the last call.
@@ -56,9 +59,17 @@ class Monitor:
         """
         decoder = self._decoder
         source = TableSource(events, first_row=decoder.rows)
-        batches = source.batches(decoder.columns, decoder.columns if decoder.rows else ()) if len(source) else ()
+        optional = decoder.columns if decoder.rows else decoder.columns[len(self.config.fields.columns) :]
+        batches = source.batches(decoder.columns, optional) if len(source) else ()
         outcomes = [self._pipeline.process(decoder.decode(batch)) for batch in batches]
         return Result(outcomes or [self._pipeline.nothing([])], self.config)
+
+    def report(self, reports: TableLike) -> None:
+        """Take chargebacks or verdicts on earlier events, with the fields that `labels.reports` names."""
+        if not (self.config.labels and self.config.labels.reports):
+            raise InputError("reports need labels.reports in the config; it may be empty, as {}")
+        decoder = ReportDecoder(self.config)
+        self._pipeline.receive(joined(map(decoder.decode, TableSource(reports).batches(decoder.columns))))
 
 
 def replay(

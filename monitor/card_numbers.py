@@ -31,6 +31,11 @@ def mask(text: str, tag: str = "") -> str:
     return _CANDIDATE.sub(masked, text)
 
 
+def without_card(event_id: str | None, key: str | None) -> str | None:
+    """One long id in ten passes for a card number, so an id loses only the card that is its own event's key."""
+    return event_id.replace(key, mask(key)) if event_id and key else event_id
+
+
 def mask_record(content: bytes, tag: str) -> bytes:
     """In binary content a number has no clear ends, so there every long run of digits is masked."""
     try:

@@ -47,7 +47,7 @@ def replay(
         outputs = stack.enter_context(open_outputs(scores, alerts, set_aside, [*files, *filter(None, [config])]))
         with console.progress_bar("Replaying") as advance:
             summary = Summary(lambda: advance(history.progress))
-            replayed = run_replay(history, settings, [*outputs, summary], order, batch_size)
+            replayed = run_replay(history, settings, [*outputs, summary], order, batch_size, state)
         if save:
             save(replayed.pipeline)
     summary.show(replayed, {"scores": scores, "alerts": alerts, "set-aside rows": set_aside, "state": state})

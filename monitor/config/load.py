@@ -10,6 +10,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from monitor import secrets
+from monitor.config.checks import check
 from monitor.config.schema import Config
 from monitor.errors import InputError
 
@@ -27,10 +28,15 @@ def load_config(given: ConfigLike) -> Config:
     if isinstance(given, Config):
         return given
     origin, content = ("config", dict(given)) if isinstance(given, Mapping) else (str(given), _read_yaml(Path(given)))
+    content = secrets.expand(content, origin)
     try:
-        return Config.model_validate(secrets.expand(content, origin))
+        config = Config.model_validate(content)
+        check(config)
     except ValidationError as error:
         raise InputError(secrets.redact(f"{origin}: {_describe(error.errors()[0])}")) from None
+    except ValueError as error:
+        raise InputError(f"{origin}: {error}") from None
+    return config
 
 
 def _read_yaml(path: Path) -> Any:

@@ -12,9 +12,10 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from monitor.config.connections import DeadLetters, Scores, Sink, Source, State, local_folder
 from monitor.config.detector_specs import DetectorSpec
+from monitor.config.fraud import Labels, Rule, Statuses, Window
 from monitor.config.presets import PRESETS
 from monitor.config.presets.preset import Preset
-from monitor.config.section import Duration, Name, Names, Period, Section, Zone
+from monitor.config.section import Name, Names, Period, Section, Zone
 from monitor.errors import did_you_mean
 
 
@@ -31,6 +32,8 @@ class Fields(Section):
     categories: Names = ()
     currency: Name | None = None
     status: Name | None = None
+    latitude: Name | None = None
+    longitude: Name | None = None
 
     @property
     def texts(self) -> list[str]:
@@ -40,19 +43,16 @@ class Fields(Section):
 
     @property
     def columns(self) -> list[str]:
-        return [*([self.time] if self.time else []), *self.texts, *self.values]
+        return [name for name in (self.time, *self.texts, *self.values, self.latitude, self.longitude) if name]
 
     @model_validator(mode="after")
     def _one_role_each(self) -> Self:
         for name, count in Counter(self.columns).items():
             if count > 1:
                 raise ValueError(f"{name!r} is named {count} times; a column plays one role")
+        if bool(self.latitude) != bool(self.longitude):
+            raise ValueError("latitude and longitude are named together")
         return self
-
-
-class Labels(Section):
-    column: Name
-    delay: Duration = timedelta(0)
 
 
 class Alerts(Section):
@@ -74,6 +74,7 @@ class Buckets(Section):
 
 class Limits(Section):
     keys: int = Field(ge=1, lt=2**31)
+    window_events: int = Field(default=5_000_000, ge=2, lt=2**30)
     ids: int = Field(default=1_000_000, ge=1, lt=2**31)
 
 
@@ -94,6 +95,9 @@ class Config(Section):
     source: Source = Source()
     fields: Fields
     labels: Labels | None = None
+    statuses: Statuses = Statuses()
+    windows: dict[Name, Window] = {}
+    rules: tuple[Rule, ...] = ()
     detectors: tuple[DetectorSpec, ...] = Field(min_length=1)
     buckets: Buckets = Buckets()
     alerts: Alerts
@@ -151,49 +155,3 @@ class Config(Section):
         if preset not in PRESETS:
             raise ValueError(f"unknown preset {preset!r}{did_you_mean(preset, PRESETS)}")
         return preset
-
-    @model_validator(mode="after")
-    def _fields_suit_the_preset(self) -> Self:
-        for role in self.defaults.needs:
-            if not getattr(self.fields, role):
-                raise ValueError(f"the {self.preset} preset needs fields.{role}")
-        for role in self.defaults.refuses:
-            if getattr(self.fields, role):
-                raise ValueError(f"the {self.preset} preset has no use for fields.{role}; the transactions preset has")
-        if self.alerts.expire_after and not self.fields.time:
-            raise ValueError("alerts.expire_after needs fields.time")
-        if self.labels and self.labels.column in self.fields.columns:
-            raise ValueError(f"the label {self.labels.column!r} is also under fields, which would give the answer away")
-        return self
-
-    @model_validator(mode="after")
-    def _topics_have_a_cluster(self) -> Self:
-        kafka = self.source.kafka
-        for topic in (self.dead_letters.topic, self.scores.topic, *(sink.topic for sink in self.alerts.to)):
-            if topic and not kafka:
-                raise ValueError(f"the topic {topic!r} is written to the source's cluster, so it needs source.kafka")
-            if kafka and topic == kafka.topic:
-                raise ValueError(f"the monitor would write to {topic!r}, which it reads")
-        names = [sink.name for sink in self.alerts.to] + [f"file {self.dead_letters.file}"]
-        if len(set(names)) < len(names):
-            raise ValueError("a destination is named twice under alerts.to and dead_letters")
-        return self
-
-    @model_validator(mode="after")
-    def _splits_cleanly(self) -> Self:
-        if not (self.source.kafka and self.source.kafka.sharded):
-            return self
-        if not self.fields.key:
-            raise ValueError("sharding needs fields.key, and a topic that is partitioned by it; or turn it off")
-        if self.fields.entities:
-            raise ValueError(
-                f"when sharded, each partition would see only part of a {self.fields.entities[0]}'s events. Drop "
-                "fields.entities and watch it with a second monitor, on a topic keyed by it; or turn sharding off"
-            )
-        if self.preset == "transactions" and any(spec.kind == "arima" for spec in self.detectors):
-            raise ValueError(
-                "when sharded, arima would see only part of the stream's volume. List the other detectors: `detectors: "
-                "[zscore, kmeans, half_space_trees, isolation_forest]`, and watch the volume with a second, "
-                "unsharded monitor that has `detectors: [arima]`"
-            )
-        return self

@@ -6,20 +6,22 @@ import numpy as np
 import pyarrow as pa
 
 from detectors.arrays import Bools
+from monitor.config.fraud import Labels
 from monitor.config.schema import Fields
 from monitor.decode import cells
 from monitor.decode.cells import Fault
 from monitor.decode.digests import ABSENT, digests
 from monitor.decode.events import FIRST_VALUE, KEY, RECORD, TIME, Events
+from monitor.decode.verdicts import verdicts
 from monitor.sources.batch import Batch, Records
 
 
 class Decoder:
     """Numbers the records as it goes. One is usable if it has its time, its key and at least one value."""
 
-    def __init__(self, fields: Fields, label: str | None = None) -> None:
-        self.fields, self.label = fields, label
-        self.columns = fields.columns + ([label] if label else [])
+    def __init__(self, fields: Fields, labels: Labels | None = None) -> None:
+        self.fields, self.label = fields, labels.column if labels else None
+        self.columns = fields.columns + ([self.label] if self.label else [])
         self.rows = 0
 
     def decode(self, batch: Batch) -> Events:
@@ -42,15 +44,18 @@ class Decoder:
         values = np.empty((count, len(fields.values)))
         for index, name in enumerate(fields.values):
             values[:, index], faults[:, FIRST_VALUE + index] = cells.numbers(column(name))
-        label = cells.numbers(column(self.label))[0] if self.label else np.full(count, np.nan)
+        place = np.empty((count, 0))
+        if fields.latitude and fields.longitude:
+            place = np.column_stack([cells.numbers(column(name))[0] for name in (fields.latitude, fields.longitude)])
+        label = verdicts(column(self.label)) if self.label else np.full(count, np.nan)
         usable = np.asarray(~(faults[:, :FIRST_VALUE].any(axis=1) | faults[:, FIRST_VALUE:].all(axis=1)))
 
         rows = np.arange(self.rows, self.rows + count)
         self.rows += count
         content = _content(records, usable)
         return Events(
-            rows, batch.origin, records.offset, time, values, texts, digested, label, faults, usable, content,
-            batch.locate,
+            rows, batch.origin, records.offset, time, values, texts, digested, place, label, faults, usable,
+            content, batch.locate,
         )  # fmt: skip
 
 

@@ -20,6 +20,18 @@ def digests(column: pa.Array) -> Array:
     return result
 
 
+def paired(first: Array, second: Array) -> Array:
+    """One digest for each pair; absent where the first is."""
+    return np.asarray(scrambled(first * _ODD + second) * (first != ABSENT))
+
+
+def scrambled(numbers: Array) -> Array:
+    """64 bits that look random."""
+    mixed = (numbers.astype(np.uint64) + _ODD) * _ODD
+    mixed = (mixed ^ mixed >> _SHIFT) * _ODD
+    return np.asarray((mixed ^ mixed >> _SHIFT) * _ODD)
+
+
 @kernel
 def _digest(starts: Array, content: Array) -> Array:
     result = np.empty(len(starts) - 1, np.uint64)

@@ -11,6 +11,7 @@ from detectors.arrays import Array, Bools, Floats, Ints
 from monitor.sources.batch import Locate
 
 RECORD, TIME, KEY, FIRST_VALUE = range(4)  # the columns of `Events.faults`
+BAD_LABEL = -1.0
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,10 @@ class Events:
     values: Floats
     texts: dict[str, pa.Array]
     digests: dict[str, Array]
+    place: Floats
+    """Latitude and longitude; no columns without those fields."""
     label: Floats
+    """1 for fraud, 0 for genuine, NaN for none, and `BAD_LABEL` for a cell that holds something else."""
     faults: Array
     usable: Bools
     content: pa.Array

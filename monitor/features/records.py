@@ -3,15 +3,12 @@
 import numpy as np
 import pyarrow as pa
 
-from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
-from detectors.state import Stateful
+from detectors.arrays import Floats
 from monitor.config.schema import Config
 from monitor.decode.events import Events
 from monitor.features.inputs import Explain, Features, Finding, Inputs, View, as_given
-from monitor.features.slots import NO_SLOT, Keys, Slots
-
-_MEMORY = 50_000  # rows after which a sighting has faded to 1/e
-_SIGHTINGS = np.dtype([("weight", np.float64), ("at_row", np.int64)])
+from monitor.features.shares import Shares
+from monitor.features.slots import Keys
 
 
 class Records(Features):
@@ -33,35 +30,6 @@ class Records(Features):
             columns.append(_rarity(share))
             explain.append(_rarity_explainer(name, events.texts[name], share))
         return Inputs(given, View(np.column_stack(columns), explain))
-
-
-class Shares(Stateful):
-    """The share of recent rows that had each value of a category."""
-
-    learned = ("slots", "sightings", "rows")
-
-    def __init__(self, capacity: int) -> None:
-        self.slots = Slots(capacity)
-        self.sightings: Array = np.zeros(0, _SIGHTINGS)
-        self.rows = 0
-
-    def of(self, digests: Array) -> Floats:
-        keys = self.slots.assign(digests)
-        self.sightings = grown(self.sightings, keys.slots)
-        self.rows += len(digests)
-        return _shares(*keys, self.sightings, self.rows - len(digests))
-
-
-@kernel
-def _shares(slots: Ints, fresh: Bools, sightings: Array, rows_before: int) -> Floats:
-    shares = np.full(len(slots), np.nan)
-    for row in range(len(slots)):
-        if slots[row] != NO_SLOT:
-            own, now = sightings[slots[row]], rows_before + row + 1
-            kept = 0.0 if fresh[row] else own["weight"] * np.exp((own["at_row"] - now) / _MEMORY)
-            own["weight"], own["at_row"] = kept + 1, now
-            shares[row] = own["weight"] / (np.expm1(-now / _MEMORY) / np.expm1(-1 / _MEMORY))
-    return shares
 
 
 def _rarity(share: Floats) -> Floats:

@@ -33,11 +33,11 @@ class Feed:
         self._topic, self._reader, self._ends, self._status = kafka.topic, reader, ends, status
         self._merges = {shard: Merge(shard.positions.offsets) for shard in shards}
         self._next = {each: offset for shard in shards for each, offset in shard.positions.offsets.items()}
-        self._decoder = Decoder(config.fields)
+        self._decoder = Decoder(config.fields, config.labels)
         self._payloads = Payloads(self._decoder.columns, kafka.schema_registry)
         # A state that has scored events has proved its fields, and a run of odd messages must not stop it for good.
-        proved = any(shard.pipeline.arrivals.events for shard in shards)
-        self._check = FieldCheck([] if proved else self._decoder.columns, f"the topic {kafka.topic}")
+        proved = any(shard.pipeline.keys.used for shard in shards)
+        self._check = FieldCheck([] if proved else config.fields.columns, f"the topic {kafka.topic}")
         self._unparsed: Fetched | None = None
         self._paused: set[int] = set()
         self.caught_up = False

@@ -73,6 +73,7 @@ class KafkaWorker:
         except (KafkaFailure, OSError) as failure:
             if self.orders.stop.is_set() or (not self.status.ready and time.monotonic() > self._give_up_at):
                 raise
+            self.status.checkpoint_failures += isinstance(failure, OSError)
             log.warning("Cannot work on the partitions, and will start again from the checkpoint: %s", failure)
             self.orders.stop.wait(_RETRY_SECONDS)
             return False

@@ -30,7 +30,7 @@ class Recovered:
 
 def recover(config: Config, shard: int | None, reset: bool, notes: Collection[str] = ()) -> Recovered:
     """`notes` is the metadata of the group's commits."""
-    recovered = Recovered(Pipeline(config, shard))
+    recovered = Recovered(Pipeline(config, shard, config.state_dir))
     if not config.state_dir:
         return recovered
     source = recovered.checkpoints = Checkpoints(config.state_dir, shard)

@@ -30,7 +30,9 @@ def run_live(config: Config, orders: Orders) -> Tally:
             KafkaWorker(config, kafka, orders, status).run()
         else:
             log.info("Reading standard input")
-            batches = StandardInput(config.fields.columns).batches(orders.stop.is_set)
+            batches = StandardInput(
+                config.fields.columns, label=config.labels.column if config.labels else None
+            ).batches(orders.stop.is_set)
             _watch(recover(config, None, orders.reset_state), batches, orders.stop, status)
     return status.tally
 
@@ -53,7 +55,7 @@ def _serving(config: Config) -> Iterator[Status]:
 
 def _watch(recovered: Recovered, batches: Iterable[list[Batch]], stop: threading.Event, status: Status) -> None:
     config = recovered.pipeline.config
-    decoder = Decoder(config.fields)
+    decoder = Decoder(config.fields, config.labels)
     with closing_shard(Shard(recovered, Positions(), Writers(config), status)) as shard:
         arrivals = ([(shard, decoder.decode(batch)) for batch in arrived] for arrived in batches)
         work(arrivals, [shard], status, stop.is_set)

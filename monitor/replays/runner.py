@@ -11,6 +11,7 @@ from monitor.decode.decoder import Decoder
 from monitor.decode.events import Events
 from monitor.decode.set_aside import SetAside, describe
 from monitor.errors import InputError
+from monitor.labels.reports import filed_reports
 from monitor.pipeline import Outcome, Pipeline
 from monitor.read_ahead import read_ahead
 from monitor.replays.order import NotInArrivalOrder, in_arrival_order, in_time_order
@@ -52,6 +53,7 @@ def run_replay(
     recorders: Sequence[Recorder],
     order: Order = "auto",
     batch_size: int | None = None,
+    state: str | None = None,
 ) -> Replayed:
     if batch_size is not None and batch_size < 1:
         raise InputError(f"the batch size must be at least 1, not {batch_size}")
@@ -60,12 +62,15 @@ def run_replay(
     if order == "time" and not config.fields.time:
         raise InputError("ordering by time needs fields.time")
 
+    reports = filed_reports(config)
+
     def attempt(order: Order) -> Replayed:
-        decoder = Decoder(config.fields, config.labels.column if config.labels else None)
+        decoder = Decoder(config.fields, config.labels)
         blocks: Iterator[Events] = map(decoder.decode, history.batches(decoder.columns))
         if order != "file":
             blocks = in_time_order(blocks) if order == "time" else in_arrival_order(blocks)
-        replayed = Replayed(Pipeline(config), Tally(config.alerts.threshold), order == "time")
+        replayed = Replayed(Pipeline(config, location=state), Tally(config.alerts.threshold), order == "time")
+        replayed.pipeline.receive(reports)
         for recorder in recorders:
             recorder.begin(replayed.by_time)
         _feed(_in_batches(read_ahead(blocks), batch_size), replayed, recorders, history.name)

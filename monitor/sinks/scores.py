@@ -10,8 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as parquet
 
-from monitor.alerts.subjects import without_card
-from monitor.card_numbers import mask
+from monitor.card_numbers import mask, without_card
 from monitor.config.schema import Config
 from monitor.errors import InputError
 from monitor.pipeline import Outcome

@@ -18,9 +18,10 @@ _WAIT_SECONDS = 0.1
 
 
 class StandardInput:
-    def __init__(self, fields: Sequence[str]) -> None:
-        self.fields, self.descriptor = fields, sys.stdin.fileno()
-        self._parser, self._check = JsonParser(fields), FieldCheck(fields, _NAME)
+    def __init__(self, fields: Sequence[str], label: str | None) -> None:
+        """Live events need not have the `label` that history has."""
+        self.fields, self.label, self.descriptor = fields, [label] if label else [], sys.stdin.fileno()
+        self._parser, self._check = JsonParser([*fields, *self.label]), FieldCheck(fields, _NAME)
         self._layout: Layout | None = None
         self._started = False
         self._rows = 0
@@ -66,6 +67,7 @@ class StandardInput:
         if "{" in line or not named:
             return None
         match_columns(self.fields, layout.columns, _NAME)
+        self.fields = [*self.fields, *(name for name in self.label if name in layout.columns)]
         return layout
 
     def _locate(self, origin: int, offset: int) -> Position:

@@ -2,7 +2,6 @@
 
 from monitor.config.presets.preset import Preset
 
-DROP_WEIGHT = 0.4  # an amount far below the usual is much less of a threat than one far above
 LEAST_LOG_SPREAD = 0.05  # amounts within about 5% of each other are alike, however steady the past was
 
 TRANSACTIONS = Preset(
@@ -16,13 +15,14 @@ TRANSACTIONS = Preset(
     max_keys=1_000_000,
     options={
         "zscore": {
-            "window": 16,
+            "window": 12,
             "compact": True,
+            "population": False,  # its values are deviations that lean on the population already
             "min_history": 3,
             "pooling": 24,
             "hold": 256,
-            "least_spread": LEAST_LOG_SPREAD,
-            "drop_weight": DROP_WEIGHT,
+            "least_spread": 0.5,
+            "drop_weight": 0.4,
         },
         "half_space_trees": {"trees": 10},
         "isolation_forest": {"trees": 40},

@@ -1,31 +1,24 @@
 """Evidence that an entity's events come in a burst."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, inline, kernel
 from detectors.state import Stateful
-from monitor.features.slots import NO_SLOT, Keys
+from monitor import wording
+from monitor.features.inputs import Finding
+from monitor.features.slots import NO_SLOT
+from monitor.fraud.traits import TO_DECADES, Trait, Transactions, beyond
 from monitor.wording import SECOND
 
 _QUICK, _FRANTIC = 20.0, 200.0  # a burst is either, in times the usual rate
 _OWN_MEMORY, _POPULATION_MEMORY = 256, 8192
 _POPULATION_WEIGHT = 2  # the population's usual gap weighs as this many of an entity's own gaps
 _LEAST_GAP = 0.001  # seconds
+_ALLOWANCE = 4.0
+_MOST_EVIDENCE = 40.0
 _CLIP = np.log(_QUICK)
 
 _PACE = np.dtype([("last", np.int64), ("gaps", np.float32), ("log_gap", np.float32), ("evidence", np.float32)])
-
-
-class Burst(NamedTuple):
-    """NaN where the entity is missing."""
-
-    strength: Floats
-    """On about the scale of a z-score; 0 for most events."""
-    gap: Floats
-    """Seconds since the entity's last event."""
-    usual_gap: Floats
 
 
 class Pace(Stateful):
@@ -33,15 +26,25 @@ class Pace(Stateful):
 
     learned = ("entities", "population")
 
-    def __init__(self) -> None:
+    def __init__(self, entity: str, time_field: str) -> None:
+        self.entity, self.time_field = entity, time_field
         self.entities: Array = np.zeros(0, _PACE)
         self.population = np.zeros(1, _PACE)
 
-    def judge(self, times: Ints, keys: Keys) -> Burst:
+    def trait(self, batch: Transactions) -> Trait:
+        keys = batch.groups[self.entity]
         self.entities = grown(self.entities, keys.slots)
-        burst = Burst(*np.full((3, len(times)), np.nan))
-        _judge(times, *keys, self.entities, self.population, *burst)
-        return burst
+        burst, gap, usual = np.zeros((3, len(keys.slots)))
+        _judge(batch.events.time, *keys, batch.ignored, self.entities, self.population, burst, gap, usual)
+
+        def explain(row: int) -> Finding | None:
+            if not gap[row] < usual[row]:
+                return None
+            since, usually = wording.duration(gap[row]), wording.duration(usual[row])
+            text = f"a burst on this {self.entity}: {since} since its last event, usually {usually}"
+            return Finding(self.time_field, float(gap[row]), wording.rounded(float(usual[row]), 4), text)
+
+        return Trait(self.entity, explain, (burst, gap, usual), beyond(burst, _ALLOWANCE))
 
 
 @inline
@@ -53,27 +56,30 @@ def _log_ratio(gap: float) -> float:
 
 @kernel
 def _judge(
-    times: Ints, slots: Ints, fresh: Bools, entities: Array, population: Array,
-    strength: Floats, gaps: Floats, usual_gaps: Floats,
+    times: Ints, slots: Ints, fresh: Bools, ignored: Bools, entities: Array, population: Array,
+    burst: Floats, gaps: Floats, usual_gaps: Floats,
 ) -> None:  # fmt: skip
     everyone = population[0]
     for row in range(len(times)):
         if slots[row] == NO_SLOT:
             continue
         own = entities[slots[row]]
-        gap, own["last"] = abs(times[row] - own["last"]) / SECOND, times[row]
         if fresh[row]:
-            own["gaps"] = own["log_gap"] = own["evidence"] = strength[row] = 0
+            own["last"] = own["gaps"] = own["log_gap"] = own["evidence"] = 0
+        if ignored[row]:
             continue
+        last, own["last"] = own["last"], times[row]
+        if not last:
+            continue
+        gap = abs(times[row] - last) / SECOND
         log_gap = np.log(max(gap, _LEAST_GAP))
         if everyone["gaps"]:
             trust = own["gaps"] / (own["gaps"] + _POPULATION_WEIGHT)
             usual_log = everyone["log_gap"] + trust * (own["log_gap"] - everyone["log_gap"])
             usual = np.exp(usual_log + np.euler_gamma)  # the mean of random gaps, from the mean of their logarithms
             gaps[row], usual_gaps[row] = gap, usual
-            own["evidence"] = max(own["evidence"] + _log_ratio(max(gap, _LEAST_GAP) / usual), 0.0)
-        # Up to 4 this is as rare as that z-score. Beyond, it grows faster, to stand out among several columns.
-        strength[row] = max(np.sqrt(2 * own["evidence"]), own["evidence"] / 2)
+            own["evidence"] = min(max(own["evidence"] + _log_ratio(max(gap, _LEAST_GAP) / usual), 0.0), _MOST_EVIDENCE)
+        burst[row] = own["evidence"] * TO_DECADES
         everyone["gaps"] = min(everyone["gaps"] + 1, _POPULATION_MEMORY)
         everyone["log_gap"] += (log_gap - everyone["log_gap"]) / everyone["gaps"]
         if own["gaps"]:

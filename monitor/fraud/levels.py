@@ -9,10 +9,11 @@ from detectors.state import Stateful
 from monitor.config.presets.transactions import LEAST_LOG_SPREAD
 from monitor.features.slots import NO_SLOT, Keys
 
-_OWN_MEMORY, _POPULATION_MEMORY = 128, 8192
+_OWN_MEMORY, _POPULATION_MEMORY = 256, 8192
 _POOLING = 24  # the variance that entities have in common weighs as this many of an entity's own values
-_CLIP = 3.5  # deviations; a value further out is learned as if it lay here
+_CLIP, _PULL = 3.5, 1.25  # deviations; a value further out is learned as if it lay here: for the spread, for the mean
 _TRUSTED_AFTER = 30
+_MOST_LOOSENESS = 2.5
 
 _MOMENTS = np.dtype([("count", np.float32), ("mean", np.float32), ("variance", np.float32)])
 _ALL, _WITHIN = 0, 1  # the population's moments: of all values, and of their distances from their entity's mean
@@ -26,6 +27,8 @@ class Standing(NamedTuple):
     population_mean: Floats
     history: Floats
     """The values that the entity had before, up to the memory's length."""
+    looseness: Floats
+    """The entity's spread over the one that entities have in common; 1 where that is not known."""
 
 
 class Levels(Stateful):
@@ -37,25 +40,26 @@ class Levels(Stateful):
         self.entities: Array = np.zeros(0, _MOMENTS)
         self.population = np.zeros(2, _MOMENTS)
 
-    def judge(self, values: Floats, keys: Keys) -> Standing:
+    def judge(self, values: Floats, keys: Keys, teaches: Bools) -> Standing:
         self.entities = grown(self.entities, keys.slots)
-        standing = Standing(*np.full((4, len(values)), np.nan))
-        _judge(values, *keys, self.entities, self.population, *standing)
+        standing = Standing(*np.full((5, len(values)), np.nan))
+        standing.looseness[:] = 1
+        _judge(values, *keys, teaches, self.entities, self.population, *standing)
         return standing
 
 
 @inline
-def _learn(moments: Array, value: float, memory: int) -> None:
+def _learn(moments: Array, value: float, most_pull: float, memory: int) -> None:
     moments["count"] = min(moments["count"] + 1, memory)
     distance = value - moments["mean"]
-    moments["mean"] += distance / moments["count"]
+    moments["mean"] += min(max(distance, -most_pull), most_pull) / moments["count"]
     moments["variance"] += (distance * (value - moments["mean"]) - moments["variance"]) / moments["count"]
 
 
 @kernel
 def _judge(
-    values: Floats, slots: Ints, fresh: Bools, entities: Array, population: Array,
-    expected: Floats, deviation: Floats, population_mean: Floats, history: Floats,
+    values: Floats, slots: Ints, fresh: Bools, teaches: Bools, entities: Array, population: Array,
+    expected: Floats, deviation: Floats, population_mean: Floats, history: Floats, looseness: Floats,
 ) -> None:  # fmt: skip
     everyone, within = population[_ALL], population[_WITHIN]
     for row in range(len(values)):
@@ -75,12 +79,15 @@ def _judge(
         spread = np.sqrt(max(variance + (1 - trust) * between, LEAST_LOG_SPREAD**2))
         centre = everyone["mean"] + trust * (own["mean"] - everyone["mean"])
         history[row], population_mean[row] = count, everyone["mean"]
+        looseness[row] = min(max(np.sqrt(variance / common), 1 / _MOST_LOOSENESS), _MOST_LOOSENESS)
         if everyone["count"]:
             expected[row], deviation[row] = centre, (value - centre) / spread
+        if not teaches[row]:
+            continue
         # An entity's first values are taken whole: it may really be unlike all others.
-        if count >= 3 and everyone["count"] >= _TRUSTED_AFTER:
-            value = min(max(value, own["mean"] - _CLIP * spread), own["mean"] + _CLIP * spread)
+        reach = spread if count >= 3 and everyone["count"] >= _TRUSTED_AFTER else np.inf
+        distance = min(max(value - own["mean"], -_CLIP * reach), _CLIP * reach)
         if count:
-            _learn(within, (value - own["mean"]) * np.sqrt(count / (count + 1)), _POPULATION_MEMORY)
-        _learn(own, value, _OWN_MEMORY)
-        _learn(everyone, value, _POPULATION_MEMORY)
+            _learn(within, distance * np.sqrt(count / (count + 1)), np.inf, _POPULATION_MEMORY)
+        _learn(everyone, own["mean"] + distance, np.inf, _POPULATION_MEMORY)
+        _learn(own, own["mean"] + distance, _PULL * reach, _OWN_MEMORY)

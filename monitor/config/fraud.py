@@ -1,0 +1,104 @@
+"""The parts of the config that only the `transactions` preset acts on."""
+
+from datetime import timedelta
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from monitor.config.connections import File
+from monitor.config.section import Duration, Name, Names, Period, Section
+
+
+class Statuses(Section):
+    approved: Names = ()
+    """The statuses of events that went through; all others are declines. If not given, the common ones."""
+    ignore: Names = ()
+    """Statuses that say nothing of the customer, such as a processor's error."""
+
+
+class Window(Section):
+    by: Name
+    """The field whose values each have a window."""
+    over: Period
+    """The window's length."""
+    sum: Name | None = None
+    """Sum this value, within its currency. With neither this nor `distinct`, the window counts events."""
+    distinct: Name | None = None
+    """Count this field's distinct values."""
+    only: Literal["approved", "declined"] | None = None
+    """Take only such events. A sum takes approved ones unless this says otherwise."""
+
+    @property
+    def counted(self) -> str | None:
+        return self.only or ("approved" if self.sum else None)
+
+    @model_validator(mode="after")
+    def _one_measure(self) -> Self:
+        if self.sum and self.distinct:
+            raise ValueError("name sum or distinct, not both")
+        return self
+
+
+class Rule(Section):
+    field: Name
+    """A value or a window for a limit, and a text field for a list."""
+    above: float | None = Field(default=None, allow_inf_nan=False)
+    """Flag an event whose field is above this."""
+    below: float | None = Field(default=None, allow_inf_nan=False)
+    """Flag an event whose field is below this."""
+    deny: Annotated[Names, Field(repr=False)] = ()
+    """Flag an event whose field is one of these."""
+    allow: Annotated[Names, Field(repr=False)] = ()
+    """Score 0 for an event whose field is one of these, unless it breaks another rule."""
+    name: Name | None = None
+    """Shown in the reason."""
+    severity: Literal["warning", "critical"] = "warning"
+    """The least that its alerts have."""
+
+    @model_validator(mode="after")
+    def _one_test(self) -> Self:
+        if (self.above is not None) + (self.below is not None) + bool(self.deny) + bool(self.allow) != 1:
+            raise ValueError("a rule has one of above, below, deny and allow")
+        return self
+
+
+class Reports(Section):
+    topic: Name | None = None
+    """A topic in the source's cluster. Only `run` reads it."""
+    file: File | None = None
+    """A file, which `run` reads again whenever it changes."""
+    id: Name | None = None
+    """The field with the event's id. If not given, it has the name of `fields.id`."""
+    verdict: Name | None = None
+    """The field that says fraud or genuine. If not given, every report is of a fraud."""
+    time: Name | None = None
+    """The field that says when the report was made. It is not used before the stream has reached that time."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.topic and self.file:
+            raise ValueError("name a topic or a file, not both")
+        return self
+
+
+class Labels(Section):
+    column: Name | None = None
+    """The events' own label, as history has it. It becomes known `delay` after the event."""
+    reports: Reports | None = None
+    """Chargebacks and verdicts that arrive apart from the events, by event id."""
+    delay: Duration = timedelta(days=7)
+    """An event that has no report after this long counts as genuine."""
+    horizon: Period = timedelta(days=120)
+    """How long a report can still correct that."""
+    history: Period = timedelta(weeks=8)
+    """The classifier trains on the events of this long a time before the delay."""
+    classifier: Literal["gradient_boosting", "logistic"] = "gradient_boosting"
+    """The model that learns from the labels."""
+    top_cards: int = Field(default=100, ge=1)
+    """The k of a backtest's card precision: how many cards can be looked into each day."""
+
+    @model_validator(mode="after")
+    def _has_a_source(self) -> Self:
+        if not self.column and not self.reports:
+            raise ValueError("name a column, or reports")
+        return self

@@ -1,0 +1,26 @@
+"""Labels as people write them."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from detectors.arrays import Floats
+from monitor.decode import cells
+from monitor.decode.cells import Fault
+from monitor.decode.events import BAD_LABEL
+
+_FRAUD = ["yes", "y", "t", "fraud", "fraudulent", "chargeback", "anomaly", "anomalous", "outlier"]
+_GENUINE = ["no", "n", "f", "genuine", "legit", "legitimate", "not_fraud", "not fraud", "normal", "ok"]
+
+
+def verdicts(column: Any) -> Floats:
+    """1 for fraud, 0 for genuine, NaN for an empty cell, and else `BAD_LABEL`."""
+    values, faults = cells.numbers(column)
+    if (faults == Fault.NOT_A_NUMBER).any():
+        words = pc.utf8_lower(cells.text(column))
+        for verdict, spellings in enumerate((_GENUINE, _FRAUD)):
+            values = np.where(np.array(pc.is_in(words, pa.array(spellings))), verdict, values)
+    understood = (values == 0) | (values == 1) | (faults == Fault.MISSING) | (faults == Fault.NAN)
+    return np.where(understood, values, BAD_LABEL)

@@ -1,0 +1,94 @@
+"""An amount against its key's history, each other entity's, and the population's."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from detectors.arrays import Bools, Floats
+from detectors.state import Stateful
+from monitor.config.schema import Fields
+from monitor.features.inputs import Finding, compare
+from monitor.fraud.levels import Levels, Standing
+from monitor.fraud.normal_scale import NormalScale
+from monitor.fraud.traits import Trait, Transactions, beyond
+
+_OWN_HISTORY = 3  # events, below which an entity is mostly judged by the population
+_CURRENCY_HISTORY = 8  # amounts that a currency needs before one in it can be judged
+_TINY_WEIGHT, _MOST_FOR_TINY = 0.3, 1.0
+
+
+class Measured(NamedTuple):
+    size: Floats
+    """The logarithm of the amount, in no currency."""
+    level: Floats
+    """That, less the usual effect of its categories."""
+    standings: dict[str, Standing]
+    categories: dict[str, Standing]
+
+    def with_labels(self, key: str, baseline: Floats, vouched: Bools) -> "Measured":
+        """With another baseline for the key. An amount that is vouched for is taken as the usual one."""
+        own = self.standings[key]._replace(expected=baseline, deviation=self.standings[key].deviation * ~vouched)
+        excused = np.where(vouched, self.level - baseline, 0)
+        return Measured(self.size - excused, self.level - excused, self.standings | {key: own}, self.categories)
+
+
+class Amount(Stateful):
+    """Compares by size, so a refund counts like the charge that it undoes, and within currency and category, so a
+    flight is no spike for being a flight. Only approved charges are learned."""
+
+    learned = ("levels", "scales")
+
+    def __init__(self, fields: Fields, column: int) -> None:
+        self.fields, self.column, self.name = fields, column, fields.values[column]
+        self.entities = [str(fields.key), *fields.entities]
+        contexts = [name for name in (fields.currency, *fields.categories) if name]
+        self.levels = {name: Levels() for name in (*contexts, *self.entities)}
+        self.scales = {name: NormalScale() for name in ("", *self.entities)}
+
+    def measure(self, batch: Transactions) -> Measured:
+        amounts = batch.events.values[:, self.column]
+        teaches = batch.approved & (amounts > 0)
+        size = np.log(np.where(amounts == 0, np.nan, np.abs(amounts)))
+        if currency := self.fields.currency:
+            usual = self.levels[currency].judge(size, batch.groups[currency], teaches)
+            size = np.where(usual.history >= _CURRENCY_HISTORY, size - usual.expected, np.nan)
+        level, categories = size, {}
+        for category in self.fields.categories:
+            usual = categories[category] = self.levels[category].judge(level, batch.groups[category], teaches)
+            level = level - np.nan_to_num(usual.expected - usual.population_mean)
+        standings = {name: self.levels[name].judge(level, batch.groups[name], teaches) for name in self.entities}
+        return Measured(size, level, standings, categories)
+
+    def compare(self, batch: Transactions, measured: Measured) -> list[Trait]:
+        """Against the key, each other entity and the population. The first column of each is in deviations."""
+        amounts, level, key = batch.events.values[:, self.column], measured.level, self.entities[0]
+        own = measured.standings[key]
+        baselines = {name: standing.expected for name, standing in measured.standings.items()}
+        of_categories = [column for each in measured.categories.values() for column in (each.expected, each.deviation)]
+        # The same ratio to the usual is stranger in a category whose amounts are all alike.
+        looseness = math.prod(each.looseness for each in measured.categories.values())
+        further = {key: (own.deviation, own.history), "": (measured.size, *of_categories)}
+        traits = []
+        for name, expected in (baselines | {"": own.population_mean}).items():
+            scaled = self.scales[name].process((level - expected) / looseness)
+            explain = self._explainer(amounts, expected - level, name, measured.standings.get(name))
+            traits.append(Trait(key, explain, (scaled, *further.get(name, ()))))
+        tiny = np.minimum(beyond(-own.deviation, 3.0, _TINY_WEIGHT), _MOST_FOR_TINY)
+        return [traits[0]._replace(evidence=tiny), *traits[1:]]
+
+    def _explainer(
+        self, amounts: Floats, log_ratios: Floats, entity: str, standing: Standing | None
+    ) -> Callable[[int], Finding | None]:
+        def explain(row: int) -> Finding | None:
+            amount, log_ratio = float(amounts[row]), float(log_ratios[row])
+            if not abs(log_ratio) > 1e-6:
+                return None
+            basis = "in the population"
+            if standing:
+                is_known = standing.history[row] >= _OWN_HISTORY
+                basis = f"for this {entity}" if is_known else f"{basis}, this {entity} being new"
+            return compare(self.name, amount, amount * math.exp(min(log_ratio, 400)), basis)
+
+        return explain

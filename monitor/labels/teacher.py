@@ -1,0 +1,120 @@
+"""Brings what the labels have taught to bear on a batch of transactions."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from detectors.arrays import Array, Bools, Floats, Ints
+from detectors.state import Stateful
+from monitor.config.fraud import Labels
+from monitor.config.schema import Config
+from monitor.fraud.activity import Activity
+from monitor.fraud.amounts import Measured
+from monitor.fraud.traits import Trait, Transactions
+from monitor.labels.ledger import Ledger
+from monitor.labels.lessons import LESSON, Lessons
+from monitor.labels.risk import Risk
+from monitor.labels.shelf import Shelf
+from monitor.labels.trainer import Trainer
+
+
+class Taught(NamedTuple):
+    score: Floats
+    surprise: Floats
+    """The classifier's own; NaN until there is one."""
+    effects: dict[int, Floats]
+    """For each row that the classifier flagged, what each trait added to its log odds."""
+
+
+class Teacher(Stateful):
+    """Each batch takes two calls: `recall` before the detectors, and `judge` after them."""
+
+    learned = ("ledger", "lessons", "risks", "activities", "trainer", "trains_from")
+
+    def __init__(self, config: Config, labels: Labels, location: str | None, shard: int | None) -> None:
+        fields = self.fields = config.fields
+        self.key, self.threshold = str(fields.key), config.alerts.threshold
+        groups = [self.key, *fields.entities, *fields.categories]
+        self.ledger = Ledger(len(groups), Shelf(location, shard, bool(labels.reports)), checkpointed=bool(location))
+        self.lessons, self.trainer = Lessons(labels), Trainer(labels)
+        self.risks = {name: Risk(name, place) for place, name in enumerate(groups)}
+        counterparts = {self.key: groups[len(groups) > 1]} | dict.fromkeys(fields.entities, self.key)
+        self.activities = {name: Activity(name, other, fields.values[0]) for name, other in counterparts.items()}
+        self.trains_from: int | None = None  # earlier events were described under another config
+        self._lessons, self._taught = np.zeros(0, LESSON), self.ledger.tail
+
+    def recall(self, batch: Transactions, measured: Measured, clock: Ints) -> tuple[Measured, Bools, list[Trait]]:
+        """The amounts with known fraud out of the key's baseline, which of them are vouched for, and new traits."""
+        if self.trains_from is None:
+            self.trains_from = self.ledger.count
+        new = self._enter(batch, measured, clock)
+        self._lessons = self.lessons.of_batch(self.ledger, clock)
+        self._taught = self.ledger.read(self._lessons["number"])
+        recalled = [
+            risk.recall(new, batch.groups[name], self._lessons, self._taught) for name, risk in self.risks.items()
+        ]
+        own, standing = recalled[0], measured.standings[self.key]
+        baseline = np.where(own.has_fraud & ~np.isnan(own.genuine_level), own.genuine_level, standing.expected)
+        activities = [trait for each in self.activities.values() for trait in each.traits(batch, measured.size)]
+        return (
+            measured.with_labels(self.key, baseline, own.vouched),
+            own.vouched,
+            [*(each.trait for each in recalled), *activities],
+        )
+
+    def judge(self, traits: Sequence[Trait], unlabelled: Floats, surprises: list[Floats], clock: Ints) -> Taught:
+        columns = [column for trait in traits for column in trait.columns] + surprises + [unlabelled]
+        features = np.nan_to_num(np.array(columns, np.float32), copy=False).T.copy()
+        self.ledger.describe(features)
+        bounds = itertools.accumulate((len(trait.columns) for trait in traits), initial=0)
+        runs = [slice(*pair) for pair in itertools.pairwise(bounds)]
+        taught = Taught(unlabelled.copy(), np.full(len(clock), np.nan), {})
+        first, start, lessons = self.ledger.count - len(clock), 0, self._lessons
+        while start < len(clock):
+            turn = self.trainer.next_turn(lessons["row"][lessons["fraud"]], clock, first, start)
+            rows = slice(start, min(turn, len(clock)))
+            self._score(features[rows], runs, start, taught)
+            self.ledger.tail["score"][-len(clock) :][rows] = taught.score[rows]
+            # A fit that takes over before a row knows nothing of that row's lessons; one that begins there does.
+            count = int(lessons["row"].searchsorted(turn, "left" if self.trainer.training else "right"))
+            self._learn(lessons[:count])
+            lessons, start = lessons[count:], rows.stop
+            if turn < len(clock):
+                self.trainer.turn(first + turn, int(clock[turn]))
+        self.ledger.shelve(int(clock[-1]) - self.lessons.horizon)
+        return taught
+
+    def _enter(self, batch: Transactions, measured: Measured, clock: Ints) -> Array:
+        events, new = batch.events, self.ledger.append(clock)
+        new["id"] = events.digests[self.fields.id] if self.fields.id else 0
+        new["time"], new["fraud"], new["score"] = events.time, events.label == 1, np.nan
+        new["level"] = np.where(batch.approved, measured.level, np.nan)
+        new["deviation"] = np.nan_to_num(measured.standings[self.key].deviation)
+        for place, name in enumerate(self.risks):
+            new["slots"][:, place], new["owners"][:, place] = batch.groups[name].slots, events.digests[name] >> 32
+        self.ledger.stamp(clock)
+        return new
+
+    def _score(self, features: Array, runs: list[slice], start: int, taught: Taught) -> None:
+        """Each side gets its share of the false alarms, so an attack that no label has shown still alerts."""
+        model, rows = self.trainer.model, slice(start, start + len(features))
+        if not model.share or not len(features):
+            return
+        taught.surprise[rows] = model.surprise(model.classifier.log_odds(features))
+        labelled, unlabelled = (
+            taught.surprise[rows] + np.log10(model.share),
+            taught.score[rows] + np.log10(1 - model.share),
+        )
+        taught.score[rows] = np.maximum(labelled, unlabelled)
+        flagged = np.flatnonzero((taught.score[rows] > self.threshold) & (labelled > unlabelled))
+        if len(flagged):
+            taught.effects.update(zip((flagged + start).tolist(), model.effects(features[flagged], runs), strict=True))
+
+    def _learn(self, lessons: Array) -> None:
+        self.trainer.frauds_to_go -= int(lessons["fraud"].sum())
+        lessons = lessons[lessons["number"] >= self.trains_from]
+        if len(lessons):
+            chosen, rows = self.trainer.sample.choose(lessons, self.ledger.read(lessons["number"]))
+            self.trainer.sample.add(rows, self.ledger.read(lessons["number"][chosen], "features"))

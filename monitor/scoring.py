@@ -1,0 +1,52 @@
+"""From events to scores: what each preset must provide, and how all but `transactions` do it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from detectors import Ensemble
+from detectors.arrays import Bools, Floats, Ints
+from detectors.contract import Verdict
+from detectors.state import Stateful
+from monitor.alerts.reasons import Reason, reasons
+from monitor.decode.events import Events
+from monitor.features.inputs import Features
+from monitor.features.slots import Keys, Slots
+
+
+class Assessment(NamedTuple):
+    score: Floats
+    surprises: dict[str, Floats]
+    """Each detector's own."""
+    reasons: Callable[[int], list[Reason]]
+    at_fault: Mapping[str, tuple[Keys, Bools]] = {}
+    """For each further entity, its slots, and the flagged events that are its doing and not the key's."""
+    baseline: Verdict | None = None
+    """What was expected of each value, in the user's units."""
+
+
+class Scorer(Stateful, ABC):
+    ensemble: Ensemble
+    slots: Mapping[str, Slots] = {}
+    """The fields, beside the key, whose values it keeps apart."""
+
+    @abstractmethod
+    def assess(self, events: Events, keys: Keys, clock: Ints) -> Assessment:
+        """Score each event by what came before it, then learn from it."""
+
+
+class DetectorsAlone(Scorer):
+    learned = ("features", "ensemble")
+
+    def __init__(self, features: Features, ensemble: Ensemble) -> None:
+        self.features, self.ensemble = features, ensemble
+
+    def assess(self, events: Events, keys: Keys, clock: Ints) -> Assessment:
+        inputs = self.features.extract(events, keys)
+        judgement = inputs.judged_by(self.ensemble, keys)
+        return Assessment(
+            judgement.surprise,
+            judgement.surprises,
+            lambda row: reasons(row, self.ensemble, judgement, inputs),
+            baseline=next(iter(judgement.verdicts.values())),
+        )
