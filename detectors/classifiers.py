@@ -15,10 +15,10 @@ _BINS = 255
 
 class Classifier(Stateful, ABC):
     @abstractmethod
-    def fit(self, values: Floats, positive: Bools, weight: Floats) -> None: ...
+    def fit(self, values: Array, positive: Bools, weight: Floats) -> None: ...
 
     @abstractmethod
-    def log_odds(self, values: Floats) -> Floats:
+    def log_odds(self, values: Array) -> Floats:
         """A row's result depends on that row alone."""
 
 
@@ -28,7 +28,7 @@ class GradientBoosting(Classifier):
     def __init__(self) -> None:
         self.trees, self.baseline = Trees(), 0.0
 
-    def fit(self, values: Floats, positive: Bools, weight: Floats) -> None:
+    def fit(self, values: Array, positive: Bools, weight: Floats) -> None:
         from sklearn.ensemble import HistGradientBoostingClassifier
         from threadpoolctl import threadpool_limits
 
@@ -45,7 +45,7 @@ class GradientBoosting(Classifier):
         for index, (predictor,) in enumerate(model._predictors):
             self.trees.copy_fitted(index, _as_tree(predictor.nodes, edges), predictor.nodes["value"].copy())
 
-    def log_odds(self, values: Floats) -> Floats:
+    def log_odds(self, values: Array) -> Floats:
         return self.baseline + self.trees.total(values)
 
 
@@ -57,7 +57,7 @@ class Logistic(Classifier):
     def __init__(self) -> None:
         self.weights, self.baseline = np.empty(0), 0.0
 
-    def fit(self, values: Floats, positive: Bools, weight: Floats) -> None:
+    def fit(self, values: Array, positive: Bools, weight: Floats) -> None:
         from sklearn.linear_model import LogisticRegression
         from sklearn.preprocessing import StandardScaler
 
@@ -67,7 +67,7 @@ class Logistic(Classifier):
         self.weights = model.coef_[0] / scaler.scale_
         self.baseline = float(model.intercept_[0] - self.weights @ scaler.mean_)
 
-    def log_odds(self, values: Floats) -> Floats:
+    def log_odds(self, values: Array) -> Floats:
         return self.baseline + _weighted_sum(values, self.weights)
 
 

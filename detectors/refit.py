@@ -23,7 +23,8 @@ _LAG_SHARE, _LONGEST_LAG = 8, 16384  # a fit takes over after an eighth of the s
 _Fit = tuple[Fitted, float, float]  # a model, and the median and deviation of its scores on its own rows
 
 
-Data, Model = TypeVar("Data"), TypeVar("Model")
+Data = TypeVar("Data")
+Model = TypeVar("Model")
 
 
 def in_background(fit: Callable[[Data], Model], rows: Data) -> Future[Model]:

@@ -14,6 +14,8 @@ __all__ = ["InputError", "Monitor", "Result", "forecast", "replay"]
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `monitor --help` does not wait for Numba and pandas.
+    if name == "batch":
+        return import_module("monitor.batch")
     if name in __all__:
         return getattr(import_module("monitor.forecasting.api" if name == "forecast" else "monitor.api"), name)
     raise AttributeError(f"module 'monitor' has no attribute {name!r}")

@@ -1,13 +1,13 @@
 """The Python interface."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from monitor.alerts.alert import Alert
+from monitor.backtest.recorder import Backtest
 from monitor.config.load import ConfigLike, load_config
 from monitor.config.schema import Config
 from monitor.decode.decoder import Decoder
@@ -24,9 +24,17 @@ from monitor.sources.tables import TableLike, TableSource
 class Result:
     """The scores and alerts of some events, and the records among them that were not scored."""
 
-    def __init__(self, outcomes: Sequence[Outcome], config: Config, sorted_by_time: bool = False) -> None:
+    def __init__(
+        self,
+        outcomes: Sequence[Outcome],
+        config: Config,
+        sorted_by_time: bool = False,
+        backtest: Backtest | None = None,
+    ) -> None:
         self.config = config
         self.sorted_by_time = sorted_by_time
+        self.backtest = backtest
+        """How the scores of a replay with labels measure up."""
         self.alerts: list[Alert] = [alert for outcome in outcomes for alert in outcome.alerts]
         self.set_aside: list[SetAside] = [record for outcome in outcomes for record in outcome.set_aside]
         self._parts = [outcome.scores for outcome in outcomes]
@@ -62,7 +70,7 @@ class Monitor:
         optional = decoder.columns if decoder.rows else decoder.columns[len(self.config.fields.columns) :]
         batches = source.batches(decoder.columns, optional) if len(source) else ()
         outcomes = [self._pipeline.process(decoder.decode(batch)) for batch in batches]
-        return Result(outcomes or [self._pipeline.nothing([])], self.config)
+        return Result(outcomes or [self._pipeline.nothing()], self.config)
 
     def report(self, reports: TableLike) -> None:
         """Take chargebacks or verdicts on earlier events, with the fields that `labels.reports` names."""
@@ -85,7 +93,7 @@ def replay(
     settings = load_config(infer(history.sample(SAMPLE_ROWS), history.name).config if config is None else config)
     outcomes = _Outcomes()
     replayed = run_replay(history, settings, [outcomes], order, batch_size)
-    return Result(outcomes, settings, replayed.by_time)
+    return Result(outcomes, settings, replayed.by_time, replayed.backtest)
 
 
 class _Outcomes(list[Outcome]):
@@ -93,4 +101,4 @@ class _Outcomes(list[Outcome]):
         self.clear()
 
     def record(self, outcome: Outcome) -> None:
-        self.append(replace(outcome, events=None, key_since=None))  # the input need not stay in memory
+        self.append(Outcome(outcome.scores, outcome.alerts, outcome.set_aside))  # the input need not stay in memory

@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 
+from monitor.alerts.alert import Alert
 from monitor.pipeline import Outcome
 
 SCORE_BOUNDS = (0.5, 1.0, 2.0, 3.0, 4.0, 6.0, 10.0)
@@ -15,7 +16,7 @@ class Tally:
         self.events: Counter[str] = Counter(scored=0)
         """Each record once: `scored`, or the reason why it was set aside."""
         self.bad_values: Counter[str] = Counter()
-        self.flagged = 0
+        self.flagged = self.late = 0
         self.flagged_by: Counter[str] = Counter()
         """Events that each detector alone would have flagged."""
         self.warming_up = False
@@ -32,11 +33,9 @@ class Tally:
         self.events["scored"] += len(score)
         self.events.update(record["reason"] for record in outcome.set_aside)
         self.bad_values.update(outcome.bad_values)
+        self.late += outcome.late
         self.flagged += int(np.count_nonzero(outcome.scores["flagged"]))
-        self.alerts.update((alert["kind"], alert["status"], alert["severity"]) for alert in outcome.alerts)
-        firing = [alert for alert in outcome.alerts if alert["status"] == "firing" and alert["reasons"]]
-        self.led_by.update((alert["reasons"][0]["detector"], alert["severity"]) for alert in firing)
-        self.incidents += sum(alert["id"] == alert["incident"] for alert in outcome.alerts)
+        self._add_alerts(outcome.alerts)
         for column, surprise in outcome.scores.items():
             if column.startswith("score_"):
                 self.flagged_by[column.removeprefix("score_")] += int(np.count_nonzero(surprise > self.threshold))
@@ -45,6 +44,12 @@ class Tally:
         self.scores_above += [np.count_nonzero(score > bound) for bound in SCORE_BOUNDS]
         self.score_count += len(score)
         self.score_sum += float(score.sum())
+
+    def _add_alerts(self, alerts: list[Alert]) -> None:
+        self.alerts.update((alert["kind"], alert["status"], alert["severity"]) for alert in alerts)
+        firing = [alert for alert in alerts if alert["status"] == "firing" and alert["reasons"]]
+        self.led_by.update((alert["reasons"][0]["detector"], alert["severity"]) for alert in firing)
+        self.incidents += sum(alert["id"] == alert["incident"] for alert in alerts)
 
     @property
     def set_aside(self) -> Counter[str]:

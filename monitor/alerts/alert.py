@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypedDict
 
 from monitor.alerts.reasons import Reason
 
-Kind = Literal["event", "bucket"]
+Kind = Literal["event", "bucket", "forecast", "silence"]
 SEVERITIES = ("warning", "critical")
 
 

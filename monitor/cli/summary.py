@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 
 from monitor.alerts.alert import Alert
+from monitor.cli.backtest import show_backtest
 from monitor.cli.console import notes, results
 from monitor.decode.set_aside import SetAside, describe
 from monitor.pipeline import Outcome
@@ -46,10 +47,14 @@ class Summary:
         if tally.bad_values:
             reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.bad_values.most_common())
             results.print(f"Unusable values in rows that were scored on their others: {reasons}.", style="yellow")
+        if tally.late:
+            results.print(f"{counted(tally.late, 'event')} came too late for their time bucket.", style="yellow")
         if self._strongest:
             results.print("\nStrongest alerts:" if tally.firing > _ALERTS_SHOWN else "\nAlerts:")
         for alert in self._strongest:
             results.print(f"  {alert_line(alert)}")
+        if replayed.backtest:
+            show_backtest(replayed.backtest, replayed.pipeline.config)
         wrote = [f"{what} to {where}" for what, where in written.items() if where]
         seconds = time.perf_counter() - self._started
         notes.print(f"\nTook {seconds:.1f} s." + f" Wrote {', '.join(wrote)}." * bool(wrote), style="dim")

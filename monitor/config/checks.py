@@ -10,6 +10,7 @@ def check(config: Config) -> None:
     _fields_suit_the_preset(config)
     _labels_can_be_matched(config)
     _windows_and_rules_name_fields(config)
+    _buckets_and_limits_name_fields(config)
     _topics_have_a_cluster(config)
     _splits_cleanly(config)
 
@@ -55,7 +56,9 @@ def _splits_cleanly(config: Config) -> None:
                 f"when sharded, the window {name} would see only part of a {window.by}'s events. Watch it with a "
                 "second monitor, on a topic keyed by it; or turn sharding off"
             )
-    if config.preset == "transactions" and any(spec.kind == "arima" for spec in config.detectors):
+    if config.buckets and config.bucket_detectors and config.buckets.by != config.fields.key:
+        if config.preset != "transactions":
+            raise ValueError("when sharded, buckets.by must be the key; watch other totals with an unsharded monitor")
         raise ValueError(
             "when sharded, arima would see only part of the stream's volume. List the other detectors: `detectors: "
             "[zscore, kmeans, half_space_trees, isolation_forest]`, and watch the volume with a second, "
@@ -92,6 +95,15 @@ def _windows_and_rules_name_fields(config: Config) -> None:
             _require(rule.field, fields.texts, f"rules[{index}].field", "a text field")
         else:
             _require(rule.field, [*fields.values, *config.windows], f"rules[{index}].field", "a value or a window")
+
+
+def _buckets_and_limits_name_fields(config: Config) -> None:
+    if config.buckets and not config.fields.time:
+        raise ValueError("buckets need fields.time")
+    _require(config.buckets.by if config.buckets else None, config.fields.texts, "buckets.by", "a text field")
+    series = config.fields.values * (config.preset == "metrics") + config.bucket_columns * bool(config.bucket_detectors)
+    for index, limit in enumerate(config.forecasts.limits):
+        _require(limit.value, series, f"forecasts.limits[{index}].value", "a series")
 
 
 def _require(name: str | None, known: Collection[str], place: str, kind: str) -> None:

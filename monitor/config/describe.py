@@ -12,6 +12,9 @@ def describe(config: Config) -> dict[str, str]:
         "Fields": "; ".join(f"{role} {_listed(named)}" for role, named in roles.items()),
         "Judges": f"{config.defaults.judges} (preset {config.preset})",
         "Detectors": ", ".join(config.named_detectors),
+        "Buckets": _buckets(config),
+        "Learns": _labels(config),
+        "Rules": ", ".join(rule.name or f"on {rule.field}" for rule in config.rules),
         "Flags": f"1 normal event in {1 / alerts.rate:,.0f}: scores above {alerts.threshold:.3g}",
         "Alerts": ", ".join(sink.name + " (critical only)" * (sink.severity == "critical") for sink in alerts.to),
         "Sets aside": f"bad records to {config.dead_letters.topic or config.dead_letter_file}",
@@ -24,6 +27,22 @@ def describe(config: Config) -> dict[str, str]:
 
 def _listed(named: str | tuple[str, ...]) -> str:
     return named if isinstance(named, str) else ", ".join(named)
+
+
+def _buckets(config: Config) -> str:
+    if not (config.buckets and config.bucket_detectors):
+        return ""
+    by = f" by {config.buckets.by}" if config.buckets.by else ""
+    return f"{', '.join(config.bucket_columns)} in each {duration(config.buckets.every.total_seconds())}{by}"
+
+
+def _labels(config: Config) -> str:
+    if not config.labels or config.preset != "transactions":
+        return ""
+    reports = config.labels.reports
+    sources = [config.labels.column, reports and (reports.topic or reports.file or "reports")]
+    delay = duration(config.labels.delay.total_seconds())
+    return f"from {' and '.join(map(str, filter(None, sources)))}; an event with no label after {delay} is genuine"
 
 
 def _source(config: Config) -> str:

@@ -3,56 +3,28 @@
 import math
 import re
 from collections import Counter
-from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from detectors import Ensemble
 from monitor.config.connections import DeadLetters, Scores, Sink, Source, State, local_folder
 from monitor.config.detector_specs import DetectorSpec
+from monitor.config.fields import Fields
 from monitor.config.fraud import Labels, Rule, Statuses, Window
 from monitor.config.presets import PRESETS
 from monitor.config.presets.preset import Preset
-from monitor.config.section import Name, Names, Period, Section, Zone
+from monitor.config.section import Name, Period, Section, as_duration
+from monitor.config.series import Buckets, Forecasts
 from monitor.errors import did_you_mean
 
+_OF_SERIES = ("arima", "series")
 
-class Fields(Section):
-    """Which column plays which role. A column that is not named here is never read by a model."""
 
-    time: Name | None = None
-    time_format: Name | None = None
-    time_zone: Zone = "UTC"
-    id: Name | None = None
-    key: Name | None = None
-    entities: Names = ()
-    values: Names = Field(min_length=1)
-    categories: Names = ()
-    currency: Name | None = None
-    status: Name | None = None
-    latitude: Name | None = None
-    longitude: Name | None = None
-
-    @property
-    def texts(self) -> list[str]:
-        """The columns that are read as text."""
-        named = (self.id, self.key, *self.entities, *self.categories, self.currency, self.status)
-        return [name for name in named if name]
-
-    @property
-    def columns(self) -> list[str]:
-        return [name for name in (self.time, *self.texts, *self.values, self.latitude, self.longitude) if name]
-
-    @model_validator(mode="after")
-    def _one_role_each(self) -> Self:
-        for name, count in Counter(self.columns).items():
-            if count > 1:
-                raise ValueError(f"{name!r} is named {count} times; a column plays one role")
-        if bool(self.latitude) != bool(self.longitude):
-            raise ValueError("latitude and longitude are named together")
-        return self
+def _silence(given: Any) -> Any:
+    return "off" if given is False else given if given in ("auto", "off") else as_duration(given)
 
 
 class Alerts(Section):
@@ -61,6 +33,7 @@ class Alerts(Section):
     min_deviation: float = Field(default=0.0, ge=0)
     resolve_after: int = Field(ge=1)
     expire_after: Period | None = None
+    silence: Annotated[Literal["auto", "off"] | Period, BeforeValidator(_silence)] = "auto"
     to: tuple[Sink, ...] = Field(default=(Sink(terminal=True),), min_length=1)
 
     @property
@@ -68,13 +41,10 @@ class Alerts(Section):
         return -math.log10(self.rate)
 
 
-class Buckets(Section):
-    every: Period = timedelta(minutes=1)
-
-
 class Limits(Section):
     keys: int = Field(ge=1, lt=2**31)
     window_events: int = Field(default=5_000_000, ge=2, lt=2**30)
+    series: int = Field(default=10_000, ge=1, lt=2**31)
     ids: int = Field(default=1_000_000, ge=1, lt=2**31)
 
 
@@ -85,8 +55,21 @@ def _address(listen: str) -> str:
     return listen
 
 
+class View(Section):
+    listen: Annotated[str, AfterValidator(_address)] | None = None
+
+
 class Metrics(Section):
     listen: Annotated[str, AfterValidator(_address)] = "127.0.0.1:9464"
+    series: int = Field(default=50, ge=0, le=10_000)
+
+
+def _bucket_defaults(given: dict[str, Any]) -> dict[str, Any]:
+    fields = given["fields"] if isinstance(given.get("fields"), dict) else {}
+    if given.get("preset") == "metrics":
+        return {"by": fields.get("key"), "measures": ["count", "mean"]}
+    # Amounts in several currencies have no total.
+    return {"measures": ["count"] if fields.get("currency") else ["count", "sum"]}
 
 
 class Config(Section):
@@ -96,16 +79,18 @@ class Config(Section):
     fields: Fields
     labels: Labels | None = None
     statuses: Statuses = Statuses()
-    windows: dict[Name, Window] = {}
+    windows: dict[Name, Window] = Field(default={})
     rules: tuple[Rule, ...] = ()
     detectors: tuple[DetectorSpec, ...] = Field(min_length=1)
-    buckets: Buckets = Buckets()
+    buckets: Buckets | None = None
+    forecasts: Forecasts = Forecasts()
     alerts: Alerts
     limits: Limits
     dead_letters: DeadLetters = DeadLetters()
     scores: Scores = Scores()
     state: State = State()
     metrics: Metrics = Metrics()
+    view: View = View()
     mask_cards: bool = True
 
     @property
@@ -135,6 +120,28 @@ class Config(Section):
             named[spec.kind if seen[spec.kind] == 1 else f"{spec.kind}_{seen[spec.kind]}"] = spec
         return named
 
+    @property
+    def event_detectors(self) -> list[str]:
+        """Under `transactions`, those of series watch the buckets alone."""
+        named = self.named_detectors
+        return [name for name in named if self.preset != "transactions" or named[name].kind not in _OF_SERIES]
+
+    @property
+    def bucket_detectors(self) -> list[str]:
+        named = self.named_detectors if self.buckets else {}
+        return [name for name in named if self.preset != "transactions" or named[name].kind in _OF_SERIES]
+
+    @property
+    def bucket_columns(self) -> tuple[str, ...]:
+        """What is measured of each bucket."""
+        measures = self.buckets.measures if self.buckets else ()
+        of_values = (f"{each} of {name}" for each in measures if each != "count" for name in self.fields.values)
+        return (*["events"] * ("count" in measures), *of_values)
+
+    def build_detectors(self, names: list[str]) -> Ensemble:
+        named = self.named_detectors
+        return Ensemble({name: named[name].build(**self.options_for(named[name].kind)) for name in names})
+
     @model_validator(mode="wrap")
     @classmethod
     def _fill_from_preset(cls, given: Any, validate: Any) -> Any:
@@ -147,6 +154,8 @@ class Config(Section):
         for section, defaults in (("alerts", alerts), ("limits", {"keys": preset.max_keys})):
             if isinstance(given.setdefault(section, {}), dict):
                 given[section] = defaults | given[section]
+        if isinstance(buckets := given.get("buckets", {} if given.get("preset") == "transactions" else None), dict):
+            given["buckets"] = _bucket_defaults(given) | buckets
         return validate({"detectors": preset.detectors} | given)
 
     @field_validator("preset")

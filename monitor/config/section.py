@@ -12,7 +12,7 @@ from monitor.errors import did_you_mean
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
-def _duration(given: Any) -> timedelta:
+def as_duration(given: Any) -> timedelta:
     if isinstance(given, timedelta):
         return given
     match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([a-z]+)", str(given))
@@ -34,7 +34,7 @@ def _zone(name: str) -> str:
 
 
 Zone = Annotated[str, AfterValidator(_zone)]
-Duration = Annotated[timedelta, BeforeValidator(_duration)]
+Duration = Annotated[timedelta, BeforeValidator(as_duration)]
 Period = Annotated[Duration, Field(gt=timedelta(0))]
 Name = Annotated[str, Field(min_length=1)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]

@@ -32,6 +32,7 @@ class Fault(IntEnum):
     TOMBSTONE = 13
     UNKNOWN_SCHEMA = 14
     INVALID_AVRO = 15
+    FUTURE_TIME = 16
 
 
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"

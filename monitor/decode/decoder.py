@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from detectors.arrays import Bools
+from monitor.config.fields import Fields
 from monitor.config.fraud import Labels
-from monitor.config.schema import Fields
 from monitor.decode import cells
 from monitor.decode.cells import Fault
 from monitor.decode.digests import ABSENT, digests

@@ -1,5 +1,6 @@
 """What is kept of a record that is not scored."""
 
+import json
 from collections.abc import Iterator
 from typing import TypedDict
 
@@ -9,6 +10,7 @@ from monitor.config.schema import Config
 from monitor.decode.cells import Fault
 from monitor.decode.events import Events
 from monitor.sources.batch import Position, describe_position
+from monitor.wording import timestamp
 
 
 class SetAside(TypedDict):
@@ -28,6 +30,8 @@ def set_aside(events: Events, rows: Ints, config: Config) -> Iterator[SetAside]:
         field, fault = fields.id, Fault.DUPLICATE
         if not chosen.usable[index]:
             field, fault = next((name, Fault(fault)) for name, fault in zip(names, faults, strict=True) if fault)
+        if fault == Fault.FUTURE_TIME:
+            content = _as_read(chosen, index, config)
         if content and config.mask_cards:
             content = card_numbers.mask_record(content, f"r{chosen.origin[index]}.{chosen.offset[index]}")
         yield SetAside(
@@ -37,6 +41,13 @@ def set_aside(events: Events, rows: Ints, config: Config) -> Iterator[SetAside]:
             field=field,
             content=None if content is None else content.decode(errors="backslashreplace"),
         )
+
+
+def _as_read(events: Events, row: int, config: Config) -> bytes:
+    """A usable record's bytes are not kept, so it is written anew from its fields."""
+    record = {config.fields.time: timestamp(int(events.time[row]))}
+    record |= {name: texts[row].as_py() for name, texts in events.texts.items()}
+    return json.dumps(record | dict(zip(config.fields.values, events.values[row].tolist(), strict=True))).encode()
 
 
 def describe(record: SetAside) -> str:

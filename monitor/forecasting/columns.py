@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from detectors.arrays import Ints
 from detectors.forecast.steps import SECOND
-from monitor.config.schema import Fields
+from monitor.config.fields import Fields
 from monitor.decode import cells
 from monitor.errors import InputError
 from monitor.infer.guess import infer

@@ -8,7 +8,7 @@ import numpy as np
 
 from detectors.arrays import Bools, Floats
 from detectors.state import Stateful
-from monitor.config.schema import Fields
+from monitor.config.fields import Fields
 from monitor.features.inputs import Finding, compare
 from monitor.fraud.levels import Levels, Standing
 from monitor.fraud.normal_scale import NormalScale

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from detectors.state import Stateful
-from monitor.config.schema import Fields
+from monitor.config.fields import Fields
 from monitor.fraud.hours import Hours
 from monitor.fraud.novelty import Novelty
 from monitor.fraud.pace import Pace

@@ -5,7 +5,7 @@ import numpy as np
 from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
 from detectors.state import Stateful
 from monitor import zones
-from monitor.config.schema import Fields
+from monitor.config.fields import Fields
 from monitor.features.inputs import Finding
 from monitor.fraud.traits import Trait, Transactions, beyond
 from monitor.wording import SECOND

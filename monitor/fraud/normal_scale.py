@@ -8,7 +8,7 @@ from detectors.state import Stateful
 from monitor.config.presets.transactions import LEAST_LOG_SPREAD
 
 _WINDOW = 16_384
-_SHARES, _NORMAL_QUANTILES = np.array([0.5, 0.8, 0.97]), (0.8416, 1.8808)
+_SHARES, _NORMAL_QUANTILES = np.array([0.5, 0.9, 0.99]), (1.2816, 2.3263)
 _POWERS = np.linspace(0.001, 1, 101)
 _TRUSTED_AFTER = 1000
 _FIRST_SPREAD = 0.7

@@ -70,7 +70,9 @@ class Declines(Stateful):
             text = f"{declines} in short order on this {self.entity}, where {usual[row]:.1%} are usual"
             return Finding(self.status_field, float(run[row]), wording.rounded(float(run[row] * usual[row]), 2), text)
 
-        return Trait(self.entity, explain, (evidence, run, usual, batch.declined * 1.0), beyond(evidence, _ALLOWANCE))
+        return Trait(
+            self.entity, explain, (evidence, run, usual, batch.declined.astype(float)), beyond(evidence, _ALLOWANCE)
+        )
 
 
 @kernel

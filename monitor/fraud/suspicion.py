@@ -1,5 +1,7 @@
 """Several odd events close together on one key are far stronger evidence than one."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
@@ -9,12 +11,24 @@ from monitor.features.inputs import Finding
 from monitor.fraud.traits import Trait, Transactions
 from monitor.wording import SECOND
 
-_ODD, _MOST_FROM_ONE = 1.6, 1.8  # of surprise
-_FADE_AN_EVENT, _MEMORY_SECONDS = 0.9, 7 * 86_400
 _ORDINARY = 1.0  # an event with less surprise than this gains nothing from its key's past
-_ALLOWANCE, _WEIGHT, _MOST = 0.5, 1.5, 1.5
+_WEIGHT, _MOST = 1.5, 1.5
+_FORGOTTEN = 0.01
 
-_MEMORY = np.dtype([("time", np.int64), ("weight", np.float32)])
+
+class _Memory(NamedTuple):
+    odd: float
+    """The surprise beyond which an event adds to it,"""
+    most_from_one: float
+    allowance: float
+    """and how much of it chance explains."""
+    seconds: float
+    fade_an_event: float
+
+
+# A spree of slightly odd events within a day, and the trace that a very odd one leaves for a week.
+_MEMORIES = (_Memory(1.4, 0.8, 0.8, 86_400.0, 1.0), _Memory(2.35, 1.5, 0.0, 7 * 86_400.0, 0.9))
+_TRACE = np.dtype([("time", np.int64), ("last_odd", np.int64), ("weights", np.float32, (len(_MEMORIES),))])
 
 
 class Suspicion(Stateful):
@@ -22,37 +36,41 @@ class Suspicion(Stateful):
 
     def __init__(self, key: str) -> None:
         self.key = key
-        self.entities: Array = np.zeros(0, _MEMORY)
+        self.entities: Array = np.zeros(0, _TRACE)
 
     def trait(self, batch: Transactions, surprise: Floats, vouched: Bools) -> Trait:
         keys = batch.groups[self.key]
         self.entities = grown(self.entities, keys.slots)
-        evidence, weight, seconds = np.zeros((3, len(surprise)))
-        _judge(batch.events.time, surprise, *keys, vouched, self.entities, evidence, weight, seconds)
+        (evidence, seconds), weights = np.zeros((2, len(surprise))), np.zeros((len(_MEMORIES), len(surprise)))
+        _judge(batch.events.time, surprise, *keys, vouched, self.entities, _MEMORIES, evidence, weights, seconds)
 
         def explain(row: int) -> Finding | None:
-            if weight[row] < _ALLOWANCE:
+            if not weights[:, row].any():
                 return None
             text = f"this {self.key} had another odd event {wording.duration(seconds[row])} before"
             return Finding(self.key, "odd events of late", "none", text)
 
-        return Trait(self.key, explain, (weight,), evidence)
+        return Trait(self.key, explain, tuple(weights), evidence)
 
 
 @kernel
 def _judge(
     times: Ints, surprise: Floats, slots: Ints, fresh: Bools, vouched: Bools, entities: Array,
-    evidence: Floats, weight: Floats, seconds: Floats,
+    memories: tuple[_Memory, ...], evidence: Floats, weights: Floats, seconds: Floats,
 ) -> None:  # fmt: skip
     for row in range(len(times)):
-        own = entities[slots[row]]
-        if fresh[row] or own["weight"] < 0.01:
-            own["weight"] = 0
-        if own["weight"] and not vouched[row]:
-            seconds[row] = abs(times[row] - own["time"]) / SECOND
-            weight[row] = own["weight"] * np.exp(-seconds[row] / _MEMORY_SECONDS)
-            if surprise[row] > _ORDINARY and weight[row] > _ALLOWANCE:
-                evidence[row] = _WEIGHT * min(weight[row] - _ALLOWANCE, _MOST) * min(surprise[row] - _ORDINARY, 1.0)
-        own["weight"] *= _FADE_AN_EVENT
-        if surprise[row] > _ODD:
-            own["time"], own["weight"] = times[row], weight[row] + min(surprise[row] - _ODD, _MOST_FROM_ONE)
+        own, strongest = entities[slots[row]], 0.0
+        elapsed, seconds[row] = abs(times[row] - own["time"]) / SECOND, abs(times[row] - own["last_odd"]) / SECOND
+        own["time"] = times[row]
+        for index, memory in enumerate(memories):
+            weight = 0.0
+            if own["weights"][index] > _FORGOTTEN and not fresh[row] and not vouched[row]:
+                weight = own["weights"][index] * np.exp(-elapsed / memory.seconds)
+            weights[index, row], strongest = weight, max(strongest, weight - memory.allowance)
+            if surprise[row] > memory.odd:
+                own["weights"][index] = weight + min(surprise[row] - memory.odd, memory.most_from_one)
+                own["last_odd"] = times[row]
+            else:
+                own["weights"][index] = weight * memory.fade_an_event
+        if surprise[row] > _ORDINARY:
+            evidence[row] = _WEIGHT * min(strongest, _MOST) * min(surprise[row] - _ORDINARY, 1.0)

@@ -26,7 +26,7 @@ _RING = np.dtype([("first", np.int64), ("end", np.int64), ("cut_short", np.int64
 
 
 class SlidingWindow(Stateful):
-    """For each event, the count, sum or distinct values of its entity's events in the time up to it, itself included."""
+    """For each event, the count, sum or distinct values of its entity's recent events, itself included."""
 
     learned = ("groups", "pairs", "group_totals", "pair_counts", "entries", "ring")
 
@@ -52,10 +52,10 @@ class SlidingWindow(Stateful):
             pairs = self.pairs.assign(paired(digests, events.digests[window.distinct]) * counts)
         self._make_room(len(events), groups, pairs)
         cut_before = self.ring["cut_short"][0]
-        state = self.group_totals, self.pair_counts, self.entries, self.ring
         totals = _slide(
-            events.time, clock, values, counts, *groups, *pairs, *state, microseconds(window.over), self.most
-        )
+            events.time, clock, values, counts, groups.slots, groups.fresh, pairs.slots, pairs.fresh,
+            self.group_totals, self.pair_counts, self.entries, self.ring, microseconds(window.over), self.most,
+        )  # fmt: skip
         if self.ring["cut_short"][0] and not cut_before:
             log.error("The window %s holds more events than limits.window_events, so it now counts too few", self.name)
         totals = totals.round(6)  # what was added and taken away again leaves a trace in the last digits

@@ -4,7 +4,7 @@ import bisect
 
 import numpy as np
 
-from detectors.arrays import Array, Floats, Ints, grown
+from detectors.arrays import Array, Ints, grown
 from detectors.state import State, Stateful
 from monitor.labels.shelf import Shelf
 
@@ -65,7 +65,7 @@ class Ledger(Stateful):
         earlier = self.tail[-len(clock) - 1 : -1]
         earlier["stamp"] = np.maximum(earlier["stamp"], np.minimum(earlier["time"], clock[len(clock) - len(earlier) :]))
 
-    def describe(self, features: Floats) -> None:
+    def describe(self, features: Array) -> None:
         """Keep the newest events' features."""
         if self.features.shape[1] != features.shape[1]:
             self.features = np.zeros((0, features.shape[1]), np.float16)

@@ -21,7 +21,9 @@ class Model(Stateful):
 
     def __init__(self, kind: str) -> None:
         self.classifier = _KINDS[kind]()
-        self.typical = self.knots = self.levels = np.empty(0)
+        self.typical: Array = np.empty(0)
+        self.knots: Array = np.empty(0)
+        self.levels: Array = np.empty(0)
         self.share = 0.0
         """Its part of the false alarms that `alerts.rate` allows; 0 if it is not to be trusted."""
 
@@ -40,7 +42,8 @@ class Model(Stateful):
 
     def surprise(self, log_odds: Floats) -> Floats:
         """By the genuine rows that were held out. Beyond them, ten times the odds is one more."""
-        return np.interp(log_odds, self.knots, self.levels) + np.maximum(log_odds - self.knots[-1], 0) * TO_DECADES
+        beyond = np.maximum(log_odds - self.knots[-1], 0) * TO_DECADES
+        return np.asarray(np.interp(log_odds, self.knots, self.levels) + beyond)
 
     def effects(self, values: Array, columns: list[slice]) -> Floats:
         """For each row, how much its log odds fall if each run of columns is made typical."""

@@ -45,7 +45,7 @@ class ReportDecoder:
             log.warning(
                 "%d reports lack a usable %s; the first is %s", unusable.sum(), " or ".join(self.columns), place
             )
-        return reports[~unusable]
+        return np.asarray(reports[~unusable])
 
     def read(self, path: Path) -> Array:
         return joined(map(self.decode, FileSource([path]).batches(self.columns)))

@@ -56,7 +56,8 @@ class Risk(Stateful):
             frauds, days = int(known[_SPELL, row]), known[_SINCE_FRAUD, row]
             if not frauds:
                 return None
-            text = f"this {self.field} had {wording.counted(frauds, 'fraud')}, the last {wording.duration(days * 86_400)} before"
+            count, since = wording.counted(frauds, "fraud"), wording.duration(days * 86_400)
+            text = f"this {self.field} had {count}, the last {since} before"
             return Finding(f"frauds of {self.field}", frauds, 0, text)
 
         trait = Trait(self.field, explain, tuple(known[:_LEVEL]))
@@ -85,7 +86,7 @@ def _learn_fraud(own: Array, event: Array) -> None:
 def _learn(own: Array, event: Array, fraud: bool, corrects: bool) -> None:
     if corrects:
         own["quick_share"] = min(max(own["quick_share"] + (2 * fraud - 1) / _QUICK_MEMORY, 0), 1)
-        own["slow_share"] = min(max(own["slow_share"] + (2 * fraud - 1) / max(own["labels"], 1), 0), 1)
+        own["slow_share"] = min(max(own["slow_share"] + (2 * fraud - 1) / np.maximum(own["labels"], 1), 0), 1)
     else:
         own["labels"] = min(own["labels"] + 1, _SLOW_MEMORY)
         own["quick_share"] += (fraud - own["quick_share"]) / _QUICK_MEMORY

@@ -15,8 +15,8 @@ from detectors.arrays import Array
 from detectors.state import State
 from monitor.config.connections import local_folder
 from monitor.errors import RunError
-from monitor.state import format
-from monitor.state.stores import Store, open_store
+from monitor.storage import format
+from monitor.storage.stores import Store, open_store
 
 _MOST_UNWRITTEN = 32
 _FOLDER = "events"

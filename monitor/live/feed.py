@@ -13,10 +13,10 @@ from monitor.decode.events import Events
 from monitor.live.merge import Merge
 from monitor.live.shard import Shard
 from monitor.live.worker import Arrivals
-from monitor.sources.batch import Batch, Position
+from monitor.sources.batch import Batch
 from monitor.sources.json_records import FieldCheck
 from monitor.sources.kafka.payloads import Payloads
-from monitor.sources.kafka.port import Fetched, KafkaFailure, Reader
+from monitor.sources.kafka.port import Fetched, KafkaFailure, Reader, locator
 from monitor.sources.tables import BLOCK_ROWS
 from monitor.telemetry.status import Status
 
@@ -76,7 +76,7 @@ class Feed:
         if fetched.values:
             records = self._payloads.parse(fetched.values, fetched.offsets)
             self._check.observe(records)
-            self._distribute(self._decoder.decode(Batch(records, fetched.partitions, self._locate)))
+            self._distribute(self._decoder.decode(Batch(records, fetched.partitions, locator(self._topic))))
             self._next |= fetched.following
             self._unparsed = fetched._replace(values=[])
         for partition in fetched.out_of_range:
@@ -117,6 +117,3 @@ class Feed:
         if paused := partitions - self._paused:
             self._reader.pause(paused)
         self._paused = partitions
-
-    def _locate(self, partition: int, offset: int) -> Position:
-        return {"topic": self._topic, "partition": partition, "offset": offset}

@@ -111,7 +111,7 @@ class KafkaWorker:
             log.info("Reading %s of %s", counted(len(partitions), "partition"), self.kafka.topic)
             ends = {partition: end for partition, (_, end) in bounds.items()}
             feed = Feed(self.config, self.kafka, reader, shards, ends, self.status)
-            work(feed.arrivals(ending, self.orders.stop_at_end), shards, self.status, ending)
+            work(feed.arrivals(ending, self.orders.stop_at_end), shards, self.status, ending, self.orders.stop_at_end)
         return feed.caught_up
 
     def _open(

@@ -8,7 +8,7 @@ from functools import cache, partial
 from typing import Any
 
 from detectors.state import State
-from monitor.alerts.alert import SEVERITIES, Alert, stable_id
+from monitor.alerts.alert import SEVERITIES, stable_id
 from monitor.config import connections
 from monitor.config.schema import Config
 from monitor.errors import RunError
@@ -81,7 +81,8 @@ class Outputs:
                 )
 
     def send(self, outcome: Outcome) -> None:
-        self.send_alerts(outcome.alerts)
+        for name, severities in self._routes.items():
+            self._outboxes[name].add([alert for alert in outcome.alerts if alert["severity"] in severities])
         letters = [{"id": stable_id(each["position"], each["content"])} | each for each in outcome.set_aside]
         self._outboxes[_DEAD_LETTERS].add(letters)
         if outcome.events and (self._parquet or _SCORES in self._outboxes):
@@ -90,10 +91,6 @@ class Outputs:
                 self._parquet.add(table)
             if _SCORES in self._outboxes:
                 self._outboxes[_SCORES].add([table])
-
-    def send_alerts(self, alerts: list[Alert]) -> None:
-        for name, severities in self._routes.items():
-            self._outboxes[name].add([alert for alert in alerts if alert["severity"] in severities])
 
     @property
     def backlogs(self) -> dict[str, int]:

@@ -15,7 +15,7 @@ from monitor.live.worker import Orders, closing_shard, work
 from monitor.pipeline import Pipeline
 from monitor.sources.batch import Batch
 from monitor.sources.stdin import StandardInput
-from monitor.state.stores import reserved
+from monitor.storage.stores import reserved
 from monitor.tally import Tally
 from monitor.telemetry.endpoints import serve_metrics
 from monitor.telemetry.status import Status
@@ -39,6 +39,7 @@ def run_live(config: Config, orders: Orders) -> Tally:
 
 def run_warm(pipeline: Pipeline, batches: Iterable[list[Batch]], stop: threading.Event) -> None:
     """Go on live with a pipeline that has seen history."""
+    pipeline.end_history()
     with _serving(pipeline.config) as status:
         _watch(Recovered(pipeline), batches, stop, status)
 
@@ -59,3 +60,4 @@ def _watch(recovered: Recovered, batches: Iterable[list[Batch]], stop: threading
     with closing_shard(Shard(recovered, Positions(), Writers(config), status)) as shard:
         arrivals = ([(shard, decoder.decode(batch)) for batch in arrived] for arrived in batches)
         work(arrivals, [shard], status, stop.is_set)
+        shard.finish()

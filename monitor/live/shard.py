@@ -9,10 +9,13 @@ from dataclasses import replace
 import numpy as np
 
 from detectors.state import State
+from monitor.alerts.alert import Alert
 from monitor.decode.events import Events
 from monitor.errors import RunError
 from monitor.live.outputs import Outputs, Receipt, Writers
 from monitor.live.recovery import NOTE_PREFIX, Recovered
+from monitor.live.report_feed import open_reports
+from monitor.pipeline import Outcome
 from monitor.sources.kafka.port import Commit, following
 from monitor.state.checkpoints import Superseded
 from monitor.state.models import export_model
@@ -21,7 +24,8 @@ from monitor.telemetry.status import Status
 log = logging.getLogger(__name__)
 
 _PATIENCE_SECONDS, _LAST_PATIENCE_SECONDS = 0.5, 5.0  # for a network sink, before the checkpoint carries its alerts
-_RETRY_SECONDS = 1.0
+_RETRY_SECONDS, _PUBLISH_SECONDS = 1.0, 0.5
+_MOST_WAITING_REPORTS = 200_000
 
 
 class Positions:
@@ -56,6 +60,8 @@ class Shard:
         self._saver = ThreadPoolExecutor(1, "checkpoint")
         self._saving: Future[bool] | None = None
         self._unsaved, self._due_at = True, 0.0
+        self._heard_at = self._publish_at = time.monotonic()
+        self._reports = open_reports(self.pipeline.config, recovered.live.get("reports"))
         saved = recovered.live.get("outputs", {})
         self.outputs = Outputs(self.pipeline, saved, self._rows, writers, status)
         self._view = status.add_shard(self.pipeline, lambda: self.outputs.backlogs)
@@ -69,15 +75,22 @@ class Shard:
 
     def process(self, events: Events) -> None:
         started = time.perf_counter()
-        outcome = self.pipeline.process(replace(events, row=np.arange(self._rows, self._rows + len(events))))
-        self.outputs.send(outcome)
-        self._rows += len(events)
-        self.positions.advance(events)
-        self._unsaved = True
-        self._status.observe(outcome, time.perf_counter() - started)
+        self._take_reports()
+        first = self._rows + bool(self.pipeline.admission.waiting)
+        self._pass_on(self.pipeline.process(replace(events, row=np.arange(first, first + len(events)))), started)
 
-    def tend(self) -> None:
+    def finish(self) -> None:
+        """The input has ended for good."""
+        self._pass_on(self.pipeline.finish(), time.perf_counter())
+
+    def tend(self, at_leisure: bool) -> None:
         """Call often. Starts a checkpoint if one is due, and raises `Superseded` if the last found the state taken."""
+        self._take_reports()
+        if not self._status.lag and not self.outputs.congested:
+            self._send(self.pipeline.silence.idle(time.monotonic() - self._heard_at))
+        if at_leisure and time.monotonic() >= self._publish_at:
+            self.pipeline.watches.publish()
+            self._publish_at = time.monotonic() + _PUBLISH_SECONDS
         self._view.refresh(self._rows)
         if self._saving and self._saving.done():
             self._collect()
@@ -100,14 +113,42 @@ class Shard:
 
     def abandon(self) -> None:
         self._saver.shutdown()
+        self._reports.close()
         self.outputs.close()
         self._status.drop_shard(self._view)
+
+    def _pass_on(self, outcome: Outcome, started: float) -> None:
+        if outcome.clock is not None:
+            self._send(self.pipeline.silence.heard(outcome.clock, time.monotonic() - self._heard_at))
+            self._heard_at = time.monotonic()
+        self.outputs.send(outcome)
+        if outcome.taken:
+            self._rows, self._unsaved = self._rows + len(outcome.taken), True
+            self.positions.advance(outcome.taken)
+        self._status.observe(outcome)
+        self._status.count_batch(time.perf_counter() - started)
+
+    def _send(self, alerts: list[Alert]) -> None:
+        if alerts:
+            outcome = replace(self.pipeline.nothing(), alerts=alerts)
+            self.outputs.send(outcome)
+            self._status.observe(outcome)
+            self._unsaved = True
+
+    def _take_reports(self) -> None:
+        """Reports that are far ahead of the events wait at their source."""
+        teacher = self.pipeline.teacher
+        if teacher and len(teacher.lessons.waiting) < _MOST_WAITING_REPORTS and len(reports := self._reports.take()):
+            self.pipeline.receive(reports)
+            self._unsaved = True
 
     def _collect(self) -> None:
         saving, self._saving = self._saving, None
         try:
             # A checkpoint that carries alerts is followed by another, so that a restart does not send them again.
             self._unsaved |= bool(saving and saving.result())
+            if saving and self.pipeline.teacher:
+                self.pipeline.teacher.ledger.note_checkpoint()
         except Superseded:
             raise
         except (OSError, RunError) as error:
@@ -119,17 +160,20 @@ class Shard:
     def _snapshot(self) -> tuple[State, dict[int, int], Receipt]:
         """Copies, taken between two batches. All else happens beside the scoring."""
         self._unsaved, self._due_at = False, time.monotonic() + self._every
-        model = export_model(self.pipeline) if self._checkpoints else {}
-        return model, dict(self.positions.offsets), self.outputs.receipt(self._rows, self.positions.redoing)
+        state = {"model": export_model(self.pipeline), "reports": self._reports.position} if self._checkpoints else {}
+        return state, dict(self.positions.offsets), self.outputs.receipt(self._rows, self.positions.redoing)
 
-    def _save(self, model: State, offsets: dict[int, int], receipt: Receipt, patience: float) -> bool:
+    def _save(self, state: State, offsets: dict[int, int], receipt: Receipt, patience: float) -> bool:
         """Tells whether any alert is still undelivered."""
         outputs = self.outputs.flush(receipt, patience)
         if self._checkpoints:
-            live = {"rows": receipt.rows, "topic": self.positions.topic, "offsets": list(offsets.items())}
-            self._checkpoints.save(self._identity | {"model": model, "live": live | {"outputs": outputs}})
+            live: State = {"rows": receipt.rows, "topic": self.positions.topic, "offsets": list(offsets.items())}
+            live |= {"outputs": outputs, "reports": state["reports"]}
+            if self.pipeline.teacher:
+                self.pipeline.teacher.ledger.shelf.flush()
+            self._checkpoints.save(self._identity | {"model": state["model"], "live": live})
             self._view.saved()
-        model.clear()  # the executor would hold on to it
+        state.clear()  # the executor would hold on to it
         note = f"{NOTE_PREFIX}{self._identity['id']}"
         self.positions.commit({partition: Commit(offset, note) for partition, offset in offsets.items()})
         return bool(outputs["undelivered"])

@@ -19,6 +19,7 @@ Arrivals = Iterator[list[tuple[Shard, Events]]]
 """What has come for each shard, or nothing after a short wait."""
 
 _CONGESTED_SECONDS = 0.05
+_FAR_BEHIND = 100_000
 
 
 class Orders(NamedTuple):
@@ -27,14 +28,19 @@ class Orders(NamedTuple):
     reset_state: bool = False
 
 
-def work(arrivals: Arrivals, shards: Sequence[Shard], status: Status, ending: Callable[[], bool]) -> None:
-    """Score until the arrivals end. The next ones are fetched and decoded meanwhile."""
+def work(
+    arrivals: Arrivals, shards: Sequence[Shard], status: Status, ending: Callable[[], bool], hurried: bool = False
+) -> None:
+    """Score until the arrivals end. The next ones are fetched and decoded meanwhile.
+
+    Forecasts for the metrics are made only while it is neither `hurried` nor far behind.
+    """
     status.ready = True
     with contextlib.closing(read_ahead(arrivals, depth=2)) as coming:
         for parts in coming:
             for shard, events in parts:
                 shard.process(events)
-            while _tend(shards, status) and not ending():
+            while _tend(shards, status, not hurried and status.lag < _FAR_BEHIND) and not ending():
                 time.sleep(_CONGESTED_SECONDS)
 
 
@@ -56,9 +62,9 @@ def claim(open_shard: Callable[[], Shard]) -> Shard:
     return open_shard()
 
 
-def _tend(shards: Sequence[Shard], status: Status) -> bool:
+def _tend(shards: Sequence[Shard], status: Status, at_leisure: bool) -> bool:
     """Tells whether the outputs are congested."""
     status.beat()
     for shard in shards:
-        shard.tend()
+        shard.tend(at_leisure)
     return any(shard.outputs.congested for shard in shards)

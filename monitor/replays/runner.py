@@ -1,11 +1,12 @@
 """Runs a source through a new pipeline, in the right order."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Protocol
 
 import pyarrow as pa
 
+from monitor.backtest.recorder import Backtest, Backtester
 from monitor.config.schema import Config
 from monitor.decode.decoder import Decoder
 from monitor.decode.events import Events
@@ -45,6 +46,7 @@ class Replayed:
     pipeline: Pipeline
     tally: Tally
     by_time: bool
+    backtest: Backtest | None = None
 
 
 def run_replay(
@@ -64,6 +66,9 @@ def run_replay(
 
     reports = filed_reports(config)
 
+    backtester = Backtester(config, reports) if config.labels and (config.labels.column or len(reports)) else None
+    recorders = [*recorders, *filter(None, [backtester])]
+
     def attempt(order: Order) -> Replayed:
         decoder = Decoder(config.fields, config.labels)
         blocks: Iterator[Events] = map(decoder.decode, history.batches(decoder.columns))
@@ -74,7 +79,7 @@ def run_replay(
         for recorder in recorders:
             recorder.begin(replayed.by_time)
         _feed(_in_batches(read_ahead(blocks), batch_size), replayed, recorders, history.name)
-        return replayed
+        return replace(replayed, backtest=backtester.result() if backtester else None)
 
     try:
         return attempt(order)
@@ -85,9 +90,8 @@ def run_replay(
 def _feed(batches: Iterable[Events], replayed: Replayed, recorders: Sequence[Recorder], source: str) -> None:
     first_set_aside: list[SetAside] = []
     for recorder in recorders:
-        recorder.record(replayed.pipeline.nothing([]))  # so that even an empty result has its columns
-    for events in batches:
-        outcome = replayed.pipeline.process(events)
+        recorder.record(replayed.pipeline.nothing())  # so that even an empty result has its columns
+    for outcome in _outcomes(batches, replayed.pipeline):
         replayed.tally.add(outcome)
         first_set_aside = first_set_aside or outcome.set_aside[:1]
         for recorder in recorders:
@@ -98,6 +102,11 @@ def _feed(batches: Iterable[Events], replayed: Replayed, recorders: Sequence[Rec
         raise InputError(
             f"{source} has no usable row. The first is {describe(first)}." + hint * (first["reason"] == "bad_time")
         )
+
+
+def _outcomes(batches: Iterable[Events], pipeline: Pipeline) -> Iterator[Outcome]:
+    yield from map(pipeline.process, batches)
+    yield pipeline.finish()
 
 
 def _in_batches(blocks: Iterable[Events], size: int | None) -> Iterator[Events]:

@@ -1,1 +1,1 @@
-"""Checkpoints: their format, their store, and what a changed config keeps of them."""
+"""Checkpoints: who may write them, and what a changed config keeps of them."""

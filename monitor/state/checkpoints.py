@@ -6,8 +6,8 @@ from functools import partial
 
 from detectors.state import State
 from monitor.errors import InputError, RunError
-from monitor.state import format
-from monitor.state.stores import open_store
+from monitor.storage import format
+from monitor.storage.stores import open_store
 
 log = logging.getLogger(__name__)
 

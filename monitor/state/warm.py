@@ -8,7 +8,7 @@ from monitor.errors import InputError
 from monitor.pipeline import Pipeline
 from monitor.state.checkpoints import Checkpoints
 from monitor.state.models import export_model
-from monitor.state.stores import reserved
+from monitor.storage.stores import reserved
 
 
 @contextlib.contextmanager
@@ -21,6 +21,8 @@ def warming(location: str) -> Iterator[Callable[[Pipeline], None]]:
 
         def save(pipeline: Pipeline) -> None:
             pipeline.end_history()
+            if pipeline.teacher:
+                pipeline.teacher.ledger.shelf.flush()
             checkpoints.save({"id": uuid.uuid4().hex, "model": export_model(pipeline)})
 
         yield save

@@ -1,19 +1,32 @@
 """The Prometheus metrics. No key of a transaction is ever a label, so the number of series is bounded."""
 
 import itertools
+import math
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, get_args
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
-from monitor.alerts.alert import SEVERITIES
+from monitor.alerts.alert import SEVERITIES, Kind
 from monitor.tally import SCORE_BOUNDS
 from monitor.telemetry.status import BATCH_SECONDS_BOUNDS, Status
 
 Values = float | None | Mapping[Any, float]
 """One value, none, or a value for each label or tuple of labels."""
+
+_SERIES = (  # in the order of the board's figures
+    ("series_observed", "A watched series' last point."),
+    ("series_score", "That point's score."),
+    ("forecast_expected", "What was expected of that point."),
+    ("forecast_lower", "The lower edge of its 95% band."),
+    ("forecast_upper", "The upper edge of its 95% band."),
+    ("forecast_ahead", "The series' forecast at the horizon."),
+    ("forecast_ahead_lower", "The lower edge of that forecast's 95% band."),
+    ("forecast_ahead_upper", "The upper edge of that forecast's 95% band."),
+    ("forecast_horizon_seconds", "How far ahead that forecast looks."),
+)
 
 
 class Collector:
@@ -21,13 +34,14 @@ class Collector:
         self._status = status
 
     def collect(self) -> Iterable[Metric]:
-        return itertools.chain(self._events(), self._alerts(), self._models(), self._plumbing())
+        return itertools.chain(self._events(), self._alerts(), self._models(), self._series(), self._plumbing())
 
     def _events(self) -> Iterator[Metric]:
         status, tally, config = self._status, self._status.tally, self._status.config
         yield gauge("info", "The monitor's name and preset.", {(config.name, config.preset): 1}, "monitor", "preset")
         yield counter("events", "Input records: scored, or why they were set aside.", tally.events, "outcome")
         yield counter("bad_values", "Unusable values in events that were scored.", tally.bad_values, "reason")
+        yield counter("late_events", "Events that were scored, but missed their time bucket.", tally.late)
         records = sum(view.records for view in status.shards)
         yield gauge("state_records", "Records that this worker's states have taken, over all runs.", records)
         above, count = tally.scores_above.tolist(), tally.score_count
@@ -41,7 +55,9 @@ class Collector:
         flags = dict.fromkeys(status.config.named_detectors, 0) | dict(tally.flagged_by)
         yield counter("detector_flags", "Events that one detector alone would have flagged.", flags, "detector")
         # A series that first appears at 1 shows no increase, so each starts at 0.
-        alerts = dict.fromkeys(itertools.product(["event"], ("firing", "resolved"), SEVERITIES), 0) | dict(tally.alerts)
+        alerts = dict.fromkeys(itertools.product(get_args(Kind), ("firing", "resolved"), SEVERITIES), 0) | dict(
+            tally.alerts
+        )
         yield counter("alerts", "Alerts.", alerts, "kind", "status", "severity")
         leads = dict.fromkeys(itertools.product(status.config.named_detectors, SEVERITIES), 0) | dict(tally.led_by)
         yield counter(
@@ -66,8 +82,17 @@ class Collector:
         oldest_last = sorted((each for view in status.shards for each in view.fitted_at.items()), reverse=True)
         ages = {name: time.time() - fitted_at for name, fitted_at in oldest_last}
         yield gauge("model_age_seconds", "Since the last refit, or since this worker took over.", ages, "detector")
+        yield counter(
+            "reports", "Chargebacks and verdicts, by whether their event was found.", of("reports"), "outcome"
+        )
         yield gauge("keys", "Keys in memory.", _summed(view.readings.keys for view in status.shards), "field")
         yield counter("evictions", "Keys that were forgotten to make room.", of("evictions"), "field")
+
+    def _series(self) -> Iterator[Metric]:
+        shown = [each for view in self._status.shards for each in view.readings.series.items()]
+        for place, (name, meaning) in enumerate(_SERIES):
+            values = {labels: figures[place] for labels, figures in shown if not math.isnan(figures[place])}
+            yield gauge(name, meaning, values, "series", "value")
 
     def _plumbing(self) -> Iterator[Metric]:
         status = self._status

@@ -40,11 +40,12 @@ class ShardView:
         self.saved_at, self.failing = time.time(), False
 
     def counts(self) -> Counter[tuple[str, str]]:
-        """By what was counted and where: refits by detector, and evictions by field."""
+        """By what was counted and where: refits by detector, evictions by field, reports by outcome."""
         now, first = self.readings, self.first
         counts = Counter(
             {("evictions", field): count - first.evictions[field] for field, count in now.evictions.items()}
         )
+        counts.update({("reports", outcome): count - first.reports[outcome] for outcome, count in now.reports.items()})
         for name, refits in now.refits.items():
             counts.update({(event, name): count - first.refits[name][event] for event, count in refits.items()})
         return counts
@@ -54,6 +55,8 @@ class Status:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.tally = Tally(config.alerts.threshold)
+        self.observers: list[Callable[[Outcome], None]] = []
+        """Called on the scoring thread."""
         self.ready = False
         self.lag = self.missed = self.commit_failures = self.checkpoint_failures = 0
         self.sink_failures: Counter[str] = Counter()
@@ -74,10 +77,14 @@ class Status:
     def beat(self) -> None:
         self._beat_at = time.monotonic()
 
-    def observe(self, outcome: Outcome, seconds: float) -> None:
-        self.tally.add(outcome)
+    def count_batch(self, seconds: float) -> None:
         self.batches[bisect.bisect_left(BATCH_SECONDS_BOUNDS, seconds)] += 1
         self.batch_seconds += seconds
+
+    def observe(self, outcome: Outcome) -> None:
+        self.tally.add(outcome)
+        for observer in self.observers:
+            observer(outcome)
         if outcome.events and self.config.fields.time:
             self.event_delay = time.time() - int(outcome.events.time[-1]) / SECOND
 

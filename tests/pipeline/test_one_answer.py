@@ -12,7 +12,7 @@ from monitor.config.load import load_config
 from monitor.decode.decoder import Decoder
 from monitor.pipeline import Pipeline
 from monitor.sources.tables import TableSource
-from monitor.state import format
+from monitor.storage import format
 from tests.streams import CARDS, cards, json_lines
 
 EVENTS = 1200

@@ -8,6 +8,7 @@ import numpy as np
 from detectors.arrays import Ints
 from monitor.config.connections import Kafka
 from monitor.errors import RunError
+from monitor.sources.batch import Locate
 
 REQUEST_SECONDS = 10.0
 SESSION_MS, HEARTBEAT_MS = 10_000, 1000  # a killed worker's partitions move on after the first
@@ -34,6 +35,10 @@ def following(partitions: Ints, offsets: Ints) -> dict[int, int]:
     last = np.full(partitions.max(initial=-1) + 1, -1)
     np.maximum.at(last, partitions, offsets)
     return {partition: offset + 1 for partition, offset in enumerate(last.tolist()) if offset >= 0}
+
+
+def locator(topic: str) -> Locate:
+    return lambda partition, offset: {"topic": topic, "partition": partition, "offset": offset}
 
 
 class Commit(NamedTuple):

@@ -1,0 +1,1 @@
+"""How a replay's scores measure up against its labels."""

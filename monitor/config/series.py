@@ -1,0 +1,56 @@
+"""The parts of the config about time buckets and forecasts."""
+
+from datetime import timedelta
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from monitor.config.section import Duration, Name, Period, Section
+
+_MOST_OPEN_BUCKETS = 1000
+
+
+class Buckets(Section):
+    every: Period = timedelta(minutes=1)
+    """A bucket's length. Whole days follow the clock of `fields.time_zone`."""
+    grace: Duration = timedelta(minutes=1)
+    """How long a bucket stays open after its end. An event that is later still is scored, and counted as late."""
+    by: Name | None = None
+    """A text field whose values each have buckets of their own. Under `metrics` it is the key unless given."""
+    measures: tuple[Literal["count", "sum", "mean", "min", "max"], ...] = Field(min_length=1)
+    """What is watched: the `count` of events, and the others of each value."""
+
+    @model_validator(mode="after")
+    def _few_are_open(self) -> Self:
+        if self.grace > _MOST_OPEN_BUCKETS * self.every:
+            raise ValueError(f"grace can be at most {_MOST_OPEN_BUCKETS} times every")
+        return self
+
+
+class Limit(Section):
+    value: Name
+    """One of `fields.values` under `metrics`, or a bucket's measure, such as `events` or `sum of amount`."""
+    above: float | None = Field(default=None, allow_inf_nan=False)
+    """Alert when it is forecast to rise above this."""
+    below: float | None = Field(default=None, allow_inf_nan=False)
+    """Alert when it is forecast to fall below this."""
+
+    @property
+    def side(self) -> tuple[int, float]:
+        """1 or -1 for the wrong side, and the level."""
+        return (1, self.above) if self.above is not None else (-1, self.below or 0.0)
+
+    @model_validator(mode="after")
+    def _one_side(self) -> Self:
+        if (self.above is None) == (self.below is None):
+            raise ValueError("a limit has one of above and below")
+        return self
+
+
+class Forecasts(Section):
+    horizon: int = Field(default=48, ge=1, le=2000)
+    """Steps ahead."""
+    every: int = Field(default=16, ge=1)
+    """Points of a series between two forecasts."""
+    limits: tuple[Limit, ...] = ()
+    """Levels to warn of before they are crossed."""

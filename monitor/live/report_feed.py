@@ -1,0 +1,141 @@
+"""Chargebacks and verdicts as they arrive, from a topic or a file. Each shard reads them all."""
+
+import hashlib
+import logging
+import time
+from pathlib import Path
+from typing import Any
+
+from detectors.arrays import Array
+from monitor.config.schema import Config
+from monitor.errors import InputError, did_you_mean
+from monitor.labels.reports import ReportDecoder, joined
+from monitor.sources.batch import Batch
+from monitor.sources.json_records import FieldCheck
+from monitor.sources.kafka.payloads import Payloads
+from monitor.sources.kafka.port import Fetched, KafkaFailure, client, locator
+
+log = logging.getLogger(__name__)
+
+_FILE_SECONDS, _TOPIC_SECONDS, _PARTITIONS_SECONDS = 0.5, 0.05, 300.0
+_CATCH_UP_SECONDS = 30.0
+_MOST_AT_ONCE = 100_000
+
+
+class ReportFeed:
+    """No reports. `position` is what a checkpoint keeps."""
+
+    position: Any = None
+
+    def take(self) -> Array:
+        return joined([])
+
+    def close(self) -> None:
+        pass
+
+
+def open_reports(config: Config, position: Any) -> ReportFeed:
+    reports = config.labels.reports if config.labels else None
+    if reports and reports.topic:
+        return _Topic(config, reports.topic, position if position and position.get("topic") == reports.topic else {})
+    return _File(config, reports.file, position or {}) if reports and reports.file else ReportFeed()
+
+
+class _File(ReportFeed):
+    """One that has grown gives its new rows. One that was replaced gives all, and a repeated report does nothing."""
+
+    def __init__(self, config: Config, path: Path, position: Any) -> None:
+        self._path, self._decoder, self.position = path, ReportDecoder(config), position
+        self._look_at, self._version = 0.0, (0, 0)
+        if path.exists() and path.stat().st_size:
+            self._decoder.read(path)  # refuses a file without the fields at the start
+
+    def take(self) -> Array:
+        if time.monotonic() < self._look_at:
+            return joined([])
+        self._look_at = time.monotonic() + _FILE_SECONDS
+        try:
+            status = self._path.stat()
+            earlier, self._version = self._version, (status.st_mtime_ns, status.st_size)
+            if self._version == earlier or not status.st_size:
+                return joined([])
+            reports = self._decoder.read(self._path)
+        except FileNotFoundError:
+            return joined([])
+        except (InputError, OSError) as error:
+            log.warning("The reports wait until their file changes again: %s", error)
+            return joined([])
+        known = self.position.get("rows", 0)
+        known *= _fingerprint(reports[:known]) == self.position.get("fingerprint")
+        self.position = {"rows": len(reports), "fingerprint": _fingerprint(reports)}
+        return reports[known:]
+
+
+def _fingerprint(reports: Array) -> str:
+    return hashlib.sha256(reports.tobytes()).hexdigest()
+
+
+class _Topic(ReportFeed):
+    """It commits nothing: the checkpoint has its offsets."""
+
+    def __init__(self, config: Config, topic: str, position: Any) -> None:
+        assert config.source.kafka
+        kafka = config.source.kafka.model_copy(update={"topic": topic})
+        self._topic, self._decoder, self._reader = topic, ReportDecoder(config), client(kafka).reader(kafka)
+        self._payloads = Payloads(self._decoder.columns, kafka.schema_registry)
+        self._offsets: dict[int, int] = dict(position.get("offsets", ()))
+        self._check = FieldCheck([] if any(self._offsets.values()) else self._decoder.columns, f"the topic {topic}")
+        self._unparsed: Fetched | None = None
+        self._look_at = 0.0
+        if topic not in (topics := self._reader.topics()):
+            raise InputError(f"{kafka.bootstrap_servers} has no topic {topic!r}{did_you_mean(topic, topics)}")
+        self._assign()
+        self._note_position()
+
+    def take(self) -> Array:
+        """Events wait while reports are still on the broker, so that both are merged by time."""
+        if time.monotonic() < self._look_at:
+            return joined([])
+        parts, deadline = [], time.monotonic() + _CATCH_UP_SECONDS
+        try:
+            if time.monotonic() > self._assign_at:
+                self._assign()
+            parts.append(self._fetch(0))
+            while self._behind() and time.monotonic() < deadline and sum(map(len, parts)) < _MOST_AT_ONCE:
+                parts.append(self._fetch(0.1))
+        except KafkaFailure as failure:
+            log.warning("Cannot read the reports, trying again: %s", failure)
+        self._look_at = time.monotonic() + _TOPIC_SECONDS
+        self._note_position()
+        return joined(parts)
+
+    def close(self) -> None:
+        self._reader.close()
+
+    def _assign(self) -> None:
+        self._assign_at = time.monotonic() + _PARTITIONS_SECONDS
+        bounds = self._reader.bounds(self._reader.partitions())
+        for partition, (first, end) in bounds.items():
+            wanted = self._offsets.get(partition, first)
+            if wanted < first:
+                log.error("Retention removed %d reports before they were read", first - wanted)
+            self._offsets[partition] = wanted if first <= wanted <= end else first
+        self._ends = {partition: end for partition, (_, end) in bounds.items()}
+        self._reader.assign(self._offsets)
+
+    def _behind(self) -> bool:
+        return any(offset < self._ends[each] and self._reader.lag(each) != 0 for each, offset in self._offsets.items())
+
+    def _fetch(self, seconds: float) -> Array:
+        fetched = self._unparsed = self._unparsed or self._reader.fetch(_MOST_AT_ONCE, seconds)
+        reports = joined([])
+        if fetched.values:
+            records = self._payloads.parse(fetched.values, fetched.offsets)
+            self._check.observe(records)
+            reports = self._decoder.decode(Batch(records, fetched.partitions, locator(self._topic)))
+        self._offsets, self._unparsed = self._offsets | fetched.following, None
+        self._assign_at *= not fetched.out_of_range
+        return reports
+
+    def _note_position(self) -> None:
+        self.position = {"topic": self._topic, "offsets": list(self._offsets.items())}

@@ -1,0 +1,1 @@
+"""Plain arrays and JSON in a folder or an object store."""

@@ -1,0 +1,105 @@
+"""Alerts about the counts and totals of time buckets. They take no part in any event's score."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from detectors.arrays import Floats, Ints
+from detectors.contract import Times
+from detectors.state import Stateful
+from monitor.alerts.alert import Alert, Subject
+from monitor.alerts.incidents import Incidents, Policy, Scored
+from monitor.alerts.reasons import reasons
+from monitor.config.schema import Config
+from monitor.config.section import microseconds
+from monitor.decode.events import Events
+from monitor.features.clock import UNSET
+from monitor.features.inputs import Inputs, as_given
+from monitor.features.slots import Keys, Slots
+from monitor.features.symptom_words import diagnose
+from monitor.watches.board import Points, spread_of
+from monitor.watches.buckets import Buckets, Closed
+from monitor.watches.forecast_watch import ForecastWatch
+from monitor.watches.measures import measured, steadied, unsteadied
+from monitor.watches.names import Names
+from monitor.zones import from_wall_clock, wall_clock
+
+_MARGIN = 2.0  # a bucket of transactions speaks for everyone, so it must be a hundred times rarer than a flagged event
+_RESOLVE_AFTER = 10
+_DAY = 86_400_000_000
+
+
+class Watched(NamedTuple):
+    surprises: dict[str, Floats]
+    """For each event, each detector's surprise at the last bucket that had ended."""
+    alerts: list[tuple[int, Alert]]
+    buckets: list[Points]
+
+
+class BucketWatch(Stateful):
+    learned = ("groups", "names", "buckets", "ensemble", "incidents", "forecasts", "latest")
+
+    def __init__(self, config: Config, tag_prefix: str) -> None:
+        settings = config.buckets
+        assert settings
+        ensemble = config.build_detectors(config.bucket_detectors)
+        self.zone, self.measures, self.columns = config.fields.time_zone, settings.measures, config.bucket_columns
+        self.values = len(config.fields.values) * (self.columns != ("events",))
+        self.of_transactions, self.ensemble = config.preset == "transactions", ensemble
+        self.groups, self.names = Slots(config.limits.series), Names(settings.by, config.mask_cards, tag_prefix)
+        self.buckets = Buckets(microseconds(settings.every), microseconds(settings.grace), self.values)
+        policy = Policy(config.alerts.threshold + _MARGIN * self.of_transactions, _RESOLVE_AFTER, 0)
+        self.incidents = Incidents(config.name, "bucket", policy)
+        self.forecasts = ForecastWatch(config, self.columns, self.names)
+        self.latest = np.full(len(ensemble.detectors), np.nan)
+        # Days follow the wall clock, and so have 23 or 25 hours at its changes. Shorter buckets are all as long.
+        self._on_the_wall = not self.buckets.width % _DAY
+
+    def watch(self, events: Events, clock: Ints) -> Watched:
+        field = self.names.field
+        keys = self.groups.assign(events.digests[field] if field else np.ones(len(events), np.uint64))
+        self.names.learn(keys, events.texts.__getitem__)
+        times = events.time
+        if self._on_the_wall:
+            times = wall_clock(times, self.zone)
+            clock = np.where(clock == UNSET, UNSET, wall_clock(clock * (clock != UNSET), self.zone))
+        values = np.ascontiguousarray(events.values[:, : self.values])
+        watched, surprises = Watched({}, [], []), [self.latest[:, None]]
+        surprises += [self._judge(closed, watched) for closed in self.buckets.add(times, clock, keys, values)]
+        starts = np.concatenate([[0], *(points.row for points in watched.buckets), [len(events)]])
+        by_event = np.repeat(np.concatenate(surprises, axis=1), np.diff(starts), axis=1)
+        self.latest = by_event[:, -1].copy()
+        return watched._replace(surprises=dict(zip(self.ensemble.detectors, by_event, strict=True)))
+
+    def _judge(self, closed: Closed, watched: Watched) -> Floats:
+        """Add to `watched`, and return each detector's surprises."""
+        starts, keys = closed.number * self.buckets.width, Keys(closed.slot, closed.fresh)
+        times = (
+            Times(from_wall_clock(starts, self.zone), starts)
+            if self._on_the_wall
+            else Times(starts, wall_clock(starts, self.zone))
+        )
+        values = measured(closed, self.measures)
+        if self.of_transactions:
+            view = steadied(closed, values, self.columns, self.buckets.width)
+            inputs = Inputs(view, view, times)
+        else:
+            view = as_given(values, self.columns)
+            inputs = Inputs(view, view, times, partial(diagnose, self.columns, values))
+        judgement = inputs.judged_by(self.ensemble, keys)
+
+        def describe(bucket: int) -> Subject:
+            why = reasons(bucket, self.ensemble, judgement, inputs)
+            return self.names.subject(int(closed.slot[bucket]), int(closed.row[bucket]), why)
+
+        found = self.incidents.follow(Scored(judgement.surprise, keys, times.utc, times.utc, describe))
+        verdict = next(iter(judgement.verdicts.values()))
+        expected, spread = verdict.expected, spread_of(verdict, view.values)
+        if self.of_transactions:
+            expected, spread = unsteadied(expected, self.columns), unsteadied(expected + spread, self.columns)
+            spread = spread - expected
+        watched.buckets.append(Points(closed.row, times.utc, keys, values, judgement.surprise, expected, spread))
+        watched.alerts.extend((int(closed.row[bucket]), alert) for bucket, alert in found)
+        watched.alerts.extend(self.forecasts.watch(watched.buckets[-1]))
+        return np.array(list(judgement.surprises.values()))

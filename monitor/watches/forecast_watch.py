@@ -1,0 +1,113 @@
+"""Forecasts series as they arrive, and warns before one crosses a limit."""
+
+from collections import deque
+
+import numpy as np
+
+from detectors.arrays import Floats, Ints
+from detectors.forecast import Outlook
+from detectors.forecast.outlook import Outlooks
+from detectors.state import Stateful
+from monitor import wording
+from monitor.alerts.alert import Alert, Subject
+from monitor.alerts.incidents import Incidents, Policy, Scored
+from monitor.alerts.reasons import Reason
+from monitor.config.schema import Config
+from monitor.config.series import Limit
+from monitor.watches.board import Board, Points
+from monitor.watches.names import Names
+
+_MOST_UNSEEN, _MOST_UNSEEN_ROWS = 4096, 200_000
+_RESOLVE_AFTER = 2  # forecasts
+_LIKELY, _CERTAIN = 1.0, 4.0  # above the threshold: the forecast crosses, or its whole band does
+
+
+class ForecastWatch(Stateful):
+    """Without a limit, only the series that the board shows are forecast."""
+
+    learned = ("outlook", "board", "incidents")
+
+    def __init__(self, config: Config, columns: tuple[str, ...], names: Names) -> None:
+        forecasts, self.names, self.threshold = config.forecasts, names, config.alerts.threshold
+        self.limits = [(limit, columns.index(limit.value)) for limit in forecasts.limits if limit.value in columns]
+        self.outlook = Outlook(horizon=forecasts.horizon, every=forecasts.every)
+        # Names of cards and customers are never published.
+        private = config.preset == "transactions" and names.field not in (
+            None,
+            *config.fields.categories,
+            config.fields.currency,
+            config.fields.status,
+        )
+        self.board = Board(0 if private else config.metrics.series, columns, names)
+        self.incidents = Incidents(config.name, "forecast", Policy(self.threshold, _RESOLVE_AFTER, 0))
+        self._unseen: deque[Points] = deque()
+        self._unseen_rows = 0
+
+    def watch(self, points: Points) -> list[tuple[int, Alert]]:
+        if self.limits:
+            return self._warn(points, self._forecast(points))
+        shown = points.where(np.flatnonzero(points.keys.slots < len(self.board.figures)))
+        if len(shown.row):
+            self._unseen.append(shown)
+            self._unseen_rows += len(shown.row)
+        while len(self._unseen) > _MOST_UNSEEN or (self._unseen_rows > _MOST_UNSEEN_ROWS and len(self._unseen) > 1):
+            self._unseen_rows -= len(self._unseen.popleft().row)
+        return []
+
+    def publish(self) -> None:
+        """Bring the board up to date. Forecasts that raise no alert are made only now, when someone may look."""
+        if self._unseen:
+            self._forecast(Points.join(self._unseen))
+        self._unseen, self._unseen_rows = deque(), 0
+
+    def _forecast(self, points: Points) -> Outlooks:
+        made = self.outlook.process(points.values, *points.keys, times=points.time)
+        self.board.show(points, made)
+        return made
+
+    def _warn(self, points: Points, made: Outlooks) -> list[tuple[int, Alert]]:
+        score = np.full(len(points.row), np.nan)
+        score[made.row] = 0.0
+        found: dict[int, list[Reason]] = {}
+        for limit, column in self.limits:
+            side, level = limit.side
+            crossing, surely = (
+                side * made.point > side * level,
+                side * (made.lower if side > 0 else made.upper) > side * level,
+            )
+            for index in np.flatnonzero(crossing.any(axis=1) & (made.column == column)).tolist():
+                row = int(made.row[index])
+                score[row] = max(score[row], self.threshold + (_CERTAIN if surely[index].any() else _LIKELY))
+                reason = _reason(
+                    limit,
+                    points.values[row, column],
+                    int(points.time[row]),
+                    made.time[index],
+                    made.point[index],
+                    crossing[index].argmax(),
+                )
+                found.setdefault(row, []).append(reason)
+
+        def describe(point: int) -> Subject:
+            return self.names.subject(int(points.keys.slots[point]), int(points.row[point]) + 1, found[point])
+
+        alerts = self.incidents.follow(Scored(score, points.keys, points.time, points.time, describe))
+        return [(int(points.row[point]), alert) for point, alert in alerts]
+
+
+def _reason(limit: Limit, value: float, now: int, times: Ints, forecast: Floats, step: np.intp) -> Reason:
+    side, level = limit.side
+    word, when = "above" if side > 0 else "below", int(times[step])
+    text = f"{limit.value} is {wording.number(value)}, "
+    if side * value > side * level:
+        text += f"and forecast to stay {word} the limit of {level:,.15g}"
+    else:
+        wait = wording.duration((when - now) / wording.SECOND)
+        text += f"and forecast to go {word} the limit of {level:,.15g} in {wait}, at {wording.timestamp(when)}"
+    return Reason(
+        field=limit.value,
+        observed=float(value),
+        expected=wording.rounded(float(forecast[step]), 6),
+        detector="forecast",
+        text=text,
+    )
