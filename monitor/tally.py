@@ -1,9 +1,11 @@
 """Running totals of what the pipeline has done, for the summary and for the metrics."""
 
+import operator
 from collections import Counter
 
 import numpy as np
 
+from detectors.arrays import Floats
 from monitor.alerts.alert import Alert
 from monitor.pipeline import Outcome
 
@@ -25,8 +27,8 @@ class Tally:
         self.led_by: Counter[tuple[str, str]] = Counter()
         """Firing alerts, by the detector of their first reason and their severity."""
         self.incidents = 0
-        self.scores_above = np.zeros(len(SCORE_BOUNDS), np.int64)
-        self.score_count, self.score_sum = 0, 0.0
+        self.scores = [0] * (len(SCORE_BOUNDS) + 1), 0.0
+        """How many were at most each bound and how many in all, and their sum. Replaced as one, for a scrape."""
 
     def add(self, outcome: Outcome) -> None:
         score = outcome.scores["score"]
@@ -40,16 +42,21 @@ class Tally:
             if column.startswith("score_"):
                 self.flagged_by[column.removeprefix("score_")] += int(np.count_nonzero(surprise > self.threshold))
         self.warming_up = bool(np.isnan(score).all()) if len(score) else self.warming_up
-        score = score[~np.isnan(score)]
-        self.scores_above += [np.count_nonzero(score > bound) for bound in SCORE_BOUNDS]
-        self.score_count += len(score)
-        self.score_sum += float(score.sum())
+        self._add_scores(score[~np.isnan(score)])
+
+    def _add_scores(self, score: Floats) -> None:
+        at_most = [*(int(np.count_nonzero(score <= bound)) for bound in SCORE_BOUNDS), len(score)]
+        self.scores = list(map(operator.add, self.scores[0], at_most)), self.scores[1] + float(score.sum())
 
     def _add_alerts(self, alerts: list[Alert]) -> None:
         self.alerts.update((alert["kind"], alert["status"], alert["severity"]) for alert in alerts)
         firing = [alert for alert in alerts if alert["status"] == "firing" and alert["reasons"]]
         self.led_by.update((alert["reasons"][0]["detector"], alert["severity"]) for alert in firing)
         self.incidents += sum(alert["id"] == alert["incident"] for alert in alerts)
+
+    @property
+    def score_count(self) -> int:
+        return self.scores[0][-1]
 
     @property
     def set_aside(self) -> Counter[str]:

@@ -1,0 +1,65 @@
+"""Writes scrapes as one OpenMetrics file, where each series' samples must stand together."""
+
+import hashlib
+import shutil
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import IO
+
+from prometheus_client.core import Metric
+
+_MOST_WAITING = 200_000  # samples
+_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
+
+_Labels = tuple[tuple[str, str], ...]
+
+
+class Spool:
+    """Keeps each series in a file of its own under `folder`, so that memory does not grow with the history."""
+
+    def __init__(self, folder: Path, labels: Mapping[str, str]) -> None:
+        """Every sample gets these `labels`, as a scrape would give it its job and instance."""
+        self._folder, self._labels = folder, tuple(labels.items())
+        self._headers: dict[str, str] = {}
+        self._waiting: defaultdict[tuple[str, _Labels], list[str]] = defaultdict(list)
+        self._places: dict[tuple[str, ...], tuple[str, list[str]]] = {}
+        self._count = 0
+
+    def add(self, families: Iterable[Metric], seconds: int) -> None:
+        for family in families:
+            name = family.name
+            if name not in self._headers:
+                self._headers[name] = f"# HELP {name} {family.documentation}\n# TYPE {name} {family.type}\n"
+            for sample in family.samples:
+                key = sample.name, *sample.labels.values()
+                if key not in self._places:
+                    self._places[key] = self._place(name, sample.name, sample.labels)
+                start, lines = self._places[key]
+                lines.append(f"{start} {sample.value + 0} {seconds}\n")  # adding 0 makes a number of True
+            self._count += len(family.samples)
+        if self._count > _MOST_WAITING:
+            self._flush()
+
+    def write(self, file: IO[bytes]) -> None:
+        self._flush()
+        for name, header in self._headers.items():
+            file.write(header.encode())
+            for path in sorted((self._folder / name).glob("*")):
+                with path.open("rb") as samples:
+                    shutil.copyfileobj(samples, file)
+        file.write(b"# EOF\n")
+
+    def _place(self, family: str, name: str, labels: Mapping[str, str]) -> tuple[str, list[str]]:
+        """How a sample's line starts, and where it goes. A histogram's buckets are one series."""
+        text = ",".join(f'{label}="{value.translate(_ESCAPES)}"' for label, value in (*self._labels, *labels.items()))
+        return f"{name}{{{text}}}", self._waiting[family, tuple(each for each in labels.items() if each[0] != "le")]
+
+    def _flush(self) -> None:
+        for (family, labels), lines in self._waiting.items():
+            (self._folder / family).mkdir(exist_ok=True)
+            with (self._folder / family / hashlib.sha256(repr(labels).encode()).hexdigest()).open("ab") as file:
+                file.write("".join(lines).encode())
+        self._waiting.clear()
+        self._places.clear()
+        self._count = 0
