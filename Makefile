@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint constraints
 
 demo: .venv/installed .venv/kernels
-	$(BIN)/monitor demo
+	$(BIN)/monitor demo --report demo-report.html
 
 test: .venv/installed-dev .venv/kernels
 	$(BIN)/pytest --numprocesses 3 --dist loadfile
@@ -13,6 +13,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 constraints: .venv/installed-dev
 	$(BIN)/pip freeze --exclude-editable > constraints.txt

@@ -35,3 +35,23 @@ def rows_of(result, column):
 
 def firing(alerts):
     return [alert for alert in alerts if alert["status"] == "firing"]
+
+
+def shop_config(labels=None, **fields):
+    named = {"time": "ts", "id": "id", "key": "card", "entities": ["merchant"], "values": ["amount"]} | fields
+    return {"preset": "transactions", "fields": named, "labels": labels}
+
+
+def planted(frame, when, count=1, every="1s", name="x", **cells):
+    """With more events, whose ids are `name` and a number. What `cells` leaves out is as in the first row."""
+    ids, times = [f"{name}{each}" for each in range(count)], pd.date_range(when, periods=count, freq=every)
+    added = frame.iloc[[0] * count].assign(id=ids, ts=times, **cells)
+    return pd.concat([frame, added]).sort_values("ts", kind="stable", ignore_index=True)
+
+
+def alerts_on(result, name="x"):
+    return [alert for alert in firing(result.alerts) if (alert["event_id"] or "").startswith(name)]
+
+
+def scores_of(result, frame, name="x"):
+    return result.scores["score"][frame["id"].str.startswith(name)].to_numpy()

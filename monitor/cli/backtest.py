@@ -12,14 +12,14 @@ from monitor.wording import counted
 _COLUMNS = {
     "auc": ("AUC", "{:.3f}"),
     "average_precision": ("average\nprecision", "{:.3f}"),
-    "card_precision": ("card precision\n@{top}", "{:.3f}"),
+    "card_precision": ("card\nprecision\n@{top}", "{:.3f}"),
     "precision": ("precision", "{:.1%}"),
     "recall": ("recall", "{:.1%}"),
     "flags_a_day": ("flags\na day", "{:,.1f}"),
-    "amount_caught": ("fraud amount\ncaught", "{:,.0f}"),
+    "amount_caught": ("fraud\namount\ncaught", "{:,.0f}"),
     "amount_share": ("of all\nfraud", "{:.1%}"),
 }
-_WIDTH = 120
+_WIDEST = 200
 
 
 def show_backtest(backtest: Backtest, config: Config) -> None:
@@ -43,4 +43,5 @@ def _show(frame: pd.DataFrame, first_header: str, top: int) -> None:
             str(label), *("" if pd.isna(row[name]) else _COLUMNS[name][1].format(row[name]) for name in frame.columns)
         )
     results.print()
-    results.print(table, width=max(results.width, _WIDTH) if not results.is_terminal else None)
+    table.width = results.measure(table, options=results.options.update_width(_WIDEST)).maximum
+    results.print(table, crop=False)

@@ -48,9 +48,7 @@ class Activity(Stateful):
             if not unit > 0:
                 return None
             total, usual = round(sums[_DAY, row] * unit, 2), round(sums[_WEEK, row] * unit / 7, 2)
-            text = (
-                f"{self.value} of about {total:,.0f} on this {self.entity} in a day, against {usual:,.0f} over the week"
-            )
+            text = f"{self.value} of about {total:,.0f} on this {self.entity} in a day, against {usual:,.0f} of late"
             return Finding(f"{self.value} of {self.entity}", total, usual, text)
 
         means = np.log(sums / np.maximum(counts, 1) + 1e-9)

@@ -16,6 +16,7 @@ from monitor.fraud.traits import Trait, Transactions, beyond
 
 _OWN_HISTORY = 3  # events, below which an entity is mostly judged by the population
 _CURRENCY_HISTORY = 8  # amounts that a currency needs before one in it can be judged
+_PLAINLY_ODD = 2.5  # deviations
 _TINY_WEIGHT, _MOST_FOR_TINY = 0.3, 1.0
 
 
@@ -70,10 +71,12 @@ class Amount(Stateful):
         # The same ratio to the usual is stranger in a category whose amounts are all alike.
         looseness = math.prod(each.looseness for each in measured.categories.values())
         further = {key: (own.deviation, own.history), "": (measured.size, *of_categories)}
-        traits = []
+        traits: list[Trait] = []
         for name, expected in (baselines | {"": own.population_mean}).items():
             scaled = self.scales[name].process((level - expected) / looseness)
             explain = self._explainer(amounts, expected - level, name, measured.standings.get(name))
+            if traits:
+                explain = _rather(traits[0], explain)
             traits.append(Trait(key, explain, (scaled, *further.get(name, ()))))
         tiny = np.minimum(beyond(-own.deviation, 3.0, _TINY_WEIGHT), _MOST_FOR_TINY)
         return [traits[0]._replace(evidence=tiny), *traits[1:]]
@@ -92,3 +95,8 @@ class Amount(Stateful):
             return compare(self.name, amount, amount * math.exp(min(log_ratio, 400)), basis)
 
         return explain
+
+
+def _rather(of_key: Trait, other: Callable[[int], Finding | None]) -> Callable[[int], Finding | None]:
+    """What is usual for the key says the most, wherever the amount is odd for it too."""
+    return lambda row: of_key.explain(row) if of_key.columns[0][row] > _PLAINLY_ODD else other(row)

@@ -11,7 +11,7 @@ from monitor.fraud.rules import Breach
 from monitor.fraud.traits import Trait
 
 _MOST_REASONS = 5
-_LEAST_WEIGHT = 0.25  # of surprise, or of log odds
+_LEAST_WEIGHT = 0.15  # of surprise, or of log odds
 _LEAST_SURPRISE = 1.5  # for the detectors to have a say beside other reasons
 
 

@@ -60,7 +60,9 @@ class FraudScorer(Scorer):
         of_amounts = [trait for each in compared for trait in each]
         inputs = Inputs(_view([each[0] for each in compared]), _view(of_amounts))
         judgement = inputs.judged_by(self.ensemble, keys)
-        surprise = judgement.surprise if self.ensemble.detectors else np.zeros(len(events))
+        # Where all amounts are alike, a cent is strange to a detector, and to nobody else.
+        most = 1 + np.maximum(inputs.whole.values.max(axis=1), 0) ** 2 / 3
+        surprise = np.minimum(judgement.surprise, most) if self.ensemble.detectors else np.zeros(len(events))
         windows = {name: window.trait(batch, clock) for name, window in self.windows.items()}
         traits += [
             *of_amounts,

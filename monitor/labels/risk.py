@@ -144,4 +144,5 @@ def _recall(
         known[_QUICK_SHARE, row], known[_SLOW_SHARE, row] = own["quick_share"], own["slow_share"]
         if own["genuine"] >= _LEAST_GENUINE:
             known[_LEVEL, row] = own["level"]
-        known[_VOUCHED, row] = -_ALIKE_BELOW < event["level"] - own["vouched"] < _ALIKE_ABOVE
+        alike = -_ALIKE_BELOW < event["level"] - own["vouched"] < _ALIKE_ABOVE
+        known[_VOUCHED, row] = alike and event["deviation"] > _ODD - 1

@@ -103,10 +103,8 @@ class Teacher(Stateful):
         if not model.share or not len(features):
             return
         taught.surprise[rows] = model.surprise(model.classifier.log_odds(features))
-        labelled, unlabelled = (
-            taught.surprise[rows] + np.log10(model.share),
-            taught.score[rows] + np.log10(1 - model.share),
-        )
+        labelled = np.log10(1 - model.share + model.share * 10 ** np.minimum(taught.surprise[rows], 300))
+        unlabelled = taught.score[rows] + np.log10(1 - model.share)
         taught.score[rows] = np.maximum(labelled, unlabelled)
         flagged = np.flatnonzero((taught.score[rows] > self.threshold) & (labelled > unlabelled))
         if len(flagged):

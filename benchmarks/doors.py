@@ -1,0 +1,65 @@
+"""Every preset and feature through the command line, Python and Kafka.
+
+python -m benchmarks.doors [EVENTS...]
+"""
+
+import contextlib
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+import monitor
+from benchmarks.workloads import CONFIGS, blocks, json_lines, peer_rate, show, timed
+from tests.brokers import MockBroker
+
+_EVENTS_A_PARTITION = 40_000  # the mock keeps about 5 MiB of each
+
+
+def by_command(workload: str, events: int, folder: Path) -> float:
+    with (folder / "events.jsonl").open("wb") as file:
+        file.writelines(map(json_lines, blocks(workload, events)))
+    return timed(folder, CONFIGS[workload], "replay", "events.jsonl", "--alerts", "alerts.jsonl")
+
+
+def by_python(workload: str, events: int, folder: Path) -> float:
+    frame = pd.concat(blocks(workload, events), ignore_index=True)
+    started = time.perf_counter()
+    assert len(monitor.replay(frame, CONFIGS[workload]).scores) == events
+    return time.perf_counter() - started
+
+
+def by_kafka(workload: str, events: int, folder: Path, client: str = "confluent") -> float:
+    config = CONFIGS[workload]
+    with contextlib.closing(MockBroker()) as broker:
+        topic, key = broker.topic(1 + events // _EVENTS_A_PARTITION), config["fields"].get("key")
+        for frame in blocks(workload, events):
+            broker.produce(topic, json_lines(frame).splitlines(), frame[key or "a"].astype(str).tolist())
+        live = {"source": broker.source(topic, client), "alerts": {"to": [{"file": "alerts.jsonl"}]}}
+        return timed(folder, config | live | {"metrics": {"listen": "127.0.0.1:0"}}, "run", "--stop-at-end")
+
+
+def by_kafka_python(workload: str, events: int, folder: Path) -> float:
+    return by_kafka(workload, events, folder, "kafka-python")
+
+
+def main(sizes: list[int]) -> None:
+    peer = peer_rate()
+    show("river and scikit-learn", events_a_second=peer)
+    for workload in CONFIGS:
+        doors: list[Callable[[str, int, Path], float]] = [by_command, by_python, by_kafka]
+        with tempfile.TemporaryDirectory() as folder:
+            by_python(workload, 120_000 if workload == "labelled" else 5000, Path(folder))  # fills the compile cache
+        for events in sizes:
+            for door in doors + [by_kafka_python] * (workload == "transactions"):
+                with tempfile.TemporaryDirectory() as folder:
+                    seconds = door(workload, events, Path(folder))
+                name = f"{workload} {door.__name__[3:]} {events:,}"
+                show(name, seconds=seconds, events_a_second=events / seconds, times_the_peer=events / seconds / peer)
+
+
+if __name__ == "__main__":
+    main([int(each) for each in sys.argv[1:]] or [1000, 1_000_000, 10_000_000])

@@ -1,0 +1,78 @@
+"""Fraud that shows without labels."""
+
+import numpy as np
+import pytest
+
+from monitor import replay
+from tests.streams import ONE_CARD, alerts_on, planted, rows_of, scores_of, series, shop_config
+
+NOON, CONFIG = "2024-01-28 12:00", shop_config()
+MANY_CARDS = [f"c{each}" for each in range(20)]
+
+
+def test_a_cent_more_than_a_steady_charge_is_no_alert():
+    assert rows_of(replay(series([9.99] * 300, 10.0, 999).assign(card="c"), ONE_CARD), "alert") == [301]
+
+
+def test_a_new_card_is_judged_against_the_population_and_the_alert_says_so(shop):
+    (alert,) = alerts_on(replay(planted(shop, NOON, card="new", amount=8000), CONFIG))
+    assert "in the population" in alert["summary"]
+    assert alert["reasons"][0]["expected"] == pytest.approx(40, rel=0.1)
+
+
+def test_card_testing_is_one_incident_on_the_merchant(shop):
+    alerts = alerts_on(replay(planted(shop, NOON, 20, "6s", card=MANY_CARDS, merchant="m103", amount=0.5), CONFIG))
+    assert {(alert["key"], alert["incident"]) for alert in alerts} == {("m103", alerts[0]["id"])}
+    assert alerts[0]["summary"].startswith("merchant m103: a burst on this merchant")
+
+
+def test_amounts_are_compared_within_their_currency(shop):
+    in_yen = shop["card"].str[1:].astype(int) >= 70
+    frame = shop.assign(ccy=np.where(in_yen, "JPY", "EUR"), amount=shop["amount"] * np.where(in_yen, 125, 1))
+    frame = planted(frame, NOON, 2, "2h", card="c1", merchant="m1", amount=5000, ccy=["JPY", "EUR"])
+    assert [alert["event_id"] for alert in alerts_on(replay(frame, shop_config(currency="ccy")))] == ["x1"]
+
+
+def test_declines_on_one_device_alert_and_ignored_errors_do_not(shop):
+    random = np.random.default_rng(0)
+    frame = shop.assign(device="d" + shop["card"], result=random.choice(["ok", "declined"], len(shop), p=[0.96, 0.04]))
+    config = shop_config(entities=["device"], status="result") | {"statuses": {"ignore": ["Error"]}}
+    attempts = {"count": 6, "every": "20s", "card": MANY_CARDS[:6], "device": "new"}
+    declined, failed = (replay(planted(frame, NOON, result=each, **attempts), config) for each in ("declined", "error"))
+    assert {alert["key"] for alert in alerts_on(declined)} == {"new"}
+    assert "declines in short order on this device" in alerts_on(declined)[-1]["summary"]
+    assert alerts_on(failed) == []
+
+
+def test_impossible_travel_alerts_and_a_flight_does_not(shop):
+    frame = planted(shop.assign(lat=52.5, lon=13.4), "2024-01-28 20:30", card="c1", merchant="m1", name="home")
+    new_york, config = (
+        {"card": "c1", "merchant": "m1", "lat": 40.7, "lon": -74.0},
+        shop_config(latitude="lat", longitude="lon"),
+    )
+    (alert,) = alerts_on(replay(planted(frame, "2024-01-28 21:00", **new_york), config))
+    assert "impossible travel: 6,386 km from where this card was 30 min before" in alert["summary"]
+    assert alerts_on(replay(planted(frame, "2024-01-29 08:00", **new_york), config)) == []
+
+
+@pytest.mark.parametrize(
+    ("when", "merchant", "words"),
+    [("2024-01-28 03:00", "m1", "an unusual hour"), (NOON, "m60", "m60 is new to this card")],
+)
+def test_an_unusual_hour_or_a_new_merchant_adds_to_an_odd_amount(shop, when, merchant, words):
+    usual = planted(shop, NOON, card="c1", merchant="m1", amount=110)
+    unusual = planted(shop, when, card="c1", merchant=merchant, amount=110)
+    result = replay(unusual, CONFIG)
+    assert scores_of(result, unusual) > scores_of(replay(usual, CONFIG), usual) + 0.1
+    assert words in alerts_on(result)[0]["summary"]
+
+
+def test_odd_events_close_together_weigh_more_than_one(shop):
+    frame = planted(shop, NOON, 3, "2h", card="c1", merchant="m1", amount=92)
+    first, _, third = scores_of(replay(frame, CONFIG), frame)
+    assert first < 3 < third
+
+
+def test_refunds_zeros_and_missing_fields_are_ordinary(shop):
+    frame = planted(shop, NOON, 4, "2h", card="c1", merchant=["m1", "m1", None, "m1"], amount=[-40, 0, 40, 40])
+    assert (scores_of(replay(frame, CONFIG), frame) < 1.5).all()

@@ -1,0 +1,69 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from monitor import InputError, Monitor, replay
+from monitor.config.load import load_config
+from monitor.decode.decoder import Decoder
+from monitor.features.clock import Clock
+from monitor.fraud.traits import Transactions
+from monitor.fraud.windows import SlidingWindow
+from monitor.sources.tables import TableSource
+from tests.streams import alerts_on, firing, planted, scores_of, shop_config
+
+NOON = "2024-01-28 12:00"
+EVENTS = st.lists(
+    st.tuples(st.integers(0, 900), st.sampled_from("abc"), st.sampled_from("mn"), st.integers(-9, 99), st.booleans()),
+    min_size=1,
+    max_size=60,
+)
+
+
+@given(EVENTS, st.integers(1, 30))
+@pytest.mark.parametrize("measure", [{}, {"sum": "amount"}, {"distinct": "merchant"}])
+def test_a_window_equals_looking_back_through_the_events(measure, rows, batch_size):
+    frame = pd.DataFrame(rows, columns=["gap", "card", "merchant", "amount", "declined"])
+    frame = frame.assign(ts=1_700_000_000 + frame["gap"].cumsum(), id=frame.index)
+    config = load_config(shop_config() | {"windows": {"w": {"by": "card", "over": "20m"} | measure}})
+    decoder, window, clock = Decoder(config.fields), SlidingWindow("w", config.windows["w"], config), Clock()
+    found = []
+    for start in range(0, len(frame), batch_size):
+        part = frame[start : start + batch_size]
+        events = decoder.decode(next(TableSource(part).batches(decoder.columns)))
+        batch = Transactions(events, {}, part["declined"].to_numpy(), np.zeros(len(part), bool))
+        found += window.trait(batch, clock.advance(events.time)).columns[0].tolist()
+    for row, event in frame.iterrows():
+        past = frame[: row + 1]
+        past = past[(past["card"] == event["card"]) & (past["ts"] > event["ts"] - 1200)]
+        spent = past["amount"][~past["declined"]].sum()
+        assert found[row] == (spent if "sum" in measure else past["merchant"].nunique() if measure else len(past))
+
+
+def test_a_limit_on_a_window_flags_the_entity_that_passes_it(shop):
+    config = shop_config() | {
+        "windows": {"cards_1h": {"by": "merchant", "over": "1h", "distinct": "card"}},
+        "rules": [{"name": "crowd", "field": "cards_1h", "above": 7, "severity": "critical"}],
+    }
+    frame = planted(shop, NOON, 8, "8min", card=[f"c{each}" for each in range(8)], merchant="new")
+    alert = alerts_on(replay(frame, config))[-1]
+    assert (alert["event_id"], alert["key"], alert["severity"]) == ("x7", "new", "critical")
+    assert alert["reasons"][0]["text"] == "cards_1h 8 is above the limit of 7 (rule crowd)"
+
+
+def test_a_rule_holds_from_the_first_event_and_masks_a_denied_card(shop):
+    config = shop_config() | {"rules": [{"field": "card", "deny": [4111111111111111]}]}
+    (alert,) = firing(Monitor(config).process(shop[:1].assign(card="4111111111111111")).alerts)
+    assert alert["summary"] == "card ****1111#0: card ****1111 is on the deny list."
+
+
+def test_an_allowed_entity_is_quiet_unless_another_rule_is_broken(shop):
+    config = shop_config() | {"rules": [{"field": "merchant", "allow": ["rent"]}, {"field": "amount", "above": 5000}]}
+    frame = planted(shop, NOON, 2, "1h", merchant="rent", amount=[4000, 6000])
+    assert scores_of(replay(frame, config), frame).tolist() == [0, 4]
+
+
+def test_a_rule_on_an_unknown_field_is_refused():
+    with pytest.raises(InputError, match=r"rules\[0\]\.field.*did you mean 'amount'"):
+        load_config(shop_config() | {"rules": [{"field": "amout", "above": 1}]})

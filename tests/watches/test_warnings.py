@@ -1,0 +1,62 @@
+"""Silence, and limits that a forecast crosses."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from monitor import replay
+from monitor.config.load import load_config
+from monitor.watches.silence import StreamSilence
+from monitor.wording import SECOND
+from tests.streams import SERIES, near, series
+
+HOSTS = {"preset": "metrics", "fields": SERIES["fields"] | {"key": "host"}}
+
+
+def of_kind(kind, result):
+    return [alert for alert in result.alerts if alert["kind"] == kind]
+
+
+def hosts(**frames):
+    return pd.concat(frame.assign(host=name) for name, frame in frames.items()).sort_values("ts", kind="stable")
+
+
+@pytest.mark.parametrize("batch_size", [7, None])
+def test_a_filling_disk_is_warned_of_with_the_time_that_it_will_be_full(batch_size):
+    filling = series(np.linspace(10, 85, 376) + near(0, 376, 0.2), near(20, 200, 0.2))
+    config = HOSTS | {"forecasts": {"limits": [{"value": "value", "above": 90}]}}
+    alerts = of_kind("forecast", replay(hosts(full=filling, idle=series(near(50, 576))), config, batch_size=batch_size))
+    assert {(alert["key"], alert["event_id"]) for alert in alerts} == {("full", None)}
+    assert (alerts[0]["status"], alerts[-1]["status"]) == ("firing", "resolved")
+    when = pd.Timestamp(re.search(r"above the limit of 90 in .*, at (.*)Z", alerts[0]["summary"])[1])
+    assert abs(when - filling["ts"][400]) < pd.Timedelta("10min")
+
+
+@pytest.mark.parametrize("batch_size", [1, None])
+def test_a_series_that_stops_while_others_go_on_is_silent_until_it_returns(batch_size):
+    frame = series(near(100, 120))
+    result = replay(hosts(steady=frame, broken=frame.drop(range(60, 100))), HOSTS, batch_size=batch_size)
+    assert [(alert["key"], alert["status"], alert["time"][11:16]) for alert in of_kind("silence", result)] == [
+        ("broken", "firing", "01:05"), ("broken", "resolved", "01:40"),
+    ]  # fmt: skip
+
+
+def test_a_pause_of_the_whole_stream_makes_no_series_silent():
+    frame = series(near(100, 200)).drop(range(60, 150))
+    assert of_kind("silence", replay(hosts(a=frame, b=frame, c=frame), HOSTS)) == []
+
+
+def test_the_stream_is_silent_after_far_longer_than_its_usual_pauses():
+    silence = StreamSilence(load_config(SERIES), "The whole stream")
+    assert silence.idle(1e9) == []
+    silence.heard(np.arange(6000) * 600_000, 0)
+    assert silence.idle(10) == []
+    (alert,) = silence.idle(31)
+    assert (alert["kind"], alert["summary"]) == ("silence", "The whole stream: no event for 31 s.")
+    assert silence.idle(99) == []
+    assert [each["status"] for each in silence.heard(np.array([7200 * SECOND]), 3600)] == ["resolved"]
+    assert silence.patience == 30
+    silence.heard(np.arange(3, 6) * 3600 * SECOND, 0)
+    assert silence.patience == 3 * 3600
