@@ -1,0 +1,1 @@
+"""One HTML page, as a file that works offline or as a live view."""

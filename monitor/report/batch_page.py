@@ -1,0 +1,98 @@
+"""The page of a batch task."""
+
+from typing import Any
+
+import numpy as np
+
+from monitor.batch.plots import Bars, HeatMap, Lines, Plot, Scatter, Tree
+from monitor.batch.result import Result
+from monitor.report.figures import BLUE, GREY, PALETTE, RED, band, dots, line, plot
+from monitor.report.page import Chart, Figure, Page, Section, Table, Text
+from monitor.report.text import label, numbers
+
+_MOST_COLUMNS = 60
+_SIGNED = [[0, RED], [0.5, "#f7f8fa"], [1, BLUE]]
+
+
+def batch_page(result: Result, source: str) -> Page:
+    plots = [_section(each) for each in result.plots]
+    halves = [each for each in plots if isinstance(each, Chart) and not each.wide]
+    if len(halves) % 2:
+        halves[0].wide = True
+    plots.sort(key=lambda each: isinstance(each, Chart) and not each.wide)
+    tables = [Table.of(title, each.iloc[:, :_MOST_COLUMNS]) for title, each in result.tables.items() if len(each)]
+    has_tree = any(isinstance(each, Tree) for each in plots)
+    texts = [Text(title, lines) for title, lines in result.texts.items() if not has_tree]
+    return Page("Batch analysis", result.title, source, [], result.findings, result.notes, [*plots, *tables, *texts])
+
+
+def _section(given: Plot) -> Section:
+    match given:
+        case Tree():
+            return given
+        case Scatter():
+            figure = _scatter(given)
+        case Lines():
+            figure = _lines(given)
+        case Bars():
+            figure = _bars(given)
+        case HeatMap():
+            figure = _heat_map(given)
+    return Chart(given.title, [("", figure)], wide=isinstance(given, Lines) and len(given.x) > 60)
+
+
+def _scatter(given: Scatter) -> Figure:
+    groups = np.full(len(given.x), given.y_label) if given.groups is None else given.groups
+    traces = []
+    for place, name in enumerate(np.unique(groups)):
+        rows = groups == name
+        traces.append(dots(name, given.x[rows], given.y[rows], PALETTE[place % len(PALETTE)], opacity=0.7))
+    if given.diagonal and len(given.x):
+        ends = np.array([np.nanmin(given.x), np.nanmax(given.x)])
+        traces.append(line("exact", ends, ends, GREY, dash="dot") | {"hoverinfo": "skip"})
+    dates = given.x.dtype.kind == "M"
+    return plot(traces, given.x_label, given.y_label, dates, showlegend=given.groups is not None)
+
+
+def _lines(given: Lines) -> Figure:
+    traces = [band("interval", given.x, *given.band)] if given.band else []
+    for place, (name, values) in enumerate(given.lines.items()):
+        traces.append(line(name, given.x, values, PALETTE[place % len(PALETTE)]))
+    if given.marks is not None and (marked := np.isfinite(given.marks)).any():
+        traces.append(dots("singled out", given.x[marked], given.marks[marked], RED, size=8))
+    return plot(traces, given.x_label, given.y_label, given.x.dtype.kind == "M")
+
+
+def _bars(given: Bars) -> Figure:
+    """Upright for a sequence such as lags, and lying for names, which need the room."""
+    upright = all(len(str(name)) <= 3 for name in given.labels)
+    along, across = "xy" if upright else "yx"
+    trace = {"type": "bar", "orientation": "v" if upright else "h", "marker": {"color": BLUE}, "name": ""}
+    trace |= {along: [*range(len(given.labels))], across: numbers(given.values)}
+    trace |= {"hovertext": [label(name, 200) for name in given.labels], "hoverinfo": f"text+{across}"}
+    layout: dict[str, Any] = {f"{along}axis": _names_axis(given.labels, 12 if upright else 50)}
+    layout[f"{across}axis"] = {"showgrid": True, "zeroline": True}
+    if not upright:
+        layout["yaxis"]["autorange"], layout["height"] = "reversed", max(330, 60 + 20 * len(given.labels))
+    if given.limit is not None:
+        whole = {f"{along}ref": "paper", f"{along}0": 0, f"{along}1": 1, f"{across}ref": across}
+        layout["shapes"] = [whole | {f"{across}0": at, f"{across}1": at} for at in (-given.limit, given.limit)]
+    return plot([trace], **layout)
+
+
+def _heat_map(given: HeatMap) -> Figure:
+    signed = bool((given.values < 0).any())
+    trace = {
+        "type": "heatmap", "z": numbers(given.values), "xgap": 2, "ygap": 2, "hoverinfo": "x+y+z",
+        "colorscale": _SIGNED if signed else [[0, "#f3f6fc"], [1, BLUE]], "showscale": given.values.size > 100,
+        "colorbar": {"thickness": 10, "outlinewidth": 0}, "texttemplate": "%{z:,.4~r}" * (given.values.size <= 100),
+    } | ({"zmid": 0} if signed else {})  # fmt: skip
+    rows = _names_axis(given.rows) | {"autorange": "reversed"}
+    height = max(330, 100 + 18 * len(given.rows))
+    return plot([trace], given.column_label, given.row_label, xaxis=_names_axis(given.columns), yaxis=rows, height=height)
+
+
+def _names_axis(names: list[str], most: int = 50) -> dict[str, Any]:
+    """By position, so that names which look alike once masked or cut keep a place each."""
+    places = [*range(0, len(names), -(-len(names) // most) or 1)]
+    return {"tickvals": places, "ticktext": [label(names[place], 32) for place in places], "showgrid": False}

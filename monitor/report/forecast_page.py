@@ -1,0 +1,61 @@
+"""The page of `monitor forecast`."""
+
+import numpy as np
+import pandas as pd
+
+from detectors.arrays import Array, Ints
+from monitor.forecasting.result import Forecasts, SeriesForecast
+from monitor.forecasting.summary import summary
+from monitor.report.figures import AMBER, BLUE, GREY, TEAL, band, line, plot
+from monitor.report.page import Chart, Figure, Page, Section, Table
+from monitor.report.thinning import thinned
+
+_MOST_SERIES, _POINTS = 50, 40_000
+_HORIZONS_IN_VIEW = 8
+
+
+def forecast_page(made: Forecasts, source: str) -> Page:
+    series, columns = made.series[:_MOST_SERIES], made.columns
+    points = min(_POINTS // len(series), 10_000)
+    figures = [(each.history.key or "", _figure(made, each, points)) for each in series]
+    caption = "Drag to zoom, and double-click for the whole history. The backtest was made without the points it covers."
+    if len(series) < len(made.series):
+        caption += f" These are the first {len(series)} of {len(made.series):,} series."
+    sections: list[Section] = [Chart("History and forecast", figures, caption)]
+    if len(series) > 1 and len(backtests := _backtests(series, str(columns.key))):
+        sections.append(Table.of("Backtests", backtests, {"interval held": ".0%"}))
+    sections.append(Table.of("Forecasts", made.frame.drop(columns=[] if columns.key else ["key"])))
+    return Page("Forecast", f"Forecast of {columns.value}", source, findings=[*summary(made)], sections=sections)
+
+
+def _figure(made: Forecasts, series: SeriesForecast, points: int) -> Figure:
+    history, ahead = series.history, series.forecast
+    past, future = _axis(made, history.times), _axis(made, series.times)
+    start = max(len(past) - max(_HORIZONS_IN_VIEW * len(future), 60), 0)
+    rows = np.r_[thinned([history.values[:start]], points // 2), start + thinned([history.values[start:]], points // 2)]
+    traces = [line("history", past[rows], history.values[rows], BLUE)]
+    if test := series.backtest:
+        rows = thinned([test.forecast.point], points // 4)
+        traces.append(line("backtest", _axis(made, test.times)[rows], test.forecast.point[rows], TEAL, dash="dot"))
+    rows = thinned([ahead.point], points // 4)
+    traces.append(band("95% interval", future[rows], ahead.lower[rows], ahead.upper[rows], AMBER))
+    traces.append(line("forecast", future[rows], ahead.point[rows], AMBER, width=2))
+    dates = past.dtype.kind == "M"
+    first, now, last = (str(each) if dates else float(each) for each in (past[start], past[-1], future[-1]))
+    divide = {"xref": "x", "x0": now, "x1": now, "yref": "paper", "y0": 0, "y1": 1, "line": {"color": GREY}}
+    view = {"range": [first, last]} if start else {}
+    return plot(traces, "", made.columns.value, dates, xaxis=view, shapes=[divide], height=400)
+
+
+def _axis(made: Forecasts, times: Ints) -> Array:
+    given = pd.Series(made.columns.times_as_given(times))
+    return (given.dt.tz_localize(None) if given.dtype.kind == "M" else given).to_numpy()
+
+
+def _backtests(series: list[SeriesForecast], key: str) -> pd.DataFrame:
+    rows = [
+        (each.history.key, test.error, test.naive_error, test.covered / test.points)
+        for each in series
+        if (test := each.backtest)
+    ]
+    return pd.DataFrame(rows, columns=[key, "mean error", "naive error", "interval held"])

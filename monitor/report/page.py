@@ -1,0 +1,85 @@
+"""What a page holds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+import pandas as pd
+
+from monitor.batch.plots import Tree
+from monitor.report.text import cell
+
+Figure: TypeAlias = dict[str, Any]
+"""`data` and `layout`, as Plotly takes them."""
+
+
+class Stat(NamedTuple):
+    name: str
+    value: str
+    remark: str = ""
+
+
+@dataclass
+class Chart:
+    title: str
+    figures: list[tuple[str, Figure]]
+    """With several, the reader picks one by its name."""
+    caption: str = ""
+    wide: bool = True
+
+
+class Cell(NamedTuple):
+    text: str
+    order: float | None = None
+    """What it sorts by, if not by its text."""
+    style: str = ""
+
+
+@dataclass
+class Table:
+    title: str
+    headers: list[Cell]
+    rows: list[list[Cell]]
+    total: int
+    """The rows that there were, of which these are the first."""
+    caption: str = ""
+    wide: bool = True
+    details: list[dict[str, Any]] = field(default_factory=list)
+    """What opens for each row, in a table of incidents."""
+    marked: int | None = None
+
+    @classmethod
+    def of(cls, title: str, frame: pd.DataFrame, forms: Mapping[str, str] = {}, most: int = 1000) -> "Table":
+        """`forms` has a format for some columns."""
+        headers, columns = [], []
+        for name, values in frame.head(most).items():
+            numeric = values.dtype.kind in "iuf" and name != "id"
+            headers.append(Cell(str(name), style="number" * numeric))
+            if numeric:
+                ranks, form = values.rank(method="min").fillna(0).astype(int), forms.get(str(name))
+                texts = [format(each, form) if form and pd.notna(each) else cell(each) for each in values]
+                columns.append([Cell(text, rank, "number") for text, rank in zip(texts, ranks, strict=True)])
+            else:
+                as_text = values.dtype.kind == "M" or name == "id"
+                columns.append([Cell(cell(each)) for each in (values.astype(str) if as_text else values)])
+        return cls(title, headers, [list(row) for row in zip(*columns, strict=True)], len(frame))
+
+
+@dataclass
+class Text:
+    title: str
+    lines: list[str]
+
+
+Section: TypeAlias = Chart | Table | Text | Tree
+
+
+@dataclass
+class Page:
+    kind: str
+    title: str
+    subtitle: str = ""
+    stats: list[Stat] = field(default_factory=list)
+    findings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    sections: list[Section] = field(default_factory=list)

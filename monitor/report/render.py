@@ -1,0 +1,82 @@
+"""A page as HTML, with its styles, its scripts and the chart library inside it."""
+
+import base64
+import contextlib
+import functools
+import gzip
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from monitor.output_files import replacing
+from monitor.report.page import Page
+from monitor.report.text import shown
+
+MOST_CONTENT_BYTES = 5_500_000  # with the chart library, under 8 MB
+_SCRIPTS = ("charts.js", "tables.js", "incident.js", "page.js")
+
+
+@contextlib.contextmanager
+def report_file(path: Path, others: Iterable[Path | None] = ()) -> Iterator[Callable[[Page], object]]:
+    """Gives the function that writes the page. A name that cannot be written is refused before the work."""
+    with replacing(path, (".html", ".htm"), [*filter(None, others)]) as partial:
+        yield lambda page: partial.write_bytes(document(page))
+
+
+def document(page: Page, live: bool = False) -> bytes:
+    script = "\n".join(map(_asset, _SCRIPTS))
+    library, library_hash = _library()
+    policy = (
+        f"default-src 'none'; script-src {_hash(script.encode())} {library_hash}; style-src 'unsafe-inline'; "
+        "img-src data:; base-uri 'none'; form-action 'none'" + "; connect-src 'self'" * live
+    )
+    trusted = {"policy": policy, "style": _asset("page.css"), "script": script, "library": library}
+    trusted["content"] = content(page).decode()
+    return _render("document.html", page=page, live=live, **{name: Markup(each) for name, each in trusted.items()})
+
+
+def content(page: Page) -> bytes:
+    """What a live view replaces when it refreshes. Tables give up their last rows if it would be too large."""
+    most_rows = 1000
+    while len(made := _render("content.html", page=page, most_rows=most_rows)) > MOST_CONTENT_BYTES and most_rows > 1:
+        most_rows //= 2
+    return made
+
+
+def _render(template: str, **values: Any) -> bytes:
+    return _templates().get_template(template).render(values).encode(errors="replace")
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "assets"),
+        autoescape=True,
+        finalize=lambda value: shown(value) if isinstance(value, str) and not isinstance(value, Markup) else value,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False, "allow_nan": False}
+    templates.filters["kind"] = lambda section: type(section).__name__
+    return templates
+
+
+def _asset(name: str) -> str:
+    return (resources.files(__package__) / "assets" / name).read_text("utf-8")
+
+
+@functools.cache
+def _library() -> tuple[str, str]:
+    """Plotly, packed to less than half its size, and the hash that lets it run."""
+    source = (resources.files("plotly") / "package_data" / "plotly.min.js").read_bytes()
+    return base64.b64encode(gzip.compress(source, 4, mtime=0)).decode(), _hash(source)
+
+
+def _hash(script: bytes) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(script).digest()).decode()}'"

@@ -1,0 +1,66 @@
+"""Users' text and numbers, made fit to show. Everything on a page passes through here."""
+
+import html
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from detectors.arrays import Array
+from monitor.card_numbers import mask
+from monitor.secrets import redact
+from monitor.wording import number
+
+_CARD_SIZED = 2e12  # the least number that could be a card's
+_STEPS = 6  # a chart resolves a millionth of its range
+
+
+def shown(text: object, longest: int = 500) -> str:
+    """With no card number and no secret. It is cut only after masking, which half a number would escape."""
+    safe = mask(redact(str(text)))
+    return safe if len(safe) <= longest else safe[: longest - 1] + "…"
+
+
+def label(text: object, longest: int = 60) -> str:
+    """For the chart library, which reads a few HTML tags in every string.
+
+    >>> label("<b>4111111111111111</b>")
+    '&lt;b&gt;****1111&lt;/b&gt;'
+    """
+    return html.escape(shown(text, longest), quote=False)
+
+
+def cell(value: Any) -> str:
+    """
+    >>> cell(True), cell(np.nan), cell(0.123456), cell(4111111111111111.0)
+    ('yes', '', '0.1235', '4.111e+15')
+    """
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if pd.isna(value) is True:
+        return ""
+    if isinstance(value, float) and math.isfinite(value):
+        return number(value) if abs(value) < _CARD_SIZED else f"{value:.4g}"
+    return shown(value)
+
+
+def numbers(values: Array) -> list[Any]:
+    """Short in JSON, with None for a gap. Times become milliseconds.
+
+    >>> numbers(np.array([1 / 3, np.nan, 2]))
+    [0.333333, None, 2.0]
+    """
+    if values.dtype.kind == "M":
+        milliseconds = values.astype("M8[ms]").astype(np.int64)
+        return list(np.where(np.isnat(values), None, milliseconds).tolist())  # type: ignore[call-overload]
+    values = values.astype(np.float64)
+    sizes = np.abs(values[np.isfinite(values)])
+    if not len(sizes):
+        return list(np.full(values.shape, None).tolist())
+    # Values far from 0 that differ little need more digits, unless they could be card numbers.
+    spread = float(np.ptp(values[np.isfinite(values)] / 2)) or float(sizes.max()) or 1.0
+    extra = 0 if sizes.max() >= _CARD_SIZED else min(int(math.log10(max(sizes.max() / spread / 2, 1))), 9)
+    form = f".{_STEPS + extra}g"
+    short = [float(format(value, form)) if math.isfinite(value) else None for value in values.ravel().tolist()]
+    return list(np.array(short, object).reshape(values.shape).tolist())
