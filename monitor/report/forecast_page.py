@@ -18,7 +18,7 @@ def forecast_page(made: Forecasts, source: str) -> Page:
     series, columns = made.series[:_MOST_SERIES], made.columns
     points = min(_POINTS // len(series), 10_000)
     figures = [(each.history.key or "", _figure(made, each, points)) for each in series]
-    caption = "Drag to zoom, and double-click for the whole history. The backtest was made without the points it covers."
+    caption = "Drag to zoom; reset it for the whole history. The backtest did not see the points that it covers."
     if len(series) < len(made.series):
         caption += f" These are the first {len(series)} of {len(made.series):,} series."
     sections: list[Section] = [Chart("History and forecast", figures, caption)]
@@ -32,12 +32,13 @@ def _figure(made: Forecasts, series: SeriesForecast, points: int) -> Figure:
     history, ahead = series.history, series.forecast
     past, future = _axis(made, history.times), _axis(made, series.times)
     start = max(len(past) - max(_HORIZONS_IN_VIEW * len(future), 60), 0)
-    rows = np.r_[thinned([history.values[:start]], points // 2), start + thinned([history.values[start:]], points // 2)]
+    early, recent = np.split(history.values, [start])
+    rows = np.r_[thinned(points // 2, early, -early), start + thinned(points // 2, recent, -recent)]
     traces = [line("history", past[rows], history.values[rows], BLUE)]
     if test := series.backtest:
-        rows = thinned([test.forecast.point], points // 4)
+        rows = thinned(points // 4, test.forecast.point, -test.forecast.point)
         traces.append(line("backtest", _axis(made, test.times)[rows], test.forecast.point[rows], TEAL, dash="dot"))
-    rows = thinned([ahead.point], points // 4)
+    rows = thinned(points // 4, ahead.point, -ahead.point)
     traces.append(band("95% interval", future[rows], ahead.lower[rows], ahead.upper[rows], AMBER))
     traces.append(line("forecast", future[rows], ahead.point[rows], AMBER, width=2))
     dates = past.dtype.kind == "M"

@@ -1,0 +1,113 @@
+"""The table of incidents, and what opens for each."""
+
+from typing import Any
+
+import numpy as np
+
+from detectors.arrays import Array
+from monitor.alerts.alert import Alert
+from monitor.alerts.reasons import Reason
+from monitor.report.figures import BLUE, GREY, RED, dots, line, plot
+from monitor.report.incident_log import Incident
+from monitor.report.page import Cell, Figure, Table
+from monitor.report.text import cell, shown
+from monitor.report.timeline import Timeline, blamed, microseconds, moment
+from monitor.wording import number
+
+_EACH_SIDE = 40  # points of a series
+_ABOUT = {"bucket": "a time bucket", "forecast": "a forecast", "silence": "a silence"}
+
+
+def incident_table(timeline: Timeline, total: int, live: bool) -> Table:
+    config, incidents = timeline.config, timeline.snapshot.incidents
+    if not incidents:
+        return Table("Incidents", [], [], 0, "No incidents so far." if live else "No incidents.")
+    rows = [_row(timeline, incident) for incident in incidents]
+    headers = [Cell(name, style="number" * (name == "Score")) for name in rows[0]]
+    which = "latest" if live else "strongest"
+    caption = f"The {which} come first. Click one for its reasons and history."
+    caption += " The option --alerts writes them all." * (total > len(rows) and not live)
+    details = [_details(timeline, incident, _name(incident.alert) or config.name) for incident in incidents]
+    return Table("Incidents", headers, [[*row.values()] for row in rows], total, caption, details=details)
+
+
+def _row(timeline: Timeline, incident: Incident) -> dict[str, Cell]:
+    config, alert, name = timeline.config, incident.alert, _name(incident.alert)
+    began = microseconds(incident.began) if timeline.dates else moment(incident)
+    row = {"Began" if timeline.dates else "Row": Cell(_when(timeline, began), style="brief")}
+    if config.fields.key or config.fields.entities or (config.buckets and config.buckets.by):
+        row["About"] = Cell(shown(name or "The whole stream", 120), style="name")
+    row["Severity"] = Cell(alert["severity"], style=alert["severity"])
+    row["Score"] = Cell(f"{alert['score']:.1f}", round(alert["score"], 3), "number")
+    row["Why"] = Cell(alert["summary"].removeprefix(f"{name}: "), style="long")
+    if config.labels and config.labels.column:
+        words = ("genuine", "fraud") if config.preset == "transactions" else ("normal", "anomaly")
+        known = incident.event is not None and incident.event["label"] in (0, 1)
+        row["Label"] = Cell(words[int(incident.event["label"])] if known and incident.event is not None else "")
+    row["Status"] = Cell("resolved" if incident.ending else "open")
+    return row
+
+
+def _name(alert: Alert) -> str:
+    """As its summary starts, such as `card 17`."""
+    start, found, _ = alert["summary"].partition(f" {alert['key']}: ")
+    if alert["key"] is None:
+        return "" if alert["kind"] == "event" else alert["summary"].partition(": ")[0]
+    return f"{start} {alert['key']}" if found else alert["key"]
+
+
+def _when(timeline: Timeline, x: int) -> str:
+    return str(timeline.axis(np.array([x]))[0])[:19].replace("T", " ")
+
+
+def _details(timeline: Timeline, incident: Incident, name: str) -> dict[str, Any]:
+    alert, ending = incident.alert, incident.ending
+    facts = [alert["severity"].capitalize(), f"score {alert['score']:.1f}"]
+    facts.append("row " * (not timeline.dates) + _when(timeline, moment(incident)))
+    if alert["kind"] in _ABOUT or alert["event_id"]:
+        facts.append(_ABOUT.get(alert["kind"], f"event {alert['event_id']}"))
+    if ending:
+        facts.append("resolved" + f" {_when(timeline, microseconds(ending['time']))}" * bool(ending["time"]))
+    history = _history(timeline, incident)
+    return {
+        "name": shown(name, 200),
+        "facts": shown(" · ".join(facts)),
+        "reasons": [_reason(reason) for reason in alert["reasons"]] or [[shown(alert["summary"])]],
+        "history_title": "Before and after" if history else "",
+        "history": history,
+    }
+
+
+def _reason(reason: Reason) -> list[str]:
+    seen, expected = reason["observed"], reason["expected"]
+    if isinstance(seen, str) or isinstance(expected, str):
+        figures = [shown(cell(each), 60) for each in (seen, expected)]
+    else:
+        figures = [number(seen, expected), number(expected, seen)]
+    return [shown(reason["text"]), *figures, shown(reason["detector"])]
+
+
+def _history(timeline: Timeline, incident: Incident) -> Figure | None:
+    if incident.history is not None:
+        return _figure(timeline, incident, incident.history, timeline.config.fields.values)
+    series = timeline.series_of(incident)
+    if not series:
+        return None
+    at = int(np.abs(series.points["x"] - moment(incident)).argmin())
+    return _figure(timeline, incident, series.points[max(at - _EACH_SIDE, 0) : at + _EACH_SIDE + 1], series.columns)
+
+
+def _figure(timeline: Timeline, incident: Incident, points: Array, columns: tuple[str, ...]) -> Figure:
+    points, column = points[points["x"].argsort(kind="stable")], blamed(incident, columns)
+    x, y = timeline.axis(points["x"]), points["values"][:, column]
+    flagged = points["score"] > timeline.config.alerts.threshold
+    if points["expected"].size:
+        traces = [timeline.band_of(points, column, x), line("observed", x, y, BLUE)]
+    else:
+        traces = [dots("not flagged", x[~flagged], y[~flagged], BLUE, size=7, opacity=0.7)]
+    traces.append(dots("flagged", x[flagged], y[flagged], RED, size=8))
+    if "label" in (points.dtype.names or ()) and (labelled := points["label"] == 1).any():
+        traces.append(dots("labelled", x[labelled], y[labelled], "#1b2333", size=14, symbol="circle-open"))
+    now = str(timeline.axis(np.array([moment(incident)]))[0])
+    mark = {"xref": "x", "x0": now, "x1": now, "yref": "paper", "y0": 0, "y1": 1, "line": {"color": GREY}}
+    return plot(traces, "" if timeline.dates else "row", columns[column], timeline.dates, shapes=[mark], height=280)

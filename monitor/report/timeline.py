@@ -1,0 +1,141 @@
+"""The charts of a stream: its scores and incidents over time, and its series with what was expected of them."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from detectors.arrays import Array, Ints
+from monitor.config.schema import Config
+from monitor.report.figures import AMBER, BLUE, GREY, RED, Panel, Trace, band, dots, line, stacked
+from monitor.report.incident_log import Incident, untagged
+from monitor.report.page import Chart, Figure
+from monitor.report.recording import MOST_SERIES, Series, Snapshot
+from monitor.report.text import label
+from monitor.report.thinning import thinned
+from monitor.wording import duration
+from monitor.zones import wall_clock
+
+_MOST_SHOWN = 24  # series
+_POINTS, _PANEL_POINTS, _SCORE_POINTS = 24_000, 6000, 3000
+_NORMAL_95 = 1.959964
+_COLOURS = {"warning": AMBER, "critical": RED}
+_HOW = "Drag to zoom. Click an incident to open it."
+_SCALE = "A score of 3 is one normal event in a thousand, and the dotted line is the threshold."
+
+
+class Timeline:
+    def __init__(self, config: Config, snapshot: Snapshot) -> None:
+        self.config, self.snapshot, self.dates = config, snapshot, bool(config.fields.time)
+        self._series = {(untagged(each.name or ""), each.of_buckets): each for each in snapshot.series}
+
+    def charts(self) -> list[Chart]:
+        scores, series = self.snapshot.scores, self.snapshot.series
+        if not len(scores):
+            return []
+        everything = range(len(self.snapshot.incidents))
+        overall = self._score_panel(scores, everything, _SCORE_POINTS)
+        if len(series) <= 1:
+            panels = [panel for each in series for panel in self._value_panels(each, everything, _POINTS)]
+            return [Chart("Timeline", [("", self._figure([*panels, overall], scores))], f"{_HOW} {_SCALE}")]
+        return [Chart("Timeline", [("", self._figure([overall], scores))], f"{_HOW} {_SCALE}"), self._picker()]
+
+    def axis(self, x: Ints) -> Array:
+        x = np.ascontiguousarray(x)
+        return wall_clock(x, self.config.fields.time_zone).astype("M8[us]") if self.dates else x
+
+    def series_of(self, incident: Incident) -> Series | None:
+        alert, fields = incident.alert, self.config.fields
+        field = alert["reasons"][0]["field"] if alert["reasons"] else ""
+        of_buckets = alert["kind"] == "bucket" or (alert["kind"] != "event" and field not in fields.values)
+        name = untagged(alert["key"] or "")
+        return self._series.get((name, of_buckets)) or self._series.get((name, False))
+
+    def band_of(self, points: Array, column: int, x: Array) -> Trace:
+        spread = pd.Series(points["spread"][:, column]).ffill().to_numpy() * _NORMAL_95
+        expected = points["expected"][:, column]
+        floor = 0 if (points["values"][:, column] < 0).sum() == 0 else -np.inf
+        return band("expected (95%)", x, np.maximum(expected - spread, floor), np.maximum(expected + spread, floor))
+
+    def _picker(self) -> Chart:
+        incidents: defaultdict[int, list[int]] = defaultdict(list)
+        for place, incident in enumerate(self.snapshot.incidents):
+            incidents[id(self.series_of(incident))].append(place)
+        known = self.snapshot.series
+        shown = sorted(known, key=lambda each: incidents[id(each)][:1] or [np.inf])[:_MOST_SHOWN]
+        figures, points = [], _POINTS // len(shown)
+        for each in shown:
+            panels = self._value_panels(each, incidents[id(each)], points)
+            panels.append(self._score_panel(each.points, incidents[id(each)], min(points // 4, _SCORE_POINTS)))
+            name = (each.name or "The whole stream") + " (buckets)" * (each.of_buckets and not known[0].of_buckets)
+            figures.append((name, self._figure(panels, each.points)))
+        among = f"the first {MOST_SERIES}" if len(known) >= MOST_SERIES else f"{len(known)}"
+        caption = "Those with incidents come first." + f" {len(shown)} of {among} are shown." * (len(shown) < len(known))
+        return Chart("Series", figures, caption)
+
+    def _value_panels(self, series: Series, incidents: Any, most: int) -> list[Panel]:
+        points, panels = _in_order(series.points), []
+        buckets = self.config.buckets
+        each = f" per {duration(buckets.every.total_seconds())}" if buckets and series.of_buckets else ""
+        for column, name in enumerate(series.columns):
+            values = points["values"][:, column]
+            kept = points[thinned(min(most // len(series.columns), _PANEL_POINTS), values, -values)]
+            x = self.axis(kept["x"])
+            traces = [self.band_of(kept, column, x), line("observed", x, kept["values"][:, column], BLUE, width=1)]
+            heights = {}
+            for place in incidents:
+                incident = self.snapshot.incidents[place]
+                if self.series_of(incident) is series and blamed(incident, series.columns) == column:
+                    nearest = values[min(points["x"].searchsorted(moment(incident)), len(values) - 1)]
+                    heights[place] = nearest if incident.event is None else incident.event["values"][column]
+            panels.append(Panel(name + each, traces + self._markers(heights)))
+        return panels
+
+    def _score_panel(self, points: Array, incidents: Any, most: int) -> Panel:
+        points = _in_order(points)
+        kept = points[thinned(most, points["score"])]
+        trace = line("score", self.axis(kept["x"]), kept["score"], GREY, width=1) | {"showlegend": False}
+        markers = self._markers({place: self.snapshot.incidents[place].alert["score"] for place in incidents})
+        title = "score" if len(kept) == len(points) else "highest score"
+        return Panel(title, [trace, *markers], self.config.alerts.threshold, {"rangemode": "tozero"})
+
+    def _markers(self, heights: dict[int, float]) -> list[Trace]:
+        incidents, traces = self.snapshot.incidents, []
+        for severity, colour in _COLOURS.items():
+            if places := [place for place in heights if incidents[place].alert["severity"] == severity]:
+                x = self.axis(np.array([moment(incidents[place]) for place in places]))
+                y = np.array([heights[place] for place in places])
+                told = [label(incidents[place].alert["summary"], 90) for place in places]
+                trace = dots(severity, x, y, colour, size=8, line={"color": "#fff", "width": 1})
+                traces.append(trace | {"customdata": places, "hovertext": told, "hoverinfo": "x+text"})
+        return traces
+
+    def _figure(self, panels: list[Panel], points: Array) -> Figure:
+        figure = stacked(panels, "" if self.dates else "row", self.dates)
+        # A stray time, decades from the rest, would squeeze them into a line.
+        x = points["x"]
+        low, high = np.quantile(x, [0.01, 0.99])
+        usual = x[(x >= low - 3 * (high - low)) & (x <= high + 3 * (high - low))]
+        if self.dates and high > low and 0 < len(usual) < len(x):
+            figure["layout"]["xaxis"]["range"] = [*map(str, self.axis(np.array([usual.min(), usual.max()])))]
+        return figure
+
+
+def moment(incident: Incident) -> int:
+    """Its place on the timeline."""
+    return microseconds(incident.alert["time"]) if incident.event is None else int(incident.event["x"])
+
+
+def microseconds(time: str | None) -> int:
+    return int(np.datetime64(time.removesuffix("Z"), "us").astype(np.int64)) if time else 0
+
+
+def blamed(incident: Incident, columns: tuple[str, ...]) -> int:
+    """The column of its strongest reason that has one; else the first."""
+    named = (reason["field"] for reason in incident.alert["reasons"])
+    return next((columns.index(field) for field in named if field in columns), 0)
+
+
+def _in_order(points: Array) -> Array:
+    return points[points["x"].argsort(kind="stable")]
