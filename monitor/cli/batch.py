@@ -11,6 +11,7 @@ from typer import Context, Option
 from monitor.cli import batch_options as o
 from monitor.cli.options import Encoding
 from monitor.errors import InputError
+from monitor.report.option import Report
 
 app = typer.Typer(help="Analyse a static table.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -41,6 +42,7 @@ def outliers(
     eps: o.Eps = None, min_points: o.MinPoints = None, neighbours: o.Neighbours = None, gamma: o.Gamma = None,
     hidden: o.Hidden = None, scale: o.Scale = None,
     seed: o.Seed = 0, encoding: Encoding = "utf-8", json: o.Json = False, output: o.Output = None,
+    report: Report = None,
 ) -> None:  # fmt: skip
     """Rank the rows that stand out, with reasons."""
     _run(context)
@@ -57,6 +59,7 @@ def cluster(
     bandwidth: Annotated[float | None, Option(metavar="X", help="mean_shift: the radius of its kernel.")] = None,
     eps: o.Eps = None, min_points: o.MinPoints = None, neighbours: o.Neighbours = None, scale: o.Scale = None,
     seed: o.Seed = 0, encoding: Encoding = "utf-8", json: o.Json = False, output: o.Output = None,
+    report: Report = None,
 ) -> None:  # fmt: skip
     """Group the rows."""
     _run(context)
@@ -80,6 +83,7 @@ def series(
     window: Annotated[int | None, Option(metavar="N", help="moving_average: the points in each mean.")] = None,
     lags: Annotated[int | None, Option(metavar="N", help="arch, garch: the past errors in the variance.")] = None,
     degree: o.Degree = None, encoding: Encoding = "utf-8", json: o.Json = False, output: o.Output = None,
+    report: Report = None,
 ) -> None:  # fmt: skip
     """Test a time series, model it, find its anomalies and forecast it."""
     _run(context)
@@ -93,6 +97,7 @@ def rules(
     longest: Annotated[int | None, Option(metavar="N", help="The most items in an itemset.")] = None,
     longest_then: Annotated[int | None, Option(metavar="N", help="The most items that a rule concludes.")] = None,
     encoding: Encoding = "utf-8", json: o.Json = False, output: o.Output = None,
+    report: Report = None,
 ) -> None:  # fmt: skip
     """Find association rules by Apriori: a basket a row, and no header."""
     _run(context)
@@ -110,6 +115,7 @@ def classify(
     prune: Annotated[bool | None, Option("--prune/--no-prune", help="id3, c45: on by default.")] = None,
     depth: o.Depth = None, trees: o.Trees = None, gamma: o.Gamma = None, hidden: o.Hidden = None,
     seed: o.Seed = 0, encoding: Encoding = "utf-8", json: o.Json = False, output: o.Output = None,
+    report: Report = None,
 ) -> None:  # fmt: skip
     """Learn to predict a class."""
     _run(context)
@@ -125,6 +131,7 @@ def regress(
     degree: o.Degree = None, components: o.Components = None, depth: o.Depth = None, trees: o.Trees = None,
     hidden: o.Hidden = None,
     seed: o.Seed = 0, encoding: Encoding = "utf-8", json: o.Json = False, output: o.Output = None,
+    report: Report = None,
 ) -> None:  # fmt: skip
     """Learn to predict a quantity."""
     _run(context)
@@ -133,23 +140,31 @@ def regress(
 def _run(context: Context) -> None:
     from monitor import batch
     from monitor.cli import batch_output, console
+    from monitor.report.batch_page import batch_page
+    from monitor.report.render import report_file
     from monitor.sources.pipes import spooled
     from monitor.table_files import table_writer
 
     options = {name: value for name, value in context.params.items() if value is not None}
     file, output, as_json = Path(options.pop("file")), options.pop("output", None), options.pop("json")
+    report = options.pop("report", None)
     options |= {name: _order(name, options[name]) for name in ("order", "seasonal") if name in options}
     console.announce_compiling()
     with contextlib.ExitStack() as stack:
         inputs = [file, Path(options.get("predict", file))]
         write = stack.enter_context(table_writer(Path(output), inputs)) if output else None
+        write_report = stack.enter_context(report_file(Path(report), inputs)) if report else None
         result = getattr(batch, str(context.info_name))(stack.enter_context(spooled(file)), **options)
         if write:
             write(result.rows)
+        if write_report:
+            write_report(batch_page(result, file.name))
     if as_json:
         batch_output.print_json(result)
     else:
         batch_output.show(result, options.get("top"), output)
+    if report:
+        console.notes.print(f"Wrote a report to {report}.", style="dim")
 
 
 def _order(name: str, text: str) -> tuple[int, ...]:

@@ -1,10 +1,13 @@
 """`monitor demo`."""
 
+import contextlib
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from monitor.cli.run import stop_on_signals
+from monitor.errors import InputError
+from monitor.report.option import Report
 
 if TYPE_CHECKING:
     from monitor.demo.scorecard import Scorecard
@@ -13,26 +16,32 @@ if TYPE_CHECKING:
 def demo(
     events: Annotated[int, Option(min=1, metavar="N", help="How many transactions.")] = 200_000,
     seed: Annotated[int, Option(min=0, metavar="N", help="Another seed gives another stream.")] = 0,
-    live: Annotated[bool, Option("--live", help="Keep going, at 200 events a second, and serve the metrics.")] = False,
+    report: Report = None,
+    live: Annotated[bool, Option("--live", help="Keep going at 200 events a second, with a live view.")] = False,
     listen: Annotated[str, Option(metavar="HOST:PORT", help="Where --live serves the metrics.")] = "127.0.0.1:9464",
+    view: Annotated[str, Option(metavar="HOST:PORT", help="Where --live serves its view.")] = "127.0.0.1:0",
     produce: Annotated[
         str | None, Option(metavar="HOST:PORT", help="Score nothing, and send the stream to this Kafka broker.")
     ] = None,
     topic: Annotated[str, Option(metavar="NAME", help="The topic for --produce.")] = "transactions",
 ) -> None:
     """Watch a generated card stream with fraud in it."""
+    if produce and report:
+        raise InputError("--produce scores nothing, so there is nothing for --report to show")
     stop = stop_on_signals() if live else None
     from monitor.cli import console
     from monitor.cli.summary import Summary, totals
     from monitor.config.load import load_config
     from monitor.demo import ongoing
     from monitor.demo.cards import CONFIG, CardStream
+    from monitor.demo.report import DemoReport
     from monitor.demo.scorecard import FiringAlerts, scorecard
-    from monitor.replays.runner import run_replay
+    from monitor.replays.runner import Recorder, run_replay
+    from monitor.report.render import report_file
     from monitor.sources.tables import TableSource
 
     console.announce_compiling()
-    config = load_config(CONFIG | {"metrics": {"listen": listen}})
+    config = load_config(CONFIG | {"metrics": {"listen": listen}, "view": {"listen": view}})
     stream = CardStream(events, seed)
     past = stream.take(events)
     if produce:
@@ -42,14 +51,23 @@ def demo(
     history, alerts = TableSource(past), FiringAlerts()
     days = (past["time"].iloc[-1] - past["time"].iloc[0]).days + 1
     console.results.print(f"{len(past):,} generated transactions on {past['card'].nunique():,} cards over {days} days.")
-    with console.progress_bar("Watching") as advance:
-        replayed = run_replay(history, config, [alerts, Summary(lambda: advance(history.progress))])
+    with contextlib.ExitStack() as stack:
+        advance = stack.enter_context(console.progress_bar("Watching"))
+        recorders: list[Recorder] = [alerts, Summary(lambda: advance(history.progress))]
+        if report:
+            write_report, reporter = stack.enter_context(report_file(report)), DemoReport(past)
+            recorders.append(reporter)
+        replayed = run_replay(history, config, recorders)
+        if report:
+            write_report(reporter.page(replayed))
     console.results.print(totals(replayed.tally), style="bold")
     _show(scorecard(past, alerts))
+    if not stop:
+        console.results.print("\nNext: `monitor replay FILE` does this for a file of your own.", style="dim")
+    if report:
+        console.results.print(f"Open the report in a browser: {report.resolve()}", style="bold")
     if stop:
         ongoing.watch(stream, replayed.pipeline, stop)
-    else:
-        console.results.print("\nNext: `monitor replay FILE` does this for a file of your own.", style="dim")
 
 
 def _show(card: "Scorecard") -> None:

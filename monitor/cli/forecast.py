@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from monitor.cli.options import Encoding
+from monitor.report.option import Report
 
 _ROWS_SHOWN = 10  # when they all go to a file
 
@@ -17,6 +18,7 @@ def forecast(
     value: Annotated[str | None, Option(metavar="C", help="The column to forecast. Inferred if not given.")] = None,
     key: Annotated[str | None, Option(metavar="C", help="The column that tells series apart.")] = None,
     output: Annotated[Path | None, Option(metavar="F", help="Write the forecasts: .csv, .parquet or .xlsx.")] = None,
+    report: Report = None,
     time_format: Annotated[str | None, Option(metavar="FORM", help="If not ISO 8601, such as %d/%m/%Y.")] = None,
     time_zone: Annotated[str | None, Option(metavar="ZONE", help="Whose clock the seasons follow.")] = None,
     exact: Annotated[bool, Option("--exact", help="Fit ARIMA by exact likelihood, which is far slower.")] = False,
@@ -26,6 +28,8 @@ def forecast(
     from monitor.cli import console
     from monitor.forecasting.api import forecast_series
     from monitor.forecasting.summary import summary, table
+    from monitor.report.forecast_page import forecast_page
+    from monitor.report.render import report_file
     from monitor.sources.pipes import spooled
     from monitor.table_files import write_table
     from monitor.wording import counted
@@ -38,6 +42,11 @@ def forecast(
         )  # fmt: skip
     if output:
         write_table(made.frame, output, inputs=[file])
+    if report:
+        with report_file(report, [file]) as write_report:
+            write_report(forecast_page(made, file.name))
     print(*table(made, _ROWS_SHOWN if output else None), "", *summary(made), sep="\n")
     if output:
         console.notes.print(f"Wrote {counted(len(made.frame), 'row')} to {output}.", style="dim")
+    if report:
+        console.notes.print(f"Wrote a report to {report}.", style="dim")

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from monitor.cli.options import Encoding
+from monitor.report.option import Report
 
 
 def replay(
@@ -14,6 +15,8 @@ def replay(
     scores: Annotated[Path | None, Option(metavar="F", help="Write each row's scores: .parquet or .csv.")] = None,
     alerts: Annotated[Path | None, Option(metavar="F", help="Write the alerts: .jsonl.")] = None,
     set_aside: Annotated[Path | None, Option(metavar="F", help="Write the rows that were not scored: .jsonl.")] = None,
+    report: Report = None,
+    openmetrics: Annotated[Path | None, Option(metavar="F", help="Write metrics for Prometheus to backfill.")] = None,
     state: Annotated[str | None, Option(metavar="DIR", help="Save what was learned, for `run` to go on from.")] = None,
     order: Annotated[
         Literal["auto", "file", "time"], Option(help="auto sorts a file that is plainly not in arrival order.")
@@ -31,9 +34,13 @@ def replay(
     from monitor.infer.render import plain_config
     from monitor.replays.outputs import open_outputs
     from monitor.replays.runner import run_replay
+    from monitor.report.recording import Recording
+    from monitor.report.render import report_file
+    from monitor.report.stream_page import replay_page
     from monitor.sources.files import FileSource
     from monitor.sources.pipes import spooled
     from monitor.state.warm import warming
+    from monitor.telemetry.history import openmetrics_file
 
     console.announce_compiling()
     settings = load_config(config) if config else None
@@ -44,10 +51,21 @@ def replay(
             console.results.print(f"Inferred this config (`monitor init` prints it in full):\n{plain_config(inferred)}")
             settings = load_config(inferred.config)
         save = stack.enter_context(warming(state)) if state else None
-        outputs = stack.enter_context(open_outputs(scores, alerts, set_aside, [*files, *filter(None, [config])]))
+        inputs = [*files, *filter(None, [config])]
+        outputs = [*stack.enter_context(open_outputs(scores, alerts, set_aside, inputs))]
+        inputs += filter(None, [scores, alerts, set_aside])
+        if openmetrics:
+            outputs.append(stack.enter_context(openmetrics_file(openmetrics, settings, inputs)))
+            inputs.append(openmetrics)
+        if report:
+            write_report, recording = stack.enter_context(report_file(report, inputs)), Recording(settings)
+            outputs.append(recording)
         with console.progress_bar("Replaying") as advance:
             summary = Summary(lambda: advance(history.progress))
             replayed = run_replay(history, settings, [*outputs, summary], order, batch_size, state)
         if save:
             save(replayed.pipeline)
-    summary.show(replayed, {"scores": scores, "alerts": alerts, "set-aside rows": set_aside, "state": state})
+        if report:
+            write_report(replay_page(recording, replayed, ", ".join(file.name for file in files)))
+    written = {"scores": scores, "alerts": alerts, "set-aside rows": set_aside, "state": state}
+    summary.show(replayed, written | {"metrics": openmetrics, "a report": report})

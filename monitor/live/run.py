@@ -1,4 +1,4 @@
-"""`monitor run`: the metrics, the state folder and the source, held together."""
+"""`monitor run`: the metrics, the live view, the state folder and the source, held together."""
 
 import contextlib
 import logging
@@ -13,6 +13,7 @@ from monitor.live.recovery import Recovered, recover
 from monitor.live.shard import Positions, Shard
 from monitor.live.worker import Orders, closing_shard, work
 from monitor.pipeline import Pipeline
+from monitor.report.live import serve_view
 from monitor.sources.batch import Batch
 from monitor.sources.stdin import StandardInput
 from monitor.storage.stores import reserved
@@ -50,7 +51,8 @@ def _serving(config: Config) -> Iterator[Status]:
     # Workers of one group may share a folder, since the group says which of them writes.
     user = f"{kafka.group} {kafka.topic} {kafka.sharded}" if kafka else ""
     folder = reserved(config.state_dir, user) if config.state_dir else contextlib.nullcontext()
-    with folder, serve_metrics(config.metrics.listen, status):
+    view = serve_view(config.view.listen, status) if config.view.listen else contextlib.nullcontext()
+    with folder, serve_metrics(config.metrics.listen, status), view:
         yield status
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.batch.plots import Bars, HeatMap, Lines, Plot, Scatter, Tree
 from monitor.batch.result import Result
-from monitor.report.figures import BLUE, GREY, PALETTE, RED, band, dots, line, plot
+from monitor.report.figures import BLUE, GREY, PALETTE, RED, Trace, band, dots, line, plot
 from monitor.report.page import Chart, Figure, Page, Section, Table, Text
 from monitor.report.text import label, numbers
 
@@ -67,7 +67,7 @@ def _bars(given: Bars) -> Figure:
     """Upright for a sequence such as lags, and lying for names, which need the room."""
     upright = all(len(str(name)) <= 3 for name in given.labels)
     along, across = "xy" if upright else "yx"
-    trace = {"type": "bar", "orientation": "v" if upright else "h", "marker": {"color": BLUE}, "name": ""}
+    trace: Trace = {"type": "bar", "orientation": "v" if upright else "h", "marker": {"color": BLUE}}
     trace |= {along: [*range(len(given.labels))], across: numbers(given.values)}
     trace |= {"hovertext": [label(name, 200) for name in given.labels], "hoverinfo": f"text+{across}"}
     layout: dict[str, Any] = {f"{along}axis": _names_axis(given.labels, 12 if upright else 50)}
@@ -89,7 +89,9 @@ def _heat_map(given: HeatMap) -> Figure:
     } | ({"zmid": 0} if signed else {})  # fmt: skip
     rows = _names_axis(given.rows) | {"autorange": "reversed"}
     height = max(330, 100 + 18 * len(given.rows))
-    return plot([trace], given.column_label, given.row_label, xaxis=_names_axis(given.columns), yaxis=rows, height=height)
+    return plot(
+        [trace], given.column_label, given.row_label, xaxis=_names_axis(given.columns), yaxis=rows, height=height
+    )
 
 
 def _names_axis(names: list[str], most: int = 50) -> dict[str, Any]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
-from monitor.batch.plots import Tree
 from monitor.report.text import cell
+
+if TYPE_CHECKING:
+    from monitor.batch.plots import Tree
 
 Figure: TypeAlias = dict[str, Any]
 """`data` and `layout`, as Plotly takes them."""
@@ -71,7 +73,7 @@ class Text:
     lines: list[str]
 
 
-Section: TypeAlias = Chart | Table | Text | Tree
+Section: TypeAlias = "Chart | Table | Text | Tree"
 
 
 @dataclass

@@ -5,7 +5,7 @@ import contextlib
 import functools
 import gzip
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -22,9 +22,9 @@ _SCRIPTS = ("charts.js", "tables.js", "incident.js", "page.js")
 
 
 @contextlib.contextmanager
-def report_file(path: Path, others: Iterable[Path | None] = ()) -> Iterator[Callable[[Page], object]]:
+def report_file(path: Path, inputs: Collection[Path] = ()) -> Iterator[Callable[[Page], object]]:
     """Gives the function that writes the page. A name that cannot be written is refused before the work."""
-    with replacing(path, (".html", ".htm"), [*filter(None, others)]) as partial:
+    with replacing(path, (".html", ".htm"), inputs) as partial:
         yield lambda page: partial.write_bytes(document(page))
 
 

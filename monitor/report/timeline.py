@@ -1,7 +1,7 @@
 """The charts of a stream: its scores and incidents over time, and its series with what was expected of them."""
 
 from collections import defaultdict
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -63,7 +63,7 @@ class Timeline:
         for place, incident in enumerate(self.snapshot.incidents):
             incidents[id(self.series_of(incident))].append(place)
         known = self.snapshot.series
-        shown = sorted(known, key=lambda each: incidents[id(each)][:1] or [np.inf])[:_MOST_SHOWN]
+        shown = sorted(known, key=lambda each: min(incidents[id(each)], default=np.inf))[:_MOST_SHOWN]
         figures, points = [], _POINTS // len(shown)
         for each in shown:
             panels = self._value_panels(each, incidents[id(each)], points)
@@ -71,10 +71,12 @@ class Timeline:
             name = (each.name or "The whole stream") + " (buckets)" * (each.of_buckets and not known[0].of_buckets)
             figures.append((name, self._figure(panels, each.points)))
         among = f"the first {MOST_SERIES}" if len(known) >= MOST_SERIES else f"{len(known)}"
-        caption = "Those with incidents come first." + f" {len(shown)} of {among} are shown." * (len(shown) < len(known))
+        caption = "Those with incidents come first." + f" {len(shown)} of {among} are shown." * (
+            len(shown) < len(known)
+        )
         return Chart("Series", figures, caption)
 
-    def _value_panels(self, series: Series, incidents: Any, most: int) -> list[Panel]:
+    def _value_panels(self, series: Series, incidents: Sequence[int], most: int) -> list[Panel]:
         points, panels = _in_order(series.points), []
         buckets = self.config.buckets
         each = f" per {duration(buckets.every.total_seconds())}" if buckets and series.of_buckets else ""
@@ -87,12 +89,12 @@ class Timeline:
             for place in incidents:
                 incident = self.snapshot.incidents[place]
                 if self.series_of(incident) is series and blamed(incident, series.columns) == column:
-                    nearest = values[min(points["x"].searchsorted(moment(incident)), len(values) - 1)]
+                    nearest = values[min(int(points["x"].searchsorted(moment(incident))), len(values) - 1)]
                     heights[place] = nearest if incident.event is None else incident.event["values"][column]
             panels.append(Panel(name + each, traces + self._markers(heights)))
         return panels
 
-    def _score_panel(self, points: Array, incidents: Any, most: int) -> Panel:
+    def _score_panel(self, points: Array, incidents: Sequence[int], most: int) -> Panel:
         points = _in_order(points)
         kept = points[thinned(most, points["score"])]
         trace = line("score", self.axis(kept["x"]), kept["score"], GREY, width=1) | {"showlegend": False}
