@@ -36,13 +36,21 @@ class Kafka(Section):
     bootstrap_servers: Annotated[
         Name, BeforeValidator(lambda given: ",".join(given) if isinstance(given, list) else given)
     ]
+    """Brokers, as `HOST:PORT`; several in a list or between commas."""
     topic: Name
+    """The topic of events."""
     group: Name
+    """The consumer group. Its workers share one state."""
     start: Literal["earliest", "latest"] = "earliest"
+    """Where a new group begins."""
     client: Literal["confluent", "kafka-python"] = "confluent"
+    """confluent-kafka, or the slower kafka-python."""
     options: dict[str, Any] = Field(default={}, repr=False)
+    """Passed to the client under its own names, such as those for SASL and TLS."""
     schema_registry: Annotated[Url | None, Field(repr=False)] = None
+    """The URL of a Confluent-compatible registry, for Avro."""
     sharded: bool = False
+    """Keep a state for each partition, so that workers share the load."""
 
     @model_validator(mode="after")
     def _leave_offsets_to_the_monitor(self) -> Self:
@@ -56,6 +64,7 @@ class Source(Section):
     """Standard input, unless `kafka` is given."""
 
     kafka: Kafka | None = None
+    """Standard input is read unless this is given."""
 
     @model_validator(mode="before")
     @classmethod
@@ -65,14 +74,23 @@ class Source(Section):
 
 class Sink(Section):
     terminal: bool = False
+    """Standard output. The word `terminal` alone will do."""
     file: File | None = None
+    """JSON Lines, each alert exactly once."""
     topic: Name | None = None
+    """A topic in the source's cluster."""
     webhook: Annotated[Url | None, Field(repr=False)] = None
+    """A URL that gets each alert as JSON."""
     slack: Annotated[Url | None, Field(repr=False)] = None
+    """A URL that takes the form of Slack's incoming webhooks."""
     alertmanager: Annotated[Url | None, Field(repr=False)] = None
+    """Alertmanager's URL."""
     severity: Literal["warning", "critical"] = "warning"
+    """The least that this destination gets."""
     timeout: Period = timedelta(seconds=10)
+    """For each attempt over the network."""
     hold: Duration = timedelta(minutes=1)
+    """How long Alertmanager has an alert firing at least; keep it above its `group_wait`."""
 
     @property
     def kind(self) -> str:
@@ -99,7 +117,9 @@ class Sink(Section):
 
 class DeadLetters(Section):
     file: File | None = None
+    """If not given, `set-aside.jsonl` in a local `state.dir`, or else in the working folder."""
     topic: Name | None = None
+    """A topic in the source's cluster."""
 
     @model_validator(mode="after")
     def _one_destination(self) -> Self:
@@ -110,9 +130,13 @@ class DeadLetters(Section):
 
 class Scores(Section):
     parquet: File | None = None
+    """A folder, which gets a file at each checkpoint."""
     topic: Name | None = None
+    """A topic in the source's cluster."""
 
 
 class State(Section):
     dir: Name | None = None
+    """A folder, or an `s3://`, `gs://` or `az://` URL. With Kafka it is `state/GROUP` if not given."""
     every: Period = timedelta(seconds=10)
+    """The time between checkpoints, while there is anything new."""

@@ -29,12 +29,19 @@ def _silence(given: Any) -> Any:
 
 class Alerts(Section):
     rate: float = Field(gt=0, lt=1)
+    """The share of normal events that may be flagged. It is no quota."""
     direction: Literal["both", "up", "down"] = "both"
+    """Alert only on values that are above, or below, what was expected."""
     min_deviation: float = Field(default=0.0, ge=0)
+    """Alert only on values at least this far from what was expected, in their own units."""
     resolve_after: int = Field(ge=1)
+    """Calm events of its key, in a row, that end an incident."""
     expire_after: Period | None = None
+    """Event time without a flag that ends an incident."""
     silence: Annotated[Literal["auto", "off"] | Period, BeforeValidator(_silence)] = "auto"
+    """How long a stream or a series may be quiet: `auto` learns it from its pauses."""
     to: tuple[Sink, ...] = Field(default=(Sink(terminal=True),), min_length=1)
+    """Where `run` sends alerts. Each entry names one destination."""
 
     @property
     def threshold(self) -> float:
@@ -43,9 +50,13 @@ class Alerts(Section):
 
 class Limits(Section):
     keys: int = Field(ge=1, lt=2**31)
+    """Of the key and of each other text field. Beyond it, one that has not come back is forgotten."""
     window_events: int = Field(default=5_000_000, ge=2, lt=2**30)
+    """Events that each of `windows` holds."""
     series: int = Field(default=10_000, ge=1, lt=2**31)
+    """Values of `buckets.by`."""
     ids: int = Field(default=1_000_000, ge=1, lt=2**31)
+    """The redelivery horizon: a repeat of one of so many last ids is set aside."""
 
 
 def _address(listen: str) -> str:
@@ -57,11 +68,14 @@ def _address(listen: str) -> str:
 
 class View(Section):
     listen: Annotated[str, AfterValidator(_address)] | None = None
+    """Serve the report here, live. It shows keys, so keep it on loopback."""
 
 
 class Metrics(Section):
     listen: Annotated[str, AfterValidator(_address)] = "127.0.0.1:9464"
+    """Where `run` serves `/metrics`, `/healthz` and `/readyz`. Port 0 takes any free one."""
     series: int = Field(default=50, ge=0, le=10_000)
+    """The most series whose values and forecasts are published."""
 
 
 def _bucket_defaults(given: dict[str, Any]) -> dict[str, Any]:
@@ -74,24 +88,43 @@ def _bucket_defaults(given: dict[str, Any]) -> dict[str, Any]:
 
 class Config(Section):
     name: Name = "monitor"
+    """Stands in every alert."""
     preset: str
+    """`transactions`, `metrics` or `records`: it picks features, detectors and defaults."""
     source: Source = Source()
+    """Where `run` reads."""
     fields: Fields
+    """Which column plays which role."""
     labels: Labels | None = None
+    """What is known of which events were fraud."""
     statuses: Statuses = Statuses()
+    """What the values of `fields.status` mean."""
     windows: dict[Name, Window] = Field(default={})
+    """Exact sliding windows by name, for rules and for the classifier."""
     rules: tuple[Rule, ...] = ()
+    """Limits, and lists to deny or allow."""
     detectors: tuple[DetectorSpec, ...] = Field(min_length=1)
+    """Replaces the preset's list. Each entry is a kind, or a `kind` with its options."""
     buckets: Buckets | None = None
+    """Watch time buckets too. Under `transactions` this is on."""
     forecasts: Forecasts = Forecasts()
+    """Of series and of buckets."""
     alerts: Alerts
+    """What alerts, and where it goes."""
     limits: Limits
+    """What bounds the memory."""
     dead_letters: DeadLetters = DeadLetters()
+    """Where `run` puts the records that it sets aside."""
     scores: Scores = Scores()
+    """Where `run` puts every event's score."""
     state: State = State()
+    """Checkpoints."""
     metrics: Metrics = Metrics()
+    """For Prometheus."""
     view: View = View()
+    """For people without Grafana."""
     mask_cards: bool = True
+    """Let no payment card number leave the process whole."""
 
     @property
     def defaults(self) -> Preset:

@@ -1,0 +1,117 @@
+"""Writes the config reference from the schema: python docs/config_reference.py > docs/config.md"""
+
+import ast
+import inspect
+import itertools
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from detectors.registry import DETECTORS
+from monitor.config.presets import PRESETS
+from monitor.config.schema import Config
+from monitor.config.section import Section
+
+INTRODUCTION = """# Config reference
+
+A config is YAML, or the same as a dict in Python. `monitor init FILE` drafts one and `monitor check -c CONFIG`
+validates it; an unknown key is refused. A duration is written as `500ms`, `30s`, `5m`, `12h`, `7d` or `8w`. `${NAME}`
+in any value is replaced by that environment variable. Paths are relative to the working folder.
+
+This page is generated from the schema by `docs/config_reference.py`.
+"""
+BY_PRESET = {"rate", "resolve_after", "expire_after", "keys", "detectors", "measures"}
+UNITS = (("d", 86_400), ("h", 3600), ("m", 60), ("s", 1))
+
+
+def table(header: list[str], rows: Iterator[list[str]] | list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)) + "\n"
+
+
+def parts(annotation: Any) -> Iterator[Any]:
+    yield annotation
+    for each in get_args(annotation):
+        yield from parts(each)
+
+
+def meanings(section: type[Section]) -> dict[str, str]:
+    """The docstring under each attribute."""
+    (definition,) = ast.parse(inspect.getsource(section)).body
+    return {
+        ast.unparse(first.target): " ".join(ast.literal_eval(second.value).split())
+        for first, second in itertools.pairwise(definition.body)
+        if isinstance(first, ast.AnnAssign) and isinstance(second, ast.Expr)
+    }
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, timedelta):
+        unit, size = next((unit, size) for unit, size in UNITS if not value.total_seconds() % size)
+        value = f"{value.total_seconds() / size:g}{unit}"
+    elif isinstance(value, tuple):
+        value = ", ".join(getattr(each, "kind", None) or str(each) for each in value)
+    elif isinstance(value, bool):
+        value = str(value).lower()
+    return "" if value is None or value in ("", {}) or isinstance(value, Section) else f"`{value}`"
+
+
+def default(name: str, field: FieldInfo) -> str:
+    if name in BY_PRESET:
+        return "by preset"
+    return "required" * (name not in ("alerts", "limits")) if field.is_required() else shown(field.default)
+
+
+def sections(section: type[Section], path: str = "") -> Iterator[str]:
+    rows, inner = [], []
+    for name, field in section.model_fields.items():
+        kinds = list(parts(field.annotation))
+        choices = [f"`{each}`" for kind in kinds if get_origin(kind) is Literal for each in get_args(kind)]
+        meaning = meanings(section)[name] + f" Choices: {', '.join(choices)}." * bool(choices)
+        rows.append([f"`{name}`", default(name, field), meaning])
+        suffix = {tuple: "[]", dict: ".NAME"}.get(get_origin(field.annotation), "")
+        inner += [
+            (kind, f"{path}{name}{suffix}.") for kind in kinds if inspect.isclass(kind) and issubclass(kind, Section)
+        ]
+    yield f"## {f'`{path[:-1]}`' if path else 'Top level'}\n\n" + table(["Key", "Default", "Meaning"], rows)
+    for kind, inner_path in inner:
+        yield from sections(kind, inner_path)
+
+
+def presets() -> str:
+    keys = {"detectors": "detectors", "alerts.rate": "rate", "alerts.resolve_after": "resolve_after"}
+    keys |= {"alerts.expire_after": "expire_after", "limits.keys": "max_keys"}
+    rows = [[f"`{key}`", *(shown(getattr(preset, name)) for preset in PRESETS.values())] for key, name in keys.items()]
+    options = [
+        f"- `{name}`, `{kind}`: " + ", ".join(f"{option} {shown(value)}" for option, value in given.items())
+        for name, preset in PRESETS.items()
+        for kind, given in preset.options.items()
+    ]
+    return (
+        "## Presets\n\n" + table(["", *(f"`{name}`" for name in PRESETS)], rows)
+        + "\n`buckets.measures` is `count, mean` under `metrics`, `count` with `fields.currency`, and else `count, sum`.\n"
+        + "A preset also has its own defaults for some detectors' options:\n\n" + "\n".join(options) + "\n"
+    )  # fmt: skip
+
+
+def detectors() -> Iterator[str]:
+    yield "## Detectors\n"
+    for kind, detector in DETECTORS.items():
+        text = inspect.getdoc(detector) or ""
+        options = dict(re.findall(r"^    (\w+): (.*(?:\n        .*)*)", text.partition("Args:")[2], re.MULTILINE))
+        rows = [
+            [
+                f"`{name}`",
+                "required" if each.default is each.empty else shown(each.default),
+                " ".join(options[name].split()),
+            ]
+            for name, each in inspect.signature(detector).parameters.items()
+        ]
+        idea = text.partition("\n\n")[0]
+        yield f"### `{kind}`\n\n{idea}\n" + (f"\n{table(['Option', 'Default', 'Meaning'], rows)}" if rows else "")
+
+
+if __name__ == "__main__":
+    print("\n".join([INTRODUCTION, *sections(Config), presets(), *detectors()]), end="")
