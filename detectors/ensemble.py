@@ -14,7 +14,8 @@ from detectors.state import Stateful
 
 _LEAST_SLOPE = 0.25  # of log(1 + deviations) a unit of surprise: one in a thousand takes over one deviation
 _PARALLEL_ROWS = 4096  # smaller batches are done before a thread would have started
-_SAY, _MOST_SAY = 0.1, 0.2  # the others' share in a led score, and the most surprise that they add or take
+_SAY, _MOST_SAY = 0.15, 0.3  # the others' share in a led score, and the most surprise that they add or take
+_AGREEING = 1.0  # they know less than the leader, so this much less surprise counts as the same
 
 
 class Judgement(NamedTuple):
@@ -67,10 +68,10 @@ class Ensemble(Stateful):
             with ThreadPoolExecutor(thread_name_prefix="detector") as workers:
                 results = dict(zip(self.detectors, workers.map(run, self.detectors), strict=True))
         readings = [results[name][1] for name in self.calibrators]
-        surprise = self._combine(readings) if readings else np.full(len(by_key.values), np.nan)
         if diagnoses:
-            lead = np.max([results[name][1].surprise for name in diagnoses], axis=0)
-            surprise = lead + np.clip(_SAY * np.nan_to_num(surprise - lead), -_MOST_SAY, _MOST_SAY)
+            surprise = _led(np.max([results[name][0].score for name in diagnoses], axis=0), readings)
+        else:
+            surprise = self._combine(readings) if readings else np.full(len(by_key.values), np.nan)
         return Judgement(
             surprise,
             {name: reading.surprise for name, (_, reading) in results.items()},
@@ -84,6 +85,13 @@ class Ensemble(Stateful):
         standing, total = _pool(np.array(readings))
         # However quiet the past was, the whole is no stranger than its parts would be if they were independent.
         return np.minimum(self.combined.process(standing).surprise, total)
+
+
+def _led(lead: Floats, others: list[Reading]) -> Floats:
+    if not others:
+        return lead
+    vote = np.fmax.reduce([other.surprise for other in others]) + np.minimum(lead, _AGREEING) - lead
+    return np.asarray(lead + np.clip(_SAY * np.nan_to_num(vote), -_MOST_SAY, _MOST_SAY))
 
 
 @kernel

@@ -13,7 +13,8 @@ from detectors.series.counters import Counters
 from detectors.series.joint import Joint
 from detectors.series.peaks import Peaks
 from detectors.series.stage import Cells
-from detectors.series.symptoms import APART, STAYS_APART, Symptoms
+from detectors.series.symptoms import Symptoms
+from detectors.series.kinds import APART, STAYS_APART
 
 _WARM_UP = 80  # points of a key
 

@@ -5,11 +5,8 @@ import numpy as np
 from detectors import windows
 from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
 from detectors.series.stage import Cells, Record, Stage, clear
-from detectors.series.symptoms import SPANS, SYMPTOMS, Measures
-
-# By symptom: how many widths above the low peaks an anomaly lies, and the least width.
-_LIMITS = np.array([1.8, 1.4, 2.4, 2.0, 2.5, 2.2, 1.6, 2.2, 2.2])
-_LEAST_WIDTHS = np.array([0.0, 0.3, 0.25, 0.15, 0.15, 0.6, 0.0, 0.1, 0.25])
+from detectors.series.symptoms import Measures
+from detectors.series.kinds import LEAST_WIDTHS, LIMITS, SPANS, SYMPTOMS
 
 _KEPT, _LEAST_KEPT = 112, 8  # peaks
 _SHORTEST, _LONGEST, _SHARE_OF_AGE = 8, 64, 1 / 16  # the points of a block
@@ -88,7 +85,7 @@ def _limit(ordered: Array, symptom: int) -> tuple[float, float]:
     low, rank = ordered[int(_LOW * (len(ordered) - 1))], _HIGH * (len(ordered) - 1)
     under, over = ordered[int(rank)], ordered[int(rank) + 1]
     high, record = under + (rank - int(rank)) * (min(over, _MOST_RECORD * under) - under), ordered[-1] - low
-    width = max(high - low, _LEAST_WIDTH_SHARE * low, _LEAST_WIDTHS[symptom]) or record / 2 / _MOST_RECORD or 1e-30
-    reach = _LIMITS[symptom] * width
+    width = max(high - low, _LEAST_WIDTH_SHARE * low, LEAST_WIDTHS[symptom]) or record / 2 / _MOST_RECORD or 1e-30
+    reach = LIMITS[symptom] * width
     raised = reach * min(max(record / width, 1.0), _MOST_RECORD) ** _RECORD_WEIGHT
     return low, min(raised, max(_LEAST_RAISE * reach, _LIKE * record))

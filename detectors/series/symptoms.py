@@ -5,15 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
-from detectors.series import shapes
+from detectors.series import kinds, shapes
+from detectors.series.kinds import DRIFT, FLAT, JUMP, RESTLESS, SHAPE, SHIFT, SPANS, SPIKE, SURGE
 from detectors.series.stage import Cells, Record, Stage, clear, clip
 
-SYMPTOMS = 9
-SPIKE, JUMP, FLAT, SHIFT, RESTLESS, APART, SHAPE, DRIFT, STAYS_APART = range(SYMPTOMS)  # the plainest first
-SPANS = (1, 1, 12, 32, 24, 1, 4, 160, 16)  # the points that each one looks back on
-
-# What plain noise reaches about once in a million points. A spike's and a shape's are in its standard deviations.
-_CHANCE = np.array([5.0, 4.5, 1.15, 0.62, 1.75, 5.0, 3.5, 0.24, 0.9])
 _LEAST_DEVIATIONS = 3.0  # that the point itself must be off, for a spike or an odd shape to count
 _JUMP_TO_NOISE = 1.2
 
@@ -24,11 +19,12 @@ _LEAP_FADING = 0.8
 _REPEAT = 0.2
 _STILL = 0.02  # of the usual movement: less is no flatter
 
-FIGURES = np.dtype([(name, np.float64) for name in ("jump", "offset", "drift", "movement", "usual_movement")])
+LEANINGS = SURGE, SHIFT, DRIFT
+FIGURES = np.dtype([("jump", "f8"), ("movement", "f8"), ("usual_movement", "f8"), ("offsets", "f8", (len(LEANINGS),))])
 """What a reason quotes, in the values' units."""
 
 _MEANS = (
-    *("quick", "recent_jump", "usual_jump", "shift", "drift", "offset", "slow_offset", "restless"),
+    *("quick", "recent_jump", "usual_jump", "restless"),
     *("movement", "usual_movement", "due_movement", "moving", "repeats", "expected", "leap"),
 )
 
@@ -42,12 +38,18 @@ class Measures(NamedTuple):
 
 
 class Symptoms(Stage):
-    layout = np.dtype([*((name, np.float64) for name in ("seen", "last", *_MEANS)), *shapes.SHAPES])
+    layout = np.dtype(
+        [
+            *((name, np.float64) for name in ("seen", "last", *_MEANS)),
+            *((name, np.float64, (len(LEANINGS),)) for name in ("leans", "offsets")),
+            *shapes.SHAPES,
+        ]
+    )
 
     def measure(self, values: Floats, fits: Array, cells: Cells) -> Measures:
         """All symptoms but those of several values, which `Joint` adds."""
-        shape = (*values.shape, SYMPTOMS)
-        measures = Measures(np.full(shape, np.nan), np.full(shape, _CHANCE), np.zeros(values.shape, FIGURES))
+        shape = (*values.shape, kinds.SYMPTOMS)
+        measures = Measures(np.full(shape, np.nan), np.full(shape, kinds.CHANCES), np.zeros(values.shape, FIGURES))
         _measure(values, fits, *cells, self._records_for(cells.keys, values.shape[1]), *measures)
         return measures
 
@@ -74,17 +76,16 @@ def _measure(
             series["seen"] += 1
             figure["jump"] = (fit["error"] - series["quick"]) * fit["leeway"] * fit["unit"]
             measure[JUMP], measure[RESTLESS] = _jump(series, fit["error"])
-            measure[SHIFT], measure[DRIFT] = _lasting(series, fit)
+            _leanings(series, fit, measure, figure)
             measure[FLAT] = _flatness(series, values[row, column], fit)
             measure[SHAPE] = _oddness(series, fit, noise, distances)
             chance[SHAPE] = noise * max(chance[SHAPE], _LEAST_DEVIATIONS * _ratio(measure[SHAPE], error))
-            chance[FLAT] /= series["moving"]  # a value that often repeats itself is often flat by chance
-            figure["offset"], figure["drift"] = series["offset"] * fit["unit"], series["slow_offset"] * fit["unit"]
+            chance[FLAT] /= series["moving"] ** 2  # a value that often repeats itself is often flat by chance
             figure["movement"], figure["usual_movement"] = series["movement"], series["usual_movement"]
 
 
 @inline
-def _toward(mean: float, value: float, memory: int, seen: float) -> float:
+def _toward(mean: float, value: float, memory: float, seen: float) -> float:
     return mean + (value - mean) / min(memory, seen)
 
 
@@ -114,14 +115,14 @@ def _jump(series: Record, error: float) -> tuple[float, float]:
 
 
 @inline
-def _lasting(series: Record, fit: Record) -> tuple[float, float]:
-    """How far the errors have leant to one side, in the short run and in the long."""
+def _leanings(series: Record, fit: Record, measure: Floats, figure: Record) -> None:
+    """How far the errors have leant to one side, over three spans."""
     deviation = clip(_ratio(fit["error"], fit["spread"]), _MOST_DEVIATIONS)
-    series["shift"] += (deviation - series["shift"]) / SPANS[SHIFT]
-    series["drift"] += (deviation - series["drift"]) / SPANS[DRIFT]
-    series["offset"] += (fit["error"] - series["offset"]) / SPANS[SHIFT]
-    series["slow_offset"] += (fit["error"] - series["slow_offset"]) / SPANS[DRIFT]
-    return abs(series["shift"]), abs(series["drift"])
+    leans, offsets = series["leans"], series["offsets"]
+    for index, symptom in enumerate(LEANINGS):
+        leans[index] += (deviation - leans[index]) / SPANS[symptom]
+        offsets[index] += (fit["error"] - offsets[index]) / SPANS[symptom]
+        measure[symptom], figure["offsets"][index] = abs(leans[index]), offsets[index] * fit["unit"]
 
 
 @inline

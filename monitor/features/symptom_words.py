@@ -2,14 +2,14 @@
 
 from detectors.arrays import Floats
 from detectors.contract import Verdict
-from detectors.series import symptoms
+from detectors.series import kinds
+from detectors.series.symptoms import LEANINGS
 from detectors.series.detector import Diagnosis
 from monitor import wording
 from monitor.features.inputs import Finding, compare
 
 _PLAINLY_OFF = 3.5  # deviations, from which the value speaks for itself
-_MOVEMENTS = {symptoms.FLAT: "has gone flat", symptoms.RESTLESS: "has turned erratic"}
-_LEANINGS = {symptoms.SHIFT: ("has stayed", "offset"), symptoms.DRIFT: ("has drifted", "drift")}
+_MOVEMENTS = {kinds.FLAT: "has gone flat", kinds.RESTLESS: "has turned erratic"}
 
 
 def diagnose(
@@ -23,14 +23,14 @@ def diagnose(
         name, observed, expected = f"the rise in {field}", rate, rate - (observed - expected) / span
     if symptom in _MOVEMENTS:
         finding = _movement(name, _MOVEMENTS[symptom], float(figures["movement"]), float(figures["usual_movement"]))
-    elif symptom in (symptoms.APART, symptoms.STAYS_APART):
+    elif symptom in (kinds.APART, kinds.STAYS_APART):
         finding = compare(name, observed, observed - float(diagnosis.misses[row, column]), "from the other values")
-    elif symptom == symptoms.SPIKE or abs(verdict.deviation[row, column]) >= _PLAINLY_OFF:
+    elif symptom == kinds.SPIKE or abs(verdict.deviation[row, column]) >= _PLAINLY_OFF:
         finding = compare(name, observed, expected)
-    elif symptom in _LEANINGS:
-        verb, figure = _LEANINGS[symptom]
-        finding = _leaning(name, verb, float(figures[figure]), expected)
-    elif symptom == symptoms.JUMP:
+    elif symptom in LEANINGS:
+        verb = "has drifted" if symptom == kinds.DRIFT else "has stayed"
+        finding = _leaning(name, verb, float(figures["offsets"][LEANINGS.index(symptom)]), expected)
+    elif symptom == kinds.JUMP:
         finding = compare(name, observed, observed - float(figures["jump"]), "from the points just before")
     else:
         finding = compare(name, observed, expected)
