@@ -87,5 +87,6 @@ def _limit(ordered: Array, symptom: int) -> tuple[float, float]:
     high, record = under + (rank - int(rank)) * (min(over, _MOST_RECORD * under) - under), ordered[-1] - low
     width = max(high - low, _LEAST_WIDTH_SHARE * low, LEAST_WIDTHS[symptom]) or record / 2 / _MOST_RECORD or 1e-30
     reach = LIMITS[symptom] * width
-    raised = reach * min(max(record / width, 1.0), _MOST_RECORD) ** _RECORD_WEIGHT
+    burstiness = width / max(low, width)
+    raised = reach * min(max(record / width, 1.0), _MOST_RECORD) ** (_RECORD_WEIGHT * burstiness)
     return low, min(raised, max(_LEAST_RAISE * reach, _LIKE * record))

@@ -9,7 +9,8 @@ from detectors.series import kinds, shapes
 from detectors.series.kinds import DRIFT, FLAT, JUMP, RESTLESS, SHAPE, SHIFT, SPANS, SPIKE, SURGE
 from detectors.series.stage import Cells, Record, Stage, clear, clip
 
-_LEAST_DEVIATIONS = 3.0  # that the point itself must be off, for a spike or an odd shape to count
+_LEAST_DEVIATIONS = 3.0  # of the noise, for a move to be sudden
+_LEAST_SPREADS = 4.0  # for a spike, in a series whose errors wander beyond its noise
 _JUMP_TO_NOISE = 1.2
 
 _QUICK, _LATELY, _LONG = 5, 32, 256  # memories, in points
@@ -70,16 +71,19 @@ def _measure(
             measure, chance = sizes[row, column], chances[row, column]
             error, noise = abs(fit["error"]), _JUMP_TO_NOISE * series["usual_jump"]
             measure[SPIKE] = error
-            chance[SPIKE] = max(chance[SPIKE] * noise, _LEAST_DEVIATIONS * fit["spread"])
+            chance[SPIKE] = max(chance[SPIKE] * noise, _LEAST_SPREADS * fit["spread"])
             if not in_order[row]:
                 continue
             series["seen"] += 1
-            figure["jump"] = (fit["error"] - series["quick"]) * fit["leeway"] * fit["unit"]
+            error_jump = fit["error"] - series["quick"]
+            figure["jump"] = error_jump * fit["leeway"] * fit["unit"]
             measure[JUMP], measure[RESTLESS] = _jump(series, fit["error"])
             _leanings(series, fit, measure, figure)
             measure[FLAT] = _flatness(series, values[row, column], fit)
             measure[SHAPE] = _oddness(series, fit, noise, distances)
-            chance[SHAPE] = noise * max(chance[SHAPE], _LEAST_DEVIATIONS * _ratio(measure[SHAPE], error))
+            # A series that wanders is often on new ground, so the point must be sudden too, or far off.
+            sudden = min(abs(error_jump), error) / (_LEAST_DEVIATIONS * noise)
+            chance[SHAPE] = np.fmax(chance[SHAPE] * noise, measure[SHAPE] / np.fmax(sudden, error / chance[SPIKE]))
             chance[FLAT] /= series["moving"] ** 2  # a value that often repeats itself is often flat by chance
             figure["movement"], figure["usual_movement"] = series["movement"], series["usual_movement"]
 
