@@ -11,12 +11,12 @@ SPIKE, JUMP, FLAT, SURGE, SHIFT, RESTLESS, APART, SHAPE, DRIFT, STAYS_APART = ra
 # width:  the least that a width is
 SPANS, CHANCES, LIMITS, LEAST_WIDTHS = np.array(
     [
-        (1, 5.0, 1.5, 0.0),  # SPIKE
-        (1, 4.5, 1.4, 0.3),  # JUMP
+        (1, 4.8, 1.4, 0.0),  # SPIKE
+        (1, 4.3, 1.4, 0.3),  # JUMP
         (12, 1.15, 2.8, 0.25),  # FLAT
         (8, 1.3, 1.95, 0.2),  # SURGE
         (32, 0.62, 2.0, 0.15),  # SHIFT
-        (24, 1.75, 2.6, 0.15),  # RESTLESS
+        (32, 1.75, 2.0, 0.1),  # RESTLESS
         (1, 5.0, 2.2, 0.6),  # APART
         (4, 3.5, 1.65, 0.0),  # SHAPE
         (160, 0.24, 2.4, 0.1),  # DRIFT

@@ -15,6 +15,7 @@ _JUMP_TO_NOISE = 1.2
 
 _QUICK, _LATELY, _LONG = 5, 32, 256  # memories, in points
 _MOST_DEVIATIONS = 3.0  # that one point adds to a lasting symptom, so that a spike does not pass for one
+_MOST_UNREST = 8.0  # likewise, in usual jumps
 _MOST_JUMPS = 24.0  # times the usual, that one point teaches
 _LEAP_FADING = 0.8
 _REPEAT = 0.2
@@ -109,7 +110,7 @@ def _jump(series: Record, error: float) -> tuple[float, float]:
     seen, jump = series["seen"], abs(error - series["quick"])
     # The return to normal is no second jump.
     sudden = _ratio(min(jump, abs(error)), series["recent_jump"] + series["usual_jump"] / 2)
-    unrest = min(_ratio(jump, series["usual_jump"]), _MOST_DEVIATIONS)
+    unrest = min(_ratio(jump, series["usual_jump"]), _MOST_UNREST)
     series["restless"] = _toward(series["restless"], unrest, SPANS[RESTLESS], seen)
     jump = _limited(jump, series["usual_jump"])
     series["quick"] += np.copysign(jump, error - series["quick"]) / min(_QUICK, seen)
