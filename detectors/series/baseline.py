@@ -7,7 +7,7 @@ from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
 from detectors.series import calendar, cycle
 from detectors.series.cadence import DAY, WEEK
 from detectors.series.consensus import MOST_CYCLES, Scale
-from detectors.series.stage import Cells, Record, Stage, clear, clip
+from detectors.series.stage import Cells, Record, Stage, clear, clip, numbers
 
 _OWN, _NONE = 2, 3  # the seasons, after DAY and WEEK
 _FIRST = 16  # points whose median and spread start a series off
@@ -19,7 +19,7 @@ _ORDINARY = 3.0  # deviations; a habit that goes beyond is scaled back to this
 _NEGLIGIBLE = 1e-4  # of the series' swing
 _FURTHEST = 1e15  # units; it keeps squares within single precision
 
-_SEASON = np.dtype([(name, np.float64) for name in ("seen", "level", "miss")])
+_SEASON = np.dtype(numbers("seen", "level", "miss"))
 FIT = np.dtype(
     [
         ("expected", np.float64),  # NaN for a cell that is not judged
@@ -42,7 +42,7 @@ class Baseline(Stage):
 
     layout = np.dtype(
         [
-            *((name, np.float64) for name in ("seen", "anchor", "unit", "spread", "swing", "run", "run_error")),
+            *numbers("seen", "anchor", "unit", "spread", "swing", "run", "run_error"),
             ("seasons", _SEASON, (4,)),
             ("first", np.float64, (2, _FIRST)),
             *calendar.CALENDAR,

@@ -5,7 +5,7 @@ import numpy as np
 from detectors.arrays import Array, Floats, inline
 from detectors.series.cadence import DAY, MOST_BINS, WEEK
 from detectors.series.consensus import MOST_CYCLES, Scale, consensus
-from detectors.series.stage import Record
+from detectors.series.stage import Record, numbers
 
 # What is kept of each bin: the mean value, and the furthest that one lay from what was expected.
 _VALUE, _ERROR = 0, 1
@@ -13,7 +13,7 @@ _CYCLES = MOST_CYCLES, 3  # days and weeks: enough that one incident is outvoted
 _DAILY_SLACK = 4  # bins by which a habit may be early or late, where bins are shortest
 
 _OPEN_BIN = np.dtype(
-    [("bin", np.int64), *((name, np.float64) for name in ("count", "total", "error", "usual_value", "usual_error"))]
+    [("bin", np.int64), *numbers("count", "total", "error", "usual_value", "usual_error")]
 )
 CALENDAR = [
     ("open_bins", _OPEN_BIN, (2,)),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, kernel
-from detectors.series.stage import Cells, Stage, clear
+from detectors.series.stage import Cells, Stage, clear, numbers
 
 _LEAST_RISES = 12
 _BECOMES, _STAYS = 8, 4  # rises for each drop
@@ -11,7 +11,7 @@ _MEMORY = 1024
 
 
 class Counters(Stage):
-    layout = np.dtype([(name, np.float64) for name in ("seen", "last", "elapsed", "rises", "drops", "counts")])
+    layout = np.dtype(numbers("seen", "last", "elapsed", "rises", "drops", "counts"))
 
     def rates(self, values: Floats, elapsed: Floats, cells: Cells) -> tuple[Floats, Floats]:
         """The values to judge, and the steps that each rise took: 0 for a value that is not a counter's.

@@ -4,7 +4,7 @@ import numpy as np
 
 from detectors import windows
 from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
-from detectors.series.stage import Cells, Record, Stage, clear
+from detectors.series.stage import Cells, Record, Stage, clear, numbers
 from detectors.series.symptoms import Measures
 from detectors.series.kinds import LEAST_WIDTHS, LIMITS, SPANS, SYMPTOMS
 
@@ -20,7 +20,7 @@ _BY_CHANCE = 0.85  # the most strength of what noise alone could have done
 _TENFOLD = 0.23  # the strength that makes a normal point ten times rarer
 _STRONGEST = 1e12
 
-_TAIL = np.dtype([(name, np.float64) for name in ("seen", "kept", "length", "peak", "low", "reach")])
+_TAIL = np.dtype(numbers("seen", "kept", "length", "peak", "low", "reach"))
 
 
 class Peaks(Stage):

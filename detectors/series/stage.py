@@ -42,3 +42,14 @@ def clear(records: Array, key: int, column: int) -> None:
 @inline
 def clip(value: float, limit: float) -> float:
     return min(max(value, -limit), limit)
+
+
+@inline
+def toward(mean: float, value: float, memory: float, seen: float) -> float:
+    """A running mean after one more value: of all `seen` at first, then of about the last `memory`."""
+    return mean + (value - mean) / min(memory, seen)
+
+
+def numbers(*names: str) -> list[tuple[str, type]]:
+    """Fields of a layout."""
+    return [(name, np.float64) for name in names]

@@ -101,3 +101,16 @@ def test_direction_and_least_deviation_choose_what_alerts(watch, noise, preset, 
     seen = watch(values, preset=preset, alerts={"rate": 0.0001} | alerts)
     assert seen.alerted == rows
     assert set(seen.flagged) >= {400, 600, 800}
+
+
+def test_the_points_after_a_spike_are_not_blamed(watch, noise):
+    values = 100 + noise(1200)
+    values[900] = 1e9
+    assert watch(values).flagged == [900]
+
+
+@pytest.mark.parametrize("kind", ["noise", "trend", "night", "square"])
+def test_an_uneventful_series_raises_no_alert(watch, noise, kind):
+    daily = wave(3000, 24)
+    shape = {"noise": 0, "trend": np.arange(3000) / 20, "night": np.maximum(daily, 100), "square": 50 * (daily > 101)}
+    assert watch(shape[kind] + noise(3000) * (daily > 100 if kind == "night" else 1), "h").alerted == []
