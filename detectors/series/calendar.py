@@ -12,9 +12,7 @@ _VALUE, _ERROR = 0, 1
 _CYCLES = MOST_CYCLES, 3  # days and weeks: enough that one incident is outvoted
 _DAILY_SLACK = 4  # bins by which a habit may be early or late, where bins are shortest
 
-_OPEN_BIN = np.dtype(
-    [("bin", np.int64), *numbers("count", "total", "error", "usual_value", "usual_error")]
-)
+_OPEN_BIN = np.dtype([("bin", np.int64), *numbers("count", "total", "error", "usual_value", "usual_error")])
 CALENDAR = [
     ("open_bins", _OPEN_BIN, (2,)),
     ("days", np.float32, (MOST_BINS[DAY], 2, _CYCLES[DAY])),

@@ -11,15 +11,15 @@ from detectors.series.baseline import Baseline
 from detectors.series.cadence import Cadence
 from detectors.series.counters import Counters
 from detectors.series.joint import Joint
+from detectors.series.kinds import APART, STAYS_APART
 from detectors.series.peaks import Peaks
 from detectors.series.stage import Cells
 from detectors.series.symptoms import Symptoms
-from detectors.series.kinds import APART, STAYS_APART
 
 _WARM_UP = 80  # points of a key
 
 # Surprise by strength, as measured on noise of several kinds. Past 1 the tail is continued as a power law.
-_STRENGTHS = np.array([-0.2, 0.05, 0.28, 0.55, 0.78, 1.0])
+_STRENGTHS = np.array([-0.15, 0.07, 0.32, 0.58, 0.79, 1.0])
 _SURPRISES = np.array([0.0, 0.3, 1.0, 2.0, 3.0, 4.0])
 _TAIL_SLOPE = 3.0
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, inline, kernel
-from detectors.series.stage import Cells, clip
 from detectors.series.kinds import APART, SPANS, STAYS_APART
+from detectors.series.stage import Cells, clip
 from detectors.state import Stateful
 
 _MEMORY = 1024

@@ -16,7 +16,7 @@ SPANS, CHANCES, LIMITS, LEAST_WIDTHS = np.array(
         (12, 1.15, 2.8, 0.25),  # FLAT
         (8, 1.3, 1.95, 0.2),  # SURGE
         (32, 0.62, 2.0, 0.15),  # SHIFT
-        (32, 1.7, 2.0, 0.1),  # RESTLESS
+        (32, 1.7, 2.25, 0.1),  # RESTLESS
         (1, 5.0, 2.2, 0.6),  # APART
         (4, 3.5, 1.65, 0.0),  # SHAPE
         (160, 0.24, 2.4, 0.1),  # DRIFT

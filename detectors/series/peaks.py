@@ -4,9 +4,9 @@ import numpy as np
 
 from detectors import windows
 from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
+from detectors.series.kinds import LEAST_WIDTHS, LIMITS, SPANS, SYMPTOMS
 from detectors.series.stage import Cells, Record, Stage, clear, numbers
 from detectors.series.symptoms import Measures
-from detectors.series.kinds import LEAST_WIDTHS, LIMITS, SPANS, SYMPTOMS
 
 _KEPT, _LEAST_KEPT = 112, 8  # peaks
 _SHORTEST, _LONGEST, _SHARE_OF_AGE = 8, 64, 1 / 16  # the points of a block
@@ -16,7 +16,6 @@ _RECORD_WEIGHT, _MOST_RECORD = 0.4, 8.0  # the power with which the highest peak
 _LIKE, _LEAST_RAISE = 0.8, 1.15  # a peak this near to the highest is like it
 _YOUTH, _YOUTH_SPANS = 20, 8  # points, and spans of its symptom: at that age a limit is twice what it will be
 _ONGOING, _PATIENCE = 0.8, 300  # from this strength a block stays open, for so many points at most
-_BY_CHANCE = 0.85  # the most strength of what noise alone could have done
 _TENFOLD = 0.23  # the strength that makes a normal point ten times rarer
 _STRONGEST = 1e12
 
@@ -27,7 +26,8 @@ class Peaks(Stage):
     """Keeps the peak of each block of points. A strength is 0 at the low peaks and 1 at the limit of the normal.
 
     An incident is one peak however long it lasts, so it barely moves the quantiles. The highest peak raises the limit
-    a little, which quietens a bursty series, but never so far as to hide another like it.
+    a little, which quietens a bursty series, but never so far as to hide another like it. However quiet the past
+    was, what noise alone could have done stays under the limit.
     """
 
     layout = np.dtype([("tails", _TAIL, (SYMPTOMS,)), ("peaks", np.float32, (SYMPTOMS, 2, _KEPT))])
@@ -54,7 +54,7 @@ def _weigh(
                 tail, size, strength = series["tails"][symptom], sizes[row, column, symptom], -np.inf
                 if tail["reach"] and size > 0:
                     strength = min((size - tail["low"]) / tail["reach"] - handicap, _STRONGEST)
-                    strength = min(strength, max(size / chance[row, column, symptom], _BY_CHANCE))
+                    strength = min(strength, size / chance[row, column, symptom])
                     strengths[row, column, symptom] = strength
                 if in_order[row] and not np.isnan(size) and _ends_block(tail, size, strength):
                     _keep_peak(tail, series["peaks"][symptom], symptom)

@@ -3,8 +3,8 @@
 from detectors.arrays import Floats
 from detectors.contract import Verdict
 from detectors.series import kinds
-from detectors.series.symptoms import LEANINGS
 from detectors.series.detector import Diagnosis
+from detectors.series.symptoms import LEANINGS
 from monitor import wording
 from monitor.features.inputs import Finding, compare
 
