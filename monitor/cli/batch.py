@@ -158,7 +158,7 @@ def _run(context: Context) -> None:
         if write:
             write(result.rows)
         if write_report:
-            write_report(batch_page(result, file.name))
+            write_report(batch_page(result, file))
     if as_json:
         batch_output.print_json(result)
     else:

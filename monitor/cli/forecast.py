@@ -25,6 +25,8 @@ def forecast(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Forecast each series, with intervals and a backtest."""
+    import contextlib
+
     from monitor.cli import console
     from monitor.forecasting.api import forecast_series
     from monitor.forecasting.summary import summary, table
@@ -35,16 +37,16 @@ def forecast(
     from monitor.wording import counted
 
     console.announce_compiling()
-    with spooled(file) as path, console.progress_bar("Forecasting") as advance:
+    reporting = report_file(report, [file]) if report else contextlib.nullcontext()
+    with reporting as write_report, spooled(file) as path, console.progress_bar("Forecasting") as advance:
         made = forecast_series(
             path, horizon, time=time, value=value, key=key, time_format=time_format, time_zone=time_zone,
             encoding=encoding, exact=exact, on_progress=advance,
         )  # fmt: skip
+        if write_report:
+            write_report(forecast_page(made, file.name))
     if output:
         write_table(made.frame, output, inputs=[file])
-    if report:
-        with report_file(report, [file]) as write_report:
-            write_report(forecast_page(made, file.name))
     print(*table(made, _ROWS_SHOWN if output else None), "", *summary(made), sep="\n")
     if output:
         console.notes.print(f"Wrote {counted(len(made.frame), 'row')} to {output}.", style="dim")

@@ -1,5 +1,7 @@
 """The page of a batch task."""
 
+import itertools
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -7,29 +9,39 @@ import numpy as np
 from monitor.batch.plots import Bars, HeatMap, Lines, Plot, Scatter, Tree
 from monitor.batch.result import Result
 from monitor.report.figures import BLUE, GREY, PALETTE, RED, Trace, band, dots, line, plot
-from monitor.report.page import Chart, Figure, Page, Section, Table, Text
+from monitor.report.page import Chart, Figure, Outline, Page, Section, Table, Text
 from monitor.report.text import label, numbers
 
-_MOST_COLUMNS = 60
+_MOST_COLUMNS, _MOST_IN_LEGEND = 60, 12
+_HALF_WIDTH = 72  # characters
 _SIGNED = [[0, RED], [0.5, "#f7f8fa"], [1, BLUE]]
 
 
-def batch_page(result: Result, source: str) -> Page:
-    plots = [_section(each) for each in result.plots]
-    halves = [each for each in plots if isinstance(each, Chart) and not each.wide]
-    if len(halves) % 2:
-        halves[0].wide = True
-    plots.sort(key=lambda each: isinstance(each, Chart) and not each.wide)
+def batch_page(result: Result, file: Path) -> Page:
+    plots = sorted(map(_section, result.plots), key=lambda each: not each.wide)
     tables = [Table.of(title, each.iloc[:, :_MOST_COLUMNS]) for title, each in result.tables.items() if len(each)]
-    has_tree = any(isinstance(each, Tree) for each in plots)
+    for table in tables:
+        table.wide = sum(max(len(cell.text) for cell in column) + 4 for column in table.columns) > _HALF_WIDTH
+    has_tree = any(isinstance(each, Outline) for each in plots)
     texts = [Text(title, lines) for title, lines in result.texts.items() if not has_tree]
-    return Page("Batch analysis", result.title, source, [], result.findings, result.notes, [*plots, *tables, *texts])
+    # The page may be passed on, and the folder is of no use to its reader.
+    title, *notes = (text.replace(str(file), file.name) for text in (result.title, *result.notes))
+    return Page("Batch analysis", title, "", [], result.findings, notes, _paired([*plots, *tables, *texts]))
+
+
+def _paired(sections: list[Section]) -> list[Section]:
+    """A narrow section with no neighbour takes the whole width."""
+    for wide, run in itertools.groupby(sections.copy(), lambda each: each.wide):
+        narrow = [] if wide else [*run]
+        if len(narrow) % 2:
+            narrow[-1].wide = True
+    return sections
 
 
 def _section(given: Plot) -> Section:
     match given:
         case Tree():
-            return given
+            return Outline(given.title, given.root)
         case Scatter():
             figure = _scatter(given)
         case Lines():
@@ -38,7 +50,11 @@ def _section(given: Plot) -> Section:
             figure = _bars(given)
         case HeatMap():
             figure = _heat_map(given)
-    return Chart(given.title, [("", figure)], wide=isinstance(given, Lines) and len(given.x) > 60)
+    return Chart(given.title, [("", figure)], wide=isinstance(given, Lines) and _is_long(given))
+
+
+def _is_long(given: Lines) -> bool:
+    return len(given.x) > 60 and (given.x.dtype.kind != "f" or given.band is not None)
 
 
 def _scatter(given: Scatter) -> Figure:
@@ -51,7 +67,13 @@ def _scatter(given: Scatter) -> Figure:
         ends = np.array([np.nanmin(given.x), np.nanmax(given.x)])
         traces.append(line("exact", ends, ends, GREY, dash="dot") | {"hoverinfo": "skip"})
     dates = given.x.dtype.kind == "M"
-    return plot(traces, given.x_label, given.y_label, dates, showlegend=given.groups is not None)
+    return plot(
+        traces,
+        given.x_label,
+        given.y_label,
+        dates,
+        showlegend=given.groups is not None and len(traces) <= _MOST_IN_LEGEND,
+    )
 
 
 def _lines(given: Lines) -> Figure:
@@ -72,6 +94,7 @@ def _bars(given: Bars) -> Figure:
     trace |= {"hovertext": [label(name, 200) for name in given.labels], "hoverinfo": f"text+{across}"}
     layout: dict[str, Any] = {f"{along}axis": _names_axis(given.labels, 12 if upright else 50)}
     layout[f"{across}axis"] = {"showgrid": True, "zeroline": True}
+    layout["bargap"] = max(0.25, 1 - len(given.labels) / 9)
     if not upright:
         layout["yaxis"]["autorange"], layout["height"] = "reversed", max(330, 60 + 20 * len(given.labels))
     if given.limit is not None:
@@ -85,8 +108,8 @@ def _heat_map(given: HeatMap) -> Figure:
     trace = {
         "type": "heatmap", "z": numbers(given.values), "xgap": 2, "ygap": 2, "hoverinfo": "x+y+z",
         "colorscale": _SIGNED if signed else [[0, "#f3f6fc"], [1, BLUE]], "showscale": given.values.size > 100,
-        "colorbar": {"thickness": 10, "outlinewidth": 0}, "texttemplate": "%{z:,.4~r}" * (given.values.size <= 100),
-    } | ({"zmid": 0} if signed else {})  # fmt: skip
+        "colorbar": {"thickness": 10, "outlinewidth": 0}, "texttemplate": "%{z:,.6~r}" * (given.values.size <= 100),
+    } | ({"zmid": 0} if signed else {"zmin": 0, "zmax": float(np.nanmax(given.values, initial=0)) or 1})  # fmt: skip
     rows = _names_axis(given.rows) | {"autorange": "reversed"}
     height = max(330, 100 + 18 * len(given.rows))
     return plot(

@@ -12,7 +12,7 @@ from monitor.report.text import label, numbers
 Trace: TypeAlias = dict[str, Any]
 BLUE, GREY, AMBER, RED, TEAL = "#2f5fd0", "#8a94a6", "#e08a00", "#d12f3f", "#0f9184"
 PALETTE = (BLUE, AMBER, TEAL, "#8a56c9", "#d1568f", "#5aa9d6", "#7d9a2d", "#9a6b44", "#44506b", GREY)
-_PANEL_PIXELS, _GAP_PIXELS = 150, 36
+_PANEL_PIXELS, _GAP_PIXELS = 120, 40
 
 
 class Panel(NamedTuple):
@@ -37,7 +37,7 @@ def band(name: str, x: Array, lower: Floats, upper: Floats, colour: str = BLUE) 
     stretches = np.split(known, np.flatnonzero(np.diff(known) > 1) + 1)
     rows = np.concatenate([np.r_[each, each[::-1], each[:1]] for each in stretches])
     y = np.concatenate([np.r_[upper[each], lower[each[::-1]], [np.nan][: len(each)]] for each in stretches])
-    style = {"mode": "none", "fill": "toself", "fillcolor": f"{colour}26", "hoverinfo": "skip"}
+    style = {"mode": "none", "fill": "toself", "fillcolor": f"{colour}30", "hoverinfo": "skip"}
     return _trace(name, x[rows], y) | style
 
 
@@ -49,14 +49,15 @@ def plot(traces: list[Trace], x_label: str = "", y_label: str = "", dates: bool 
 
 def stacked(panels: Sequence[Panel], x_label: str, dates: bool) -> Figure:
     """Panels one above another, which zoom together. A name stands once in the legend."""
-    each = max(_PANEL_PIXELS, 260 // len(panels))
-    whole = len(panels) * (each + _GAP_PIXELS)
+    heights = [_PANEL_PIXELS] * (len(panels) - 1) + [_PANEL_PIXELS + 30]
+    heights[0] += 90 * (len(panels) <= 2)
+    whole = sum(heights) + _GAP_PIXELS * (len(panels) - 1) + 20
     layout: dict[str, Any] = {"height": whole + 70, "annotations": [], "shapes": [], "showlegend": True}
     layout["xaxis"] = _x_axis(x_label, dates) | {"anchor": "free", "position": 0}
     traces, named = [], set()
     for place, panel in enumerate(panels):
-        axis, bottom = str(place + 1) * bool(place), (len(panels) - 1 - place) * (each + _GAP_PIXELS)
-        top = (bottom + each) / whole
+        axis, bottom = str(place + 1) * bool(place), sum(each + _GAP_PIXELS for each in heights[place + 1 :])
+        top = (bottom + heights[place]) / whole
         layout[f"yaxis{axis}"] = {"domain": [bottom / whole, top], "fixedrange": True} | (panel.axis or {})
         layout["annotations"].append({"text": label(panel.title, 90), "y": top})
         if panel.threshold is not None:

@@ -19,7 +19,7 @@ _ABOUT = {"bucket": "a time bucket", "forecast": "a forecast", "silence": "a sil
 
 
 def incident_table(timeline: Timeline, total: int, live: bool) -> Table:
-    config, incidents = timeline.config, timeline.snapshot.incidents
+    incidents = timeline.snapshot.incidents
     if not incidents:
         return Table("Incidents", [], [], 0, "No incidents so far." if live else "No incidents.")
     rows = [_row(timeline, incident) for incident in incidents]
@@ -27,7 +27,7 @@ def incident_table(timeline: Timeline, total: int, live: bool) -> Table:
     which = "latest" if live else "strongest"
     caption = f"The {which} come first. Click one for its reasons and history."
     caption += " The option --alerts writes them all." * (total > len(rows) and not live)
-    details = [_details(timeline, incident, _name(incident.alert) or config.name) for incident in incidents]
+    details = [_details(timeline, incident, _name(incident.alert) or "Incident") for incident in incidents]
     return Table("Incidents", headers, [[*row.values()] for row in rows], total, caption, details=details)
 
 
@@ -110,4 +110,4 @@ def _figure(timeline: Timeline, incident: Incident, points: Array, columns: tupl
         traces.append(dots("labelled", x[labelled], y[labelled], "#1b2333", size=14, symbol="circle-open"))
     now = str(timeline.axis(np.array([moment(incident)]))[0])
     mark = {"xref": "x", "x0": now, "x1": now, "yref": "paper", "y0": 0, "y1": 1, "line": {"color": GREY}}
-    return plot(traces, "" if timeline.dates else "row", columns[column], timeline.dates, shapes=[mark], height=280)
+    return plot(traces, "" if timeline.dates else "row", columns[column], timeline.dates, shapes=[mark], height=300)

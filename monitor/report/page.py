@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+import numpy as np
 import pandas as pd
 
-from monitor.report.text import cell
+from monitor.report.text import cell, common_form
 
 if TYPE_CHECKING:
-    from monitor.batch.plots import Tree
+    from monitor.batch.plots import Branch
 
 Figure: TypeAlias = dict[str, Any]
 """`data` and `layout`, as Plotly takes them."""
@@ -50,6 +51,10 @@ class Table:
     """What opens for each row, in a table of incidents."""
     marked: int | None = None
 
+    @property
+    def columns(self) -> list[tuple[Cell, ...]]:
+        return [*zip(self.headers, *self.rows, strict=True)]
+
     @classmethod
     def of(cls, title: str, frame: pd.DataFrame, forms: Mapping[str, str] = {}, most: int = 1000) -> "Table":
         """`forms` has a format for some columns."""
@@ -58,7 +63,8 @@ class Table:
             numeric = values.dtype.kind in "iuf" and name != "id"
             headers.append(Cell(str(name), style="number" * numeric))
             if numeric:
-                ranks, form = values.rank(method="min").fillna(0).astype(int), forms.get(str(name))
+                ranks = values.rank(method="min").fillna(0).astype(int)
+                form = forms.get(str(name)) or common_form(values.to_numpy(float, na_value=np.nan))
                 texts = [format(each, form) if form and pd.notna(each) else cell(each) for each in values]
                 columns.append([Cell(text, rank, "number") for text, rank in zip(texts, ranks, strict=True)])
             else:
@@ -71,9 +77,17 @@ class Table:
 class Text:
     title: str
     lines: list[str]
+    wide: bool = True
 
 
-Section: TypeAlias = "Chart | Table | Text | Tree"
+@dataclass
+class Outline:
+    title: str
+    root: "Branch"
+    wide: bool = False
+
+
+Section: TypeAlias = Chart | Table | Text | Outline
 
 
 @dataclass

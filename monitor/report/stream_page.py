@@ -45,19 +45,21 @@ def replay_page(recording: Recording, replayed: Replayed, source: str) -> Page:
 
 
 def stream_page(config: Config, snapshot: Snapshot, tally: Tally, source: str, live: bool = False) -> Page:
-    timeline, scored = Timeline(config, snapshot), tally.events["scored"]
+    timeline, scored = Timeline(config, snapshot, live), tally.events["scored"]
     stats = [
         Stat("Events", f"{scored:,}", f"{config.preset} preset"),
         Stat("Flagged", f"{tally.flagged:,}", f"{tally.flagged / max(scored, 1):.2%} of events"),
         Stat("Incidents", f"{tally.incidents:,}", counted(tally.firing, "alert")),
     ]
-    about = [source]
+    named = live or "name" in config.model_fields_set
+    title, about = (config.name, [source]) if named else (source, [])
     if timeline.dates and len(x := snapshot.scores["x"]):
         first, last = (str(each)[:16].replace("T", " ") for each in timeline.axis(np.array([x.min(), x.max()])))
         about.append(f"{first} to {last}, {config.fields.time_zone}")
-    sections: list[Section] = [*timeline.charts(), incident_table(timeline, tally.incidents, live)]
+    sections: list[Section] = [*timeline.charts()]
+    sections.insert(1, incident_table(timeline, tally.incidents, live))
     kind = "Live" if live else "Replay"
-    return Page(kind, config.name, " · ".join(about), stats, notes=[*_notes(tally)], sections=sections)
+    return Page(kind, title, " · ".join(about), stats, notes=[*_notes(tally)], sections=sections)
 
 
 def _notes(tally: Tally) -> Iterator[str]:
@@ -75,7 +77,9 @@ def _share(share: float) -> str:
 
 
 def _backtest(backtest: Backtest, config: Config) -> list[Section]:
-    by_rate = _table("What each alert rate would cost", backtest.by_rate.rename(index="{:g}".format), "alerts.rate")
+    by_rate = _table(
+        "What each alert rate would cost", backtest.by_rate.rename(index=np.format_float_positional), "alerts.rate"
+    )
     by_rate.marked, by_rate.wide = [*backtest.by_rate.index].index(config.alerts.rate), False
     by_rate.caption = "The marked rate is the one that is set. These count flags; an incident may hold several."
     by_score = backtest.by_score.drop(columns="amount_share").rename(index={"score": "all together"})

@@ -2,23 +2,25 @@
 
 import html
 import math
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from detectors.arrays import Array
+from detectors.arrays import Array, Floats
 from monitor.card_numbers import mask
 from monitor.secrets import redact
 from monitor.wording import number
 
 _CARD_SIZED = 2e12  # the least number that could be a card's
-_STEPS = 6  # a chart resolves a millionth of its range
+_LONG_FIGURE = re.compile(r"\d{1,3}(?:,\d{3}){4,}(?:\.\d+)?|\d\.\d{11,}e\+1[2-8]\b")  # a card, if taken for a quantity
+_DIGITS = 5  # of a chart's range
 
 
 def shown(text: object, longest: int = 500) -> str:
     """With no card number and no secret. It is cut only after masking, which half a number would escape."""
-    safe = mask(redact(str(text)))
+    safe = mask(_LONG_FIGURE.sub(lambda found: cell(float(found[0].replace(",", ""))), redact(str(text))))
     return safe if len(safe) <= longest else safe[: longest - 1] + "…"
 
 
@@ -45,11 +47,24 @@ def cell(value: Any) -> str:
     return shown(value)
 
 
+def common_form(values: Floats) -> str | None:
+    """A format that lines up a column's decimals, if its values are of about one size.
+
+    >>> common_form(np.array([11.93, 8.5])), common_form(np.array([0.3, 1.0])), common_form(np.array([1e-9, 5.0]))
+    (',.2f', ',.1f', None)
+    """
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    if not len(sizes) or sizes.max() >= min(_CARD_SIZED, 1000 * sizes.min()) or sizes.min() < 1e-4:
+        return None
+    most = max(3 - math.floor(math.log10(np.median(sizes))), 0)
+    return f",.{next((each for each in range(most) if np.allclose(sizes.round(each), sizes, 1e-9, 0)), most)}f"
+
+
 def numbers(values: Array) -> list[Any]:
     """Short in JSON, with None for a gap. Times become milliseconds.
 
     >>> numbers(np.array([1 / 3, np.nan, 2]))
-    [0.333333, None, 2.0]
+    [0.33333, None, 2.0]
     """
     if values.dtype.kind == "M":
         milliseconds = values.astype("M8[ms]").astype(np.int64)
@@ -61,6 +76,6 @@ def numbers(values: Array) -> list[Any]:
     # Values far from 0 that differ little need more digits, unless they could be card numbers.
     spread = float(np.ptp(values[np.isfinite(values)] / 2)) or float(sizes.max()) or 1.0
     extra = 0 if sizes.max() >= _CARD_SIZED else min(int(math.log10(max(sizes.max() / spread / 2, 1))), 9)
-    form = f".{_STEPS + extra}g"
+    form = f".{_DIGITS + extra}g"
     short = [float(format(value, form)) if math.isfinite(value) else None for value in values.ravel().tolist()]
     return list(np.array(short, object).reshape(values.shape).tolist())

@@ -25,10 +25,16 @@ def peaks(stretch: Ints, columns: Sequence[Array]) -> Ints:
     return np.flatnonzero(kept[:-1])
 
 
-def thinned(most: int, *columns: Array) -> Ints:
-    """About so many rows of one series: its two ends, and its peaks. A column's negative keeps its dips."""
+def thinned(most: int, *columns: Array, x: Ints | None = None) -> Ints:
+    """About so many rows of one series: its two ends, and its peaks. A column's negative keeps its dips.
+
+    Given the sorted `x`, a quiet time gets as many rows as its width deserves.
+    """
     count = len(columns[0])
     if count <= most:
         return np.arange(count)
     stretches = max(most // len(columns), 1)
-    return np.union1d(peaks(np.arange(count) * stretches // count, columns), [0, count - 1])
+    stretch = np.arange(count) * stretches // count
+    if x is not None and x[-1] > x[0]:
+        stretch = stretch // 4 + ((x - x[0]) / (x[-1] - x[0]) * (stretches * 3 // 4)).astype(np.int64)
+    return np.union1d(peaks(stretch, columns), [0, count - 1])

@@ -17,8 +17,10 @@ from monitor.report.thinning import thinned
 from monitor.wording import duration
 from monitor.zones import wall_clock
 
-_MOST_SHOWN = 24  # series
-_POINTS, _PANEL_POINTS, _SCORE_POINTS = 24_000, 6000, 3000
+_MOST_SHOWN = 50  # series
+_TROUBLED_SHARE = 4  # a series with incidents gets so many times the points
+_DENSE = 2000  # points that would hide a band behind them
+_POINTS, _PANEL_POINTS, _SCORE_POINTS = 32_000, 12_000, 3000
 _NORMAL_95 = 1.959964
 _COLOURS = {"warning": AMBER, "critical": RED}
 _HOW = "Drag to zoom. Click an incident to open it."
@@ -26,7 +28,8 @@ _SCALE = "A score of 3 is one normal event in a thousand, and the dotted line is
 
 
 class Timeline:
-    def __init__(self, config: Config, snapshot: Snapshot) -> None:
+    def __init__(self, config: Config, snapshot: Snapshot, live: bool) -> None:
+        self._points = _POINTS // 4 if live else _POINTS
         self.config, self.snapshot, self.dates = config, snapshot, bool(config.fields.time)
         self._series = {(untagged(each.name or ""), each.of_buckets): each for each in snapshot.series}
 
@@ -37,7 +40,7 @@ class Timeline:
         everything = range(len(self.snapshot.incidents))
         overall = self._score_panel(scores, everything, _SCORE_POINTS)
         if len(series) <= 1:
-            panels = [panel for each in series for panel in self._value_panels(each, everything, _POINTS)]
+            panels = [panel for each in series for panel in self._value_panels(each, everything, self._points)]
             return [Chart("Timeline", [("", self._figure([*panels, overall], scores))], f"{_HOW} {_SCALE}")]
         return [Chart("Timeline", [("", self._figure([overall], scores))], f"{_HOW} {_SCALE}"), self._picker()]
 
@@ -64,8 +67,9 @@ class Timeline:
             incidents[id(self.series_of(incident))].append(place)
         known = self.snapshot.series
         shown = sorted(known, key=lambda each: min(incidents[id(each)], default=np.inf))[:_MOST_SHOWN]
-        figures, points = [], _POINTS // len(shown)
-        for each in shown:
+        figures, shares = [], [_TROUBLED_SHARE if incidents[id(each)] else 1 for each in shown]
+        for each, share in zip(shown, shares, strict=True):
+            points = self._points * share // sum(shares)
             panels = self._value_panels(each, incidents[id(each)], points)
             panels.append(self._score_panel(each.points, incidents[id(each)], min(points // 4, _SCORE_POINTS)))
             name = (each.name or "The whole stream") + " (buckets)" * (each.of_buckets and not known[0].of_buckets)
@@ -79,12 +83,20 @@ class Timeline:
     def _value_panels(self, series: Series, incidents: Sequence[int], most: int) -> list[Panel]:
         points, panels = _in_order(series.points), []
         buckets = self.config.buckets
-        each = f" per {duration(buckets.every.total_seconds())}" if buckets and series.of_buckets else ""
+        each = (
+            f" per {duration(buckets.every.total_seconds()).removeprefix('1 ')}"
+            if buckets and series.of_buckets
+            else ""
+        )
         for column, name in enumerate(series.columns):
             values = points["values"][:, column]
-            kept = points[thinned(min(most // len(series.columns), _PANEL_POINTS), values, -values)]
+            kept = points[thinned(min(most // len(series.columns), _PANEL_POINTS), values, -values, x=points["x"])]
             x = self.axis(kept["x"])
-            traces = [self.band_of(kept, column, x), line("observed", x, kept["values"][:, column], BLUE, width=1)]
+            expected, observed = self.band_of(kept, column, x), line("observed", x, kept["values"][:, column], width=1)
+            traces = [expected, observed]
+            if len(kept) > _DENSE:
+                observed["line"]["color"] = "#56627a"
+                traces = [observed, expected | {"fillcolor": "#6f9bffa6"}]
             heights = {}
             for place in incidents:
                 incident = self.snapshot.incidents[place]
@@ -96,7 +108,7 @@ class Timeline:
 
     def _score_panel(self, points: Array, incidents: Sequence[int], most: int) -> Panel:
         points = _in_order(points)
-        kept = points[thinned(most, points["score"])]
+        kept = points[thinned(most, points["score"], x=points["x"])]
         trace = line("score", self.axis(kept["x"]), kept["score"], GREY, width=1) | {"showlegend": False}
         markers = self._markers({place: self.snapshot.incidents[place].alert["score"] for place in incidents})
         title = "score" if len(kept) == len(points) else "highest score"
@@ -120,8 +132,14 @@ class Timeline:
         low, high = np.quantile(x, [0.01, 0.99])
         usual = x[(x >= low - 3 * (high - low)) & (x <= high + 3 * (high - low))]
         if self.dates and high > low and 0 < len(usual) < len(x):
-            figure["layout"]["xaxis"]["range"] = [*map(str, self.axis(np.array([usual.min(), usual.max()])))]
+            figure["layout"]["xaxis"]["range"] = self._span(usual, 0)
+        elif self.dates and high > low:
+            first, last = self._span(x, int(high - low) // 150)
+            figure["layout"]["xaxis"]["autorangeoptions"] = {"minallowed": first, "maxallowed": last}
         return figure
+
+    def _span(self, x: Ints, margin: int) -> list[str]:
+        return [*map(str, self.axis(np.array([x.min() - margin, x.max() + margin])))]
 
 
 def moment(incident: Incident) -> int:
