@@ -8,7 +8,7 @@ import pandas as pd
 
 from detectors.arrays import Array, Ints
 from monitor.config.schema import Config
-from monitor.report.figures import AMBER, BLUE, GREY, RED, Panel, Trace, band, dots, line, stacked
+from monitor.report.figures import AMBER, GREY, RED, Panel, Trace, band, dots, line, stacked
 from monitor.report.incident_log import Incident, untagged
 from monitor.report.page import Chart, Figure
 from monitor.report.recording import MOST_SERIES, Series, Snapshot
@@ -132,14 +132,8 @@ class Timeline:
         low, high = np.quantile(x, [0.01, 0.99])
         usual = x[(x >= low - 3 * (high - low)) & (x <= high + 3 * (high - low))]
         if self.dates and high > low and 0 < len(usual) < len(x):
-            figure["layout"]["xaxis"]["range"] = self._span(usual, 0)
-        elif self.dates and high > low:
-            first, last = self._span(x, int(high - low) // 150)
-            figure["layout"]["xaxis"]["autorangeoptions"] = {"minallowed": first, "maxallowed": last}
+            figure["layout"]["xaxis"]["range"] = [*map(str, self.axis(np.array([usual.min(), usual.max()])))]
         return figure
-
-    def _span(self, x: Ints, margin: int) -> list[str]:
-        return [*map(str, self.axis(np.array([x.min() - margin, x.max() + margin])))]
 
 
 def moment(incident: Incident) -> int:
