@@ -21,7 +21,7 @@ _WARM_UP = 80  # points of a key
 # Surprise by strength, as measured on noise of several kinds. Past 1 the tail is continued as a power law.
 _STRENGTHS = np.array([-0.15, 0.07, 0.32, 0.58, 0.79, 1.0])
 _SURPRISES = np.array([0.0, 0.3, 1.0, 2.0, 3.0, 4.0])
-_TAIL_SLOPE = 3.0
+_TAIL_SLOPE = 2.0
 
 
 class Diagnosis(NamedTuple):

@@ -26,7 +26,7 @@ class Peaks(Stage):
     """Keeps the peak of each block of points. A strength is 0 at the low peaks and 1 at the limit of the normal.
 
     An incident is one peak however long it lasts, so it barely moves the quantiles. The highest peak raises the limit
-    a little, which quietens a bursty series, but never so far as to hide another like it. However quiet the past
+    a little, which quietens a bursty series, but stays short of a clear anomaly like it. However quiet the past
     was, what noise alone could have done stays under the limit.
     """
 

@@ -56,7 +56,7 @@ def test_a_flat_stretch_in_a_sine_without_times(noise):
 def test_a_change_of_variance(watch, noise):
     values = 100 + noise(2300)
     values[2000:] = 100 + 3.2 * np.sign(noise(300))
-    assert 2000 <= watch(values).alerted[0] < 2060
+    assert_one_incident(watch(values), 2000, 2060, "load has turned erratic")
 
 
 def test_a_small_lasting_shift(watch, noise):
@@ -67,7 +67,7 @@ def test_a_small_lasting_shift(watch, noise):
 
 def test_a_slow_drift(watch, noise):
     values = 100 + noise(5000) + np.maximum(np.arange(5000) - 4000, 0) * 0.003
-    assert_one_incident(watch(values), 4000, 4800, "above")
+    assert_one_incident(watch(values), 4000, 4800, "load has drifted")
 
 
 def test_values_that_stop_moving_together(watch, noise):
