@@ -27,7 +27,7 @@ def inline(function: Function) -> Function:
 
 
 def _compiled(function: Function, **options: bool) -> Function:
-    compiled = numba.njit(error_model="numpy", **options)(function)
+    compiled = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     with contextlib.suppress(RuntimeError):  # with no folder to write to, each process compiles for itself
         compiled.enable_caching()
     return cast(Function, compiled)
@@ -35,9 +35,21 @@ def _compiled(function: Function, **options: bool) -> Function:
 
 def grown(array: Array, slots: Ints) -> Array:
     """`array`, extended with zeros if need be, so that every slot has a row in it."""
-    needed = int(slots.max(initial=-1)) + 1
+    return lengthened(array, _highest(slots) + 1)
+
+
+def lengthened(array: Array, needed: int) -> Array:
     if needed <= len(array):
         return array
     larger = np.zeros((max(needed, len(array) * 5 // 4), *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
     return larger
+
+
+@kernel
+def _highest(slots: Ints) -> int:
+    """On one row, NumPy's `max` takes ten times as long."""
+    highest = -1
+    for row in range(len(slots)):
+        highest = max(highest, slots[row])
+    return highest

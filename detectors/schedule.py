@@ -55,7 +55,10 @@ class Recent(Stateful):
     def add(self, rows: Array) -> None:
         if not self.added:
             self.ring = np.zeros((self.size, *rows.shape[1:]), rows.dtype)
-        self.added += len(rows)
+        start, self.added = self.added % self.size, self.added + len(rows)
+        if start + len(rows) <= self.size:
+            self.ring[start : start + len(rows)] = rows
+            return
         rows = rows[-self.size :]
         start = (self.added - len(rows)) % self.size
         before_wrap = min(len(rows), self.size - start)

@@ -91,8 +91,8 @@ def presets() -> str:
     ]
     return (
         "## Presets\n\n" + table(["", *(f"`{name}`" for name in PRESETS)], rows)
-        + "\n`buckets.measures` is `count, mean` under `metrics`, `count` with `fields.currency`, and else `count, sum`.\n"
-        + "A preset also has its own defaults for some detectors' options:\n\n" + "\n".join(options) + "\n"
+        + "\n`buckets.measures` is `count, mean` under `metrics`, `count` with `fields.currency`, and else\n"
+        + "`count, sum`. A preset also has its own defaults for some detectors' options:\n\n" + "\n".join(options) + "\n"
     )  # fmt: skip
 
 

@@ -47,11 +47,12 @@ class Admission(Stateful):
         return Admitted(events, events[np.flatnonzero(accepted)], rejected)
 
     def _mark_strays(self, events: Events, last: bool) -> Events:
-        self.waiting, far = None, np.zeros(len(events) + 1, np.int64)
-        far[:-1][events.usable] = self.clock.far_leaps(events.time[events.usable])
-        strays = (far[:-1] == 1) & (far[1:] != 2)
-        if not strays.any():
+        self.waiting, leaps = None, self.clock.far_leaps(events.time[events.usable])
+        if not np.count_nonzero(leaps):
             return events
+        far = np.zeros(len(events) + 1, np.int64)
+        far[:-1][events.usable] = leaps
+        strays = (far[:-1] == 1) & (far[1:] != 2)
         if strays[-1] and not last:
             events, strays, self.waiting = events[:-1], strays[:-1], events[-1:]
         faults = events.faults.copy()

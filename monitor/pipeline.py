@@ -165,6 +165,9 @@ class Pipeline(Stateful):
 
 def _bad_values(events: Events) -> Counter[str]:
     faults = events.faults[:, FIRST_VALUE:]
+    bad_labels = int(np.count_nonzero(events.label == BAD_LABEL))
+    if not bad_labels and not np.count_nonzero(faults):
+        return Counter()
     counts = np.bincount(faults[faults > 0])
     found = {Fault(fault).name.lower(): int(count) for fault, count in enumerate(counts)}
-    return +Counter(found | {"bad_label": int(np.count_nonzero(events.label == BAD_LABEL))})
+    return +Counter(found | {"bad_label": bad_labels})

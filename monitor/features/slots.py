@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.arrays import Array, Bools, Ints, grown, inline, kernel
+from detectors.arrays import Array, Bools, Ints, inline, kernel, lengthened
 from detectors.state import State, Stateful
 from monitor.decode.digests import ABSENT
 
@@ -41,14 +41,14 @@ class Slots(Stateful):
 
     def assign(self, digests: Array) -> Keys:
         most = min(self.used + len(digests), max(self.capacity, self.used))
-        self.entries = grown(self.entries, np.array([most - 1]))
+        self.entries = lengthened(self.entries, most)
         if len(self._chains) < 2 * most:
             self._chains = np.full(max(_LEAST_CHAINS, 1 << (2 * most - 1).bit_length()), NO_SLOT, np.int32)
             _relink(self.entries[: self.used], self._chains)
         keys = Keys(np.empty(len(digests), np.int64), np.zeros(len(digests), np.bool_))
-        before = self.used
-        self.used, self.hand = _assign(digests, self.entries, self._chains, self.capacity, self.used, self.hand, *keys)
-        self.evictions += int(np.count_nonzero(keys.fresh)) - (self.used - before)
+        table = self.entries, self._chains, self.capacity, self.used, self.hand
+        self.used, self.hand, evicted = _assign(digests, *table, keys.slots, keys.fresh)
+        self.evictions += evicted
         return keys
 
 
@@ -84,7 +84,8 @@ def _relink(entries: Array, chains: Array) -> None:
 @kernel
 def _assign(
     digests: Array, entries: Array, chains: Array, capacity: int, used: int, hand: int, slots: Ints, fresh: Bools
-) -> tuple[int, int]:
+) -> tuple[int, int, int]:
+    evicted = 0
     for row in range(len(digests)):
         if digests[row] == ABSENT:
             slots[row] = NO_SLOT
@@ -99,11 +100,11 @@ def _assign(
                 while entries[hand]["seen_again"]:
                     entries[hand]["seen_again"] = False
                     hand = (hand + 1) % used
-                slot, hand = hand, (hand + 1) % used
+                slot, hand, evicted = hand, (hand + 1) % used, evicted + 1
                 _unlink(slot, entries, chains)
             entries[slot]["digest"] = digests[row]
             _link(slot, entries, chains)
             fresh[row] = True
         entries[slot]["seen_again"] = not fresh[row]
         slots[row] = slot
-    return used, hand
+    return used, hand, evicted

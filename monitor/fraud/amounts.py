@@ -58,7 +58,8 @@ class Amount(Stateful):
         level, categories = size, {}
         for category in self.fields.categories:
             usual = categories[category] = self.levels[category].judge(level, batch.groups[category], teaches)
-            level = level - np.nan_to_num(usual.expected - usual.population_mean)
+            effect = usual.expected - usual.population_mean
+            level = np.where(np.isnan(effect), level, level - effect)
         standings = {name: self.levels[name].judge(level, batch.groups[name], teaches) for name in self.entities}
         return Measured(size, level, standings, categories)
 

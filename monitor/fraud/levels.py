@@ -42,8 +42,7 @@ class Levels(Stateful):
 
     def judge(self, values: Floats, keys: Keys, teaches: Bools) -> Standing:
         self.entities = grown(self.entities, keys.slots)
-        standing = Standing(*np.full((5, len(values)), np.nan))
-        standing.looseness[:] = 1
+        standing = Standing(*np.empty((5, len(values))))
         _judge(values, *keys, teaches, self.entities, self.population, *standing)
         return standing
 
@@ -63,6 +62,8 @@ def _judge(
 ) -> None:  # fmt: skip
     everyone, within = population[_ALL], population[_WITHIN]
     for row in range(len(values)):
+        expected[row] = deviation[row] = population_mean[row] = history[row] = np.nan
+        looseness[row] = 1
         if slots[row] == NO_SLOT:
             continue
         value, own = values[row], entities[slots[row]]

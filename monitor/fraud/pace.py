@@ -44,7 +44,7 @@ class Pace(Stateful):
             text = f"a burst on this {self.entity}: {since} since its last event, usually {usually}"
             return Finding(self.time_field, float(gap[row]), wording.rounded(float(usual[row]), 4), text)
 
-        return Trait(self.entity, explain, (burst, gap, usual), beyond(burst, _ALLOWANCE))
+        return Trait(self.entity, explain, (burst, gap, usual), beyond(burst, _ALLOWANCE, 1.0))
 
 
 @inline

@@ -97,5 +97,5 @@ def _view(amounts: list[Trait]) -> View:
     def explainer(trait: Trait) -> Explain:
         return lambda row, expected: trait.explain(row)
 
-    deviations = np.column_stack([trait.columns[0] for trait in amounts])
+    deviations = np.array([trait.columns[0] for trait in amounts]).T
     return View(np.fmax(deviations, _LOWEST), list(map(explainer, amounts)))

@@ -71,7 +71,10 @@ class Declines(Stateful):
             return Finding(self.status_field, float(run[row]), wording.rounded(float(run[row] * usual[row]), 2), text)
 
         return Trait(
-            self.entity, explain, (evidence, run, usual, batch.declined.astype(float)), beyond(evidence, _ALLOWANCE)
+            self.entity,
+            explain,
+            (evidence, run, usual, batch.declined.astype(float)),
+            beyond(evidence, _ALLOWANCE, 1.0),
         )
 
 

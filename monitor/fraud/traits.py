@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.arrays import Bools, Floats
+from detectors.arrays import Bools, Floats, kernel
 from monitor.decode.events import Events
 from monitor.features.inputs import Finding
 from monitor.features.slots import Keys
@@ -39,6 +39,11 @@ class Trait(NamedTuple):
     """What it adds to the detectors' surprise where there are no labels. Mostly 0."""
 
 
-def beyond(surprise: Floats, allowance: float, weight: float = 1.0) -> Floats:
+@kernel
+def beyond(surprise: Floats, allowance: float, weight: float) -> Floats:
     """Genuine events are often a little odd, so only the surprise beyond an allowance counts as evidence."""
-    return weight * np.fmax(surprise - allowance, 0.0)
+    evidence = np.zeros(len(surprise))
+    for row in range(len(surprise)):
+        if surprise[row] > allowance:
+            evidence[row] = weight * (surprise[row] - allowance)
+    return evidence

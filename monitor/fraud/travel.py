@@ -39,7 +39,7 @@ class Travel(Stateful):
             text = f"{km[row]:,.0f} km from where this {self.key} was {wording.duration(seconds[row])} before"
             return Finding(self.field, round(km[row]), round(reach), "impossible travel: " * bool(rarity[row]) + text)
 
-        return Trait(self.key, explain, (rarity, km), beyond(rarity, _ALLOWANCE))
+        return Trait(self.key, explain, (rarity, km), beyond(rarity, _ALLOWANCE, 1.0))
 
 
 @inline

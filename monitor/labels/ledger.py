@@ -4,7 +4,7 @@ import bisect
 
 import numpy as np
 
-from detectors.arrays import Array, Ints, grown
+from detectors.arrays import Array, Ints, lengthened
 from detectors.state import State, Stateful
 from monitor.labels.shelf import Shelf
 
@@ -56,7 +56,7 @@ class Ledger(Stateful):
     def append(self, clock: Ints) -> Array:
         """Room for the next events' records, which the caller fills, and then has `stamped`."""
         self._held, self.count = self._held + len(clock), self.count + len(clock)
-        self.records = grown(self.records, np.array([self._held - 1]))
+        self.records = lengthened(self.records, self._held)
         return self.tail[-len(clock) :]
 
     def stamp(self, clock: Ints) -> None:
@@ -69,7 +69,7 @@ class Ledger(Stateful):
         """Keep the newest events' features."""
         if self.features.shape[1] != features.shape[1]:
             self.features = np.zeros((0, features.shape[1]), np.float16)
-        self.features = grown(self.features, np.array([self._held - 1]))
+        self.features = lengthened(self.features, self._held)
         self.features[self._held - len(features) : self._held] = features.clip(-_LARGEST_FEATURE, _LARGEST_FEATURE)
 
     def stamped_by(self, time: int) -> int:
@@ -84,8 +84,10 @@ class Ledger(Stateful):
     def read(self, numbers: Ints, part: str = "records") -> Array:
         """The `records` or `features` of these events; zeros for one whose block is gone."""
         held: Array = getattr(self, part)
-        found = np.zeros((len(numbers), *held.shape[1:]), held.dtype)
+        if not len(numbers) or numbers.min() >= self.tail_start:
+            return held[numbers - self.tail_start]
         blocks = np.minimum((numbers - self.tail_start) // BLOCK, 0)
+        found = np.zeros((len(numbers), *held.shape[1:]), held.dtype)
         for block in np.unique(blocks).tolist():
             rows = np.flatnonzero(blocks == block)
             if not block:

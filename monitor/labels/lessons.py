@@ -57,8 +57,10 @@ class Lessons(Stateful):
         reported = self._apply_reports(ledger, clock, lessons["row"], settled)
         lessons["fraud"] = ledger.read(numbers)["fraud"]
         self.matured += len(numbers)
-        lessons = np.concatenate((lessons[~settled], np.array(reported, LESSON))).astype(LESSON)
-        return lessons[np.argsort(lessons["row"], kind="stable")] if reported else lessons
+        if not reported:
+            return lessons[~settled]
+        lessons = np.concatenate((lessons[~settled], np.array(reported, LESSON)), dtype=LESSON)
+        return lessons[np.argsort(lessons["row"], kind="stable")]
 
     def _apply_reports(
         self, ledger: Ledger, clock: Ints, maturing_at: Ints, settled: Array

@@ -68,7 +68,7 @@ class BucketWatch(Stateful):
         watched, surprises = Watched({}, [], []), [self.latest[:, None]]
         surprises += [self._judge(closed, watched) for closed in self.buckets.add(times, clock, keys, values)]
         starts = np.concatenate([[0], *(points.row for points in watched.buckets), [len(events)]])
-        by_event = np.repeat(np.concatenate(surprises, axis=1), np.diff(starts), axis=1)
+        by_event = np.concatenate(surprises, axis=1).repeat(starts[1:] - starts[:-1], axis=1)
         self.latest = by_event[:, -1].copy()
         return watched._replace(surprises=dict(zip(self.ensemble.detectors, by_event, strict=True)))
 
