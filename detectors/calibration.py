@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.arrays import Floats, kernel
+from detectors.arrays import Floats, inline, kernel
 from detectors.robust import spend_patience
 from detectors.schedule import Recent, Schedule
 from detectors.state import Stateful
@@ -16,6 +16,7 @@ _MEDIAN, _NINTH_DECILE = 6, 20  # the knots at surprise 0.3 and 1
 _LEAST_SUPPORT = 7  # scores above the last knot
 _SLOPE_KNOTS = 30  # the line beyond the last knot has the slope of this many before it
 _OUTLIER = 4.5
+_RUN_MEMORY, _MOST_FROM_ONE, _RUN = 6, 3.0, 1.5  # by chance, the surprises of late average 0.43
 _PATIENCE, _PATIENCE_REFILL = 500.0, 0.01
 
 
@@ -30,8 +31,9 @@ class Reading(NamedTuple):
 class Calibrator(Stateful):
     """Reads surprise off the recent scores' quantiles, and beyond them off a line that continues their tail.
 
-    So it suits scores whose tail is at most exponential. Scores far out on that line are not learned, unless they
-    last or exceed one in a hundred: an attack is flagged in full, and does not blunt the monitor for the next.
+    So it suits scores whose tail is at most exponential. Scores far out on that line, and runs of high ones, are
+    not learned, unless they last or exceed one in a hundred: an attack is flagged in full, and does not blunt the
+    monitor for the next.
 
     >>> surprise = Calibrator().process(np.random.default_rng(0).exponential(size=100_000)).surprise
     >>> round(float(np.mean(surprise > 2)), 2)
@@ -41,32 +43,26 @@ class Calibrator(Stateful):
         least_slope: A score needs at least this much for each unit of surprise, however quiet the past was.
     """
 
-    learned = ("schedule", "recent", "knots", "slope", "patience")
+    learned = ("schedule", "recent", "knots", "slope", "guard")
 
     def __init__(self, least_slope: float = 0.0) -> None:
         self.least_slope = least_slope
-        self.schedule = Schedule(_FIRST_FIT, longest=_WINDOW // 8, growth=1.125)
+        self.schedule = Schedule(_FIRST_FIT, longest=_WINDOW // 2, growth=1.125)
         self.recent = Recent(_WINDOW)
         self.knots: Floats = np.empty(0)
         self.slope = 0.0
-        self.patience = _PATIENCE
+        self.guard = np.array([_PATIENCE, 0.0])  # the patience left, and the surprise of late
 
     def process(self, scores: Floats) -> Reading:
         """Place each score among those before it, then learn from it."""
-        reading = np.full((2, len(scores)), np.nan)
-        known = ~np.isnan(scores)
-        if not known.all():
-            reading[:, known] = self.process(scores[known])
-            return Reading(*reading)
-        for part, due in self.schedule.split(len(scores)):
-            normal = scores[part]
-            if len(self.knots):
-                curve = self.knots, self.slope, self.least_slope
-                normal, self.patience = _read(normal, *curve, self.patience, reading[0, part], reading[1, part])
+        surprise, standing, row = np.empty(len(scores)), np.empty(len(scores)), 0
+        while row < len(scores):
+            curve = self.knots, self.slope, self.least_slope
+            row, taken, normal = _read(scores, row, self.schedule.remaining, *curve, self.guard, surprise, standing)
             self.recent.add(normal)
-            if due:
+            if self.schedule.advance(taken):
                 self._fit()
-        return Reading(*reading)
+        return Reading(surprise, standing)
 
     def _fit(self) -> None:
         # The first scores come from models that had seen little, so the oldest quarter is left out.
@@ -78,28 +74,40 @@ class Calibrator(Stateful):
         self.slope = max(slope, self.least_slope / 3) or float(np.ptp(ordered)) / 10 or 1e-9
 
 
+@inline
+def _level(score: float, knots: Floats, slope: float) -> float:
+    below = 0
+    for knot in range(len(knots)):
+        below += knots[knot] < score
+    if below == len(knots):
+        return float((below - 1) * _STEP + (score - knots[-1]) / slope)
+    return float((below - (knots[below] - score) / (knots[below] - knots[below - 1])) * _STEP) if below else 0.0
+
+
 @kernel
 def _read(
-    scores: Floats, knots: Floats, slope: float, least_slope: float, patience: float, surprise: Floats, standing: Floats
-) -> tuple[Floats, float]:
-    """Fill `surprise` and `standing`, and return the scores to learn from with the patience left."""
-    normal, count = np.empty(len(scores)), 0
+    scores: Floats, start: int, most: int, knots: Floats, slope: float, least_slope: float, guard: Floats,
+    surprise: Floats, standing: Floats,
+) -> tuple[int, int, Floats]:  # fmt: skip
+    """Read at `most` so many scores from `start` on. Returns the next row, how many, and those to learn from."""
+    normal, taken, count, unit = np.empty(min(most, len(scores))), 0, 0, max(slope, least_slope)
     # Where nine scores in ten are ties, the tail has to give the unit.
-    unit = max(knots[_NINTH_DECILE] - knots[_MEDIAN], least_slope / 4)
-    unit = unit if knots[_NINTH_DECILE] > knots[_MEDIAN] else max(slope, least_slope)
-    for row in range(len(scores)):
-        score, below = scores[row], 0
-        for knot in range(len(knots)):
-            below += knots[knot] < score
-        if below == len(knots):
-            level = (below - 1) * _STEP + (score - knots[-1]) / slope
-        elif below:
-            level = (below - (knots[below] - score) / (knots[below] - knots[below - 1])) * _STEP
-        else:
-            level = 0.0
-        surprise[row] = min(level, score / least_slope) if least_slope else level
-        standing[row] = max(score - knots[_MEDIAN], 0.0) / unit
-        patience, held = spend_patience(patience, surprise[row] > _OUTLIER, _PATIENCE_REFILL, _PATIENCE)
+    if len(knots) and knots[_NINTH_DECILE] > knots[_MEDIAN]:
+        unit = max(knots[_NINTH_DECILE] - knots[_MEDIAN], least_slope / 4)
+    for row in range(start, len(scores)):
+        if taken == most:
+            return row, taken, normal[:count]
+        score, held = scores[row], False
+        surprise[row] = standing[row] = np.nan
+        if np.isnan(score):
+            continue
+        if len(knots):
+            level = _level(score, knots, slope)
+            surprise[row] = min(level, score / least_slope) if least_slope else level
+            standing[row] = max(score - knots[_MEDIAN], 0.0) / unit
+            guard[1] += (min(surprise[row], _MOST_FROM_ONE) - guard[1]) / _RUN_MEMORY
+            outlier = surprise[row] > _OUTLIER or min(guard[1], surprise[row]) > _RUN
+            guard[0], held = spend_patience(guard[0], outlier, _PATIENCE_REFILL, _PATIENCE)
         normal[count] = score
-        count += not held
-    return normal[:count], patience
+        taken, count = taken + 1, count + (not held)
+    return len(scores), taken, normal[:count]

@@ -44,7 +44,9 @@ class Verdict(NamedTuple):
 
     @classmethod
     def blank(cls, rows: int, columns: int) -> "Verdict":
-        return cls(np.full(rows, np.nan), np.full((rows, columns), np.nan), np.zeros((rows, columns)))
+        blank = cls(np.empty(rows), np.empty((rows, columns)), np.zeros((rows, columns)))
+        blank.score[:] = blank.expected[:] = np.nan
+        return blank
 
     def part(self, rows: slice) -> "Verdict":
         return Verdict(self.score[rows], self.expected[rows], self.deviation[rows])
@@ -63,7 +65,7 @@ class Detector(Stateful, ABC):
         """Judge the next rows: a vector, or a matrix with a row an event. NaN and infinity count as missing."""
         rows, usable = self._checked(values, keys, fresh)
         verdict = Verdict.blank(*rows.values.shape)
-        if usable.all() or self.per_key:
+        if self.per_key or np.count_nonzero(usable) == len(usable):
             self._process(rows, verdict)
         elif usable.any():
             judged = Verdict.blank(int(usable.sum()), self.columns)
@@ -89,13 +91,13 @@ class Detector(Stateful, ABC):
         if self.columns not in (0, matrix.shape[1]):
             raise ValueError(f"values have {matrix.shape[1]} columns, but earlier rows had {self.columns}")
         slots = np.zeros(len(matrix), np.int64) if keys is None else np.asarray(keys)
-        if slots.shape != (len(matrix),) or slots.dtype.kind not in "iu" or slots.min(initial=0) < 0:
+        if slots.shape != (len(matrix),) or slots.dtype.kind not in "iu" or np.count_nonzero(slots < 0):
             raise ValueError("keys must be one integer from 0 up for each row, such as pandas.factorize gives")
-        renewed = np.zeros(len(matrix), np.bool_) if fresh is None else np.require(fresh, np.bool_, ["C", "W"])
+        renewed = np.zeros(len(matrix), np.bool_) if fresh is None else np.array(fresh, np.bool_)
         if renewed.shape != slots.shape:
             raise ValueError("fresh must be one boolean for each row")
         self.columns = matrix.shape[1]
-        return Rows(matrix, np.require(slots, np.int64, ["C", "W"]), renewed), _blank_unusable(matrix)
+        return Rows(matrix, slots.astype(np.int64), renewed), _blank_unusable(matrix)
 
 
 class Fitted(Stateful, ABC):

@@ -23,6 +23,14 @@ in any value is replaced by that environment variable. Paths are relative to the
 
 This page is generated from the schema by `docs/config_reference.py`.
 """
+PRESETS_PAGE = """## Presets
+
+{}
+`buckets.measures` is `count, mean` under `metrics`, `count` with `fields.currency`, and else `count, sum`. A preset
+also has its own defaults for some detectors' options:
+
+{}
+"""
 BY_PRESET = {"rate", "resolve_after", "expire_after", "keys", "detectors", "measures"}
 UNITS = (("d", 86_400), ("h", 3600), ("m", 60), ("s", 1))
 
@@ -89,11 +97,7 @@ def presets() -> str:
         for name, preset in PRESETS.items()
         for kind, given in preset.options.items()
     ]
-    return (
-        "## Presets\n\n" + table(["", *(f"`{name}`" for name in PRESETS)], rows)
-        + "\n`buckets.measures` is `count, mean` under `metrics`, `count` with `fields.currency`, and else\n"
-        + "`count, sum`. A preset also has its own defaults for some detectors' options:\n\n" + "\n".join(options) + "\n"
-    )  # fmt: skip
+    return PRESETS_PAGE.format(table(["", *(f"`{name}`" for name in PRESETS)], rows), "\n".join(options))
 
 
 def detectors() -> Iterator[str]:

@@ -37,6 +37,15 @@ def number(value: float, apart_from: float | None = None) -> str:
     return f"{rounded(value, 4, apart_from):,.15g}"
 
 
+def as_given(value: float, apart_from: float) -> str:
+    """In full if a person may have typed it, and else rounded.
+
+    >>> as_given(12243.21, 30), as_given(5.1185579685821, 2)
+    ('12,243.21', '5.119')
+    """
+    return f"{value:,.15g}" if round(value, 4) == value else number(value, apart_from)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

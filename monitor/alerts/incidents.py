@@ -71,6 +71,7 @@ class Incidents(Stateful):
         self.statuses: Array = np.zeros(0, _STATUS)
         self.open: dict[str, str] = {}  # each incident's last alert by its slot, as JSON, which is quick to copy
         self.severities: Counter[str] = Counter()
+        self._next_deadline = -_NEVER  # no incident expires before it
 
     def restore(self, state: State) -> None:
         super().restore(state)
@@ -85,7 +86,7 @@ class Incidents(Stateful):
         changes = _follow(
             scored.score, scored.keys.slots, scored.keys.fresh, scored.clock, self.statuses, *rules
         ).tolist()
-        if self.policy.expire_after:
+        if self.policy.expire_after and (changes or scored.clock[-1] >= self._next_deadline):
             changes = self._with_expiries(changes, scored.clock)
         alerts = []
         for row, change, detail, slot, events in changes:
@@ -126,6 +127,8 @@ class Incidents(Stateful):
         for change in changes:
             if change[1] == _EXPIRED:
                 change[0] = int(clock.searchsorted(change[2]))
+        still_open = self.statuses[watched]
+        self._next_deadline = int(still_open["deadline"][still_open["severity"] > 0].min(initial=_NEVER))
         return sorted(changes)
 
     def _fire(self, slot: str, row: int, severity: str, subject: Subject, key_events: int, scored: Scored) -> Alert:

@@ -1,7 +1,7 @@
 """What a preset's features hand to the detectors, and how each column is put back into the user's terms."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import NamedTuple
 
 from detectors.arrays import Floats
@@ -11,7 +11,7 @@ from detectors.series.detector import Diagnosis
 from detectors.state import Stateful
 from monitor import wording
 from monitor.decode.events import Events
-from monitor.features.slots import Keys, Slots
+from monitor.features.slots import Keys
 
 
 class Finding(NamedTuple):
@@ -44,9 +44,6 @@ class Inputs(NamedTuple):
 
 
 class Features(Stateful, ABC):
-    slots: Mapping[str, Slots] = {}
-    """The fields, beside the key, whose values it keeps apart."""
-
     @abstractmethod
     def extract(self, events: Events, keys: Keys) -> Inputs:
         """Describe each event by what came before it, then learn from it."""
@@ -54,7 +51,8 @@ class Features(Stateful, ABC):
 
 def compare(field: str, observed: float, expected: float, basis: str = "") -> Finding:
     side = "above" if observed > expected else "below"
-    text = f"{field} {observed:,.15g} is {side} the {wording.number(expected, observed)} expected {basis}"
+    seen, usual = wording.as_given(observed, expected), wording.number(expected, observed)
+    text = f"{field} {seen} is {side} the {usual} expected {basis}"
     return Finding(field, observed, wording.rounded(expected, 6, observed), text.rstrip())
 
 
