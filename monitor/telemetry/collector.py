@@ -7,9 +7,11 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from prometheus_client.core import Metric
 
-from monitor.telemetry.families import counter, gauge, histogram
+from monitor.telemetry.families import counter, from_zero, gauge, histogram
 from monitor.telemetry.findings import findings
 from monitor.telemetry.status import BATCH_SECONDS_BOUNDS, Status
+
+_BAD_VALUES = ("missing", "not_a_number", "nan", "infinite", "bad_label")
 
 
 class Collector:
@@ -22,13 +24,15 @@ class Collector:
     def _findings(self) -> Iterator[Metric]:
         status, readings = self._status, [view.readings for view in self._status.shards]
         series = {labels: figures for each in readings for labels, figures in each.series.items()}
+        # Each shard has a board of its own, and the limit is the worker's.
         names = set(list(dict.fromkeys(name for name, _ in series))[: status.config.metrics.series])
         shown = {labels: figures for labels, figures in series.items() if labels[0] in names}
         return findings(status.config, status.tally, _summed(each.incidents for each in readings), shown)
 
     def _input(self) -> Iterator[Metric]:
         status, tally = self._status, self._status.tally
-        yield counter("bad_values", "Unusable values in events that were scored.", tally.bad_values, "reason")
+        bad_values = from_zero(_BAD_VALUES, tally.bad_values)
+        yield counter("bad_values", "Unusable values in events that were scored.", bad_values, "reason")
         yield counter("late_events", "Events that were scored, but missed their time bucket.", tally.late)
         records = sum(view.records for view in status.shards)
         yield gauge("state_records", "Records that this worker's states have taken, over all runs.", records)
@@ -66,7 +70,7 @@ class Collector:
         yield counter("checkpoint_failures", "Checkpoints that could not be written.", status.checkpoint_failures)
         backlogs = _summed(view.backlogs() for view in status.shards)
         yield gauge("sink_backlog", "Items that wait for a destination.", backlogs, "sink")
-        failures = dict.fromkeys(backlogs, 0) | dict(status.sink_failures)
+        failures = from_zero(backlogs, status.sink_failures)
         yield counter("sink_failures", "Deliveries that failed and were tried again.", failures, "sink")
 
 

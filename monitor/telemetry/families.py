@@ -1,12 +1,17 @@
 """Prometheus' metric families, from plain values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
 Values = float | None | Mapping[Any, float]
 """One value, none, or a value for each label or tuple of labels."""
+
+
+def from_zero(labels: Iterable[Any], counts: Mapping[Any, int]) -> dict[Any, int]:
+    """A series that first appears at 1 shows no increase, so each that can be foreseen starts at 0."""
+    return dict.fromkeys(labels, 0) | dict(counts)
 
 
 def counter(name: str, meaning: str, values: Values, *labels: str) -> Metric:

@@ -9,9 +9,14 @@ from prometheus_client.core import Metric
 
 from monitor.alerts.alert import SEVERITIES, Kind
 from monitor.config.schema import Config
+from monitor.decode.cells import Fault
 from monitor.tally import SCORE_BOUNDS, Tally
-from monitor.telemetry.families import counter, gauge, histogram
+from monitor.telemetry.families import counter, from_zero, gauge, histogram
 
+_OUTCOMES = ("scored", *(fault.name.lower() for fault in Fault if fault))
+_ALERTS = tuple(itertools.product(get_args(Kind), ("firing", "resolved"), SEVERITIES))
+_OTHER_DETECTORS = ("behaviour", "classifier", "rule", "forecast", "silence")  # that a reason may name
+_WHOLE_STREAM = "all"  # to Prometheus an empty label is no label
 _SERIES = (  # in the order of the board's figures
     ("series_observed", "A watched series' last point."),
     ("series_score", "That point's score."),
@@ -31,16 +36,16 @@ def findings(
     yield gauge("info", "The monitor's name and preset.", {(config.name, config.preset): 1}, "monitor", "preset")
     yield from _scores(tally)
     yield from _alerts(tally, list(config.named_detectors))
-    yield gauge(
-        "open_incidents", "Incidents that are firing.", {**dict.fromkeys(SEVERITIES, 0), **incidents}, "severity"
-    )
+    yield gauge("open_incidents", "Incidents that are firing.", from_zero(SEVERITIES, incidents), "severity")
+    series = {(name or _WHOLE_STREAM, value): figures for (name, value), figures in series.items()}
     for place, (name, meaning) in enumerate(_SERIES):
         values = {labels: figures[place] for labels, figures in series.items() if not math.isnan(figures[place])}
         yield gauge(name, meaning, values, "series", "value")
 
 
 def _scores(tally: Tally) -> Iterator[Metric]:
-    yield counter("events", "Input records: scored, or why they were set aside.", tally.events, "outcome")
+    events = from_zero(_OUTCOMES, tally.events)
+    yield counter("events", "Input records: scored, or why they were set aside.", events, "outcome")
     yield gauge("warming_up", "1 while events get no score yet.", tally.warming_up)
     at_most, total = tally.scores
     yield histogram("score", "The events' scores.", SCORE_BOUNDS, at_most, total)
@@ -49,12 +54,9 @@ def _scores(tally: Tally) -> Iterator[Metric]:
 
 
 def _alerts(tally: Tally, detectors: list[str]) -> Iterator[Metric]:
-    # A series that first appears at 1 shows no increase, so each starts at 0.
-    flags = dict.fromkeys(detectors, 0) | dict(tally.flagged_by)
-    alerts = dict.fromkeys(itertools.product(get_args(Kind), ("firing", "resolved"), SEVERITIES), 0) | dict(
-        tally.alerts
-    )
-    leads = dict.fromkeys(itertools.product(detectors, SEVERITIES), 0) | dict(tally.led_by)
+    flags = from_zero(detectors, tally.flagged_by)
+    alerts = from_zero(_ALERTS, tally.alerts)
+    leads = from_zero(itertools.product([*detectors, *_OTHER_DETECTORS], SEVERITIES), tally.led_by)
     yield counter("detector_flags", "Events that one detector alone would have flagged.", flags, "detector")
     yield counter("alerts", "Alerts.", alerts, "kind", "status", "severity")
     yield counter("detector_alerts", "Firing alerts, by their first reason's detector.", leads, "detector", "severity")

@@ -14,7 +14,6 @@ from detectors.arrays import Ints
 from monitor.alerts.alert import Alert
 from monitor.config.schema import Config
 from monitor.errors import InputError
-from monitor.features.clock import UNSET
 from monitor.output_files import replacing
 from monitor.pipeline import Outcome
 from monitor.replays.runner import Recorder
@@ -25,7 +24,6 @@ from monitor.telemetry.past_series import PastSeries
 from monitor.wording import SECOND
 
 _STEP_SECONDS = 60
-_NO_STEP = UNSET // (_STEP_SECONDS * SECOND)
 
 
 @contextlib.contextmanager
@@ -36,7 +34,7 @@ def openmetrics_file(path: Path, config: Config, inputs: Sequence[Path] = ()) ->
     with replacing(path, inputs=inputs) as partial, tempfile.TemporaryDirectory() as scratch:
         history = _History(config, Path(scratch))
         yield history
-        history.sample()
+        history.finish()
         with partial.open("wb") as file:
             history.spool.write(file)
 
@@ -53,32 +51,46 @@ class _History:
         self.spool = Spool(Path(tempfile.mkdtemp(dir=self._scratch)), self._target)
         self._tally, self._series = Tally(self._config.alerts.threshold), PastSeries(self._config)
         self._open: dict[str, str] = {}  # each incident's severity
-        self._step = _NO_STEP
+        self._step: int | None = None
+        self._waiting: Outcome | None = None
 
     def record(self, outcome: Outcome) -> None:
         if outcome.clock is None:
             self._count(outcome)
+        else:
+            self._take_waiting(int(outcome.clock[0]))
+            self._waiting = outcome
+
+    def finish(self) -> None:
+        self._take_waiting(np.iinfo(np.int64).max)
+        self._sample()
+
+    def _take_waiting(self, next_clock: int) -> None:
+        """The clock believes a leap only at the next event, so a batch waits for the one after it."""
+        if not (outcome := self._waiting):
             return
+        assert outcome.events
+        assert outcome.clock is not None
+        reached = np.clip(outcome.events.time, outcome.clock, np.append(outcome.clock[1:], next_clock))
+        steps = reached // (_STEP_SECONDS * SECOND)
         self._series.take(outcome)
-        steps = outcome.clock // (_STEP_SECONDS * SECOND)
-        for rows, part in _parts(outcome, np.flatnonzero(np.diff(steps)) + 1):
+        for rows, part in _parts(outcome, reached, np.flatnonzero(np.diff(steps)) + 1):
             self._move_to(int(steps[rows.start]))
             self._count(part)
             self._series.advance(rows)
 
-    def sample(self) -> None:
+    def _move_to(self, step: int) -> None:
+        if self._step is None:  # counters start at 0, so that the first step's events count as an increase
+            self.spool.add(findings(self._config, Tally(self._tally.threshold), {}, {}), step * _STEP_SECONDS)
+        elif step != self._step:
+            self._sample()
+        self._step = step
+
+    def _sample(self) -> None:
         """At the end of the current step."""
-        if self._step != _NO_STEP:
+        if self._step is not None:
             metrics = findings(self._config, self._tally, Counter(self._open.values()), self._series.readings())
             self.spool.add(metrics, (self._step + 1) * _STEP_SECONDS)
-
-    def _move_to(self, step: int) -> None:
-        if step == self._step:
-            return
-        if self._step == _NO_STEP:  # counters start at 0, so that the first step's events count as an increase
-            self.spool.add(findings(self._config, Tally(self._tally.threshold), {}, {}), step * _STEP_SECONDS)
-        self.sample()
-        self._step = step
 
     def _count(self, outcome: Outcome) -> None:
         self._tally.add(outcome)
@@ -89,23 +101,22 @@ class _History:
                 self._open.pop(alert["incident"], None)
 
 
-def _parts(outcome: Outcome, cuts: Ints) -> Iterator[tuple[slice, Outcome]]:
+def _parts(outcome: Outcome, reached: Ints, cuts: Ints) -> Iterator[tuple[slice, Outcome]]:
     """The scores, alerts and set-aside records from each cut to the next."""
+    places = np.arange(len(reached)), _rows_of_alerts(outcome, reached), _rows_of_set_aside(outcome)
     rows, alerts, set_aside = (
-        itertools.starmap(slice, itertools.pairwise([0, *ends.tolist(), None]))
-        for ends in (cuts, _rows_of_alerts(outcome).searchsorted(cuts), _rows_of_set_aside(outcome).searchsorted(cuts))
+        itertools.starmap(slice, itertools.pairwise([0, *each.searchsorted(cuts).tolist(), len(each)]))
+        for each in places
     )
     for own, own_alerts, own_set_aside in zip(rows, alerts, set_aside, strict=True):
         scores = {name: column[own] for name, column in outcome.scores.items()}
-        part = Outcome(scores, outcome.alerts[own_alerts], outcome.set_aside[own_set_aside])
-        yield slice(own.start, own.start + len(scores["row"])), part
+        yield own, Outcome(scores, outcome.alerts[own_alerts], outcome.set_aside[own_set_aside])
 
 
-def _rows_of_alerts(outcome: Outcome) -> Ints:
-    """Where the clock reached each alert's time, or where its bucket was closed."""
-    assert outcome.clock is not None
+def _rows_of_alerts(outcome: Outcome, reached: Ints) -> Ints:
+    """Where the stream reached each alert's time, or where its bucket was closed."""
     times = np.array([_microseconds(alert) for alert in outcome.alerts], np.int64)
-    rows = outcome.clock.searchsorted(times)
+    rows = reached.searchsorted(times)
     of_buckets = np.array([alert["kind"] in ("bucket", "forecast") for alert in outcome.alerts], np.bool_)
     if outcome.buckets and of_buckets.any():
         closing = {

@@ -24,20 +24,29 @@ class Spool:
         self._headers: dict[str, str] = {}
         self._waiting: defaultdict[tuple[str, _Labels], list[str]] = defaultdict(list)
         self._places: dict[tuple[str, ...], tuple[str, list[str]]] = {}
-        self._count = 0
+        self._counting: set[tuple[str, ...]] = set()
+        self._count = self._last_seconds = 0
 
     def add(self, families: Iterable[Metric], seconds: int) -> None:
         for family in families:
             name = family.name
             if name not in self._headers:
                 self._headers[name] = f"# HELP {name} {family.documentation}\n# TYPE {name} {family.type}\n"
+            # Most labelled counters stay at 0, so each begins with its last 0.
+            sparse = family.type == "counter"
             for sample in family.samples:
+                if sparse and sample.labels and not sample.value:
+                    continue
                 key = sample.name, *sample.labels.values()
                 if key not in self._places:
                     self._places[key] = self._place(name, sample.name, sample.labels)
                 start, lines = self._places[key]
+                if sparse and sample.labels and key not in self._counting:
+                    self._counting.add(key)
+                    lines.append(f"{start} 0 {self._last_seconds}\n")
                 lines.append(f"{start} {sample.value + 0} {seconds}\n")  # adding 0 makes a number of True
             self._count += len(family.samples)
+        self._last_seconds = seconds
         if self._count > _MOST_WAITING:
             self._flush()
 

@@ -13,6 +13,7 @@ from monitor.wording import SECOND
 BATCH_SECONDS_BOUNDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0)
 _STUCK_SECONDS = 120
 _REFRESH_SECONDS = 0.05
+_REST = 50  # times as long as the readings took, so that many series cost scoring no more than few
 
 
 class ShardView:
@@ -30,8 +31,9 @@ class ShardView:
     def refresh(self, records: int) -> None:
         if time.monotonic() < self._refresh_at:
             return
-        self._refresh_at = time.monotonic() + _REFRESH_SECONDS
+        started = time.thread_time()
         earlier, self.readings, self.records = self.readings, self._pipeline.readings(), records
+        self._refresh_at = time.monotonic() + max(_REFRESH_SECONDS, _REST * (time.thread_time() - started))
         for name, refits in self.readings.refits.items():
             if refits["done"] != earlier.refits[name]["done"]:
                 self.fitted_at[name] = time.time()

@@ -31,22 +31,16 @@ class ForecastWatch(Stateful):
         forecasts, self.names, self.threshold = config.forecasts, names, config.alerts.threshold
         self.limits = [(limit, columns.index(limit.value)) for limit in forecasts.limits if limit.value in columns]
         self.outlook = Outlook(horizon=forecasts.horizon, every=forecasts.every)
-        # Names of cards and customers are never published.
-        private = config.preset == "transactions" and names.field not in (
-            None,
-            *config.fields.categories,
-            config.fields.currency,
-            config.fields.status,
-        )
-        self.board = Board(0 if private else config.metrics.series, columns, names)
+        self.board = Board(config.metrics.series if _may_be_published(names.field, config) else 0, columns, names)
         self.incidents = Incidents(config.name, "forecast", Policy(self.threshold, _RESOLVE_AFTER, 0))
         self._unseen: deque[Points] = deque()
         self._unseen_rows = 0
 
     def watch(self, points: Points) -> list[tuple[int, Alert]]:
+        self.board.admit(points.keys)
         if self.limits:
             return self._warn(points, self._forecast(points))
-        shown = points.where(np.flatnonzero(points.keys.slots < len(self.board.figures)))
+        shown = points.where(np.flatnonzero(points.keys.slots < self.board.size))
         if len(shown.row):
             self._unseen.append(shown)
             self._unseen_rows += len(shown.row)
@@ -57,7 +51,11 @@ class ForecastWatch(Stateful):
     def publish(self) -> None:
         """Bring the board up to date. Forecasts that raise no alert are made only now, when someone may look."""
         if self._unseen:
-            self._forecast(Points.join(self._unseen))
+            points = Points.join(self._unseen)
+            # A new key's first point may have been dropped unseen, and it must not inherit another's past.
+            slots, first = np.unique(points.keys.slots, return_index=True)
+            points.keys.fresh[first] |= self.board.is_blank(slots)
+            self._forecast(points)
         self._unseen, self._unseen_rows = deque(), 0
 
     def _forecast(self, points: Points) -> Outlooks:
@@ -93,6 +91,13 @@ class ForecastWatch(Stateful):
 
         alerts = self.incidents.follow(Scored(score, points.keys, points.time, points.time, describe))
         return [(int(points.row[point]), alert) for point, alert in alerts]
+
+
+def _may_be_published(field: str | None, config: Config) -> bool:
+    """Only under `metrics` does a key name a series. Elsewhere a key or an entity may be a card or a customer."""
+    fields = config.fields
+    series_key = fields.key if config.preset == "metrics" else None
+    return field in (None, series_key, *fields.categories, fields.currency, fields.status)
 
 
 def _reason(limit: Limit, value: float, now: int, times: Ints, forecast: Floats, step: np.intp) -> Reason:

@@ -1,0 +1,4 @@
+from deploy.grafana.generate import FOLDER, files
+
+for name, text in files().items():
+    (FOLDER / name).write_text(text)
