@@ -11,6 +11,7 @@ from monitor.report.text import label, numbers
 
 Trace: TypeAlias = dict[str, Any]
 BLUE, GREY, AMBER, RED, TEAL = "#2f5fd0", "#8a94a6", "#e08a00", "#d12f3f", "#0f9184"
+SLATE, SKY = "#24345c", "#b3cbff"  # what was observed, and the band behind it
 PALETTE = (BLUE, AMBER, TEAL, "#8a56c9", "#d1568f", "#5aa9d6", "#7d9a2d", "#9a6b44", "#44506b", GREY)
 _PANEL_PIXELS, _GAP_PIXELS = 120, 40
 

@@ -7,7 +7,7 @@ import numpy as np
 from detectors.arrays import Array
 from monitor.alerts.alert import Alert
 from monitor.alerts.reasons import Reason
-from monitor.report.figures import BLUE, GREY, RED, dots, line, plot
+from monitor.report.figures import BLUE, GREY, RED, SLATE, dots, line, plot
 from monitor.report.incident_log import Incident
 from monitor.report.page import Cell, Figure, Table
 from monitor.report.text import cell, shown
@@ -102,7 +102,7 @@ def _figure(timeline: Timeline, incident: Incident, points: Array, columns: tupl
     x, y = timeline.axis(points["x"]), points["values"][:, column]
     flagged = points["score"] > timeline.config.alerts.threshold
     if points["expected"].size:
-        traces = [timeline.band_of(points, column, x), line("observed", x, y, BLUE)]
+        traces = [timeline.band_of(points, column, x), line("observed", x, y, SLATE)]
     else:
         traces = [dots("not flagged", x[~flagged], y[~flagged], BLUE, size=7, opacity=0.7)]
     traces.append(dots("flagged", x[flagged], y[flagged], RED, size=8))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from detectors.arrays import Array, Ints
 from monitor.config.schema import Config
-from monitor.report.figures import AMBER, GREY, RED, Panel, Trace, band, dots, line, stacked
+from monitor.report.figures import AMBER, GREY, RED, SKY, SLATE, Panel, Trace, band, dots, line, stacked
 from monitor.report.incident_log import Incident, untagged
 from monitor.report.page import Chart, Figure
 from monitor.report.recording import MOST_SERIES, Series, Snapshot
@@ -58,8 +58,9 @@ class Timeline:
     def band_of(self, points: Array, column: int, x: Array) -> Trace:
         spread = pd.Series(points["spread"][:, column]).ffill().to_numpy() * _NORMAL_95
         expected = points["expected"][:, column]
-        floor = 0 if (points["values"][:, column] < 0).sum() == 0 else -np.inf
-        return band("expected (95%)", x, np.maximum(expected - spread, floor), np.maximum(expected + spread, floor))
+        floor = -np.inf if (points["values"][:, column] < 0).any() else 0
+        lower, upper = np.maximum(expected - spread, floor), np.maximum(expected + spread, floor)
+        return band("expected (95%)", x, lower, upper) | {"fillcolor": SKY}
 
     def _picker(self) -> Chart:
         incidents: defaultdict[int, list[int]] = defaultdict(list)
@@ -92,11 +93,8 @@ class Timeline:
             values = points["values"][:, column]
             kept = points[thinned(min(most // len(series.columns), _PANEL_POINTS), values, -values, x=points["x"])]
             x = self.axis(kept["x"])
-            expected, observed = self.band_of(kept, column, x), line("observed", x, kept["values"][:, column], width=1)
-            traces = [expected, observed]
-            if len(kept) > _DENSE:
-                observed["line"]["color"] = "#56627a"
-                traces = [observed, expected | {"fillcolor": "#6f9bffa6"}]
+            observed = line("observed", x, kept["values"][:, column], SLATE, width=1)
+            traces = [self.band_of(kept, column, x), observed | {"opacity": 0.6 if len(kept) > _DENSE else 1}]
             heights = {}
             for place in incidents:
                 incident = self.snapshot.incidents[place]
@@ -109,7 +107,8 @@ class Timeline:
     def _score_panel(self, points: Array, incidents: Sequence[int], most: int) -> Panel:
         points = _in_order(points)
         kept = points[thinned(most, points["score"], x=points["x"])]
-        trace = line("score", self.axis(kept["x"]), kept["score"], GREY, width=1) | {"showlegend": False}
+        trace = line("score", self.axis(kept["x"]), kept["score"], GREY, width=1)
+        trace |= {"showlegend": False, "hoverinfo": "skip"}  # it would take the pointer from the incidents
         markers = self._markers({place: self.snapshot.incidents[place].alert["score"] for place in incidents})
         title = "score" if len(kept) == len(points) else "highest score"
         return Panel(title, [trace, *markers], self.config.alerts.threshold, {"rangemode": "tozero"})

@@ -52,6 +52,15 @@ function fitHeights(plot) {
   if (Object.keys(changes).length) return Plotly.relayout(plot, changes);
 }
 
+// A click on an incident may land on the line beneath it.
+function incidentNear(plot, { x, y, xaxis, yaxis, data }) {
+  for (const trace of plot.data.filter((each) => each.customdata && each.yaxis === data.yaxis)) {
+    const pixels = (at) => Math.hypot(xaxis.d2p(trace.x[at]) - xaxis.d2p(x), yaxis.d2p(trace.y[at]) - yaxis.d2p(y));
+    const found = trace.customdata.find((_, at) => pixels(at) < 8);
+    if (found !== undefined) return found;
+  }
+}
+
 // `before` is the section that this one replaces in a live view: its choice of series and its zoom carry over.
 async function setUpChart(section, before) {
   const [picker, reset] = ["select", ".reset"].map((part) => section.querySelector(part));
@@ -72,5 +81,6 @@ async function setUpChart(section, before) {
   await show();
   for (const name of ["plotly_relayout", "plotly_click"]) plot.removeAllListeners(name);
   plot.on("plotly_relayout", (changes) => Object.keys(changes).some((key) => key[0] === "x") && zoomed());
-  plot.on("plotly_click", ({ points }) => openIncident(points[0].customdata));
+  // Only after the click is over, or the rest of it would dismiss the dialog.
+  plot.on("plotly_click", ({ points: [point] }) => setTimeout(openIncident, 0, point.customdata ?? incidentNear(plot, point)));
 }

@@ -29,7 +29,11 @@ function setUpTable(section, before) {
     sortTable(table, header.cellIndex, wasAscending ? "descending" : "ascending");
   };
   table.tBodies[0].onclick = ({ target }) => openIncident(target.closest("tr").dataset.incident);
-  table.tBodies[0].onkeyup = ({ key, target }) => key === "Enter" && openIncident(target.dataset.incident);
+  table.tBodies[0].onkeydown = (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    event.target.click();
+  };
   const sorted = before?.querySelector("th[aria-sort]");
   if (sorted) sortTable(table, sorted.cellIndex, sorted.ariaSort);
   if (search) {
