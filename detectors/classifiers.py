@@ -9,7 +9,7 @@ from detectors.arrays import Array, Bools, Floats, kernel
 from detectors.state import Stateful
 from detectors.trees import Trees
 
-_TREES, _DEPTH = 130, 5
+_TREES, _DEPTH = 90, 5
 _BINS = 255
 
 

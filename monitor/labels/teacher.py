@@ -19,6 +19,8 @@ from monitor.labels.risk import Risk
 from monitor.labels.shelf import Shelf
 from monitor.labels.trainer import Trainer
 
+_FAMILIAR = 3.0  # of surprise
+
 
 class Taught(NamedTuple):
     score: Floats
@@ -105,6 +107,8 @@ class Teacher(Stateful):
         taught.surprise[rows] = model.surprise(model.classifier.log_odds(features))
         labelled = np.log10(1 - model.share + model.share * 10 ** np.minimum(taught.surprise[rows], 300))
         unlabelled = taught.score[rows] + np.log10(1 - model.share)
+        # A mild oddness is one that the classifier has seen often, and knows better.
+        unlabelled -= model.share * np.maximum(_FAMILIAR - unlabelled, 0)
         taught.score[rows] = np.maximum(labelled, unlabelled)
         flagged = np.flatnonzero((taught.score[rows] > self.threshold) & (labelled > unlabelled))
         if len(flagged):
