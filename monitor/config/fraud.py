@@ -90,7 +90,7 @@ class Labels(Section):
     """An event that has no report after this long counts as genuine."""
     horizon: Period = timedelta(days=120)
     """How long a report can still correct that."""
-    history: Period = timedelta(weeks=8)
+    history: Period = timedelta(weeks=16)
     """The classifier trains on the events of this long a time before the delay."""
     classifier: Literal["gradient_boosting", "logistic"] = "gradient_boosting"
     """The model that learns from the labels."""
