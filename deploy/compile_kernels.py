@@ -12,6 +12,7 @@ import pandas as pd
 from monitor.demo.cards import CONFIG, CardStream
 
 _ROWS = 12_000  # enough for every model's first fit
+_LIVE_ROWS = 500
 
 
 def _cases() -> list[tuple[dict[str, object], pd.DataFrame]]:
@@ -27,7 +28,7 @@ def _cases() -> list[tuple[dict[str, object], pd.DataFrame]]:
     }
     times = pd.date_range("2026-01-01", periods=_ROWS, freq="5min")
     wave = 50 + 10 * np.sin(np.arange(_ROWS) * 2 * np.pi / 288) + random.normal(size=_ROWS)
-    wave[-100] = 500
+    wave[-2 * _LIVE_ROWS] = 500
     points = pd.DataFrame({"time": times, "host": "a", "x": wave, "y": random.normal(size=_ROWS)})
     fields = {"time": "time", "key": "host", "values": ["x", "y"]}
     limits = {"forecasts": {"limits": [{"value": "x", "above": 55}]}, "buckets": {"every": "1h"}}
@@ -50,9 +51,9 @@ def main() -> None:
         for number, (config, events) in enumerate(_cases()):
             live = {"state": {"dir": f"state-{number}"}, "metrics": {"listen": "127.0.0.1:0"}}
             (folder / "monitor.yaml").write_text(json.dumps(config | live))
-            events.to_csv(folder / "events.csv", index=False)
+            events[:-_LIVE_ROWS].to_csv(folder / "events.csv", index=False)
             _monitor(folder, "replay", "events.csv", "-c", "monitor.yaml", "--state", f"state-{number}")
-            lines = events.tail(500).to_json(orient="records", lines=True, date_format="iso")
+            lines = events[-_LIVE_ROWS:].to_json(orient="records", lines=True, date_format="iso")
             _monitor(folder, "run", "-c", "monitor.yaml", given=lines.encode())
         _monitor(folder, "forecast", "events.csv", "--horizon", "48", "--time", "time", "--value", "x")
 
