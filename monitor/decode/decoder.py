@@ -1,67 +1,88 @@
 """Turns a source's batches into events, by the roles in the config."""
 
 import json
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from detectors.arrays import Bools
+from detectors.arrays import Array, Bools, Floats, Ints
 from monitor.config.fields import Fields
 from monitor.config.fraud import Labels
 from monitor.decode import cells
 from monitor.decode.cells import Fault
 from monitor.decode.digests import ABSENT, digests
 from monitor.decode.events import FIRST_VALUE, KEY, RECORD, TIME, Events
+from monitor.decode.spelling import Spelling
 from monitor.decode.verdicts import verdicts
+from monitor.sources import limits
 from monitor.sources.batch import Batch, Records
 
 
 class Decoder:
     """Numbers the records as it goes. One is usable if it has its time, its key and at least one value."""
 
-    def __init__(self, fields: Fields, labels: Labels | None = None) -> None:
+    def __init__(self, fields: Fields, labels: Labels | None = None, spelling: Spelling | None = None) -> None:
+        """A stream has no `spelling` but the config's: it cannot be looked through first."""
         self.fields, self.label = fields, labels.column if labels else None
         self.columns = fields.columns + ([self.label] if self.label else [])
         self.rows = 0
+        self._spelling, self._texts = spelling, fields.texts
 
     def decode(self, batch: Batch) -> Events:
         fields, records = self.fields, batch.records
         count = len(records.offset)
-
-        def column(name: str) -> pa.Array:
-            return records.table[name] if name in records.table.schema.names else pa.nulls(count)
+        column = defaultdict(lambda: pa.nulls(count), zip(records.table.schema.names, records.table.columns, strict=True))
 
         faults = np.zeros((count, FIRST_VALUE + len(fields.values)), np.int8, order="F")
-        for row, malformed in records.malformed.items():
-            faults[row, RECORD] = Fault[malformed.reason.upper()]
         time = np.zeros(count, np.int64)
         if fields.time:
-            time[:], faults[:, TIME] = cells.times(column(fields.time), fields.time_format, fields.time_zone)
-        texts = {name: cells.text(column(name)) for name in fields.texts}
+            time[:], faults[:, TIME] = self._times(fields.time, column)
+        texts = {name: cells.text(column[name]) for name in self._texts}
         digested = {name: digests(text) for name, text in texts.items()}
-        if fields.key:
+        if fields.key and texts[fields.key].null_count:
             faults[digested[fields.key] == ABSENT, KEY] = Fault.MISSING_KEY
+        for text in texts.values():
+            if text.get_total_buffer_size() > limits.TEXT_BYTES:
+                faults[pc.binary_length(text).fill_null(0).to_numpy() > limits.TEXT_BYTES, RECORD] = Fault.TEXT_TOO_LONG
+        for row, malformed in records.malformed.items():
+            faults[row, RECORD] = Fault[malformed.reason.upper()]
         values = np.empty((count, len(fields.values)))
         for index, name in enumerate(fields.values):
-            values[:, index], faults[:, FIRST_VALUE + index] = cells.numbers(column(name))
+            values[:, index], faults[:, FIRST_VALUE + index] = self._numbers(name, column[name], batch)
         place = np.empty((count, 0))
         if fields.latitude and fields.longitude:
-            place = np.column_stack([cells.numbers(column(name))[0] for name in (fields.latitude, fields.longitude)])
-        label = verdicts(column(self.label)) if self.label else np.full(count, np.nan)
-        usable = np.asarray(~(faults[:, :FIRST_VALUE].any(axis=1) | faults[:, FIRST_VALUE:].all(axis=1)))
+            degrees = (self._numbers(name, column[name], batch)[0] for name in (fields.latitude, fields.longitude))
+            place = np.column_stack(list(degrees))
+        label = verdicts(column[self.label]) if self.label in column else np.full(count, np.nan)
+        usable, content = np.ones(count, np.bool_), pa.nulls(count, pa.large_binary())
+        if np.count_nonzero(faults):
+            usable = np.asarray(~(faults[:, :FIRST_VALUE].any(axis=1) | faults[:, FIRST_VALUE:].all(axis=1)))
+            content = content if usable.all() else _content(records, usable)
 
         rows = np.arange(self.rows, self.rows + count)
         self.rows += count
-        content = _content(records, usable)
         return Events(
             rows, batch.origin, records.offset, time, values, texts, digested, place, label, faults, usable,
             content, batch.locate,
         )  # fmt: skip
 
+    def _times(self, name: str, column: Mapping[str, Any]) -> tuple[Ints, Array]:
+        fields = self.fields
+        form = self._spelling.time_format(name, column[name]) if self._spelling else fields.time_format
+        times = cells.at_time_of_day(column[name], column[fields.time_of_day]) if fields.time_of_day else column[name]
+        return cells.times(times, form, fields.time_zone)
+
+    def _numbers(self, name: str, column: Any, batch: Batch) -> tuple[Floats, Array]:
+        if self._spelling and len(column):
+            return cells.numbers(column, self._spelling.decimal(name, column, int(batch.origin[0])))
+        return cells.numbers(column, self.fields.decimal)
+
 
 def _content(records: Records, usable: Bools) -> pa.Array:
-    if usable.all():
-        return pa.nulls(len(usable), pa.large_binary())
     rows = np.flatnonzero(~usable)
     if records.raw is not None:
         contents = records.raw.take(rows).to_pylist()

@@ -13,7 +13,7 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio
 def digests(column: pa.Array) -> Array:
     """One digest for each cell of a string column that has no empty strings."""
     _, bounds, content = column.buffers()
-    starts = np.frombuffer(bounds, np.int32)[column.offset : column.offset + len(column) + 1]
+    starts = np.frombuffer(bounds, np.int32, len(column) + 1, 4 * column.offset)
     result = _digest(starts.copy(), np.frombuffer(content or b"", np.uint8).copy())
     if column.null_count:
         result[column.is_null().to_numpy(zero_copy_only=False)] = ABSENT

@@ -11,7 +11,8 @@ from monitor.decode import cells
 from monitor.decode.cells import Fault
 from monitor.decode.events import BAD_LABEL
 
-_FRAUD = ["yes", "y", "t", "fraud", "fraudulent", "chargeback", "anomaly", "anomalous", "outlier"]
+VERDICTS = ["fraud", "fraudulent", "chargeback", "anomaly", "anomalous", "outlier"]
+_FRAUD = ["yes", "y", "t", *VERDICTS]
 _GENUINE = ["no", "n", "f", "genuine", "legit", "legitimate", "not_fraud", "not fraud", "normal", "ok"]
 
 

@@ -1,5 +1,7 @@
 """What every source yields."""
 
+import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -45,17 +47,26 @@ def describe_position(position: Position) -> str:
 
 
 def match_columns(wanted: Sequence[str], present: Collection[str], source: str) -> list[str]:
-    """The source's own spelling of each wanted column. Letter case and spaces around a name do not matter."""
+    """The source's own spelling of each wanted column. Letter case, and a space for an underscore, do not matter."""
+    exact = set(present)
+    if len(exact) == len(present) and exact.issuperset(wanted):
+        return list(wanted)
+    spellings = defaultdict(list)
+    for name in present:
+        spellings[folded(name)].append(name)
     matched = []
     for name in wanted:
-        alike = [each for each in present if each == name]
-        alike = alike or [each for each in present if each.strip().casefold() == name.strip().casefold()]
+        alike = [each for each in spellings[folded(name)] if each == name or name not in exact]
         if not alike:
             raise lacks(name, present, source)
         if len(alike) > 1:
             raise InputError(f"{source} has {len(alike)} columns named {name!r}; rename all but one")
         matched.append(alike[0])
     return matched
+
+
+def folded(name: str) -> str:
+    return "_".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def lacks(name: str, present: Collection[str], source: str) -> InputError:

@@ -1,110 +1,114 @@
 """Delimited text to text cells, with a place kept for each row that has too few or too many."""
 
-import csv
-import io
-from collections import Counter, deque
+import re
+from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from monitor.errors import InputError
+from monitor.sources import limits
 from monitor.sources.batch import Malformed, Records, match_columns
+from monitor.sources.csv_layout import Layout
+from monitor.sources.stored import wrong_encoding
 
-_DELIMITERS = ",;\t|"
-_BLOCK_BYTES = 1 << 22
-_ROWS_TO_JUDGE = 200
-
-
-@dataclass(frozen=True)
-class Layout:
-    delimiter: str
-    columns: list[str]
-    header_bytes: int
-    """The length of the header and of whatever stands above it."""
-
-    @classmethod
-    def of(cls, head: str) -> "Layout":
-        """The delimiter that cuts the most rows into the same several cells; the header is the first such row."""
-        lines = io.StringIO(head, newline="").readlines()[:_ROWS_TO_JUDGE]
-        best = (0, 1), ",", 1
-        for delimiter in _DELIMITERS:
-            widths = Counter(len(_cells(line, delimiter)) for line in lines if line.strip())
-            width, rows = widths.most_common(1)[0] if widths else (1, 0)
-            if width > 1:
-                best = max(best, ((rows, width), delimiter, width))
-        _, delimiter, width = best
-        length = 0
-        for line in lines:
-            length += len(line.encode())
-            cells = _cells(line, delimiter)
-            # A spreadsheet pads its title rows with empty cells; a frame's index leaves one header cell empty.
-            if len(cells) >= width and sum(bool(cell.strip()) for cell in cells) > (width > 2):
-                return cls(delimiter, cells, length)
-        return cls(delimiter, [], length)
+_Ragged = deque[tuple[int, str]]
+"""Rows of another width: each one's place among all the rows, and its text."""
 
 
 def read_csv(stream: Any, layout: Layout, fields: Sequence[str], source: str, first_row: int = 0) -> Iterator[Records]:
-    """The rows of a UTF-8 `stream` that stands after its header."""
-    names = [str(place) for place in range(len(layout.columns))]
-    wanted = [str(layout.columns.index(name)) for name in match_columns(fields, layout.columns, source)]
-    ragged: deque[tuple[int, str]] = deque()
-
-    def note_ragged(row: Any) -> str:
-        if row.text.strip():
-            ragged.append((first_row + row.number - 1 - len(blank), row.text))
-        else:
-            blank.append(row.number)
-        return "skip"
-
-    blank: list[int] = []
+    """The rows of a UTF-8 `stream` that stands after its header. One whose cells are all empty is no row."""
+    places = {name: place for place, name in enumerate(layout.columns)}
+    wanted = [places[name] for name in match_columns(fields, layout.columns, source)]
     row = first_row
     try:
-        reader = arrow_csv.open_csv(
-            stream,
-            # Only a single thread tells a ragged row's number.
-            arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES, use_threads=False),
-            arrow_csv.ParseOptions(
-                delimiter=layout.delimiter, newlines_in_values=True, invalid_row_handler=note_ragged
-            ),
-            arrow_csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())),
-        )
-        for block in reader:
-            records = _with_ragged(pa.table(block).rename_columns(list(fields)), row, ragged, source)
-            row += len(records.table)
-            yield records
-        if ragged:
-            yield _with_ragged(reader.schema.empty_table().rename_columns(list(fields)), row, ragged, source)
+        for table, ragged in _blocks(stream, layout, wanted):
+            kept = _filled(table)
+            for place, text in ragged.items():
+                kept[place] = bool(text.strip(f' \t\r\n"{layout.delimiter}'))
+            rows = np.cumsum(kept) - 1
+            if (swallowing := _first_unclosed(table, ragged, layout.delimiter)) is not None:
+                place = row + rows[swallowing]
+                raise InputError(f"{source}: row {place} runs over several rows; is a quote never closed?")
+            malformed = {
+                int(rows[place]): Malformed("wrong_cell_count", text.encode())
+                for place, text in ragged.items()
+                if kept[place]
+            }
+            table = table.select(wanted).rename_columns(list(fields))
+            table = table if kept.all() else table.filter(kept)
+            yield Records(table, np.arange(row, row + len(table)), malformed)
+            row += len(table)
     except pa.ArrowInvalid as error:
         if "UTF8" in str(error):
-            raise not_utf8(source) from None
+            raise wrong_encoding(source) from None
         if "straddl" in str(error):
-            raise InputError(f"{source}: a row after row {row} is over 4 MiB long; is a quote never closed?") from None
+            size = limits.ROW_BYTES // limits.MIB
+            raise InputError(f"{source}: row {row} or a later one is over {size} MiB; is a quote never closed?") from None
         if "Empty CSV" not in str(error):
             raise InputError(f"{source}: {error}") from None
 
 
-def not_utf8(source: str) -> InputError:
-    return InputError(f"{source} is not UTF-8 text; name its encoding, such as --encoding utf-16, cp1252 or gbk")
+def _blocks(stream: Any, layout: Layout, wanted: list[int]) -> Iterator[tuple[pa.Table, dict[int, str]]]:
+    """Every column, with nulls in the place of a ragged row; and the text of those rows, by place."""
+    names = [str(place) for place in range(len(layout.columns))]
+    types = dict.fromkeys(names, pa.binary()) | {names[place]: pa.string() for place in wanted}
+    waiting: _Ragged = deque()
+
+    def note_ragged(row: Any) -> str:
+        waiting.append((row.number - 1, row.text))
+        return "skip"
+
+    reader = arrow_csv.open_csv(
+        stream,
+        # Only a single thread tells a ragged row's number.
+        arrow_csv.ReadOptions(column_names=names, block_size=limits.ROW_BYTES, use_threads=False),
+        arrow_csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=True, invalid_row_handler=note_ragged),
+        arrow_csv.ConvertOptions(column_types=types),
+    )
+    start = 0
+    for block in reader:
+        table, ragged = _with_ragged(pa.table(block), start, waiting)
+        start += len(table)
+        yield table, ragged
+    if waiting:
+        yield _with_ragged(reader.schema.empty_table(), start, waiting)
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([line.removeprefix("\ufeff")[: csv.field_size_limit()]], delimiter=delimiter), [])
-
-
-def _with_ragged(table: pa.Table, first_row: int, ragged: deque[tuple[int, str]], source: str) -> Records:
-    """Put a row of nulls in the place of each ragged row among these."""
-    malformed: dict[int, Malformed] = {}
-    while ragged and ragged[0][0] <= first_row + len(table) + len(malformed):
-        row, text = ragged.popleft()
-        if "\n" in text.strip() and '"' in text:
-            raise InputError(f"{source}: row {row} runs over several lines; is a quote never closed? {text[:60]!r}")
-        malformed[row - first_row] = Malformed("wrong_cell_count", text.encode())
-    count = len(table) + len(malformed)
-    if malformed:
-        absent = np.isin(np.arange(count), list(malformed))
+def _with_ragged(table: pa.Table, start: int, waiting: _Ragged) -> tuple[pa.Table, dict[int, str]]:
+    ragged: dict[int, str] = {}
+    while waiting and waiting[0][0] <= start + len(table) + len(ragged):
+        place, text = waiting.popleft()
+        ragged[place - start] = text
+    if ragged:
+        absent = np.isin(np.arange(len(table) + len(ragged)), list(ragged))
         table = table.take(pa.array(np.cumsum(~absent) - 1, mask=absent))
-    return Records(table, np.arange(first_row, first_row + count), malformed)
+    return table, ragged
+
+
+def _filled(table: pa.Table) -> Any:
+    """Which rows have a cell that is not empty. In a single column, an empty cell is a missing value."""
+    filled = np.full(len(table), table.num_columns == 1)
+    for column in table.itercolumns():
+        if filled.all():
+            break
+        filled |= pc.binary_length(column).fill_null(0).to_numpy() > 0
+    return filled
+
+
+def _first_unclosed(table: pa.Table, ragged: dict[int, str], delimiter: str) -> int | None:
+    """An open quote swallows the rows after it. In the last column, that even leaves the row its width."""
+    for place, text in ragged.items():
+        if "\n" in text.strip() and '"' in text:
+            return place
+    last = table.column(table.num_columns - 1)
+    if table.num_columns > 1 and pc.any(pc.match_substring(last, "\n")).as_py():
+        cell = rf"[^\n{re.escape(delimiter)}]*"
+        whole_row = rf"({cell}{re.escape(delimiter)}){{{min(table.num_columns - 1, 100)},}}{cell}\n"
+        if (place := pc.index(pc.match_substring_regex(last, rf"\n({whole_row}){{3}}"), True).as_py()) >= 0:
+            return int(place)
+    return None

@@ -1,6 +1,7 @@
 """JSON objects to text cells. DuckDB parses each record alone, so a bad one costs only itself."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -11,16 +12,18 @@ import pyarrow.compute as pc
 
 from detectors.arrays import Ints
 from monitor.errors import nearest
+from monitor.sources import limits
 from monitor.sources.batch import Malformed, Records, lacks
 
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _OBJECTS_TO_JUDGE = 1000
 _MISSPELT = 0.75
-_DEEPEST_FIELD = 16
 
 
 class JsonParser:
-    """Picks fields from JSON objects. A name with dots is a key as it stands, or else a path into nested objects."""
+    """Picks fields from JSON objects. A name with dots is a key as it stands, or else a path into nested objects.
+
+    A record that lacks a key as it is written may have it in another letter case.
+    """
 
     def __init__(self, fields: Sequence[str]) -> None:
         self.fields = list(fields)
@@ -29,23 +32,54 @@ class JsonParser:
         for name in fields:
             first = len(self._pointers) + 1
             self._pointers += dict.fromkeys((_pointer([name]), _pointer(name.split("."))))
-            cells.append(f"coalesce(cells[{first}], cells[{len(self._pointers)}])")
-        self._query = (
-            f"select {', '.join(cells)} from (select try(json_extract_string(decode(raw), ?)) as cells from records)"
-        )
+            last = len(self._pointers)
+            cells.append(f"cells[{first}]" if first == last else f"coalesce(cells[{first}], cells[{last}])")
+        self._query = f"select {', '.join(cells)} from (select try(json_extract_string({{}}, ?)) as cells from records)"
         self._database = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
 
     def parse(self, raw: pa.Array, offset: Ints) -> Records:
-        self._database.register("records", pa.table({"raw": raw}))
-        table = self._database.sql(self._query, params=[self._pointers]).to_arrow_table().rename_columns(self.fields)
+        within_limit = raw
+        if raw.nbytes > limits.RECORD_BYTES:
+            within_limit = pc.if_else(pc.greater(pc.binary_length(raw), limits.RECORD_BYTES), None, raw)
+        table = self._in_any_case(self._cells(within_limit), within_limit)
         malformed = {}
         if all(column.null_count for column in table.columns):
             empty = np.logical_and.reduce([pc.is_null(column).to_numpy() for column in table.columns])
             for row in np.flatnonzero(empty).tolist():
                 content = raw[row].as_py()
                 if reason := _flaw(content):
-                    malformed[row] = Malformed(reason, content or b"")
+                    kept = limits.TEXT_BYTES if reason == "too_large" else None
+                    malformed[row] = Malformed(reason, (content or b"")[:kept])
         return Records(table, offset, malformed, raw)
+
+    def _cells(self, raw: pa.Array) -> pa.Table:
+        try:
+            records, text = raw.cast(pa.large_string()), "raw"
+        except pa.ArrowInvalid:  # DuckDB's check is slower, but tells which records are not UTF-8
+            records, text = raw, "decode(raw)"
+        self._database.register("records", pa.table({"raw": records}))
+        table = self._database.execute(self._query.format(text), [self._pointers]).to_arrow_table()
+        return table.rename_columns(self.fields)
+
+    def _in_any_case(self, table: pa.Table, raw: pa.Array) -> pa.Table:
+        """Parses again, with their keys respelt, the records that lack a field and have a key like it."""
+        for place, (name, column) in enumerate(zip(self.fields, table.columns, strict=True)):
+            if not column.null_count:
+                continue
+            rows = np.flatnonzero(column.is_null().to_numpy())
+            lacking = raw if len(rows) == len(raw) else raw.take(rows)
+            alike = pc.match_substring_regex(lacking, _any_case(name.rpartition(".")[2]) + '"').fill_null(False)
+            if not alike.true_count:
+                continue
+            respelt = before = lacking.filter(alike)
+            for key in dict.fromkeys([name, *name.split(".")]):
+                spelling = json.dumps(key, ensure_ascii=False).replace("\\", "\\\\") + ":"
+                respelt = pc.replace_substring_regex(respelt, f'"{_any_case(key)}"\\s*:', spelling)
+            if not respelt.equals(before):
+                mask = np.isin(np.arange(len(raw)), rows[alike.to_numpy(zero_copy_only=False)])
+                found = self._cells(respelt).column(place).combine_chunks()
+                table = table.set_column(place, name, pc.replace_with_mask(column.combine_chunks(), mask, found))
+        return table
 
 
 class FieldCheck:
@@ -64,7 +98,8 @@ class FieldCheck:
         for record in objects(records.raw[:_OBJECTS_TO_JUDGE].to_pylist()):
             self._seen |= dict.fromkeys(field_names(record))
             self._objects += 1
-        self._unseen = [name for name in self._unseen if name not in self._seen]
+        seen = set(map(str.casefold, self._seen))
+        self._unseen = [name for name in self._unseen if name.casefold() not in seen]
         unused = [name for name in self._seen if name not in self.fields]
         if self._objects >= _OBJECTS_TO_JUDGE or any(nearest(name, unused, _MISSPELT) for name in self._unseen):
             self.finish()
@@ -74,45 +109,22 @@ class FieldCheck:
             raise lacks(self._unseen[0], self._seen, self.source)
 
 
-class LineSplitter:
-    """Cuts chunks of bytes into numbered lines, without copying them one by one. Blank lines are no records."""
-
-    def __init__(self) -> None:
-        self._unfinished = bytearray()
-        self._lines = 0
-
-    def split(self, chunk: bytes) -> tuple[pa.Array, Ints]:
-        """The lines that `chunk` completes, and their numbers from 1. An empty chunk ends the input."""
-        chunk = chunk or b"\n"
-        end = chunk.rfind(b"\n") + 1
-        if not end:
-            self._unfinished += chunk
-            return pa.array([], pa.large_binary()), np.empty(0, np.int64)
-        text, self._unfinished = b"".join((self._unfinished, memoryview(chunk)[:end])), bytearray(chunk[end:])
-        data = np.frombuffer(text if self._lines else text.removeprefix(_BYTE_ORDER_MARK), np.uint8)
-        bounds = np.append(0, np.flatnonzero(data == ord("\n")) + 1)
-        buffers = [None, pa.py_buffer(bounds), pa.py_buffer(data)]
-        lines = pa.Array.from_buffers(pa.large_binary(), len(bounds) - 1, buffers)
-        numbers = np.arange(1, len(bounds)) + self._lines
-        self._lines += len(lines)
-        indented = np.flatnonzero(data[bounds[:-1]] <= ord(" "))
-        if not len(indented):
-            return lines, numbers
-        blank = pc.match_substring_regex(lines.take(indented), r"^\s*$").to_numpy(zero_copy_only=False)
-        kept = np.delete(np.arange(len(lines)), indented[blank])
-        return lines.take(kept), numbers[kept]
-
-
 def objects(raw: Iterable[bytes | None]) -> Iterator[dict[str, Any]]:
     return (json.loads(content) for content in raw if content and not _flaw(content))
 
 
-def field_names(record: dict[str, Any], depth: int = _DEEPEST_FIELD) -> Iterator[str]:
+def field_names(record: dict[str, Any], depth: int = limits.NESTING - 1) -> Iterator[str]:
     for name, value in record.items():
         if isinstance(value, dict) and depth:
             yield from (f"{name}.{inner}" for inner in field_names(value, depth - 1))
         else:
             yield name
+
+
+def _any_case(key: str) -> str:
+    """A pattern for bytes, where a flag would fold ASCII alone."""
+    spellings = (sorted({each, each.lower(), each.upper()}) for each in key)
+    return "".join(f"(?:{'|'.join(map(re.escape, each))})" for each in spellings)
 
 
 def _pointer(path: Sequence[str]) -> str:
@@ -122,6 +134,8 @@ def _pointer(path: Sequence[str]) -> str:
 def _flaw(content: bytes | None) -> str | None:
     if content is None:
         return "tombstone"
+    if len(content) > limits.RECORD_BYTES:
+        return "too_large"
     try:
         return None if isinstance(json.loads(content.decode()), dict) else "not_an_object"
     except UnicodeDecodeError:

@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import TypeAlias
 
 from monitor.sources.files import FileSource
+from monitor.sources.reading import PLAIN, Reading
 from monitor.sources.tables import TableLike, TableSource
 
 PathLike = str | os.PathLike[str]
 Source: TypeAlias = PathLike | Sequence[PathLike] | TableLike
+Opened: TypeAlias = FileSource | TableSource
 
 
-def open_source(source: Source, encoding: str = "utf-8") -> FileSource | TableSource:
+def open_source(source: Source, reading: Reading = PLAIN) -> Opened:
     given = source if isinstance(source, list | tuple) else [source]
     paths = [Path(each) for each in given if isinstance(each, str | os.PathLike)]
-    return FileSource(paths, encoding) if paths and len(paths) == len(given) else TableSource(source)
+    return FileSource(paths, reading) if paths and len(paths) == len(given) else TableSource(source, reading=reading)

@@ -8,9 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from monitor.sources.batch import Batch, Position, Records, match_columns
-from monitor.sources.csv_records import Layout, read_csv
-from monitor.sources.json_records import FieldCheck, JsonParser, LineSplitter
+from monitor.sources.batch import Batch, Position, Records, folded, match_columns
+from monitor.sources.csv_layout import Layout
+from monitor.sources.csv_records import read_csv
+from monitor.sources.json_records import FieldCheck, JsonParser
+from monitor.sources.lines import LineSplitter
 
 _NAME = "standard input"
 _CHUNK_BYTES = 1 << 22
@@ -63,11 +65,11 @@ class StandardInput:
     def _header(self, line: str) -> Layout | None:
         """A first line that names one of the fields, and is no JSON, is a CSV header."""
         layout = Layout.of(line)
-        named = {name.strip().casefold() for name in layout.columns} & {name.casefold() for name in self.fields}
-        if "{" in line or not named:
+        named = set(map(folded, layout.columns))
+        if "{" in line or named.isdisjoint(map(folded, self.fields)):
             return None
         match_columns(self.fields, layout.columns, _NAME)
-        self.fields = [*self.fields, *(name for name in self.label if name in layout.columns)]
+        self.fields = [*self.fields, *(name for name in self.label if folded(name) in named)]
         return layout
 
     def _locate(self, origin: int, offset: int) -> Position:

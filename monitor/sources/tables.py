@@ -8,11 +8,13 @@ import pandas as pd
 import pyarrow as pa
 
 from monitor.errors import InputError
-from monitor.sources.batch import Batch, Position, Records, match_columns
+from monitor.sources import limits
+from monitor.sources.batch import Batch, Position, Records, folded, match_columns
+from monitor.sources.reading import PLAIN, Reading
 
 TableLike: TypeAlias = pd.DataFrame | pa.Table | pa.RecordBatch | Sequence[Mapping[str, Any]] | Mapping[str, Any]
 
-BLOCK_ROWS = 65_536
+BLOCK_ROWS, _BLOCK_CELLS = 65_536, 4_194_304
 
 
 class TableSource:
@@ -20,52 +22,59 @@ class TableSource:
 
     name = "the table"
     progress = 0.0
+    delimiters: Collection[str] = ()
 
-    def __init__(self, table: TableLike, first_row: int = 0) -> None:
-        if isinstance(table, Mapping):
-            table = [table]
-        if isinstance(table, Sequence) and all(isinstance(row, Mapping) for row in table):
-            table = pd.DataFrame([_flat(row) for row in table], dtype=object)
+    def __init__(self, table: TableLike, first_row: int = 0, reading: Reading = PLAIN) -> None:
         if isinstance(table, pd.DataFrame):
             # A named index, such as the time of a series, is a column like any other.
             named = [name for name in table.index.names if name is not None and name not in table.columns]
             table = table.reset_index(named) if named else table
-            self.columns = [str(name) for name in table.columns]
+            self.columns = [str(name) for name in table.columns.tolist()]
         elif isinstance(table, pa.Table | pa.RecordBatch):
             table = flattened(pa.table(table))
             self.columns = table.column_names
+        elif isinstance(table, Mapping | Sequence) and (records := _records(table)) is not None:
+            table = records
+            self.columns = list({name: None for record in records for name in record})
         else:
             raise InputError(f"expected a pandas frame, an Arrow table or a list of dicts, not {type(table).__name__}")
         self._table: Any = table
-        self._first_row = first_row
+        self.reading, self._first_row, self._rows = reading, first_row, len(table)
 
     def __len__(self) -> int:
-        return len(self._table)
+        return self._rows
 
     def sample(self, rows: int) -> pa.Table:
-        return self._select(self.columns, slice(rows))
-
-    def table(self) -> pa.Table:
-        return self.sample(len(self))
+        return self._select(self.columns, self.columns, slice(0, min(rows, block_rows(len(self.columns)))))
 
     def batches(self, fields: Sequence[str], optional: Collection[str] = ()) -> Iterator[Batch]:
-        fields = [name for name in fields if name not in optional or self._has(name)]
-        columns = match_columns(fields, self.columns, self.name)
-        for start in range(0, len(self), BLOCK_ROWS):
-            table = self._select(columns, slice(start, start + BLOCK_ROWS)).rename_columns(fields)
-            self.progress = (start + len(table)) / len(self)
-            rows = np.arange(len(table)) + start + self._first_row
-            yield Batch(Records(table, rows), np.zeros_like(rows), _locate)
+        if absent := set(optional).difference(self.columns):
+            present = set(map(folded, self.columns))
+            fields = [name for name in fields if name not in absent or folded(name) in present]
+        columns, step = match_columns(fields, self.columns, self.name), block_rows(len(fields))
+        for start in range(0, self._rows, step):
+            stop = min(start + step, self._rows)
+            self.progress = stop / self._rows
+            rows = np.arange(start + self._first_row, stop + self._first_row)
+            records = Records(self._select(columns, fields, slice(start, stop)), rows)
+            yield Batch(records, np.zeros(len(rows), np.int64), _locate)
 
-    def _has(self, name: str) -> bool:
-        return any(name.strip().casefold() == column.strip().casefold() for column in self.columns)
+    def _select(self, columns: list[str], names: Sequence[str], rows: slice) -> pa.Table:
+        table = self._table
+        if isinstance(table, list):
+            return pa.Table.from_arrays([_arrow([row.get(name) for row in table[rows]]) for name in columns], names)
+        places = {name: place for place, name in enumerate(self.columns)}
+        if isinstance(table, pa.Table):
+            return table.select([places[name] for name in columns])[rows].rename_columns(names)
+        # A Series for each column would cost a single event more than its decoding does.
+        arrays = (table._get_column_array(places[name]) for name in columns)
+        whole = rows.stop - rows.start >= self._rows
+        return pa.Table.from_arrays([_arrow(array if whole else array[rows]) for array in arrays], names)
 
-    def _select(self, columns: list[str], rows: slice) -> pa.Table:
-        places = [self.columns.index(name) for name in columns]
-        if isinstance(self._table, pa.Table):
-            return self._table.select(places)[rows]
-        frame = self._table if len(self) <= rows.stop and not rows.start else self._table.iloc[rows]
-        return pa.table([_arrow(frame.iloc[:, place]) for place in places], columns)
+
+def block_rows(columns: int) -> int:
+    """Fewer for a wide table, so that a block's size has a bound."""
+    return min(BLOCK_ROWS, _BLOCK_CELLS // (columns or 1) or 1)
 
 
 def flattened(table: pa.Table) -> pa.Table:
@@ -75,20 +84,45 @@ def flattened(table: pa.Table) -> pa.Table:
     return table
 
 
+def stacked(tables: Sequence[pa.Table]) -> pa.Table:
+    """Tables with the same columns, end to end. A column that differs in type among them becomes text."""
+    columns = []
+    for parts in zip(*(table.columns for table in tables), strict=True):
+        types = {part.type for part in parts} - {pa.null()} or {pa.null()}
+        kind = types.pop() if len(types) == 1 else pa.string()
+        columns.append(pa.chunked_array([chunk for part in parts for chunk in part.cast(kind).chunks], kind))
+    return pa.Table.from_arrays(columns, tables[0].column_names)
+
+
 def _locate(origin: int, row: int) -> Position:
     return {"row": row}
 
 
-def _flat(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+def _records(given: Any) -> list[dict[str, Any]] | None:
+    rows = [given] if isinstance(given, Mapping) else given
+    return [_flat(row) for row in rows] if all(isinstance(row, Mapping) for row in rows) else None
+
+
+def _flat(record: Mapping[str, Any], prefix: str = "", depth: int = limits.NESTING - 1) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for name, value in record.items():
-        flat |= _flat(value, f"{prefix}{name}.") if isinstance(value, Mapping) else {f"{prefix}{name}": value}
+        if isinstance(value, str | int | float) or not isinstance(value, Mapping):
+            flat[f"{prefix}{name}"] = value
+        elif depth:
+            flat |= _flat(value, f"{prefix}{name}.", depth - 1)
     return flat
 
 
-def _arrow(column: "pd.Series[Any]") -> pa.Array:
+def _arrow(cells: Any) -> pa.Array:
+    if isinstance(cells, pd.arrays.DatetimeArray) and cells.tz is None:
+        cells = np.asarray(cells)
     try:
-        return pa.array(column, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError):
-        # Mixed types: as text, each cell is judged on its own.
-        return pa.array(column.map(str, na_action="ignore"), pa.string(), from_pandas=True)
+        array = pa.array(cells, from_pandas=True)
+        # Among Python's objects, the first time would lend its zone to all, and a date or a number its type.
+        mixed = getattr(cells, "dtype", object) == object and pa.types.is_temporal(array.type) and len(array) > 1  # noqa: E721
+        if not mixed or len({(type(cell), getattr(cell, "tzinfo", None)) for cell in cells if cell is not None}) == 1:
+            return array
+    except (pa.ArrowException, OverflowError, TypeError, ValueError):
+        pass
+    # As text, each cell is judged on its own.
+    return pa.array([None if pd.isna(cell) is True else str(cell) for cell in cells], pa.string())

@@ -1,0 +1,89 @@
+"""Numbers as people write them. Only the likes of "1,234" and "1.234" need to be told the decimal mark."""
+
+from collections import Counter
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+BLANKS = " \t\n\v\f\r\0\xa0\u3000\ufeff"
+
+_PLAIN = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"
+_DOUBTFUL = r"^[+-]?[1-9]\d{0,2}MARK\d{3}$"
+_GROUPED = r"^[+-]?([1-9]\d{0,2}(GROUP\d{2,3})*GROUP\d{3}|\d*)(MARK\d+(e[+-]?\d+)?)?$"
+_MARKS = {"point": (".", ","), "comma": (",", ".")}  # the decimal mark, and the one between thousands
+_ORNAMENTS = (
+    ("\u2212", "-"),
+    (r"^([-+(]?) ?\p{Sc} ?| ?[\p{Sc}%](\)?)$", r"\1\2"),
+    (r"^\((.*)\)$|^(.*\d)-$", r"-\1\2"),  # as accountants write a loss
+    ("^true$", "1"),
+    ("^false$", "0"),
+)
+_SPACED = r"^[+-]?[1-9]\d{0,2}([ '\x{2019}]\d{3})+([.,]\d+)?$"
+
+
+def parse(text: pa.Array, decimal: str | None) -> pa.Array:
+    """Null for what is no number. With no `decimal`, "1.234" is read as a program would, and "1,234" is none.
+
+    >>> parse(pa.array(["$1,234.50", "1 234,5", "(7)", "1,234", "1.234", "1,2,3"]), None).to_pylist()
+    [1234.5, 1234.5, -7.0, None, 1.234, None]
+    """
+    odd = pc.invert(_matches(text, _PLAIN))
+    if decimal == "comma":
+        odd = pc.or_(odd, _matches(text, _DOUBTFUL, "point"))
+    if odd.true_count:
+        distinct = text.filter(odd).dictionary_encode()
+        text = pc.replace_with_mask(text, odd, _respelt(distinct.dictionary, decimal).take(distinct.indices))
+    return text.cast(pa.float64())
+
+
+def parse_counts(text: pa.Array) -> pa.Array:
+    """Only plain numbers, with either mark: as times count seconds or days."""
+    counts = pc.replace_substring(text, ",", ".")
+    return pc.if_else(_matches(counts, _PLAIN), counts, None).cast(pa.float64())
+
+
+def marks_shown(text: pa.Array) -> Counter[str]:
+    """How many cells can be read only with a decimal `point`, only with a `comma`, or in two ways; and are `whole`.
+
+    >>> dict(+marks_shown(pa.array(["1,5", "1.234,5", "1.234", "900"])))
+    {'comma': 2, 'doubtful point': 1, 'whole': 1}
+    """
+    bare = _bare(text)
+    point, comma = (_matches(bare, _GROUPED, mark) for mark in _MARKS)
+    shown = {"point": pc.and_not(point, comma), "comma": pc.and_not(comma, point)}
+    shown |= {f"doubtful {mark}": _matches(bare, _DOUBTFUL, mark) for mark in _MARKS}
+    shown["whole"] = _matches(bare, r"^[+-]?[1-9]\d{0,2}$")
+    return Counter({name: cells.true_count for name, cells in shown.items()})
+
+
+def first_doubtful(text: pa.Array) -> int:
+    """The place of the first cell that can be read in two ways, or -1."""
+    return int(pc.index(_matches(text, r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,eE]*$"), True).as_py())
+
+
+def _respelt(text: pa.Array, decimal: str | None) -> pa.Array:
+    bare = _bare(text)
+    readings = []
+    for name in sorted(_MARKS, key=lambda name: name != (decimal or "point")):
+        mark, group = _MARKS[name]
+        plain = pc.replace_substring(pc.replace_substring(bare, group, ""), mark, ".")
+        readings.append(pc.if_else(_matches(bare, _GROUPED, name), plain, None))
+    read = pc.coalesce(*readings, bare)
+    usable = _matches(read, _PLAIN)
+    return pc.if_else(usable if decimal else pc.and_not(usable, _matches(bare, _DOUBTFUL, "comma")), read, None)
+
+
+def _bare(text: pa.Array) -> pa.Array:
+    """Without currency signs, brackets and spaces between thousands."""
+    if not _matches(text, r"[^-\d.,]|.-").true_count:
+        return text
+    text = pc.ascii_lower(pc.utf8_normalize(text, "NFKC"))
+    for pattern, replacement in _ORNAMENTS:
+        text = pc.replace_substring_regex(text, pattern, replacement)
+    return pc.if_else(_matches(text, _SPACED), pc.replace_substring_regex(text, r"[ '\x{2019}]", ""), text)
+
+
+def _matches(text: pa.Array, pattern: str, decimal: str = "point") -> pa.Array:
+    mark, group = _MARKS[decimal]
+    pattern = pattern.replace("MARK", f"[{mark}]").replace("GROUP", f"[{group}]")
+    return pc.match_substring_regex(text, pattern).fill_null(False)

@@ -1,0 +1,124 @@
+"""Finds the delimiter and the header of a table, below whatever titles and notes stand above it."""
+
+import csv
+import io
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+_DELIMITERS = ";\t|,"  # a comma is the likeliest to stand inside cells, so it loses a tie
+_ROWS_TO_JUDGE, _ROWS_OF_DATA = 200, 3
+_FIGURE = re.compile(r"[-+($€£¥ ]*\.?\d[-+\d\s.,:/TZeE%)€]*")  # a number or a time
+_NO_FIGURE = re.compile(r"(?i)|-+|\?|#.*|n/?a|nan|null|none")
+_DECIMAL_COMMA = re.compile(r"-?[\d.]+,\d+")
+
+
+class _Row(NamedTuple):
+    cells: list[str]
+    end: int
+    """The number of its last line."""
+    after_gap: bool
+
+    @property
+    def words(self) -> int:
+        return len({cell for cell in self.cells if cell and not _FIGURE.fullmatch(cell)})
+
+
+@dataclass(frozen=True)
+class Layout:
+    delimiter: str
+    columns: list[str]
+    header_bytes: int
+    """The length of the header and of whatever stands above it."""
+
+    @classmethod
+    def of(cls, head: str, delimiter: str | None = None) -> "Layout":
+        """
+        >>> Layout.of("Sales\\n\\nday;sold\\n2024-01-01;1,5\\n2024-01-02;2,5\\n")
+        Layout(delimiter=';', columns=['day', 'sold'], header_bytes=16)
+        """
+        lines = list(islice(io.StringIO(head, newline=""), _ROWS_TO_JUDGE))
+        delimiter = delimiter or _delimiter(lines)
+        rows = _rows(lines, delimiter)
+        names, end = _header(rows) if rows else ([], 0)
+        columns = [name or f"Unnamed: {place}" for place, name in enumerate(names)]
+        return cls(delimiter, columns, len("".join(lines[:end]).encode()))
+
+
+def _rows(lines: list[str], delimiter: str) -> list[_Row]:
+    """Those that are not empty."""
+    reader, rows = csv.reader((line.removeprefix("\ufeff") for line in lines), delimiter=delimiter), []
+    after_gap = False
+    while True:
+        try:
+            cells = [cell.strip() for cell in next(reader)]
+        except csv.Error:  # a cell too long to be a name
+            continue
+        except StopIteration:
+            return rows
+        if any(cells):
+            rows.append(_Row(cells, reader.line_num, after_gap))
+        after_gap = not any(cells)
+
+
+def _usual_width(rows: list[_Row]) -> tuple[int, int]:
+    """With the number of rows that have it."""
+    widths = Counter(len(row.cells) for row in rows)
+    return max(widths.items(), key=lambda each: each[1], default=(1, 0))
+
+
+def _delimiter(lines: list[str]) -> str:
+    """The one that cuts the most rows into the same several cells."""
+    first, *others = [line.strip() for line in lines if line.strip()] or [""]
+    commas = [line for line in others if "," in line]
+    if commas and not set(first) & set(_DELIMITERS) and all(map(_DECIMAL_COMMA.fullmatch, commas)):
+        return ";"  # a single column
+
+    def merit(delimiter: str) -> tuple[int, int]:
+        rows = _rows(lines, delimiter)
+        width, count = _usual_width(rows)
+        return (count, 0) if width > 1 else (0, sum(len(row.cells) > 1 for row in rows) * 2 + (delimiter == ","))
+
+    return max(_DELIMITERS, key=merit)
+
+
+def _header(rows: list[_Row]) -> tuple[list[str], int]:
+    """The names, and the line that they end on: of the rows above the data, the one with the most words."""
+    width, _ = _usual_width(rows)
+    full = [row for row in rows if len(row.cells) == width]
+    data = _first_of_data(full)
+    above = [row for row in rows if row.end < data.end and len(row.cells) >= width - (width > 2)] if data else []
+    if data is None or not above:
+        first = next((row for row in full if sum(map(bool, row.cells)) > (width > 2)), full[0])
+        return ([f"column_{place + 1}" for place in range(width)], 0) if _is_data(first) else (first.cells, first.end)
+    # Notes such as "Source,ledger" are as wide as a table of two columns; elsewhere a later row holds units.
+    header = max(above, key=lambda row: (min(row.words, width), row.after_gap, row.end if width <= 2 else -row.end))
+    names = header.cells if any(header.cells[width:]) else header.cells[:width]
+    if len(names) < width:  # each row ends in a delimiter, or starts with a name of its own
+        names = ["", *names] if any(row.cells[-1] for row in full) else [*names, ""]
+    return names, header.end
+
+
+def _first_of_data(rows: list[_Row]) -> _Row | None:
+    """The first of several rows in a row that have figures wherever the later rows have."""
+    later = [row.cells for row in rows[len(rows) // 2 :][:20]]
+    figures = [
+        place
+        for place, column in enumerate(zip(*later, strict=True))
+        if sum(bool(_FIGURE.fullmatch(cell)) for cell in column) > len(column) / 2
+    ]
+
+    def fits(row: _Row) -> bool:
+        filled = [row.cells[place] for place in figures if not _NO_FIGURE.fullmatch(row.cells[place])]
+        return bool(filled) and all(map(_FIGURE.fullmatch, filled))
+
+    return next((row for at, row in enumerate(rows) if all(map(fits, rows[at : at + _ROWS_OF_DATA]))), None)
+
+
+def _is_data(row: _Row) -> bool:
+    """It has no word, and does not just number the columns."""
+    numbers = [int(cell) for cell in row.cells if cell.isdecimal() and len(cell) <= 4]
+    counts = len(numbers) == sum(map(bool, row.cells)) and numbers == list(range(numbers[0], numbers[-1] + 1))
+    return not row.words and not counts
