@@ -13,11 +13,12 @@ from monitor.config.schema import Config
 from monitor.decode.decoder import Decoder
 from monitor.decode.set_aside import SetAside
 from monitor.errors import InputError
-from monitor.infer.guess import SAMPLE_ROWS, infer
+from monitor.infer.guess import infer
 from monitor.labels.reports import ReportDecoder, filed_reports, joined
 from monitor.pipeline import Outcome, Pipeline
 from monitor.replays.runner import Order, run_replay
 from monitor.sources.opening import Source, open_source
+from monitor.sources.reading import Reading
 from monitor.sources.tables import TableLike, TableSource
 
 
@@ -87,10 +88,13 @@ def replay(
     batch_size: int | None = None,
     order: Order = "auto",
     encoding: str = "utf-8",
+    sheet: str | None = None,
+    time_format: str | None = None,
+    decimal: str | None = None,
 ) -> Result:
     """Run history through the live pipeline. With no config, one is inferred: see `Result.config`."""
-    history = open_source(source, encoding)
-    settings = load_config(infer(history.sample(SAMPLE_ROWS), history.name).config if config is None else config)
+    history = open_source(source, Reading(encoding, sheet, time_format, decimal))
+    settings = load_config(infer(history).config if config is None else config)
     outcomes = _Outcomes()
     replayed = run_replay(history, settings, [outcomes], order, batch_size)
     return Result(outcomes, settings, replayed.by_time, replayed.backtest)

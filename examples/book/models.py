@@ -50,7 +50,7 @@ def id3(folder):
 
 
 def noisy_loans(folder):
-    loans = generated.loans(open_source(folder / "bankloan.xls").table().to_pandas()[:5].astype(float))
+    loans = generated.loans(open_source(folder / "bankloan.xls").sample(5).to_pandas().astype(float))
     selected = classify(loans, "违约", select="coefficients", solver="liblinear", **NOTES_SPLIT)
     yield Figure("columns kept by their coefficients", ["地址", "其他负债"], selected["selected"])
     yield Figure("training accuracy", 0.6667, selected["train_accuracy"], 1e-4)

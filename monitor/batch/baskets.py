@@ -15,7 +15,8 @@ from monitor.batch.run import check
 from monitor.decode import cells
 from monitor.errors import InputError
 from monitor.sources.opening import Source, open_source
-from monitor.sources.tables import TableSource
+from monitor.sources.reading import Reading
+from monitor.sources.tables import TableSource, stacked
 from monitor.wording import counted
 
 _COLUMNS = ["if", "then", "support", "confidence", "lift", "leverage", "conviction"]
@@ -23,7 +24,7 @@ _COLUMNS = ["if", "then", "support", "confidence", "lift", "leverage", "convicti
 
 def rules(
     source: Source | Sequence[Collection[Any]], *, support: float = 0.1, confidence: float = 0.5,
-    longest: int | None = None, longest_then: int | None = None, encoding: str = "utf-8",
+    longest: int | None = None, longest_then: int | None = None, encoding: str = "utf-8", sheet: str | None = None,
 ) -> Result:  # fmt: skip
     """The rules that reach both thresholds, surest first. A row is a basket, and a file has no header.
 
@@ -32,7 +33,7 @@ def rules(
     (['milk'], ['tea'])
     """
     check(support=support, confidence=confidence, longest=longest, longest_then=longest_then)
-    name, rows = _read(source, encoding)
+    name, rows = _read(source, Reading(encoding, sheet))
     baskets = [basket for row in rows if (basket := {str(item).strip() for item in row if pd.notna(item)} - {""})]
     if not baskets:
         raise InputError(f"{name} has no baskets")
@@ -67,13 +68,13 @@ def _measures(support: float, confidence: float, of_then: float) -> tuple[float,
     return support, confidence, confidence / of_then, support - support / confidence * of_then, conviction
 
 
-def _read(source: Any, encoding: str) -> tuple[str, Iterable[Iterable[Any]]]:
+def _read(source: Any, reading: Reading) -> tuple[str, Iterable[Iterable[Any]]]:
     if isinstance(source, list | tuple) and all(isinstance(row, list | tuple | set | frozenset) for row in source):
         return "the baskets", source
-    opened = open_source(source, encoding)
+    opened = open_source(source, reading)
     if not isinstance(opened, TableSource):
         return opened.name, opened.rows()
-    table = opened.table()
+    table = stacked([batch.records.table for batch in opened.batches(opened.columns)] or [opened.sample(0)])
     if all(kind == "bool" for kind in table.schema.types):  # a column an item
         return opened.name, ([item for item, held in row.items() if held] for row in table.to_pylist())
     return opened.name, zip(*(cells.text(column).to_pylist() for column in table.columns), strict=True)

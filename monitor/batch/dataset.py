@@ -1,5 +1,6 @@
 """A table in memory, and what each of its columns is for."""
 
+import re
 from collections.abc import Mapping, Sequence
 from enum import Enum
 from functools import cached_property
@@ -11,19 +12,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from detectors.arrays import Array
+from monitor.batch.run import Run
 from monitor.decode import cells
+from monitor.decode.spelling import Spelling
 from monitor.errors import InputError
-from monitor.infer import guess
-from monitor.sources.batch import match_columns
-from monitor.sources.opening import Source, open_source
+from monitor.infer.profile import CODE, ENTITY, ID, POSITION, Profile
+from monitor.sources.batch import describe_position, match_columns
+from monitor.sources.opening import Opened, Source, open_source
+from monitor.sources.reading import Reading
+from monitor.sources.tables import stacked
+from monitor.wording import counted
 
 Names = str | Sequence[str] | None
 """Column names: a list, or one text with commas between them."""
 
 MOST_LEVELS = 50
 _SAMPLE_ROWS = 4096
-_NO_NUMBER = pa.array(["na", "n/a", "#n/a", "null", "none", "?", "-", "--"])
 _INEXACT = r"^[+-]?0\d|^\+|^-?\d{16,}$"  # as a number, such a cell would lose a sign or a digit
+_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|合计|总计):?")
 
 
 class Role(Enum):
@@ -32,12 +38,11 @@ class Role(Enum):
 
 
 class Dataset:
-    def __init__(self, source: Source, encoding: str = "utf-8") -> None:
-        opened = open_source(source, encoding)
-        self.name, self.cells = opened.name, opened.table()
-        if not len(self.cells):
-            raise InputError(f"{self.name} has no rows")
-        self.named(self.cells.column_names)
+    def __init__(self, source: Source, reading: Reading, run: Run) -> None:
+        opened = open_source(source, reading)
+        self.name, self.cells = opened.name, _without_margins(_load(opened, run), run)
+        self._spelling, self._time_format = Spelling(opened), reading.time_format
+        self._settled: dict[str, Any] = {}
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -49,15 +54,25 @@ class Dataset:
             names = [names] if names in present else names.split(",")
         return list(dict.fromkeys(match_columns([str(name) for name in names or ()], present, self.name)))
 
-    def column(self, name: str) -> pa.ChunkedArray:
-        return self.cells[self.named([name])[0]]
+    def column(self, name: str) -> Any:
+        """Its cells; or its times or numbers, if it takes the whole column to read them."""
+        name = name if name in self.guesses else self.named([name])[0]
+        if name not in self._settled:
+            column, guess = self.cells[name], self.guesses[name]
+            if guess.is_time and (form := self._spelling.time_format(name, column)):
+                times, faults = cells.times(column, form)
+                column = pa.array(times, pa.timestamp("us"), mask=faults != 0)
+            elif guess.numeric and (decimal := self._spelling.decimal(name, column)):
+                column = pa.array(cells.numbers(column, decimal)[0], from_pandas=True)
+            self._settled[name] = column
+        return self._settled[name]
 
     def text(self, name: str) -> "pd.Series[Any]":
-        return pd.Series(cells.text(self.column(name)).to_pandas())
+        return pd.Series(cells.text(self.cells[self.named([name])[0]]).to_pandas())
 
     def ids(self, name: str | None) -> "pd.Series[Any]":
         """Each row's cell in that column, or its position from 0."""
-        return pd.Series(np.arange(len(self))) if name is None else _typed(self.column(name))
+        return pd.Series(np.arange(len(self))) if name is None else _typed(self.cells[self.named([name])[0]])
 
     def with_columns(self, added: Mapping[str, Array]) -> pd.DataFrame:
         """The table as it came, and after it the added columns, none of which replaces one of its own."""
@@ -69,12 +84,12 @@ class Dataset:
         return frame
 
     @cached_property
-    def guesses(self) -> dict[str, guess._Column]:
+    def guesses(self) -> dict[str, Profile]:
         rows = np.arange(len(self))
         if len(self) > _SAMPLE_ROWS:
             rows = np.sort(np.random.default_rng(0).choice(len(self), _SAMPLE_ROWS, replace=False))
         sample = self.cells.take(rows)
-        return {name: guess._Column(name, _without_fillers(sample[name])) for name in sample.column_names}
+        return {name: Profile(name, sample[name], self._time_format) for name in sample.column_names}
 
     def role(self, name: str) -> Role:
         column = self.guesses[name]
@@ -86,8 +101,8 @@ class Dataset:
             return Role.TIME
         if not column.is_name:
             return Role.COUNTER if column.monotonic and self._counts_rows(name) else Role.NUMBER
-        identifies = column.parts[-1] in guess._ID or (column.numeric and column.parts[-1] not in guess._CODE)
-        descriptive = not column.numeric and not column.words & guess._ENTITY
+        identifies = column.parts[-1] in ID | POSITION or (column.numeric and column.parts[-1] not in CODE)
+        descriptive = not column.numeric and not column.words & ENTITY
         few = column.distinct <= MOST_LEVELS or (descriptive and column.distinct < column.filled / 10)
         return Role.CATEGORY if few and column.distinct < column.filled and not identifies else Role.ID
 
@@ -99,12 +114,39 @@ class Dataset:
         return values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
-def _without_fillers(column: pa.ChunkedArray) -> Any:
-    """However many cells say "n/a", a column of numbers is still one."""
-    if column.type not in (pa.string(), pa.large_string()):
-        return column
-    text = cells.text(column)
-    return pc.if_else(pc.is_in(pc.ascii_lower(text), _NO_NUMBER), None, text)
+def _load(source: Opened, run: Run) -> pa.Table:
+    """A row that cannot be read keeps its place, with every cell missing."""
+    parts, unread, first = [], 0, ""
+    for records, origin, locate in source.batches(source.columns):
+        parts.append(records.table)
+        unread += len(records.malformed)
+        if records.malformed and not first:
+            row = min(records.malformed)
+            place = describe_position(locate(int(origin[row]), int(records.offset[row])))
+            first = f"{place}: {records.malformed[row].reason.replace('_', ' ')}"
+    if sum(map(len, parts)) == unread:
+        raise InputError(f"{source.name} has no rows" + f" that can be read; the first is {first}" * bool(unread))
+    if unread:
+        run.note(
+            f"{counted(unread, 'row')} could not be read, and {'has' if unread == 1 else 'have'} no values: {first}."
+        )
+    return stacked(parts)
+
+
+def _without_margins(table: pa.Table, run: Run) -> pa.Table:
+    """Without what a spreadsheet leaves around a table: empty columns that have no name, and a row of totals."""
+    unnamed = [name for name in table.column_names if name.startswith("Unnamed: ")]
+    table = table.drop_columns([name for name in unnamed if cells.text(table[name]).null_count == len(table)])
+    for column in filter(cells.is_text, table.columns):
+        last = column[-1].as_py() or ""
+        if (
+            len(table) > 1
+            and _TOTAL.fullmatch(last.strip())
+            and pc.equal(column, last).combine_chunks().true_count == 1
+        ):
+            run.note(f"The last row, {last!r}, was left out as a row of totals.")
+            return table[:-1]
+    return table
 
 
 def _typed(column: pa.ChunkedArray) -> "pd.Series[Any]":
@@ -112,7 +154,7 @@ def _typed(column: pa.ChunkedArray) -> "pd.Series[Any]":
     if column.type in (pa.string(), pa.large_string()):
         text = cells.text(column)
         for kind in () if pc.match_substring_regex(text, _INEXACT).true_count else (pa.int64(), pa.float64()):
-            if (parsed := cells._cast(text, kind)) is not None:
+            if (parsed := cells.cast(text, kind)) is not None:
                 column = parsed
                 break
     whole = pa.types.is_integer(column.type) and column.null_count

@@ -9,7 +9,7 @@ import typer
 from typer import Context, Option
 
 from monitor.cli import batch_options as o
-from monitor.cli.options import Encoding
+from monitor.cli.options import Decimal, Encoding, Sheet, TimeFormat
 from monitor.errors import InputError
 from monitor.report.option import Report
 
@@ -22,7 +22,7 @@ def _methods(names: str) -> Any:
 
 @app.command()
 def outliers(
-    context: Context, file: o.File,
+    context: Context, files: o.Files,
     method: Annotated[str, _methods(
         "auto zscore iqr kmeans kmeans_distance half_space_trees isolation_forest arima gaussian_mixture dbscan "
         "lof one_class_svm autoencoder vote"
@@ -41,8 +41,8 @@ def outliers(
     trees: o.Trees = None, depth: o.Depth = None, order: o.Order = None, components: o.Components = None,
     eps: o.Eps = None, min_points: o.MinPoints = None, neighbours: o.Neighbours = None, gamma: o.Gamma = None,
     hidden: o.Hidden = None, scale: o.Scale = None,
-    seed: o.Seed = 0, encoding: Encoding = "utf-8", json: o.Json = False, output: o.Output = None,
-    report: Report = None,
+    seed: o.Seed = 0, json: o.Json = False, output: o.Output = None, report: Report = None,
+    encoding: Encoding = "utf-8", sheet: Sheet = None, time_format: TimeFormat = None, decimal: Decimal = None,
 ) -> None:  # fmt: skip
     """Rank the rows that stand out, with reasons."""
     _run(context)
@@ -50,7 +50,7 @@ def outliers(
 
 @app.command()
 def cluster(
-    context: Context, file: o.File,
+    context: Context, files: o.Files,
     method: Annotated[str, _methods("kmeans hierarchical dbscan mean_shift spectral")] = "kmeans",
     k: Annotated[int | None, Option(metavar="N", help="The number of clusters; else chosen by silhouette.")] = None,
     id: o.Id = None, columns: o.Columns = None, categories: o.Categories = None, labels: o.Labels = None,
@@ -58,8 +58,8 @@ def cluster(
     linkage: Annotated[str | None, Option(metavar="L", help="ward, average, complete or single.")] = None,
     bandwidth: Annotated[float | None, Option(metavar="X", help="mean_shift: the radius of its kernel.")] = None,
     eps: o.Eps = None, min_points: o.MinPoints = None, neighbours: o.Neighbours = None, scale: o.Scale = None,
-    seed: o.Seed = 0, encoding: Encoding = "utf-8", json: o.Json = False, output: o.Output = None,
-    report: Report = None,
+    seed: o.Seed = 0, json: o.Json = False, output: o.Output = None, report: Report = None,
+    encoding: Encoding = "utf-8", sheet: Sheet = None, time_format: TimeFormat = None, decimal: Decimal = None,
 ) -> None:  # fmt: skip
     """Group the rows."""
     _run(context)
@@ -67,7 +67,7 @@ def cluster(
 
 @app.command()
 def series(
-    context: Context, file: o.File,
+    context: Context, files: o.Files,
     method: Annotated[str, _methods(
         "arima ar ma arma sarima moving_average smoothing trend decompose arch garch"
     )] = "arima",
@@ -82,8 +82,8 @@ def series(
     seasonal: Annotated[str | None, Option(metavar="P,D,Q", help="sarima: the seasonal order.")] = None,
     window: Annotated[int | None, Option(metavar="N", help="moving_average: the points in each mean.")] = None,
     lags: Annotated[int | None, Option(metavar="N", help="arch, garch: the past errors in the variance.")] = None,
-    degree: o.Degree = None, encoding: Encoding = "utf-8", json: o.Json = False, output: o.Output = None,
-    report: Report = None,
+    degree: o.Degree = None, json: o.Json = False, output: o.Output = None, report: Report = None,
+    encoding: Encoding = "utf-8", sheet: Sheet = None, time_format: TimeFormat = None, decimal: Decimal = None,
 ) -> None:  # fmt: skip
     """Test a time series, model it, find its anomalies and forecast it."""
     _run(context)
@@ -91,13 +91,13 @@ def series(
 
 @app.command()
 def rules(
-    context: Context, file: o.File,
+    context: Context, files: o.Files,
     support: Annotated[float, Option(metavar="X", help="The least share of baskets that hold an itemset.")] = 0.1,
     confidence: Annotated[float, Option(metavar="X", help="The least confidence of a rule.")] = 0.5,
     longest: Annotated[int | None, Option(metavar="N", help="The most items in an itemset.")] = None,
     longest_then: Annotated[int | None, Option(metavar="N", help="The most items that a rule concludes.")] = None,
-    encoding: Encoding = "utf-8", json: o.Json = False, output: o.Output = None,
-    report: Report = None,
+    json: o.Json = False, output: o.Output = None, report: Report = None,
+    encoding: Encoding = "utf-8", sheet: Sheet = None,
 ) -> None:  # fmt: skip
     """Find association rules by Apriori: a basket a row, and no header."""
     _run(context)
@@ -105,7 +105,7 @@ def rules(
 
 @app.command()
 def classify(
-    context: Context, file: o.File, target: o.Target,
+    context: Context, files: o.Files, target: o.Target,
     method: Annotated[str, _methods("logistic id3 c45 cart forest svm naive_bayes bayes_network neural")] = "logistic",
     id: o.Id = None, columns: o.Columns = None, categories: o.Categories = None, predict: o.Predict = None,
     folds: o.Folds = 5, holdout: o.Holdout = None,
@@ -114,8 +114,8 @@ def classify(
     solver: Annotated[str | None, Option(metavar="NAME", help="logistic: newton-cholesky, lbfgs or liblinear.")] = None,
     prune: Annotated[bool | None, Option("--prune/--no-prune", help="id3, c45: on by default.")] = None,
     depth: o.Depth = None, trees: o.Trees = None, gamma: o.Gamma = None, hidden: o.Hidden = None,
-    seed: o.Seed = 0, encoding: Encoding = "utf-8", json: o.Json = False, output: o.Output = None,
-    report: Report = None,
+    seed: o.Seed = 0, json: o.Json = False, output: o.Output = None, report: Report = None,
+    encoding: Encoding = "utf-8", sheet: Sheet = None, time_format: TimeFormat = None, decimal: Decimal = None,
 ) -> None:  # fmt: skip
     """Learn to predict a class."""
     _run(context)
@@ -123,15 +123,15 @@ def classify(
 
 @app.command()
 def regress(
-    context: Context, file: o.File, target: o.Target,
+    context: Context, files: o.Files, target: o.Target,
     method: Annotated[str, _methods("linear polynomial ridge pcr pls tree forest neural")] = "linear",
     id: o.Id = None, columns: o.Columns = None, categories: o.Categories = None, predict: o.Predict = None,
     folds: o.Folds = 5, holdout: o.Holdout = None,
     alpha: Annotated[float | None, Option(metavar="X", help="ridge: the penalty; else it is chosen.")] = None,
     degree: o.Degree = None, components: o.Components = None, depth: o.Depth = None, trees: o.Trees = None,
     hidden: o.Hidden = None,
-    seed: o.Seed = 0, encoding: Encoding = "utf-8", json: o.Json = False, output: o.Output = None,
-    report: Report = None,
+    seed: o.Seed = 0, json: o.Json = False, output: o.Output = None, report: Report = None,
+    encoding: Encoding = "utf-8", sheet: Sheet = None, time_format: TimeFormat = None, decimal: Decimal = None,
 ) -> None:  # fmt: skip
     """Learn to predict a quantity."""
     _run(context)
@@ -142,23 +142,23 @@ def _run(context: Context) -> None:
     from monitor.cli import batch_output, console
     from monitor.report.batch_page import batch_page
     from monitor.report.render import report_file
-    from monitor.sources.pipes import spooled
+    from monitor.sources.stored import data_files
     from monitor.table_files import table_writer
 
     options = {name: value for name, value in context.params.items() if value is not None}
-    file, output, as_json = Path(options.pop("file")), options.pop("output", None), options.pop("json")
+    files, output, as_json = [*map(Path, options.pop("files"))], options.pop("output", None), options.pop("json")
     report = options.pop("report", None)
     options |= {name: _order(name, options[name]) for name in ("order", "seasonal") if name in options}
     console.announce_compiling()
     with contextlib.ExitStack() as stack:
-        inputs = [file, Path(options.get("predict", file))]
+        inputs = data_files([*files, Path(options.get("predict", files[0]))])
         write = stack.enter_context(table_writer(Path(output), inputs)) if output else None
         write_report = stack.enter_context(report_file(Path(report), inputs)) if report else None
-        result = getattr(batch, str(context.info_name))(stack.enter_context(spooled(file)), **options)
+        result = getattr(batch, str(context.info_name))(files, **options)
         if write:
             write(result.rows)
         if write_report:
-            write_report(batch_page(result, file))
+            write_report(batch_page(result, files[0]))
     if as_json:
         batch_output.print_json(result)
     else:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-File = Annotated[Path, Argument(metavar="FILE", help="CSV, Excel, Parquet or JSON; - is standard input.")]
+Files = Annotated[list[Path], Argument(metavar="FILE...", help="Files or folders; - is standard input.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Output = Annotated[Path | None, Option(metavar="F", help="Write each row's result: .csv, .xlsx or .parquet.")]
 Seed = Annotated[int, Option(metavar="N", help="Seeds whatever is random.")]

@@ -5,19 +5,21 @@ from typing import Annotated
 
 from typer import Argument
 
-from monitor.cli.options import ConfigFile, Encoding
+from monitor.cli.options import ConfigFile, Decimal, Encoding, Sheet, TimeFormat
 
 
 def init(
-    file: Annotated[Path, Argument(metavar="FILE", help="A sample of the events.")], encoding: Encoding = "utf-8"
-) -> None:
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="A sample of the events; - is standard input.")],
+    encoding: Encoding = "utf-8", sheet: Sheet = None, time_format: TimeFormat = None, decimal: Decimal = None,
+) -> None:  # fmt: skip
     """Print a commented config, inferred from a sample file."""
-    from monitor.infer.guess import SAMPLE_ROWS, infer
+    from monitor.infer.guess import infer
     from monitor.infer.render import commented_config
     from monitor.sources.files import FileSource
+    from monitor.sources.reading import Reading
 
-    source = FileSource([file], encoding)
-    print(commented_config(infer(source.sample(SAMPLE_ROWS), source.name), file.name.partition(".")[0]), end="")
+    inferred = infer(FileSource(files, Reading(encoding, sheet, time_format, decimal)))
+    print(commented_config(inferred, files[0].name.partition(".")[0].strip("-")), end="")
 
 
 def check(config: ConfigFile) -> None:

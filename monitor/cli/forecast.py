@@ -5,24 +5,26 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from monitor.cli.options import Encoding
+from monitor.cli.options import Decimal, Encoding, Sheet, TimeFormat
 from monitor.report.option import Report
 
 _ROWS_SHOWN = 10  # when they all go to a file
 
 
 def forecast(
-    file: Annotated[Path, Argument(metavar="FILE", help="The series; - is standard input.")],
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Files or folders; - is standard input.")],
     horizon: Annotated[int, Option(metavar="N", help="How many steps ahead.")],
     time: Annotated[str | None, Option(metavar="C", help="The column of times. Inferred if not given.")] = None,
     value: Annotated[str | None, Option(metavar="C", help="The column to forecast. Inferred if not given.")] = None,
     key: Annotated[str | None, Option(metavar="C", help="The column that tells series apart.")] = None,
     output: Annotated[Path | None, Option(metavar="F", help="Write the forecasts: .csv, .parquet or .xlsx.")] = None,
     report: Report = None,
-    time_format: Annotated[str | None, Option(metavar="FORM", help="If not ISO 8601, such as %d/%m/%Y.")] = None,
     time_zone: Annotated[str | None, Option(metavar="ZONE", help="Whose clock the seasons follow.")] = None,
     exact: Annotated[bool, Option("--exact", help="Fit ARIMA by exact likelihood, which is far slower.")] = False,
     encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
+    time_format: TimeFormat = None,
+    decimal: Decimal = None,
 ) -> None:
     """Forecast each series, with intervals and a backtest."""
     import contextlib
@@ -32,21 +34,23 @@ def forecast(
     from monitor.forecasting.summary import summary, table
     from monitor.report.forecast_page import forecast_page
     from monitor.report.render import report_file
-    from monitor.sources.pipes import spooled
+    from monitor.sources.reading import Reading
+    from monitor.sources.stored import data_files
     from monitor.table_files import write_table
     from monitor.wording import counted
 
     console.announce_compiling()
-    reporting = report_file(report, [file]) if report else contextlib.nullcontext()
-    with reporting as write_report, spooled(file) as path, console.progress_bar("Forecasting") as advance:
+    reading, inputs = Reading(encoding, sheet, time_format, decimal), data_files(files)
+    reporting = report_file(report, inputs) if report else contextlib.nullcontext()
+    with reporting as write_report, console.progress_bar("Forecasting") as advance:
         made = forecast_series(
-            path, horizon, time=time, value=value, key=key, time_format=time_format, time_zone=time_zone,
-            encoding=encoding, exact=exact, on_progress=advance,
+            files, horizon, time=time, value=value, key=key, time_zone=time_zone, reading=reading,
+            exact=exact, on_progress=advance,
         )  # fmt: skip
         if write_report:
-            write_report(forecast_page(made, file.name))
+            write_report(forecast_page(made, ", ".join(file.name for file in files)))
     if output:
-        write_table(made.frame, output, inputs=[file])
+        write_table(made.frame, output, inputs=inputs)
     print(*table(made, _ROWS_SHOWN if output else None), "", *summary(made), sep="\n")
     if output:
         console.notes.print(f"Wrote {counted(len(made.frame), 'row')} to {output}.", style="dim")

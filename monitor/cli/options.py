@@ -1,9 +1,15 @@
 """Options that several commands take."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
 ConfigFile = Annotated[Path, Option("--config", "-c", metavar="CONFIG", help="The YAML config.")]
-Encoding = Annotated[str, Option(metavar="NAME", help="The text encoding of the input, such as utf-16 or gbk.")]
+Encoding = Annotated[str, Option(metavar="NAME", help="The input's text encoding, such as cp1252 or gbk.")]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet; else the first that holds a table.")]
+TimeFormat = Annotated[
+    str | None,
+    Option(metavar="FORM", help="If the file does not show it: day-first, month-first, epoch, excel, or as %d/%m/%Y."),
+]
+Decimal = Annotated[Literal["point", "comma"] | None, Option(help="The decimal mark, if the file does not show it.")]

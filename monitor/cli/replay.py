@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from monitor.cli.options import Encoding
+from monitor.cli.options import Decimal, Encoding, Sheet, TimeFormat
 from monitor.report.option import Report
 
 
 def replay(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="The history; - is standard input.")],
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Files or folders; - is standard input.")],
     config: Annotated[Path | None, Option("--config", "-c", metavar="CONFIG", help="Inferred if not given.")] = None,
     scores: Annotated[Path | None, Option(metavar="F", help="Write each row's scores: .parquet or .csv.")] = None,
     alerts: Annotated[Path | None, Option(metavar="F", help="Write the alerts: .jsonl.")] = None,
@@ -23,6 +23,9 @@ def replay(
     ] = "auto",
     batch_size: Annotated[int | None, Option(metavar="N", help="Rows at a time; it never changes a score.")] = None,
     encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
+    time_format: TimeFormat = None,
+    decimal: Decimal = None,
 ) -> None:
     """Run history through the live pipeline. It pages nobody."""
     import contextlib
@@ -30,7 +33,7 @@ def replay(
     from monitor.cli import console
     from monitor.cli.summary import Summary
     from monitor.config.load import load_config
-    from monitor.infer.guess import SAMPLE_ROWS, infer
+    from monitor.infer.guess import infer
     from monitor.infer.render import plain_config
     from monitor.replays.outputs import open_outputs
     from monitor.replays.runner import run_replay
@@ -38,20 +41,20 @@ def replay(
     from monitor.report.render import report_file
     from monitor.report.stream_page import replay_page
     from monitor.sources.files import FileSource
-    from monitor.sources.pipes import spooled
+    from monitor.sources.reading import Reading
     from monitor.state.warm import warming
     from monitor.telemetry.history import openmetrics_file
 
     console.announce_compiling()
     settings = load_config(config) if config else None
     with contextlib.ExitStack() as stack:
-        history = FileSource([stack.enter_context(spooled(file)) for file in files], encoding)
+        history = FileSource(files, Reading(encoding, sheet, time_format, decimal))
         if not settings:
-            inferred = infer(history.sample(SAMPLE_ROWS), history.name)
+            inferred = infer(history)
             console.results.print(f"Inferred this config (`monitor init` prints it in full):\n{plain_config(inferred)}")
             settings = load_config(inferred.config)
         save = stack.enter_context(warming(state)) if state else None
-        inputs = [*files, *filter(None, [config])]
+        inputs = [*history.paths, *filter(None, [config])]
         outputs = [*stack.enter_context(open_outputs(scores, alerts, set_aside, inputs))]
         inputs += filter(None, [scores, alerts, set_aside])
         if openmetrics:

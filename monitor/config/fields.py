@@ -1,28 +1,50 @@
 """Which column plays which role."""
 
 from collections import Counter
-from typing import Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from monitor.config.section import Name, Names, Section, Zone
+
+
+def known_time_format(given: str) -> str:
+    if "%" not in given and given not in ("day-first", "month-first", "epoch", "excel"):
+        raise ValueError(f"{given!r} is not day-first, month-first, epoch, excel or a pattern such as '%d/%m/%Y %H:%M'")
+    return given
 
 
 class Fields(Section):
     """A column that is not named here is never read by a model."""
 
     time: Name | None = None
-    time_format: Name | None = None
+    """When the event happened: a date, a time or an epoch number."""
+    time_of_day: Name | None = None
+    """The clock time, where `time` holds only the date."""
+    time_format: Annotated[Name, AfterValidator(known_time_format)] | None = None
+    """`day-first`, `month-first`, `epoch`, `excel` or a pattern such as `%d/%m/%Y`. A file usually shows it."""
     time_zone: Zone = "UTC"
+    """The zone of times that name none, and whose clock the seasons follow."""
     id: Name | None = None
+    """The event's id. A repeated one is a redelivery, and counts once."""
     key: Name | None = None
+    """The entity or the series. Each has its own history and incidents."""
     entities: Names = ()
+    """Further entities with a history of their own, such as the merchant."""
     values: Names = Field(min_length=1)
+    """The numbers to watch."""
+    decimal: Literal["point", "comma"] | None = None
+    """The decimal mark, which settles cells such as `1,234`. A file usually shows it."""
     categories: Names = ()
+    """What kind of event it is."""
     currency: Name | None = None
+    """Amounts are compared only within one currency."""
     status: Name | None = None
+    """Approved, declined and the like."""
     latitude: Name | None = None
+    """Where the event took place, in degrees north."""
     longitude: Name | None = None
+    """Where the event took place, in degrees east."""
 
     @property
     def texts(self) -> list[str]:
@@ -32,13 +54,16 @@ class Fields(Section):
 
     @property
     def columns(self) -> list[str]:
-        return [name for name in (self.time, *self.texts, *self.values, self.latitude, self.longitude) if name]
+        named = (self.time, self.time_of_day, *self.texts, *self.values, self.latitude, self.longitude)
+        return [name for name in named if name]
 
     @model_validator(mode="after")
     def _one_role_each(self) -> Self:
         for name, count in Counter(self.columns).items():
             if count > 1:
                 raise ValueError(f"{name!r} is named {count} times; a column plays one role")
+        if self.time_of_day and not self.time:
+            raise ValueError("time_of_day needs time, for the date")
         if bool(self.latitude) != bool(self.longitude):
             raise ValueError("latitude and longitude are named together")
         return self

@@ -35,7 +35,9 @@ class Decoder:
     def decode(self, batch: Batch) -> Events:
         fields, records = self.fields, batch.records
         count = len(records.offset)
-        column = defaultdict(lambda: pa.nulls(count), zip(records.table.schema.names, records.table.columns, strict=True))
+        column = defaultdict(
+            lambda: pa.nulls(count), zip(records.table.schema.names, records.table.columns, strict=True)
+        )
 
         faults = np.zeros((count, FIRST_VALUE + len(fields.values)), np.int8, order="F")
         time = np.zeros(count, np.int64)

@@ -95,7 +95,7 @@ class Spelling:
     def _order(self, name: str) -> str:
         shown: Counter[str] = Counter()
         seen: dict[str, set[int]] = {"first": set(), "year": set()}
-        examples = {}
+        examples: dict[str, str] = {}
         for text in self._whole_column(name):
             text = pc.replace_substring_regex(text, r"[ T,]+\d\d?:.*", "").dictionary_encode()
             parts = pc.extract_regex(text.dictionary, dates.NUMERIC_DATE).to_pylist()
@@ -166,7 +166,9 @@ def _has_numeric_dates(column: Any) -> bool:
         return False
     text = cells.text(column)
     starts = pc.binary_slice(text.view(pa.binary()), 0, 3).view(pa.string())  # far quicker than the pattern
-    return bool(pc.ascii_is_decimal(starts).false_count and pc.match_substring_regex(text, dates.NUMERIC_DATE).true_count)
+    return bool(
+        pc.ascii_is_decimal(starts).false_count and pc.match_substring_regex(text, dates.NUMERIC_DATE).true_count
+    )
 
 
 def _order_of(first: int, second: int, mark: str) -> str:

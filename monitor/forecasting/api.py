@@ -14,8 +14,8 @@ from monitor.errors import InputError
 from monitor.forecasting.columns import choose_columns
 from monitor.forecasting.history import History, read_histories
 from monitor.forecasting.result import Forecasts, SeriesForecast, describe_left_out
-from monitor.infer.guess import SAMPLE_ROWS
 from monitor.sources.opening import Source, open_source
+from monitor.sources.reading import PLAIN, Reading
 
 LONGEST_HORIZON, MOST_ROWS = 10_000, 20_000_000
 _LAST_TIME = int(np.datetime64("9999-01-01", "us").astype(np.int64))
@@ -24,7 +24,8 @@ _LAST_TIME = int(np.datetime64("9999-01-01", "us").astype(np.int64))
 def forecast(
     source: "Source | pd.Series[Any]", horizon: int, *,
     time: str | None = None, value: str | None = None, key: str | None = None,
-    time_format: str | None = None, time_zone: str | None = None, encoding: str = "utf-8", exact: bool = False,
+    time_zone: str | None = None, exact: bool = False,
+    encoding: str = "utf-8", sheet: str | None = None, time_format: str | None = None, decimal: str | None = None,
 ) -> pd.DataFrame:  # fmt: skip
     """The next `horizon` points of each series: `key`, `time`, `forecast`, and a 95% interval, `lower` to `upper`.
 
@@ -37,8 +38,8 @@ def forecast(
     1 2025-02-01      13.0
     """
     made = forecast_series(
-        source, horizon, time=time, value=value, key=key, time_format=time_format, time_zone=time_zone,
-        encoding=encoding, exact=exact,
+        source, horizon, time=time, value=value, key=key, time_zone=time_zone, exact=exact,
+        reading=Reading(encoding, sheet, time_format, decimal),
     )  # fmt: skip
     if made.left_out:
         warnings.warn(describe_left_out(made.left_out), stacklevel=2)
@@ -48,20 +49,18 @@ def forecast(
 def forecast_series(
     source: "Source | pd.Series[Any]", horizon: int, *,
     time: str | None = None, value: str | None = None, key: str | None = None,
-    time_format: str | None = None, time_zone: str | None = None, encoding: str = "utf-8", exact: bool = False,
+    time_zone: str | None = None, exact: bool = False, reading: Reading = PLAIN,
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> Forecasts:  # fmt: skip
     """As `forecast`, with each series' history, models and backtest."""
     if isinstance(horizon, bool) or not isinstance(horizon, numbers.Integral) or not 1 <= horizon <= LONGEST_HORIZON:
         raise InputError(f"the horizon must be a whole number from 1 to {LONGEST_HORIZON:,}, not {horizon!r}")
-    table = open_source(_with_plain_times(source), encoding)
-    if not len(sample := table.sample(SAMPLE_ROWS)):
-        raise InputError(f"{table.name} has no rows")
-    columns = choose_columns(sample, table.name, time, value, key, time_format, time_zone)
+    table = open_source(_with_plain_times(source), reading)
+    columns = choose_columns(table, time, value, key, time_zone)
     left_out = Counter[str]()
     histories = list(read_histories(table, columns, left_out))
     if not histories:
-        advice = " Times that are not ISO 8601 need a time format, such as '%d/%m/%Y'." * bool(left_out["bad time"])
+        advice = " These times need a time format, such as --time-format '%d/%m/%Y'." * bool(left_out["bad time"])
         raise InputError(f"{table.name} has no series to forecast. {describe_left_out(+left_out)}{advice}")
     if len(histories) * horizon > MOST_ROWS:
         raise InputError(f"{len(histories):,} series with a horizon of {horizon:,} make over {MOST_ROWS:,} rows")

@@ -15,14 +15,14 @@ from detectors.forecast.steps import SECOND
 from monitor.config.fields import Fields
 from monitor.decode import cells
 from monitor.errors import InputError
-from monitor.infer.guess import infer
-from monitor.sources.batch import match_columns
+from monitor.infer.profile import LEAST_EPOCH, Profile
+from monitor.infer.roles import SAMPLE_ROWS, Roles
+from monitor.sources.batch import listed, match_columns
+from monitor.sources.opening import Opened
 
-_DIGIT_DATES = {"%Y%m%d": (1900_01_01, 2200_01_01), "%Y%m": (1900_01, 2200_01)}
 _MOST_DISTINCT = 0.8
 _NAMES_SERIES = re.compile(r"(?i)(^|[\W_])(id|key|series|metric|host|sensor|device|name)$")
 _COUNTS_TIME = re.compile(r"(?i)year|quarter|month|week|day|hour|period|step|t")
-_LEAST_EPOCH = 1e8  # smaller numbers count something, such as years or steps
 
 
 @dataclass(frozen=True)
@@ -50,19 +50,27 @@ class Columns:
 
 
 def choose_columns(
-    sample: pa.Table, source: str, time: str | None, value: str | None, key: str | None,
-    time_format: str | None, time_zone: str | None,
-) -> Columns:  # fmt: skip
+    source: Opened, time: str | None, value: str | None, key: str | None, time_zone: str | None
+) -> Columns:
     """Those that are not named are inferred."""
-    time, value, key = (name and match_columns([name], sample.column_names, source)[0] for name in (time, value, key))
-    if not (time and value and key):
-        time, value, key = _inferred(sample, source, time, value, key, time_format)
-    clock = sample[time]
-    numbers, faults = cells.numbers(clock)
-    numbers = numbers[faults == cells.Fault.NONE] if np.mean(faults == cells.Fault.NONE) > 0.5 else numbers[:0]
-    time_format = time_format or _digit_date(numbers)
-    counted = not time_format and len(numbers) > 0 and bool(np.median(numbers) < _LEAST_EPOCH)
-    named = {"time": time, "values": [value], "key": key, "time_format": time_format, "time_zone": time_zone or "UTC"}
+    if not len(sample := source.sample(SAMPLE_ROWS)):
+        raise InputError(f"{source.name} has no rows")
+    time, value, key = (name and match_columns([name], source.columns, source.name)[0] for name in (time, value, key))
+    match_columns([name for name in (time, value, key) if name], sample.column_names, source.name)
+    roles = Roles(source, sample)
+    time = time or _time(roles, source.name, [value, key])
+    value = value or _value(roles, source.name, [time, key])
+    time_of_day, clock = roles.time_of_day(time), sample[time]
+    key = key or _key(roles, sample.select([time, *filter(None, [time_of_day])]), [time, value])
+    time_format, profile = roles.time_format(time), Profile(time, clock)
+    counted = not time_format and profile.numeric and bool(np.median(profile.known) < LEAST_EPOCH)
+    named: dict[str, Any] = {
+        "time": time,
+        "time_of_day": time_of_day,
+        "time_format": time_format,
+        "time_zone": time_zone or "UTC",
+    }
+    named |= {"values": [value], "key": key}
     fields = _validated(named)
     # The column's own zone may be a bare offset, which a config could not name.
     zone = "UTC" if counted else time_zone or getattr(clock.type, "tz", None) or "UTC"
@@ -82,47 +90,27 @@ def _validated(named: dict[str, Any]) -> Fields:
         raise InputError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
 
 
-def _digit_date(numbers: Any) -> str | None:
-    """The format of dates that are written as one number, such as 20240131."""
-    for form, (first, last) in _DIGIT_DATES.items():
-        dated = len(numbers) and first <= numbers.min() and numbers.max() < last
-        if dated and not cells.times(pa.array(numbers), form)[1].any():
-            return form
-    return None
+def _time(roles: Roles, source: str, taken: list[str | None]) -> str:
+    if roles.time and roles.time.name not in taken:
+        return roles.time.name
+    others = [each.name for each in roles.everything if each.name not in taken]
+    if counting := next(filter(_COUNTS_TIME.fullmatch, others), None):
+        return counting
+    raise InputError(f"{source} has no column that plainly holds times; name one of {listed(others)} as the time")
 
 
-def _inferred(
-    sample: pa.Table, source: str, time: str | None, value: str | None, key: str | None, time_format: str | None
-) -> tuple[str, str, str | None]:
-    """Columns that are named take names that leave the inference no doubt, or are hidden from it."""
-    others = [name for name in sample.column_names if name not in (time, value, key)]
-    if time and value and not others:
-        return time, value, key
-    shown = {name: sample[name] for name in others if sample.column_names.count(name) == 1}
-    if time:
-        times, faults = cells.times(sample[time], time_format)
-        shown = {"time\0": pa.chunked_array([pa.array(times, pa.timestamp("us"), mask=faults != 0)]), **shown}
-    if value:
-        shown["value\0"] = pa.chunked_array([np.arange(len(sample)) % 2 + 0.5])
-    try:
-        config = infer(pa.table(shown), source).config
-    except InputError as error:
-        advice = str(error).partition("; write a config")
-        hint = "; name that column as the time, and give a time format such as '%d/%m/%Y %H:%M'" * bool(advice[1])
-        raise InputError(advice[0] + hint) from None
-    fields = config["fields"]
-    if not (time := time or fields.get("time")):
-        if counting := next(filter(_COUNTS_TIME.fullmatch, others), None):
-            return _inferred(sample, source, counting, value, key, time_format)
-        raise InputError(f"{source} has no column that plainly holds times; name one of {_listed(others)} as the time")
-    if not value and len(fields["values"]) > 1:
-        raise InputError(f"{source} has numbers in {_listed(fields['values'])}; name one of them as the value")
-    # A column such as a weekday or a remark splits a table too, but series share their times or have a telling name.
-    found = fields.get("key")
-    if not key and found and (len(sample[time].unique()) < _MOST_DISTINCT * len(sample) or _NAMES_SERIES.search(found)):
-        key = found
-    return time, value or fields["values"][0], key
+def _value(roles: Roles, source: str, taken: list[str | None]) -> str:
+    values = [each.name for each in roles.values if each.name not in taken]
+    values = values or [each.name for each in roles.numbers if each.name not in taken]
+    if not values:
+        raise InputError(f"{source} has no column of numbers among {listed([each.name for each in roles.everything])}")
+    if len(values) > 1:
+        raise InputError(f"{source} has numbers in {listed(values)}; name one of them as the value")
+    return values[0]
 
 
-def _listed(names: list[str]) -> str:
-    return ", ".join(map(repr, names))
+def _key(roles: Roles, times: pa.Table, taken: list[str]) -> str | None:
+    """A weekday or a remark splits a table too, but series share their times or have a telling name."""
+    found = next((each for each in roles.groups if each.name not in taken), None)
+    shared = len(times.group_by(times.column_names).aggregate([])) < _MOST_DISTINCT * len(times)
+    return found.name if found and (shared or found.distinct == 1 or _NAMES_SERIES.search(found.name)) else None

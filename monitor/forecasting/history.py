@@ -11,10 +11,10 @@ from detectors.forecast import FEWEST_POINTS, MOST_POINTS
 from monitor.decode.cells import Fault
 from monitor.decode.decoder import Decoder
 from monitor.decode.events import Events
+from monitor.decode.spelling import Spelling
 from monitor.forecasting.columns import Columns
 from monitor.forecasting.grid import Counts, Grid, find_grid
-from monitor.sources.files import FileSource
-from monitor.sources.tables import TableSource
+from monitor.sources.opening import Opened
 
 _FAR = 10  # usual gaps
 _MOST_STRAYS, _STRAY_SHARE = 2, 0.01
@@ -37,9 +37,9 @@ class History:
         return self.grid.times(self.first_place + np.arange(len(self.values)))
 
 
-def read_histories(source: FileSource | TableSource, columns: Columns, left_out: Counter[str]) -> Iterator[History]:
+def read_histories(source: Opened, columns: Columns, left_out: Counter[str]) -> Iterator[History]:
     """In the order in which keys first appear. `left_out` counts rows by reason."""
-    decoder = Decoder(columns.fields)
+    decoder = Decoder(columns.fields, spelling=Spelling(source, columns.fields.time_format))
     parts = [decoder.decode(batch) for batch in source.batches(decoder.columns)]
     if not parts:
         return

@@ -1,30 +1,23 @@
-"""Guesses a config from a sample: by the cells' types, and by the words in the columns' names."""
+"""Guesses a config from a sample."""
 
-import re
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from monitor.decode import cells
-from monitor.decode.cells import Fault
+from monitor.decode import numerals
 from monitor.errors import InputError
+from monitor.infer.profile import ENTITY, ID, Profile
+from monitor.infer.roles import SAMPLE_ROWS, Roles
+from monitor.sources.batch import listed
+from monitor.sources.opening import Opened
 
-SAMPLE_ROWS = 20_000
-
-_TIME = {"time", "timestamp", "ts", "date", "datetime", "epoch", "ds", "created", "日期", "时间"}
-_ELAPSED = _TIME | {"second", "seconds", "minute", "minutes", "hour", "hours", "day", "days", "step"}
-_ID = {"id", "uuid", "guid", "no", "nr", "num", "number", "ref", "reference", "index", "idx", "unnamed", "序号", "编号"}
-_LABEL = {"label", "labels", "fraud", "fraudulent", "anomaly", "anomalous", "outlier", "target", "class", "chargeback"}
-# Best first.
-_KEY = ("card", "cc", "pan", "customer", "account", "user", "client", "series", "metric", "host", "sensor", "key")
-_ENTITY = {*_KEY, "merchant", "terminal", "device", "shop", "store", "ip", "instance", "server"}
-_CODE = {"zip", "postcode", "mcc", "code", "category", "type", "phone"}
 _MONEY = {"amount", "amt", "price", "total", "金额"}
 _CURRENCY = {"currency", "ccy"}
-_MOSTLY = 0.8
+_STATUS = {"status", "result", "outcome", "response", "approved", "declined"}
+_LATITUDE, _LONGITUDE = {"lat", "latitude"}, {"lon", "long", "lng", "longitude"}
+_SELLER = {"merch", "merchant", "terminal", "shop", "store", "pos", "atm"}
 _MOST_CATEGORIES = 50
 
 
@@ -34,117 +27,101 @@ class Inferred:
     unused: list[str]
 
 
-class _Column:
-    def __init__(self, name: str, cells_as_read: pa.ChunkedArray) -> None:
-        self.name = name
-        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
-        self.parts = re.findall(r"[^\W_]+", spaced) or ["unnamed"]
-        self.words = set(self.parts)
-        self.text = cells.text(cells_as_read)
-        self.filled = len(self.text) - self.text.null_count
-        self.distinct = pc.count_distinct(self.text).as_py()
-        self.values, faults = cells.numbers(cells_as_read)
-        self.numeric = np.count_nonzero(faults == Fault.NONE) > _MOSTLY * (self.filled - np.sum(faults == Fault.NAN))
-        self.known = self.values[faults == Fault.NONE]
-        self.times, time_faults = cells.times(cells_as_read)
-        self.has_time = time_faults == Fault.NONE
-        steps = np.diff(self.known)
-        self.monotonic = self.numeric and self.distinct > 1 and bool((steps >= 0).all() or (steps <= 0).all())
-
-    @property
-    def is_time(self) -> bool:
-        if not self.numeric:
-            return bool(np.count_nonzero(self.has_time) > _MOSTLY * self.filled)
-        return bool(self.words & _TIME) and (self.monotonic or np.median(self.known) > 1e8)
-
-    @property
-    def is_label(self) -> bool:
-        return bool(self.words & _LABEL) and self.distinct <= 10
-
-    @property
-    def is_name(self) -> bool:
-        """It tells things apart, and measures nothing, even if it is all digits."""
-        if not self.numeric:
-            return True
-        named = self.parts[-1] in _ID | _CODE | _ENTITY or self.parts[0] == "unnamed"
-        return named and bool((self.known == np.floor(self.known)).all())
-
-    @property
-    def repeats(self) -> bool:
-        return bool(1 < self.distinct < _MOSTLY * self.filled)
-
-    @property
-    def key_rank(self) -> tuple[int, int]:
-        """Lowest for the likeliest key."""
-        if self.words & _CODE:
-            return len(_KEY) + 1, -self.distinct
-        return next((rank for rank, word in enumerate(_KEY) if word in self.words), len(_KEY)), -self.distinct
-
-
-def infer(sample: pa.Table, source: str) -> Inferred:
+def infer(source: Opened) -> Inferred:
     """No id and no label becomes a model's input."""
-    everything = [_Column(name, sample[name]) for name in sample.column_names if name.strip()]
-    columns = [column for column in everything if column.filled and not column.is_label]
-    time = min((each for each in columns if each.is_time), key=_time_rank, default=None)
-    columns = [each for each in columns if not each.is_time and not (each.monotonic and each.words & _ELAPSED)]
-    if not time:
-        _refuse_unread_times(columns, source)
-    values = [each for each in columns if not each.is_name]
-    if not values:
-        raise InputError(
-            f"{source} has no column of numbers to watch among {', '.join(map(repr, sample.column_names))}"
-        )
-    names = [each for each in columns if each.is_name]
-    entities = [each for each in names if each.words & _ENTITY]
-    event_id = next((each for each in names if each.words & _ID and each not in entities and not each.repeats), None)
-    groups = sorted((each for each in names if each.repeats or each in entities), key=lambda each: each.key_rank)
-
-    fields: dict[str, Any] = {"time": time and time.name, "id": None}
-    if event_id and event_id.distinct > 0.99 * event_id.filled:
-        fields["id"] = event_id.name
-    preset = _preset(time, groups)
-    if preset != "records" and groups:
-        fields["key"] = groups.pop(0).name
+    sample = source.sample(SAMPLE_ROWS)
+    if not len(sample):
+        raise InputError(f"{source.name} has no rows")
+    roles = Roles(source, sample)
+    if not roles.values:
+        raise InputError(f"{source.name} has no column of numbers to watch among {listed(sample.column_names)}")
+    time, groups, preset = roles.time, roles.groups, _preset(roles.time, roles.groups)
+    named: dict[str, Any] = {"time": time, "id": roles.event_id}
     if preset == "transactions":
-        currency = next((each for each in groups if each.words & _CURRENCY), None)
-        groups = [each for each in groups if each is not currency]
-        others = [each for each in groups if each.distinct > _MOST_CATEGORIES or each.parts[-1] in _ENTITY]
-        fields["entities"] = [each.name for each in others if each in entities or each.words & _ID]
-        fields["currency"] = currency and currency.name
-        groups = [each for each in groups if each not in others]
-        values = [each for each in values if each.words & _MONEY] or values
-    fields["values"] = [each.name for each in values]
-    if preset != "metrics":
-        fields["categories"] = [each.name for each in groups if each.distinct <= _MOST_CATEGORIES]
+        named |= _of_transactions(roles)
+    elif preset == "metrics":
+        named |= {"key": groups[0] if groups else None, "values": roles.values}
+    else:
+        named |= {"values": roles.values, "categories": [each for each in groups if _is_category(each)]}
 
-    fields = {role: named for role, named in fields.items() if named}
-    used = {name for named in fields.values() for name in ([named] if isinstance(named, str) else named)}
-    return Inferred({"preset": preset, "fields": fields}, [each.name for each in everything if each.name not in used])
-
-
-def _time_rank(column: _Column) -> tuple[bool, bool, int]:
-    return column.numeric, not column.words & _TIME, -column.distinct
-
-
-def _refuse_unread_times(columns: list[_Column], source: str) -> None:
-    for column in columns:
-        dated = pc.match_substring_regex(column.text, r"^\d{1,2}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{2,4}\b")
-        if dated.true_count > _MOSTLY * column.filled:
-            raise InputError(
-                f"{source}: {column.name!r} holds times such as {column.text.drop_null()[0].as_py()!r}, which are not "
-                "ISO 8601; write a config that gives their form in fields.time_format, such as '%d/%m/%Y %H:%M'"
-            )
+    fields: dict[str, Any] = {}
+    for role, chosen in named.items():
+        fields[role] = [each.name for each in chosen] if isinstance(chosen, list) else chosen and chosen.name
+        if role == "time" and time:
+            fields |= {"time_of_day": roles.time_of_day(time.name), "time_format": roles.time_format(time.name)}
+    fields["decimal"] = source.reading.decimal or _decimal(named["values"])
+    config: dict[str, Any] = {"preset": preset, "fields": {role: each for role, each in fields.items() if each}}
+    used = {name for each in fields.values() for name in (each if isinstance(each, list) else [each])}
+    if label := roles.label:
+        config["labels"] = {"column": label.name}
+        used.add(label.name)
+    return Inferred(config, [name for name in source.columns if name not in used and name.strip()])
 
 
-def _preset(time: _Column | None, groups: list[_Column]) -> str:
+def _of_transactions(roles: Roles) -> dict[str, Any]:
+    key, *groups = roles.groups
+    currency = next((each for each in groups if each.words & _CURRENCY), None)
+    groups = [each for each in groups if each is not currency and not _describes(each, key)]
+    statuses = (
+        each for each in groups + roles.values if each.words & _STATUS and 1 < each.distinct <= _MOST_CATEGORIES
+    )
+    status = next(statuses, None)
+    others = [each for each in groups if each is not status and (not _is_category(each) or each.parts[-1] in ENTITY)]
+    latitude, longitude = _place(roles.values)
+    values = [each for each in roles.values if each is not status and not each.words & (_LATITUDE | _LONGITUDE)]
+    if not values:
+        values, latitude, longitude, status = roles.values, None, None, None
+    return {
+        "key": key,
+        "entities": [each for each in others if each in roles.entities or each.words & ID],
+        "values": [each for each in values if each.words & _MONEY] or values,
+        "categories": [each for each in groups if each not in others and each is not status],
+        "currency": currency,
+        "status": status,
+        "latitude": latitude,
+        "longitude": longitude,
+    }
+
+
+def _is_category(column: Profile) -> bool:
+    return column.distinct <= _MOST_CATEGORIES and column.parts[-1] not in ID
+
+
+def _describes(column: Profile, key: Profile) -> bool:
+    """As a holder's name or sex does: it is the same in all of a key's events, and so says nothing of any one."""
+    if column.words & ENTITY or key.filled < 2 * key.distinct:
+        return False
+    return len(np.unique(key.codes * (column.distinct + 1) + column.codes)) <= len(np.unique(key.codes))
+
+
+def _place(values: list[Profile]) -> tuple[Profile | None, Profile | None]:
+    """Where the event took place, which is the merchant's place rather than the holder's home."""
+
+    def best(words: set[str], most: float) -> Profile | None:
+        named = (each for each in values if each.words & words and np.median(np.abs(each.known)) <= most)
+        return max(named, key=lambda each: (bool(each.words & _SELLER), each.distinct), default=None)
+
+    latitude, longitude = best(_LATITUDE, 90), best(_LONGITUDE, 180)
+    return (latitude, longitude) if latitude and longitude and latitude is not longitude else (None, None)
+
+
+def _decimal(values: list[Profile]) -> str | None:
+    """For a stream like the sample, which cannot be looked through as a file is."""
+    shown = sum((numerals.marks_shown(each.text) for each in values if each.has_commas), Counter[str]())
+    if shown["comma"] and not shown["point"] and all(each.has_commas or each.is_whole for each in values):
+        return "comma"
+    return "point" if shown["point"] and not shown["comma"] else None
+
+
+def _preset(time: Profile | None, groups: list[Profile]) -> str:
     """Series tick at a steady step; transactions come when they come."""
     if not time:
         return "records"
-    if not groups:
+    if not groups or (groups[0].distinct == 1 and not groups[0].words & ENTITY):
         return "metrics"
-    keys = groups[0].text.dictionary_encode().indices.fill_null(-1).to_numpy()[time.has_time]
-    times = time.times[time.has_time]
+    times, read = time.times
+    keys, times = groups[0].codes[read], times[read]
     order = np.lexsort((times, keys))
     gaps = np.diff(times[order])[np.diff(keys[order]) == 0]
-    steady = len(gaps) > len(times) / 2 and np.mean(np.abs(gaps - np.median(gaps)) < 0.1 * np.median(gaps)) > 0.6
+    steady = len(gaps) > len(times) / 2 and np.mean(np.abs(gaps - np.median(gaps)) < 0.11 * np.median(gaps)) > 0.6
     return "metrics" if steady else "transactions"

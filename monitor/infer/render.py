@@ -11,6 +11,7 @@ from monitor.wording import printable
 
 _ROLES = {
     "time": "when the event happened",
+    "time_of_day": "the clock time that goes with that date",
     "time_format": "how that column is written",
     "id": "a repeated id is a redelivery, and counts once",
     "key": "the entity or the series; each has its own history and incidents",
@@ -19,6 +20,8 @@ _ROLES = {
     "categories": "what kind of event it is",
     "currency": "amounts are compared only within one currency",
     "status": "approved, declined and the like",
+    "latitude": "where the event took place",
+    "decimal": "the decimal mark",
 }
 _COMMENT_COLUMN = 36
 
@@ -37,13 +40,15 @@ _FOR_RUN = """
 
 
 def plain_config(inferred: Inferred) -> str:
-    """The preset and the fields."""
+    """The preset, the fields and the label."""
     preset = inferred.config["preset"]
     lines = [_commented(f"preset: {preset}", f"judges {PRESETS[preset].judges}"), "fields:"]
     for role, named in inferred.config["fields"].items():
         lines.append(_commented(f"  {role}: {_inline(named)}", _ROLES.get(role, "")))
     if inferred.unused:
         lines.append(f"  # not read: {printable(', '.join(inferred.unused))}")
+    if labels := inferred.config.get("labels"):
+        lines += ["labels:", _commented(f"  column: {_inline(labels['column'])}", "for a backtest; never an input")]
     return "\n".join(lines) + "\n"
 
 

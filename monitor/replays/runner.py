@@ -4,34 +4,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Protocol
 
-import pyarrow as pa
-
 from monitor.backtest.recorder import Backtest, Backtester
 from monitor.config.schema import Config
 from monitor.decode.decoder import Decoder
 from monitor.decode.events import Events
 from monitor.decode.set_aside import SetAside, describe
+from monitor.decode.spelling import Spelling
 from monitor.errors import InputError
 from monitor.labels.reports import filed_reports
 from monitor.pipeline import Outcome, Pipeline
 from monitor.read_ahead import read_ahead
-from monitor.replays.order import NotInArrivalOrder, in_arrival_order, in_time_order
-from monitor.sources.batch import Batch
+from monitor.replays.order import NotInArrivalOrder, in_arrival_order
+from monitor.replays.sorting import in_time_order
+from monitor.sources.opening import Opened
 from monitor.tally import Tally
 
 Order = Literal["auto", "file", "time"]
-
-
-class History(Protocol):
-    name: str
-
-    @property
-    def progress(self) -> float:
-        """The share that has been read."""
-
-    def sample(self, rows: int) -> pa.Table: ...
-
-    def batches(self, fields: Sequence[str]) -> Iterator[Batch]: ...
 
 
 class Recorder(Protocol):
@@ -50,7 +38,7 @@ class Replayed:
 
 
 def run_replay(
-    history: History,
+    history: Opened,
     config: Config,
     recorders: Sequence[Recorder],
     order: Order = "auto",
@@ -64,13 +52,12 @@ def run_replay(
     if order == "time" and not config.fields.time:
         raise InputError("ordering by time needs fields.time")
 
-    reports = filed_reports(config)
-
+    reports, spelling = filed_reports(config), Spelling(history, config.fields.time_format, config.fields.decimal)
     backtester = Backtester(config, reports) if config.labels and (config.labels.column or len(reports)) else None
     recorders = [*recorders, *filter(None, [backtester])]
 
     def attempt(order: Order) -> Replayed:
-        decoder = Decoder(config.fields, config.labels)
+        decoder = Decoder(config.fields, config.labels, spelling)
         blocks: Iterator[Events] = map(decoder.decode, history.batches(decoder.columns))
         if order != "file":
             blocks = in_time_order(blocks) if order == "time" else in_arrival_order(blocks)
@@ -98,7 +85,7 @@ def _feed(batches: Iterable[Events], replayed: Replayed, recorders: Sequence[Rec
             recorder.record(outcome)
     if first_set_aside and not replayed.tally.events["scored"]:
         first = first_set_aside[0]
-        hint = " Times must be ISO 8601 or epoch numbers, or else match fields.time_format, such as '%d/%m/%Y %H:%M'."
+        hint = " Give its form with --time-format (in a config, fields.time_format), such as '%d/%m/%Y %H:%M'."
         raise InputError(
             f"{source} has no usable row. The first is {describe(first)}." + hint * (first["reason"] == "bad_time")
         )

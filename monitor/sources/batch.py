@@ -70,5 +70,8 @@ def folded(name: str) -> str:
 
 
 def lacks(name: str, present: Collection[str], source: str) -> InputError:
-    names = ", ".join(map(repr, list(present)[:_NAMES_SHOWN])) + (", ..." if len(present) > _NAMES_SHOWN else "")
-    return InputError(f"{source} has no field {name!r}{did_you_mean(name, present) or '.'} It has: {names or 'none'}")
+    return InputError(f"{source} has no field {name!r}{did_you_mean(name, present) or '.'} It has: {listed(present)}")
+
+
+def listed(names: Collection[str]) -> str:
+    return ", ".join(map(repr, list(names)[:_NAMES_SHOWN])) + ", ..." * (len(names) > _NAMES_SHOWN) or "none"

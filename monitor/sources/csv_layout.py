@@ -49,7 +49,8 @@ class Layout:
 
 def _rows(lines: list[str], delimiter: str) -> list[_Row]:
     """Those that are not empty."""
-    reader, rows = csv.reader((line.removeprefix("\ufeff") for line in lines), delimiter=delimiter), []
+    reader = csv.reader((line.removeprefix("\ufeff") for line in lines), delimiter=delimiter)
+    rows: list[_Row] = []
     after_gap = False
     while True:
         try:

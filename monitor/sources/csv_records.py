@@ -48,7 +48,9 @@ def read_csv(stream: Any, layout: Layout, fields: Sequence[str], source: str, fi
             raise wrong_encoding(source) from None
         if "straddl" in str(error):
             size = limits.ROW_BYTES // limits.MIB
-            raise InputError(f"{source}: row {row} or a later one is over {size} MiB; is a quote never closed?") from None
+            raise InputError(
+                f"{source}: row {row} or a later one is over {size} MiB; is a quote never closed?"
+            ) from None
         if "Empty CSV" not in str(error):
             raise InputError(f"{source}: {error}") from None
 

@@ -28,7 +28,7 @@ class FileSource:
     def __init__(self, paths: Sequence[Path], reading: Reading = PLAIN) -> None:
         if not paths:
             raise InputError("no file to read")
-        self.reading, self.paths = reading, [each for path in paths for each in data_files(path)]
+        self.reading, self.paths = reading, data_files(paths)
         names = ["standard input" if str(path) == "-" else str(path) for path in paths]
         more = len(names) - _FILES_NAMED
         self.name = ", ".join(names[:_FILES_NAMED]) + f" and {more:,} more" * (more > 0)

@@ -35,7 +35,9 @@ class JsonLines(File):
         records = objects(first[0][:_RECORDS_TO_JUDGE].to_pylist())
         self._keys = dict.fromkeys(name for record in records for name in field_names(record))
         if not self._keys:
-            codecs.getincrementaldecoder("utf-8")().decode(first[0][0].as_py())  # a wrong encoding is the likelier cause
+            codecs.getincrementaldecoder("utf-8")().decode(
+                first[0][0].as_py()
+            )  # a wrong encoding is the likelier cause
             size = limits.RECORD_BYTES // limits.MIB
             raise InputError(f"{stored.name} starts with no valid JSON object of at most {size} MiB")
         self._spellings = {folded(name): name for name in reversed(self._keys)}  # the first of each
@@ -98,7 +100,7 @@ def _streamed(path: Path, is_array: bool, name: str) -> Iterator[str]:
     form = "array" if is_array else "unstructured"
     try:
         with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as database:
-            for block in database.execute(query, [str(path), form, limits.RECORD_BYTES]).to_arrow_reader(2048):
+            for block in database.sql(query, params=[str(path), form, limits.RECORD_BYTES]).to_arrow_reader(2048):
                 yield from block.column(0).to_pylist()
     except (duckdb.Error, OSError) as error:
         if "maximum_object_size" in str(error):

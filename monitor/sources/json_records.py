@@ -58,7 +58,7 @@ class JsonParser:
         except pa.ArrowInvalid:  # DuckDB's check is slower, but tells which records are not UTF-8
             records, text = raw, "decode(raw)"
         self._database.register("records", pa.table({"raw": records}))
-        table = self._database.execute(self._query.format(text), [self._pointers]).to_arrow_table()
+        table = self._database.sql(self._query.format(text), params=[self._pointers]).to_arrow_table()
         return table.rename_columns(self.fields)
 
     def _in_any_case(self, table: pa.Table, raw: pa.Array) -> pa.Table:

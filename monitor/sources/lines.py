@@ -44,4 +44,6 @@ class LineSplitter:
 
 def _line_starts(data: Array) -> Ints:
     pieces = range(0, len(data), _CACHED_BYTES)
-    return np.concatenate([[0], *(np.flatnonzero(data[at : at + _CACHED_BYTES] == ord("\n")) + at + 1 for at in pieces)])
+    return np.concatenate(
+        [[0], *(np.flatnonzero(data[at : at + _CACHED_BYTES] == ord("\n")) + at + 1 for at in pieces)]
+    )

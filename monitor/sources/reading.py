@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
+from monitor.config.fields import known_time_format
 from monitor.errors import InputError
 
 
@@ -17,9 +18,12 @@ class Reading:
         if self.decimal not in (None, "point", "comma"):
             raise InputError(f"decimal must be point or comma, not {self.decimal!r}")
         try:
-            "".encode(self.encoding)
+            known_time_format(self.time_format or "epoch")
+            "x".encode(self.encoding)
         except LookupError:
             raise InputError(f"unknown encoding {self.encoding!r}") from None
+        except ValueError as error:
+            raise InputError(f"the time format {error}") from None
 
     @classmethod
     def taken_from(cls, options: dict[str, Any]) -> "Reading":

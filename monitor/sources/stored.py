@@ -64,14 +64,9 @@ class Stored:
         return pa.input_stream(lzma.LZMAFile(self._raw) if self.magic == _XZ else self._raw, compression)
 
 
-def data_files(path: Path) -> list[Path]:
-    """The path itself, or the files that a folder holds at any depth."""
-    if not path.is_dir():
-        return [path]
-    names = _data_among(str(each.relative_to(path)) for each in path.rglob("*") if each.is_file())
-    if not names:
-        raise InputError(f"the folder {path} has no CSV, JSON, Parquet or Excel file")
-    return [path / name for name in names]
+def data_files(paths: Iterable[Path]) -> list[Path]:
+    """With each folder replaced by the files that it holds at any depth."""
+    return [file for path in paths for file in (_files_in(path) if path.is_dir() else [path])]
 
 
 def contents(path: Path) -> list[Stored]:
@@ -111,8 +106,15 @@ def reading_of(name: str) -> Iterator[None]:
 
 def wrong_encoding(name: str) -> InputError:
     return InputError(
-        f"{name} is not text in UTF-8, or in the encoding that was named; name its own, such as --encoding cp1252 or gbk"
+        f"{name} is not UTF-8 text, or not in the encoding named; name its own, as --encoding cp1252 or gbk"
     )
+
+
+def _files_in(folder: Path) -> list[Path]:
+    names = _data_among(str(each.relative_to(folder)) for each in folder.rglob("*") if each.is_file())
+    if not names:
+        raise InputError(f"the folder {folder} has no CSV, JSON, Parquet or Excel file")
+    return [folder / name for name in names]
 
 
 def _data_among(names: Iterable[str]) -> list[str]:

@@ -45,7 +45,7 @@ def open_workbook(stored: Stored, sheet: str | None) -> Csv:
 def _first_table(workbook: Any, names: list[str]) -> Any:
     """A sheet of notes has few rows of several cells with figures among them."""
     best, most_rows = None, -1
-    for sheet in map(workbook.get_sheet_by_name, names):
+    for sheet in (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names):
         if not sheet.height:
             continue
         rows = ([str(cell) for cell in row if cell != ""] for row in islice(sheet.iter_rows(), 200))
@@ -72,7 +72,9 @@ def _refuse_too_large(stored: Stored) -> None:
     """A sheet is read whole, with room for each cell up to its last, so its size is asked first."""
     with zipfile.ZipFile(stored.open_raw()) as archive:
         if sum(part.file_size for part in archive.infolist()) > limits.WORKBOOK_BYTES:
-            raise InputError(f"{stored.name} unpacks to over {limits.WORKBOOK_BYTES // limits.MIB:,} MiB; save it as CSV")
+            raise InputError(
+                f"{stored.name} unpacks to over {limits.WORKBOOK_BYTES // limits.MIB:,} MiB; save it as CSV"
+            )
         for name in archive.namelist():
             if "worksheets/" in name and (last := _LAST_CELL.search(archive.open(name).read(4096))):
                 width = reduce(lambda width, letter: width * 26 + letter - ord("A") + 1, last[1], 0)

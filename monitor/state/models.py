@@ -61,7 +61,7 @@ def _carried_over(saved: Any, blank: Any, stale: Collection[Path]) -> Any:
 
 
 def _settings(config: Config) -> Any:
-    fields = config.fields.model_dump(exclude={"time_format", "time_zone"})
+    fields = config.fields.model_dump(exclude={"time_format", "time_zone", "decimal"})
     inputs = {"preset": config.preset} | {f"fields.{role}": named for role, named in fields.items()}
     return json.loads(json.dumps({"inputs": inputs, "parts": _parts(config)}, default=str))  # as a checkpoint has it
 

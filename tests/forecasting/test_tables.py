@@ -120,7 +120,7 @@ DAYS = line(pd.date_range("2024-01-01", periods=20))
         (DAYS.assign(z=0.5), {}, "'y', 'z'"),
         (DAYS[["y"]], {}, "no column that plainly holds times"),
         (DAYS.assign(y="x"), {"time": "ts", "value": "y"}, "20 not a number"),
-        (DAYS.assign(ts=DAYS["ts"].dt.strftime("%d/%m/%Y")), {}, "give a time format"),
+        (DAYS.assign(ts=DAYS["ts"].dt.strftime("%d/%m/%Y"))[:12], {}, "--time-format"),
         (line(pd.date_range("2000", periods=9, freq="YS")), {"horizon": 9000}, "beyond the year"),
     ],
 )

@@ -17,6 +17,7 @@ from monitor.batch.result import Result
 from monitor.batch.run import Run, check, choose, options_of
 from monitor.errors import InputError
 from monitor.sources.opening import Source
+from monitor.sources.reading import Reading
 from monitor.wording import counted, number
 
 _LEAST_ROWS = 3
@@ -26,13 +27,14 @@ def outliers(
     source: Source, method: str = "auto", *, id: str | None = None, columns: Names = None, categories: Names = None,
     time: str | None = None, window: int | None = None, threshold: float | None = None, share: float | None = None,
     deviations: float | None = None, top: int | None = None, labels: str | None = None, normal: str | None = None,
-    search: bool = False, seed: int = 0, encoding: str = "utf-8", **options: Any,
+    search: bool = False, seed: int = 0, **options: Any,
 ) -> Result:  # fmt: skip
     """The rows that stand out, strangest first, with reasons.
 
     >>> outliers(pd.DataFrame({"amount": [9, 11, 10, 12, 8, 10, 11, 9, 10, 500]}))["outliers"][0]["reason"]
     'amount is 500, expected 10'
     """
+    reading = Reading.taken_from(options)
     cuts = {"threshold": threshold, "share": share, "deviations": deviations, "top": top}
     check(window=window, **cuts)
     own = options_of(choose(METHODS, method))
@@ -45,7 +47,8 @@ def outliers(
     if search and not labels:
         raise InputError("--search needs --labels, to judge each trial by")
 
-    run, table = Run(seed), Dataset(source, encoding)
+    run = Run(seed)
+    table = Dataset(source, reading, run)
     in_order = bool(time or window or method == "arima")
     time = time or (table.time_column() if in_order and not columns else None)
     data, rows = encode(table, run, columns, categories, id, time, labels), sequence.time_order(table, time, run)

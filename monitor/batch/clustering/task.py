@@ -15,6 +15,7 @@ from monitor.batch.result import Result
 from monitor.batch.run import Run, choose, one_of, options_of
 from monitor.errors import InputError
 from monitor.sources.opening import Source
+from monitor.sources.reading import Reading
 from monitor.wording import counted
 
 _LARGEST_K, _ROWS_TO_CHOOSE_K = 10, 2000
@@ -25,7 +26,7 @@ _MEASURES = {
 
 def cluster(
     source: Source, method: str = "kmeans", *, id: str | None = None, columns: Names = None, categories: Names = None,
-    distance: str = "euclidean", scale: bool = True, labels: str | None = None, seed: int = 0, encoding: str = "utf-8",
+    distance: str = "euclidean", scale: bool = True, labels: str | None = None, seed: int = 0,
     **options: Any,
 ) -> Result:  # fmt: skip
     """Clusters, numbered from the largest. `centres` and `inertia` are in z-scores unless `scale` is off.
@@ -33,11 +34,13 @@ def cluster(
     >>> cluster(pd.DataFrame({"size": [1.0, 1.2, 0.9, 1.1, 9.0, 9.2, 8.9]}))["sizes"]
     [4, 3]
     """
+    reading = Reading.taken_from(options)
     from monitor.batch.clustering import methods, quality
 
     label = choose(methods.METHODS, method, **options)
     one_of("the distance", distance, "euclidean", "manhattan", "cosine")
-    run, table = Run(seed), Dataset(source, encoding)
+    run = Run(seed)
+    table = Dataset(source, reading, run)
     data = encode(table, run, columns, categories, id, labels)
     usable = data.usable
     data, tables = data[usable], {}

@@ -12,6 +12,7 @@ from monitor.batch.result import Result
 from monitor.batch.run import Run, check, choose
 from monitor.errors import InputError
 from monitor.sources.opening import Source
+from monitor.sources.reading import Reading
 from monitor.wording import counted
 
 _MOST_CLASSES = 100
@@ -20,7 +21,7 @@ _MOST_CLASSES = 100
 def classify(
     source: Source, target: str, method: str = "logistic", *, id: str | None = None, columns: Names = None,
     categories: Names = None, folds: int = 5, holdout: float | None = None, predict: Source | None = None,
-    seed: int = 0, encoding: str = "utf-8", **options: Any,
+    seed: int = 0, **options: Any,
 ) -> Result:  # fmt: skip
     """`train_accuracy` is on the rows that the model learned from, and `test_accuracy` on rows that it had not seen.
 
@@ -28,14 +29,16 @@ def classify(
     >>> classify(days, "sales", "id3")["rules"]
     ['if sky = rain then low (5 of 5)', 'if sky = sun then high (5 of 5)']
     """
+    reading = Reading.taken_from(options)
     from sklearn import metrics
 
     from monitor.batch.learning import insight, methods, training
 
     build = choose(methods.CLASSIFIERS, method, **options)
     check(folds=folds, holdout=holdout)
-    run, table = Run(seed), Dataset(source, encoding)
-    other = None if predict is None else Dataset(predict, encoding)
+    run = Run(seed)
+    table = Dataset(source, reading, run)
+    other = None if predict is None else Dataset(predict, reading, run)
     codes, found = pd.factorize(table.text(target), sort=True)
     classes = list(found)
     if not 2 <= len(classes) <= min(_MOST_CLASSES, int(np.sum(codes >= 0)) - 1):

@@ -13,12 +13,13 @@ from monitor.batch.run import Run, check, choose
 from monitor.decode import cells
 from monitor.errors import InputError
 from monitor.sources.opening import Source
+from monitor.sources.reading import Reading
 
 
 def regress(
     source: Source, target: str, method: str = "linear", *, id: str | None = None, columns: Names = None,
     categories: Names = None, folds: int = 5, holdout: float | None = None, predict: Source | None = None,
-    seed: int = 0, encoding: str = "utf-8", **options: Any,
+    seed: int = 0, **options: Any,
 ) -> Result:  # fmt: skip
     """`train_r2` is on the rows that the model learned from, and `test_r2` on rows that it had not seen.
 
@@ -26,14 +27,16 @@ def regress(
     >>> round(regress(line, "y")["coefficients"]["x"], 6)
     2.0
     """
+    reading = Reading.taken_from(options)
     from sklearn import metrics
 
     from monitor.batch.learning import insight, methods, training
 
     build = choose(methods.REGRESSORS, method, **options)
     check(folds=folds, holdout=holdout)
-    run, table = Run(seed), Dataset(source, encoding)
-    other = None if predict is None else Dataset(predict, encoding)
+    run = Run(seed)
+    table = Dataset(source, reading, run)
+    other = None if predict is None else Dataset(predict, reading, run)
     values = cells.numbers(table.column(target))[0]
     if np.isnan(values).all():
         raise InputError(f"{target!r} holds no numbers; `classify` predicts a class")

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from detectors.arrays import Floats
 from monitor.batch.anomalies.sequence import time_order
@@ -12,6 +13,7 @@ from monitor.batch.dataset import Dataset, Role
 from monitor.batch.run import Run
 from monitor.decode import cells
 from monitor.errors import InputError
+from monitor.infer.profile import LEAST_EPOCH
 from monitor.wording import counted
 
 LEAST_POINTS = 10
@@ -68,7 +70,8 @@ def _only_number(table: Dataset, time: str | None) -> str:
 def _times(table: Dataset, time: str | None) -> "pd.Index[Any]":
     if time is None:
         return pd.RangeIndex(len(table))
-    if table.guesses[time].numeric and np.median(table.guesses[time].known) < 1e8:  # too small for seconds since 1970
+    guess, dated = table.guesses[time], pa.types.is_temporal(table.column(time).type)
+    if guess.numeric and not dated and np.median(guess.known) < LEAST_EPOCH:
         return pd.Index(pd.to_numeric(cells.numbers(table.column(time))[0], downcast="integer")) + np.zeros(1, np.int64)
     return pd.DatetimeIndex(cells.times(table.column(time))[0].astype("datetime64[us]"))
 

@@ -16,6 +16,7 @@ from monitor.batch.time_series.fit import NORMAL_95, Fit, Problem
 from monitor.batch.time_series.history import History, read
 from monitor.errors import InputError
 from monitor.sources.opening import Source
+from monitor.sources.reading import Reading
 from monitor.wording import counted, number
 
 _MOST_POINTS = 20_000
@@ -24,7 +25,7 @@ _DIFFERENCED = ("The series", "Its first difference", "Its second difference")
 
 def series(
     source: Source, method: str = "arima", *, time: str | None = None, value: str | None = None, horizon: int = 10,
-    encoding: str = "utf-8", **options: Any,
+    **options: Any,
 ) -> Result:  # fmt: skip
     """Stationarity, autocorrelation, a model, its residuals, anomalies, and a forecast with 95% intervals.
 
@@ -32,11 +33,13 @@ def series(
     >>> series(walk, order=(0, 1, 0)).findings[0][:28]
     'The series is not stationary'
     """
+    reading = Reading.taken_from(options)
     from monitor.batch.time_series import diagnostics, methods
 
     model = choose(methods.METHODS, method, **options)
     check(horizon=horizon)
-    run, table = Run(), Dataset(source, encoding)
+    run = Run()
+    table = Dataset(source, reading, run)
     history = read(table, time, value, run)
     values = history.values[-_MOST_POINTS:]
     if len(values) < len(history.values):
