@@ -9,6 +9,7 @@ from monitor.features.clock import UNSET, Clock
 
 _FAR_BEHIND = 0.1  # of the time that the rows so far span
 _PLAINLY = 0.25  # of the rows
+_LATEST, _ALL_BUT_STRAYS = 4096, 0.995
 _ROWS_TO_JUDGE = 32_768
 
 
@@ -35,7 +36,8 @@ def in_arrival_order(blocks: Iterable[Events]) -> Iterator[Events]:
             earliest, rows = int(starts[-1]), rows + len(times)
             end = max(clock.now, int(times[-1]))  # the clock waits for a second event to confirm a leap
             overlap = max(overlap, end_of_earlier_files - int(times.min()))
-            lateness = int((now - times)[now > end_of_earlier_files].max(initial=lateness))
+            steps_back = -np.diff(times[-_LATEST:])
+            lateness = max(lateness, int(np.quantile(np.append(steps_back, 0), _ALL_BUT_STRAYS)))
         if overlap > 2 * lateness or (rows >= _ROWS_TO_JUDGE and behind > _PLAINLY * rows):
             raise NotInArrivalOrder
         yield events
