@@ -30,10 +30,10 @@ def batch_page(result: Result, file: Path) -> Page:
 
 
 def _paired(sections: list[Section]) -> list[Section]:
-    """A narrow chart with no neighbour takes the whole width. A table would only be harder to read for it."""
+    """A narrow section with no neighbour takes the whole width."""
     for wide, run in itertools.groupby(sections.copy(), lambda each: each.wide):
         narrow = [] if wide else [*run]
-        if len(narrow) % 2 and isinstance(narrow[-1], Chart):
+        if len(narrow) % 2:
             narrow[-1].wide = True
     return sections
 

@@ -11,7 +11,7 @@ from monitor.report.text import label, numbers
 
 Trace: TypeAlias = dict[str, Any]
 BLUE, GREY, AMBER, RED, TEAL = "#2f5fd0", "#8a94a6", "#e08a00", "#d12f3f", "#0f9184"
-SLATE, SKY = "#24345c", "#b3cbff"  # what was observed, and the band behind it
+SLATE, SKY = "#24345c", "#c5d8ff"  # what was observed, and the band behind it
 PALETTE = (BLUE, AMBER, TEAL, "#8a56c9", "#d1568f", "#5aa9d6", "#7d9a2d", "#9a6b44", "#44506b", GREY)
 _PANEL_PIXELS, _GAP_PIXELS = 120, 40
 
@@ -63,7 +63,7 @@ def stacked(panels: Sequence[Panel], x_label: str, dates: bool) -> Figure:
         layout["annotations"].append({"text": label(panel.title, 90), "y": top})
         if panel.threshold is not None:
             layout["shapes"].append({"yref": f"y{axis}", "y0": panel.threshold, "y1": panel.threshold})
-        for trace in panel.traces:
+        for trace in (each for each in panel.traces if each["x"]):
             legend = {"legendgroup": trace["name"], "showlegend": trace["name"] not in named}
             traces.append(legend | trace | {"yaxis": f"y{axis}"})
             named.add(trace["name"])

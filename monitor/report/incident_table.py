@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from detectors.arrays import Array
 from monitor.alerts.alert import Alert
 from monitor.alerts.reasons import Reason
 from monitor.report.figures import BLUE, GREY, RED, SLATE, dots, line, plot
 from monitor.report.incident_log import Incident
 from monitor.report.page import Cell, Figure, Table
+from monitor.report.recording import Series
 from monitor.report.text import cell, shown
-from monitor.report.timeline import Timeline, blamed, microseconds, moment
+from monitor.report.timeline import Timeline, blamed, in_order, microseconds, moment
 from monitor.wording import number
 
 _EACH_SIDE = 40  # points of a series
@@ -89,18 +89,20 @@ def _reason(reason: Reason) -> list[str]:
 
 def _history(timeline: Timeline, incident: Incident) -> Figure | None:
     if incident.history is not None:
-        return _figure(timeline, incident, incident.history, timeline.config.fields.values)
+        own = Series(None, timeline.config.fields.values, False, timeline.config.alerts.threshold, incident.history)
+        return _figure(timeline, incident, own)
     series = timeline.series_of(incident)
     if not series:
         return None
     at = int(np.abs(series.points["x"] - moment(incident)).argmin())
-    return _figure(timeline, incident, series.points[max(at - _EACH_SIDE, 0) : at + _EACH_SIDE + 1], series.columns)
+    around = series.points[max(at - _EACH_SIDE, 0) : at + _EACH_SIDE + 1]
+    return _figure(timeline, incident, series._replace(points=around))
 
 
-def _figure(timeline: Timeline, incident: Incident, points: Array, columns: tuple[str, ...]) -> Figure:
-    points, column = points[points["x"].argsort(kind="stable")], blamed(incident, columns)
+def _figure(timeline: Timeline, incident: Incident, series: Series) -> Figure:
+    points, column = in_order(series.points), blamed(incident, series.columns)
     x, y = timeline.axis(points["x"]), points["values"][:, column]
-    flagged = points["score"] > timeline.config.alerts.threshold
+    flagged = points["score"] > series.threshold
     if points["expected"].size:
         traces = [timeline.band_of(points, column, x), line("observed", x, y, SLATE)]
     else:
@@ -110,4 +112,5 @@ def _figure(timeline: Timeline, incident: Incident, points: Array, columns: tupl
         traces.append(dots("labelled", x[labelled], y[labelled], "#1b2333", size=14, symbol="circle-open"))
     now = str(timeline.axis(np.array([moment(incident)]))[0])
     mark = {"xref": "x", "x0": now, "x1": now, "yref": "paper", "y0": 0, "y1": 1, "line": {"color": GREY}}
-    return plot(traces, "" if timeline.dates else "row", columns[column], timeline.dates, shapes=[mark], height=300)
+    x_label = "" if timeline.dates else "row"
+    return plot(traces, x_label, series.columns[column], timeline.dates, shapes=[mark], height=300)

@@ -24,6 +24,7 @@ class Series(NamedTuple):
     """None for the whole stream."""
     columns: tuple[str, ...]
     of_buckets: bool
+    threshold: float
     points: Array
 
 
@@ -42,7 +43,8 @@ class Recording:
 
     def begin(self, by_time: bool) -> None:
         config = self.config
-        self._log = IncidentLog(config, _MOST_LIVE_INCIDENTS if self.live else _MOST_INCIDENTS, self.live)
+        most = _MOST_INCIDENTS // (2 if config.preset == "metrics" else 1)  # whose histories have bands to hold
+        self._log = IncidentLog(config, _MOST_LIVE_INCIDENTS if self.live else most, self.live)
         self._scores = Trail(0, _SCORE_POINTS)
         self._values = Trail(len(config.fields.values[:MOST_VALUES]), _SERIES_POINTS)
         self._buckets = Trail(len(config.bucket_columns[:MOST_VALUES]), _SERIES_POINTS)
@@ -65,15 +67,18 @@ class Recording:
 
     def snapshot(self, pipelines: Sequence[Pipeline]) -> Snapshot:
         """A copy that later events leave alone. The pipelines know what their buckets are called."""
-        names = {each.shard: each.watches.buckets.names for each in pipelines if each.watches.buckets}
+        watches = {each.shard: each.watches.buckets for each in pipelines if each.watches.buckets}
         of_values, of_buckets = _by_series(self._values), _by_series(self._buckets)
-        columns = self.config.fields.values[:MOST_VALUES]
-        series = [Series(name, columns, False, of_values(number)) for number, name in enumerate(self._keys.values())]
+        columns, measures = self.config.fields.values[:MOST_VALUES], self.config.bucket_columns[:MOST_VALUES]
+        series = [
+            Series(name, columns, False, self.config.alerts.threshold, of_values(number))
+            for number, name in enumerate(self._keys.values())
+        ]
         for (shard, slot), number in self._groups.items():
-            if shard in names:
-                parts = [names[shard].of(slot), None if shard is None else f"partition {shard}"]
+            if watch := watches.get(shard):
+                parts = [watch.names.of(slot), None if shard is None else f"partition {shard}"]
                 name = ", ".join(filter(None, parts)) or None
-                series.append(Series(name, self.config.bucket_columns[:MOST_VALUES], True, of_buckets(number)))
+                series.append(Series(name, measures, True, watch.incidents.policy.threshold, of_buckets(number)))
         return Snapshot(self._scores.all.copy(), [each for each in series if len(each.points)], self._log.snapshot())
 
     def _number_keys(self, events: Events) -> Array:

@@ -73,7 +73,7 @@ def _notes(tally: Tally) -> Iterator[str]:
 
 
 def _share(share: float) -> str:
-    return "none" if np.isnan(share) else f"{share:.0%}"
+    return "n/a" if np.isnan(share) else f"{share:.0%}"
 
 
 def _backtest(backtest: Backtest, config: Config) -> list[Section]:
@@ -95,7 +95,7 @@ def _curve(backtest: Backtest) -> Chart:
     trace |= {"hovertemplate": "score above %{text}: precision %{y:.1%}, recall %{x:.1%}<extra></extra>"}
     point = dots("the rate that is set", chosen["recall"].to_numpy(), chosen["precision"].to_numpy(), RED, size=10)
     shares = {"tickformat": ".0%", "autorangeoptions": {"include": [0, 1.02]}}
-    figure = plot([trace, point], "recall", "precision", xaxis=shares, yaxis=shares, height=310)
+    figure = plot([trace, point | {"cliponaxis": False}], "recall", "precision", xaxis=shares, yaxis=shares, height=310)
     return Chart("Precision and recall", [("", figure)], wide=False)
 
 

@@ -19,10 +19,12 @@ from monitor.zones import wall_clock
 
 _MOST_SHOWN = 50  # series
 _TROUBLED_SHARE = 4  # a series with incidents gets so many times the points
+_FEW = 200  # incidents, beyond which their marks would hide a series
 _DENSE = 2000  # points that would hide a band behind them
 _POINTS, _PANEL_POINTS, _SCORE_POINTS = 32_000, 12_000, 3000
 _NORMAL_95 = 1.959964
 _COLOURS = {"warning": AMBER, "critical": RED}
+_LARGE = {"size": 8, "line": {"color": "#fff", "width": 1}}
 _HOW = "Drag to zoom. Click an incident to open it."
 _SCALE = "A score of 3 is one normal event in a thousand, and the dotted line is the threshold."
 
@@ -35,10 +37,10 @@ class Timeline:
 
     def charts(self) -> list[Chart]:
         scores, series = self.snapshot.scores, self.snapshot.series
-        if not len(scores):
+        if not series and np.isnan(scores["score"]).all():
             return []
         everything = range(len(self.snapshot.incidents))
-        overall = self._score_panel(scores, everything, _SCORE_POINTS)
+        overall = self._score_panel(scores, self.config.alerts.threshold, everything, _SCORE_POINTS)
         if len(series) <= 1:
             panels = [panel for each in series for panel in self._value_panels(each, everything, self._points)]
             return [Chart("Timeline", [("", self._figure([*panels, overall], scores))], f"{_HOW} {_SCALE}")]
@@ -72,7 +74,8 @@ class Timeline:
         for each, share in zip(shown, shares, strict=True):
             points = self._points * share // sum(shares)
             panels = self._value_panels(each, incidents[id(each)], points)
-            panels.append(self._score_panel(each.points, incidents[id(each)], min(points // 4, _SCORE_POINTS)))
+            score_points = min(points // 4, _SCORE_POINTS)
+            panels.append(self._score_panel(each.points, each.threshold, incidents[id(each)], score_points))
             name = (each.name or "The whole stream") + " (buckets)" * (each.of_buckets and not known[0].of_buckets)
             figures.append((name, self._figure(panels, each.points)))
         among = f"the first {MOST_SERIES}" if len(known) >= MOST_SERIES else f"{len(known)}"
@@ -82,7 +85,7 @@ class Timeline:
         return Chart("Series", figures, caption)
 
     def _value_panels(self, series: Series, incidents: Sequence[int], most: int) -> list[Panel]:
-        points, panels = _in_order(series.points), []
+        points, panels = in_order(series.points), []
         buckets = self.config.buckets
         each = (
             f" per {duration(buckets.every.total_seconds()).removeprefix('1 ')}"
@@ -96,7 +99,7 @@ class Timeline:
             observed = line("observed", x, kept["values"][:, column], SLATE, width=1)
             traces = [self.band_of(kept, column, x), observed | {"opacity": 0.6 if len(kept) > _DENSE else 1}]
             heights = {}
-            for place in incidents:
+            for place in incidents[:_FEW]:
                 incident = self.snapshot.incidents[place]
                 if self.series_of(incident) is series and blamed(incident, series.columns) == column:
                     nearest = values[min(int(points["x"].searchsorted(moment(incident))), len(values) - 1)]
@@ -104,14 +107,15 @@ class Timeline:
             panels.append(Panel(name + each, traces + self._markers(heights)))
         return panels
 
-    def _score_panel(self, points: Array, incidents: Sequence[int], most: int) -> Panel:
-        points = _in_order(points)
+    def _score_panel(self, points: Array, threshold: float, incidents: Sequence[int], most: int) -> Panel:
+        points = in_order(points)
         kept = points[thinned(most, points["score"], x=points["x"])]
         trace = line("score", self.axis(kept["x"]), kept["score"], GREY, width=1)
         trace |= {"showlegend": False, "hoverinfo": "skip"}  # it would take the pointer from the incidents
         markers = self._markers({place: self.snapshot.incidents[place].alert["score"] for place in incidents})
+        axis = {"rangemode": "tozero", "autorangeoptions": {"include": 1.2 * threshold}}
         title = "score" if len(kept) == len(points) else "highest score"
-        return Panel(title, [trace, *markers], self.config.alerts.threshold, {"rangemode": "tozero"})
+        return Panel(title, [trace, *markers], threshold, axis)
 
     def _markers(self, heights: dict[int, float]) -> list[Trace]:
         incidents, traces = self.snapshot.incidents, []
@@ -120,7 +124,7 @@ class Timeline:
                 x = self.axis(np.array([moment(incidents[place]) for place in places]))
                 y = np.array([heights[place] for place in places])
                 told = [label(incidents[place].alert["summary"], 90) for place in places]
-                trace = dots(severity, x, y, colour, size=8, line={"color": "#fff", "width": 1})
+                trace = dots(severity, x, y, colour, **(_LARGE if len(places) <= _FEW else {"size": 4}))
                 traces.append(trace | {"customdata": places, "hovertext": told, "hoverinfo": "x+text"})
         return traces
 
@@ -150,5 +154,5 @@ def blamed(incident: Incident, columns: tuple[str, ...]) -> int:
     return next((columns.index(field) for field in named if field in columns), 0)
 
 
-def _in_order(points: Array) -> Array:
+def in_order(points: Array) -> Array:
     return points[points["x"].argsort(kind="stable")]

@@ -57,4 +57,5 @@ class Trail(Rows):
             columns_kept = [rows["score"], *values, *-values]
             while self.added // self._stretch * series * len(columns_kept) > self._most:
                 self._stretch *= 2
-            self.keep(peaks(rows["number"] // self._stretch * series + rows["series"], columns_kept))
+            kept = peaks(rows["number"] // self._stretch * series + rows["series"], columns_kept)
+            self.keep(np.union1d(kept, [rows["x"].argmin(), rows["x"].argmax()]))

@@ -31,6 +31,7 @@ def test_a_trail_stays_small_and_keeps_every_spike_and_dip():
         trail.add(x=x, score=np.nan, values=values[x, None], series=x % 3)
         sizes.append(trail.size)
     assert max(sizes) <= 4000
+    assert trail.all["x"][[0, -1]].tolist() == [0, len(values) - 1]
     kept = trail.all["values"][:, 0]
     assert {*odd} <= {*trail.all["x"][thinned(300, kept, -kept, x=trail.all["x"])]}
 
