@@ -76,7 +76,8 @@ class Recording:
         ]
         for (shard, slot), number in self._groups.items():
             if watch := watches.get(shard):
-                parts = [watch.names.of(slot), None if shard is None else f"partition {shard}"]
+                whole = shard is None or watch.names.field == self.config.fields.key
+                parts = [watch.names.of(slot), None if whole else f"partition {shard}"]
                 name = ", ".join(filter(None, parts)) or None
                 series.append(Series(name, measures, True, watch.incidents.policy.threshold, of_buckets(number)))
         return Snapshot(self._scores.all.copy(), [each for each in series if len(each.points)], self._log.snapshot())
