@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from detectors.arrays import Bools, Ints
 from monitor.decode import cells, dates, spelling
 from monitor.decode.cells import Fault
+from monitor.decode.events import BAD_LABEL
 from monitor.decode.verdicts import VERDICTS, verdicts
 
 TIME = {"time", "timestamp", "ts", "date", "datetime", "epoch", "ds", "created", "datum", "fecha", "日期", "时间"}
@@ -97,10 +98,10 @@ class Profile:
 
     @property
     def marks_the_rare(self) -> bool:
-        """Every cell says yes or no, and most say no."""
+        """But for a stray one, every cell says yes or no, and most say no."""
         said = verdicts(self._as_read)
-        said = said[~np.isnan(said)]
-        return bool(len(said) and said.min() >= 0 and said.mean() < 0.5) and not self.words & {"not", "non", "no"}
+        yes, no, strays = (np.count_nonzero(said == each) for each in (1, 0, BAD_LABEL))
+        return bool(yes < no and strays <= (yes + no) / 100) and not self.words & {"not", "non", "no"}
 
     @property
     def counts_rows(self) -> bool:

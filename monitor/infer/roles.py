@@ -55,7 +55,9 @@ class Roles:
     @property
     def label(self) -> Profile | None:
         evident = [each for each in self.labels if each.marks_the_rare]
-        return min(evident, key=lambda each: (not each.words & VERDICT, len(each.parts)), default=None)
+        return min(
+            evident, key=lambda each: (not each.words & VERDICT, each.distinct > 2, len(each.parts)), default=None
+        )
 
 
 def _hints_at_label(column: Profile) -> bool:

@@ -106,8 +106,8 @@ def _streamed(path: Path, is_array: bool, name: str) -> Iterator[str]:
         if "maximum_object_size" in str(error):
             size = limits.RECORD_BYTES if is_array else limits.DOCUMENT_BYTES
             raise InputError(f"{name} has a JSON object of over {size // limits.MIB} MiB; use JSON Lines") from None
-        cause = str(error).splitlines()[0].rpartition(f'{path}"')[2].strip(", ").partition(". ")[0]
-        hint = "; name its --encoding" if "utf" in cause.lower() else ""
+        cause = str(error).splitlines()[0].rpartition(f'{path}"')[2].strip(", ").partition(". ")[0].rstrip(".")
+        hint = "; name its --encoding" if "utf" in cause.lower() else "; is a comma too many, or the end cut off?"
         raise InputError(f"{name} is not valid JSON: {cause}{hint}") from None
 
 

@@ -6,10 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from detectors.arrays import Array, Ints
+from detectors.arrays import Ints
 from monitor.sources import limits
-
-_CACHED_BYTES = 1 << 18
 
 
 class LineSplitter:
@@ -19,7 +17,7 @@ class LineSplitter:
         self._unfinished = bytearray()
         self._lines = 0
 
-    def split(self, chunk: bytes) -> tuple[pa.Array, Ints]:
+    def split(self, chunk: bytes) -> tuple[pa.Ints]:
         """The lines that `chunk` completes, and their numbers from 1. An empty chunk ends the input."""
         chunk = chunk or b"\n"
         end = chunk.rfind(b"\n") + 1
@@ -29,7 +27,7 @@ class LineSplitter:
             return pa.array([], pa.large_binary()), np.empty(0, np.int64)
         text, self._unfinished = b"".join((self._unfinished, memoryview(chunk)[:end])), bytearray(chunk[end:])
         data = np.frombuffer(text if self._lines else text.removeprefix(codecs.BOM_UTF8), np.uint8)
-        bounds = _line_starts(data)
+        bounds = np.append(0, np.flatnonzero(data == ord("\n")) + 1)
         buffers = [None, pa.py_buffer(bounds), pa.py_buffer(data)]
         lines = pa.Array.from_buffers(pa.large_binary(), len(bounds) - 1, buffers)
         numbers = np.arange(1, len(bounds)) + self._lines
@@ -40,10 +38,3 @@ class LineSplitter:
         blank = pc.match_substring_regex(lines.take(indented), r"^\s*$").to_numpy(zero_copy_only=False)
         kept = np.delete(np.arange(len(lines)), indented[blank])
         return lines.take(kept), numbers[kept]
-
-
-def _line_starts(data: Array) -> Ints:
-    pieces = range(0, len(data), _CACHED_BYTES)
-    return np.concatenate(
-        [[0], *(np.flatnonzero(data[at : at + _CACHED_BYTES] == ord("\n")) + at + 1 for at in pieces)]
-    )
