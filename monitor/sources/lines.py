@@ -17,7 +17,7 @@ class LineSplitter:
         self._unfinished = bytearray()
         self._lines = 0
 
-    def split(self, chunk: bytes) -> tuple[pa.Ints]:
+    def split(self, chunk: bytes) -> tuple[pa.Array, Ints]:
         """The lines that `chunk` completes, and their numbers from 1. An empty chunk ends the input."""
         chunk = chunk or b"\n"
         end = chunk.rfind(b"\n") + 1
