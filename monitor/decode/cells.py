@@ -52,7 +52,7 @@ def text(column: Any) -> pa.Array:
     if pa.types.is_floating(column.type):
         # pandas turns whole numbers into floats as soon as one is missing.
         values = column.to_numpy(zero_copy_only=False)
-        exact = (np.abs(values) < 2**63) & (values == np.floor(values))
+        exact = (np.abs(values) < np.float64(2**63)) & (values == np.floor(values))
         digits = pa.array(np.where(exact, values, 0).astype(np.int64)).cast(_TEXT)
         column = pc.if_else(exact, digits, pa.array(values, from_pandas=True).cast(_TEXT))
     try:

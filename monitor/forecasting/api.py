@@ -55,7 +55,7 @@ def forecast_series(
     """As `forecast`, with each series' history, models and backtest."""
     if isinstance(horizon, bool) or not isinstance(horizon, numbers.Integral) or not 1 <= horizon <= LONGEST_HORIZON:
         raise InputError(f"the horizon must be a whole number from 1 to {LONGEST_HORIZON:,}, not {horizon!r}")
-    table = open_source(_with_plain_times(source), reading)
+    table = open_source(source.to_frame(source.name or "value") if isinstance(source, pd.Series) else source, reading)
     columns = choose_columns(table, time, value, key, time_zone)
     left_out = Counter[str]()
     histories = list(read_histories(table, columns, left_out))
@@ -71,24 +71,6 @@ def forecast_series(
         series.append(_forecast(history, int(horizon), exact))
         on_progress(len(series) / len(histories))
     return Forecasts(columns, series, +left_out)
-
-
-def _with_plain_times(source: "Source | pd.Series[Any]") -> Source:
-    """pandas users keep times in an index with no name, and as periods."""
-    if isinstance(source, pd.Series):
-        source = source.to_frame(source.name or "value")
-    if not isinstance(source, pd.DataFrame):
-        return source
-    if (
-        isinstance(source.index, pd.DatetimeIndex | pd.PeriodIndex)
-        and (name := source.index.name or "time") not in source
-    ):
-        source = source.reset_index(names=name)
-    frame = source.copy(deep=False)
-    for place, kind in enumerate(source.dtypes):
-        if isinstance(kind, pd.PeriodDtype):
-            frame.isetitem(place, source.iloc[:, place].dt.to_timestamp().array)
-    return frame
 
 
 def _forecast(history: History, horizon: int, exact: bool) -> SeriesForecast:

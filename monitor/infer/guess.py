@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from monitor.decode import numerals
+from monitor.decode import cells, numerals
 from monitor.errors import InputError
 from monitor.infer.profile import ENTITY, ID, Profile
 from monitor.infer.roles import SAMPLE_ROWS, Roles
@@ -35,7 +35,10 @@ def infer(source: Opened) -> Inferred:
     roles = Roles(source, sample)
     if not roles.values:
         raise InputError(f"{source.name} has no column of numbers to watch among {listed(sample.column_names)}")
-    time, groups, preset = roles.time, roles.groups, _preset(roles.time, roles.groups)
+    time, groups = roles.time, roles.groups
+    clock = roles.time_of_day(time.name) if time else None
+    moments = Profile("time", cells.at_time_of_day(sample[time.name], sample[clock])) if time and clock else time
+    preset = _preset(moments, groups, len(roles.values))
     named: dict[str, Any] = {"time": time, "id": roles.event_id}
     if preset == "transactions":
         named |= _of_transactions(roles)
@@ -48,7 +51,7 @@ def infer(source: Opened) -> Inferred:
     for role, chosen in named.items():
         fields[role] = [each.name for each in chosen] if isinstance(chosen, list) else chosen and chosen.name
         if role == "time" and time:
-            fields |= {"time_of_day": roles.time_of_day(time.name), "time_format": roles.time_format(time.name)}
+            fields |= {"time_of_day": clock, "time_format": roles.time_format(time.name)}
     fields["decimal"] = source.reading.decimal or _decimal(named["values"])
     config: dict[str, Any] = {"preset": preset, "fields": {role: each for role, each in fields.items() if each}}
     used = {name for each in fields.values() for name in (each if isinstance(each, list) else [each])}
@@ -113,9 +116,9 @@ def _decimal(values: list[Profile]) -> str | None:
     return "point" if shown["point"] and not shown["comma"] else None
 
 
-def _preset(time: Profile | None, groups: list[Profile]) -> str:
+def _preset(time: Profile | None, groups: list[Profile], values: int) -> str:
     """Series tick at a steady step; transactions come when they come."""
-    if not time:
+    if not time or (not groups and time.repeats and values > 1):  # one series would not share its times
         return "records"
     if not groups or (groups[0].distinct == 1 and not groups[0].words & ENTITY):
         return "metrics"

@@ -32,24 +32,27 @@ class Layout:
     columns: list[str]
     header_bytes: int
     """The length of the header and of whatever stands above it."""
+    padded_quotes: bool = False
+    """A space stands between a delimiter and a quote."""
 
     @classmethod
     def of(cls, head: str, delimiter: str | None = None) -> "Layout":
         """
         >>> Layout.of("Sales\\n\\nday;sold\\n2024-01-01;1,5\\n2024-01-02;2,5\\n")
-        Layout(delimiter=';', columns=['day', 'sold'], header_bytes=16)
+        Layout(delimiter=';', columns=['day', 'sold'], header_bytes=16, padded_quotes=False)
         """
         lines = list(islice(io.StringIO(head, newline=""), _ROWS_TO_JUDGE))
         delimiter = delimiter or _delimiter(lines)
         rows = _rows(lines, delimiter)
         names, end = _header(rows) if rows else ([], 0)
         columns = [name or f"Unnamed: {place}" for place, name in enumerate(names)]
-        return cls(delimiter, columns, len("".join(lines[:end]).encode()))
+        padded_quotes = any(f'{delimiter} "' in line for line in lines)
+        return cls(delimiter, columns, len("".join(lines[:end]).encode()), padded_quotes)
 
 
 def _rows(lines: list[str], delimiter: str) -> list[_Row]:
     """Those that are not empty."""
-    reader = csv.reader((line.removeprefix("\ufeff") for line in lines), delimiter=delimiter)
+    reader = csv.reader((line.removeprefix("\ufeff") for line in lines), delimiter=delimiter, skipinitialspace=True)
     rows: list[_Row] = []
     after_gap = False
     while True:

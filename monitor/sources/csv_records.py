@@ -39,7 +39,10 @@ def read_csv(stream: Any, layout: Layout, fields: Sequence[str], source: str, fi
                 for place, text in ragged.items()
                 if kept[place]
             }
-            table = table.select(wanted).rename_columns(list(fields))
+            columns = table.select(wanted).columns
+            if layout.padded_quotes:  # Arrow takes such quotes for part of the cell
+                columns = [pc.replace_substring_regex(column, '^ +"(.*)"$', r"\1") for column in columns]
+            table = pa.Table.from_arrays(columns, fields)
             table = table if kept.all() else table.filter(kept)
             yield Records(table, np.arange(row, row + len(table)), malformed)
             row += len(table)

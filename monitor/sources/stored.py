@@ -50,7 +50,7 @@ class Stored:
     @property
     def progress(self) -> float:
         """How far the latest reading has come."""
-        return 1.0 if self._raw.closed else float(self._raw.tell() / self.size)
+        return 1.0 if self._raw.closed else float(self._raw.tell() / (self.size or 1))
 
     def text(self, encoding: str) -> Any:
         """The content as a stream of UTF-8. A byte-order mark outranks `encoding`."""

@@ -26,9 +26,7 @@ class TableSource:
 
     def __init__(self, table: TableLike, first_row: int = 0, reading: Reading = PLAIN) -> None:
         if isinstance(table, pd.DataFrame):
-            # A named index, such as the time of a series, is a column like any other.
-            named = [name for name in table.index.names if name is not None and name not in table.columns]
-            table = table.reset_index(named) if named else table
+            table = _with_index(table)
             self.columns = [str(name) for name in table.columns.tolist()]
         elif isinstance(table, pa.Table | pa.RecordBatch):
             table = flattened(pa.table(table))
@@ -98,6 +96,14 @@ def _locate(origin: int, row: int) -> Position:
     return {"row": row}
 
 
+def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """An index that has a name, or holds times, is a column like any other."""
+    if isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex) and frame.index.name is None:
+        frame = frame.rename_axis("time")
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    return frame.reset_index(named) if named else frame
+
+
 def _records(given: Any) -> list[dict[str, Any]] | None:
     rows = [given] if isinstance(given, Mapping) else given
     return [_flat(row) for row in rows] if all(isinstance(row, Mapping) for row in rows) else None
@@ -114,6 +120,8 @@ def _flat(record: Mapping[str, Any], prefix: str = "", depth: int = limits.NESTI
 
 
 def _arrow(cells: Any) -> pa.Array:
+    if isinstance(cells, pd.arrays.PeriodArray):
+        cells = cells.to_timestamp()
     if isinstance(cells, pd.arrays.DatetimeArray) and cells.tz is None:
         cells = np.asarray(cells)
     try:

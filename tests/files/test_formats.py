@@ -7,6 +7,7 @@ import unicodedata
 import zipfile
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from monitor import InputError, batch
@@ -51,6 +52,9 @@ FORMS = {
     "delimiter after each row": lambda t: csv(t[:0]) + csv(t, header=False).replace("\n", ",\n"),
     "upper case": lambda t: csv(t.rename(columns=lambda name: f" {name.upper()}")),
     "separate accents": lambda t: unicodedata.normalize("NFD", csv(t)),
+    "space before quotes": lambda t: csv(t, quoting=1).replace('","', '", "'),
+    "zstandard": lambda t: pa.compress(csv(t).encode(), "zstd", asbytes=True),
+    "lz4": lambda t: pa.compress(csv(t).encode(), "lz4", asbytes=True),
     "gzip": lambda t: gzip.compress(csv(t).encode("utf-16")),
     "bzip2": lambda t: bz2.compress(lines(t).encode()),
     "xz": lambda t: lzma.compress(csv(t).encode()),
@@ -109,6 +113,7 @@ def test_the_header_is_found(text, columns):
     ("content", "message"),
     [
         (b"", "is empty"),
+        (b"[]", "has no rows"),
         (b'amount,note\n1,"open\n2,b\n3,c\n4,d\n5,e\n', "row 0 runs over several rows"),
         (gzip.compress(b"amount\n" + b"1\n" * 9999)[:-20], "cannot read"),
         (b'[{"amount": 1}, {"amount": ', "not valid JSON"),

@@ -90,3 +90,10 @@ def test_series_are_told_apart_even_if_the_first_fills_the_sample():
     for name in ("host", "region"):
         config = inferred(frame.rename(columns={"host": name}))
         assert (config["preset"], config["fields"]["key"]) == ("metrics", name)
+
+
+def test_an_index_of_times_is_the_time_and_rows_that_share_their_times_are_no_series():
+    frame = pd.DataFrame({"a": np.sin(np.arange(90)), "b": np.cos(np.arange(90))})
+    days = pd.period_range("2024-01-01", periods=90, freq="D")
+    assert inferred(frame.set_axis(days)) == {"preset": "metrics", "fields": {"time": "time", "values": ["a", "b"]}}
+    assert inferred(frame.set_axis(days[:30].repeat(3)))["preset"] == "records"
