@@ -55,6 +55,8 @@ class Admission(Stateful):
         strays = (far[:-1] == 1) & (far[1:] != 2)
         if strays[-1] and not last:
             events, strays, self.waiting = events[:-1], strays[:-1], events[-1:]
+        elif last and not self.clock.knows_the_pace:
+            return events
         faults = events.faults.copy()
         faults[strays, TIME] = Fault.FUTURE_TIME
         return replace(events, faults=faults, usable=events.usable & ~strays)

@@ -6,9 +6,13 @@ number: with the issuer and the last four digits known, a hash is undone in a hu
 
 import itertools
 import re
+from collections.abc import Iterable
 
-_GROUPED = r"\d{3}([ -])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5})"
-_CANDIDATE = re.compile(rf"(?<!\d)[2-68](?:\d{{12,18}}|{_GROUPED})(?!\d)", re.ASCII)
+MAYBE_A_CARD = r"\d[\d .-]{12}"
+_GROUPED = r"\d{3}([ .-])(?:\d{4}\1\d{4}\1\d{4}(\1\d{3}(?!\d))?|\d{6}\1\d{4,5}|\d{5}\1\d{6})"
+# Only 15-digit numbers start with 1; at other lengths that is a time in milliseconds or finer.
+_CANDIDATE = re.compile(rf"(?<!\d)(?:[2-689]\d{{12,18}}|1\d{{14}}|[1-689]{_GROUPED})(?!\d)", re.ASCII)
+_LONG_VARINT = re.compile(rb"[\x80-\xff]{6,8}[\x00-\x7f]")
 _LONG_NUMBER = re.compile(rb"\d{13,}")
 _DOUBLED = (0, 2, 4, 6, 8, 1, 3, 5, 7, 9)
 
@@ -22,18 +26,24 @@ def mask(text: str, tag: str = "") -> str:
     found = itertools.count()
 
     def masked(match: re.Match[str]) -> str:
-        digits = re.sub(r"\D", "", match[0])
+        digits, rest = re.sub(r"\D", "", match[0]), ""
+        if match[2] and not _passes_luhn(digits):  # three digits after sixteen may be no part of it
+            digits, rest = digits[:16], match[2]
         if not _passes_luhn(digits):
             return match[0]
         earlier = next(found)
-        return f"****{digits[-4:]}" + (f"#{tag}" + f"-{earlier}" * bool(earlier) if tag else "")
+        return f"****{digits[-4:]}" + (f"#{tag}" + f"-{earlier}" * bool(earlier) if tag else "") + rest
 
     return _CANDIDATE.sub(masked, text)
 
 
-def without_card(event_id: str | None, key: str | None) -> str | None:
-    """One long id in ten passes for a card number, so an id loses only the card that is its own event's key."""
-    return event_id.replace(key, mask(key)) if event_id and key else event_id
+def without_cards(event_id: str | None, cells: Iterable[str | None]) -> str | None:
+    """One long id in ten passes for a card number, so an id loses only the cards in its own event's other cells."""
+    for cell in cells:
+        for match in _CANDIDATE.finditer(cell) if event_id and cell else ():
+            for number in (match[0], re.sub(r"\D", "", match[0])):
+                event_id = event_id and event_id.replace(number, mask(number))
+    return event_id
 
 
 def mask_record(content: bytes, tag: str) -> bytes:
@@ -43,7 +53,13 @@ def mask_record(content: bytes, tag: str) -> bytes:
             return mask(content.decode(), tag).encode()
     except UnicodeDecodeError:
         pass
-    return mask(_LONG_NUMBER.sub(b"****", content).decode("latin-1"), tag).encode("latin-1")
+    content = _LONG_VARINT.sub(_without_avro_card, _LONG_NUMBER.sub(b"****", content))
+    return mask(content.decode("latin-1"), tag).encode("latin-1")
+
+
+def _without_avro_card(match: re.Match[bytes]) -> bytes:
+    number = str(sum((byte & 0x7F) << 7 * place for place, byte in enumerate(match[0])) >> 1)
+    return match[0] if mask(number) == number else b"****"
 
 
 def _passes_luhn(digits: str) -> bool:

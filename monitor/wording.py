@@ -4,6 +4,7 @@ import math
 from datetime import datetime, timedelta
 
 SECOND = 1_000_000  # times are microseconds since 1970, in UTC
+DAY = 86_400 * SECOND
 _EPOCH = datetime(1970, 1, 1)
 _UNITS = (("d", 86_400), ("h", 3600), ("min", 60))
 

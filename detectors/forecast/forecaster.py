@@ -101,6 +101,8 @@ def learn(
         usual += share * now.error_size(model, each.adjusted) * error_growth(model, len(usual))
     lowest, highest = history[known].min(), history[known].max()
     usual = np.maximum(usual, max(ROUNDING * max(highest, -lowest), 1e-300))
+    # A handful of points can lie on a line by chance.
+    usual = np.maximum(usual, np.ptp(actual[known]) / len(known) ** 3 * np.arange(1, len(usual) + 1) ** 0.5)
     floor, stray = -math.inf if negative else 0.0, 3 + 10 * horizon / length
     form = np.array([(anchor, knee, now.spike, floor, lowest, highest, stray, *[*periods, 1, 1][:2])], FORM)
     profile, widths = np.concatenate([*now.shapes, []]), half_widths(errors, usual, held, len(known))

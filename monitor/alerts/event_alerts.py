@@ -7,7 +7,7 @@ from detectors.state import Stateful
 from monitor.alerts.alert import Alert, Subject
 from monitor.alerts.incidents import Incidents, Policy, Scored
 from monitor.alerts.reasons import Reason
-from monitor.card_numbers import mask, without_card
+from monitor.card_numbers import mask, without_cards
 from monitor.config.schema import Config
 from monitor.decode.events import Events
 from monitor.features.arrivals import Arrivals
@@ -53,7 +53,8 @@ class EventAlerts(Stateful):
         named = (field, self.key, self.config.fields.id)
         name, key, event_id = (events.texts[each][row].as_py() if each else None for each in named)
         if self.config.mask_cards:
-            event_id, key = without_card(without_card(event_id, key), name), key and mask(key)
+            others = (texts[row].as_py() for each, texts in events.texts.items() if each != self.config.fields.id)
+            event_id, key = without_cards(event_id, others), key and mask(key)
             name = name and mask(name, tag)
             for reason in reasons:
                 if isinstance(reason["observed"], str):

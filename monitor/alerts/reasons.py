@@ -5,7 +5,7 @@ from typing import TypedDict
 from detectors.ensemble import Ensemble, Judgement
 from monitor.features.inputs import Finding, Inputs
 
-_MOST_REASONS = 5
+MOST_REASONS = 5
 _LEAST_DEVIATION = 3.0  # of any reason but the first
 
 
@@ -20,7 +20,7 @@ class Reason(TypedDict):
 def reasons(row: int, ensemble: Ensemble, judgement: Judgement, inputs: Inputs) -> list[Reason]:
     """Strongest first, one a field. The series detector speaks alone where it can, since it decides the score."""
     found = _symptoms(row, judgement, inputs) or _furthest_cells(row, ensemble, judgement, inputs)
-    return found[:_MOST_REASONS]
+    return found[:MOST_REASONS]
 
 
 def _symptoms(row: int, judgement: Judgement, inputs: Inputs) -> list[Reason]:
@@ -28,7 +28,7 @@ def _symptoms(row: int, judgement: Judgement, inputs: Inputs) -> list[Reason]:
         return []
     name, diagnosis = next(iter(judgement.diagnoses.items()))
     verdict = judgement.verdicts[name]
-    return [_reason(inputs.diagnose(row, column, verdict, diagnosis), name) for column in diagnosis.culprits(row)]
+    return [reason(inputs.diagnose(row, column, verdict, diagnosis), name) for column in diagnosis.culprits(row)]
 
 
 def _furthest_cells(row: int, ensemble: Ensemble, judgement: Judgement, inputs: Inputs) -> list[Reason]:
@@ -44,10 +44,10 @@ def _furthest_cells(row: int, ensemble: Ensemble, judgement: Judgement, inputs: 
                 break
             finding = view.explain[column](row, float(verdict.expected[row, column]))
             if finding and finding.field not in found:
-                found[finding.field] = _reason(finding, name)
+                found[finding.field] = reason(finding, name)
     return list(found.values())
 
 
-def _reason(finding: Finding, detector: str) -> Reason:
+def reason(finding: Finding, detector: str) -> Reason:
     field, observed, expected, text = finding
     return Reason(field=field, observed=observed, expected=expected, detector=detector, text=text)

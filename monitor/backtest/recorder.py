@@ -11,9 +11,8 @@ from monitor.backtest.ranking import CardPrecision, Ranking
 from monitor.config.schema import Config
 from monitor.features.clock import UNSET
 from monitor.pipeline import Outcome
-from monitor.wording import SECOND
+from monitor.wording import DAY
 
-_DAY = 86_400 * SECOND
 _RATES = (0.00001, 0.0001, 0.0003, 0.001, 0.003, 0.01)
 _MOST_PARTS = 256
 
@@ -67,7 +66,7 @@ class Backtester:
         self._now = int(clock[-1])
         self._first = int(events.time[0]) if self._first == UNSET else self._first
         if self.config.preset == "transactions":
-            days = zones.wall_clock(np.maximum(clock, self._first), fields.time_zone) // _DAY
+            days = zones.wall_clock(np.maximum(clock, self._first), fields.time_zone) // DAY
             self._add_cards(days, events.digests[str(fields.key)], np.array([*scores.values(), fraud]))
 
     def result(self) -> Backtest:
@@ -90,7 +89,7 @@ class Backtester:
 
     @property
     def _days(self) -> float:
-        return (self._now - self._first) / _DAY if self._now > self._first else np.nan
+        return (self._now - self._first) / DAY if self._now > self._first else np.nan
 
     def _at(self, ranking: Ranking, threshold: float) -> dict[str, float]:
         genuine, frauds, amount = ranking.above(threshold)

@@ -4,22 +4,21 @@ import numpy as np
 
 from detectors.arrays import Array, Ints, kernel
 from detectors.state import Stateful
-from monitor.wording import SECOND
+from monitor.wording import DAY, SECOND
 
 UNSET = -(2**62)
 LEAP = 300 * SECOND
-_FAR, _TIMES_THE_LONGEST = 30 * 86_400 * SECOND, 20
+WITNESSES = 5
+_UNUSUAL, _FAR, _LEAST_FAR = 20, 3, 30 * DAY  # the first two in times the longest step so far
 _LEAST_STEPS = 10  # before the clock knows the stream's pace
-_WITNESSES = 8
 
-_STATUS = np.dtype([(name, np.int64) for name in ("now", "previous", "steps", "longest_step", "far_in_a_row")])
+_STATUS = np.dtype([(name, np.int64) for name in ("now", "previous", "steps", "longest_step", "witnesses", "far")])
 
 
 class Clock(Stateful):
     """The latest event time so far, such that a wrong time moves nothing.
 
-    A leap ahead counts once the next event agrees. A far one, of over a month and twenty times any before it,
-    counts once eight events in a row do.
+    A leap ahead counts once the next event agrees; one unlike any before it, once five events in a row do.
     """
 
     learned = ("status",)
@@ -28,18 +27,22 @@ class Clock(Stateful):
         self.restart()
 
     def restart(self) -> None:
-        self.status = np.array([(UNSET, UNSET, 0, 0, 0)], _STATUS)
+        self.status = np.array([(UNSET, UNSET, 0, 0, 0, 0)], _STATUS)
 
     @property
     def now(self) -> int:
         return int(self.status["now"][0])
+
+    @property
+    def knows_the_pace(self) -> bool:
+        return bool(self.status["steps"][0] >= _LEAST_STEPS)
 
     def advance(self, times: Ints) -> Ints:
         """The clock after each event."""
         return _advance(times, self.status)[0]
 
     def far_leaps(self, times: Ints) -> Ints:
-        """For each event, how many in a row up to it are far ahead. The clock stays as it is."""
+        """For each event, how many in a row up to it are over a month ahead. The clock stays as it is."""
         return _advance(times, self.status.copy())[1]
 
 
@@ -47,17 +50,17 @@ class Clock(Stateful):
 def _advance(times: Ints, statuses: Array) -> tuple[Ints, Ints]:
     status, readings, far_in_a_row = statuses[0], np.empty(len(times), np.int64), np.empty(len(times), np.int64)
     for row in range(len(times)):
-        time, now = times[row], status["now"]
-        far = status["steps"] >= _LEAST_STEPS and time - now > max(_FAR, _TIMES_THE_LONGEST * status["longest_step"])
-        status["far_in_a_row"] = far_in_a_row[row] = status["far_in_a_row"] + 1 if far else 0
-        if not 0 < status["far_in_a_row"] < _WITNESSES:
-            status["now"] = max(now, time if time - now <= LEAP else min(time, status["previous"]))
-        if status["now"] > now > UNSET and not far:
-            status["steps"], status["longest_step"] = (
-                status["steps"] + 1,
-                max(status["longest_step"], status["now"] - now),
-            )
-        if status["far_in_a_row"] != 1:
+        time, now, longest = times[row], status["now"], status["longest_step"]
+        latest = max(now, status["previous"])
+        far = latest > UNSET and time - latest > max(_LEAST_FAR, _FAR * longest)
+        status["far"] = far_in_a_row[row] = status["far"] + 1 if far else 0
+        if status["far"] != 1:
+            unusual = status["steps"] >= _LEAST_STEPS and time - now > max(LEAP, _UNUSUAL * longest)
+            status["witnesses"] = status["witnesses"] + 1 if unusual else 0
+            if not 0 < status["witnesses"] < WITNESSES:
+                status["now"] = max(now, time if time - now <= LEAP else min(time, status["previous"]))
+            if status["now"] > now > UNSET and not (unusual and status["now"] - now > _LEAST_FAR):
+                status["steps"], status["longest_step"] = status["steps"] + 1, max(longest, status["now"] - now)
             status["previous"] = time
         readings[row] = status["now"]
     return readings, far_in_a_row

@@ -7,7 +7,7 @@ from detectors.state import Stateful
 from monitor.features.inputs import Finding
 from monitor.features.slots import NO_SLOT
 from monitor.fraud.traits import Trait, Transactions
-from monitor.wording import SECOND
+from monitor.wording import DAY, SECOND
 
 _SPANS = np.array([3600.0, 86_400.0, 7 * 86_400.0])  # an event's weight fades to 1/e over each
 _DAY, _WEEK = 1, 2
@@ -78,7 +78,7 @@ def _add(
         if slots[row] == NO_SLOT:
             continue
         own = entities[slots[row]]
-        days = 2 if fresh[row] else abs(times[row] // (86_400 * SECOND) - own["time"] // (86_400 * SECOND))
+        days = 2 if fresh[row] else abs(times[row] // DAY - own["time"] // DAY)
         if days:
             own["yesterday"], own["today"] = own["today"] * np.uint64(days == 1), 0
         own["today"] |= np.uint64(not ignored[row]) << (others[row] >> np.uint64(58))

@@ -15,7 +15,9 @@ from monitor.fraud.normal_scale import NormalScale
 from monitor.fraud.traits import Trait, Transactions, beyond
 
 _OWN_HISTORY = 3  # events, below which an entity is mostly judged by the population
-_CURRENCY_HISTORY = 8  # amounts that a currency needs before one in it can be judged
+_TINY, _TINY_RATIO = 2.5, 8  # deviations below the usual, and times smaller
+_POPULATION = ""  # in the place of an entity's name
+_CURRENCY_HISTORY = 3  # amounts that a currency needs before one in it can be judged
 _PLAINLY_ODD = 2.5  # deviations
 _TINY_WEIGHT, _MOST_FOR_TINY = 0.3, 1.0
 
@@ -27,6 +29,10 @@ class Measured(NamedTuple):
     """That, less the usual effect of its categories."""
     standings: dict[str, Standing]
     categories: dict[str, Standing]
+
+    def is_tiny(self, entity: str) -> Bools:
+        usual = self.standings[entity]
+        return np.asarray((usual.deviation < -_TINY) & (self.level < usual.expected - np.log(_TINY_RATIO)))
 
     def with_labels(self, key: str, baseline: Floats, vouched: Bools) -> "Measured":
         """With another baseline for the key. An amount that is vouched for is taken as the usual one."""
@@ -46,7 +52,7 @@ class Amount(Stateful):
         self.entities = [str(fields.key), *fields.entities]
         contexts = [name for name in (fields.currency, *fields.categories) if name]
         self.levels = {name: Levels() for name in (*contexts, *self.entities)}
-        self.scales = {name: NormalScale() for name in ("", *self.entities)}
+        self.scales = {name: NormalScale() for name in (_POPULATION, *self.entities)}
 
     def measure(self, batch: Transactions) -> Measured:
         amounts = batch.events.values[:, self.column]
@@ -54,7 +60,7 @@ class Amount(Stateful):
         size = np.log(np.where(amounts == 0, np.nan, np.abs(amounts)))
         if currency := self.fields.currency:
             usual = self.levels[currency].judge(size, batch.groups[currency], teaches)
-            size = np.where(usual.history >= _CURRENCY_HISTORY, size - usual.expected, np.nan)
+            size = np.where(usual.history >= _CURRENCY_HISTORY, size - usual.own_mean, np.nan)
         level, categories = size, {}
         for category in self.fields.categories:
             usual = categories[category] = self.levels[category].judge(level, batch.groups[category], teaches)
@@ -71,15 +77,15 @@ class Amount(Stateful):
         of_categories = [column for each in measured.categories.values() for column in (each.expected, each.deviation)]
         # The same ratio to the usual is stranger in a category whose amounts are all alike.
         looseness = math.prod(each.looseness for each in measured.categories.values())
-        further = {key: (own.deviation, own.history), "": (measured.size, *of_categories)}
+        further = {key: (own.deviation, own.history), _POPULATION: (measured.size, *of_categories)}
         traits: list[Trait] = []
-        for name, expected in (baselines | {"": own.population_mean}).items():
+        for name, expected in (baselines | {_POPULATION: own.population_mean}).items():
             scaled = self.scales[name].process((level - expected) / looseness)
             explain = self._explainer(amounts, expected - level, name, measured.standings.get(name))
             if traits:
                 explain = _rather(traits[0], explain)
             traits.append(Trait(key, explain, (scaled, *further.get(name, ()))))
-        tiny = np.minimum(beyond(-own.deviation, 3.0, _TINY_WEIGHT), _MOST_FOR_TINY)
+        tiny = np.minimum(beyond(-own.deviation, _TINY, _TINY_WEIGHT), _MOST_FOR_TINY)
         return [traits[0]._replace(evidence=tiny), *traits[1:]]
 
     def _explainer(

@@ -24,6 +24,7 @@ class Standing(NamedTuple):
 
     expected: Floats
     deviation: Floats
+    own_mean: Floats
     population_mean: Floats
     history: Floats
     """The values that the entity had before, up to the memory's length."""
@@ -42,7 +43,7 @@ class Levels(Stateful):
 
     def judge(self, values: Floats, keys: Keys, teaches: Bools) -> Standing:
         self.entities = grown(self.entities, keys.slots)
-        standing = Standing(*np.empty((5, len(values))))
+        standing = Standing(*np.empty((6, len(values))))
         _judge(values, *keys, teaches, self.entities, self.population, *standing)
         return standing
 
@@ -58,11 +59,11 @@ def _learn(moments: Array, value: float, most_pull: float, memory: int) -> None:
 @kernel
 def _judge(
     values: Floats, slots: Ints, fresh: Bools, teaches: Bools, entities: Array, population: Array,
-    expected: Floats, deviation: Floats, population_mean: Floats, history: Floats, looseness: Floats,
+    expected: Floats, deviation: Floats, own_mean: Floats, population_mean: Floats, history: Floats, looseness: Floats,
 ) -> None:  # fmt: skip
     everyone, within = population[_ALL], population[_WITHIN]
     for row in range(len(values)):
-        expected[row] = deviation[row] = population_mean[row] = history[row] = np.nan
+        expected[row] = deviation[row] = own_mean[row] = population_mean[row] = history[row] = np.nan
         looseness[row] = 1
         if slots[row] == NO_SLOT:
             continue
@@ -79,7 +80,7 @@ def _judge(
         variance = (count * own["variance"] + _POOLING * common) / (max(count - 1, 0) + _POOLING)
         spread = np.sqrt(max(variance + (1 - trust) * between, LEAST_LOG_SPREAD**2))
         centre = everyone["mean"] + trust * (own["mean"] - everyone["mean"])
-        history[row], population_mean[row] = count, everyone["mean"]
+        history[row], own_mean[row], population_mean[row] = count, own["mean"], everyone["mean"]
         looseness[row] = min(max(np.sqrt(variance / common), 1 / _MOST_LOOSENESS), _MOST_LOOSENESS)
         if everyone["count"]:
             expected[row], deviation[row] = centre, (value - centre) / spread

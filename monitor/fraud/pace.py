@@ -12,7 +12,7 @@ from monitor.wording import SECOND
 
 _QUICK, _FRANTIC = 20.0, 200.0  # a burst is either, in times the usual rate
 _OWN_MEMORY, _POPULATION_MEMORY = 256, 8192
-_POPULATION_WEIGHT = 2  # the population's usual gap weighs as this many of an entity's own gaps
+_POPULATION_WEIGHT = 4  # the population's usual gap weighs as this many of an entity's own gaps
 _LEAST_GAP = 0.001  # seconds
 _ALLOWANCE = 4.0
 _MOST_EVIDENCE = 40.0
@@ -73,16 +73,13 @@ def _judge(
             continue
         gap = abs(times[row] - last) / SECOND
         log_gap = np.log(max(gap, _LEAST_GAP))
-        if everyone["gaps"]:
-            trust = own["gaps"] / (own["gaps"] + _POPULATION_WEIGHT)
-            usual_log = everyone["log_gap"] + trust * (own["log_gap"] - everyone["log_gap"])
-            usual = np.exp(usual_log + np.euler_gamma)  # the mean of random gaps, from the mean of their logarithms
-            gaps[row], usual_gaps[row] = gap, usual
-            own["evidence"] = min(max(own["evidence"] + _log_ratio(max(gap, _LEAST_GAP) / usual), 0.0), _MOST_EVIDENCE)
-        burst[row] = own["evidence"] * TO_DECADES
         everyone["gaps"] = min(everyone["gaps"] + 1, _POPULATION_MEMORY)
         everyone["log_gap"] += (log_gap - everyone["log_gap"]) / everyone["gaps"]
-        if own["gaps"]:
-            log_gap = min(max(log_gap, own["log_gap"] - _CLIP), own["log_gap"] + _CLIP)
+        # A new entity starts at the population's pace and learns slowly, or its first burst would be its usual.
+        if not own["gaps"]:
+            own["gaps"], own["log_gap"] = _POPULATION_WEIGHT, everyone["log_gap"]
+        usual = np.exp(own["log_gap"] + np.euler_gamma)  # the mean of random gaps, from the mean of their logarithms
+        own["evidence"] = min(max(own["evidence"] + _log_ratio(max(gap, _LEAST_GAP) / usual), 0.0), _MOST_EVIDENCE)
+        burst[row], gaps[row], usual_gaps[row] = own["evidence"] * TO_DECADES, gap, usual
         own["gaps"] = min(own["gaps"] + 1, _OWN_MEMORY)
-        own["log_gap"] += (log_gap - own["log_gap"]) / own["gaps"]
+        own["log_gap"] += max(log_gap - own["log_gap"], -_CLIP) / own["gaps"]

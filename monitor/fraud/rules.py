@@ -32,15 +32,20 @@ class Rules:
         lists = (cells.text(pa.array(rule.deny or rule.allow or [], pa.string())) for rule in config.rules)
         self._lists = [np.unique(digests(each.drop_null())) for each in lists]
 
-    def apply(self, score: Floats, events: Events, windows: Mapping[str, Floats]) -> tuple[Floats, list[Breach]]:
+    def allowed(self, events: Events) -> Bools:
+        allowed = np.zeros(len(events), np.bool_)
+        for rule, listed in zip(self.config.rules, self._lists, strict=True):
+            if rule.allow:
+                allowed |= np.isin(events.digests[rule.field], listed)
+        return allowed
+
+    def enforce(self, score: Floats, events: Events, windows: Mapping[str, Floats]) -> tuple[Floats, list[Breach]]:
         config, breaches = self.config, []
         numbers = dict(zip(config.fields.values, events.values.T, strict=True)) | dict(windows)
         for rule, listed in zip(config.rules, self._lists, strict=True):
-            if rule.allow:
-                score = np.where(np.isin(events.digests[rule.field], listed), 0.0, score)
-            elif rule.deny:
+            if rule.deny:
                 breaches.append(Breach(rule, rule.field, np.isin(events.digests[rule.field], listed), None))
-            else:
+            elif not rule.allow:
                 values = numbers[rule.field]
                 rows = values > rule.above if rule.above is not None else values < (rule.below or 0)
                 entity = config.windows[rule.field].by if rule.field in windows else str(config.fields.key)

@@ -1,18 +1,21 @@
 """A transaction's score: the detectors on its amounts, plus its behaviour, then the labels, then the rules."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from detectors import Calibrator, Ensemble
-from detectors.arrays import Ints
-from monitor.alerts.reasons import Reason, reasons
+from detectors.arrays import Floats, Ints
+from monitor.alerts.reasons import reasons
 from monitor.config.schema import Config
 from monitor.decode.events import Events
 from monitor.features.inputs import Explain, Inputs, View
 from monitor.features.slots import Keys, Slots
-from monitor.fraud.amounts import Amount
+from monitor.fraud.amounts import Amount, Measured
 from monitor.fraud.behaviour import Behaviour
 from monitor.fraud.blame import Drivers
-from monitor.fraud.rules import Rules, breach_reason
+from monitor.fraud.currencies import LastCurrency
+from monitor.fraud.rules import Rules
 from monitor.fraud.statuses import Outcomes
 from monitor.fraud.suspicion import Suspicion
 from monitor.fraud.traits import Trait, Transactions
@@ -20,41 +23,36 @@ from monitor.fraud.windows import SlidingWindow
 from monitor.labels.teacher import Teacher
 from monitor.scoring import Assessment, Scorer
 
-_LOWEST = -1.0  # deviations
+_LOWEST, _ORDINARY = -1.0, 2.0  # deviations
+_SURPRISE_A_DOUBLING, _MOST_BY_SIZE = 3.5, 10.0
+_YOUTH = 20_000  # events
 
 
 class FraudScorer(Scorer):
     learned = (
-        "slots", "outcomes", "amounts", "behaviour", "windows", "ensemble", "suspicion", "calibrator", "teacher",
+        "slots", "currency", "outcomes", "amounts", "behaviour", "windows", "ensemble", "suspicion", "calibrator",
+        "teacher", "events",
     )  # fmt: skip
 
     def __init__(self, config: Config, ensemble: Ensemble, teacher: Teacher | None) -> None:
         fields = self.fields = config.fields
-        self.key, self.threshold, self.ensemble, self.teacher = (
-            str(fields.key),
-            config.alerts.threshold,
-            ensemble,
-            teacher,
-        )
+        self.key, self.threshold = str(fields.key), config.alerts.threshold
+        self.ensemble, self.teacher = ensemble, teacher
         grouping = [name for name in (*fields.entities, *fields.categories, fields.currency) if name]
         self.slots = {name: Slots(config.limits.keys) for name in grouping}
-        self.outcomes = Outcomes(config)
+        self.currency, self.outcomes = LastCurrency(), Outcomes(config)
         self.amounts = {name: Amount(fields, column) for column, name in enumerate(fields.values)}
-        self.behaviour = Behaviour(fields)
+        self.behaviour, self.suspicion = Behaviour(fields), Suspicion(self.key)
         self.windows = {name: SlidingWindow(name, window, config) for name, window in config.windows.items()}
-        self.suspicion = Suspicion(self.key)
-        self.calibrator = Calibrator(least_slope=1.0)
-        self.rules = Rules(config)
+        self.calibrator, self.rules = Calibrator(least_slope=1.0), Rules(config)
+        self.events = 0
 
     def assess(self, events: Events, keys: Keys, clock: Ints) -> Assessment:
-        groups = {self.key: keys} | {name: slots.assign(events.digests[name]) for name, slots in self.slots.items()}
-        batch = Transactions(events, groups, *self.outcomes.of(events))
+        batch, allowed = self._batch(events, keys), self.rules.allowed(events)
         measured = [amount.measure(batch) for amount in self.amounts.values()]
-        traits: list[Trait] = []
-        vouched = np.zeros(len(events), np.bool_)
+        traits, vouched = self.behaviour.traits(batch, measured[0]), np.zeros(len(events), np.bool_)
         if self.teacher:
-            measured[0], vouched, taught = self.teacher.recall(batch, measured[0], clock)
-            traits += taught
+            measured[0], vouched, traits = self.teacher.recall(batch, measured[0], traits, clock)
 
         compared = [amount.compare(batch, each) for amount, each in zip(self.amounts.values(), measured, strict=True)]
         of_amounts = [trait for each in compared for trait in each]
@@ -63,32 +61,42 @@ class FraudScorer(Scorer):
         # Where all amounts are alike, a cent is strange to a detector, and to nobody else.
         most = 1 + np.maximum(inputs.whole.values.max(axis=1), 0) ** 2 / 3
         surprise = np.minimum(judgement.surprise, most) if self.ensemble.detectors else np.zeros(len(events))
-        windows = {name: window.trait(batch, clock) for name, window in self.windows.items()}
-        traits += [
-            *of_amounts,
-            *self.behaviour.traits(batch),
-            *windows.values(),
-            self.suspicion.trait(batch, surprise, vouched),
-        ]
 
+        windows = {name: window.trait(batch, clock) for name, window in self.windows.items()}
+        traits += [*of_amounts, *windows.values(), self.suspicion.trait(batch, surprise * ~allowed, vouched)]
+        score, surprises = self._unlabelled(surprise, traits, measured), judgement.surprises
+        effects: dict[int, Floats] = {}
+        if self.teacher:
+            score, by_classifier, effects = self.teacher.judge(traits, score, list(surprises.values()), clock)
+            surprises = surprises | {"classifier": by_classifier}
+        totals = {name: window.columns[0] for name, window in windows.items()}
+        score, breaches = self.rules.enforce(np.where(allowed, 0.0, score), events, totals)
+
+        drivers = Drivers(batch, traits, surprise, effects, breaches)
+        return Assessment(
+            score,
+            surprises,
+            lambda row: drivers.reasons(row, lambda: reasons(row, self.ensemble, judgement, inputs)),
+            drivers.at_fault(score, self.threshold, [self.key, *self.fields.entities]),
+        )
+
+    def _batch(self, events: Events, keys: Keys) -> Transactions:
+        if currency := self.fields.currency:
+            filled = self.currency.fill(events.digests[currency], keys)
+            events = replace(events, digests=events.digests | {currency: filled})
+        groups = {name: slots.assign(events.digests[name]) for name, slots in self.slots.items()}
+        return Transactions(events, groups | {self.key: keys}, *self.outcomes.of(events))
+
+    def _unlabelled(self, surprise: Floats, traits: list[Trait], measured: list[Measured]) -> Floats:
         evidence = sum((trait.evidence for trait in traits if trait.evidence is not None), surprise)
         calibrated = self.calibrator.process(evidence).surprise
         score = np.where(np.isnan(calibrated), evidence, calibrated)
-        drivers = Drivers(traits, surprise, lambda row: reasons(row, self.ensemble, judgement, inputs))
-        surprises = judgement.surprises
-        if self.teacher:
-            score, by_classifier, drivers.effects = self.teacher.judge(traits, score, list(surprises.values()), clock)
-            surprises = surprises | {"classifier": by_classifier}
-        score, breaches = self.rules.apply(score, events, {name: each.columns[0] for name, each in windows.items()})
-
-        def explain(row: int) -> list[Reason]:
-            broken = [breach_reason(breach, events, row) for breach in breaches if breach.rows[row]]
-            return drivers.reasons(row, broken)
-
-        at_fault = drivers.at_fault(
-            np.flatnonzero(score > self.threshold), breaches, self.threshold, groups, self.fields.entities
-        )
-        return Assessment(score, surprises, explain, at_fault)
+        # A young calibration has seen too little to vouch for a far tail, so at first an amount's size speaks too.
+        deviation = np.fmax.reduce([each.standings[self.key].deviation for each in measured])
+        plain = np.minimum(_SURPRISE_A_DOUBLING * np.log2(np.fmax(deviation / _ORDINARY, 1)), _MOST_BY_SIZE)
+        self.events += len(score)
+        say = _YOUTH / (_YOUTH + np.arange(self.events - len(score), self.events))
+        return np.asarray(score + say * np.maximum(plain - score, 0))
 
 
 def _view(amounts: list[Trait]) -> View:

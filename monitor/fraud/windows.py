@@ -18,8 +18,8 @@ from monitor.fraud.traits import Trait, Transactions
 
 log = logging.getLogger(__name__)
 
-_NONE = -1
-# Entries are numbered as they come, and stand in the ring at their number's remainder. Each group's form a chain.
+_NONE = 0
+# Entries are numbered from 1 as they come, and stand in the ring at their remainder. Each group's form a chain.
 _ENTRY = np.dtype([("time", "i8"), ("clock", "i8"), ("next", "i8"), ("value", "f8"), ("group", "i4"), ("pair", "i4")])
 _GROUP = np.dtype([("first", np.int64), ("last", np.int64), ("total", np.float64)])
 _RING = np.dtype([("first", np.int64), ("end", np.int64), ("cut_short", np.int64)])
@@ -36,7 +36,7 @@ class SlidingWindow(Stateful):
         self.group_totals: Array = np.zeros(0, _GROUP)
         self.pair_counts: Ints = np.zeros(0, np.int64)
         self.entries: Array = np.zeros(0, _ENTRY)
-        self.ring = np.zeros(1, _RING)
+        self.ring = np.array([(1, 1, 0)], _RING)
 
     def trait(self, batch: Transactions, clock: Ints) -> Trait:
         events, window = batch.events, self.window
@@ -107,14 +107,20 @@ def _slide(
                 ring["cut_short"] += not expired
                 _drop_first(owner, entries, pair_counts)
             ring["first"] += 1
+        if new_pairs[row]:
+            pair_counts[pairs[row]] = 0
         if slots[row] == NO_SLOT:
             continue
         own = groups[slots[row]]
-        if fresh[row]:
-            own["first"], own["total"] = _NONE, 0
-        while own["first"] != _NONE and abs(times[row] - entries[own["first"] % size]["time"]) >= span:
+        while own["first"] != _NONE:
+            first_time = entries[own["first"] % size]["time"]
+            was_wrong = first_time > max(times[row], clock[row]) + span + LEAP
+            if not (fresh[row] or was_wrong or times[row] - first_time >= span):
+                break
             _drop_first(own, entries, pair_counts)
-        if counts[row]:
+        # An event so late that it has already left the window does not enter it.
+        too_late = own["first"] != _NONE and times[row] + span <= min(entries[own["last"] % size]["time"], clock[row])
+        if counts[row] and not too_late:
             entry = entries[ring["end"] % size]
             entry["time"], entry["clock"], entry["next"] = times[row], clock[row], _NONE
             entry["value"], entry["group"], entry["pair"] = values[row], slots[row], pairs[row]
@@ -125,7 +131,7 @@ def _slide(
             own["last"] = ring["end"]
             ring["end"] += 1
             if pairs[row] != NO_SLOT:
-                pair_counts[pairs[row]] = 1 if new_pairs[row] else pair_counts[pairs[row]] + 1
+                pair_counts[pairs[row]] += 1
             if pairs[row] == NO_SLOT or pair_counts[pairs[row]] == 1:
                 own["total"] += values[row]
         totals[row] = own["total"]

@@ -17,7 +17,8 @@ def record_type(groups: int) -> np.dtype[np.void]:
     """`stamp` is the event's time, held between the stream's clock at it and at the next, so that it never falls."""
     return np.dtype([
         ("id", "u8"), ("time", "i8"), ("stamp", "i8"), ("level", "f4"), ("deviation", "f4"), ("score", "f4"),
-        ("slots", "i4", (groups,)), ("owners", "u4", (groups,)), ("fraud", "?"),
+        ("slots", "i4", (groups,)), ("owners", "u4", (groups,)), ("evidence", "f4"), ("sign", "i2"),
+        ("fraud", "?"), ("told", "?"),
     ], align=True)  # fmt: skip
 
 

@@ -13,8 +13,11 @@ from monitor.config.section import microseconds
 from monitor.labels.ledger import Ledger
 from monitor.labels.reports import REPORT, joined
 
-# `row` is the first of the batch that may know it. `corrects` says that the opposite was taught before.
-LESSON = np.dtype([("row", np.int64), ("number", np.int64), ("fraud", np.bool_), ("corrects", np.bool_)], align=True)
+# `row` is the first of the batch that may know it. A label is `told`, or else follows from silence. It is no news if it
+# only confirms what silence had taught, and it `corrects` if the opposite was taught.
+LESSON = np.dtype(
+    [("row", "i8"), ("number", "i8"), ("fraud", "?"), ("told", "?"), ("is_news", "?"), ("corrects", "?")], align=True
+)
 _MOST_REMEMBERED = 500_000
 
 
@@ -67,14 +70,15 @@ class Lessons(Stateful):
         """What becomes known during the batch that the ledger ends with, in order."""
         new, first = ledger.tail[-len(clock) :], ledger.count - len(clock)
         for row in np.flatnonzero(self.early.have(new["id"])).tolist():
-            new["fraud"][row] = self.early.fraud[int(new["id"][row])]
+            new["fraud"][row], new["told"][row] = self.early.fraud[int(new["id"][row])], True
         numbers = np.arange(self.matured, ledger.stamped_by(int(clock[-1]) - self.delay))
         maturing = np.zeros(len(numbers), LESSON)
         maturing["number"], stamps = numbers, ledger.read(numbers)["stamp"]
         maturing["row"] = np.maximum(clock.searchsorted(stamps + self.delay), numbers + 1 - first)
         settled = self.reported.have(numbers)
         reported = self._apply_reports(ledger, clock, maturing["row"], settled)
-        maturing["fraud"] = ledger.read(numbers)["fraud"]
+        records = ledger.read(numbers)
+        maturing["fraud"], maturing["told"], maturing["is_news"] = records["fraud"], records["told"], True
         self.matured += len(numbers)
         if not reported:
             return maturing[~settled]
@@ -98,8 +102,8 @@ class Lessons(Stateful):
             has_matured = place < 0 or (place < len(maturing_at) and maturing_at[place] <= row)
             labelled = self.early.fraud.get(event_id, past[-1].labelled_fraud)
             taught = self.reported.fraud.get(number, labelled if has_matured else None)
-            if taught != fraud:
-                lessons.append((row, number, fraud, taught is not None))
+            if self.reported.fraud.get(number) != fraud:
+                lessons.append((row, number, fraud, True, taught != fraud, taught == (not fraud)))
                 self.reported.note(number, fraud)
                 if not has_matured and place < len(settled):
                     settled[place] = True
@@ -110,7 +114,8 @@ class Lessons(Stateful):
         if fraud or event_id in self.early.fraud:
             self.early.note(event_id, fraud)
             for event in coming:
-                ledger.tail["fraud"][event.number - ledger.tail_start] = fraud
+                record = ledger.tail[event.number - ledger.tail_start]
+                record["fraud"], record["told"] = fraud, True
 
 
 def _events_by_id(ledger: Ledger, ids: Array) -> defaultdict[int, list[_Event]]:

@@ -10,23 +10,20 @@ from monitor import wording
 from monitor.features.inputs import Finding
 from monitor.features.slots import NO_SLOT, Keys
 from monitor.fraud.traits import Trait
-from monitor.wording import SECOND
+from monitor.wording import DAY
 
-_DAY = 86_400 * SECOND
 _NEVER = 1000.0  # days
 _SPELL_DAYS = 14  # a fraud after a longer pause starts a new spell
 _ODDNESS_MEMORY, _QUICK_MEMORY, _SLOW_MEMORY, _LEVEL_MEMORY = 2, 6, 2000, 256  # labels
 _LEAST_GENUINE = 5
-_ODD = 3.0  # deviations; only such an amount is vouched for when it proves genuine
-_ALIKE_BELOW, _ALIKE_ABOVE = np.log(3), np.log(1.5)
 
 _RISK = np.dtype([
     ("run_start", "i8"), ("last_fraud", "i8"), ("last_genuine", "i8"), ("owner", "u4"), ("labels", "f4"), ("run", "f4"),
     ("spell", "f4"), ("oddness", "f4"), ("genuine_since", "f4"), ("quick_share", "f4"), ("slow_share", "f4"),
-    ("genuine", "f4"), ("level", "f4"), ("vouched", "f4"),
+    ("genuine", "f4"), ("level", "f4"),
 ])  # fmt: skip
 _RUN, _SPELL, _ODDNESS, _GENUINE_SINCE, _QUICK_SHARE, _SLOW_SHARE = range(6)
-_SINCE_RUN_START, _SINCE_FRAUD, _SINCE_GENUINE, _LEVEL, _VOUCHED = range(6, 11)
+_SINCE_RUN_START, _SINCE_FRAUD, _SINCE_GENUINE, _LEVEL = range(6, 10)
 
 
 class Recalled(NamedTuple):
@@ -34,8 +31,6 @@ class Recalled(NamedTuple):
     genuine_level: Floats
     """The level of the entity's genuine amounts; NaN until it has some."""
     has_fraud: Bools
-    vouched: Bools
-    """The amount is like an odd one of this entity's that proved genuine."""
 
 
 class Risk(Stateful):
@@ -49,7 +44,7 @@ class Risk(Stateful):
     def recall(self, new: Array, keys: Keys, lessons: Array, taught: Array) -> Recalled:
         """For each of the `new` records, what was known before it. `taught` has each lesson's record."""
         self.entities = grown(self.entities, keys.slots)
-        known = np.zeros((_VOUCHED + 1, len(new)))
+        known = np.zeros((_LEVEL + 1, len(new)))
         _recall(np.ascontiguousarray(new), *keys, lessons, taught, self.place, self.entities, known)
 
         def explain(row: int) -> Finding | None:
@@ -61,25 +56,30 @@ class Risk(Stateful):
             return Finding(f"frauds of {self.field}", frauds, 0, text)
 
         trait = Trait(self.field, explain, tuple(known[:_LEVEL]))
-        return Recalled(trait, known[_LEVEL], known[_SPELL] > 0, known[_VOUCHED] > 0)
+        return Recalled(trait, known[_LEVEL], known[_SPELL] > 0)
+
+
+@inline
+def still_holds(entities: Array, event: Array, place: int) -> bool:
+    """Whether a past event's slot has not passed to another entity since."""
+    slot = event["slots"][place]
+    return bool(event["time"] and slot != NO_SLOT and entities[slot]["owner"] == event["owners"][place])
 
 
 @inline
 def _days(time: int, earlier: int) -> float:
-    return min(abs(time - earlier) / _DAY, _NEVER)
+    return min(abs(time - earlier) / DAY, _NEVER)
 
 
 @inline
 def _learn_fraud(own: Array, event: Array) -> None:
-    if event["time"] - own["last_fraud"] > _SPELL_DAYS * _DAY:
+    if event["time"] - own["last_fraud"] > _SPELL_DAYS * DAY:
         own["spell"] = 0
     own["run_start"] = min(own["run_start"], event["time"]) if own["run"] else event["time"]
     # Frauds of ordinary amounts point at the entity itself, and odd ones at the card that was used.
     own["oddness"] += (event["deviation"] - own["oddness"]) / min(own["spell"] + 1, _ODDNESS_MEMORY)
     own["last_fraud"] = max(own["last_fraud"], event["time"])
     own["run"], own["spell"], own["genuine_since"] = own["run"] + 1, own["spell"] + 1, 0
-    if own["vouched"] == event["level"]:
-        own["vouched"] = np.nan
 
 
 @inline
@@ -105,8 +105,6 @@ def _learn(own: Array, event: Array, fraud: bool, corrects: bool) -> None:
     if not np.isnan(event["level"]):
         own["genuine"] = min(own["genuine"] + 1, _LEVEL_MEMORY)
         own["level"] += (event["level"] - own["level"]) / own["genuine"]
-    if event["deviation"] > _ODD:
-        own["vouched"] = event["level"]
 
 
 @kernel
@@ -114,14 +112,11 @@ def _recall(
     new: Array, slots: Ints, fresh: Bools, lessons: Array, taught: Array, place: int, entities: Array, known: Floats
 ) -> None:
     done, blank = 0, np.zeros(1, entities.dtype)
-    blank[0]["vouched"] = np.nan
     for row in range(len(new)):
         while done < len(lessons) and lessons[done]["row"] <= row:
             event = taught[done]
-            slot = event["slots"][place]
-            # The slot may have passed to another entity since.
-            if event["time"] and slot != NO_SLOT and entities[slot]["owner"] == event["owners"][place]:
-                _learn(entities[slot], event, lessons[done]["fraud"], lessons[done]["corrects"])
+            if lessons[done]["is_news"] and still_holds(entities, event, place):
+                _learn(entities[event["slots"][place]], event, lessons[done]["fraud"], lessons[done]["corrects"])
             done += 1
         known[_SINCE_RUN_START, row] = known[_SINCE_FRAUD, row] = _NEVER
         known[_LEVEL, row] = np.nan
@@ -136,13 +131,8 @@ def _recall(
         if own["run"]:
             known[_SINCE_RUN_START, row] = _days(event["time"], own["run_start"])
         known[_SINCE_GENUINE, row] = _days(event["time"], own["last_genuine"])
-        known[_RUN, row], known[_SPELL, row], known[_GENUINE_SINCE, row] = (
-            own["run"],
-            own["spell"],
-            own["genuine_since"],
-        )
+        known[_RUN, row], known[_SPELL, row] = own["run"], own["spell"]
+        known[_GENUINE_SINCE, row] = own["genuine_since"]
         known[_QUICK_SHARE, row], known[_SLOW_SHARE, row] = own["quick_share"], own["slow_share"]
         if own["genuine"] >= _LEAST_GENUINE:
             known[_LEVEL, row] = own["level"]
-        alike = -_ALIKE_BELOW < event["level"] - own["vouched"] < _ALIKE_ABOVE
-        known[_VOUCHED, row] = alike and event["deviation"] > _ODD - 1

@@ -18,8 +18,17 @@ from monitor.labels.lessons import LESSON, Lessons
 from monitor.labels.risk import Risk
 from monitor.labels.shelf import Shelf
 from monitor.labels.trainer import Trainer
+from monitor.labels.vouchers import Vouchers
 
 _FAMILIAR = 3.0  # of surprise
+
+
+class Recollection(NamedTuple):
+    amounts: Measured
+    """With known fraud out of the key's baseline."""
+    vouched: Bools
+    traits: list[Trait]
+    """The signs that it was given, less what is vouched for, and its own."""
 
 
 class Taught(NamedTuple):
@@ -33,7 +42,7 @@ class Taught(NamedTuple):
 class Teacher(Stateful):
     """Each batch takes two calls: `recall` before the detectors, and `judge` after them."""
 
-    learned = ("ledger", "lessons", "risks", "activities", "trainer", "trains_from")
+    learned = ("ledger", "lessons", "vouchers", "risks", "activities", "trainer", "trains_from")
 
     def __init__(self, config: Config, labels: Labels, location: str | None, shard: int | None) -> None:
         fields = self.fields = config.fields
@@ -41,30 +50,27 @@ class Teacher(Stateful):
         groups = [self.key, *fields.entities, *fields.categories]
         self.ledger = Ledger(len(groups), Shelf(location, shard, bool(labels.reports)), checkpointed=bool(location))
         self.lessons, self.trainer = Lessons(labels), Trainer(labels)
+        self.vouchers = Vouchers(self.key)
         self.risks = {name: Risk(name, place) for place, name in enumerate(groups)}
         counterparts = {self.key: groups[len(groups) > 1]} | dict.fromkeys(fields.entities, self.key)
         self.activities = {name: Activity(name, other, fields.values[0]) for name, other in counterparts.items()}
         self.trains_from: int | None = None  # earlier events were described under another config
-        self._lessons, self._taught = np.zeros(0, LESSON), self.ledger.tail
+        self._lessons = np.zeros(0, LESSON)
 
-    def recall(self, batch: Transactions, measured: Measured, clock: Ints) -> tuple[Measured, Bools, list[Trait]]:
-        """The amounts with known fraud out of the key's baseline, which of them are vouched for, and new traits."""
+    def recall(self, batch: Transactions, measured: Measured, signs: list[Trait], clock: Ints) -> Recollection:
         if self.trains_from is None:
             self.trains_from = self.ledger.count
         new = self._enter(batch, measured, clock)
-        self._lessons = self.lessons.of_batch(self.ledger, clock)
-        self._taught = self.ledger.read(self._lessons["number"])
-        recalled = [
-            risk.recall(new, batch.groups[name], self._lessons, self._taught) for name, risk in self.risks.items()
-        ]
-        own, standing = recalled[0], measured.standings[self.key]
-        baseline = np.where(own.has_fraud & ~np.isnan(own.genuine_level), own.genuine_level, standing.expected)
+        self.vouchers.note_strongest(signs, new)
+        lessons = self.lessons.of_batch(self.ledger, clock)
+        self._lessons, taught = lessons[lessons["is_news"]], self.ledger.read(lessons["number"])
+        vouched, signs = self.vouchers.excuse(signs, new, batch.groups[self.key], lessons, taught)
+        risks = [risk.recall(new, batch.groups[name], lessons, taught) for name, risk in self.risks.items()]
+        own, usual = risks[0], measured.standings[self.key].expected
+        baseline = np.where(own.has_fraud & ~np.isnan(own.genuine_level), own.genuine_level, usual)
         activities = [trait for each in self.activities.values() for trait in each.traits(batch, measured.size)]
-        return (
-            measured.with_labels(self.key, baseline, own.vouched),
-            own.vouched,
-            [*(each.trait for each in recalled), *activities],
-        )
+        traits = [*(each.trait for each in risks), *activities, *signs]
+        return Recollection(measured.with_labels(self.key, baseline, vouched), vouched, traits)
 
     def judge(self, traits: Sequence[Trait], unlabelled: Floats, surprises: list[Floats], clock: Ints) -> Taught:
         columns = [column for trait in traits for column in trait.columns] + surprises + [unlabelled]
@@ -91,7 +97,8 @@ class Teacher(Stateful):
     def _enter(self, batch: Transactions, measured: Measured, clock: Ints) -> Array:
         events, new = batch.events, self.ledger.append(clock)
         new["id"] = events.digests[self.fields.id] if self.fields.id else 0
-        new["time"], new["fraud"], new["score"] = events.time, events.label == 1, np.nan
+        new["time"], new["score"] = events.time, np.nan
+        new["fraud"], new["told"] = events.label == 1, events.label >= 0
         new["level"] = np.where(batch.approved, measured.level, np.nan)
         new["deviation"] = np.nan_to_num(measured.standings[self.key].deviation)
         for place, name in enumerate(self.risks):

@@ -13,13 +13,13 @@ from monitor.config.fraud import Labels
 from monitor.config.section import microseconds
 from monitor.labels.model import LEAST_FRAUDS, Model
 from monitor.labels.sample import Sample, Training
-from monitor.wording import SECOND
+from monitor.wording import DAY
 
 log = logging.getLogger(__name__)
 
 _GROWTH = 0.5  # a fit is due once the frauds in the last have grown by this share,
 _FITS_A_HISTORY = 4  # or at a new fraud once this part of the history has passed
-_LONGEST_LAG, _LAG_SHARE, _LAG_TIME = 131_072, 16, 86_400 * SECOND
+_LONGEST_LAG, _LAG_SHARE, _LAG_TIME = 131_072, 16, DAY
 
 
 class Trainer(Stateful):

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
 from monitor.config.connections import Kafka
@@ -11,8 +12,9 @@ from monitor.config.schema import Config
 from monitor.errors import InputError, RunError, did_you_mean
 from monitor.live.feed import Feed
 from monitor.live.outputs import Writers
+from monitor.live.positions import Positions
 from monitor.live.recovery import recover
-from monitor.live.shard import Positions, Shard
+from monitor.live.shard import Shard
 from monitor.live.worker import Orders, claim, closing_shard, work
 from monitor.sources.kafka.group import Assignment, Group
 from monitor.sources.kafka.port import SESSION_MS, Commit, KafkaFailure, Reader, client
@@ -95,38 +97,44 @@ class KafkaWorker:
             owned = {None: reader.partitions()} if 0 in owned else {}
         if not owned:
             log.info("Standing by: other workers of the group have the topic")
-            self.status.ready, self.status.lag = True, 0
+            self.status.ready, self.status.lag, self._reset = True, 0, False
             while not ending() and not (self.orders.stop_at_end and self._group_is_done(reader)):
                 self.status.beat()
                 assignment.revoked.wait(0.2)
             return not ending()
-        partitions = [partition for each in owned.values() for partition in each]
-        bounds, commits = reader.bounds(partitions), reader.committed(partitions)
+        starts, ends = self._starts(reader, group)
+        blank = Positions([reader.cluster(), self.kafka.topic], ends=ends, commit=group.commit)
         with contextlib.ExitStack() as stack:
             shards = []
             for number, own in owned.items():
-                opening = partial(self._open, number, {each: bounds[each] for each in own}, commits, group)
+                opening = partial(self._open, number, {each: starts[each] for each in own}, blank)
                 shards.append(stack.enter_context(closing_shard(claim(opening))))
             self._reset = False
-            log.info("Reading %s of %s", counted(len(partitions), "partition"), self.kafka.topic)
-            ends = {partition: end for partition, (_, end) in bounds.items()}
+            log.info("Reading %s of %s", counted(sum(map(len, owned.values())), "partition"), self.kafka.topic)
             feed = Feed(self.config, self.kafka, reader, shards, ends, self.status)
             work(feed.arrivals(ending, self.orders.stop_at_end), shards, self.status, ending, self.orders.stop_at_end)
         return feed.caught_up
 
-    def _open(
-        self, number: int | None, bounds: Mapping[int, tuple[int, int]], commits: Mapping[int, Commit], group: Group
-    ) -> Shard:
-        """The checkpoint's positions rule; then come the group's commits, and then `start`."""
-        recovered = recover(
-            self.config, number, self._reset, [commits[each].note for each in bounds if each in commits]
-        )
-        saved = dict(recovered.live["offsets"]) if recovered.live.get("topic") == self.kafka.topic else {}
-        # A partition that was added to the topic later has only new messages.
-        skip_past = self.kafka.start == "latest" and not saved
-        offsets = {each: commits[each].offset if each in commits else ends[skip_past] for each, ends in bounds.items()}
-        offsets = {each: saved.get(each, offset) for each, offset in offsets.items()}
-        positions = Positions(self.kafka.topic, offsets, {each: end for each, (_, end) in bounds.items()}, group.commit)
+    def _starts(self, reader: Reader, group: Group) -> tuple[dict[int, Commit], dict[int, int]]:
+        """Where each partition starts unless a checkpoint knows better, and where it ends."""
+        partitions = reader.partitions()
+        bounds, commits = reader.bounds(partitions), reader.committed(partitions)
+        ends = {partition: end for partition, (_, end) in bounds.items()}
+        if self.kafka.start == "latest" and not commits:
+            # Committed at once, so that a partition without a commit is one that was added since, and all new.
+            commits = {partition: Commit(end, "") for partition, end in ends.items()}
+            group.commit(commits)
+        return {partition: Commit(first, "") for partition, (first, _) in bounds.items()} | commits, ends
+
+    def _open(self, number: int | None, starts: Mapping[int, Commit], blank: Positions) -> Shard:
+        recovered = recover(self.config, number, self._reset, [start.note for start in starts.values()])
+        saved = recovered.live.get("positions")
+        if saved and saved["source"] != blank.source:
+            log.warning("The state was reading another topic or cluster, so its offsets do not apply")
+            saved = None
+        checkpointed = dict(saved["offsets"]) if saved else {}
+        offsets = {partition: checkpointed.get(partition, start.offset) for partition, start in starts.items()}
+        positions = replace(blank, offsets=offsets, gave_events=bool(saved and saved["gave_events"]))
         return Shard(recovered, positions, self._writers, self.status)
 
     def _group_is_done(self, reader: Reader) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from detectors.arrays import Bools, Ints, kernel
 from monitor.decode.events import Events
 from monitor.features.clock import LEAP, UNSET
+from monitor.wording import DAY
 
 _MOST_WAITING = 500_000
 
@@ -29,10 +30,11 @@ class Merge:
         self._runs: list[_Run] = []
         self._waiting = np.zeros(max(partitions) + 1, np.int64)
         self._latest = np.full(max(partitions) + 1, UNSET)
+        self._previous = np.full(max(partitions) + 1, -UNSET)
 
     def add(self, events: Events) -> None:
         self._latest[self._waiting == 0] = UNSET
-        times = _sorting_times(events.time, events.usable, events.origin, self._latest)
+        times = _sorting_times(events.time, events.usable, events.origin, self._latest, self._previous)
         self._waiting += np.bincount(events.origin, minlength=len(self._waiting))
         rows = np.lexsort((events.origin, times))
         self._runs.append(_Run(events, rows, times[rows], events.origin[rows]))
@@ -73,15 +75,20 @@ def _count_up_to(limit: tuple[int, int], times: Ints, partitions: Ints) -> int:
 
 
 @kernel
-def _sorting_times(times: Ints, usable: Bools, partitions: Ints, latest: Ints) -> Ints:
+def _sorting_times(times: Ints, usable: Bools, partitions: Ints, latest: Ints, previous: Ints) -> Ints:
     """Each partition's latest time so far. A leap that its next event takes back is passed over, and blocks nothing."""
     sorting, following = np.empty(len(times), np.int64), np.full(len(latest), -UNSET)
+    is_last = np.zeros(len(times), np.bool_)
     for row in range(len(times) - 1, -1, -1):
         sorting[row] = UNSET
         if usable[row]:
             if times[row] - LEAP <= following[partitions[row]]:
                 sorting[row] = times[row]
-            following[partitions[row]] = times[row]
+            is_last[row], following[partitions[row]] = following[partitions[row]] == -UNSET, times[row]
     for row in range(len(times)):
+        if is_last[row] and times[row] - DAY > previous[partitions[row]]:  # no event has come to take it back
+            sorting[row] = UNSET
+        if usable[row]:
+            previous[partitions[row]] = times[row]
         sorting[row] = latest[partitions[row]] = max(latest[partitions[row]], sorting[row])
     return sorting

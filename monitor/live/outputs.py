@@ -15,7 +15,8 @@ from monitor.errors import RunError
 from monitor.pipeline import Outcome, Pipeline
 from monitor.sinks.file import FileSink
 from monitor.sinks.outbox import Outbox, Sink
-from monitor.sinks.scores import ParquetScores, score_table
+from monitor.sinks.parquet import ParquetScores
+from monitor.sinks.scores import score_table
 from monitor.sinks.terminal import TerminalSink
 from monitor.sinks.topic import ScoreTopicSink, TopicSink
 from monitor.sources.kafka.port import REQUEST_SECONDS, Writer, client
@@ -24,7 +25,7 @@ from monitor.telemetry.status import Status
 log = logging.getLogger(__name__)
 
 _DEAD_LETTERS, _SCORES = "dead letters", "scores"
-_MOST_WAITING, _MOST_SCORE_TABLES, _MOST_SCORE_ROWS = 250_000, 32, 2_000_000
+_MOST_WAITING, _MOST_SCORE_ROWS = 250_000, 2_000_000
 _REQUIRED_SECONDS = 10.0
 
 
@@ -50,7 +51,7 @@ class Writers:
 
 
 class Outputs:
-    def __init__(self, pipeline: Pipeline, saved: State, rows: int, writers: Writers, status: Status) -> None:
+    def __init__(self, pipeline: Pipeline, state_id: str, saved: State, writers: Writers, status: Status) -> None:
         """`saved` is what `flush` gave the checkpoint that the pipeline comes from."""
         config = self._config = pipeline.config
         self._pipeline, self._writers = pipeline, writers
@@ -63,9 +64,12 @@ class Outputs:
             sinks[_DEAD_LETTERS] = FileSink(config.dead_letter_file, self._marks.get(_DEAD_LETTERS))
         if topic := config.scores.topic:
             sinks[_SCORES] = ScoreTopicSink(writers.of(topic), topic, REQUEST_SECONDS)
-        self._parquet = config.scores.parquet and ParquetScores(config.scores.parquet, pipeline.shard, rows)
+        self._parquet = config.scores.parquet and ParquetScores(
+            config.scores.parquet, state_id, saved.get("hidden", [])
+        )
         self._outboxes = {
-            name: Outbox(name, sink, partial(status.count_sink_failure, name)) for name, sink in sinks.items()
+            name: Outbox(name, sink, partial(status.count_sink_failure, name), self._put_aside)
+            for name, sink in sinks.items()
         }
         self._first_marks = self._present_marks()
 
@@ -105,10 +109,8 @@ class Outputs:
     def congested(self) -> bool:
         """So much is waiting that the events had better wait at their source."""
         backlogs = self.backlogs
-        scores = backlogs.get(_SCORES, 0) > _MOST_SCORE_TABLES or (
-            self._parquet and self._parquet.backlog > _MOST_SCORE_ROWS
-        )
-        return bool(scores) or max(backlogs.values()) > _MOST_WAITING
+        scores = max(backlogs.pop(_SCORES, 0), self._parquet.backlog if self._parquet else 0)
+        return scores > _MOST_SCORE_ROWS or max(backlogs.values()) > _MOST_WAITING
 
     def receipt(self, rows: int, redoing: bool) -> Receipt:
         """While `redoing` what a predecessor may have scored, the files may hold lines that are yet to come."""
@@ -125,9 +127,17 @@ class Outputs:
                     raise RunError(f"{name} has not taken all that it was sent")
                 undelivered[name] = items
             outbox.sink.sync()
+        hidden = self._parquet.write(receipt.rows) if self._parquet else []
+        return {"marks": receipt.marks, "undelivered": undelivered, "hidden": hidden}
+
+    def settle(self, flushed: State) -> None:
+        """The checkpoint that holds what `flush` gave is durable."""
         if self._parquet:
-            self._parquet.write(receipt.rows)
-        return {"marks": receipt.marks, "undelivered": undelivered}
+            self._parquet.show(flushed["hidden"])
+
+    def sweep(self) -> None:
+        if self._parquet:
+            self._parquet.sweep()
 
     def hurry(self) -> None:
         for outbox in self._outboxes.values():
@@ -136,6 +146,12 @@ class Outputs:
     def close(self) -> None:
         for outbox in self._outboxes.values():
             outbox.close()
+
+    def _put_aside(self, item: Any, reason: str) -> None:
+        log.error("An item was %s. It is in %s", reason, self._config.dead_letter_file)
+        file = FileSink(self._config.dead_letter_file, None)
+        file.deliver([{"id": stable_id(item["id"], reason), "reason": reason, "content": item}])
+        file.sync()
 
     def _present_marks(self) -> dict[str, Any]:
         return {name: box.sink.mark for name, box in self._outboxes.items() if isinstance(box.sink, FileSink)}

@@ -39,33 +39,39 @@ def recover(config: Config, shard: int | None, reset: bool, notes: Collection[st
         source = Checkpoints(config.state_dir)  # a new shard starts as a copy of the whole topic's state
         saved = source.load()
     named = {note.removeprefix(NOTE_PREFIX) for note in notes if note.startswith(NOTE_PREFIX)}
-    if not reset:
-        _refuse_another_state(config, named, saved)
+    is_another = _is_another_state(named, saved)
+    if is_another and not reset:
+        _refuse_or_warn(config)
     recovered.replaces = sorted(named)
     if not saved:
         return recovered
-    recovered.live = saved.get("live", {})
+    # Where another state has read on since, the group's offsets are the newer.
+    recovered.live = saved.get("live", {}) | ({"positions": None} if is_another else {})
     if reset:
         log.warning("Learning anew. The state as it was stays in %s", source.keep())
         return recovered
     restore_model(recovered.pipeline, saved["model"], source.name, source.keep)
     if source is recovered.checkpoints:
         recovered.id = saved["id"]
-    elif shard:  # one heir is enough for what is open and undelivered
+    elif shard != 0:  # one heir is enough for what is open and undelivered
         recovered.pipeline.forget_incidents()
-        recovered.live = recovered.live | {"outputs": recovered.live.get("outputs", {}) | {"undelivered": {}}}
+        recovered.live = recovered.live | {
+            "outputs": recovered.live.get("outputs", {}) | {"undelivered": {}, "hidden": []}
+        }
     log.info("Restored the state in %s", source.name)
     return recovered
 
 
-def _refuse_another_state(config: Config, named: set[str], saved: State | None) -> None:
+def _is_another_state(named: set[str], saved: State | None) -> bool:
     warmed_anew = saved and "live" not in saved
-    if warmed_anew or named <= ({saved["id"], *saved["replaces"]} if saved else set()):
-        return
-    problem = f"the consumer group has been using a state other than the one in {config.state_dir}"
+    return not warmed_anew and not named <= ({saved["id"], *saved["replaces"]} if saved else set())
+
+
+def _refuse_or_warn(config: Config) -> None:
+    problem = f"consumer group has been using a state other than the one in {config.state_dir}"
     if config.state.dir:
         raise InputError(
-            f"{problem}. All its workers must share one state.dir. If that state is lost or no longer wanted, "
+            f"the {problem}. All its workers must share one state.dir. If that state is lost or no longer wanted, "
             "go on from the group's offsets with --reset-state"
         )
-    log.warning("%s; what was learned there is not used. Set state.dir to a place that lasts", problem.capitalize())
+    log.warning("The %s, so what that one learned is not known here. Set state.dir to a place that lasts", problem)

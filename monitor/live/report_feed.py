@@ -10,10 +10,8 @@ from detectors.arrays import Array
 from monitor.config.schema import Config
 from monitor.errors import InputError, did_you_mean
 from monitor.labels.reports import ReportDecoder, joined
-from monitor.sources.batch import Batch
-from monitor.sources.json_records import FieldCheck
-from monitor.sources.kafka.payloads import Payloads
-from monitor.sources.kafka.port import Fetched, KafkaFailure, client, locator
+from monitor.live.topic_reader import TopicReader
+from monitor.sources.kafka.port import KafkaFailure, client
 
 log = logging.getLogger(__name__)
 
@@ -81,61 +79,58 @@ class _Topic(ReportFeed):
     def __init__(self, config: Config, topic: str, position: Any) -> None:
         assert config.source.kafka
         kafka = config.source.kafka.model_copy(update={"topic": topic})
-        self._topic, self._decoder, self._reader = topic, ReportDecoder(config), client(kafka).reader(kafka)
-        self._payloads = Payloads(self._decoder.columns, kafka.schema_registry)
-        self._offsets: dict[int, int] = dict(position.get("offsets", ()))
-        self._check = FieldCheck([] if any(self._offsets.values()) else self._decoder.columns, f"the topic {topic}")
-        self._unparsed: Fetched | None = None
-        self._look_at = 0.0
-        if topic not in (topics := self._reader.topics()):
+        self._decoder, reader, offsets = (
+            ReportDecoder(config),
+            client(kafka).reader(kafka),
+            dict(position.get("offsets", ())),
+        )
+        if topic not in (topics := reader.topics()):
             raise InputError(f"{kafka.bootstrap_servers} has no topic {topic!r}{did_you_mean(topic, topics)}")
-        self._assign()
+        self._cluster = reader.cluster()
+        offsets = offsets if position.get("cluster") == self._cluster else {}
+        columns = self._decoder.columns
+        self._topic = TopicReader(kafka, reader, columns, [] if any(offsets.values()) else columns)
+        self._look_at = 0.0
+        self._assign(offsets)
         self._note_position()
 
     def take(self) -> Array:
-        """Events wait while reports are still on the broker, so that both are merged by time."""
+        """Events wait while the reports that were there at the start are still on the broker."""
         if time.monotonic() < self._look_at:
             return joined([])
         parts, deadline = [], time.monotonic() + _CATCH_UP_SECONDS
         try:
-            if time.monotonic() > self._assign_at:
-                self._assign()
             parts.append(self._fetch(0))
             while self._behind() and time.monotonic() < deadline and sum(map(len, parts)) < _MOST_AT_ONCE:
                 parts.append(self._fetch(0.1))
+            self._note_position()
+            if time.monotonic() > self._assign_at:
+                self._assign(self._topic.offsets)
         except KafkaFailure as failure:
             log.warning("Cannot read the reports, trying again: %s", failure)
         self._look_at = time.monotonic() + _TOPIC_SECONDS
-        self._note_position()
         return joined(parts)
 
     def close(self) -> None:
-        self._reader.close()
+        self._topic.reader.close()
 
-    def _assign(self) -> None:
+    def _assign(self, offsets: dict[int, int]) -> None:
+        """Again from time to time, since partitions can be added."""
         self._assign_at = time.monotonic() + _PARTITIONS_SECONDS
-        bounds = self._reader.bounds(self._reader.partitions())
-        for partition, (first, end) in bounds.items():
-            wanted = self._offsets.get(partition, first)
-            if wanted < first:
-                log.error("Retention removed %d reports before they were read", first - wanted)
-            self._offsets[partition] = wanted if first <= wanted <= end else first
-        self._ends = {partition: end for partition, (_, end) in bounds.items()}
-        self._reader.assign(self._offsets)
+        bounds = self._topic.reader.bounds(self._topic.reader.partitions())
+        starts = {partition: offsets.get(partition, first) for partition, (first, _) in bounds.items()}
+        self._topic.assign(starts, {partition: end for partition, (_, end) in bounds.items()})
 
     def _behind(self) -> bool:
-        return any(offset < self._ends[each] and self._reader.lag(each) != 0 for each, offset in self._offsets.items())
+        return any(lag and not self._topic.has_reached_its_first_end(each) for each, lag in self._topic.lags().items())
 
     def _fetch(self, seconds: float) -> Array:
-        fetched = self._unparsed = self._unparsed or self._reader.fetch(_MOST_AT_ONCE, seconds)
-        reports = joined([])
-        if fetched.values:
-            records = self._payloads.parse(fetched.values, fetched.offsets)
-            self._check.observe(records)
-            reports = self._decoder.decode(Batch(records, fetched.partitions, locator(self._topic)))
-        self._offsets, self._unparsed = self._offsets | fetched.following, None
-        self._assign_at *= not fetched.out_of_range
-        return reports
+        batch = self._topic.fetch(seconds)
+        return self._decoder.decode(batch) if batch else joined([])
 
     def _note_position(self) -> None:
-        self.position = {"topic": self._topic, "offsets": list(self._offsets.items())}
+        self.position = {
+            "topic": self._topic.topic,
+            "cluster": self._cluster,
+            "offsets": [*self._topic.offsets.items()],
+        }

@@ -9,8 +9,9 @@ from monitor.config.schema import Config
 from monitor.decode.decoder import Decoder
 from monitor.live.kafka_worker import KafkaWorker
 from monitor.live.outputs import Writers
+from monitor.live.positions import Positions
 from monitor.live.recovery import Recovered, recover
-from monitor.live.shard import Positions, Shard
+from monitor.live.shard import Shard
 from monitor.live.worker import Orders, closing_shard, work
 from monitor.pipeline import Pipeline
 from monitor.report.live import serve_view

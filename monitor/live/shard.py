@@ -2,9 +2,9 @@
 
 import logging
 import time
-from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,10 +13,11 @@ from monitor.alerts.alert import Alert
 from monitor.decode.events import Events
 from monitor.errors import RunError
 from monitor.live.outputs import Outputs, Receipt, Writers
+from monitor.live.positions import Positions
 from monitor.live.recovery import NOTE_PREFIX, Recovered
 from monitor.live.report_feed import open_reports
 from monitor.pipeline import Outcome
-from monitor.sources.kafka.port import Commit, following
+from monitor.sources.kafka.port import Commit
 from monitor.state.checkpoints import Superseded
 from monitor.state.models import export_model
 from monitor.telemetry.status import Status
@@ -28,24 +29,12 @@ _RETRY_SECONDS, _PUBLISH_SECONDS = 1.0, 0.5
 _MOST_WAITING_REPORTS = 200_000
 
 
-class Positions:
-    """The next offset of each partition. Standard input has none."""
+class _Snapshot(NamedTuple):
+    """Copies, taken between two batches. All else happens beside the scoring."""
 
-    def __init__(
-        self, topic: str | None = None, offsets: Mapping[int, int] | None = None, ends: Mapping[int, int] | None = None,
-        commit: Callable[[dict[int, Commit]], None] = lambda commits: None,
-    ) -> None:  # fmt: skip
-        self.topic, self.offsets, self.commit = topic, dict(offsets or {}), commit
-        self._ends = ends or {}
-
-    @property
-    def redoing(self) -> bool:
-        """Whether a predecessor may have come further."""
-        return any(offset < self._ends[partition] for partition, offset in self.offsets.items())
-
-    def advance(self, events: Events) -> None:
-        if self.offsets:
-            self.offsets |= following(events.origin, events.offset)
+    model: State
+    live: State
+    receipt: Receipt
 
 
 class Shard:
@@ -58,17 +47,18 @@ class Shard:
         self._rows: int = recovered.live.get("rows", 0)
         self._every = self.pipeline.config.state.every.total_seconds()
         self._saver = ThreadPoolExecutor(1, "checkpoint")
-        self._saving: Future[bool] | None = None
+        self._saving: Future[int] | None = None
         self._unsaved, self._due_at = True, 0.0
         self._heard_at = self._publish_at = time.monotonic()
         self._reports = open_reports(self.pipeline.config, recovered.live.get("reports"))
         saved = recovered.live.get("outputs", {})
-        self.outputs = Outputs(self.pipeline, saved, self._rows, writers, status)
+        self.outputs = Outputs(self.pipeline, recovered.id, saved, writers, status)
         self._view = status.add_shard(self.pipeline, lambda: self.outputs.backlogs)
         try:
             if self._checkpoints:
                 self.outputs.resend(saved.get("undelivered", {}), self._checkpoints.keep)
-            self._save(*self._snapshot(), patience=0)  # fences off any earlier owner
+            self._unsaved = bool(self._save(self._snapshot(), patience=0))  # fences off any earlier owner
+            self.outputs.sweep()
         except BaseException:
             self.abandon()
             raise
@@ -76,7 +66,7 @@ class Shard:
     def process(self, events: Events) -> None:
         started = time.perf_counter()
         self._take_reports()
-        first = self._rows + bool(self.pipeline.admission.waiting)
+        first = self._rows + len(self.pipeline.admission.waiting or ())
         self._pass_on(self.pipeline.process(replace(events, row=np.arange(first, first + len(events)))), started)
 
     def finish(self) -> None:
@@ -96,14 +86,14 @@ class Shard:
             self._collect()
         due = time.monotonic() >= self._due_at or (self.outputs.need_checkpoint and not self._view.failing)
         if self._unsaved and due and not self._saving:
-            self._saving = self._saver.submit(self._save, *self._snapshot(), _PATIENCE_SECONDS)
+            self._saving = self._saver.submit(self._save, self._snapshot(), _PATIENCE_SECONDS)
 
     def close(self) -> None:
         """Write the last checkpoint. Raises if that fails, or if there is none to carry undelivered alerts."""
         try:
             self.outputs.hurry()
             self._collect()
-            if self._unsaved and self._save(*self._snapshot(), _LAST_PATIENCE_SECONDS):
+            if self._unsaved and self._save(self._snapshot(), _LAST_PATIENCE_SECONDS):
                 waiting = ", ".join(f"{count:,} for {name}" for name, count in self.outputs.backlogs.items() if count)
                 if not self._checkpoints:
                     raise RunError(f"not delivered: {waiting}. With a state.dir they would be kept for the next run")
@@ -124,7 +114,7 @@ class Shard:
         self.outputs.send(outcome)
         if outcome.taken:
             self._rows, self._unsaved = self._rows + len(outcome.taken), True
-            self.positions.advance(outcome.taken)
+            self.positions.advance(outcome)
         self._status.observe(outcome)
         self._status.count_batch(time.perf_counter() - started)
 
@@ -157,23 +147,23 @@ class Shard:
             self._unsaved = self._view.failing = True
             self._due_at = time.monotonic() + _RETRY_SECONDS
 
-    def _snapshot(self) -> tuple[State, dict[int, int], Receipt]:
-        """Copies, taken between two batches. All else happens beside the scoring."""
+    def _snapshot(self) -> _Snapshot:
         self._unsaved, self._due_at = False, time.monotonic() + self._every
-        state = {"model": export_model(self.pipeline), "reports": self._reports.position} if self._checkpoints else {}
-        return state, dict(self.positions.offsets), self.outputs.receipt(self._rows, self.positions.redoing)
+        live = {"rows": self._rows, "positions": self.positions.state(), "reports": self._reports.position}
+        model = export_model(self.pipeline) if self._checkpoints else {}
+        return _Snapshot(model, live, self.outputs.receipt(self._rows, self.positions.redoing))
 
-    def _save(self, state: State, offsets: dict[int, int], receipt: Receipt, patience: float) -> bool:
-        """Tells whether any alert is still undelivered."""
-        outputs = self.outputs.flush(receipt, patience)
+    def _save(self, snapshot: _Snapshot, patience: float) -> int:
+        """Returns how many items the checkpoint carries, because they are not delivered yet."""
+        outputs = self.outputs.flush(snapshot.receipt, patience)
         if self._checkpoints:
-            live: State = {"rows": receipt.rows, "topic": self.positions.topic, "offsets": list(offsets.items())}
-            live |= {"outputs": outputs, "reports": state["reports"]}
             if self.pipeline.teacher:
                 self.pipeline.teacher.ledger.shelf.flush()
-            self._checkpoints.save(self._identity | {"model": state["model"], "live": live})
+            self._checkpoints.save(
+                self._identity | {"model": snapshot.model, "live": snapshot.live | {"outputs": outputs}}
+            )
             self._view.saved()
-        state.clear()  # the executor would hold on to it
+        self.outputs.settle(outputs)
         note = f"{NOTE_PREFIX}{self._identity['id']}"
-        self.positions.commit({partition: Commit(offset, note) for partition, offset in offsets.items()})
-        return bool(outputs["undelivered"])
+        self.positions.commit({each: Commit(offset, note) for each, offset in snapshot.live["positions"]["offsets"]})
+        return sum(map(len, outputs["undelivered"].values()))

@@ -54,7 +54,7 @@ class _View:
         with self._page_lock:
             if not self._page or time.monotonic() >= self._stale_at:
                 with self._recording_lock:
-                    snapshot = self._recording.snapshot([shard._pipeline for shard in self._status.shards])
+                    snapshot = self._recording.snapshot([shard.pipeline for shard in self._status.shards])
                     tally = copy.deepcopy(self._tally)
                 self._page = stream_page(self._config, snapshot, tally, "Since this process started", live=True)
                 self._stale_at = time.monotonic() + _FRESH_SECONDS

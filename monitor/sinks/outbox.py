@@ -13,6 +13,10 @@ _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 0.25, 30.0
 _TICK_SECONDS = 1.0
 
 
+class Refused(Exception):
+    """The destination will never take one of these items, however often it is asked."""
+
+
 class Sink:
     """A destination. Its methods raise if it fails, and are then called again with the same items."""
 
@@ -22,6 +26,9 @@ class Sink:
 
     def deliver(self, items: Sequence[Any]) -> None:
         raise NotImplementedError
+
+    def weigh(self, items: Sequence[Any]) -> int:
+        return len(items)
 
     def sync(self) -> None:
         """Make what was delivered survive a power cut."""
@@ -33,9 +40,11 @@ class Sink:
 class Outbox:
     """Delivers in order and at least once, retrying with back-off."""
 
-    def __init__(self, name: str, sink: Sink, count_failure: Callable[[], None]) -> None:
-        self.name, self.sink, self._count_failure = name, sink, count_failure
-        self.added = 0
+    def __init__(
+        self, name: str, sink: Sink, count_failure: Callable[[], None], put_aside: Callable[[Any, str], None]
+    ) -> None:
+        self.name, self.sink, self._count_failure, self._put_aside = name, sink, count_failure, put_aside
+        self.added = self.backlog = 0
         self._delivered = 0
         self._queue: deque[Any] = deque()
         self._changed, self._closed = threading.Condition(), threading.Event()
@@ -43,15 +52,11 @@ class Outbox:
         self._thread = threading.Thread(target=self._run, name="sink", daemon=True)
         self._thread.start()
 
-    @property
-    def backlog(self) -> int:
-        return len(self._queue)
-
     def add(self, items: Sequence[Any]) -> None:
         if items:
             with self._changed:
                 self._queue.extend(items)
-                self.added += len(items)
+                self.added, self.backlog = self.added + len(items), self.backlog + self.sink.weigh(items)
                 self._changed.notify_all()
 
     def undelivered(self, added: int, seconds: float) -> list[Any]:
@@ -78,8 +83,7 @@ class Outbox:
                 items = list(itertools.islice(self._queue, self.sink.most_at_once))
             try:
                 if items:
-                    self.sink.deliver(items)
-                    self._done(len(items))
+                    self._deliver(items)
                 self.sink.tick()
             except Exception as error:  # whatever a destination does, its items are kept
                 log.warning("Cannot write to %s, trying again in %g s: %s", self.name, wait, error)
@@ -90,9 +94,18 @@ class Outbox:
             else:
                 wait = _FIRST_WAIT_SECONDS
 
-    def _done(self, count: int) -> None:
+    def _deliver(self, items: list[Any]) -> None:
+        try:
+            self.sink.deliver(items)
+        except Refused as refusal:
+            if len(items) > 1:
+                self._deliver(items[: len(items) // 2])
+                self._deliver(items[len(items) // 2 :])
+                return
+            self._put_aside(items[0], f"refused by {self.name}: {refusal}")
+            self._count_failure()
         with self._changed:
-            for _ in range(count):
+            for _ in items:
                 self._queue.popleft()
-            self._delivered += count
+            self._delivered, self.backlog = self._delivered + len(items), self.backlog - self.sink.weigh(items)
             self._changed.notify_all()

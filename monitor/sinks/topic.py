@@ -7,8 +7,10 @@ import duckdb
 import pyarrow as pa
 
 from monitor.alerts.alert import json_line
-from monitor.sinks.outbox import Sink
+from monitor.sinks.outbox import Refused, Sink
 from monitor.sources.kafka.port import Writer
+
+_LARGEST_MESSAGE = 990_000
 
 
 class TopicSink(Sink):
@@ -21,6 +23,8 @@ class TopicSink(Sink):
 
     def deliver(self, items: Sequence[Any]) -> None:
         messages = [(item.get("incident", item["id"]).encode(), json_line(item).rstrip()) for item in items]
+        if any(len(value) > _LARGEST_MESSAGE for _, value in messages):
+            raise Refused("it is larger than a Kafka message may be")
         self._writer.send(self._topic, messages, self._timeout)
 
 
@@ -28,11 +32,14 @@ class ScoreTopicSink(TopicSink):
     """Takes tables of scores, and sends a message for each row."""
 
     may_lag = False
-    most_at_once = 1
+    most_at_once = 64
 
     def __init__(self, writer: Writer, topic: str, timeout: float) -> None:
         super().__init__(writer, topic, timeout)
         self._database = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
+
+    def weigh(self, items: Sequence[pa.Table]) -> int:
+        return sum(map(len, items))
 
     def deliver(self, items: Sequence[pa.Table]) -> None:
         table = pa.concat_tables(items)

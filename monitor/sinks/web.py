@@ -10,9 +10,10 @@ import requests
 
 from monitor.alerts.alert import Alert
 from monitor.errors import RunError
-from monitor.sinks.outbox import Sink
+from monitor.sinks.outbox import Refused, Sink
 from monitor.sinks.terminal import alert_line
 
+_ABOUT_THE_CONTENT = (400, 413, 422)
 _RESEND_SECONDS = 30.0
 _VALID_SECONDS = 300.0  # Alertmanager resolves an alert that it has not heard of for this long
 
@@ -39,6 +40,8 @@ class Webhook(Sink):
             )
         except requests.RequestException as error:
             raise RunError(type(error).__name__) from None
+        if response.status_code in _ABOUT_THE_CONTENT:
+            raise Refused(f"HTTP {response.status_code}")
         if not 200 <= response.status_code < 300:
             raise RunError(f"HTTP {response.status_code}")
 

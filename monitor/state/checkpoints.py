@@ -1,7 +1,9 @@
 """One state's numbered checkpoints, and who may write the next."""
 
+import contextlib
 import logging
 import re
+import uuid
 from functools import partial
 
 from detectors.state import State
@@ -32,6 +34,8 @@ class Checkpoints:
         self._last = 0  # the highest number in the store
         self._good = 0  # the last one that was read or written whole
         self._kept: list[int] = []
+        self._token = uuid.uuid4().hex
+        self._unsure = False  # a write that reported an error may have landed
 
     def load(self) -> State | None:
         """The newest checkpoint that is whole; None if there is none at all."""
@@ -47,6 +51,7 @@ class Checkpoints:
                 damaged.append(number)
             else:
                 self._good, self._kept = number, [each for each in state.pop("kept") if each in numbers] + damaged
+                del state["writer"]
                 return state
         if damaged:
             raise InputError(f"every checkpoint in {self.name} is damaged; restore one, or use another state.dir")
@@ -59,18 +64,29 @@ class Checkpoints:
 
     def save(self, state: State) -> None:
         """Write the next checkpoint, and delete all but the one before it."""
-        number = self._last + 1
+        if self._unsure and self._is_own(self._last + 1):
+            self._last += 1
+        number, self._unsure = self._last + 1, True
         try:
-            self._store.create(_name(number), partial(format.write, state | {"kept": self._kept}))
+            self._store.create(
+                _name(number), partial(format.write, state | {"kept": self._kept, "writer": self._token})
+            )
         except FileExistsError:
             raise Superseded(f"another process has taken over the state in {self.name}") from None
-        before, self._last, self._good = self._good, number, number
+        before, self._last, self._good, self._unsure = self._good, number, number, False
         numbers = self._numbers()
         if max(numbers, default=number) > number:  # the number was free only because the new owner is long past it
             self._store.delete(_name(number))
             raise Superseded(f"another process has taken over the state in {self.name}")
         for old in set(numbers) - {number, before, *self._kept}:
             self._store.delete(_name(old))
+
+    def _is_own(self, number: int) -> bool:
+        if number not in self._numbers():
+            return False
+        with self._store.open(_name(number)) as file, contextlib.suppress(format.Damaged):
+            return bool(format.read(file, self.name)["writer"] == self._token)
+        return False
 
     def _numbers(self) -> list[int]:
         return [int(match[1]) for name in self._store.names() if (match := _NAME.fullmatch(name))]

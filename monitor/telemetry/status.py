@@ -20,7 +20,7 @@ class ShardView:
     """Readings of one state. A state outlives processes, so its counters count from when this one took it up."""
 
     def __init__(self, pipeline: Pipeline, backlogs: Callable[[], dict[str, int]]) -> None:
-        self._pipeline, self.backlogs = pipeline, backlogs
+        self.pipeline, self.backlogs = pipeline, backlogs
         self.readings = self.first = pipeline.readings()
         self.records = 0
         self.fitted_at = dict.fromkeys(self.first.refits, time.time())
@@ -32,7 +32,7 @@ class ShardView:
         if time.monotonic() < self._refresh_at:
             return
         started = time.thread_time()
-        earlier, self.readings, self.records = self.readings, self._pipeline.readings(), records
+        earlier, self.readings, self.records = self.readings, self.pipeline.readings(), records
         self._refresh_at = time.monotonic() + max(_REFRESH_SECONDS, _REST * (time.thread_time() - started))
         for name, refits in self.readings.refits.items():
             if refits["done"] != earlier.refits[name]["done"]:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.arrays import Floats, Ints
-from detectors.contract import Times
+from detectors.arrays import Bools, Floats, Ints
+from detectors.contract import Times, Verdict
 from detectors.state import Stateful
 from monitor.alerts.alert import Alert, Subject
 from monitor.alerts.incidents import Incidents, Policy, Scored
@@ -23,11 +23,12 @@ from monitor.watches.buckets import Buckets, Closed
 from monitor.watches.forecast_watch import ForecastWatch
 from monitor.watches.measures import measured, steadied, unsteadied
 from monitor.watches.names import Names
+from monitor.wording import DAY
 from monitor.zones import from_wall_clock, wall_clock
 
 _MARGIN = 2.0  # a bucket of transactions speaks for everyone, so it must be a hundred times rarer than a flagged event
 _RESOLVE_AFTER = 10
-_DAY = 86_400_000_000
+_DROP, _SURPRISE_A_DOUBLING = 2.7, 3.5  # a count that falls by twice so many deviations scores this at least
 
 
 class Watched(NamedTuple):
@@ -38,7 +39,7 @@ class Watched(NamedTuple):
 
 
 class BucketWatch(Stateful):
-    learned = ("groups", "names", "buckets", "ensemble", "incidents", "forecasts", "latest")
+    learned = ("groups", "names", "buckets", "ensemble", "incidents", "forecasts", "latest", "resolution")
 
     def __init__(self, config: Config, tag_prefix: str) -> None:
         settings = config.buckets
@@ -53,8 +54,9 @@ class BucketWatch(Stateful):
         self.incidents = Incidents(config.name, "bucket", policy)
         self.forecasts = ForecastWatch(config, self.columns, self.names)
         self.latest = np.full(len(ensemble.detectors), np.nan)
+        self.resolution = 0  # of the times, in buckets
         # Days follow the wall clock, and so have 23 or 25 hours at its changes. Shorter buckets are all as long.
-        self._on_the_wall = not self.buckets.width % _DAY
+        self._on_the_wall = not self.buckets.width % DAY
 
     def watch(self, events: Events, clock: Ints) -> Watched:
         field = self.names.field
@@ -82,6 +84,7 @@ class BucketWatch(Stateful):
         )
         values = measured(closed, self.measures)
         if self.of_transactions:
+            values[self._between_times(closed)] = np.nan
             view = steadied(closed, values, self.columns, self.buckets.width)
             inputs = Inputs(view, view, times)
         else:
@@ -93,13 +96,28 @@ class BucketWatch(Stateful):
             why = reasons(bucket, self.ensemble, judgement, inputs)
             return self.names.subject(int(closed.slot[bucket]), int(closed.row[bucket]), why)
 
-        found = self.incidents.follow(Scored(judgement.surprise, keys, times.utc, times.utc, describe))
         verdict = next(iter(judgement.verdicts.values()))
-        expected, spread = verdict.expected, spread_of(verdict, view.values)
+        score, expected, spread = judgement.surprise, verdict.expected, spread_of(verdict, view.values)
         if self.of_transactions:
+            score = self._with_outages(score, closed, verdict)
             expected, spread = unsteadied(expected, self.columns), unsteadied(expected + spread, self.columns)
             spread = spread - expected
-        watched.buckets.append(Points(closed.row, times.utc, keys, values, judgement.surprise, expected, spread))
+        found = self.incidents.follow(Scored(score, keys, times.utc, times.utc, describe))
+        watched.buckets.append(Points(closed.row, times.utc, keys, values, score, expected, spread))
         watched.alerts.extend((int(closed.row[bucket]), alert) for bucket, alert in found)
         watched.alerts.extend(self.forecasts.watch(watched.buckets[-1]))
         return np.array(list(judgement.surprises.values()))
+
+    def _between_times(self, closed: Closed) -> Bools:
+        """Where events are dated by the hour or the day, the buckets in between are no drop in volume."""
+        resolutions = np.gcd.accumulate(np.append(self.resolution, closed.number * (closed.events > 0)))[1:]
+        self.resolution = int(resolutions[-1])
+        return np.asarray((resolutions != 1) & (closed.events == 0))
+
+    def _with_outages(self, score: Floats, closed: Closed, verdict: Verdict) -> Floats:
+        """A collapse of the count needs no history to be strange, and an outage is not over while it lasts."""
+        if self.columns[0] != "events":
+            return score
+        floor = _SURPRISE_A_DOUBLING * np.log2(np.maximum(-verdict.deviation[:, 0] / _DROP, 1))
+        score = np.maximum(score, floor)
+        return np.where((closed.events > 0) | (score > self.incidents.policy.threshold), score, np.nan)

@@ -4,16 +4,17 @@ from collections import deque
 
 import numpy as np
 
-from detectors.arrays import Floats, Ints
+from detectors.arrays import Bools, Floats, Ints
 from detectors.forecast import Outlook
 from detectors.forecast.outlook import Outlooks
 from detectors.state import Stateful
 from monitor import wording
 from monitor.alerts.alert import Alert, Subject
 from monitor.alerts.incidents import Incidents, Policy, Scored
-from monitor.alerts.reasons import Reason
+from monitor.alerts.reasons import Reason, reason
 from monitor.config.schema import Config
 from monitor.config.series import Limit
+from monitor.features.inputs import Finding
 from monitor.watches.board import Board, Points
 from monitor.watches.names import Names
 
@@ -69,22 +70,14 @@ class ForecastWatch(Stateful):
         found: dict[int, list[Reason]] = {}
         for limit, column in self.limits:
             side, level = limit.side
-            crossing, surely = (
-                side * made.point > side * level,
-                side * (made.lower if side > 0 else made.upper) > side * level,
-            )
+            crossing = side * made.point > side * level
+            surely = side * (made.lower if side > 0 else made.upper) > side * level
             for index in np.flatnonzero(crossing.any(axis=1) & (made.column == column)).tolist():
                 row = int(made.row[index])
                 score[row] = max(score[row], self.threshold + (_CERTAIN if surely[index].any() else _LIKELY))
-                reason = _reason(
-                    limit,
-                    points.values[row, column],
-                    int(points.time[row]),
-                    made.time[index],
-                    made.point[index],
-                    crossing[index].argmax(),
-                )
-                found.setdefault(row, []).append(reason)
+                path = made.time[index], made.point[index], crossing[index]
+                finding = _crossing(limit, float(points.values[row, column]), int(points.time[row]), *path)
+                found.setdefault(row, []).append(reason(finding, "forecast"))
 
         def describe(point: int) -> Subject:
             return self.names.subject(int(points.keys.slots[point]), int(points.row[point]) + 1, found[point])
@@ -100,19 +93,13 @@ def _may_be_published(field: str | None, config: Config) -> bool:
     return field in (None, series_key, *fields.categories, fields.currency, fields.status)
 
 
-def _reason(limit: Limit, value: float, now: int, times: Ints, forecast: Floats, step: np.intp) -> Reason:
-    side, level = limit.side
-    word, when = "above" if side > 0 else "below", int(times[step])
-    text = f"{limit.value} is {wording.number(value)}, "
-    if side * value > side * level:
-        text += f"and forecast to stay {word} the limit of {level:,.15g}"
+def _crossing(limit: Limit, value: float, now: int, times: Ints, forecast: Floats, beyond: Bools) -> Finding:
+    (side, level), step = limit.side, int(beyond.argmax())
+    where = f"{'above' if side > 0 else 'below'} the limit of {level:,.15g}"
+    if side * value > side * level and beyond.all():
+        outlook = f"stay {where}"
     else:
-        wait = wording.duration((when - now) / wording.SECOND)
-        text += f"and forecast to go {word} the limit of {level:,.15g} in {wait}, at {wording.timestamp(when)}"
-    return Reason(
-        field=limit.value,
-        observed=float(value),
-        expected=wording.rounded(float(forecast[step]), 6),
-        detector="forecast",
-        text=text,
-    )
+        wait, when = wording.duration((times[step] - now) / wording.SECOND), wording.timestamp(int(times[step]))
+        outlook = f"be {where} in {wait}, at {when}"
+    text = f"{limit.value} is {wording.number(value)}, and forecast to {outlook}"
+    return Finding(limit.value, value, wording.rounded(float(forecast[step]), 6), text)

@@ -47,7 +47,7 @@ def steadied(closed: Closed, values: Floats, names: Sequence[str], width: int) -
 
         return explain
 
-    columns = [*[2 * np.sqrt(closed.events)] * counted, scaled]
+    columns = [*[2 * np.sqrt(np.abs(values[:, 0]))] * counted, scaled]
     return View(np.column_stack(columns), [explainer(column) for column in range(len(names))])
 
 

@@ -10,7 +10,7 @@ from monitor.config.schema import Config
 from monitor.config.section import microseconds
 from monitor.features.slots import Keys
 from monitor.watches.names import Names
-from monitor.watches.silence import silence_reason
+from monitor.watches.silence import LEAST_SECONDS, silence_reason
 from monitor.wording import SECOND
 
 _TIMES_THE_GAP, _FADE, _MOST_GROWTH = 5.0, 0.999, 2.0
@@ -20,7 +20,7 @@ _ABOVE_THRESHOLD = 1.0
 
 _BEAT = np.dtype(
     [(name, "i8") for name in ("time", "number", "points", "due_time", "due_number", "silent")]
-    + [("gap", "f8"), ("others", "f8")]
+    + [("gap", "f8"), ("others", "f8"), ("outage", "f8")]
 )
 
 
@@ -51,11 +51,13 @@ class SeriesSilence(Stateful):
         self.count += len(clock)
         if not len(changes):
             return []
-        rows, slots, silent, since = changes[np.lexsort((-changes[:, 2], changes[:, 1], changes[:, 0]))].T.copy()
+        rows, slots, silent, since, patience = changes[
+            np.lexsort((-changes[:, 2], changes[:, 1], changes[:, 0]))
+        ].T.copy()
 
         def describe(change: int) -> Subject:
             seconds = (int(clock[rows[change]]) - int(since[change])) / SECOND
-            reason = silence_reason(seconds, seconds / _TIMES_THE_GAP)
+            reason = silence_reason(seconds, int(patience[change]) / SECOND)
             return self.names.subject(int(slots[change]), int(rows[change]), [reason])
 
         score = silent * (self.incidents.policy.threshold + _ABOVE_THRESHOLD)
@@ -65,27 +67,31 @@ class SeriesSilence(Stateful):
 
 @kernel
 def _follow(slots: Ints, fresh: Bools, clock: Ints, first: int, fixed: int, beats: Array) -> Ints:
-    """A row for each change: the batch's row, the slot, whether it fell silent or came back, and its last time."""
-    changes, count = np.empty((2 * len(slots) + len(beats), 4), np.int64), 0
+    """A row for each change: the row, the slot, whether it fell silent, its last time, and how long it may wait."""
+    changes, count = np.empty((2 * len(slots) + len(beats), 5), np.int64), 0
     for step in range(len(slots) + len(beats)):
         # First each series at its own events, and then all of them at the batch's last.
         row, slot = (step, slots[step]) if step < len(slots) else (len(slots), step - len(slots))
         own = beats[slot]
+        waits = own["due_time"] - own["time"]
         if own["points"] >= _LEAST_POINTS and not own["silent"] and row and own["due_time"] <= clock[row - 1]:
             overdue_at = max(np.searchsorted(clock, own["due_time"]), own["due_number"] - first)
             if overdue_at < row:
-                changes[count], count, own["silent"] = (overdue_at, slot, 1, own["time"]), count + 1, True
+                changes[count], count, own["silent"] = (overdue_at, slot, 1, own["time"], waits), count + 1, True
         if row == len(slots):
             continue
         if own["silent"]:
-            changes[count], count, own["silent"] = (row, slot, 0, own["time"]), count + 1, False
+            changes[count], count, own["silent"] = (row, slot, 0, own["time"], waits), count + 1, False
         if fresh[row]:
-            own["points"] = own["gap"] = own["others"] = 0
+            own["points"] = own["gap"] = own["others"] = own["outage"] = 0
         elif own["time"] > -_NEVER // 2:
-            most = _MOST_GROWTH if own["points"] >= _LEAST_POINTS else np.inf
-            own["gap"] = max(_FADE * own["gap"], min(clock[row] - own["time"], most * max(own["gap"], SECOND)))
+            # One long gap is an outage, and a second like it is a habit, such as the night.
+            gap = clock[row] - own["time"]
+            is_habit = own["points"] < _LEAST_POINTS or gap / _MOST_GROWTH < own["outage"] < gap * _MOST_GROWTH
+            most, own["outage"] = np.inf if is_habit else _MOST_GROWTH, gap if gap > waits else own["outage"]
+            own["gap"] = max(_FADE * own["gap"], min(gap, most * max(own["gap"], SECOND)))
             own["others"] = max(_FADE * own["others"], min(first + row - own["number"], most * max(own["others"], 1)))
         own["time"], own["number"], own["points"] = clock[row], first + row, own["points"] + 1
-        own["due_time"] = clock[row] + (fixed or max(int(_TIMES_THE_GAP * own["gap"]), 30 * SECOND))
+        own["due_time"] = clock[row] + (fixed or max(int(_TIMES_THE_GAP * own["gap"]), int(LEAST_SECONDS * SECOND)))
         own["due_number"] = first + row + int((1 if fixed else _TIMES_THE_GAP / 2) * own["others"]) + 1
     return changes[:count]

@@ -14,8 +14,6 @@ from tests.deploy.dashboards import board, filled, prometheus, queries
 from tests.servers import free_address, program
 from tests.streams import SERIES, near, series
 
-pytestmark = pytest.mark.filterwarnings("ignore:Prefer using dashboardv2")
-
 
 def test_the_committed_dashboards_are_current():
     committed = {path.name: path.read_text() for path in FOLDER.iterdir()}

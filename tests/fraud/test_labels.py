@@ -85,13 +85,14 @@ def test_batches_and_restores_change_nothing(skimmed, backtested, tmp_path):
     assert [alert for result in results for alert in result.alerts] == backtested.alerts
 
 
-def test_a_file_of_frauds_alone_teaches_what_a_full_column_does(skimmed, backtested, tmp_path):
+def test_a_file_of_frauds_alone_teaches_what_a_column_does(skimmed, tmp_path):
     skimmed.loc[skimmed["fraud"] == 1, ["id"]].to_csv(tmp_path / "frauds.csv", index=False)
     result = replay(
         skimmed.drop(columns="fraud"), shop_config({"reports": {"file": tmp_path / "frauds.csv"}, "delay": "1d"})
     )
-    pd.testing.assert_frame_equal(result.scores, backtested.scores, check_exact=True)
-    pd.testing.assert_frame_equal(result.backtest.by_score, backtested.backtest.by_score)
+    expected = replay(skimmed.replace({"fraud": {0: np.nan}}), COLUMN)
+    pd.testing.assert_frame_equal(result.scores, expected.scores, check_exact=True)
+    pd.testing.assert_frame_equal(result.backtest.by_score, expected.backtest.by_score)
 
 
 def test_timed_reports_give_one_answer_at_any_batch_size(skimmed, tmp_path):
@@ -208,3 +209,24 @@ def test_boosted_trees_score_as_scikit_learn_does(monkeypatch):
     ours.fit(values, positive, np.ones(3000))
     ((theirs, bins),) = fitted
     np.testing.assert_allclose(ours.log_odds(values), theirs.decision_function(bins), atol=1e-4)
+
+
+def test_an_alert_that_nobody_has_reported_yet_vouches_for_nothing(shop):
+    frame = planted(shop, "2024-01-20 12:00", card="c1", merchant="m1", amount=900, name="first")
+    frame = planted(frame, "2024-01-25 12:00", card="c1", merchant="m1", amount=900)
+    assert alerts_on(replay(frame, shop_config(REPORTS)))
+
+
+def test_a_burst_marked_genuine_quiets_the_next_on_that_card_alone(shop):
+    frame = shop.assign(fraud=0)
+    for day, name, card in ((20, "first", "c1"), (25, "like", "c1"), (26, "other", "c2")):
+        frame = planted(frame, f"2024-01-{day} 12:00", 7, "30s", name, card=card, merchant=None, amount=40)
+    result = replay(frame, COLUMN)
+    assert [bool(alerts_on(result, name)) for name in ("first", "like", "other")] == [True, False, True]
+
+
+def test_two_wrong_times_bring_no_label_early(skimmed):
+    frame, config = skimmed[:2000].copy(), shop_config({"column": "fraud", "delay": "7d"})
+    frame.loc[[1000, 1001], "ts"] += pd.Timedelta("20D")
+    first, second = (Monitor(config).process(frame.assign(fraud=label)).scores for label in (0, 1))
+    pd.testing.assert_frame_equal(first, second)

@@ -67,3 +67,24 @@ def test_an_allowed_entity_is_quiet_unless_another_rule_is_broken(shop):
 def test_a_rule_on_an_unknown_field_is_refused():
     with pytest.raises(InputError, match=r"rules\[0\]\.field.*did you mean 'amount'"):
         load_config(shop_config() | {"rules": [{"field": "amout", "above": 1}]})
+
+
+def test_a_late_event_does_not_empty_a_window(shop):
+    config = shop_config() | {"windows": {"n": {"by": "card", "over": "10m"}}, "rules": [{"field": "n", "above": 5}]}
+    frame = planted(shop[:1], NOON, 7, "20s", card="c")
+    frame.loc[4, "ts"] -= pd.Timedelta("15min")
+    assert [alert["event_id"] for alert in alerts_on(Monitor(config).process(frame))] == ["x6"]
+
+
+def test_a_distinct_count_is_right_after_its_entity_was_evicted(shop):
+    config = shop_config() | {"limits": {"keys": 3}, "rules": [{"field": "n", "above": 2}]}
+    config["windows"] = {"n": {"by": "merchant", "over": "1h", "distinct": "card"}}
+    frame = planted(shop[:1], "2024-01-02", 2, card=["a", "b"], merchant="m", name="before")
+    frame = planted(frame, "2024-01-02 00:01", 9, merchant=[*"rstuvwxyz"], name="others")
+    frame = planted(frame, "2024-01-03", 3, card=[*"abc"], merchant="m")
+    assert [alert["event_id"] for alert in alerts_on(replay(frame, config))] == ["x2"]
+
+
+def test_an_allowed_event_casts_no_suspicion_on_the_next(shop):
+    frame = planted(shop, NOON, 2, "2h", card="c1", merchant=["rent", "m1"], amount=[4000, 80])
+    assert alerts_on(replay(frame, shop_config() | {"rules": [{"field": "merchant", "allow": ["rent"]}]})) == []

@@ -39,6 +39,7 @@ def test_reads_every_compression_from_the_offsets_that_it_is_given(broker, name)
         broker.produce(topic, [b"skipped", value, None], partition=partition, compression=compression)
     with reading(broker, topic, name) as (_, reader):
         assert topic in reader.topics()
+        assert reader.cluster()
         assert reader.partitions() == [0, 1, 2, 3, 4]
         assert reader.bounds([0, 4]) == {0: (0, 3), 4: (0, 0)}
         reader.assign({0: 1, 1: 1, 2: 1, 3: 1, 4: 0})
@@ -55,6 +56,9 @@ def test_a_paused_partition_waits_and_loses_nothing(broker, name):
             broker.produce(topic, [b"x"], partition=partition)
         assert fetch(reader, 1) == [(1, 0, b"x")]
         reader.resume([0])
+        assert fetch(reader, 1) == [(0, 0, b"x")]
+        reader.pause([0])
+        reader.assign({0: 0, 1: 1})
         assert fetch(reader, 1) == [(0, 0, b"x")]
 
 

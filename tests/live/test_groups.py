@@ -58,3 +58,11 @@ def test_shards_follow_their_partitions_as_workers_join_and_leave(broker, start,
     expected = [alert for half in halves for alert in replay(half, PER_CARD).alerts]
     assert sorted(written(), key=lambda alert: alert["id"]) == sorted(expected, key=lambda alert: alert["id"]) != []
     assert sorted(pd.read_parquet("scores")["event_id"].astype(int)) == frame["id"].tolist()
+
+
+def test_a_stale_state_does_not_wind_the_group_back(broker, catch_up):
+    topic, lines = broker.topic(), json_lines(cards(30))
+    config = CARDS | {"source": broker.source(topic)}
+    for place, part in (("state", lines[:10]), ("elsewhere", lines[10:20]), ("state", lines[20:])):
+        broker.produce(topic, part)
+        assert catch_up(config | {"state": {"dir": place}}, reset_state=True).events == {"scored": 10}

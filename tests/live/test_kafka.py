@@ -1,3 +1,4 @@
+import contextlib
 import io
 import json
 import os
@@ -11,7 +12,7 @@ from confluent_kafka import KafkaError
 
 from detectors.isolation_forest import Forest
 from monitor import InputError, replay
-from tests.brokers import OFFSET_COMMIT
+from tests.brokers import OFFSET_COMMIT, MockBroker
 from tests.servers import http_server, wait_for
 from tests.streams import CARDS, SERIES, cards, json_lines, near, series
 
@@ -109,7 +110,7 @@ def test_avro_and_nested_fields_outlast_an_outage_of_the_registry(broker, start,
         fastavro.schemaless_writer(body, schema, {"ts": ts.to_pydatetime(), "total": {"value": value}})
         values.append(b"\0\0\0\0\x01" + body.getvalue())
     topic = broker.topic()
-    broker.produce(topic, [*values, b"\0\0\0\0\x01\xff", b"\0\0\0\0\x02x"])
+    broker.produce(topic, [*values, b"\0\0\0\0\x01\xff", b"\0\0\0\0\x02x", b"\0\xff\xfe\x01\x02junk"])
     with http_server() as registry:
         registry.status, registry.absent = 503, {"error_code": 40403, "message": "Schema not found"}
         registry.pages["/schemas/ids/1"] = {"schema": json.dumps(schema)}
@@ -117,8 +118,8 @@ def test_avro_and_nested_fields_outlast_an_outage_of_the_registry(broker, start,
         worker = start(config | {"source": broker.source(topic, schema_registry=registry.url)})
         wait_for(lambda: registry.refused)
         registry.status = 200
-        worker.wait_until_taken(403)
-    assert worker.stop().events == {"scored": 401, "invalid_avro": 1, "unknown_schema": 1}
+        worker.wait_until_taken(404)
+    assert worker.stop().events == {"scored": 401, "invalid_avro": 1, "unknown_schema": 2}
     assert written() == replay(frame.rename(columns={"value": "total.value"}), config).alerts != []
 
 
@@ -158,3 +159,30 @@ def test_a_refused_option_does_not_show_its_secret(mock_broker, cli, config_file
     assert done.returncode == 2
     assert "security.protocol" in done.stderr
     assert "hunter2" not in done.stderr
+
+
+def test_offsets_of_one_cluster_skip_nothing_in_another(mock_broker, catch_up):
+    topic, lines = mock_broker.topic(), json_lines(cards(80))
+    mock_broker.produce(topic, lines[:30])
+    catch_up(CARDS | {"source": mock_broker.source(topic)})
+    with contextlib.closing(MockBroker()) as other:
+        other._create(topic, 1)
+        other.produce(topic, lines[30:])
+        assert catch_up(CARDS | {"source": other.source(topic)}).events == {"scored": 50}
+
+
+def test_a_warmed_state_still_refuses_a_topic_that_lacks_a_field(broker, catch_up, cli, config_file):
+    topic, frame = broker.topic(), cards(300)
+    frame.to_csv("history.csv", index=False)
+    assert cli("replay", "history.csv", "-c", config_file(CARDS), "--state", "state").returncode == 0
+    broker.produce(topic, json_lines(frame.rename(columns={"amount": "total"})))
+    with pytest.raises(InputError, match="no field 'amount'"):
+        catch_up(CARDS | {"source": broker.source(topic)})
+
+
+def test_a_dead_letter_too_large_for_its_topic_goes_to_the_file_and_blocks_nothing(broker, catch_up, written):
+    events, letters = broker.topic(), broker.topic()
+    broker.produce(events, [b"{", b"\xff" * 300_000, b"["])
+    catch_up(CARDS | {"source": broker.source(events), "dead_letters": {"topic": letters}})
+    assert [json.loads(message.value())["content"] for message in broker.read(letters)] == ["{", "["]
+    assert [each["content"]["position"]["offset"] for each in written("state/set-aside.jsonl")] == [1]

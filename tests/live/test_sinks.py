@@ -5,14 +5,17 @@ from datetime import datetime
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 import requests
 
 from monitor import replay
+from monitor.card_numbers import mask
 from monitor.errors import RunError
 from monitor.live import shard
 from monitor.sinks import web
 from monitor.sinks.file import FileSink
+from monitor.sinks.parquet import ParquetScores
 from tests.servers import free_address, http_server, program, running, wait_for
 from tests.streams import CARDS, RECORDS, cards, json_lines, near, series
 
@@ -111,3 +114,47 @@ def test_no_card_number_leaves_whole_and_no_two_cards_share_a_name(pipe, written
     assert names <= set(pd.read_parquet("scores")["key"])
     outputs = [path.read_bytes() for path in (Path("alerts.jsonl"), *Path("state").iterdir())]
     assert not re.search("|".join([*numbers, "4111 1111"]).encode(), b"".join(outputs) + caplog.text.encode())
+
+
+def test_an_alert_that_is_refused_for_good_is_kept_and_blocks_no_other(pipe, written, server):
+    server.status = 400
+    pipe(RECORDS | {"alerts": {"to": [{"webhook": server.url}]}}, json_lines(ESCALATING))
+    assert [each["content"] for each in written("state/set-aside.jsonl")] == replay(ESCALATING, RECORDS).alerts
+
+
+def test_a_new_state_leaves_earlier_scores_alone(pipe):
+    for rows in (100, 10):
+        pipe(RECORDS | {"state": {}, "scores": {"parquet": "scores"}}, json_lines(ESCALATING[:rows]))
+    assert len(pd.read_parquet("scores")) == 110
+
+
+def test_scores_are_shown_only_once_a_checkpoint_has_them():
+    owner, replaced = (ParquetScores(Path("scores"), "state", []) for _ in range(2))
+    for scores, rows in ((owner, 9), (replaced, 6)):
+        scores.add(pa.table({"row": range(rows)}))
+    hidden = owner.write(9)
+    replaced.write(6)
+    heir = ParquetScores(Path("scores"), "state", hidden)
+    heir.show(heir.write(9))
+    heir.sweep()
+    assert pd.read_parquet("scores")["row"].tolist() == list(range(9))
+    assert len(list(Path("scores").iterdir())) == 1
+
+
+@pytest.mark.parametrize(
+    "number",
+    ["9792001234567890", "135410014015001", "6222 0212 3456 7890 128", "4111.1111.1111.1111", "3782 822463 10005"],
+)
+def test_cards_of_any_scheme_and_grouping_are_masked(number):
+    assert re.fullmatch(r"a \*{4}\d{4} b", mask(f"a {number} b"))
+
+
+def test_an_id_loses_the_card_of_any_of_its_events_fields():
+    frame = cards(3000).assign(
+        account="a", card="4111111111111111", id=lambda rows: "4111111111111111-" + rows["id"].astype(str)
+    )
+    frame.loc[2900, "amount"] = 1e6
+    config = CARDS | {"fields": CARDS["fields"] | {"key": "account", "entities": ["card"]}}
+    alerts = json.dumps(replay(frame, config).alerts)
+    assert "****1111-2900" in alerts
+    assert "4111111111111111" not in alerts

@@ -11,6 +11,7 @@ from moto.server import ThreadedMotoServer
 
 from monitor import InputError, replay
 from monitor.state.checkpoints import Checkpoints, Superseded
+from monitor.storage import stores
 from tests.servers import free_address, metric, wait_for
 from tests.streams import CARDS, SERIES, cards, firing, json_lines, near, series
 
@@ -140,3 +141,13 @@ def test_standard_input_takes_csv_and_the_terminal_is_the_default_sink(pipe, cap
     lines = series(near(100, 600), 900).to_csv(index=False).encode().splitlines()
     assert pipe(SERIES | {"alerts": {}, "state": {}}, lines).events == {"scored": 601}
     assert "value 900 is above" in capsys.readouterr().out
+
+
+def test_a_write_that_landed_though_it_reported_an_error_is_no_takeover(monkeypatch):
+    store = Checkpoints("state")
+    with monkeypatch.context() as patch:
+        patch.setattr(stores, "sync_folder", lambda folder: Path("absent/file").touch())
+        with pytest.raises(FileNotFoundError):
+            store.save({"number": 1})
+    store.save({"number": 2})
+    assert Checkpoints("state").load() == {"number": 2}

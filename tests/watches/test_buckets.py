@@ -110,3 +110,17 @@ def test_a_fall_in_one_groups_count_is_a_bucket_alert():
     alerts = [alert for alert in firing(replay(frame, config).alerts) if alert["kind"] == "bucket"]
     assert {(alert["key"], alert["event_id"]) for alert in alerts} == {("b", None)}
     assert alerts[0]["time"] == "2024-01-01T04:00:00Z"
+
+
+@pytest.mark.parametrize(("step", "place"), [("min", 3), ("MS", 30)])
+def test_a_wrong_time_is_found_early_on_and_among_months(step, place):
+    frame = series(near(100, 60)).assign(ts=pd.date_range(START, periods=60, freq=step))
+    frame.loc[place, "ts"] += pd.Timedelta(days=365)
+    assert [(each["row"], each["reason"]) for each in Monitor(SERIES).process(frame).set_aside] == [
+        (place, "future_time")
+    ]
+
+
+def test_the_first_events_after_a_long_pause_join_their_buckets():
+    found, _ = closed_buckets(at(*range(0, 600, 5), *range(4200, 4500, 20)), {"grace": "0s", "measures": ["count"]})
+    assert found["events"].tolist() == [12] * 9 + [0] * 60 + [3] * 4

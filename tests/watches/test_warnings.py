@@ -58,5 +58,19 @@ def test_the_stream_is_silent_after_far_longer_than_its_usual_pauses():
     assert silence.idle(99) == []
     assert [each["status"] for each in silence.heard(np.array([7200 * SECOND]), 3600)] == ["resolved"]
     assert silence.patience == 30
-    silence.heard(np.arange(3, 6) * 3600 * SECOND, 0)
+    silence.heard(np.arange(3, 40) * 3600 * SECOND, 0)
     assert silence.patience == 3 * 3600
+
+
+def test_a_stream_that_comes_in_rounds_is_not_silent_between_them():
+    silence = StreamSilence(load_config(SERIES), "The whole stream")
+    for minute in range(0, 300, 5):
+        assert silence.heard(minute * 60 * SECOND + np.arange(50) * 1000, 300 * bool(minute)) == []
+        assert silence.idle(299) == []
+    assert silence.idle(1000)
+
+
+def test_a_series_that_rests_each_night_is_soon_left_in_peace():
+    frame = series(near(100, 6 * 144)).assign(ts=pd.date_range("2024-01-01", periods=6 * 144, freq="10min"))
+    result = replay(hosts(always=frame, office=frame[frame["ts"].dt.hour.between(9, 16)]), HOSTS)
+    assert len({alert["incident"] for alert in of_kind("silence", result)}) == 2

@@ -100,6 +100,7 @@ class Reader:
         self._topic = kafka.topic
         self._next: dict[int, int] = {}
         self._lags: dict[int, int] = {}
+        self._paused: set[int] = set()
 
     def topics(self) -> Collection[str]:
         with _failures():
@@ -107,6 +108,11 @@ class Reader:
                 return list(self._consumer.list_topics(timeout=REQUEST_SECONDS).topics)
             finally:
                 self._consumer.poll(0)  # hands over the log lines that say why a broker is out of reach
+
+    def cluster(self) -> str | None:
+        with _failures():
+            name: str | None = self._consumer.list_topics(self._topic, REQUEST_SECONDS).cluster_id
+        return name
 
     def partitions(self) -> list[int]:
         with _failures():
@@ -128,17 +134,22 @@ class Reader:
         return {each.partition: Commit(each.offset, each.metadata or "") for each in found if each.offset >= 0}
 
     def assign(self, offsets: Mapping[int, int]) -> None:
-        self._next, self._lags = dict(offsets), {}
+        self._next, self._lags, self._paused = dict(offsets), {}, set()
         self._consumer.assign([TopicPartition(self._topic, *position) for position in offsets.items()])
+        self.resume(offsets)  # a pause outlasts an assignment
 
     def seek(self, partition: int, offset: int) -> None:
         # A partition that has met an error no longer fetches, and only a new assignment restarts it.
+        paused = self._paused.copy()
         self.assign(self._next | {partition: offset})
+        self.pause(paused)
 
     def pause(self, partitions: Collection[int]) -> None:
+        self._paused |= set(partitions)
         self._consumer.pause(self._named(partitions))
 
     def resume(self, partitions: Collection[int]) -> None:
+        self._paused -= set(partitions)
         self._consumer.resume(self._named(partitions))
 
     def fetch(self, most: int, seconds: float) -> Fetched:
@@ -213,6 +224,7 @@ class Writer:
     def __init__(self, kafka: Kafka) -> None:
         # Level 3 keeps errors, and drops a warning for each option that is meant for the consumer.
         settings = {"enable.idempotence": True, "linger.ms": 1, "compression.type": "lz4", "log_level": 3}
+        settings["queue.buffering.max.messages"] = 10_000_000
         self._producer = _connect(Producer, kafka, settings, {})
         self._turn = threading.Lock()  # a flush and a purge take every sender's messages
 

@@ -57,6 +57,11 @@ class Reader:
         with _failures():
             return list(self._consumer.topics())
 
+    def cluster(self) -> str | None:
+        self.topics()
+        name: str | None = self._consumer._cluster.cluster_id
+        return name
+
     def partitions(self) -> list[int]:
         self.topics()  # refreshes what the client knows
         with _failures():

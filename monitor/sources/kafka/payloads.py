@@ -47,7 +47,8 @@ class Payloads:
         body = value[_HEADER_BYTES:]
         if not self._registry:
             return body if body.lstrip().startswith(b"{") else Malformed("unknown_schema", value)
-        schema = self._registry.schema(int.from_bytes(value[1:_HEADER_BYTES]))
+        number = int.from_bytes(value[1:_HEADER_BYTES], signed=True)
+        schema = self._registry.schema(number) if number > 0 and len(value) >= _HEADER_BYTES else _UNKNOWN
         if schema == _JSON:
             return body
         if schema == _UNKNOWN:
@@ -66,13 +67,25 @@ class Registry:
     def __init__(self, url: str) -> None:
         self._url = url.rstrip("/")
         self._schemas: dict[int, Any] = {}
+        self._has_answered = False
 
     def schema(self, number: int) -> Any:
+        """A parsed Avro schema, or else `_JSON` or `_UNKNOWN`."""
         if number not in self._schemas:
-            entry = self._get(f"schemas/ids/{number}")
-            kind = entry.get("schemaType", "AVRO") if entry else _UNKNOWN
-            self._schemas[number] = self._avro(entry, {}) if kind == "AVRO" else kind if kind == _JSON else _UNKNOWN
+            self._schemas[number] = self._fetch(number)
         return self._schemas[number]
+
+    def _fetch(self, number: int) -> Any:
+        from fastavro.schema import SchemaParseException, UnknownType
+
+        entry = self._get(f"schemas/ids/{number}")
+        kind = entry.get("schemaType", "AVRO") if entry else _UNKNOWN
+        if kind != "AVRO":
+            return _JSON if kind == _JSON else _UNKNOWN
+        try:
+            return self._avro(entry, {})
+        except (SchemaParseException, UnknownType, KeyError, json.JSONDecodeError):
+            return _UNKNOWN
 
     def _avro(self, entry: dict[str, Any], named: dict[str, Any]) -> Any:
         import fastavro
@@ -94,10 +107,11 @@ class Registry:
         # A plain 404 is a wrong URL, and must not send a whole topic to the dead letters.
         if response.status_code == 404 and "40403" in response.text:
             return {}
-        if response.status_code in (401, 403, 404):
+        if response.status_code in (401, 403, 404) and not self._has_answered:
             raise InputError(f"{name} answers {response.status_code}; check source.kafka.schema_registry")
         try:
             response.raise_for_status()
-            return dict(response.json())
+            entry, self._has_answered = dict(response.json()), True
         except requests.RequestException:
             raise KafkaFailure(f"{name} answers {response.status_code} with no schema") from None
+        return entry

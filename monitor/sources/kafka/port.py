@@ -8,7 +8,6 @@ import numpy as np
 from detectors.arrays import Ints
 from monitor.config.connections import Kafka
 from monitor.errors import RunError
-from monitor.sources.batch import Locate
 
 REQUEST_SECONDS = 10.0
 SESSION_MS, HEARTBEAT_MS = 10_000, 1000  # a killed worker's partitions move on after the first
@@ -37,10 +36,6 @@ def following(partitions: Ints, offsets: Ints) -> dict[int, int]:
     return {partition: offset + 1 for partition, offset in enumerate(last.tolist()) if offset >= 0}
 
 
-def locator(topic: str) -> Locate:
-    return lambda partition, offset: {"topic": topic, "partition": partition, "offset": offset}
-
-
 class Commit(NamedTuple):
     offset: int
     note: str
@@ -50,6 +45,9 @@ class Reader(Protocol):
     """Reads the partitions that it is told to, from the offsets that it is told to. It is in no group."""
 
     def topics(self) -> Collection[str]: ...
+
+    def cluster(self) -> str | None:
+        """Its id. Offsets mean nothing in another."""
 
     def partitions(self) -> list[int]: ...
 
