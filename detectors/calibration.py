@@ -16,7 +16,9 @@ _MEDIAN, _NINTH_DECILE = 6, 20  # the knots at surprise 0.3 and 1
 _LEAST_SUPPORT = 7  # scores above the last knot
 _SLOPE_KNOTS = 30  # the line beyond the last knot has the slope of this many before it
 _OUTLIER = 4.5
+_BULK, _END_OF_BULK = 26, 42  # the knots at surprise 1.3 and 2.1
 _RUN_MEMORY, _MOST_FROM_ONE, _RUN = 6, 3.0, 1.5  # by chance, the surprises of late average 0.43
+_NEVER = 1e300
 _PATIENCE, _PATIENCE_REFILL = 500.0, 0.01
 
 
@@ -41,23 +43,24 @@ class Calibrator(Stateful):
 
     Args:
         least_slope: A score needs at least this much for each unit of surprise, however quiet the past was.
+        smooth_tail: Normal scores have no far cluster, so one that was learned early on can be unlearned.
     """
 
-    learned = ("schedule", "recent", "knots", "slope", "guard")
+    learned = ("schedule", "recent", "knots", "slope", "far", "guard")
 
-    def __init__(self, least_slope: float = 0.0) -> None:
-        self.least_slope = least_slope
+    def __init__(self, least_slope: float = 0.0, smooth_tail: bool = True) -> None:
+        self.least_slope, self.smooth_tail = least_slope, smooth_tail
         self.schedule = Schedule(_FIRST_FIT, longest=_WINDOW // 2, growth=1.125)
         self.recent = Recent(_WINDOW)
         self.knots: Floats = np.empty(0)
-        self.slope = 0.0
+        self.slope, self.far = 0.0, _NEVER
         self.guard = np.array([_PATIENCE, 0.0])  # the patience left, and the surprise of late
 
     def process(self, scores: Floats) -> Reading:
         """Place each score among those before it, then learn from it."""
         surprise, standing, row = np.empty(len(scores)), np.empty(len(scores)), 0
         while row < len(scores):
-            curve = self.knots, self.slope, self.least_slope
+            curve = self.knots, self.slope, self.least_slope, self.far
             row, taken, normal = _read(scores, row, self.schedule.remaining, *curve, self.guard, surprise, standing)
             self.recent.add(normal)
             if self.schedule.advance(taken):
@@ -72,6 +75,11 @@ class Calibrator(Stateful):
         span = min(_SLOPE_KNOTS, len(levels) - 1 - _MEDIAN)
         slope = float(self.knots[-1] - self.knots[-1 - span]) / (span * _STEP)
         self.slope = max(slope, self.least_slope / 3) or float(np.ptp(ordered)) / 10 or 1e-9
+        # Outliers that have got into the tail make the next ones look near. The bulk below them does not.
+        if self.smooth_tail and len(levels) > _END_OF_BULK:
+            low, high = self.knots[[_BULK, _END_OF_BULK]].tolist()
+            bulk_slope = max((high - low) / ((_END_OF_BULK - _BULK) * _STEP), self.least_slope)
+            self.far = high + bulk_slope * (_OUTLIER - _END_OF_BULK * _STEP) if high > low else _NEVER
 
 
 @inline
@@ -86,7 +94,7 @@ def _level(score: float, knots: Floats, slope: float) -> float:
 
 @kernel
 def _read(
-    scores: Floats, start: int, most: int, knots: Floats, slope: float, least_slope: float, guard: Floats,
+    scores: Floats, start: int, most: int, knots: Floats, slope: float, least_slope: float, far: float, guard: Floats,
     surprise: Floats, standing: Floats,
 ) -> tuple[int, int, Floats]:  # fmt: skip
     """Read at `most` so many scores from `start` on. Returns the next row, how many, and those to learn from."""
@@ -106,7 +114,7 @@ def _read(
             surprise[row] = min(level, score / least_slope) if least_slope else level
             standing[row] = max(score - knots[_MEDIAN], 0.0) / unit
             guard[1] += (min(surprise[row], _MOST_FROM_ONE) - guard[1]) / _RUN_MEMORY
-            outlier = surprise[row] > _OUTLIER or min(guard[1], surprise[row]) > _RUN
+            outlier = surprise[row] > _OUTLIER or score > far or min(guard[1], surprise[row]) > _RUN
             guard[0], held = spend_patience(guard[0], outlier, _PATIENCE_REFILL, _PATIENCE)
         normal[count] = score
         taken, count = taken + 1, count + (not held)

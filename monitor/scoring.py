@@ -23,6 +23,8 @@ class Assessment(NamedTuple):
     """For each further entity, its slots, and the flagged events that are its doing and not the key's."""
     baseline: Verdict | None = None
     """What was expected of each value, in the user's units."""
+    cleared: Bools | None = None
+    """The events before which their key's incident ends, because someone has marked its cause genuine."""
 
 
 class Scorer(Stateful, ABC):

@@ -46,8 +46,9 @@ class EventAlerts(Stateful):
         def describe(row: int) -> Subject:
             return self._subject(field, events, row, assessment.reasons(row), f"{self.tag_prefix}{since[row]}")
 
+        cleared = assessment.cleared if field == self.key else None
         time = events.time if self.config.fields.time else None
-        return self.incidents[field].follow(Scored(score, keys, clock, time, describe)), since
+        return self.incidents[field].follow(Scored(score, keys, clock, time, describe, cleared)), since
 
     def _subject(self, field: str, events: Events, row: int, reasons: list[Reason], tag: str) -> Subject:
         named = (field, self.key, self.config.fields.id)

@@ -21,8 +21,8 @@ _CALM_SHARE = 0.7  # of the threshold; a score hovering just under it does not e
 _NEVER = 2**62
 
 _STATUS = np.dtype([("severity", np.int32), ("calm_events", np.int32), ("deadline", np.int64), ("events", np.int64)])
-_EXPIRED, _EVICTED, _CALMED, _FIRED = range(4)  # what can happen at one row, in this order
-_ENDINGS = ("nothing more was flagged", "its key was evicted", "back to normal")
+_EXPIRED, _EVICTED, _CLEARED, _CALMED, _FIRED = range(5)  # what can happen at one row, in this order
+_ENDINGS = ("nothing more was flagged", "its key was evicted", "marked genuine", "back to normal")
 
 
 class Policy(NamedTuple):
@@ -59,6 +59,7 @@ class Scored(NamedTuple):
     clock: Ints
     time: Ints | None
     describe: Callable[[int], Subject]
+    cleared: Bools | None = None
 
 
 class Incidents(Stateful):
@@ -83,9 +84,9 @@ class Incidents(Stateful):
         if self.policy.values:
             scored = self._what_matters(scored)
         rules = self.policy.threshold, self.policy.resolve_after, self.policy.expire_after
-        changes = _follow(
-            scored.score, scored.keys.slots, scored.keys.fresh, scored.clock, self.statuses, *rules
-        ).tolist()
+        cleared = np.zeros(len(scored.score), np.bool_) if scored.cleared is None else scored.cleared
+        slots, fresh = scored.keys
+        changes = _follow(scored.score, slots, fresh, cleared, scored.clock, self.statuses, *rules).tolist()
         if self.policy.expire_after and (changes or scored.clock[-1] >= self._next_deadline):
             changes = self._with_expiries(changes, scored.clock)
         alerts = []
@@ -171,7 +172,7 @@ class Incidents(Stateful):
 
 @kernel
 def _follow(
-    score: Floats, slots: Ints, fresh: Bools, clock: Ints, statuses: Array,
+    score: Floats, slots: Ints, fresh: Bools, cleared: Bools, clock: Ints, statuses: Array,
     threshold: float, resolve_after: int, expire_after: int,
 ) -> Ints:  # fmt: skip
     """A row for each change: the row, what happened, the deadline or new severity, the slot, and its key's events."""
@@ -184,8 +185,8 @@ def _follow(
             elif not np.isnan(score[row]):
                 status["calm_events"] += 1
             expired = clock[row] >= status["deadline"]
-            if expired or fresh[row] or status["calm_events"] >= resolve_after:
-                change = _EXPIRED if expired else _EVICTED if fresh[row] else _CALMED
+            if expired or fresh[row] or cleared[row] or status["calm_events"] >= resolve_after:
+                change = _EXPIRED if expired else _EVICTED if fresh[row] else _CLEARED if cleared[row] else _CALMED
                 changes[count] = row, change, status["deadline"], slots[row], 0
                 count += 1
                 status["severity"] = 0

@@ -1,5 +1,6 @@
 """The `monitor` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
 
+import gc
 import logging
 import sys
 
@@ -11,6 +12,7 @@ from monitor.errors import InputError, RunError
 from monitor.wording import printable
 
 _SWITCH_SECONDS = 0.0005  # a compiled step waits this long for the interpreter, whenever another thread has it
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # at the default of 700, collecting is a fifth of the time to start
 
 app = typer.Typer(
     help="A streaming anomaly and forecast monitor. Start with: monitor demo",
@@ -28,7 +30,10 @@ app.add_typer(batch.app, name="batch")
 def main() -> None:
     sys.setswitchinterval(_SWITCH_SECONDS)
     _log_to_standard_error()
-    sys.exit(execute(sys.argv[1:]))
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    status = execute(sys.argv[1:])
+    gc.freeze()  # or the interpreter would search the libraries' million objects for cycles on its way out
+    sys.exit(status)
 
 
 def execute(arguments: list[str]) -> int:

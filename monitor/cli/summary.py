@@ -47,6 +47,10 @@ class Summary:
         if tally.bad_values:
             reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.bad_values.most_common())
             results.print(f"Unusable values in rows that were scored on their others: {reasons}.", style="yellow")
+        for field, count in replayed.pipeline.readings().evictions.items():
+            if count:
+                forgotten = f"Forgot {counted(count, 'value')} of {printable(field)} to stay within limits.keys."
+                results.print(forgotten, style="yellow")
         if tally.late:
             results.print(f"{counted(tally.late, 'event')} came too late for their time bucket.", style="yellow")
         if self._strongest:

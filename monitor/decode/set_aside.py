@@ -30,7 +30,7 @@ def set_aside(events: Events, rows: Ints, config: Config) -> Iterator[SetAside]:
         field, fault = fields.id, Fault.DUPLICATE
         if not chosen.usable[index]:
             field, fault = next((name, Fault(fault)) for name, fault in zip(names, faults, strict=True) if fault)
-        if fault == Fault.FUTURE_TIME:
+        if fault in (Fault.FUTURE_TIME, Fault.DUPLICATE):
             content = _as_read(chosen, index, config)
         if content and config.mask_cards:
             content = card_numbers.mask_record(content, f"r{chosen.origin[index]}.{chosen.offset[index]}")
@@ -45,7 +45,7 @@ def set_aside(events: Events, rows: Ints, config: Config) -> Iterator[SetAside]:
 
 def _as_read(events: Events, row: int, config: Config) -> bytes:
     """A usable record's bytes are not kept, so it is written anew from its fields."""
-    record = {config.fields.time: timestamp(int(events.time[row]))}
+    record: dict[str, object] = {config.fields.time: timestamp(int(events.time[row]))} if config.fields.time else {}
     record |= {name: texts[row].as_py() for name, texts in events.texts.items()}
     return json.dumps(record | dict(zip(config.fields.values, events.values[row].tolist(), strict=True))).encode()
 

@@ -8,10 +8,12 @@ import numpy as np
 from detectors.arrays import Bools, Floats
 from monitor.alerts.reasons import MOST_REASONS, Reason, reason
 from monitor.features.slots import NO_SLOT, Keys
+from monitor.fraud.levels import Standing
 from monitor.fraud.rules import Breach, breach_reason
 from monitor.fraud.traits import Trait, Transactions
 
 _LEAST_WEIGHT = 0.15  # of surprise, or of log odds
+_UNPROVED = 2.0
 _LEAST_SURPRISE = 1.5  # for the detectors to have a say beside other reasons
 
 
@@ -39,8 +41,11 @@ class Drivers(NamedTuple):
             by_field.setdefault(each["field"], each)
         return list(by_field.values())[:MOST_REASONS]
 
-    def at_fault(self, score: Floats, threshold: float, names: list[str]) -> dict[str, tuple[Keys, Bools]]:
-        """The key, which is first in `names`, takes whatever no other entity has the larger part in."""
+    def at_fault(
+        self, score: Floats, threshold: float, standings: Mapping[str, Standing]
+    ) -> dict[str, tuple[Keys, Bools]]:
+        """The key, which is first in `standings`, takes whatever no other entity has the larger part in."""
+        names = list(standings)
         at_fault = {name: (self.batch.groups[name], np.zeros(len(score), np.bool_)) for name in names[1:]}
         if not len(rows := np.flatnonzero(score > threshold)):
             return at_fault
@@ -48,6 +53,9 @@ class Drivers(NamedTuple):
         owners = [places.get(trait.entity, 0) for trait in self.traits]
         for owner, trait in zip(owners, self.traits, strict=True):
             parts[owner] += 0 if trait.evidence is None else trait.evidence[rows]
+        # Of two entities that the same events went through, one with no good past is the likelier culprit.
+        for place, name in enumerate(names[1:], start=1):
+            parts[place] *= np.where(standings[name].history[rows] == 0, _UNPROVED, 1)
         # A key is not at fault for an event that only another entity's evidence has lifted over the threshold.
         parts[0] += self.surprise[rows]
         parts[0] = np.where((parts[0] > threshold) | (parts[1:].max(axis=0, initial=0) < _LEAST_WEIGHT), parts[0], 0)

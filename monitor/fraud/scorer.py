@@ -23,7 +23,7 @@ from monitor.fraud.windows import SlidingWindow
 from monitor.labels.teacher import Teacher
 from monitor.scoring import Assessment, Scorer
 
-_LOWEST, _ORDINARY = -1.0, 2.0  # deviations
+_LOWEST, _ORDINARY, _BEYOND_THE_KEY = -1.0, 2.0, 1.25  # deviations
 _SURPRISE_A_DOUBLING, _MOST_BY_SIZE = 3.5, 10.0
 _YOUTH = 20_000  # events
 
@@ -44,19 +44,20 @@ class FraudScorer(Scorer):
         self.amounts = {name: Amount(fields, column) for column, name in enumerate(fields.values)}
         self.behaviour, self.suspicion = Behaviour(fields), Suspicion(self.key)
         self.windows = {name: SlidingWindow(name, window, config) for name, window in config.windows.items()}
-        self.calibrator, self.rules = Calibrator(least_slope=1.0), Rules(config)
+        self.calibrator, self.rules = Calibrator(least_slope=1.0, smooth_tail=False), Rules(config)
         self.events = 0
 
     def assess(self, events: Events, keys: Keys, clock: Ints) -> Assessment:
         batch, allowed = self._batch(events, keys), self.rules.allowed(events)
         measured = [amount.measure(batch) for amount in self.amounts.values()]
-        traits, vouched = self.behaviour.traits(batch, measured[0]), np.zeros(len(events), np.bool_)
+        traits = self.behaviour.traits(batch, measured[0])
+        vouched = cleared = np.zeros(len(events), np.bool_)
         if self.teacher:
-            measured[0], vouched, traits = self.teacher.recall(batch, measured[0], traits, clock)
+            measured[0], vouched, cleared, traits = self.teacher.recall(batch, measured[0], traits, clock)
 
         compared = [amount.compare(batch, each) for amount, each in zip(self.amounts.values(), measured, strict=True)]
         of_amounts = [trait for each in compared for trait in each]
-        inputs = Inputs(_view([each[0] for each in compared]), _view(of_amounts))
+        inputs = Inputs(_view([each[:1] for each in compared]), _view(compared))
         judgement = inputs.judged_by(self.ensemble, keys)
         # Where all amounts are alike, a cent is strange to a detector, and to nobody else.
         most = 1 + np.maximum(inputs.whole.values.max(axis=1), 0) ** 2 / 3
@@ -77,7 +78,8 @@ class FraudScorer(Scorer):
             score,
             surprises,
             lambda row: drivers.reasons(row, lambda: reasons(row, self.ensemble, judgement, inputs)),
-            drivers.at_fault(score, self.threshold, [self.key, *self.fields.entities]),
+            drivers.at_fault(score, self.threshold, measured[0].standings),
+            cleared=cleared,
         )
 
     def _batch(self, events: Events, keys: Keys) -> Transactions:
@@ -99,11 +101,14 @@ class FraudScorer(Scorer):
         return np.asarray(score + say * np.maximum(plain - score, 0))
 
 
-def _view(amounts: list[Trait]) -> View:
-    """No detector is to find a small amount strange, nor one with nothing to compare it to, such as a zero."""
+def _view(amounts: list[list[Trait]]) -> View:
+    """Each value's deviations, the key's first, as the detectors are to see them.
+
+    A small amount is not strange, nor one with nothing to compare it to, nor a large one that is usual for its key.
+    """
 
     def explainer(trait: Trait) -> Explain:
         return lambda row, expected: trait.explain(row)
 
-    deviations = np.array([trait.columns[0] for trait in amounts]).T
-    return View(np.fmax(deviations, _LOWEST), list(map(explainer, amounts)))
+    columns = [np.minimum(each.columns[0], of[0].columns[0] + _BEYOND_THE_KEY) for of in amounts for each in of]
+    return View(np.fmax(np.array(columns).T, _LOWEST), [explainer(each) for of in amounts for each in of])

@@ -27,6 +27,7 @@ class Recollection(NamedTuple):
     amounts: Measured
     """With known fraud out of the key's baseline."""
     vouched: Bools
+    cleared: Bools
     traits: list[Trait]
     """The signs that it was given, less what is vouched for, and its own."""
 
@@ -64,13 +65,13 @@ class Teacher(Stateful):
         self.vouchers.note_strongest(signs, new)
         lessons = self.lessons.of_batch(self.ledger, clock)
         self._lessons, taught = lessons[lessons["is_news"]], self.ledger.read(lessons["number"])
-        vouched, signs = self.vouchers.excuse(signs, new, batch.groups[self.key], lessons, taught)
+        vouched, cleared, signs = self.vouchers.excuse(signs, new, batch.groups[self.key], lessons, taught)
         risks = [risk.recall(new, batch.groups[name], lessons, taught) for name, risk in self.risks.items()]
         own, usual = risks[0], measured.standings[self.key].expected
         baseline = np.where(own.has_fraud & ~np.isnan(own.genuine_level), own.genuine_level, usual)
         activities = [trait for each in self.activities.values() for trait in each.traits(batch, measured.size)]
         traits = [*(each.trait for each in risks), *activities, *signs]
-        return Recollection(measured.with_labels(self.key, baseline, vouched), vouched, traits)
+        return Recollection(measured.with_labels(self.key, baseline, vouched), vouched, cleared, traits)
 
     def judge(self, traits: Sequence[Trait], unlabelled: Floats, surprises: list[Floats], clock: Ints) -> Taught:
         columns = [column for trait in traits for column in trait.columns] + surprises + [unlabelled]

@@ -15,7 +15,7 @@ from monitor.errors import nearest
 from monitor.sources import limits
 from monitor.sources.batch import Malformed, Records, lacks
 
-_OBJECTS_TO_JUDGE = 1000
+_OBJECTS_TO_JUDGE, _OBJECTS_TO_SUSPECT = 1000, 10  # the second where a field is there under a like name
 _MISSPELT = 0.75
 
 
@@ -101,7 +101,8 @@ class FieldCheck:
         seen = set(map(str.casefold, self._seen))
         self._unseen = [name for name in self._unseen if name.casefold() not in seen]
         unused = [name for name in self._seen if name not in self.fields]
-        if self._objects >= _OBJECTS_TO_JUDGE or any(nearest(name, unused, _MISSPELT) for name in self._unseen):
+        misspelt = any(nearest(name, unused, _MISSPELT) for name in self._unseen)
+        if self._objects >= _OBJECTS_TO_JUDGE or (self._objects >= _OBJECTS_TO_SUSPECT and misspelt):
             self.finish()
 
     def finish(self) -> None:

@@ -230,3 +230,13 @@ def test_two_wrong_times_bring_no_label_early(skimmed):
     frame.loc[[1000, 1001], "ts"] += pd.Timedelta("20D")
     first, second = (Monitor(config).process(frame.assign(fraud=label)).scores for label in (0, 1))
     pd.testing.assert_frame_equal(first, second)
+
+
+def test_a_genuine_verdict_ends_the_incident_so_that_the_next_is_told(shop):
+    frame = planted(shop, "2024-01-20 12:00", 2, "5min", card="new", merchant="m1", amount=[3000, 40_000])
+    live, later = Monitor(shop_config(REPORTS)), frame["ts"] > "2024-01-20 12:01"
+    live.process(frame[~later])
+    live.report(reports(frame[frame["id"] == "x0"], "0s", "genuine"))
+    resolved, again = [alert for alert in live.process(frame[later]).alerts if alert["key"] == "new"][:2]
+    assert resolved["summary"].startswith("Resolved, marked genuine")
+    assert (again["status"], again["event_id"]) == ("firing", "x1")

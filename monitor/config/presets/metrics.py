@@ -9,5 +9,6 @@ METRICS = Preset(
     detectors=("series", "zscore", "arima"),
     rate=0.0001,
     resolve_after=20,
+    max_keys=20_000,  # at some 60 kB a value
     options={"zscore": {"population": False}},
 )

@@ -24,8 +24,9 @@ TRANSACTIONS = Preset(
             "least_spread": 0.5,
             "drop_weight": 0.4,
         },
+        "kmeans": {"clusters": 6},
         "half_space_trees": {"trees": 10},
-        "isolation_forest": {"trees": 40},
+        "isolation_forest": {"trees": 24},
         "arima": {"least_spread": 1.0},  # the buckets are put on a scale where chance alone moves them by about 1
     },
 )
