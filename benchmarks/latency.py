@@ -60,8 +60,10 @@ def kafka(folder: Path) -> None:
 
     def follow() -> None:
         with (folder / "alerts.jsonl").open() as file:
+            unfinished = ""
             while not done.wait(0.001):
-                for alert in map(json.loads, file.readlines()):
+                *finished, unfinished = (unfinished + file.read()).split("\n")
+                for alert in map(json.loads, finished):
                     if alert["status"] == "firing" and alert["event_id"]:
                         seen_at[int(alert["event_id"])] = time.perf_counter()
 

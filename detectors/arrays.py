@@ -35,7 +35,8 @@ def _compiled(function: Function, **options: bool) -> Function:
 
 def grown(array: Array, slots: Ints) -> Array:
     """`array`, extended with zeros if need be, so that every slot has a row in it."""
-    return lengthened(array, _highest(slots) + 1)
+    highest = _highest(slots)
+    return array if highest < len(array) else lengthened(array, highest + 1)
 
 
 def lengthened(array: Array, needed: int) -> Array:

@@ -11,7 +11,6 @@ from detectors.refit import Refit
 from detectors.scaler import Scaler
 from detectors.trees import Trees
 
-_LEAST_ROWS = 16
 _SAMPLE = 256  # rows a tree, as in the paper
 _TO_DEVIATIONS = 20.0  # isolation scores of normal rows spread by about 0.05
 _LEAST_ISOLATION = 0.3
@@ -30,11 +29,7 @@ class Forest(Fitted):
     def fit(self, values: Floats) -> None:
         from sklearn import ensemble
 
-        if len(values) < _LEAST_ROWS:
-            raise ValueError(f"a forest needs {_LEAST_ROWS} rows, and has {len(values)}")
-        self.scaler.fit(values)
-        if not self.scaler.scale.any():
-            raise ValueError("the rows are all alike")
+        self.scaler.fit_for_a_model(values)
         sample = min(_SAMPLE, len(values))
         forest = ensemble.IsolationForest(n_estimators=self.tree_count, max_samples=sample, random_state=self.seed)
         # Scaling first keeps the digits that float32 would lose of values far from 0.

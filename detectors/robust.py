@@ -12,6 +12,7 @@ _SHARES = np.array([0.5, 0.75, 0.9, 0.95, 0.98, 0.995, 0.999])
 _NORMAL_REACH = np.array([NormalDist().inv_cdf(0.5 + share / 2) for share in _SHARES])
 MAD, WIDE = 0, 2  # where to start in _SHARES: the median absolute deviation, or the middle nine tenths
 
+NORMAL_95 = NormalDist().inv_cdf(0.975)
 FLAT_DEVIATION = 30.0  # flat history has no scale, so any change from it counts as at least this
 ROUNDING = 1e-14  # a relative difference this small is floating-point noise
 _LARGEST_DEVIATION = 1e15

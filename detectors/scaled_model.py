@@ -9,7 +9,6 @@ from detectors.arrays import Floats
 from detectors.contract import Fitted, Verdict
 from detectors.scaler import Scaler
 
-_LEAST_ROWS = 16
 _FURTHEST_LEARNED = 8.0  # deviations
 
 
@@ -34,11 +33,7 @@ class ScaledModel(Fitted):
         """Higher is stranger. A row's result depends on that row alone."""
 
     def fit(self, values: Floats) -> None:
-        if len(values) < _LEAST_ROWS:
-            raise ValueError(f"a fit needs {_LEAST_ROWS} rows, and has {len(values)}")
-        self.scaler.fit(values)
-        if not self.scaler.scale.any():
-            raise ValueError("the rows are all alike")
+        self.scaler.fit_for_a_model(values)
         scaled = near(self.scaler.scaled(values))
         self.learn(scaled)
         usual, high = np.quantile(self.strangeness(scaled), [0.5, 0.95])

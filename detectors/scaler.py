@@ -7,6 +7,7 @@ from detectors.arrays import Floats, kernel
 from detectors.contract import Verdict
 from detectors.state import Stateful
 
+_LEAST_ROWS = 16
 _OUTSIDE_SHARE = 0.01  # of the fitted values, on each side of a column's usual range
 
 
@@ -26,6 +27,14 @@ class Scaler(Stateful):
         ordered = values.T.copy()
         ordered.sort()
         self.centre, self.scale, self.low, self.high = _summarise(ordered)
+
+    def fit_for_a_model(self, values: Floats) -> None:
+        """Raises ValueError for rows that allow none."""
+        if len(values) < _LEAST_ROWS:
+            raise ValueError(f"a fit needs {_LEAST_ROWS} rows, and has {len(values)}")
+        self.fit(values)
+        if not self.scale.any():
+            raise ValueError("the rows are all alike")
 
     def judge(self, values: Floats, verdict: Verdict) -> None:
         """Fill the verdict's cells, and set its score to half the way that the row lies outside the usual ranges."""

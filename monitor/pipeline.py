@@ -12,18 +12,18 @@ from detectors.contract import Verdict
 from detectors.state import Stateful
 from monitor.admission import Admission
 from monitor.alerts.alert import Alert
-from monitor.alerts.event_alerts import EventAlerts
 from monitor.alerts.incidents import Incidents
 from monitor.config.schema import Config
 from monitor.decode.cells import Fault
 from monitor.decode.events import BAD_LABEL, FIRST_VALUE, Events
 from monitor.decode.set_aside import SetAside
+from monitor.event_alerts import EventAlerts
 from monitor.features.clock import Clock
 from monitor.features.inputs import Features
 from monitor.features.records import Records
 from monitor.features.series import Series
 from monitor.features.slots import Slots
-from monitor.fraud.scorer import FraudScorer
+from monitor.fraud_scoring import FraudScorer
 from monitor.labels.teacher import Teacher
 from monitor.scoring import DetectorsAlone, Scorer
 from monitor.watches.board import Points
@@ -96,8 +96,7 @@ class Pipeline(Stateful):
         taken, events, rejected = self.admission.admit(events, last)
         if not len(events):
             return replace(self.nothing(), set_aside=rejected, taken=taken)
-        whole_stream = np.ones(len(events), np.uint64)
-        keys = self.keys.assign(events.digests[self.fields.key] if self.fields.key else whole_stream)
+        keys = self.keys.assign(events.digests_of(self.fields.key))
         clock, late_before = self.clock.advance(events.time), self.watches.late
         assessment = self.scorer.assess(events, keys, clock)
         of_events, key_since = self.event_alerts.follow(events, keys, clock, assessment)

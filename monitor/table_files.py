@@ -2,7 +2,6 @@
 """Tables that a command writes. A spreadsheet that opens one never runs users' text as a formula."""
 
 import contextlib
-import os
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
@@ -18,15 +17,9 @@ _FORMULA = r"^(?![-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\Z)(?=\s*[=+\-@]|[\t\r])"
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS, _CELL_DIGITS = 1_048_575, 16_384, 32_767, 15
 
 
-def write_table(frame: pd.DataFrame, path: str | os.PathLike[str], inputs: Collection[Path] = ()) -> None:
-    """Write CSV, xlsx or Parquet by the suffix, without the index. None of `inputs` is ever overwritten."""
-    with table_writer(Path(path), inputs) as write:
-        write(frame)
-
-
 @contextlib.contextmanager
 def table_writer(path: Path, inputs: Collection[Path] = ()) -> Iterator[Callable[[pd.DataFrame], None]]:
-    """`write_table`, with a path that cannot be written refused before the work in the block."""
+    """Gives a function that writes CSV, xlsx or Parquet, by the suffix. A bad path is refused before the work."""
     with replacing(path, _WRITERS, inputs) as partial:
         yield lambda frame: _WRITERS.get(path.suffix.lower(), _write_csv)(frame.rename(columns=str), partial)
 

@@ -14,6 +14,11 @@ def timestamp(time: int) -> str:
     return (_EPOCH + timedelta(microseconds=time)).isoformat() + "Z"
 
 
+def time_of(stamp: str | None) -> int:
+    """The inverse of `timestamp`; 0 for none."""
+    return (datetime.fromisoformat(stamp.removesuffix("Z")) - _EPOCH) // timedelta(microseconds=1) if stamp else 0
+
+
 def duration(seconds: float) -> str:
     """
     >>> duration(0.25), duration(5400)

@@ -78,7 +78,10 @@ class MockBroker(Broker):
         api = self._api = ctypes.CDLL(library)
         api.rd_kafka_new.restype = api.rd_kafka_mock_cluster_new.restype = ctypes.c_void_p
         api.rd_kafka_mock_cluster_bootstraps.restype = ctypes.c_char_p
-        self._client = ctypes.c_void_p(api.rd_kafka_new(0, None, None, ctypes.c_size_t(0)))
+        api.rd_kafka_conf_new.restype = ctypes.c_void_p
+        quiet = ctypes.c_void_p(api.rd_kafka_conf_new())
+        api.rd_kafka_conf_set(quiet, b"log_level", b"3", None, ctypes.c_size_t(0))
+        self._client = ctypes.c_void_p(api.rd_kafka_new(0, quiet, None, ctypes.c_size_t(0)))
         self._cluster = ctypes.c_void_p(api.rd_kafka_mock_cluster_new(self._client, 1))
         api.rd_kafka_mock_group_initial_rebalance_delay_ms(self._cluster, 0)
         super().__init__(api.rd_kafka_mock_cluster_bootstraps(self._cluster).decode())

@@ -3,9 +3,9 @@
 import numpy as np
 
 from detectors.arrays import Floats
+from detectors.robust import NORMAL_95
 
 COVERAGE = 0.95
-_NORMAL = 1.96
 _NORMAL_OVER_MEAN = 2.46  # the same reach, in mean absolute errors
 _TAIL_WEIGHT = 0.7  # the quantile sees heavy tails, and the mean is steadier
 _MARGIN = 1.07  # held-out errors flatter a combination that was weighted on them
@@ -25,7 +25,7 @@ def half_widths(errors: Floats, usual: Floats, held: int, points: int) -> Floats
     trials = held / np.sqrt(min(horizon, held))  # errors from neighbouring origins repeat each other
     # The models know nothing of their own estimation error, which grows with the horizon and fades with the history.
     steps = np.arange(1, horizon + 1)
-    modelled = _NORMAL * np.sqrt(1 + 2 * (2 + steps) / points)
+    modelled = NORMAL_95 * np.sqrt(1 + 2 * (2 + steps) / points)
 
     distance = np.log(np.minimum(steps, np.flatnonzero(counts)[-1] + 1))
     distance -= counts @ distance / counts.sum()

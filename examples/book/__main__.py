@@ -13,8 +13,8 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("names", nargs="*", metavar="EXAMPLE", help=f"all by default: {', '.join(EXAMPLES)}")
     parser.add_argument("--data", type=Path, metavar="FOLDER", help="the book's files, such as bankloan.xls")
     given, differences = parser.parse_args(arguments), 0
-    for name in set(given.names) - set(EXAMPLES):
-        parser.error(f"no example is named {name!r}")
+    if unknown := sorted(set(given.names) - set(EXAMPLES)):
+        parser.error(f"no example is named {unknown[0]!r}")
     for name in given.names or EXAMPLES:
         if needs_files(name) and not given.data:
             print(f"\n{name}: skipped; it needs the book's files, with --data FOLDER")

@@ -45,7 +45,9 @@ class Policy(NamedTuple):
 
     def matters(self, reason: Reason) -> bool:
         observed, expected = reason["observed"], reason["expected"]
-        if reason["field"] not in self.values or isinstance(observed, str) or isinstance(expected, str):
+        if reason["detector"] == "rule" or reason["field"] not in self.values:
+            return True
+        if isinstance(observed, str) or isinstance(expected, str):
             return True
         excess = observed - expected
         return {"up": excess, "down": -excess, "both": abs(excess)}[self.direction] >= self.min_deviation
@@ -85,8 +87,10 @@ class Incidents(Stateful):
             scored = self._what_matters(scored)
         rules = self.policy.threshold, self.policy.resolve_after, self.policy.expire_after
         cleared = np.zeros(len(scored.score), np.bool_) if scored.cleared is None else scored.cleared
+        # The clock lags behind a leap in time, and an incident must not expire before it has begun.
+        reached = scored.clock if scored.time is None else np.maximum(scored.clock, scored.time)
         slots, fresh = scored.keys
-        changes = _follow(scored.score, slots, fresh, cleared, scored.clock, self.statuses, *rules).tolist()
+        changes = _follow(scored.score, slots, fresh, cleared, scored.clock, reached, self.statuses, *rules).tolist()
         if self.policy.expire_after and (changes or scored.clock[-1] >= self._next_deadline):
             changes = self._with_expiries(changes, scored.clock)
         alerts = []
@@ -172,7 +176,7 @@ class Incidents(Stateful):
 
 @kernel
 def _follow(
-    score: Floats, slots: Ints, fresh: Bools, cleared: Bools, clock: Ints, statuses: Array,
+    score: Floats, slots: Ints, fresh: Bools, cleared: Bools, clock: Ints, reached: Ints, statuses: Array,
     threshold: float, resolve_after: int, expire_after: int,
 ) -> Ints:  # fmt: skip
     """A row for each change: the row, what happened, the deadline or new severity, the slot, and its key's events."""
@@ -195,7 +199,7 @@ def _follow(
         status["events"] += 1
         if flagged:
             status["calm_events"] = 0
-            status["deadline"] = clock[row] + expire_after if expire_after else _NEVER
+            status["deadline"] = reached[row] + expire_after if expire_after else _NEVER
             severity = 2 if score[row] > threshold + _CRITICAL_MARGIN else 1
             if severity > status["severity"]:
                 changes[count] = row, _FIRED, severity, slots[row], status["events"]

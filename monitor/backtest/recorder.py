@@ -16,6 +16,17 @@ from monitor.wording import DAY
 _RATES = (0.00001, 0.0001, 0.0003, 0.001, 0.003, 0.01)
 _MOST_PARTS = 256
 
+COLUMNS = {  # each with its header and its format
+    "auc": ("AUC", ".3f"),
+    "average_precision": ("Average precision", ".3f"),
+    "card_precision": ("Card precision", ".3f"),
+    "flags_a_day": ("Flags a day", ",.1f"),
+    "precision": ("Precision", ".1%"),
+    "recall": ("Recall", ".1%"),
+    "amount_caught": ("Fraud amount caught", ",.0f"),
+    "amount_share": ("Of all fraud", ".1%"),
+}
+
 
 @dataclass(frozen=True)
 class Backtest:

@@ -12,11 +12,10 @@ from monitor.batch.dataset import MOST_LEVELS, Dataset, Names, Role
 from monitor.batch.run import Run
 from monitor.decode import cells
 from monitor.errors import InputError
-from monitor.wording import counted
+from monitor.wording import DAY, counted
 
 _MISSING, _OTHER = "(missing)", "(other)"
 _MOST_CELLS = 250_000_000
-_MICROSECONDS_A_DAY = 86_400e6
 
 
 @dataclass(frozen=True)
@@ -92,7 +91,7 @@ class Features:
                 values[:] = _codes(data, name, self.levels[name])
             elif name in self.times:
                 times, faults = cells.times(data.column(name))
-                values[:] = np.where(faults, np.nan, times / _MICROSECONDS_A_DAY)
+                values[:] = np.where(faults, np.nan, times / DAY)
             else:
                 values[:] = cells.numbers(data.column(name))[0]
         gaps = {name: count for name, count in zip(self.columns, np.isnan(coded).sum(axis=1), strict=True) if count}
@@ -106,8 +105,8 @@ def encode(data: Dataset, run: Run, columns: Names, categories: Names, *reserved
     """The named columns, or every number and category. An id, a time or a label is an input only if it is named."""
     taken, forced = data.named([name for name in reserved if name is not None]), data.named(categories)
     chosen = data.named(columns)
-    for name in set(taken) & {*chosen, *forced}:
-        raise InputError(f"{name!r} is the id, time, label or target, and cannot also be an input")
+    if clash := sorted(set(taken) & {*chosen, *forced}):
+        raise InputError(f"{clash[0]!r} is the id, time, label or target, and cannot also be an input")
     chosen = list(dict.fromkeys((chosen or _inputs(data, run, taken, forced)) + forced))
     times = [name for name in chosen if data.role(name) is Role.TIME and not data.guesses[name].numeric]
     numeric = [name for name in chosen if data.guesses[name].numeric and data.role(name) is not Role.CATEGORY]

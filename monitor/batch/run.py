@@ -67,8 +67,9 @@ def choose(methods: Mapping[str, Callable[..., Outcome]], name: str, **given: An
     if name not in methods:
         raise InputError(f"unknown method {name!r}{did_you_mean(name, methods)} The methods: {', '.join(methods)}")
     options, known = {key: value for key, value in given.items() if value is not None}, options_of(methods[name])
-    for key in options.keys() - known:
-        raise InputError(f"{name} has no option {_spelt(key)!r}; it has {', '.join(map(_spelt, known)) or 'none'}")
+    if unknown := sorted(options.keys() - known):
+        offered = ", ".join(map(_spelt, known)) or "none"
+        raise InputError(f"{name} has no option {_spelt(unknown[0])!r}; it has {offered}")
     check(**options)
     return partial(methods[name], **options)
 

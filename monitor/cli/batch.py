@@ -9,9 +9,8 @@ import typer
 from typer import Context, Option
 
 from monitor.cli import batch_options as o
-from monitor.cli.options import Decimal, Encoding, Sheet, TimeFormat
+from monitor.cli.options import Decimal, Encoding, Files, Report, Sheet, TimeFormat
 from monitor.errors import InputError
-from monitor.report.option import Report
 
 app = typer.Typer(help="Analyse a static table.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -22,7 +21,7 @@ def _methods(names: str) -> Any:
 
 @app.command()
 def outliers(
-    context: Context, files: o.Files,
+    context: Context, files: Files,
     method: Annotated[str, _methods(
         "auto zscore iqr kmeans kmeans_distance half_space_trees isolation_forest arima gaussian_mixture dbscan "
         "lof one_class_svm autoencoder vote"
@@ -50,7 +49,7 @@ def outliers(
 
 @app.command()
 def cluster(
-    context: Context, files: o.Files,
+    context: Context, files: Files,
     method: Annotated[str, _methods("kmeans hierarchical dbscan mean_shift spectral")] = "kmeans",
     k: Annotated[int | None, Option(metavar="N", help="The number of clusters; else chosen by silhouette.")] = None,
     id: o.Id = None, columns: o.Columns = None, categories: o.Categories = None, labels: o.Labels = None,
@@ -67,7 +66,7 @@ def cluster(
 
 @app.command()
 def series(
-    context: Context, files: o.Files,
+    context: Context, files: Files,
     method: Annotated[str, _methods(
         "arima ar ma arma sarima moving_average smoothing trend decompose arch garch"
     )] = "arima",
@@ -91,7 +90,7 @@ def series(
 
 @app.command()
 def rules(
-    context: Context, files: o.Files,
+    context: Context, files: Files,
     support: Annotated[float, Option(metavar="X", help="The least share of baskets that hold an itemset.")] = 0.1,
     confidence: Annotated[float, Option(metavar="X", help="The least confidence of a rule.")] = 0.5,
     longest: Annotated[int | None, Option(metavar="N", help="The most items in an itemset.")] = None,
@@ -105,7 +104,7 @@ def rules(
 
 @app.command()
 def classify(
-    context: Context, files: o.Files, target: o.Target,
+    context: Context, files: Files, target: o.Target,
     method: Annotated[str, _methods("logistic id3 c45 cart forest svm naive_bayes bayes_network neural")] = "logistic",
     id: o.Id = None, columns: o.Columns = None, categories: o.Categories = None, predict: o.Predict = None,
     folds: o.Folds = 5, holdout: o.Holdout = None,
@@ -123,7 +122,7 @@ def classify(
 
 @app.command()
 def regress(
-    context: Context, files: o.Files, target: o.Target,
+    context: Context, files: Files, target: o.Target,
     method: Annotated[str, _methods("linear polynomial ridge pcr pls tree forest neural")] = "linear",
     id: o.Id = None, columns: o.Columns = None, categories: o.Categories = None, predict: o.Predict = None,
     folds: o.Folds = 5, holdout: o.Holdout = None,

@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-Files = Annotated[list[Path], Argument(metavar="FILE...", help="Files or folders; - is standard input.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Output = Annotated[Path | None, Option(metavar="F", help="Write each row's result: .csv, .xlsx or .parquet.")]
 Seed = Annotated[int, Option(metavar="N", help="Seeds whatever is random.")]

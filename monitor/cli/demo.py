@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from monitor.cli.options import Report
 from monitor.cli.run import stop_on_signals
 from monitor.errors import InputError
-from monitor.report.option import Report
 
 if TYPE_CHECKING:
     from monitor.demo.scorecard import Scorecard

@@ -3,16 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from monitor.cli.options import Decimal, Encoding, Sheet, TimeFormat
-from monitor.report.option import Report
+from monitor.cli.options import Decimal, Encoding, Files, Report, Sheet, TimeFormat
 
 _ROWS_SHOWN = 10  # when they all go to a file
 
 
 def forecast(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="Files or folders; - is standard input.")],
+    files: Files,
     horizon: Annotated[int, Option(metavar="N", help="How many steps ahead.")],
     time: Annotated[str | None, Option(metavar="C", help="The column of times. Inferred if not given.")] = None,
     value: Annotated[str | None, Option(metavar="C", help="The column to forecast. Inferred if not given.")] = None,
@@ -36,21 +35,22 @@ def forecast(
     from monitor.report.render import report_file
     from monitor.sources.reading import Reading
     from monitor.sources.stored import data_files
-    from monitor.table_files import write_table
+    from monitor.table_files import table_writer
     from monitor.wording import counted
 
     console.announce_compiling()
     reading, inputs = Reading(encoding, sheet, time_format, decimal), data_files(files)
     reporting = report_file(report, inputs) if report else contextlib.nullcontext()
-    with reporting as write_report, console.progress_bar("Forecasting") as advance:
+    writing = table_writer(output, [*inputs, *filter(None, [report])]) if output else contextlib.nullcontext()
+    with reporting as write_report, writing as write_table, console.progress_bar("Forecasting") as advance:
         made = forecast_series(
             files, horizon, time=time, value=value, key=key, time_zone=time_zone, reading=reading,
             exact=exact, on_progress=advance,
         )  # fmt: skip
         if write_report:
             write_report(forecast_page(made, ", ".join(file.name for file in files)))
-    if output:
-        write_table(made.frame, output, inputs=inputs)
+        if write_table:
+            write_table(made.frame)
     print(*table(made, _ROWS_SHOWN if output else None), "", *summary(made), sep="\n")
     if output:
         console.notes.print(f"Wrote {counted(len(made.frame), 'row')} to {output}.", style="dim")

@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option
+from typer import Argument, Option
 
+Files = Annotated[list[Path], Argument(metavar="FILE...", help="Files or folders; - is standard input.")]
+Report = Annotated[Path | None, Option(metavar="F.html", help="Write a report: one HTML file that works offline.")]
 ConfigFile = Annotated[Path, Option("--config", "-c", metavar="CONFIG", help="The YAML config.")]
 Encoding = Annotated[str, Option(metavar="NAME", help="The input's text encoding, such as cp1252 or gbk.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet; else the first that holds a table.")]

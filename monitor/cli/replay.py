@@ -3,14 +3,13 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Option
 
-from monitor.cli.options import Decimal, Encoding, Sheet, TimeFormat
-from monitor.report.option import Report
+from monitor.cli.options import Decimal, Encoding, Files, Report, Sheet, TimeFormat
 
 
 def replay(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="Files or folders; - is standard input.")],
+    files: Files,
     config: Annotated[Path | None, Option("--config", "-c", metavar="CONFIG", help="Inferred if not given.")] = None,
     scores: Annotated[Path | None, Option(metavar="F", help="Write each row's scores: .parquet or .csv.")] = None,
     alerts: Annotated[Path | None, Option(metavar="F", help="Write the alerts: .jsonl.")] = None,
@@ -54,7 +53,8 @@ def replay(
             console.results.print(f"Inferred this config (`monitor init` prints it in full):\n{plain_config(inferred)}")
             settings = load_config(inferred.config)
         save = stack.enter_context(warming(state)) if state else None
-        inputs = [*history.paths, *filter(None, [config])]
+        reports = settings.labels.reports if settings.labels else None
+        inputs = [*history.paths, *filter(None, [config, reports.file if reports else None])]
         outputs = [*stack.enter_context(open_outputs(scores, alerts, set_aside, inputs))]
         inputs += filter(None, [scores, alerts, set_aside])
         if openmetrics:

@@ -39,6 +39,7 @@ class Fault(IntEnum):
 
 
 _TEXT, _FLOAT, _LOCAL_TIME = pa.string(), pa.float64(), pa.timestamp("us")
+_EMPTY = pa.scalar("")
 _ISO_TIMES = (_LOCAL_TIME, pa.timestamp("us", "UTC"))
 _FEW = 8  # so few cells are quicker to look at in Python than to hand to Arrow
 
@@ -64,7 +65,7 @@ def text(column: Any) -> pa.Array:
         if pc.string_is_ascii(column).false_count:
             column = pc.utf8_normalize(column, "NFC")
         column = pc.utf8_trim(column, numerals.BLANKS)
-    empty = pc.equal(pc.binary_length(column), 0)
+    empty = pc.equal(column, _EMPTY)
     return pc.if_else(empty, None, column) if empty.true_count else column
 
 

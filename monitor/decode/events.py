@@ -39,6 +39,10 @@ class Events:
     def __len__(self) -> int:
         return len(self.row)
 
+    def digests_of(self, field: str | None) -> Array:
+        """Without a field, the whole stream is one group."""
+        return self.digests[field] if field else np.ones(len(self), np.uint64)
+
     def __getitem__(self, rows: slice | Ints) -> "Events":
         return Events(*(_select(getattr(self, field.name), rows) for field in fields(self)))
 

@@ -13,7 +13,22 @@ from monitor.decode.events import BAD_LABEL
 
 VERDICTS = ["fraud", "fraudulent", "chargeback", "anomaly", "anomalous", "outlier"]
 _FRAUD = ["yes", "y", "t", *VERDICTS]
-_GENUINE = ["no", "n", "f", "genuine", "legit", "legitimate", "not_fraud", "not fraud", "normal", "ok"]
+GENUINE = [
+    "no",
+    "n",
+    "f",
+    "genuine",
+    "legit",
+    "legitimate",
+    "not_fraud",
+    "not fraud",
+    "normal",
+    "ok",
+    "benign",
+    "inlier",
+    "正常",
+    "否",
+]
 
 
 def verdicts(column: Any) -> Floats:
@@ -21,7 +36,7 @@ def verdicts(column: Any) -> Floats:
     values, faults = cells.numbers(column)
     if (faults == Fault.NOT_A_NUMBER).any():
         words = pc.utf8_lower(cells.text(column))
-        for verdict, spellings in enumerate((_GENUINE, _FRAUD)):
+        for verdict, spellings in enumerate((GENUINE, _FRAUD)):
             values = np.where(np.array(pc.is_in(words, pa.array(spellings))), verdict, values)
     understood = (values == 0) | (values == 1) | (faults == Fault.MISSING) | (faults == Fault.NAN)
     return np.where(understood, values, BAD_LABEL)

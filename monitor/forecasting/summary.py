@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
+from rich.cells import cell_len, set_cell_size
 
 from monitor import card_numbers
 from monitor.forecasting.result import Backtest, Forecasts, SeriesForecast, describe_left_out
@@ -24,10 +25,12 @@ def table(made: Forecasts, most_rows: int | None = None) -> Iterator[str]:
         # Decimals line up within one series; series of different sizes need digits of their own.
         alike = len(made.series) == 1 and decimals < 8
         columns[name] = [f"{value:,.{decimals}f}" if alike else number(value) for value in frame[name].tolist()]
-    widths = [max(len(name), *map(len, cells)) for name, cells in columns.items()]
+    widths = [max(map(cell_len, (name, *cells))) for name, cells in columns.items()]
     for row in (columns, *zip(*columns.values(), strict=True)):
         cells = enumerate(zip(row, widths, strict=True))
-        yield "  ".join(cell.ljust(width) if place < texts else cell.rjust(width) for place, (cell, width) in cells)
+        yield "  ".join(
+            set_cell_size(cell, width) if place < texts else cell.rjust(width) for place, (cell, width) in cells
+        )
 
 
 def summary(made: Forecasts) -> Iterator[str]:

@@ -6,9 +6,9 @@ import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, inline, kernel
 from detectors.state import Stateful
-from monitor.config.presets.transactions import LEAST_LOG_SPREAD
 from monitor.features.slots import NO_SLOT, Keys
 
+LEAST_LOG_SPREAD = 0.05  # amounts within about 5% of each other are alike, however steady the past was
 _OWN_MEMORY, _POPULATION_MEMORY = 256, 8192
 _POOLING = 24  # the variance that entities have in common weighs as this many of an entity's own values
 _CLIP, _PULL = 3.5, 1.25  # deviations; a value further out is learned as if it lay here: for the spread, for the mean

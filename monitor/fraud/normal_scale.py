@@ -5,7 +5,7 @@ import numpy as np
 from detectors.arrays import Floats, kernel
 from detectors.schedule import Recent, Schedule
 from detectors.state import Stateful
-from monitor.config.presets.transactions import LEAST_LOG_SPREAD
+from monitor.fraud.levels import LEAST_LOG_SPREAD
 
 _WINDOW = 16_384
 _SHARES, _NORMAL_QUANTILES = np.array([0.5, 0.9, 0.99]), (1.2816, 2.3263)

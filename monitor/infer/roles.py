@@ -5,6 +5,7 @@ import pyarrow as pa
 from monitor.decode.spelling import Spelling
 from monitor.infer.profile import CODE, ENTITY, ID, KEY, POSITION, TIME, VERDICT, Profile
 from monitor.sources.opening import Opened
+from monitor.wording import DAY
 
 SAMPLE_ROWS = 20_000
 _LAST = len(KEY)
@@ -44,7 +45,7 @@ class Roles:
         if not column or len(self.clocks) != 1 or column.numeric:
             return None
         times, read = column.times
-        return None if (times[read] % 86_400_000_000).any() else self.clocks[0].name
+        return None if (times[read] % DAY).any() else self.clocks[0].name
 
     @property
     def event_id(self) -> Profile | None:

@@ -10,7 +10,6 @@ from monitor.labels.shelf import Shelf
 
 BLOCK = 32_768
 _CHECKPOINTS_TO_OUTLIVE = 3  # a restart may go back to the checkpoint before the last, and need a block again
-_LARGEST_FEATURE = float(np.finfo(np.float16).max)
 
 
 def record_type(groups: int) -> np.dtype[np.void]:
@@ -71,7 +70,7 @@ class Ledger(Stateful):
         if self.features.shape[1] != features.shape[1]:
             self.features = np.zeros((0, features.shape[1]), np.float16)
         self.features = lengthened(self.features, self._held)
-        self.features[self._held - len(features) : self._held] = features.clip(-_LARGEST_FEATURE, _LARGEST_FEATURE)
+        self.features[self._held - len(features) : self._held] = features
 
     def stamped_by(self, time: int) -> int:
         """How many events have a final stamp that is no later."""
@@ -89,7 +88,7 @@ class Ledger(Stateful):
             return held[numbers - self.tail_start]
         blocks = np.minimum((numbers - self.tail_start) // BLOCK, 0)
         found = np.zeros((len(numbers), *held.shape[1:]), held.dtype)
-        for block in np.unique(blocks).tolist():
+        for block in (np.unique(blocks) if len(blocks) > 1 else blocks).tolist():
             rows = np.flatnonzero(blocks == block)
             if not block:
                 found[rows] = held[numbers[rows] - self.tail_start]

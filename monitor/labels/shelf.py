@@ -5,7 +5,7 @@ import hashlib
 import sqlite3
 import tempfile
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
@@ -38,13 +38,12 @@ class Shelf:
         self._location, self._shard, self._indexed = location, shard, indexed
         self._unwritten: dict[str, State] = {}
         self._worker = ThreadPoolExecutor(1, "shelf")
-        self._writing: Future[None] | None = None
         self.get = lru_cache(maxsize=4)(self._read)
 
     def put(self, first: int, records: Array, features: Array) -> str:
         name = f"{first:015}-{hashlib.sha256(records.tobytes()).hexdigest()[:16]}.block"
         self._unwritten[name] = {"first": first, "records": records, "features": features}
-        self._writing = self._worker.submit(self._write)
+        self._worker.submit(self._write)
         if len(self._unwritten) > _MOST_UNWRITTEN:
             self.flush()
         return name

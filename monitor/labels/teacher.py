@@ -20,6 +20,7 @@ from monitor.labels.shelf import Shelf
 from monitor.labels.trainer import Trainer
 from monitor.labels.vouchers import Vouchers
 
+_LARGEST = float(np.finfo(np.float16).max)  # as the ledger keeps them
 _FAMILIAR = 3.0  # of surprise
 
 
@@ -53,7 +54,7 @@ class Teacher(Stateful):
         self.lessons, self.trainer = Lessons(labels), Trainer(labels)
         self.vouchers = Vouchers(self.key)
         self.risks = {name: Risk(name, place) for place, name in enumerate(groups)}
-        counterparts = {self.key: groups[len(groups) > 1]} | dict.fromkeys(fields.entities, self.key)
+        counterparts = {self.key: groups[1] if len(groups) > 1 else self.key} | dict.fromkeys(fields.entities, self.key)
         self.activities = {name: Activity(name, other, fields.values[0]) for name, other in counterparts.items()}
         self.trains_from: int | None = None  # earlier events were described under another config
         self._lessons = np.zeros(0, LESSON)
@@ -75,7 +76,8 @@ class Teacher(Stateful):
 
     def judge(self, traits: Sequence[Trait], unlabelled: Floats, surprises: list[Floats], clock: Ints) -> Taught:
         columns = [column for trait in traits for column in trait.columns] + surprises + [unlabelled]
-        features = np.nan_to_num(np.array(columns, np.float32), copy=False).T.copy()
+        features = np.array(columns, np.float32).clip(-_LARGEST, _LARGEST).T.copy()
+        features[np.isnan(features)] = 0
         self.ledger.describe(features)
         bounds = itertools.accumulate((len(trait.columns) for trait in traits), initial=0)
         runs = [slice(*pair) for pair in itertools.pairwise(bounds)]
@@ -100,8 +102,9 @@ class Teacher(Stateful):
         new["id"] = events.digests[self.fields.id] if self.fields.id else 0
         new["time"], new["score"] = events.time, np.nan
         new["fraud"], new["told"] = events.label == 1, events.label >= 0
+        deviation = measured.standings[self.key].deviation
         new["level"] = np.where(batch.approved, measured.level, np.nan)
-        new["deviation"] = np.nan_to_num(measured.standings[self.key].deviation)
+        new["deviation"] = np.where(np.isnan(deviation), 0, deviation)
         for place, name in enumerate(self.risks):
             new["slots"][:, place], new["owners"][:, place] = batch.groups[name].slots, events.digests[name] >> 32
         self.ledger.stamp(clock)

@@ -9,7 +9,7 @@ from functools import partial
 
 from monitor.config.connections import Kafka
 from monitor.config.schema import Config
-from monitor.errors import InputError, RunError, did_you_mean
+from monitor.errors import RunError
 from monitor.live.feed import Feed
 from monitor.live.outputs import Writers
 from monitor.live.positions import Positions
@@ -17,7 +17,7 @@ from monitor.live.recovery import recover
 from monitor.live.shard import Shard
 from monitor.live.worker import Orders, claim, closing_shard, work
 from monitor.sources.kafka.group import Assignment, Group
-from monitor.sources.kafka.port import SESSION_MS, Commit, KafkaFailure, Reader, client
+from monitor.sources.kafka.port import SESSION_MS, Commit, KafkaFailure, Reader, client, require_topic
 from monitor.state.checkpoints import Superseded
 from monitor.telemetry.status import Status
 from monitor.wording import counted
@@ -55,16 +55,12 @@ class KafkaWorker:
         while not self.orders.stop.is_set():
             try:
                 reader = reader or client(kafka).reader(kafka)
-                topics = reader.topics()
+                require_topic(reader, kafka)
             except KafkaFailure as failure:
                 if time.monotonic() > self._give_up_at:
                     raise RunError(f"cannot reach Kafka at {kafka.bootstrap_servers}: {failure}") from None
                 self.orders.stop.wait(_RETRY_SECONDS)
                 continue
-            if kafka.topic not in topics:
-                raise InputError(
-                    f"{kafka.bootstrap_servers} has no topic {kafka.topic!r}{did_you_mean(kafka.topic, topics)}"
-                )
             return reader
         return None
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from detectors.arrays import Array
 from monitor.config.schema import Config
-from monitor.errors import InputError, did_you_mean
+from monitor.errors import InputError
 from monitor.labels.reports import ReportDecoder, joined
 from monitor.live.topic_reader import TopicReader
-from monitor.sources.kafka.port import KafkaFailure, client
+from monitor.sources.kafka.port import KafkaFailure, client, require_topic
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +64,8 @@ class _File(ReportFeed):
             log.warning("The reports wait until their file changes again: %s", error)
             return joined([])
         known = self.position.get("rows", 0)
-        known *= _fingerprint(reports[:known]) == self.position.get("fingerprint")
+        if _fingerprint(reports[:known]) != self.position.get("fingerprint"):
+            known = 0
         self.position = {"rows": len(reports), "fingerprint": _fingerprint(reports)}
         return reports[known:]
 
@@ -84,8 +85,7 @@ class _Topic(ReportFeed):
             client(kafka).reader(kafka),
             dict(position.get("offsets", ())),
         )
-        if topic not in (topics := reader.topics()):
-            raise InputError(f"{kafka.bootstrap_servers} has no topic {topic!r}{did_you_mean(topic, topics)}")
+        require_topic(reader, kafka)
         self._cluster = reader.cluster()
         offsets = offsets if position.get("cluster") == self._cluster else {}
         columns = self._decoder.columns

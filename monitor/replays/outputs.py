@@ -15,6 +15,7 @@ from monitor.alerts.alert import json_line
 from monitor.output_files import replacing
 from monitor.pipeline import Outcome
 from monitor.replays.runner import Recorder
+from monitor.sources.database import sorted_parquet
 from monitor.sources.tables import BLOCK_ROWS
 
 
@@ -75,13 +76,9 @@ class _Scores:
     def close(self) -> None:
         self._finish()
         if self._unsorted.exists():
-            import duckdb
-
-            with duckdb.connect(config={"temp_directory": str(self._unsorted.parent), "memory_limit": "500MB"}) as db:
-                ordered = db.read_parquet(str(self._unsorted)).order("row").to_arrow_reader(BLOCK_ROWS)
-                with _writer(self._path, ordered.schema) as writer:
-                    for block in ordered:
-                        writer.write(block)
+            with sorted_parquet(self._unsorted, "row", BLOCK_ROWS) as rows, _writer(self._path, rows.schema) as writer:
+                for block in rows:
+                    writer.write(block)
 
     def _flush(self) -> None:
         if self._waiting:

@@ -5,17 +5,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as parquet
 
 from monitor.decode.digests import digests
 from monitor.decode.events import Events
-from monitor.errors import RunError
+from monitor.sources.database import sorted_parquet
 from monitor.sources.tables import block_rows
 
-_MEMORY = "300MB"
 _NUMBERS = ("row", "origin", "offset", "time", "values", "place", "label", "faults", "usable")
 
 
@@ -26,15 +24,9 @@ def in_time_order(blocks: Iterable[Events]) -> Iterator[Events]:
         like, newest_first = _write(blocks, path)
         if like is None:
             return
-        settings: Any = {"temp_directory": folder, "memory_limit": _MEMORY, "threads": 1}
-        try:
-            with duckdb.connect(config=settings) as database:
-                ordered = database.read_parquet(str(path)).order("time, row desc" if newest_first else "time, row")
-                for block in ordered.to_arrow_reader(block_rows(like.values.shape[1] + len(like.texts))):
-                    yield _unpacked(block, like)
-        except duckdb.Error as error:
-            cause = str(error).splitlines()[0]
-            raise RunError(f"cannot sort the rows in {Path(folder).parent}, which TMPDIR sets: {cause}") from None
+        order = "time, row desc" if newest_first else "time, row"
+        with sorted_parquet(path, order, block_rows(like.values.shape[1] + len(like.texts))) as ordered:
+            yield from (_unpacked(block, like) for block in ordered)
 
 
 def _write(blocks: Iterable[Events], path: Path) -> tuple[Events | None, bool]:

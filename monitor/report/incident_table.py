@@ -11,8 +11,8 @@ from monitor.report.incident_log import Incident
 from monitor.report.page import Cell, Figure, Table
 from monitor.report.recording import Series
 from monitor.report.text import cell, shown
-from monitor.report.timeline import Timeline, blamed, in_order, microseconds, moment
-from monitor.wording import number
+from monitor.report.timeline import Timeline, blamed, in_order, moment
+from monitor.wording import number, time_of
 
 _EACH_SIDE = 40  # points of a series
 _ABOUT = {"bucket": "a time bucket", "forecast": "a forecast", "silence": "a silence"}
@@ -33,7 +33,7 @@ def incident_table(timeline: Timeline, total: int, live: bool) -> Table:
 
 def _row(timeline: Timeline, incident: Incident) -> dict[str, Cell]:
     config, alert, name = timeline.config, incident.alert, _name(incident.alert)
-    began = microseconds(incident.began) if timeline.dates else moment(incident)
+    began = time_of(incident.began) if timeline.dates else moment(incident)
     row = {"Began" if timeline.dates else "Row": Cell(_when(timeline, began), style="brief")}
     if config.fields.key or config.fields.entities or (config.buckets and config.buckets.by):
         row["About"] = Cell(shown(name or "The whole stream", 120), style="name")
@@ -67,7 +67,7 @@ def _details(timeline: Timeline, incident: Incident, name: str) -> dict[str, Any
     if alert["kind"] in _ABOUT or alert["event_id"]:
         facts.append(_ABOUT.get(alert["kind"], f"event {alert['event_id']}"))
     if ending:
-        facts.append("resolved" + f" {_when(timeline, microseconds(ending['time']))}" * bool(ending["time"]))
+        facts.append("resolved" + f" {_when(timeline, time_of(ending['time']))}" * bool(ending["time"]))
     history = _history(timeline, incident)
     return {
         "name": shown(name, 200),

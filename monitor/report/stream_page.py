@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from monitor.backtest.recorder import Backtest
+from monitor.backtest.recorder import COLUMNS, Backtest
 from monitor.config.schema import Config
 from monitor.replays.runner import Replayed
 from monitor.report.figures import BLUE, RED, dots, line, plot
@@ -16,17 +16,6 @@ from monitor.report.thinning import thinned
 from monitor.report.timeline import Timeline
 from monitor.tally import Tally
 from monitor.wording import counted
-
-_COLUMNS = {
-    "auc": ("AUC", ".3f"),
-    "average_precision": ("Average precision", ".3f"),
-    "card_precision": ("Card precision", ".3f"),
-    "flags_a_day": ("Flags a day", ",.1f"),
-    "precision": ("Precision", ".1%"),
-    "recall": ("Recall", ".1%"),
-    "amount_caught": ("Fraud amount caught", ",.0f"),
-    "amount_share": ("Of all fraud", ".1%"),
-}
 
 
 def replay_page(recording: Recording, replayed: Replayed, source: str) -> Page:
@@ -100,6 +89,6 @@ def _curve(backtest: Backtest) -> Chart:
 
 
 def _table(title: str, frame: pd.DataFrame, first_header: str) -> Table:
-    frame = frame[[name for name in _COLUMNS if name in frame]].dropna(axis="columns", how="all")
-    frame = frame.rename(columns={name: header for name, (header, _) in _COLUMNS.items()})
-    return Table.of(title, frame.reset_index(names=first_header), dict(_COLUMNS.values()))
+    frame = frame[[name for name in COLUMNS if name in frame]].dropna(axis="columns", how="all")
+    frame = frame.rename(columns={name: header for name, (header, _) in COLUMNS.items()})
+    return Table.of(title, frame.reset_index(names=first_header), dict(COLUMNS.values()))

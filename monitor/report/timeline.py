@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from detectors.arrays import Array, Ints
+from detectors.robust import NORMAL_95
 from monitor.config.schema import Config
 from monitor.report.figures import AMBER, GREY, RED, SKY, SLATE, Panel, Trace, band, dots, line, stacked
 from monitor.report.incident_log import Incident, untagged
@@ -14,7 +15,7 @@ from monitor.report.page import Chart, Figure
 from monitor.report.recording import MOST_SERIES, Series, Snapshot
 from monitor.report.text import label
 from monitor.report.thinning import thinned
-from monitor.wording import duration
+from monitor.wording import duration, time_of
 from monitor.zones import wall_clock
 
 _MOST_SHOWN = 50  # series
@@ -22,7 +23,6 @@ _TROUBLED_SHARE = 4  # a series with incidents gets so many times the points
 _FEW = 200  # incidents, beyond which their marks would hide a series
 _DENSE = 2000  # points that would hide a band behind them
 _POINTS, _PANEL_POINTS, _SCORE_POINTS = 32_000, 12_000, 3000
-_NORMAL_95 = 1.959964
 _COLOURS = {"warning": AMBER, "critical": RED}
 _LARGE = {"size": 8, "line": {"color": "#fff", "width": 1}}
 _HOW = "Drag to zoom. Click an incident to open it."
@@ -58,7 +58,7 @@ class Timeline:
         return self._series.get((name, of_buckets)) or self._series.get((name, False))
 
     def band_of(self, points: Array, column: int, x: Array) -> Trace:
-        spread = pd.Series(points["spread"][:, column]).ffill().to_numpy() * _NORMAL_95
+        spread = pd.Series(points["spread"][:, column]).ffill().to_numpy() * NORMAL_95
         expected = points["expected"][:, column]
         floor = -np.inf if (points["values"][:, column] < 0).any() else 0
         lower, upper = np.maximum(expected - spread, floor), np.maximum(expected + spread, floor)
@@ -141,11 +141,7 @@ class Timeline:
 
 def moment(incident: Incident) -> int:
     """Its place on the timeline."""
-    return microseconds(incident.alert["time"]) if incident.event is None else int(incident.event["x"])
-
-
-def microseconds(time: str | None) -> int:
-    return int(np.datetime64(time.removesuffix("Z"), "us").astype(np.int64)) if time else 0
+    return time_of(incident.alert["time"]) if incident.event is None else int(incident.event["x"])
 
 
 def blamed(incident: Incident, columns: tuple[str, ...]) -> int:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-import duckdb
 import pyarrow as pa
 
 from monitor.alerts.alert import json_line
 from monitor.sinks.outbox import Refused, Sink
+from monitor.sources.database import connect
 from monitor.sources.kafka.port import Writer
 
 _LARGEST_MESSAGE = 990_000
@@ -36,7 +36,7 @@ class ScoreTopicSink(TopicSink):
 
     def __init__(self, writer: Writer, topic: str, timeout: float) -> None:
         super().__init__(writer, topic, timeout)
-        self._database = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
+        self._database = connect()
 
     def weigh(self, items: Sequence[pa.Table]) -> int:
         return sum(map(len, items))

@@ -17,6 +17,7 @@ from detectors.arrays import Ints
 from monitor.errors import InputError
 from monitor.sources import limits
 from monitor.sources.batch import Records, folded, lacks
+from monitor.sources.database import connect
 from monitor.sources.formats import File
 from monitor.sources.json_records import JsonParser, field_names, objects
 from monitor.sources.lines import LineSplitter
@@ -35,11 +36,9 @@ class JsonLines(File):
         records = objects(first[0][:_RECORDS_TO_JUDGE].to_pylist())
         self._keys = dict.fromkeys(name for record in records for name in field_names(record))
         if not self._keys:
-            codecs.getincrementaldecoder("utf-8")().decode(
-                first[0][0].as_py()
-            )  # a wrong encoding is the likelier cause
             size = limits.RECORD_BYTES // limits.MIB
-            raise InputError(f"{stored.name} starts with no valid JSON object of at most {size} MiB")
+            problem = f"starts with no valid JSON object of at most {size} MiB, or is not UTF-8 text"
+            raise InputError(f"{stored.name} {problem}; --encoding names another encoding")
         self._spellings = {folded(name): name for name in reversed(self._keys)}  # the first of each
         super().__init__(stored, [name for name in self._keys if self._spellings[folded(name)] == name])
 
@@ -99,7 +98,7 @@ def _streamed(path: Path, is_array: bool, name: str) -> Iterator[str]:
     query = "select translate(json, e'\\r\\n', '  ') from read_json_objects(?, format = ?, maximum_object_size = ?)"
     form = "array" if is_array else "unstructured"
     try:
-        with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as database:
+        with connect() as database:
             for block in database.sql(query, params=[str(path), form, limits.RECORD_BYTES]).to_arrow_reader(2048):
                 yield from block.column(0).to_pylist()
     except (duckdb.Error, OSError) as error:

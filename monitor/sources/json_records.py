@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,6 +13,7 @@ from detectors.arrays import Ints
 from monitor.errors import nearest
 from monitor.sources import limits
 from monitor.sources.batch import Malformed, Records, lacks
+from monitor.sources.database import connect
 
 _OBJECTS_TO_JUDGE, _OBJECTS_TO_SUSPECT = 1000, 10  # the second where a field is there under a like name
 _MISSPELT = 0.75
@@ -35,7 +35,7 @@ class JsonParser:
             last = len(self._pointers)
             cells.append(f"cells[{first}]" if first == last else f"coalesce(cells[{first}], cells[{last}])")
         self._query = f"select {', '.join(cells)} from (select try(json_extract_string({{}}, ?)) as cells from records)"
-        self._database = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
+        self._database = connect()
 
     def parse(self, raw: pa.Array, offset: Ints) -> Records:
         within_limit = raw

@@ -83,6 +83,5 @@ def _parts(config: Config) -> dict[str, Any]:
         parts["labels"] = True, [_TEACHER]
         parts["labels.classifier"] = (config.labels.classifier, config.labels.history), _CLASSIFIER
     forecasts = [("watches", "forecasts"), (*_BUCKETS, "forecasts")]
-    shapes = config.forecasts.horizon, config.metrics.series
-    parts["forecasts"] = shapes, [(*path, part) for path in forecasts for part in ("outlook", "board")]
+    parts["forecasts.horizon"] = config.forecasts.horizon, [(*path, "outlook") for path in forecasts]
     return {name: {"settings": settings, "paths": paths} for name, (settings, paths) in parts.items()}

@@ -5,13 +5,11 @@ import itertools
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 
 from detectors.arrays import Ints
-from monitor.alerts.alert import Alert
 from monitor.config.schema import Config
 from monitor.errors import InputError
 from monitor.output_files import replacing
@@ -21,7 +19,7 @@ from monitor.tally import Tally
 from monitor.telemetry.findings import findings
 from monitor.telemetry.openmetrics import Spool
 from monitor.telemetry.past_series import PastSeries
-from monitor.wording import SECOND
+from monitor.wording import SECOND, time_of
 
 _STEP_SECONDS = 60
 
@@ -115,7 +113,7 @@ def _parts(outcome: Outcome, reached: Ints, cuts: Ints) -> Iterator[tuple[slice,
 
 def _rows_of_alerts(outcome: Outcome, reached: Ints) -> Ints:
     """Where the stream reached each alert's time, or where its bucket was closed."""
-    times = np.array([_microseconds(alert) for alert in outcome.alerts], np.int64)
+    times = np.array([time_of(alert["time"]) for alert in outcome.alerts], np.int64)
     rows = reached.searchsorted(times)
     of_buckets = np.array([alert["kind"] in ("bucket", "forecast") for alert in outcome.alerts], np.bool_)
     if outcome.buckets and of_buckets.any():
@@ -126,10 +124,6 @@ def _rows_of_alerts(outcome: Outcome, reached: Ints) -> Ints:
             closing.get(time, row) for time, row in zip(times[of_buckets], rows[of_buckets], strict=True)
         ]
     return np.maximum.accumulate(rows)
-
-
-def _microseconds(alert: Alert) -> int:
-    return round(datetime.fromisoformat(alert["time"] or "").timestamp() * SECOND)
 
 
 def _rows_of_set_aside(outcome: Outcome) -> Ints:

@@ -54,7 +54,7 @@ class _Followed:
     def take(self, outcome: Outcome) -> None:
         events, field = outcome.events, self._names.field
         assert events
-        self.keys = self._slots.assign(events.digests[field] if field else np.ones(len(events), np.uint64))
+        self.keys = self._slots.assign(events.digests_of(field))
         self._texts, self.points = events.texts, None
 
     def advance(self, rows: slice) -> None:

@@ -8,13 +8,13 @@ import numpy as np
 from detectors.arrays import Bools, Floats, Ints
 from detectors.contract import Verdict
 from detectors.forecast.outlook import Outlooks
+from detectors.robust import NORMAL_95
 from detectors.state import State, Stateful
 from monitor.card_numbers import mask
 from monitor.features.slots import Keys
 from monitor.watches.names import Names
 from monitor.wording import SECOND
 
-_NORMAL_95 = 1.959964
 FIGURES = ("observed", "score", "expected", "lower", "upper", "ahead", "ahead_lower", "ahead_upper", "horizon_seconds")
 
 
@@ -43,7 +43,7 @@ class Points(NamedTuple):
 
     @property
     def band(self) -> tuple[Floats, Floats]:
-        return self.expected - _NORMAL_95 * self.spread, self.expected + _NORMAL_95 * self.spread
+        return self.expected - NORMAL_95 * self.spread, self.expected + NORMAL_95 * self.spread
 
 
 def spread_of(verdict: Verdict, values: Floats) -> Floats:

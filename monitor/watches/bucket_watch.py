@@ -60,7 +60,7 @@ class BucketWatch(Stateful):
 
     def watch(self, events: Events, clock: Ints) -> Watched:
         field = self.names.field
-        keys = self.groups.assign(events.digests[field] if field else np.ones(len(events), np.uint64))
+        keys = self.groups.assign(events.digests_of(field))
         self.names.learn(keys, events.texts.__getitem__)
         times = events.time
         if self._on_the_wall:
@@ -69,10 +69,14 @@ class BucketWatch(Stateful):
         values = np.ascontiguousarray(events.values[:, : self.values])
         watched, surprises = Watched({}, [], []), [self.latest[:, None]]
         surprises += [self._judge(closed, watched) for closed in self.buckets.add(times, clock, keys, values)]
-        starts = np.concatenate([[0], *(points.row for points in watched.buckets), [len(events)]])
-        by_event = np.concatenate(surprises, axis=1).repeat(starts[1:] - starts[:-1], axis=1)
-        self.latest = by_event[:, -1].copy()
-        return watched._replace(surprises=dict(zip(self.ensemble.detectors, by_event, strict=True)))
+        if watched.buckets:
+            starts = np.concatenate([[0], *(points.row for points in watched.buckets), [len(events)]])
+            by_event = np.concatenate(surprises, axis=1).repeat(np.diff(starts), axis=1)
+            self.latest = by_event[:, -1].copy()
+        else:
+            by_event = surprises[0].repeat(len(events), axis=1)
+        watched.surprises.update(zip(self.ensemble.detectors, by_event, strict=True))
+        return watched
 
     def _judge(self, closed: Closed, watched: Watched) -> Floats:
         """Add to `watched`, and return each detector's surprises."""

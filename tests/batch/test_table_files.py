@@ -8,7 +8,13 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from monitor import InputError
-from monitor.table_files import write_table
+from monitor.table_files import table_writer
+
+
+def write_table(frame, path, inputs=()):
+    with table_writer(path, inputs) as write:
+        write(frame)
+
 
 FORMULAS = ["=1+1", "+A1", "-5+A1", "@SUM(A1)", " =1", "\t=1"]
 HARMLESS = ["{=1+1}", "<r><t>x</t></r>", "http://example.com", "-5", "销量", "a\r=1"]
@@ -31,7 +37,9 @@ def test_csv_guards_formulas_and_nothing_else(frame, tmp_path):
 
 def test_a_workbook_holds_text_as_text(frame, tmp_path):
     write_table(frame, tmp_path / "out.xlsx")
-    header, *rows = CalamineWorkbook.from_path(tmp_path / "out.xlsx").get_sheet_by_index(0).to_python()
+    header, *rows = (
+        CalamineWorkbook.from_path(tmp_path / "out.xlsx", load_merged_cells=False).get_sheet_by_index(0).to_python()
+    )
     assert [header, *rows] == [list(frame.columns), *frame.to_numpy().tolist()]
     assert not re.search(rb"<f\b", zipfile.ZipFile(tmp_path / "out.xlsx").read("xl/worksheets/sheet1.xml"))
 
@@ -40,7 +48,9 @@ def test_a_workbook_loses_no_digit_zone_or_gap(tmp_path):
     time = pd.Timestamp("2024-01-01 09:00")
     row = {"id": 2**60 + 1, "gap": np.nan, "far": np.inf, "zoned": time.tz_localize("UTC"), "time": time, "flag": True}
     write_table(pd.DataFrame([row]), tmp_path / "out.xlsx")
-    cells = CalamineWorkbook.from_path(tmp_path / "out.xlsx").get_sheet_by_index(0).to_python()[1]
+    cells = (
+        CalamineWorkbook.from_path(tmp_path / "out.xlsx", load_merged_cells=False).get_sheet_by_index(0).to_python()[1]
+    )
     assert cells == [str(2**60 + 1), "", "inf", "2024-01-01 09:00:00+00:00", time, True]
 
 

@@ -54,14 +54,16 @@ def test_a_limit_on_a_window_flags_the_entity_that_passes_it(shop):
 
 def test_a_rule_holds_from_the_first_event_and_masks_a_denied_card(shop):
     config = shop_config() | {"rules": [{"field": "card", "deny": [4111111111111111]}]}
-    (alert,) = firing(Monitor(config).process(shop[:1].assign(card="4111111111111111")).alerts)
+    (alert,) = firing(Monitor(config).process(shop[:3].assign(card=["4111111111111111", "b", "c"])).alerts)
     assert alert["summary"] == "card ****1111#0: card ****1111 is on the deny list."
 
 
 def test_an_allowed_entity_is_quiet_unless_another_rule_is_broken(shop):
     config = shop_config() | {"rules": [{"field": "merchant", "allow": ["rent"]}, {"field": "amount", "above": 5000}]}
+    config["alerts"] = {"direction": "down"}
     frame = planted(shop, NOON, 2, "1h", merchant="rent", amount=[4000, 6000])
     assert scores_of(replay(frame, config), frame).tolist() == [0, 4]
+    assert [alert["event_id"] for alert in alerts_on(replay(frame, config))] == ["x1"]
 
 
 def test_a_rule_on_an_unknown_field_is_refused():

@@ -79,7 +79,7 @@ def test_an_incident_of_a_card_that_does_not_come_back_expires():
     frame.loc[1500, ["card", "amount"]] = "once", 90_000.0
     opened, resolved = (alert for alert in replay(frame, CARDS).alerts if alert["key"] == "once")
     assert opened["event_id"] == "1500"
-    assert (pd.Timestamp(resolved["time"]) - pd.Timestamp(opened["time"])).round("h") == pd.Timedelta("1D")
+    assert pd.Timestamp(resolved["time"]) - pd.Timestamp(opened["time"]) == pd.Timedelta("1D")
 
 
 def test_a_surge_of_the_whole_stream_is_a_bucket_alert():

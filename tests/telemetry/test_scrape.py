@@ -12,6 +12,7 @@ from monitor.config.load import load_config
 from monitor.decode.decoder import Decoder
 from monitor.pipeline import Pipeline
 from monitor.sources.tables import TableSource
+from monitor.state.models import export_model, restore_model
 from monitor.telemetry import endpoints, status
 from monitor.telemetry.collector import Collector
 from monitor.watches import forecast_watch
@@ -112,7 +113,7 @@ def test_the_limit_holds_over_a_workers_shards():
 def test_a_new_limit_applies_to_an_old_state(limit):
     earlier = Watching(HOSTS | {"metrics": {"series": 2}}).feed(hosts("abcde"))
     later = Watching(HOSTS | {"metrics": {"series": limit}})
-    later.pipeline.restore(earlier.pipeline.state())
+    restore_model(later.pipeline, export_model(earlier.pipeline), "the state", str)
     later.feed(host(list("abcde"), [1.0] * 5, 10))
     assert later.by("series", "monitor_series_observed") == dict.fromkeys("abcde"[:limit], 1)
 

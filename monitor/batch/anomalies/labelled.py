@@ -10,9 +10,10 @@ import pandas as pd
 from detectors.arrays import Array, Bools, Floats
 from monitor.batch.anomalies.methods import Scored
 from monitor.batch.dataset import Dataset
+from monitor.decode.verdicts import GENUINE
 from monitor.errors import InputError
 
-_NORMAL = ("0", "0.0", "false", "no", "n", "none", "normal", "ok", "benign", "genuine", "inlier", "正常", "否")
+_NORMAL = (*GENUINE, "0", "0.0", "false", "none")
 _GRID: dict[str, tuple[Any, ...]] = {
     "k": (1, 2, 3, 5, 8), "components": (1, 2, 4, 8), "neighbours": (5, 10, 20, 50, 100), "trees": (50, 100, 200),
     "depth": (6, 8, 10), "eps": (0.3, 0.5, 1.0, 2.0), "min_points": (5, 10, 30), "gamma": (0.01, 0.1, 1.0),

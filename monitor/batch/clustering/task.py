@@ -68,7 +68,9 @@ def cluster(
         measures |= quality.agreement(pd.factorize(classes.dropna())[0], clusters[classes.notna()])
     findings = [f"{counted(len(sizes), 'cluster')}{', chosen by silhouette' * bool(chosen)}."]
     findings += [f"Noise, in no cluster: {counted(noise, 'row')}."] * bool(noise)
-    if known := [f"{name} {measures[key]:.3f}" for key, name in _MEASURES.items() if measures.get(key, np.nan) > -2]:
+    if known := [
+        f"{name} {measures[key]:.3f}" for key, name in _MEASURES.items() if np.isfinite(measures.get(key, np.nan))
+    ]:
         findings.append(f"Quality: {', '.join(known)}.")
 
     assigned = np.full(len(table), methods.NOISE)

@@ -27,7 +27,7 @@ class Stability(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         for _ in range(_ROUNDS):
             rows, used = random.choice(len(values), size, replace=False), np.zeros(values.shape[1], np.bool_)
             weakened = scaled[rows] * random.choice([_WEAKENED, 1], values.shape[1])
-            for name in names[len(names) == 2 :]:
+            for name in names[1:] if len(names) == 2 else names:
                 if 0 < np.sum(classes[rows] == name) < size:
                     used |= sparse.fit(weakened, classes[rows] == name).coef_[0] != 0
             self.scores_ += used / _ROUNDS

@@ -15,6 +15,7 @@ from monitor.batch.features import Features
 from monitor.batch.learning.methods import Learner
 from monitor.batch.run import Run
 from monitor.errors import InputError
+from monitor.sources.batch import folded
 from monitor.wording import counted
 
 _LEAST_ROWS = 5
@@ -47,7 +48,7 @@ class Trained:
         if other is None:
             return {}, own_rows
         added = {"predicted": decode(self.predict(self.data.of(other, run)))}
-        ids = other.ids(id if id in other.cells.column_names else None)
+        ids = other.ids(id if id and folded(id) in map(folded, other.cells.column_names) else None)
         return {"predictions": pd.DataFrame({"id": ids, **added})}, lambda: other.with_columns(added)
 
 

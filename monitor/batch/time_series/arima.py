@@ -15,8 +15,9 @@ from statsmodels.tsa.arima.model import ARIMA
 from statsmodels.tsa.statespace.sarimax import SARIMAX
 
 from detectors.arrays import Floats
+from detectors.robust import NORMAL_95
 from monitor.batch.time_series.diagnostics import require_noise
-from monitor.batch.time_series.fit import NORMAL_95, Fit, Problem
+from monitor.batch.time_series.fit import Fit, Problem
 from monitor.errors import InputError
 
 Order = tuple[int, int, int]

@@ -8,8 +8,6 @@ import pandas as pd
 from detectors.arrays import Floats
 from monitor.batch.run import Run
 
-NORMAL_95 = 1.959963984540054
-
 
 class Problem(NamedTuple):
     values: Floats

@@ -12,12 +12,13 @@ from statsmodels.tsa.exponential_smoothing.ets import ETSModel
 from statsmodels.tsa.seasonal import STL
 
 from detectors.arrays import Floats
+from detectors.robust import NORMAL_95
 from detectors.seasons import NO_HINTS, find_periods
 from monitor.batch.run import one_of
 from monitor.batch.time_series import arima as arimas
 from monitor.batch.time_series.arima import Order, Shape
 from monitor.batch.time_series.diagnostics import require_noise, unit_roots
-from monitor.batch.time_series.fit import NORMAL_95, Fit, Problem
+from monitor.batch.time_series.fit import Fit, Problem
 from monitor.errors import InputError
 
 _SEARCHED_POINTS, _AFFORDABLE_PERIOD = 1000, 60

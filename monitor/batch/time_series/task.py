@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from detectors.arrays import Floats
+from detectors.robust import NORMAL_95
 from monitor.batch.anomalies.stretches import stretches
 from monitor.batch.dataset import Dataset
 from monitor.batch.plots import Bars, Lines, Plot
 from monitor.batch.result import Result
 from monitor.batch.run import Run, check, choose
-from monitor.batch.time_series.fit import NORMAL_95, Fit, Problem
+from monitor.batch.time_series.fit import Fit, Problem
 from monitor.batch.time_series.history import History, read
 from monitor.errors import InputError
 from monitor.sources.opening import Source

@@ -2,8 +2,6 @@
 
 from monitor.config.presets.preset import Preset
 
-LEAST_LOG_SPREAD = 0.05  # amounts within about 5% of each other are alike, however steady the past was
-
 TRANSACTIONS = Preset(
     judges="each event against its key's own history and the population's",
     needs=("time", "key"),

@@ -24,6 +24,7 @@ from monitor.config.connections import Kafka
 from monitor.errors import InputError
 from monitor.secrets import redact
 from monitor.sources.kafka.port import (
+    FETCH_WAIT_MS,
     HEARTBEAT_MS,
     REQUEST_SECONDS,
     SESSION_MS,
@@ -42,7 +43,7 @@ _CONSUMER = {
     "session.timeout.ms": SESSION_MS,
     "heartbeat.interval.ms": HEARTBEAT_MS,
     "fetch.queue.backoff.ms": 10,
-    "fetch.wait.max.ms": 100,
+    "fetch.wait.max.ms": FETCH_WAIT_MS,
     "max.partition.fetch.bytes": 262_144,
     "reconnect.backoff.max.ms": 2000,
 }

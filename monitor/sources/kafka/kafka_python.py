@@ -11,7 +11,15 @@ from kafka import ConsumerRebalanceListener, KafkaConsumer, KafkaProducer, Offse
 
 from monitor.config.connections import Kafka
 from monitor.errors import InputError, did_you_mean
-from monitor.sources.kafka.port import HEARTBEAT_MS, REQUEST_SECONDS, SESSION_MS, Commit, Fetched, KafkaFailure
+from monitor.sources.kafka.port import (
+    FETCH_WAIT_MS,
+    HEARTBEAT_MS,
+    REQUEST_SECONDS,
+    SESSION_MS,
+    Commit,
+    Fetched,
+    KafkaFailure,
+)
 
 _REQUEST_MS = int(REQUEST_SECONDS * 1000)
 _SHARED = {"reconnect_backoff_max_ms": 2000, "metrics_enabled": False, "bootstrap_timeout_ms": _REQUEST_MS}
@@ -19,7 +27,7 @@ _CONSUMER = {
     "enable_auto_commit": False,
     "session_timeout_ms": SESSION_MS,
     "heartbeat_interval_ms": HEARTBEAT_MS,
-    "fetch_max_wait_ms": 100,
+    "fetch_max_wait_ms": FETCH_WAIT_MS,
     "max_partition_fetch_bytes": 262_144,
     "isolation_level": "read_committed",
     "allow_auto_create_topics": False,

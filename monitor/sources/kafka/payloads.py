@@ -2,9 +2,11 @@
 
 import io
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +20,7 @@ from monitor.sources.json_records import JsonParser
 from monitor.sources.kafka.port import REQUEST_SECONDS, KafkaFailure
 
 _HEADER_BYTES = 5  # a zero, and the schema's id
+_NO_SUCH_SCHEMA = "4040[123]"  # the error codes for a subject, a version and an id
 _JSON, _UNKNOWN = "JSON", "unknown"
 
 
@@ -92,7 +95,8 @@ class Registry:
 
         for reference in entry.get("references", ()):
             if reference["name"] not in named:
-                self._avro(self._get(f"subjects/{reference['subject']}/versions/{reference['version']}"), named)
+                subject = quote(reference["subject"], safe="")
+                self._avro(self._get(f"subjects/{subject}/versions/{reference['version']}"), named)
         return fastavro.parse_schema(json.loads(entry["schema"]), named)
 
     def _get(self, path: str) -> dict[str, Any]:
@@ -105,7 +109,7 @@ class Registry:
         except requests.RequestException as error:
             raise KafkaFailure(f"{name} is out of reach ({type(error).__name__})") from None
         # A plain 404 is a wrong URL, and must not send a whole topic to the dead letters.
-        if response.status_code == 404 and "40403" in response.text:
+        if response.status_code == 404 and re.search(_NO_SUCH_SCHEMA, response.text):
             return {}
         if response.status_code in (401, 403, 404) and not self._has_answered:
             raise InputError(f"{name} answers {response.status_code}; check source.kafka.schema_registry")

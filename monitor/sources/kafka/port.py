@@ -7,9 +7,10 @@ import numpy as np
 
 from detectors.arrays import Ints
 from monitor.config.connections import Kafka
-from monitor.errors import RunError
+from monitor.errors import InputError, RunError, did_you_mean
 
 REQUEST_SECONDS = 10.0
+FETCH_WAIT_MS = 10  # a partition that is resumed, or a broker that does not wake early, waits this long
 SESSION_MS, HEARTBEAT_MS = 10_000, 1000  # a killed worker's partitions move on after the first
 
 
@@ -94,6 +95,11 @@ class Client(NamedTuple):
     member: Callable[[Kafka, Callable[[list[int]], None], Callable[[], None]], Member]
     """Given what to call with each assignment, and what to call before losing it."""
     writer: Callable[[Kafka], Writer]
+
+
+def require_topic(reader: Reader, kafka: Kafka) -> None:
+    if kafka.topic not in (topics := reader.topics()):
+        raise InputError(f"{kafka.bootstrap_servers} has no topic {kafka.topic!r}{did_you_mean(kafka.topic, topics)}")
 
 
 def client(kafka: Kafka) -> Client:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from detectors import Calibrator, Ensemble
-from detectors.arrays import Floats, Ints
+from detectors.arrays import Floats, Ints, kernel
 from monitor.alerts.reasons import reasons
 from monitor.config.schema import Config
 from monitor.decode.events import Events
@@ -90,15 +90,26 @@ class FraudScorer(Scorer):
         return Transactions(events, groups | {self.key: keys}, *self.outcomes.of(events))
 
     def _unlabelled(self, surprise: Floats, traits: list[Trait], measured: list[Measured]) -> Floats:
-        evidence = sum((trait.evidence for trait in traits if trait.evidence is not None), surprise)
-        calibrated = self.calibrator.process(evidence).surprise
-        score = np.where(np.isnan(calibrated), evidence, calibrated)
-        # A young calibration has seen too little to vouch for a far tail, so at first an amount's size speaks too.
-        deviation = np.fmax.reduce([each.standings[self.key].deviation for each in measured])
-        plain = np.minimum(_SURPRISE_A_DOUBLING * np.log2(np.fmax(deviation / _ORDINARY, 1)), _MOST_BY_SIZE)
+        evidence = surprise.copy()
+        for trait in traits:
+            if trait.evidence is not None:
+                evidence += trait.evidence
+        score = self.calibrator.process(evidence).surprise
+        for each in measured:
+            _speak_for_size(score, evidence, each.standings[self.key].deviation, self.events)
         self.events += len(score)
-        say = _YOUTH / (_YOUTH + np.arange(self.events - len(score), self.events))
-        return np.asarray(score + say * np.maximum(plain - score, 0))
+        return score
+
+
+@kernel
+def _speak_for_size(score: Floats, uncalibrated: Floats, deviation: Floats, events_before: int) -> None:
+    """A young calibration has seen too little to vouch for a far tail, so at first an amount's size speaks too."""
+    for row in range(len(score)):
+        if np.isnan(score[row]):
+            score[row] = uncalibrated[row]
+        if deviation[row] > _ORDINARY:
+            plain = min(_SURPRISE_A_DOUBLING * np.log2(deviation[row] / _ORDINARY), _MOST_BY_SIZE)
+            score[row] += _YOUTH / (_YOUTH + events_before + row) * max(plain - score[row], 0.0)
 
 
 def _view(amounts: list[list[Trait]]) -> View:

@@ -1,0 +1,59 @@
+"""What any release has stored opens whole in this one."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from monitor.config.load import load_config
+from monitor.pipeline import Pipeline
+from monitor.state.models import restore_model
+from monitor.storage import format
+from tests.streams import cards, firing, json_lines
+
+FIXTURES = sorted(Path(__file__).parent.parent.glob("fixtures/format-*/*.checkpoint"))
+each_fixture = pytest.mark.parametrize("path", FIXTURES, ids=lambda path: f"{path.parent.name}-{path.stem}")
+
+
+def config_of(path):
+    return json.loads(path.with_suffix(".json").read_text())
+
+
+def layout(state):
+    """Names, and the arrays' types: what a change of format would change."""
+    if isinstance(state, dict):
+        return {name: layout(part) for name, part in state.items()}
+    return state.dtype if isinstance(state, np.ndarray) else None
+
+
+def test_the_present_format_has_fixtures():
+    assert {path.stem for path in FIXTURES if path.parent.name == f"format-{format.VERSION}"} == {
+        "transactions", "metrics", "records",
+    }  # fmt: skip
+
+
+@each_fixture
+def test_nothing_of_it_is_dropped(path):
+    with path.open("rb") as file:
+        model = format.read(file, path.name)["model"]
+    pipeline = Pipeline(load_config(config_of(path)))
+    blank = layout(pipeline.state())
+    restore_model(pipeline, model, path.name, keep=lambda: pytest.fail("a part was left behind"))
+    np.testing.assert_equal(layout(pipeline.state()), layout(model["learned"]))
+    assert blank.keys() == model["learned"].keys()
+
+
+@each_fixture
+def test_a_monitor_goes_on_from_it(path, pipe, written):
+    Path("state").mkdir()
+    shutil.copy(path, "state/000000000001.checkpoint")
+    frame = cards(3000)[-100:]
+    later = frame.assign(id=frame["id"] + 100, time=frame["time"] + (frame["time"].max() - frame["time"].min()))
+    later.loc[later.index[60], ["amount", "card"]] = 1e7, "new"
+    tally = pipe(config_of(path), json_lines(frame[-1:]) + json_lines(later))
+    assert tally.events == {"duplicate": 1, "scored": 100}
+    assert tally.score_count > 90
+    assert "3060" in {alert["event_id"] for alert in firing(written())}
+    assert "2999" in {alert["event_id"] for alert in written() if alert["status"] == "resolved"}
