@@ -7,7 +7,8 @@ demo: .venv/installed .venv/kernels
 	$(BIN)/monitor demo --report demo-report.html
 
 test: .venv/installed-dev .venv/kernels
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	$(BIN)/python -m tests.warm
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 4 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -22,6 +22,7 @@ FEWEST_POINTS, MOST_POINTS = 3, 50_000
 LEAN_PROFILE = 768  # room for a day and a week of quarter hours
 
 _ENOUGH_POINTS, _ENOUGH_CYCLES = 3000, 5
+_HANDFUL = 10
 _ORIGINS = 40
 _LEAN_PERIOD = 52
 _LEAST_SHARE = 0.03
@@ -101,8 +102,8 @@ def learn(
         usual += share * now.error_size(model, each.adjusted) * error_growth(model, len(usual))
     lowest, highest = history[known].min(), history[known].max()
     usual = np.maximum(usual, max(ROUNDING * max(highest, -lowest), 1e-300))
-    # A handful of points can lie on a line by chance.
-    usual = np.maximum(usual, np.ptp(actual[known]) / len(known) ** 3 * np.arange(1, len(usual) + 1) ** 0.5)
+    if len(known) < _HANDFUL:  # so few can lie on a line by chance
+        usual = np.maximum(usual, np.ptp(actual[known]) / len(known) ** 3 * np.arange(1, len(usual) + 1) ** 0.5)
     floor, stray = -math.inf if negative else 0.0, 3 + 10 * horizon / length
     form = np.array([(anchor, knee, now.spike, floor, lowest, highest, stray, *[*periods, 1, 1][:2])], FORM)
     profile, widths = np.concatenate([*now.shapes, []]), half_widths(errors, usual, held, len(known))

@@ -103,10 +103,12 @@ class BucketWatch(Stateful):
         verdict = next(iter(judgement.verdicts.values()))
         score, expected, spread = judgement.surprise, verdict.expected, spread_of(verdict, view.values)
         if self.of_transactions:
-            score = self._with_outages(score, closed, verdict)
+            score = np.maximum(score, self._of_collapses(verdict))
             expected, spread = unsteadied(expected, self.columns), unsteadied(expected + spread, self.columns)
             spread = spread - expected
-        found = self.incidents.follow(Scored(score, keys, times.utc, times.utc, describe))
+        # An outage is not over while it lasts.
+        undecided = self.of_transactions & (closed.events == 0) & (score <= self.incidents.policy.threshold)
+        found = self.incidents.follow(Scored(np.where(undecided, np.nan, score), keys, times.utc, times.utc, describe))
         watched.buckets.append(Points(closed.row, times.utc, keys, values, score, expected, spread))
         watched.alerts.extend((int(closed.row[bucket]), alert) for bucket, alert in found)
         watched.alerts.extend(self.forecasts.watch(watched.buckets[-1]))
@@ -118,10 +120,7 @@ class BucketWatch(Stateful):
         self.resolution = int(resolutions[-1])
         return np.asarray((resolutions != 1) & (closed.events == 0))
 
-    def _with_outages(self, score: Floats, closed: Closed, verdict: Verdict) -> Floats:
-        """A collapse of the count needs no history to be strange, and an outage is not over while it lasts."""
-        if self.columns[0] != "events":
-            return score
-        floor = _SURPRISE_A_DOUBLING * np.log2(np.maximum(-verdict.deviation[:, 0] / _DROP, 1))
-        score = np.maximum(score, floor)
-        return np.where((closed.events > 0) | (score > self.incidents.policy.threshold), score, np.nan)
+    def _of_collapses(self, verdict: Verdict) -> Floats:
+        """A collapse of the count needs no history to be strange."""
+        drops = -verdict.deviation[:, 0] * (self.columns[0] == "events")
+        return np.asarray(_SURPRISE_A_DOUBLING * np.log2(np.maximum(drops / _DROP, 1)))

@@ -37,9 +37,7 @@ def test_csv_guards_formulas_and_nothing_else(frame, tmp_path):
 
 def test_a_workbook_holds_text_as_text(frame, tmp_path):
     write_table(frame, tmp_path / "out.xlsx")
-    header, *rows = (
-        CalamineWorkbook.from_path(tmp_path / "out.xlsx", load_merged_cells=False).get_sheet_by_index(0).to_python()
-    )
+    header, *rows = CalamineWorkbook.from_path(tmp_path / "out.xlsx").get_sheet_by_index(0).to_python()
     assert [header, *rows] == [list(frame.columns), *frame.to_numpy().tolist()]
     assert not re.search(rb"<f\b", zipfile.ZipFile(tmp_path / "out.xlsx").read("xl/worksheets/sheet1.xml"))
 
@@ -48,9 +46,7 @@ def test_a_workbook_loses_no_digit_zone_or_gap(tmp_path):
     time = pd.Timestamp("2024-01-01 09:00")
     row = {"id": 2**60 + 1, "gap": np.nan, "far": np.inf, "zoned": time.tz_localize("UTC"), "time": time, "flag": True}
     write_table(pd.DataFrame([row]), tmp_path / "out.xlsx")
-    cells = (
-        CalamineWorkbook.from_path(tmp_path / "out.xlsx", load_merged_cells=False).get_sheet_by_index(0).to_python()[1]
-    )
+    cells = CalamineWorkbook.from_path(tmp_path / "out.xlsx").get_sheet_by_index(0).to_python()[1]
     assert cells == [str(2**60 + 1), "", "inf", "2024-01-01 09:00:00+00:00", time, True]
 
 

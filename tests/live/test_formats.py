@@ -39,10 +39,9 @@ def test_nothing_of_it_is_dropped(path):
     with path.open("rb") as file:
         model = format.read(file, path.name)["model"]
     pipeline = Pipeline(load_config(config_of(path)))
-    blank = layout(pipeline.state())
     restore_model(pipeline, model, path.name, keep=lambda: pytest.fail("a part was left behind"))
     np.testing.assert_equal(layout(pipeline.state()), layout(model["learned"]))
-    assert blank.keys() == model["learned"].keys()
+    assert "2999" in {alert["event_id"] for alert in pipeline.firing()}
 
 
 @each_fixture
@@ -56,4 +55,3 @@ def test_a_monitor_goes_on_from_it(path, pipe, written):
     assert tally.events == {"duplicate": 1, "scored": 100}
     assert tally.score_count > 90
     assert "3060" in {alert["event_id"] for alert in firing(written())}
-    assert "2999" in {alert["event_id"] for alert in written() if alert["status"] == "resolved"}

@@ -79,7 +79,7 @@ def test_a_replays_report_zooms_sorts_searches_and_opens_incidents(browser, cli,
     find(browser, ".reset").click()
     wait_for(lambda: time_range(browser) == whole, 10)
 
-    for descending in (True, False):
+    for descending in (True, False, True):
         find(browser, ".incidents th.number").click()
         scores = [*map(float, texts(browser, ".incidents td.number"))]
         assert scores == sorted(scores, reverse=descending) != sorted(scores, reverse=not descending)
