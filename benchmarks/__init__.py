@@ -1,1 +1,1 @@
-"""Speed and memory, as ratios within one run. docs/benchmarks.md has the commands and the figures."""
+"""Quality on public data, and speed as ratios within one run. docs/benchmarks.md has the commands and the figures."""

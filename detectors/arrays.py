@@ -42,7 +42,7 @@ def grown(array: Array, slots: Ints) -> Array:
 def lengthened(array: Array, needed: int) -> Array:
     if needed <= len(array):
         return array
-    larger = np.zeros((max(needed, len(array) * 5 // 4), *array.shape[1:]), array.dtype)
+    larger = np.zeros((max(needed, len(array) * 9 // 8), *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
     return larger
 

@@ -1,9 +1,28 @@
 """Learned state as nested dicts of plain arrays and JSON values."""
 
+import contextlib
 import copy
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from typing import Any, ClassVar
 
+import numpy as np
+
+from detectors.arrays import Array
+
 State = dict[str, Any]
+
+_copy_array: ContextVar[Callable[[Array], Any]] = ContextVar("copy_array", default=np.copy)
+
+
+@contextlib.contextmanager
+def copying_arrays_by(function: Callable[[Array], Any]) -> Iterator[None]:
+    """In the block, `state` holds what this makes of each array."""
+    token = _copy_array.set(function)
+    try:
+        yield
+    finally:
+        _copy_array.reset(token)
 
 
 class Stateful:
@@ -31,8 +50,10 @@ def _has_parts(value: Any) -> bool:
 def _export(value: Any) -> Any:
     if isinstance(value, Stateful):
         return value.state()
-    if _has_parts(value):
-        return {name: part.state() for name, part in value.items()}
+    if isinstance(value, np.ndarray):
+        return _copy_array.get()(value)
+    if isinstance(value, dict) and isinstance(next(iter(value.values()), None), Stateful | np.ndarray):
+        return {name: _export(part) for name, part in value.items()}
     return copy.deepcopy(value)
 
 

@@ -5,10 +5,11 @@ import logging
 from collections.abc import Callable, Collection
 from typing import Any
 
-from detectors.state import State
+from detectors.state import State, copying_arrays_by
 from monitor.config.schema import Config
 from monitor.errors import InputError
 from monitor.pipeline import Pipeline
+from monitor.storage.spill import spilled_or_copied
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +21,8 @@ _CLASSIFIER: list[Path] = [(*_TEACHER, "trainer"), (*_TEACHER, "trains_from")]
 
 
 def export_model(pipeline: Pipeline) -> State:
-    return {"settings": _settings(pipeline.config), "learned": pipeline.state()}
+    with copying_arrays_by(spilled_or_copied):
+        return {"settings": _settings(pipeline.config), "learned": pipeline.state()}
 
 
 def restore_model(pipeline: Pipeline, model: State, origin: str, keep: Callable[[], str]) -> None:

@@ -8,11 +8,11 @@ import numpy as np
 
 from detectors.state import State
 from monitor.errors import InputError
+from monitor.storage.spill import PIECE_BYTES, Spilled, as_bytes
 
 VERSION = 1
 _MANIFEST = "manifest.json"
 _ARRAY = "$array"
-_PIECE_BYTES = 1 << 20  # between two pieces, the scoring thread can run
 
 
 class Damaged(Exception):
@@ -23,19 +23,26 @@ def write(state: State, file: IO[bytes]) -> None:
     with zipfile.ZipFile(file, "w") as archive:
 
         def store(array: Any) -> dict[str, str]:
-            if not isinstance(array, np.ndarray):
-                raise TypeError(f"state must be arrays and JSON, not {type(array).__name__}")
             name = f"{len(archive.filelist)}.npy"
             with archive.open(name, "w", force_zip64=True) as entry:
-                # Unlike write_array, this copies nothing.
-                array = np.require(array, requirements="C")
-                np.lib.format.write_array_header_1_0(entry, np.lib.format.header_data_from_array_1_0(array))
-                content = array.reshape(-1).view(np.uint8) if array.size else np.empty(0, np.uint8)
-                for start in range(0, len(content), _PIECE_BYTES):
-                    entry.write(content[start : start + _PIECE_BYTES].data)
+                _write_array(array, entry)
             return {_ARRAY: name}
 
         archive.writestr(_MANIFEST, json.dumps({"version": VERSION, "state": state}, default=store))
+
+
+def _write_array(array: object, entry: IO[bytes]) -> None:
+    """Unlike NumPy's own, this copies nothing."""
+    if isinstance(array, Spilled):
+        np.lib.format.write_array_header_1_0(entry, array.header)
+        entry.writelines(array.pieces())
+    elif isinstance(array, np.ndarray):
+        array = np.require(array, requirements="C")
+        np.lib.format.write_array_header_1_0(entry, np.lib.format.header_data_from_array_1_0(array))
+        content = as_bytes(array)
+        entry.writelines(content[start : start + PIECE_BYTES].data for start in range(0, len(content), PIECE_BYTES))
+    else:
+        raise TypeError(f"state must be arrays and JSON, not {type(array).__name__}")
 
 
 def read(file: IO[bytes], name: str) -> State:

@@ -11,7 +11,7 @@ from moto.server import ThreadedMotoServer
 
 from monitor import InputError, replay
 from monitor.state.checkpoints import Checkpoints, Superseded
-from monitor.storage import stores
+from monitor.storage import spill, stores
 from tests.servers import free_address, metric, wait_for
 from tests.streams import CARDS, SERIES, cards, firing, json_lines, near, series
 
@@ -151,3 +151,8 @@ def test_a_write_that_landed_though_it_reported_an_error_is_no_takeover(monkeypa
             store.save({"number": 1})
     store.save({"number": 2})
     assert Checkpoints("state").load() == {"number": 2}
+
+
+def test_large_arrays_go_through_the_temporary_folder_and_come_back_whole(pipe, written, monkeypatch):
+    monkeypatch.setattr(spill, "_LARGE_BYTES", 1000)
+    test_a_restart_carries_on_where_it_stopped(pipe, written, "state")

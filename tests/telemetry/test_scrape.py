@@ -113,7 +113,9 @@ def test_the_limit_holds_over_a_workers_shards():
 def test_a_new_limit_applies_to_an_old_state(limit):
     earlier = Watching(HOSTS | {"metrics": {"series": 2}}).feed(hosts("abcde"))
     later = Watching(HOSTS | {"metrics": {"series": limit}})
-    restore_model(later.pipeline, export_model(earlier.pipeline), "the state", str)
+    restore_model(
+        later.pipeline, export_model(earlier.pipeline) | {"learned": earlier.pipeline.state()}, "the state", str
+    )
     later.feed(host(list("abcde"), [1.0] * 5, 10))
     assert later.by("series", "monitor_series_observed") == dict.fromkeys("abcde"[:limit], 1)
 

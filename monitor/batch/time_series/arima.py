@@ -47,10 +47,11 @@ def best(
     problem: Problem, shapes: Iterable[Shape], criterion: str, drift: bool, on_levels: bool, known: dict[Shape, Fit]
 ) -> Shape:
     """Fit each shape that `known` lacks and add it there. Gives the best of all."""
-    refusal = "the series is too short for it"
+    refusal, shapes = "the series is too short for it", list(shapes)
     for shape in shapes:
         if max(shape.order) + shape.period * max(shape.seasonal[::2]) > _MOST_STATES:
             raise InputError(f"{shape} looks back too far to be fitted in reasonable time; try --method decompose")
+    for shape in shapes:
         if shape not in known and len(problem.values) - len(shape.differencing) > shape.terms + 3:
             # A constant after two differences would be a parabola that runs away.
             constant = drift and shape.order[1] + shape.seasonal[1] < 2

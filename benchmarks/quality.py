@@ -1,0 +1,154 @@
+"""Detection and forecast quality on public data, through the public interface, with default settings.
+
+MONITOR_DATA=FOLDER python -m benchmarks.quality nab kpi tabular fraud fraud_one_week fraud_unlabelled m4 false_alarms
+"""
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from benchmarks import scoring
+from monitor import forecast, replay
+
+DATA = Path(os.environ.get("MONITOR_DATA", "data"))
+SERIES = {"preset": "metrics", "fields": {"time": "timestamp", "values": ["value"]}}
+
+
+def run(frame, config):
+    """(score, alert) for each input row. A row without a score counts as unsuspicious."""
+    scores = replay(frame.reset_index(drop=True), config).scores.set_index("row").reindex(range(len(frame)))
+    return scores["score"].astype(float).fillna(0).to_numpy(), scores["alert"].eq(True).fillna(False).to_numpy(bool)
+
+
+def nab():
+    labels = json.loads((DATA / "nab/combined_windows.json").read_text())
+    tallies = []
+    for name, windows in labels.items():
+        frame = pd.read_csv(DATA / "nab" / name, parse_dates=["timestamp"])
+        tallies.append(scoring.nab_tally(frame.timestamp.to_numpy(), windows, run(frame, SERIES)[1]))
+    return scoring.nab_scores(tallies, sum(map(len, labels.values())))
+
+
+def labelled_series(frames):
+    tallies, precisions = [], []
+    for frame in frames:
+        score, alert = run(frame[["timestamp", "value"]], SERIES)
+        tallies.append(scoring.incident_tally(frame.label.to_numpy(), alert))
+        if frame.label[1440:].any():
+            precisions.append(average_precision_score(frame.label[1440:], score[1440:]))
+    return scoring.incident_f1(tallies) | {"point_ap": np.mean(precisions)}
+
+
+def kpi():
+    return labelled_series(map(pd.read_parquet, sorted((DATA / "kpi").glob("*.parquet"))))
+
+
+def labelled_tables(tables):
+    """Each table is shuffled, cut to 100,000 rows and streamed once; the first 1,000 rows are warm-up."""
+    auc, precision = {}, []
+    for name, table in tables.items():
+        table = table.sample(frac=1, random_state=0).head(100_000)
+        values = table.drop(columns="label")
+        score = run(values, {"preset": "records", "fields": {"values": list(values)}})[0][1000:]
+        auc[name] = roc_auc_score(table.label.iloc[1000:], score)
+        precision.append(average_precision_score(table.label.iloc[1000:], score))
+    return auc | {"mean_auc": np.mean(list(auc.values())), "mean_ap": np.mean(precision)}
+
+
+def tabular():
+    return labelled_tables({path.stem: pd.read_parquet(path) for path in sorted((DATA / "tabular").glob("*.parquet"))})
+
+
+def fraud(labels=True, **settings):
+    """The Fraud Detection Handbook's four prequential test weeks."""
+    data = pd.read_parquet(DATA / "fraud/handbook.parquet").query("TX_TIME_DAYS < 157")
+    fields = {"time": "TX_DATETIME", "id": "TRANSACTION_ID", "key": "CUSTOMER_ID"}
+    config = {"preset": "transactions", "fields": fields | {"entities": ["TERMINAL_ID"], "values": ["TX_AMOUNT"]}}
+    columns = [*fields.values(), "TERMINAL_ID", "TX_AMOUNT"]
+    if labels:
+        config["labels"] = {"column": "TX_FRAUD", "delay": "7d"} | settings
+        columns.append("TX_FRAUD")
+    score = run(data[columns], config)[0]
+    day, card, truth = (data[name].to_numpy() for name in ("TX_TIME_DAYS", "CUSTOMER_ID", "TX_FRAUD"))
+    weeks = []
+    for train_start in (115, 122, 129, 136):
+        test = scoring.handbook_test_rows(day, card, truth, train_start)
+        weeks.append(
+            {
+                "auc": roc_auc_score(truth[test], score[test]),
+                "ap": average_precision_score(truth[test], score[test]),
+                "card_precision_100": scoring.card_precision(day[test], card[test], truth[test], score[test]),
+            }
+        )
+    return pd.DataFrame(weeks).mean().to_dict()
+
+
+def fraud_one_week():
+    return fraud(history="7d")
+
+
+def fraud_unlabelled():
+    return fraud(labels=False)
+
+
+def m4_errors(train, test, step, season):
+    """M4 files hold one series a row and no times, so each series is given a regular clock."""
+    histories = {name: row.dropna().to_numpy(float) for name, row in train.iterrows()}
+    frame = pd.concat(
+        pd.DataFrame({"id": name, "ts": pd.date_range("1970-01-05", periods=len(y), freq=step), "y": y})
+        for name, y in histories.items()
+    )
+    columns = {"horizon": test.shape[1], "time": "ts", "value": "y", "key": "id"}
+    forecast(frame[frame.id == train.index[0]], **columns)  # fills the compile cache
+    started = time.process_time(), time.perf_counter()
+    result = forecast(frame.reset_index(drop=True), **columns)
+    cost = {"cpu_s": time.process_time() - started[0], "wall_s": time.perf_counter() - started[1]}
+    by_key = {name: rows[["forecast", "lower", "upper"]].to_numpy(float).T for name, rows in result.groupby("key")}
+    errors = [
+        scoring.forecast_errors(y, test.loc[name].to_numpy(float), *by_key[name], season)
+        for name, y in histories.items()
+    ]
+    return pd.DataFrame(errors).mean(skipna=False).to_dict() | cost
+
+
+def m4():
+    train, test = (pd.read_csv(DATA / f"m4/Hourly-{part}.csv", index_col=0) for part in ("train", "test"))
+    return m4_errors(train, test, "h", season=24)
+
+
+def false_alarms(seed=0, size=220_000):
+    """Flagged share over the configured rate on streams with no anomaly in them: 1 is ideal."""
+    rng = np.random.default_rng(seed)
+    clock = pd.date_range("2024-01-01", periods=size, freq="min")
+    card = rng.integers(0, 2000, size)
+    daily = 100 + 30 * np.sin(np.arange(size) * 2 * np.pi / 1440)
+    streams = {
+        "gaussian": ("records", {name: rng.normal(size=size) for name in "abcd"}),
+        "heavy_tail": ("records", {name: rng.standard_t(3, size) for name in "abcd"}),
+        "cards": ("transactions", {"card": card, "a": rng.lognormal(rng.normal(3, 1, 2000)[card], 0.6).round(2)}),
+        "daily_cycle": ("metrics", {"a": daily + rng.normal(0, 3, size)}),
+        "counts": ("metrics", {"a": rng.poisson(daily / 10).astype(float)}),
+    }
+    ratios = {}
+    for name, (preset, columns) in streams.items():
+        fields = {"time": "ts", "values": [column for column in columns if column != "card"]}
+        if "card" in columns:
+            fields["key"] = "card"
+        config = {"preset": preset, "fields": fields, "alerts": {"rate": 0.001}}
+        ratios[name] = replay(pd.DataFrame({"ts": clock, **columns}), config).scores["flagged"][20_000:].mean() / 0.001
+    return ratios | {"lowest": min(ratios.values()), "highest": max(ratios.values())}
+
+
+def show(name, figures):
+    print(f"{name}: " + " ".join(f"{key}={value:.3f}" for key, value in figures.items()), flush=True)
+
+
+if __name__ == "__main__":
+    for yardstick in sys.argv[1:] or sys.exit(__doc__):
+        show(yardstick, globals()[yardstick]())
