@@ -146,7 +146,7 @@ def false_alarms(seed=0, size=220_000):
 
 
 def show(name, figures):
-    print(f"{name}: " + " ".join(f"{key}={value:.3f}" for key, value in figures.items()), flush=True)
+    print(f"{name}: " + " ".join(f"{key}={value:.4f}" for key, value in figures.items()), flush=True)
 
 
 if __name__ == "__main__":

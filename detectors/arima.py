@@ -8,7 +8,7 @@ import numpy as np
 from detectors import arima_fit, robust
 from detectors.arima_filter import Recursion, observe, predict
 from detectors.arima_fit import Factors
-from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
+from detectors.arrays import Array, Bools, Floats, Ints, in_place, inline, kernel
 from detectors.contract import Detector, Rows, Verdict, at_least
 from detectors.series_arrays import no_series, with_room
 from detectors.smooth import centre
@@ -81,7 +81,7 @@ class _Settings(NamedTuple):
     least_spread: float
 
 
-@kernel
+@in_place
 def _filter(
     values: Floats, keys: Ints, fresh: Bools, factors: Factors, lags: Ints, settings: _Settings, tally: Ints,
     score: Floats, expected: Floats, deviation: Floats,

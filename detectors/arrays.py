@@ -18,7 +18,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile a loop, cache it on disk, and let other threads run beside it."""
-    return _compiled(function, nogil=True)
+    return _compiled(function, nogil=True, _nrt=True)
+
+
+def in_place(function: Function) -> Function:
+    """A kernel that makes no array, and so is spared counting references to each row that it looks at."""
+    return _compiled(function, nogil=True, _nrt=False)
 
 
 def inline(function: Function) -> Function:

@@ -63,7 +63,11 @@ class Detector(Stateful, ABC):
 
     def process(self, values: ArrayLike, keys: ArrayLike | None = None, fresh: ArrayLike | None = None) -> Verdict:
         """Judge the next rows: a vector, or a matrix with a row an event. NaN and infinity count as missing."""
-        rows, usable = self._checked(values, keys, fresh)
+        return self.judge(*checked(values, keys, fresh))
+
+    def judge(self, rows: Rows, usable: Bools) -> Verdict:
+        """As `process`, of rows that are `checked` already. It leaves them as they are."""
+        self._fix_columns(rows)
         verdict = Verdict.blank(*rows.values.shape)
         if self.per_key or np.count_nonzero(usable) == len(usable):
             self._process(rows, verdict)
@@ -82,22 +86,10 @@ class Detector(Stateful, ABC):
     def _process(self, rows: Rows, verdict: Verdict) -> None:
         """Fill `verdict` and learn. Only a per-key detector meets rows that are all NaN."""
 
-    def _checked(self, values: ArrayLike, keys: ArrayLike | None, fresh: ArrayLike | None) -> tuple[Rows, Bools]:
-        matrix = np.array(values, np.float64, order="C")
-        if matrix.ndim == 1:
-            matrix = matrix[:, None].copy()
-        if matrix.ndim != 2 or not matrix.shape[1]:
-            raise ValueError(f"values must be a vector or a matrix with columns, not of shape {matrix.shape}")
-        if self.columns not in (0, matrix.shape[1]):
-            raise ValueError(f"values have {matrix.shape[1]} columns, but earlier rows had {self.columns}")
-        slots = np.zeros(len(matrix), np.int64) if keys is None else np.asarray(keys)
-        if slots.shape != (len(matrix),) or slots.dtype.kind not in "iu" or np.count_nonzero(slots < 0):
-            raise ValueError("keys must be one integer from 0 up for each row, such as pandas.factorize gives")
-        renewed = np.zeros(len(matrix), np.bool_) if fresh is None else np.array(fresh, np.bool_)
-        if renewed.shape != slots.shape:
-            raise ValueError("fresh must be one boolean for each row")
-        self.columns = matrix.shape[1]
-        return Rows(matrix, slots.astype(np.int64), renewed), _blank_unusable(matrix)
+    def _fix_columns(self, rows: Rows) -> None:
+        if self.columns not in (0, columns := rows.values.shape[1]):
+            raise ValueError(f"values have {columns} columns, but earlier rows had {self.columns}")
+        self.columns = columns
 
 
 class Fitted(Stateful, ABC):
@@ -112,6 +104,22 @@ class Fitted(Stateful, ABC):
         """Fill `verdict`. A row's result depends on that row alone."""
 
 
+def checked(values: ArrayLike, keys: ArrayLike | None = None, fresh: ArrayLike | None = None) -> tuple[Rows, Bools]:
+    """A copy as kernels take it, with NaN for each unusable cell; and which rows still have a value."""
+    matrix = np.array(values, np.float64, order="C")
+    if matrix.ndim == 1:
+        matrix = matrix[:, None].copy()
+    if matrix.ndim != 2 or not matrix.shape[1]:
+        raise ValueError(f"values must be a vector or a matrix with columns, not of shape {matrix.shape}")
+    slots = np.zeros(len(matrix), np.int64) if keys is None else np.asarray(keys)
+    if slots.shape != (len(matrix),) or slots.dtype.kind not in "iu" or np.count_nonzero(slots < 0):
+        raise ValueError("keys must be one integer from 0 up for each row, such as pandas.factorize gives")
+    renewed = np.zeros(len(matrix), np.bool_) if fresh is None else np.array(fresh, np.bool_)
+    if renewed.shape != slots.shape:
+        raise ValueError("fresh must be one boolean for each row")
+    return Rows(matrix, slots.astype(np.int64), renewed), _blank_unusable(matrix)
+
+
 def at_least(least: float, **settings: float) -> None:
     for name, value in settings.items():
         if not value >= least:
@@ -120,7 +128,6 @@ def at_least(least: float, **settings: float) -> None:
 
 @kernel
 def _blank_unusable(values: Floats) -> Bools:
-    """Set unusable cells to NaN, and tell which rows still have a value."""
     usable = np.zeros(len(values), np.bool_)
     for row in range(len(values)):
         for column in range(values.shape[1]):

@@ -33,7 +33,9 @@ class DenseCores(ScaledModel):
         self.cores = Neighbours(scaled[reach <= self.radius])
 
     def strangeness(self, scaled: Floats) -> Floats:
-        return self.cores.nearest(scaled, 1)[0][:, 0] / self.radius
+        # At 0 for the core rows themselves, every new row would look like a drift.
+        distances = self.cores.nearest(scaled, 2)[0] / self.radius
+        return np.where(distances[:, 0] > 0, distances[:, 0], np.minimum(distances[:, -1], 1))
 
 
 class Dbscan(Refit):

@@ -8,7 +8,7 @@ import numpy as np
 
 from detectors.arrays import Floats, kernel
 from detectors.calibration import Calibrator, Reading
-from detectors.contract import Detector, Rows, Times, Verdict
+from detectors.contract import Detector, Rows, Times, Verdict, checked
 from detectors.series.detector import Diagnosis, SeriesDetector
 from detectors.state import Stateful
 
@@ -51,16 +51,15 @@ class Ensemble(Stateful):
 
     def judge(self, by_key: Rows, whole: Floats, times: Times | None = None) -> Judgement:
         """Judge the next events, given as `by_key` to per-key detectors and as `whole` to the others."""
-        diagnoses = {}
+        keyed, unkeyed, diagnoses = checked(*by_key), checked(whole), {}
 
         def run(name: str) -> tuple[Verdict, Reading]:
             detector = self.detectors[name]
             if isinstance(detector, SeriesDetector):
-                verdict, diagnoses[name] = detector.diagnose(by_key, times)
+                verdict, diagnoses[name] = detector.diagnose(keyed[0], times)
                 return verdict, Reading(verdict.score, verdict.score)
-            verdict = detector.process(*by_key) if detector.per_key else detector.process(whole)
-            # The logarithm turns a power-law tail into the exponential one that a calibrator can continue.
-            return verdict, self.calibrators[name].process(np.copysign(np.log1p(np.abs(verdict.score)), verdict.score))
+            verdict = detector.judge(*(keyed if detector.per_key else unkeyed))
+            return verdict, self.calibrators[name].process(_logarithms(verdict.score))
 
         if len(by_key.values) < _PARALLEL_ROWS:
             results = {name: run(name) for name in self.detectors}
@@ -92,6 +91,16 @@ def _led(lead: Floats, others: list[Reading]) -> Floats:
         return lead
     vote = np.fmax.reduce([other.surprise for other in others]) + np.minimum(lead, _AGREEING) - lead
     return np.asarray(lead + np.clip(_SAY * np.nan_to_num(vote), -_MOST_SAY, _MOST_SAY))
+
+
+@kernel
+def _logarithms(scores: Floats) -> Floats:
+    """They turn a power-law tail into the exponential one that a calibrator can continue."""
+    logarithms = np.empty(len(scores))
+    for row in range(len(scores)):
+        size = abs(scores[row])
+        logarithms[row] = np.copysign(np.log(1 + size) if size > 0.01 else np.log1p(size), scores[row])  # log is faster
+    return logarithms
 
 
 @kernel

@@ -41,7 +41,7 @@ class KMeans(Detector):
         at_least(1, clusters=clusters)
         at_least(WARM_UP, memory=memory)
         self.fade = 1 - 1 / memory
-        self.schedule = Schedule(WARM_UP, longest=_SCALE_WINDOW // 2)
+        self.schedule = Schedule(WARM_UP, longest=_SCALE_WINDOW)
         self.recent = Recent(_SCALE_WINDOW)
         self.scaler = Scaler()
         self.centres = np.empty((0, 0))  # in the values' units, so that a change of scale leaves them in place

@@ -5,7 +5,10 @@ from typing import Any
 import numpy as np
 
 from detectors.arrays import Floats, Ints
+from detectors.rowwise import scan_for_nearest
 from detectors.state import State, Stateful
+
+_LEAF_SIZE = 32
 
 
 class Neighbours(Stateful):
@@ -21,11 +24,14 @@ class Neighbours(Stateful):
 
     def nearest(self, rows: Floats, count: int) -> tuple[Floats, Ints]:
         """The distances to so many points, nearest first, and which points they are."""
-        from scipy.spatial import KDTree
-
+        count = min(count, len(self.points))
+        if len(self.points) < _LEAF_SIZE * 2 ** rows.shape[1]:  # a tree that cannot cut each column rules out little
+            return scan_for_nearest(np.ascontiguousarray(rows), np.ascontiguousarray(self.points), count)
         if self._tree is None:
-            self._tree = KDTree(self.points, leafsize=32)
-        distances, points = self._tree.query(rows, range(1, min(count, len(self.points)) + 1))
+            from scipy.spatial import KDTree
+
+            self._tree = KDTree(self.points, leafsize=_LEAF_SIZE)
+        distances, points = self._tree.query(rows, range(1, count + 1))
         return distances, points
 
     def others(self, rows: Floats, count: int) -> tuple[Floats, Ints]:

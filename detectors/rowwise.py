@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detectors.arrays import Floats, kernel
+from detectors.arrays import Floats, Ints, inline, kernel
 
 
 @kernel
@@ -20,13 +20,38 @@ def product(values: Floats, weights: Floats) -> Floats:
 @kernel
 def squared_distances(values: Floats, points: Floats) -> Floats:
     """From each row to each point."""
-    result, coordinates = np.zeros((len(values), len(points))), points.T.copy()
+    result, coordinates = np.empty((len(values), len(points))), points.T.copy()
     for row in range(len(values)):
-        for column in range(values.shape[1]):
-            value = values[row, column]
-            for point in range(len(points)):
-                result[row, point] += (value - coordinates[column, point]) ** 2
+        _squares_from(values[row], coordinates, result[row])
     return result
+
+
+@kernel
+def scan_for_nearest(values: Floats, points: Floats, count: int) -> tuple[Floats, Ints]:
+    """For each row, the distances to so many points, nearest first, and which points they are."""
+    least, which = np.full((len(values), count), np.inf), np.zeros((len(values), count), np.int64)
+    squares, coordinates = np.empty(len(points)), points.T.copy()
+    for row in range(len(values)):
+        _squares_from(values[row], coordinates, squares)
+        furthest = np.inf
+        for point in range(len(points)):
+            if squares[point] < furthest:
+                place = count - 1
+                while place and least[row, place - 1] > squares[point]:
+                    least[row, place], which[row, place] = least[row, place - 1], which[row, place - 1]
+                    place -= 1
+                least[row, place], which[row, place] = squares[point], point
+                furthest = least[row, count - 1]
+    return np.sqrt(least), which
+
+
+@inline
+def _squares_from(row: Floats, coordinates: Floats, squares: Floats) -> None:
+    squares[:] = 0
+    for column in range(len(row)):
+        value = row[column]
+        for point in range(len(squares)):
+            squares[point] += (value - coordinates[column, point]) ** 2
 
 
 def log_sum_exp(logs: Floats) -> Floats:

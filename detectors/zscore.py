@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors import windows
-from detectors.arrays import Array, Bools, Floats, Ints, grown, inline, kernel
+from detectors.arrays import Array, Bools, Floats, Ints, grown, in_place, inline
 from detectors.contract import Detector, Rows, Verdict, at_least
 from detectors.robust import deviation as deviation_from
 
@@ -82,7 +82,7 @@ class ZScore(Detector):
         _score(*rows, self.windows, self.tallies, self.population_windows, self.population, self.settings, *verdict)
 
 
-@kernel
+@in_place
 def _score(
     values: Floats, keys: Ints, fresh: Bools, own_windows: Floats, tallies: Array, population_windows: Floats,
     population: Array, settings: _Settings, score: Floats, expected: Floats, deviation: Floats,

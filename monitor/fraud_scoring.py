@@ -59,9 +59,7 @@ class FraudScorer(Scorer):
         of_amounts = [trait for each in compared for trait in each]
         inputs = Inputs(_view([each[:1] for each in compared]), _view(compared))
         judgement = inputs.judged_by(self.ensemble, keys)
-        # Where all amounts are alike, a cent is strange to a detector, and to nobody else.
-        most = 1 + np.maximum(inputs.whole.values.max(axis=1), 0) ** 2 / 3
-        surprise = np.minimum(judgement.surprise, most) if self.ensemble.detectors else np.zeros(len(events))
+        surprise = _plausible(judgement.surprise, inputs.whole.values) if judgement.verdicts else np.zeros(len(events))
 
         windows = {name: window.trait(batch, clock) for name, window in self.windows.items()}
         traits += [*of_amounts, *windows.values(), self.suspicion.trait(batch, surprise * ~allowed, vouched)]
@@ -102,6 +100,18 @@ class FraudScorer(Scorer):
 
 
 @kernel
+def _plausible(surprise: Floats, deviations: Floats) -> Floats:
+    """Where all amounts are alike, a cent is strange to a detector, and to nobody else."""
+    capped = np.empty(len(surprise))
+    for row in range(len(surprise)):
+        highest = 0.0
+        for column in range(deviations.shape[1]):
+            highest = max(highest, deviations[row, column])
+        capped[row] = np.minimum(surprise[row], 1 + highest**2 / 3)
+    return capped
+
+
+@kernel
 def _speak_for_size(score: Floats, uncalibrated: Floats, deviation: Floats, events_before: int) -> None:
     """A young calibration has seen too little to vouch for a far tail, so at first an amount's size speaks too."""
     for row in range(len(score)):
@@ -121,5 +131,18 @@ def _view(amounts: list[list[Trait]]) -> View:
     def explainer(trait: Trait) -> Explain:
         return lambda row, expected: trait.explain(row)
 
-    columns = [np.minimum(each.columns[0], of[0].columns[0] + _BEYOND_THE_KEY) for of in amounts for each in of]
-    return View(np.fmax(np.array(columns).T, _LOWEST), [explainer(each) for of in amounts for each in of])
+    deviations = np.array([[each.columns[0] for each in of] for of in amounts])
+    return View(_bounded(deviations), [explainer(each) for of in amounts for each in of])
+
+
+@kernel
+def _bounded(deviations: Floats) -> Floats:
+    values, baselines, rows = deviations.shape
+    bounded = np.empty((rows, values * baselines))
+    for row in range(rows):
+        for value in range(values):
+            most = deviations[value, 0, row] + _BEYOND_THE_KEY
+            for baseline in range(baselines):
+                deviation = np.minimum(deviations[value, baseline, row], most)
+                bounded[row, value * baselines + baseline] = deviation if deviation > _LOWEST else _LOWEST
+    return bounded

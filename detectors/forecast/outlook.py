@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from detectors.arrays import Array, Bools, Floats, Ints, kernel
-from detectors.contract import LARGEST_VALUE, at_least
+from detectors.contract import at_least, checked
 from detectors.forecast.departure import WATCHED
 from detectors.forecast.forecaster import LEAN_PROFILE, learn
 from detectors.forecast.plan import FORM, MEMBER, MOST_MEMBERS, Plan, project
@@ -62,12 +62,9 @@ class Outlook(Stateful):
         self, values: ArrayLike, keys: ArrayLike | None = None, fresh: ArrayLike | None = None, *, times: ArrayLike
     ) -> Outlooks:
         """Take the next rows as a `Detector` does, with their `times` in microseconds."""
-        matrix, stamps = np.array(values, np.float64, order="C"), np.array(times, np.int64)
-        matrix = matrix[:, None].copy() if matrix.ndim == 1 else matrix
-        slots = np.zeros(len(matrix), np.int64) if keys is None else np.array(keys, np.int64)
-        renewed = np.zeros(len(matrix), np.bool_) if fresh is None else np.array(fresh, np.bool_)
-        if not stamps.shape == slots.shape == renewed.shape == matrix.shape[:1] or slots.min(initial=0) < 0:
-            raise ValueError("each row needs one time, one key from 0 up and one mark of whether it is fresh")
+        (matrix, slots, renewed), stamps = checked(values, keys, fresh)[0], np.array(times, np.int64)
+        if stamps.shape != slots.shape:
+            raise ValueError("each row needs one time")
         self.series = with_room(self.series, slots, matrix.shape[1])
 
         room = min(matrix.size, matrix.size // min(self.every, _FIRST_FIT) + self.series["track"].size)
@@ -121,7 +118,7 @@ def _advance(
                 restart(own)
                 own["negative"] = 0
             value = values[row, column]
-            if not abs(value) <= LARGEST_VALUE or not place(own, ring[at], gaps[at], times[row], value):
+            if np.isnan(value) or not place(own, ring[at], gaps[at], times[row], value):
                 continue
             if own["seen"] == 1:
                 fit["due_at"] = _FIRST_FIT

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detectors.arrays import Array, Bools, Ints, inline, kernel
+from detectors.arrays import Array, Bools, Ints, in_place, inline
 from detectors.contract import Rows, Times
 from detectors.series.stage import Record, Stage, clear
 
@@ -46,7 +46,7 @@ class Cadence(Stage):
         return moments
 
 
-@kernel
+@in_place
 def _place(keys: Ints, fresh: Bools, usable: Bools, times: Ints, wall: Ints, records: Array, moments: Array) -> None:
     for row in range(len(keys)):
         clock, moment = records[keys[row], 0], moments[row]

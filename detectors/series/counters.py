@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detectors.arrays import Array, Bools, Floats, Ints, kernel
+from detectors.arrays import Array, Bools, Floats, Ints, in_place
 from detectors.series.stage import Cells, Stage, clear, numbers
 
 _LEAST_RISES = 12
@@ -24,7 +24,7 @@ class Counters(Stage):
         return rates, spans
 
 
-@kernel
+@in_place
 def _rates(
     values: Floats, elapsed: Floats, keys: Ints, restart: Bools, in_order: Bools, records: Array, spans: Floats
 ) -> None:

@@ -72,8 +72,8 @@ class SeriesDetector(Detector):
         self.symptoms, self.joint, self.peaks = Symptoms(), Joint(), Peaks()
 
     def diagnose(self, rows: Rows, times: Times | None = None) -> tuple[Verdict, Diagnosis]:
-        """As `process`, with the rows' times, and with the symptoms behind the scores."""
-        rows, _ = self._checked(*rows)
+        """As `judge`, with the rows' times, and with the symptoms behind the scores."""
+        self._fix_columns(rows)
         if times is not None:
             times = Times(*(np.require(each, np.int64, ["C", "W"]) for each in times))
             if any(each.shape != rows.keys.shape for each in times):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from detectors import windows
-from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
+from detectors.arrays import Array, Bools, Floats, Ints, in_place, inline
 from detectors.series.kinds import LEAST_WIDTHS, LIMITS, SPANS, SYMPTOMS
 from detectors.series.stage import Cells, Record, Stage, clear, numbers
 from detectors.series.symptoms import Measures
@@ -40,7 +40,7 @@ class Peaks(Stage):
         return strengths
 
 
-@kernel
+@in_place
 def _weigh(
     sizes: Floats, chance: Floats, keys: Ints, restart: Bools, in_order: Bools, records: Array, strengths: Floats
 ) -> None:

@@ -49,7 +49,9 @@ def text(column: Any) -> pa.Array:
     column = _plain(column)
     whole = pa.types.is_integer(column.type)
     if len(column) <= _FEW and (whole or is_text(column)):
-        return pa.array([None if cell is None else _tidy(str(cell)) for cell in column.to_pylist()], _TEXT)
+        given = column.to_pylist()
+        tidy = [None if cell is None else _tidy(str(cell)) for cell in given]
+        return column if tidy == given and column.type == _TEXT else pa.array(tidy, _TEXT)
     if pa.types.is_floating(column.type):
         # pandas turns whole numbers into floats as soon as one is missing.
         values = column.to_numpy(zero_copy_only=False)
@@ -72,15 +74,15 @@ def text(column: Any) -> pa.Array:
 def numbers(column: Any, decimal: str | None = None) -> tuple[Floats, Array]:
     """The values, NaN where unusable, and each cell's `Fault`. `decimal` settles cells such as "1,234"."""
     column = parsed = _plain(column)
-    if column.type != _FLOAT:
+    if column.type != _FLOAT and not pa.types.is_integer(column.type):
         # Through text, a decimal or a float32 becomes the same number as it does from a CSV file.
-        spelt, exact = is_text(column), pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)
+        spelt, exact = is_text(column), pa.types.is_boolean(column.type)
         column, decimal = column if exact or spelt else text(column), decimal if spelt else None
         parsed = None if decimal == "comma" else cast(column, _FLOAT)
         if parsed is None:
             column = text(column)
             parsed = numerals.parse(column, decimal)
-    values = parsed.to_numpy(zero_copy_only=False)
+    values = parsed.to_numpy(zero_copy_only=False).astype(np.float64, copy=False)
     usable = np.abs(values) <= LARGEST_VALUE
     faults = np.zeros(len(values), np.int8)
     if np.count_nonzero(usable) == len(usable):

@@ -14,26 +14,16 @@ from monitor.decode.events import BAD_LABEL
 VERDICTS = ["fraud", "fraudulent", "chargeback", "anomaly", "anomalous", "outlier"]
 _FRAUD = ["yes", "y", "t", *VERDICTS]
 GENUINE = [
-    "no",
-    "n",
-    "f",
-    "genuine",
-    "legit",
-    "legitimate",
-    "not_fraud",
-    "not fraud",
-    "normal",
-    "ok",
-    "benign",
-    "inlier",
-    "正常",
-    "否",
-]
+    "no", "n", "f", "genuine", "legit", "legitimate", "not_fraud", "not fraud", "normal", "ok", "benign", "inlier",
+    "正常", "否",
+]  # fmt: skip
 
 
 def verdicts(column: Any) -> Floats:
     """1 for fraud, 0 for genuine, NaN for an empty cell, and else `BAD_LABEL`."""
     values, faults = cells.numbers(column)
+    if not np.count_nonzero(values * (values - 1)):
+        return values
     if (faults == Fault.NOT_A_NUMBER).any():
         words = pc.utf8_lower(cells.text(column))
         for verdict, spellings in enumerate((GENUINE, _FRAUD)):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.arrays import Array, Bools, Ints, inline, kernel, lengthened
+from detectors.arrays import Array, Bools, Ints, in_place, inline, kernel, lengthened
 from detectors.state import State, Stateful
 from monitor.decode.digests import ABSENT
 
@@ -81,7 +81,7 @@ def _relink(entries: Array, chains: Array) -> None:
         _link(slot, entries, chains)
 
 
-@kernel
+@in_place
 def _assign(
     digests: Array, entries: Array, chains: Array, capacity: int, used: int, hand: int, slots: Ints, fresh: Bools
 ) -> tuple[int, int, int]:

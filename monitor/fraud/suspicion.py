@@ -42,7 +42,7 @@ class Suspicion(Stateful):
         keys = batch.groups[self.key]
         self.entities = grown(self.entities, keys.slots)
         (evidence, seconds), weights = np.zeros((2, len(surprise))), np.zeros((len(_MEMORIES), len(surprise)))
-        _judge(batch.events.time, surprise, *keys, vouched, self.entities, _MEMORIES, evidence, weights, seconds)
+        _judge(batch.events.time, surprise, *keys, vouched, self.entities, evidence, weights, seconds)
 
         def explain(row: int) -> Finding | None:
             if not weights[:, row].any():
@@ -56,13 +56,13 @@ class Suspicion(Stateful):
 @kernel
 def _judge(
     times: Ints, surprise: Floats, slots: Ints, fresh: Bools, vouched: Bools, entities: Array,
-    memories: tuple[_Memory, ...], evidence: Floats, weights: Floats, seconds: Floats,
+    evidence: Floats, weights: Floats, seconds: Floats,
 ) -> None:  # fmt: skip
     for row in range(len(times)):
         own, strongest = entities[slots[row]], 0.0
         elapsed, seconds[row] = abs(times[row] - own["time"]) / SECOND, abs(times[row] - own["last_odd"]) / SECOND
         own["time"] = times[row]
-        for index, memory in enumerate(memories):
+        for index, memory in enumerate(_MEMORIES):
             weight = 0.0
             if own["weights"][index] > _FORGOTTEN and not fresh[row] and not vouched[row]:
                 weight = own["weights"][index] * np.exp(-elapsed / memory.seconds)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.arrays import Array, Bools, Floats, Ints, grown, inline, kernel
+from detectors.arrays import Array, Bools, Floats, Ints, grown, in_place, inline
 from detectors.state import Stateful
 from monitor.features.clock import UNSET, WITNESSES
 from monitor.features.slots import NO_SLOT, Keys
@@ -117,7 +117,7 @@ def _close(
     return count, goes_on
 
 
-@kernel
+@in_place
 def _add(
     numbers: Ints, first_opens: Ints, slots: Ints, fresh: Bools, values: Floats,
     statuses: Array, groups: Array, events: Floats, figures: Floats, ahead: Ints, ahead_values: Floats,

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from detectors import SeriesDetector
-from detectors.contract import Rows, Times
+from detectors.contract import Times, checked
 
 STEP = 300_000_000
 DAY = 288
@@ -18,9 +18,7 @@ def daily(noise):
 
 
 def judge(times, values, keys=None, fresh=None, detector=None):
-    keys = np.zeros(len(times), int) if keys is None else keys
-    rows = Rows(values, keys, np.zeros(len(times), bool) if fresh is None else fresh)
-    return (detector or SeriesDetector()).diagnose(rows, Times(times, times))[0]
+    return (detector or SeriesDetector()).diagnose(checked(values, keys, fresh)[0], Times(times, times))[0]
 
 
 def assert_only_the_spike_stands_out(times, values):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from detectors import Arima, Detector, SeriesDetector, Verdict
 from detectors.arrays import Floats, Ints
-from detectors.contract import Rows
+from detectors.contract import checked
 from monitor.features.inputs import compare
 from monitor.features.symptom_words import diagnose
 from monitor.wording import number
@@ -51,7 +51,7 @@ def _by_symptoms(values: Floats, name: str) -> tuple[Floats, Callable[[int], str
     """The live detector. The points that it spends on warming up are judged by a second one that runs backwards."""
 
     def run(points: Floats) -> tuple[Floats, Callable[[int], str]]:
-        rows = Rows(points[:, None], np.zeros(len(points), np.int64), np.zeros(len(points), np.bool_))
+        rows = checked(points)[0]
         verdict, diagnosis = SeriesDetector().diagnose(rows)
         return verdict.score, lambda point: diagnose((name,), rows.values, point, 0, verdict, diagnosis).text
 

@@ -23,7 +23,7 @@ TRANSACTIONS = Preset(
             "drop_weight": 0.4,
         },
         "kmeans": {"clusters": 6},
-        "half_space_trees": {"trees": 10},
+        "half_space_trees": {"trees": 10, "window": 4096},
         "isolation_forest": {"trees": 24},
         "arima": {"least_spread": 1.0},  # the buckets are put on a scale where chance alone moves them by about 1
     },
