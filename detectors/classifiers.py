@@ -9,7 +9,7 @@ from detectors.arrays import Array, Bools, Floats, kernel
 from detectors.state import Stateful
 from detectors.trees import Trees
 
-_TREES, _DEPTH = 90, 5
+_TREES, _DEPTH = 130, 5
 _BINS = 255
 
 
@@ -36,7 +36,7 @@ class GradientBoosting(Classifier):
         edges = [_edges(column) for column in values.T]
         bins = np.column_stack([each.searchsorted(column) for each, column in zip(edges, values.T, strict=True)])
         model = HistGradientBoostingClassifier(
-            max_iter=_TREES, max_depth=_DEPTH, learning_rate=0.08, l2_regularization=5.0,
+            max_iter=_TREES, max_depth=_DEPTH, learning_rate=0.055, l2_regularization=10.0,
             max_features=0.3, early_stopping=False, random_state=0,
         )  # fmt: skip
         with threadpool_limits(1, "openmp"):  # scoring goes on beside it
