@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.workloads import CARDS, CONFIGS, blocks, json_lines, megabytes, show, start, timed
 
 _EVENTS, _KEYS = 50_000_000, 1_000_000
-_SERIES, _POINTS = 10_000, 400
+_SERIES, _POINTS = 10_000, (400, 1440)  # fits are most frequent while a series is young
 
 
 def million_keys(folder: Path) -> None:
@@ -36,13 +36,15 @@ def million_keys(folder: Path) -> None:
 
 
 def many_series(folder: Path) -> None:
-    with (folder / "points.jsonl").open("wb") as file:
-        file.writelines(map(json_lines, blocks("metrics", _SERIES * _POINTS, _SERIES)))
     limited = CONFIGS["metrics"] | {"forecasts": {"limits": [{"value": "load", "above": 1000}]}}
-    for name, config in (("series", CONFIGS["metrics"]), ("limited", limited)):
-        seconds = timed(folder, config, "replay", "points.jsonl", "--state", name)
-        size = sum(path.stat().st_size for path in (folder / name).glob("*.checkpoint"))
-        show(f"{_SERIES:,} {name}", points_a_second=_SERIES * _POINTS / seconds, kb_a_series=size / _SERIES / 1000)
+    for points in _POINTS:
+        with (folder / "points.jsonl").open("wb") as file:
+            file.writelines(map(json_lines, blocks("metrics", _SERIES * points, _SERIES)))
+        for kind, config in (("series", CONFIGS["metrics"]), ("limited series", limited)):
+            name = f"{_SERIES:,} {kind} of {points:,}"
+            seconds = timed(folder, config, "replay", "points.jsonl", "--state", name)
+            size = sum(path.stat().st_size for path in (folder / name).glob("*.checkpoint"))
+            show(name, points_a_second=_SERIES * points / seconds, kb_a_series=size / _SERIES / 1000)
 
 
 if __name__ == "__main__":

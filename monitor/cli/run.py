@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
+from monitor.cli.allocator import give_memory_back
 from monitor.cli.options import ConfigFile
 
 
@@ -16,6 +17,7 @@ def run(
 ) -> None:
     """Watch a Kafka topic or standard input."""
     stop = stop_on_signals()
+    give_memory_back()
     from monitor.cli import console
     from monitor.cli.summary import totals
     from monitor.config.load import load_config

@@ -99,6 +99,12 @@ def test_memory_is_bounded(build):
     assert len(stored(detector.state()).getvalue()) < 1.25 * size
 
 
+def test_a_steady_stream_is_no_drift(build):
+    detector = build()
+    detector.process(np.random.default_rng(0).random((6000, 8)))
+    assert not detector.refits()["drifted"]
+
+
 def test_refuses_a_change_of_shape(build):
     detector = build()
     detector.process(*stream(10))

@@ -115,7 +115,7 @@ def test_the_header_is_found(text, columns):
         (b"", "is empty"),
         (b"[]", "has no rows"),
         (b'amount,note\n1,"open\n2,b\n3,c\n4,d\n5,e\n', "row 0 runs over several rows"),
-        (gzip.compress(b"amount\n" + b"1\n" * 9999)[:-20], "cannot read"),
+        (gzip.compress(b"amount\n" + b"1\n" * 9999, mtime=0)[:-20], "cannot read"),
         (b'[{"amount": 1}, {"amount": ', "not valid JSON"),
         (b"PK\x03\x04 and no more", "cannot read"),
         (b"amount,amount\n1,2\n", "2 columns named"),
