@@ -19,10 +19,16 @@ from tests.brokers import MockBroker
 _EVENTS_A_PARTITION = 40_000  # the mock keeps about 5 MiB of each
 
 
-def by_command(workload: str, events: int, folder: Path) -> float:
+def by_command(workload: str, events: int, folder: Path, *more: str) -> float:
     with (folder / "events.jsonl").open("wb") as file:
         file.writelines(map(json_lines, blocks(workload, events)))
-    return timed(folder, CONFIGS[workload], "replay", "events.jsonl", "--alerts", "alerts.jsonl")
+    return timed(folder, CONFIGS[workload], "replay", "events.jsonl", "--alerts", "alerts.jsonl", *more)
+
+
+def by_report(workload: str, events: int, folder: Path) -> float:
+    seconds = by_command(workload, events, folder, "--report", "report.html")
+    show(f"{workload} report {events:,}", megabytes=(folder / "report.html").stat().st_size / 1e6)
+    return seconds
 
 
 def by_python(workload: str, events: int, folder: Path) -> float:
@@ -54,7 +60,7 @@ def main(sizes: list[int]) -> None:
         with tempfile.TemporaryDirectory() as folder:
             by_python(workload, 120_000 if workload == "labelled" else 5000, Path(folder))  # fills the compile cache
         for events in sizes:
-            for door in doors + [by_kafka_python] * (workload == "transactions"):
+            for door in doors + [by_kafka_python, by_report] * (workload == "transactions"):
                 with tempfile.TemporaryDirectory() as folder:
                     seconds = door(workload, events, Path(folder))
                 name = f"{workload} {door.__name__[3:]} {events:,}"
