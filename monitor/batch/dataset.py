@@ -1,6 +1,5 @@
 """A table in memory, and what each of its columns is for."""
 
-import re
 from collections.abc import Mapping, Sequence
 from enum import Enum
 from functools import cached_property
@@ -21,6 +20,7 @@ from monitor.sources.batch import describe_position, match_columns
 from monitor.sources.opening import Opened, Source, open_source
 from monitor.sources.reading import Reading
 from monitor.sources.tables import stacked
+from monitor.sources.totals import name_as_totals
 from monitor.wording import counted
 
 Names = str | Sequence[str] | None
@@ -29,7 +29,6 @@ Names = str | Sequence[str] | None
 MOST_LEVELS = 50
 _SAMPLE_ROWS = 4096
 _INEXACT = r"^[+-]?0\d|^\+|^-?\d{16,}$"  # as a number, such a cell would lose a sign or a digit
-_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|合计|总计):?")
 
 
 class Role(Enum):
@@ -137,15 +136,9 @@ def _without_margins(table: pa.Table, run: Run) -> pa.Table:
     """Without what a spreadsheet leaves around a table: empty columns that have no name, and a row of totals."""
     unnamed = [name for name in table.column_names if name.startswith("Unnamed: ")]
     table = table.drop_columns([name for name in unnamed if cells.text(table[name]).null_count == len(table)])
-    for column in filter(cells.is_text, table.columns):
-        last = column[-1].as_py() or ""
-        if (
-            len(table) > 1
-            and _TOTAL.fullmatch(last.strip())
-            and pc.equal(column, last).combine_chunks().true_count == 1
-        ):
-            run.note(f"The last row, {last!r}, was left out as a row of totals.")
-            return table[:-1]
+    if last := name_as_totals(list(filter(cells.is_text, table.columns)), len(table) - 1):
+        run.note(f"The last row, {last!r}, was left out as a row of totals.")
+        return table[:-1]
     return table
 
 

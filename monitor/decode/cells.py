@@ -36,6 +36,8 @@ class Fault(IntEnum):
     FUTURE_TIME = 16
     TOO_LARGE = 17
     TEXT_TOO_LONG = 18
+    TOTALS = 19
+    UNCLOSED_QUOTE = 20
 
 
 _TEXT, _FLOAT, _LOCAL_TIME = pa.string(), pa.float64(), pa.timestamp("us")

@@ -43,6 +43,8 @@ class Decoder:
         time = np.zeros(count, np.int64)
         if fields.time:
             time[:], faults[:, TIME] = self._times(fields.time, column)
+        elif records.ends_in_totals:  # among events with times, totals have none
+            faults[-1, RECORD] = Fault.TOTALS
         texts = {name: cells.text(column[name]) for name in self._texts}
         digested = {name: digests(text) for name, text in texts.items()}
         if fields.key and texts[fields.key].null_count:

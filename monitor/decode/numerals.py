@@ -13,7 +13,7 @@ _GROUPED = r"^[+-]?([1-9]\d{0,2}(GROUP\d{2,3})*GROUP\d{3}|\d*)(MARK\d+(e[+-]?\d+
 _MARKS = {"point": (".", ","), "comma": (",", ".")}  # the decimal mark, and the one between thousands
 _ORNAMENTS = (
     ("\u2212", "-"),
-    (r"^([-+(]?) ?\p{Sc} ?| ?[\p{Sc}%](\)?)$", r"\1\2"),
+    (r"^([-+(]?) ?[a-z]{0,2}\p{Sc} ?| ?[\p{Sc}%](\)?)$", r"\1\2"),
     (r"^\((.*)\)$|^(.*\d)-$", r"-\1\2"),  # as accountants write a loss
     ("^true$", "1"),
     ("^false$", "0"),

@@ -42,8 +42,8 @@ class Measured(NamedTuple):
 
 
 class Amount(Stateful):
-    """Compares by size, so a refund counts like the charge that it undoes, and within currency and category, so a
-    flight is no spike for being a flight. Only approved charges are learned."""
+    """Compares by size, since a refund is like the charge that it undoes and a bank writes spending as negative; and
+    within currency and category, so a flight is no spike for being a flight. Only approved amounts are learned."""
 
     learned = ("levels", "scales")
 
@@ -56,7 +56,7 @@ class Amount(Stateful):
 
     def measure(self, batch: Transactions) -> Measured:
         amounts = batch.events.values[:, self.column]
-        teaches = batch.approved & (amounts > 0)
+        teaches = batch.approved
         size = np.log(np.where(amounts == 0, np.nan, np.abs(amounts)))
         if currency := self.fields.currency:
             usual = self.levels[currency].judge(size, batch.groups[currency], teaches)

@@ -1,5 +1,6 @@
 """Guesses a config from a sample."""
 
+import logging
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -8,10 +9,12 @@ import numpy as np
 
 from monitor.decode import cells, numerals
 from monitor.errors import InputError
-from monitor.infer.profile import ENTITY, ID, Profile
+from monitor.infer.profile import ENTITY, ID, TIME, Profile
 from monitor.infer.roles import SAMPLE_ROWS, Roles
 from monitor.sources.batch import listed
 from monitor.sources.opening import Opened
+
+log = logging.getLogger(__name__)
 
 _MONEY = {"amount", "amt", "price", "total", "金额"}
 _CURRENCY = {"currency", "ccy"}
@@ -36,6 +39,8 @@ def infer(source: Opened) -> Inferred:
     if not roles.values:
         raise InputError(f"{source.name} has no column of numbers to watch among {listed(sample.column_names)}")
     time, groups = roles.time, roles.groups
+    if not time and (unread := [each.name for each in roles.names if each.words & TIME]):
+        log.warning("%r cannot be read as times, so the rows have none. --time-format gives its form", unread[0])
     clock = roles.time_of_day(time.name) if time else None
     moments = Profile("time", cells.at_time_of_day(sample[time.name], sample[clock])) if time and clock else time
     preset = _preset(moments, groups, len(roles.values))
@@ -74,10 +79,11 @@ def _of_transactions(roles: Roles) -> dict[str, Any]:
     values = [each for each in roles.values if each is not status and not each.words & (_LATITUDE | _LONGITUDE)]
     if not values:
         values, latitude, longitude, status = roles.values, None, None, None
+    flows = [each for each in values if "balance" not in each.words]
     return {
         "key": key,
         "entities": [each for each in others if each in roles.entities or each.words & ID],
-        "values": [each for each in values if each.words & _MONEY] or values,
+        "values": [each for each in values if each.words & _MONEY] or flows or values,
         "categories": [each for each in groups if each not in others and each is not status],
         "currency": currency,
         "status": status,

@@ -118,7 +118,7 @@ class Profile:
             return False
         named = self.parts[-1] in ID | POSITION | CODE | ENTITY or self.parts[0] in ("unnamed", "id")
         padded = pc.match_substring_regex(self.text, r"^0\d{2,}$").true_count > 0.01 * self.filled
-        return bool(named or padded or self._mostly(r"^\d{15,}$"))
+        return bool(named or padded or self._mostly(r"^-?\d{15,}$"))
 
     @property
     def is_whole(self) -> bool:

@@ -9,6 +9,7 @@ from monitor.wording import DAY
 
 SAMPLE_ROWS = 20_000
 _LAST = len(KEY)
+_CALENDAR = {"year", "month", "day", "hour", "minute", "weekday"}
 
 
 class Roles:
@@ -28,7 +29,9 @@ class Roles:
         self.names = [each for each in columns if each.is_name]
         self.numbers = [each for each in columns if not each.is_name]
         # A count of frauds is worth watching by itself; beside other numbers, it would give the answer away.
-        self.values = [each for each in self.numbers if not (each.counts_rows or _hints_at_label(each))] or self.numbers
+        self.values = [
+            each for each in self.numbers if not (_places_the_row(each) or _hints_at_label(each))
+        ] or self.numbers
         self.entities = [each for each in self.names if each.words & ENTITY]
         groups = [each for each in self.names if each.repeats or each in self.entities]
         if not groups and len(sample) >= SAMPLE_ROWS:  # in a file grouped by series, the sample may hold only one
@@ -59,6 +62,10 @@ class Roles:
         return min(
             evident, key=lambda each: (not each.words & VERDICT, each.distinct > 2, len(each.parts)), default=None
         )
+
+
+def _places_the_row(column: Profile) -> bool:
+    return column.counts_rows or (column.words <= _CALENDAR and column.is_whole)
 
 
 def _hints_at_label(column: Profile) -> bool:

@@ -33,6 +33,8 @@ class Records:
     malformed: Mapping[int, Malformed] = field(default_factory=dict)
     raw: pa.Array | None = None
     """Each record's bytes, where the format has such."""
+    ends_in_totals: bool = False
+    """The last record is its file's last, and is called Total or the like."""
 
 
 class Batch(NamedTuple):

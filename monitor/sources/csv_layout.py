@@ -12,6 +12,7 @@ _DELIMITERS = ";\t|,"  # a comma is the likeliest to stand inside cells, so it l
 _ROWS_TO_JUDGE, _ROWS_OF_DATA = 200, 3
 _FIGURE = re.compile(r"[-+($€£¥ ]*\.?\d[-+\d\s.,:/TZeE%)€]*")  # a number or a time
 _NO_FIGURE = re.compile(r"(?i)|-+|\?|#.*|n/?a|nan|null|none")
+_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{2,4}([ T]\d.*)?")
 _DECIMAL_COMMA = re.compile(r"-?[\d.]+,\d+")
 
 
@@ -96,7 +97,9 @@ def _header(rows: list[_Row]) -> tuple[list[str], int]:
     above = [row for row in rows if row.end < data.end and len(row.cells) >= width - (width > 2)] if data else []
     if data is None or not above:
         first = next((row for row in full if sum(map(bool, row.cells)) > (width > 2)), full[0])
-        return ([f"column_{place + 1}" for place in range(width)], 0) if _is_data(first) else (first.cells, first.end)
+        if _is_data(first) or (len(full) > 1 and _share_a_column_of_dates(first, full[-1])):
+            return [f"column_{place + 1}" for place in range(width)], 0
+        return first.cells, first.end
     # Notes such as "Source,ledger" are as wide as a table of two columns; elsewhere a later row holds units.
     header = max(above, key=lambda row: (min(row.words, width), row.after_gap, row.end if width <= 2 else -row.end))
     names = header.cells if any(header.cells[width:]) else header.cells[:width]
@@ -126,3 +129,8 @@ def _is_data(row: _Row) -> bool:
     numbers = [int(cell) for cell in row.cells if cell.isdecimal() and len(cell) <= 4]
     counts = len(numbers) == sum(map(bool, row.cells)) and numbers == list(range(numbers[0], numbers[-1] + 1))
     return not row.words and not counts
+
+
+def _share_a_column_of_dates(*rows: _Row) -> bool:
+    """A date may name a column of figures, but not one of dates."""
+    return any(all(map(_DATE.fullmatch, column)) for column in zip(*(row.cells for row in rows), strict=True))

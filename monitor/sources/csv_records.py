@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from monitor.sources import limits
 from monitor.sources.batch import Malformed, Records, match_columns
 from monitor.sources.csv_layout import Layout
 from monitor.sources.stored import wrong_encoding
+from monitor.sources.totals import name_as_totals
 
 _Ragged = deque[tuple[int, str]]
 """Rows of another width: each one's place among all the rows, and its text."""
@@ -26,7 +28,9 @@ def read_csv(stream: Any, layout: Layout, fields: Sequence[str], source: str, fi
     wanted = [places[name] for name in match_columns(fields, layout.columns, source)]
     row = first_row
     try:
-        for table, ragged in _blocks(stream, layout, wanted):
+        for block, following in pairwise(chain(_blocks(stream, layout, wanted), [None])):
+            assert block
+            table, ragged = block
             kept = _filled(table)
             for place, text in ragged.items():
                 kept[place] = bool(text.strip(f' \t\r\n"{layout.delimiter}'))
@@ -39,12 +43,14 @@ def read_csv(stream: Any, layout: Layout, fields: Sequence[str], source: str, fi
                 for place, text in ragged.items()
                 if kept[place]
             }
+            last = int(np.flatnonzero(kept).max(initial=0))
+            totals = not following and bool(name_as_totals(table.columns, last))
             columns = table.select(wanted).columns
             if layout.padded_quotes:  # Arrow takes such quotes for part of the cell
                 columns = [pc.replace_substring_regex(column, '^ +"(.*)"$', r"\1") for column in columns]
             table = pa.Table.from_arrays(columns, fields)
             table = table if kept.all() else table.filter(kept)
-            yield Records(table, np.arange(row, row + len(table)), malformed)
+            yield Records(table, np.arange(row, row + len(table)), malformed, ends_in_totals=totals)
             row += len(table)
     except pa.ArrowInvalid as error:
         if "UTF8" in str(error):

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from monitor.sources.batch import Batch, Position, Records, folded, match_columns
 from monitor.sources.csv_layout import Layout
-from monitor.sources.csv_records import read_csv
+from monitor.sources.csv_lines import read_csv_lines
 from monitor.sources.json_records import FieldCheck, JsonParser
 from monitor.sources.lines import LineSplitter
 
@@ -53,8 +53,7 @@ class StandardInput:
             self._started, self._layout = True, self._header(lines[0].as_py().decode(errors="replace"))
             lines = lines[1:] if self._layout else lines
         if self._layout:
-            text = b"".join(lines.to_pylist()).decode(errors="backslashreplace").encode()
-            for records in read_csv(pa.BufferReader(text), self._layout, self.fields, _NAME, self._rows):
+            for records in read_csv_lines(lines.to_pylist(), self._layout, self.fields, _NAME, self._rows):
                 self._rows += len(records.table)
                 yield records
         else:

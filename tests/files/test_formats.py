@@ -145,3 +145,9 @@ def test_batch_notes_a_ragged_row_and_a_total_and_goes_on(tmp_path):
 def test_piped_input_is_called_standard_input(cli, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(b"name\nx\n"))))
     assert "standard input has no column of numbers" in cli("init", "-").stderr
+
+
+@pytest.mark.parametrize(("first", "rows"), [("Shell", [0, 1]), ("Total", [0, 1, 2])])
+def test_a_last_row_of_totals_is_set_aside_unless_that_is_a_name(tmp_path, read, first, rows):
+    (tmp_path / "costs.csv").write_text(f"shop,cost\n{first},1\nAldi,2\nTotal,3\n,\n")
+    assert read(tmp_path / "costs.csv", {"values": ["cost"]}).index.tolist() == rows

@@ -57,6 +57,8 @@ def test_the_handbook_has_its_label_named(public_data):
         ("n", np.arange(ROWS)),
         ("serial", [f"{row * 7 % 999:05}" for row in range(ROWS)]),
         ("token", 10**18 + np.arange(ROWS) * 7919 % 1000),
+        ("hash", -(10**18) + np.arange(ROWS) * 7919 % 1000),
+        ("Month", np.arange(ROWS) // 200 + 1),
         ("isFraud", np.arange(ROWS) % 50 == 0),
         ("y", (np.arange(ROWS) % 50 == 0).astype(int)),
         ("fraud_score", np.sin(np.arange(ROWS))),
@@ -97,3 +99,18 @@ def test_an_index_of_times_is_the_time_and_rows_that_share_their_times_are_no_se
     days = pd.period_range("2024-01-01", periods=90, freq="D")
     assert inferred(frame.set_axis(days)) == {"preset": "metrics", "fields": {"time": "time", "values": ["a", "b"]}}
     assert inferred(frame.set_axis(days[:30].repeat(3)))["preset"] == "records"
+
+
+def test_a_statement_with_no_header_keeps_its_first_row(tmp_path):
+    (tmp_path / "bank.csv").write_text("".join(f"01/{day:02}/2024,-R$ {day}.50,Shop\n" for day in range(1, 29)))
+    fields = inferred(tmp_path / "bank.csv")["fields"]
+    assert (fields["time"], fields["values"]) == ("column_1", ["column_2"])
+
+
+def test_a_balance_is_no_amount_and_a_time_that_cannot_be_read_is_named(caplog):
+    rng = np.random.default_rng(0)
+    times = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.cumsum(rng.integers(1, 9000, ROWS)), "s")
+    frame = pd.DataFrame({"date": times, "card": "c", "out": rng.random(ROWS), "Balance": rng.random(ROWS)})
+    assert inferred(frame)["fields"]["values"] == ["out"]
+    inferred(frame.assign(date=times.strftime("%d/%m/%Y %H:%M EST")))
+    assert "'date' cannot be read as times" in caplog.text

@@ -107,3 +107,15 @@ def test_an_outage_is_one_bucket_incident(shop):
     alerts = [alert for alert in replay(frame, CONFIG).alerts if alert["kind"] == "bucket"]
     assert (alerts[0]["time"], alerts[-1]["status"]) == ("2024-01-01T04:00:00Z", "resolved")
     assert len({alert["incident"] for alert in alerts}) == 1
+
+
+def test_spending_that_is_written_as_negative_scores_the_same(shop):
+    frame = planted(shop, NOON, card="c1", amount=900)
+    positive, negative = (replay(frame.assign(amount=frame["amount"] * sign), CONFIG) for sign in (1, -1))
+    pd.testing.assert_frame_equal(negative.scores, positive.scores)
+
+
+def test_events_that_share_a_date_are_no_burst(shop):
+    seldom = shop.assign(ts=pd.Timestamp("2024-01-01") + (shop["ts"] - pd.Timestamp("2024-01-01")) * 10)
+    result = replay(seldom.assign(ts=seldom["ts"].dt.floor("D")), CONFIG)
+    assert not any("burst" in alert["summary"] for alert in result.alerts if alert["kind"] == "event")

@@ -143,6 +143,13 @@ def test_standard_input_takes_csv_and_the_terminal_is_the_default_sink(pipe, cap
     assert "value 900 is above" in capsys.readouterr().out
 
 
+def test_a_bad_line_of_csv_costs_only_itself(pipe):
+    header, *lines = series(near(100, 9)).assign(note="").to_csv(index=False).encode().splitlines()
+    notes = [b"caf\xe9", b'"open', b"x" * (5 << 20), b'12" pizza', b'"a,""b"""', "café".encode(), b"", b"", b""]
+    tally = pipe(SERIES, [header, *map(bytes.__add__, lines, notes)])
+    assert tally.events == {"scored": 6, "invalid_utf8": 1, "unclosed_quote": 1, "too_large": 1}
+
+
 def test_a_write_that_landed_though_it_reported_an_error_is_no_takeover(monkeypatch):
     store = Checkpoints("state")
     with monkeypatch.context() as patch:
