@@ -4,7 +4,7 @@ import numpy as np
 
 from detectors import robust, windows
 from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
-from detectors.series import calendar, cycle
+from detectors.series import calendar, cycle, loudness
 from detectors.series.cadence import DAY, WEEK
 from detectors.series.consensus import MOST_CYCLES, Scale
 from detectors.series.stage import Cells, Record, Stage, clear, clip, numbers
@@ -14,7 +14,7 @@ _FIRST = 16  # points whose median and spread start a series off
 _TRIAL = 8  # points before a season has a say
 _LEVEL_MEMORY, _SPREAD_MEMORY, _MISS_MEMORY, _SHIFT_MEMORY = 192, 256, 1024, 16
 _OUTLIER = 4.0
-_NEW_NORMAL = 256  # outliers in a run
+_BLIP, _NEW_NORMAL = 3, 256  # outliers in a run
 _ORDINARY = 3.0  # deviations; a habit that goes beyond is scaled back to this
 _NEGLIGIBLE = 1e-4  # of the series' swing
 _FURTHEST = 1e15  # units; it keeps squares within single precision
@@ -25,7 +25,7 @@ FIT = np.dtype(
         ("expected", np.float64),  # NaN for a cell that is not judged
         ("unit", np.float64),  # of the fields below
         ("spread", np.float64),  # the errors' standard deviation
-        ("leeway", np.float64),  # how many times the usual error is allowed at this time; at least 1
+        ("leeway", np.float64),  # how many times the usual error is allowed at this time
         ("liveliness", np.float64),  # the share of the usual error that this time has; at most 1
         ("error", np.float64),  # divided by the leeway
         ("value", np.float64),
@@ -44,6 +44,7 @@ class Baseline(Stage):
         [
             *numbers("seen", "anchor", "unit", "spread", "swing", "run", "run_error"),
             ("seasons", _SEASON, (4,)),
+            ("noise", loudness.LOUDNESS),
             ("first", np.float64, (2, _FIRST)),
             *calendar.CALENDAR,
             *cycle.CYCLE,
@@ -81,13 +82,16 @@ def _fit(
             continue
         value = clip((values[row, column] - series["anchor"]) / series["unit"], _FURTHEST)
         usual_errors = _recall(series, moment, past, usual)
-        error = value - _blend(series, usual)
-        fit["expected"] = series["anchor"] + (value - error) * series["unit"]
+        guess = _blend(series, usual)
+        error, height = value - guess, loudness.height(guess - series["seasons"][_NONE]["level"], series["swing"])
+        fit["expected"] = series["anchor"] + guess * series["unit"]
         if abs(error) <= _NEGLIGIBLE * series["swing"] + robust.ROUNDING * abs(fit["expected"]) / series["unit"]:
             error = 0.0
-        _describe(series, usual_errors, value, error, fit)
+        _describe(series, usual_errors, height, value, error, fit)
         if in_order[row]:
             _remember(series, moment, usual[DAY], value, error)
+            if series["run"] <= _BLIP and series["spread"]:
+                loudness.learn(series["noise"], height, min(abs(error) / series["spread"], _OUTLIER))
             _adapt(series, usual, value, error)
             if series["seen"] >= series["search_at"]:
                 return cell
@@ -141,9 +145,14 @@ def _blend(series: Record, usual: Floats) -> float:
 
 
 @inline
-def _describe(series: Record, usual_errors: tuple[float, float], value: float, error: float, fit: Record) -> None:
+def _describe(
+    series: Record, usual_errors: tuple[float, float], height: float, value: float, error: float, fit: Record
+) -> None:
     fit["unit"], fit["spread"] = series["unit"], series["spread"]
-    fit["leeway"] = _leeway(np.fmax(*usual_errors), series["spread"])
+    habit = np.fmax(*usual_errors)
+    # However low the season stands, a time that is usually lively keeps its band.
+    lively = np.fmin(habit / series["spread"], _leeway(habit, series["spread"]))
+    fit["leeway"] = max(loudness.share_at(series["noise"], height), lively)
     fit["liveliness"] = np.fmin(np.fmin(*usual_errors) / series["spread"], 1.0)
     fit["value"], fit["error"] = value, error / fit["leeway"]
 
@@ -180,7 +189,7 @@ def _adapt(series: Record, usual: Floats, value: float, error: float) -> None:
                 season["level"] += _limited(miss, np.sqrt(season["miss"])) / min(season["seen"], _LEVEL_MEMORY)
     series["swing"] = _spread(series["swing"], swing, min(series["seen"], 2 * _SPREAD_MEMORY))
     series["run"] = series["run"] + 1 if outlier else max(series["run"] - 4, 0)
-    if series["run"] <= 3 or series["seen"] < _SPREAD_MEMORY:
+    if series["run"] <= _BLIP or series["seen"] < _SPREAD_MEMORY:
         series["spread"] = _spread(series["spread"], error, min(series["seen"], _SPREAD_MEMORY))
     if outlier:
         series["run_error"] += (error - series["run_error"]) / min(series["run"], _SHIFT_MEMORY)

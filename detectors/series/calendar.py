@@ -5,14 +5,22 @@ import numpy as np
 from detectors.arrays import Array, Floats, inline
 from detectors.series.cadence import DAY, MOST_BINS, WEEK
 from detectors.series.consensus import MOST_CYCLES, Scale, consensus
-from detectors.series.stage import Record, numbers
+from detectors.series.stage import Record, clip, numbers
 
 # What is kept of each bin: the mean value, and the furthest that one lay from what was expected.
 _VALUE, _ERROR = 0, 1
 _CYCLES = MOST_CYCLES, 3  # days and weeks: enough that one incident is outvoted
 _DAILY_SLACK = 4  # bins by which a habit may be early or late, where bins are shortest
+_TREND_MEMORY, _MOST_TREND_STEP = 1024, 4.0  # bins; spreads
 
-_OPEN_BIN = np.dtype([("bin", np.int64), *numbers("count", "total", "error", "usual_value", "usual_error")])
+_OPEN_BIN = np.dtype(
+    [
+        ("bin", np.int64),
+        *numbers("count", "total", "error", "usual_value", "usual_error"),
+        # The trend: how far a bin lies above the one that is 1, 2, ... cycles older, and how many pairs have said so.
+        *((name, np.float64, (MOST_CYCLES,)) for name in ("rises", "pairs")),
+    ]
+)
 CALENDAR = [
     ("open_bins", _OPEN_BIN, (2,)),
     ("days", np.float32, (MOST_BINS[DAY], 2, _CYCLES[DAY])),
@@ -34,9 +42,11 @@ def look_up(
     if current == open_bin["bin"] and open_bin["count"]:
         return open_bin["usual_value"], open_bin["usual_error"]
     if moment["in_order"] and open_bin["count"]:
+        if season == DAY or not moment["bins"][DAY]:  # what the day leaves to the week has no trend
+            _follow_trend(table, bins, open_bin, scale.spread)
         _file(table, bins, open_bin)
-    for cycle in range(table.shape[2]):
-        past[cycle] = table[current % bins, _VALUE, cycle]
+    for age in range(table.shape[2]):
+        past[age] = _earlier(table, bins, current, age) + open_bin["rises"][age]
     value, error = consensus(past, table.shape[2], scale), _habitual_error(table, bins, current)
     if moment["in_order"]:
         open_bin["bin"], open_bin["usual_value"], open_bin["usual_error"] = current, value, error
@@ -48,6 +58,23 @@ def note(open_bin: Record, value: float, error: float) -> None:
     open_bin["count"] += 1
     open_bin["total"] += value
     open_bin["error"] = max(open_bin["error"], abs(error))
+
+
+@inline
+def _earlier(table: Array, bins: int, current: int, age: int) -> float:
+    return float(table[current % bins, _VALUE, (current // bins - 1 - age) % table.shape[2]])
+
+
+@inline
+def _follow_trend(table: Array, bins: int, open_bin: Record, spread: float) -> None:
+    rises, pairs = open_bin["rises"], open_bin["pairs"]
+    for age in range(table.shape[2]):
+        miss = open_bin["total"] / open_bin["count"] - _earlier(table, bins, open_bin["bin"], age) - rises[age]
+        if not np.isnan(miss):
+            pairs[age] += 1
+            rises[age] += clip(miss, _MOST_TREND_STEP * spread) / min(pairs[age], _TREND_MEMORY)
+        elif age and not pairs[age]:
+            rises[age] = rises[age - 1] + rises[0]
 
 
 @inline

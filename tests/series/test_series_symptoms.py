@@ -39,6 +39,18 @@ def test_a_season_that_is_not_the_calendars(watch, noise, step, period):
     assert [row for row in watch(values, step).alerted if row > 400] == [trough]
 
 
+def test_a_spike_on_a_steep_trend(watch, noise):
+    values = wave(1500, 24, 10) + np.arange(1500) + noise(1500)
+    values[1200] += 10
+    assert [row for row in watch(values, "h").alerted if row > 400] == [1200]
+
+
+def test_a_spike_at_night_that_would_pass_at_noon(watch, noise):
+    values = wave(1500, 24, 80) * (1 + noise(1500, 0.05))
+    values[1218] = 52
+    assert watch(values, "h").alerted == [1218]
+
+
 def test_a_flat_line(watch, noise):
     values = 100 + noise(1500)
     values[1200:1260] = 100
