@@ -118,5 +118,5 @@ def megabytes(pid: int | None = None, which: str = "VmHWM") -> float:
 
 def show(name: str, **figures: float) -> None:
     print(
-        f"{name:34}" + "  ".join(f"{key} {value:,.{2 * (value < 100)}f}" for key, value in figures.items()), flush=True
+        f"{name:37}" + "  ".join(f"{key} {value:,.{2 * (value < 100)}f}" for key, value in figures.items()), flush=True
     )

@@ -21,6 +21,11 @@ def record_type(groups: int) -> np.dtype[np.void]:
     ], align=True)  # fmt: skip
 
 
+def _bytes(rows: Array) -> Array:
+    """NumPy copies a record field by field, and plain bytes several times faster."""
+    return rows.view(f"V{rows.itemsize}") if rows.dtype.names else rows
+
+
 class Ledger(Stateful):
     """Events are numbered as they come, and each has a record and the features that it was scored on."""
 
@@ -85,15 +90,15 @@ class Ledger(Stateful):
         """The `records` or `features` of these events; zeros for one whose block is gone."""
         held: Array = getattr(self, part)
         if not len(numbers) or numbers.min() >= self.tail_start:
-            return held[numbers - self.tail_start]
+            return held.take(numbers - self.tail_start, axis=0)
         blocks = np.minimum((numbers - self.tail_start) // BLOCK, 0)
         found = np.zeros((len(numbers), *held.shape[1:]), held.dtype)
         for block in (np.unique(blocks) if len(blocks) > 1 else blocks).tolist():
             rows = np.flatnonzero(blocks == block)
             if not block:
-                found[rows] = held[numbers[rows] - self.tail_start]
+                _bytes(found)[rows] = _bytes(held)[numbers[rows] - self.tail_start]
             elif -block <= len(self.names) and (content := self.shelf.get(self.names[block])):
-                found[rows] = content[part][numbers[rows] % BLOCK]
+                _bytes(found)[rows] = _bytes(content[part])[numbers[rows] % BLOCK]
         return found
 
     def find(self, ids: Array) -> Ints:
