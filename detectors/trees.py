@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from detectors.arrays import Array, Floats, inline, kernel
 from detectors.state import Stateful
 
-_BLOCK = 64  # rows that descend a tree together, so that their loads overlap
+_BLOCK = 224  # rows that descend a tree together, so that their loads overlap
+_TOP, _LANES = 4, 8  # levels; and rows that one instruction compares
 
 
 class Trees(Stateful):
@@ -48,10 +49,27 @@ class Trees(Stateful):
 
 
 @inline
-def _descend(block: Array, features: Array, thresholds: Array, depth: int, nodes: NDArray[np.uint32]) -> None:
+def _by_column(block: Array) -> Array:
+    columns = np.empty((block.shape[1], len(block)), np.float32)
+    for row in range(len(block)):
+        for column in range(len(columns)):
+            columns[column, row] = block[row, column]
+    return columns
+
+
+@inline
+def _descend(
+    block: Array, columns: Array, features: Array, thresholds: Array, depth: int, nodes: NDArray[np.uint32]
+) -> None:
+    """Near the root it is quicker to show each node every row, many at an instruction, than to follow each row."""
     for row in range(len(block)):
         nodes[row] = 1
-    for _ in range(depth):
+    top = min(depth, _TOP) if len(block) >= _LANES else 0
+    for index in range(1, 1 << top):
+        node, column, threshold = np.uint32(index), features[index], thresholds[index]
+        for row in range(len(block)):
+            nodes[row] += np.uint32(nodes[row] == node) * np.uint32(node + np.uint32(columns[column, row] > threshold))
+    for _ in range(depth - top):
         for row in range(len(block)):
             node = nodes[row]
             nodes[row] = node + node + np.uint32(block[row, features[node]] > thresholds[node])
@@ -63,8 +81,9 @@ def _total(values: Array, features: Array, thresholds: Array, leaves: Array, dep
     nodes, first_leaf = np.empty(_BLOCK, np.uint32), np.uint32(leaves.shape[1])
     for start in range(0, len(values), _BLOCK):
         block, sums = values[start : start + _BLOCK], totals[start : start + _BLOCK]
+        columns = _by_column(block)
         for tree in range(len(features)):
-            _descend(block, features[tree], thresholds[tree], depth, nodes)
+            _descend(block, columns, features[tree], thresholds[tree], depth, nodes)
             for row in range(len(block)):
                 sums[row] += leaves[tree, nodes[row] - first_leaf]
     return totals
@@ -76,8 +95,9 @@ def _count(values: Array, features: Array, thresholds: Array, depth: int) -> Flo
     nodes, first_leaf = np.empty(_BLOCK, np.uint32), np.uint32(features.shape[1])
     for start in range(0, len(values), _BLOCK):
         block = values[start : start + _BLOCK]
+        columns = _by_column(block)
         for tree in range(len(features)):
-            _descend(block, features[tree], thresholds[tree], depth, nodes)
+            _descend(block, columns, features[tree], thresholds[tree], depth, nodes)
             for row in range(len(block)):
                 counts[tree, nodes[row] - first_leaf] += 1
     return counts
