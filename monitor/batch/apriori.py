@@ -4,8 +4,7 @@ The baskets that hold an itemset are the bits of one integer, so counting them i
 """
 
 import itertools
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -17,21 +16,19 @@ _MOST_ITEMSETS, _MOST_CANDIDATES, _MOST_BITS_COMPARED, _MOST_BITS_HELD = 100_000
 _MOST_RULES = 1_000_000
 
 
-def frequent_itemsets(baskets: Sequence[set[str]], least: int, longest: int | None) -> dict[Itemset, int]:
-    """Each sorted itemset that `least` baskets hold, with its count."""
-    holders: defaultdict[str, list[int]] = defaultdict(list)
-    for place, basket in enumerate(baskets):
-        for item in basket:
-            holders[item].append(place)
+def frequent_itemsets(
+    holders: dict[str, list[int]], baskets: int, least: int, longest: int | None
+) -> dict[Itemset, int]:
+    """Each sorted itemset that `least` baskets hold, with its count. `holders` has each item's baskets."""
     items = sorted(item for item, places in holders.items() if len(places) >= least)
-    _within(len(items) * len(baskets), _MOST_BITS_HELD)
-    level: dict[Itemset, int] = {(item,): _bits(holders[item], len(baskets)) for item in items}
+    _within(len(items) * baskets, _MOST_BITS_HELD)
+    level: dict[Itemset, int] = {(item,): _bits(holders[item], baskets) for item in items}
     counts: dict[Itemset, int] = {}
     while level:
         counts |= {itemset: bits.bit_count() for itemset, bits in level.items()}
         if len(next(iter(level))) == longest:
             break
-        level = _next_level(level, least, len(baskets), _MOST_ITEMSETS - len(counts))
+        level = _next_level(level, least, baskets, _MOST_ITEMSETS - len(counts))
     return counts
 
 

@@ -1,6 +1,7 @@
 """Association rules between the items of baskets."""
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from fractions import Fraction
 from typing import Any
@@ -34,12 +35,12 @@ def rules(
     """
     check(support=support, confidence=confidence, longest=longest, longest_then=longest_then)
     name, rows = _read(source, Reading(encoding, sheet))
-    baskets = [basket for row in rows if (basket := {str(item).strip() for item in row if pd.notna(item)} - {""})]
-    if not baskets:
+    holders, total = _holders(rows)
+    if not total:
         raise InputError(f"{name} has no baskets")
     # In floats, 0.7 of 10 baskets is a little more than 7.
-    total, sure = len(baskets), Fraction(str(confidence))
-    counts = apriori.frequent_itemsets(baskets, math.ceil(Fraction(str(support)) * total), longest)
+    sure = Fraction(str(confidence))
+    counts = apriori.frequent_itemsets(holders, total, math.ceil(Fraction(str(support)) * total), longest)
     kept: list[tuple[Any, ...]] = [
         (given, then, *_measures(both / total, both / counts[given], counts[then] / total))
         for given, then, both in apriori.splits(counts, longest_then)
@@ -61,6 +62,17 @@ def rules(
     )
     figures = {"baskets": total, "itemsets": itemsets, "rules": found}
     return Result(f"Rules in {name}", [finding], [], tables, figures, lambda: tables["Rules"], make_plots)
+
+
+def _holders(rows: Iterable[Iterable[Any]]) -> tuple[dict[str, list[int]], int]:
+    """The places of the baskets that hold each item, and how many baskets hold any."""
+    holders, total = defaultdict(list), 0
+    for row in rows:
+        basket = {str(item).strip() for item in row if isinstance(item, str) or pd.notna(item)} - {""}
+        for item in basket:
+            holders[item].append(total)
+        total += bool(basket)
+    return holders, total
 
 
 def _measures(support: float, confidence: float, of_then: float) -> tuple[float, ...]:

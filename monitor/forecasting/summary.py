@@ -17,7 +17,8 @@ def table(made: Forecasts, most_rows: int | None = None) -> Iterator[str]:
     frame = made.frame[:most_rows]
     columns = {"time": frame["time"].astype(str).tolist()}
     if made.columns.key:
-        columns = {"key": [printable(card_numbers.mask(str(key))) for key in frame["key"]], **columns}
+        names = {key: printable(card_numbers.mask(str(key))) for key in frame["key"].unique()}
+        columns = {"key": frame["key"].map(names).tolist(), **columns}
     texts = len(columns)
     size = float(np.median(frame["upper"] - frame["lower"])) or float(frame["forecast"].abs().max()) or 1.0
     decimals = max(2 - int(np.floor(np.log10(size))), 0)
