@@ -13,7 +13,8 @@ from pathlib import Path
 import pandas as pd
 
 import monitor
-from benchmarks.workloads import CONFIGS, blocks, json_lines, peer_rate, show, timed
+from benchmarks.peer import peer_rate
+from benchmarks.workloads import CONFIGS, blocks, json_lines, show, timed
 from tests.brokers import MockBroker
 
 _EVENTS_A_PARTITION = 40_000  # the mock keeps about 5 MiB of each

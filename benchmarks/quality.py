@@ -18,6 +18,9 @@ from monitor import forecast, replay
 
 DATA = Path(os.environ.get("MONITOR_DATA", "data"))
 SERIES = {"preset": "metrics", "fields": {"time": "timestamp", "values": ["value"]}}
+_CARD_FIELDS = {"time": "TX_DATETIME", "id": "TRANSACTION_ID", "key": "CUSTOMER_ID"}
+HANDBOOK = {"preset": "transactions", "fields": _CARD_FIELDS | {"entities": ["TERMINAL_ID"], "values": ["TX_AMOUNT"]}}
+LABELS = {"column": "TX_FRAUD", "delay": "7d"}
 
 
 def run(frame, config):
@@ -68,11 +71,9 @@ def tabular():
 def fraud(labels=True, **settings):
     """The Fraud Detection Handbook's four prequential test weeks."""
     data = pd.read_parquet(DATA / "fraud/handbook.parquet").query("TX_TIME_DAYS < 157")
-    fields = {"time": "TX_DATETIME", "id": "TRANSACTION_ID", "key": "CUSTOMER_ID"}
-    config = {"preset": "transactions", "fields": fields | {"entities": ["TERMINAL_ID"], "values": ["TX_AMOUNT"]}}
-    columns = [*fields.values(), "TERMINAL_ID", "TX_AMOUNT"]
+    config, columns = dict(HANDBOOK), [*_CARD_FIELDS.values(), "TERMINAL_ID", "TX_AMOUNT"]
     if labels:
-        config["labels"] = {"column": "TX_FRAUD", "delay": "7d"} | settings
+        config["labels"] = LABELS | settings
         columns.append("TX_FRAUD")
     score = run(data[columns], config)[0]
     day, card, truth = (data[name].to_numpy() for name in ("TX_TIME_DAYS", "CUSTOMER_ID", "TX_FRAUD"))

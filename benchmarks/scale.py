@@ -1,13 +1,19 @@
-"""Memory of a live monitor with checkpoints on, and the cost of many series. Linux only.
+"""Memory over a long stream and a long file, and the cost of many series and of half a year's labels. Linux only.
 
-python -m benchmarks.scale [million_keys] [many_series]
+MONITOR_DATA=FOLDER python -m benchmarks.scale [million_keys] [long_file] [many_series] [handbook]
 """
 
+import contextlib
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
+import pyarrow.parquet as pq
+
+from benchmarks.peer import peer_rate
+from benchmarks.quality import DATA, HANDBOOK, LABELS
 from benchmarks.workloads import CARDS, CONFIGS, blocks, json_lines, megabytes, show, start, timed
 
 _EVENTS, _KEYS = 50_000_000, 1_000_000
@@ -35,6 +41,27 @@ def million_keys(folder: Path) -> None:
     process.wait()
 
 
+def long_file(folder: Path) -> None:
+    """Each block is newest first, so that the file needs sorting."""
+    for events in (2_000_000, 20_000_000):
+        with (folder / "events.csv").open("w") as file:
+            for frame in blocks("transactions", events, 4000):
+                frame[::-1].to_csv(file, header=not file.tell(), index=False)
+        started, process, peak = time.perf_counter(), start(folder, CARDS, "replay", "events.csv"), 0.0
+        while process.poll() is None:
+            with contextlib.suppress(StopIteration):  # it has just ended
+                peak = megabytes(process.pid)
+            time.sleep(0.05)
+        assert not process.returncode
+        show(f"unsorted CSV of {events:,}", seconds=time.perf_counter() - started, peak_mb=peak)
+
+
+def handbook(folder: Path) -> None:
+    path = (DATA / "fraud/handbook.parquet").resolve()
+    seconds = min(timed(folder, HANDBOOK | {"labels": LABELS}, "replay", str(path)) for _ in range(2))
+    show("labelled handbook", seconds=seconds, peer_seconds=pq.read_metadata(path).num_rows / peer_rate())
+
+
 def many_series(folder: Path) -> None:
     limited = CONFIGS["metrics"] | {"forecasts": {"limits": [{"value": "load", "above": 1000}]}}
     for points in _POINTS:
@@ -48,6 +75,6 @@ def many_series(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("million_keys", "many_series"):
+    for name in sys.argv[1:] or ("million_keys", "long_file", "many_series", "handbook"):
         with tempfile.TemporaryDirectory() as scratch:
             globals()[name](Path(scratch))

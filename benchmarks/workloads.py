@@ -1,11 +1,10 @@
-"""Generated inputs, the loop that they are compared with, and how a result is printed."""
+"""Generated inputs, and how a process is timed and a result printed."""
 
 import json
 import os
 import subprocess
 import sys
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -68,31 +67,6 @@ def _records(numbers: Any, _: int, random: np.random.Generator) -> pd.DataFrame:
 
 def json_lines(frame: pd.DataFrame) -> bytes:
     return frame.to_json(orient="records", lines=True, date_format="iso").encode()
-
-
-def peer_rate(events: int = 30_000) -> float:
-    """Events a second of a river and scikit-learn loop with like detectors, spared its start, refits and alerts."""
-    from river import anomaly, cluster, preprocessing
-    from sklearn.ensemble import IsolationForest
-
-    lines = json_lines(next(blocks("transactions", events))).splitlines()
-    cards: Any = defaultdict(lambda: anomaly.GaussianScorer(window_size=64, grace_period=3))
-    scaler, trees, centres = preprocessing.MinMaxScaler(), anomaly.HalfSpaceTrees(seed=0), cluster.KMeans(8, seed=0)
-    forest, rows, last = IsolationForest().fit(np.random.default_rng(0).random((256, 4))), [], {}
-    started = time.perf_counter()
-    for event in map(json.loads, lines):
-        time_of, card, amount = pd.Timestamp(event["ts"]).timestamp(), event["card"], event["amount"]
-        row = {"amount": amount, "own": cards[card].score_one(None, amount), "hour": time_of % 86_400}
-        row["gap"], last[card] = time_of - last.get(card, time_of), time_of
-        cards[card].learn_one(None, amount)
-        scaler.learn_one(row)
-        row = scaler.transform_one(row)
-        trees.score_one(row)
-        trees.learn_one(row)
-        centres.learn_predict_one(row)
-        rows.append(list(row.values()))
-    forest.score_samples(np.nan_to_num(rows))
-    return events / (time.perf_counter() - started)
 
 
 def start(folder: Path, config: dict[str, Any] | None, *arguments: str, **options: Any) -> subprocess.Popen[bytes]:

@@ -33,7 +33,7 @@ class Broker:
 
     def produce(self, topic, values, keys=None, partition=-1, compression="lz4"):
         settings = {"compression.type": compression, "enable.idempotence": True, "log_level": 2}
-        settings["queue.buffering.max.messages"] = 1_000_000
+        settings["queue.buffering.max.messages"] = 10_000_000
         producer = Producer({"bootstrap.servers": self.address} | settings)
         for index, value in enumerate(values):
             producer.produce(topic, value, None if keys is None else keys[index], partition)
