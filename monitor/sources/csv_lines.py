@@ -28,7 +28,7 @@ def read_csv_lines(
             table = pa.table([pa.nulls(len(malformed), pa.string())] * len(fields), list(fields))
             blocks = iter([Records(table, np.arange(row, row + len(table)), malformed)])
         else:
-            blocks = read_csv(pa.BufferReader(b"".join(alike)), layout, fields, source, row)
+            blocks = read_csv(pa.BufferReader(b"".join(alike)), layout, fields, source, row, ends_file=False)
         for records in blocks:
             row += len(records.table)
             yield records

@@ -22,7 +22,9 @@ _Ragged = deque[tuple[int, str]]
 """Rows of another width: each one's place among all the rows, and its text."""
 
 
-def read_csv(stream: Any, layout: Layout, fields: Sequence[str], source: str, first_row: int = 0) -> Iterator[Records]:
+def read_csv(
+    stream: Any, layout: Layout, fields: Sequence[str], source: str, first_row: int = 0, *, ends_file: bool
+) -> Iterator[Records]:
     """The rows of a UTF-8 `stream` that stands after its header. One whose cells are all empty is no row."""
     places = {name: place for place, name in enumerate(layout.columns)}
     wanted = [places[name] for name in match_columns(fields, layout.columns, source)]
@@ -43,8 +45,8 @@ def read_csv(stream: Any, layout: Layout, fields: Sequence[str], source: str, fi
                 for place, text in ragged.items()
                 if kept[place]
             }
-            last = int(np.flatnonzero(kept).max(initial=0))
-            totals = not following and bool(name_as_totals(table.columns, last))
+            is_last = ends_file and not following
+            totals = is_last and bool(name_as_totals(table.columns, int(np.flatnonzero(kept).max(initial=0))))
             columns = table.select(wanted).columns
             if layout.padded_quotes:  # Arrow takes such quotes for part of the cell
                 columns = [pc.replace_substring_regex(column, '^ +"(.*)"$', r"\1") for column in columns]

@@ -71,6 +71,6 @@ class Csv(File):
     def read(self, fields: Sequence[str]) -> Iterator[Records]:
         stream = self.stored.text(self._encoding)
         stream.read(self._layout.header_bytes)
-        for records in read_csv(stream, self._layout, fields, self.name):
+        for records in read_csv(stream, self._layout, fields, self.name, ends_file=True):
             self.progress = self.stored.progress
             yield records

@@ -150,6 +150,11 @@ def test_a_bad_line_of_csv_costs_only_itself(pipe):
     assert tally.events == {"scored": 6, "invalid_utf8": 1, "unclosed_quote": 1, "too_large": 1}
 
 
+def test_a_stream_has_no_last_row_to_take_for_totals(pipe):
+    config = {"preset": "records", "fields": {"values": ["cost"]}}
+    assert pipe(config, [b"shop,cost", b"Shell,1", b"Total,2", b'"open,3', b"Aldi,4"]).events["scored"] == 3
+
+
 def test_a_write_that_landed_though_it_reported_an_error_is_no_takeover(monkeypatch):
     store = Checkpoints("state")
     with monkeypatch.context() as patch:
