@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from detectors.arrays import Ints
 from monitor.errors import InputError, did_you_mean
+from monitor.sources import limits
 
 Position = dict[str, Any]
 Locate = Callable[[int, int], Position]
@@ -21,6 +22,11 @@ _NAMES_SHOWN = 30
 class Malformed(NamedTuple):
     reason: str
     content: bytes
+
+    @classmethod
+    def of(cls, reason: str, content: bytes) -> "Malformed":
+        """Of a record that is too large, only the start is kept."""
+        return cls(reason, content[: limits.TEXT_BYTES] if reason == "too_large" else content)
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,7 @@ def read_csv_lines(
     closed = re.compile(_CLOSED_CELLS.format(re.escape(layout.delimiter)))
     for flaw, alike in groupby(lines, partial(_flaw, closed)):
         if flaw:
-            kept = limits.TEXT_BYTES if flaw == "too_large" else None
-            malformed = {place: Malformed(flaw, line.rstrip()[:kept]) for place, line in enumerate(alike)}
+            malformed = {place: Malformed.of(flaw, line.rstrip()) for place, line in enumerate(alike)}
             table = pa.table([pa.nulls(len(malformed), pa.string())] * len(fields), list(fields))
             blocks = iter([Records(table, np.arange(row, row + len(table)), malformed)])
         else:

@@ -48,8 +48,7 @@ class JsonParser:
             for row in np.flatnonzero(empty).tolist():
                 content = raw[row].as_py()
                 if reason := _flaw(content):
-                    kept = limits.TEXT_BYTES if reason == "too_large" else None
-                    malformed[row] = Malformed(reason, (content or b"")[:kept])
+                    malformed[row] = Malformed.of(reason, content or b"")
         return Records(table, offset, malformed, raw)
 
     def _cells(self, raw: pa.Array) -> pa.Table:
