@@ -18,8 +18,8 @@ class Broker:
     def __init__(self, address):
         self.address = address
 
-    def topic(self, partitions=1):
-        name = f"test-{uuid.uuid4().hex[:8]}"
+    def topic(self, partitions=1, name=None):
+        name = name or f"test-{uuid.uuid4().hex[:8]}"
         self._create(name, partitions)
         return name
 

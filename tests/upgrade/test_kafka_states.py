@@ -1,0 +1,100 @@
+"""A monitor that a release was running on Kafka goes on in this one."""
+
+import json
+import tarfile
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from monitor.labels import ledger
+from monitor.sources.kafka import confluent
+from tests.servers import http_server, wait_for
+from tests.streams import firing, json_lines
+from tests.upgrade.scenarios import BLOCK_EVENTS, SCENARIOS, Scenario, scores_by_id
+
+FIXTURES = Path(__file__).parent.parent / "fixtures/format-1"
+
+
+class Upgraded(NamedTuple):
+    scenario: Scenario
+    config: dict
+    webhook: object
+    undelivered: list
+    """Every alert from before the stop, since the webhook was down."""
+    later_alerts: list
+    """What the release itself went on to send."""
+
+    @property
+    def open_incidents(self):
+        last_alerts = {alert["incident"]: alert for alert in self.undelivered}
+        return {alert["incident"] for alert in firing(last_alerts.values())}
+
+
+@pytest.fixture(params=SCENARIOS)
+def upgraded(request, in_an_empty_folder, mock_broker, monkeypatch):
+    with tarfile.open(FIXTURES / f"{request.param}.tar.xz") as archive:
+        archive.extractall(filter="data")
+    recorded, scenario = json.loads(Path("recorded.json").read_text()), SCENARIOS[request.param]
+    monkeypatch.setattr(confluent.Reader, "cluster", lambda reader: recorded["cluster"])
+    monkeypatch.setattr(ledger, "BLOCK", BLOCK_EVENTS)
+    with http_server() as webhook:
+        config = scenario.set_up(mock_broker, webhook.url)
+        yield Upgraded(scenario, config, webhook, recorded["undelivered"], recorded["later_alerts"])
+
+
+def by_id(alerts, *keys):
+    return {alert["id"]: {key: alert[key] for key in keys} for alert in alerts}
+
+
+def test_it_goes_on_as_the_release_did(upgraded, mock_broker, catch_up, written):
+    old_checkpoints = {path: path.read_bytes() for path in Path("state").rglob("*.checkpoint")}
+    after = upgraded.scenario.after
+    upgraded.scenario.produce(mock_broker, after)
+    assert catch_up(upgraded.config).events == {"scored": len(after)}
+
+    expected = pd.read_parquet("scores.parquet")["score"]
+    pd.testing.assert_series_equal(scores_by_id("scores"), expected, rtol=1e-6, atol=1e-6)
+    identity = "incident", "status", "time", "key", "severity"
+    assert by_id(written(), *identity) == by_id(upgraded.later_alerts, *identity)
+
+    released_keys = upgraded.undelivered[0].keys()
+    assert by_id(upgraded.undelivered, *released_keys).items() <= by_id(upgraded.webhook.posts, *released_keys).items()
+    assert len(upgraded.webhook.posts) == len(upgraded.undelivered) + len(written())
+    assert upgraded.open_incidents & {alert["incident"] for alert in written() if alert["status"] == "resolved"}
+
+    assert len(set(Path("state").rglob("*.checkpoint")) - set(old_checkpoints)) >= 1
+
+
+def test_ids_and_each_keys_history_carry_over_and_no_storm_comes(upgraded, mock_broker, catch_up, written):
+    scenario, fields = upgraded.scenario, upgraded.config["fields"]
+    at_fault = {alert["key"] for alert in upgraded.undelivered if alert["incident"] in upgraded.open_incidents}
+    after, key, value = scenario.after[:400].copy(), fields["key"], fields["values"][0]
+    calm_rows = np.flatnonzero(~after[key].isin(at_fault))
+    # Where every key has an incident, the outlier comes once they have ended.
+    outlier = after.index[calm_rows[0] if len(calm_rows) else 300]
+    after.loc[outlier, value] *= 100
+    scenario.produce(mock_broker, pd.concat([scenario.before[:5], after]))
+    assert catch_up(upgraded.config).events == {"duplicate": 5, "scored": len(after)}
+
+    alerts = [alert for alert in firing(written()) if alert["kind"] == "event"]
+    (caught,) = (alert for alert in alerts if alert["event_id"] == after.loc[outlier, "id"])
+    usual = scenario.before.groupby(key)[value].median()[after.loc[outlier, key]]
+    reason = next(reason for reason in caught["reasons"] if reason["field"] == value)
+    assert reason["expected"] == pytest.approx(usual, rel=0.5)
+    assert len(alerts) <= 8
+
+
+@pytest.mark.parametrize("upgraded", ["payments", "sharded"], indirect=True)
+def test_a_report_finds_its_event_in_an_old_label_block(upgraded, mock_broker, start):
+    before = upgraded.scenario.before
+    now = before["ts"].iloc[-1]
+    reports = pd.DataFrame({"id": before["id"][:20], "fraud": 1, "at": now})
+    mock_broker.produce("reports", json_lines(reports))
+    # Dated like the last event, so that no other report falls due.
+    upgraded.scenario.produce(mock_broker, upgraded.scenario.after[:20].assign(ts=now))
+    worker = start(upgraded.config)
+    wait_for(lambda: worker.metric("monitor_reports_total", outcome="applied") >= 20)
+    assert worker.metric("monitor_open_incidents") > 0
