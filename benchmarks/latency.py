@@ -87,7 +87,7 @@ def kafka(folder: Path) -> None:
         process.wait()
     waits = [(at - sent_at[event]) * 1000 for event, at in seen_at.items() if event >= _RATE * _WARM_SECONDS]
     median, high, most = np.quantile(waits, [0.5, 0.99, 1])
-    show(f"produce to alert at {_RATE:,}/s", alerts=len(waits), median_ms=median, p99_ms=high, most_ms=most)
+    show(f"produce to alert at {_RATE:,}/s", alerts=len(waits), median_ms=median, p99_ms=high, max_ms=most)
 
 
 if __name__ == "__main__":

@@ -19,14 +19,16 @@ def card_stream(size: int, cards: int = 50_000) -> pd.DataFrame:
     random = np.random.default_rng(0)
     card = random.integers(0, cards, size)
     amount = random.lognormal(random.normal(3, 0.8, cards)[card], 0.5) * np.where(random.random(size) < 0.001, 40, 1)
-    return pd.DataFrame({
-        "id": np.arange(size),
-        "ts": pd.Timestamp("2024-01-01") + pd.to_timedelta(np.cumsum(random.integers(1, 500, size)), unit="ms"),
-        "card": np.char.add("c", card.astype(str)),
-        "merchant": np.char.add("m", random.integers(0, 2000, size).astype(str)),
-        "category": random.choice(["grocery", "fuel", "travel", "dining", "online"], size),
-        "amount": amount.round(2),
-    })  # fmt: skip
+    return pd.DataFrame(
+        {
+            "id": np.arange(size),
+            "ts": pd.Timestamp("2024-01-01") + pd.to_timedelta(np.cumsum(random.integers(1, 500, size)), unit="ms"),
+            "card": np.char.add("c", card.astype(str)),
+            "merchant": np.char.add("m", random.integers(0, 2000, size).astype(str)),
+            "category": random.choice(["grocery", "fuel", "travel", "dining", "online"], size),
+            "amount": amount.round(2),
+        }
+    )
 
 
 def peer_rate() -> float:
@@ -42,9 +44,12 @@ def peer_rate() -> float:
         now, amount = pd.Timestamp(event["ts"]).timestamp(), event["amount"]
         card, merchant = cards[event["card"]], merchants[event["merchant"]]
         features = {
-            "amount": amount, "own": card.score_one(None, amount), "merchant": amount - merchant.get(),
-            "hour": now % 86_400, "gap": now - last_seen.get(event["card"], now),
-        }  # fmt: skip
+            "amount": amount,
+            "own": card.score_one(None, amount),
+            "merchant": amount - merchant.get(),
+            "hour": now % 86_400,
+            "gap": now - last_seen.get(event["card"], now),
+        }
         card.learn_one(None, amount)
         merchant.update(amount)
         last_seen[event["card"]] = now

@@ -15,20 +15,25 @@ import pandas as pd
 CARDS: dict[str, Any] = {
     "preset": "transactions",
     "fields": {
-        "time": "ts", "id": "id", "key": "card", "entities": ["merchant"], "values": ["amount"],
+        "time": "ts",
+        "id": "id",
+        "key": "card",
+        "entities": ["merchant"],
+        "values": ["amount"],
         "categories": ["category"],
     },
-}  # fmt: skip
+}
 CONFIGS: dict[str, dict[str, Any]] = {
     "transactions": CARDS,
     "labelled": CARDS | {"labels": {"column": "fraud", "delay": "1h"}},
-    "rules": CARDS | {
+    "rules": CARDS
+    | {
         "windows": {"spent": {"by": "card", "over": "1h", "sum": "amount"}},
         "rules": [{"field": "spent", "above": 20_000}],
     },
     "metrics": {"preset": "metrics", "fields": {"time": "ts", "key": "host", "values": ["load"]}},
     "records": {"preset": "records", "fields": {"values": [*"abcdefgh"]}},
-}  # fmt: skip
+}
 _BLOCK = 500_000
 _START = pd.Timestamp("2025-01-06")
 
@@ -43,15 +48,17 @@ def blocks(workload: str, events: int, keys: int | None = None) -> Iterator[pd.D
 
 def _charges(numbers: Any, cards: int, random: np.random.Generator) -> pd.DataFrame:
     card, fraud = random.integers(cards, size=len(numbers)), random.random(len(numbers)) < 0.0005
-    return pd.DataFrame({
-        "id": numbers,
-        "ts": _START + pd.to_timedelta(numbers * 100 + random.integers(100, size=len(numbers)), unit="ms"),
-        "card": np.char.add("c", card.astype(str)),
-        "merchant": np.char.add("m", random.zipf(1.3, len(numbers)).clip(max=5000).astype(str)),
-        "category": random.choice(["grocery", "fuel", "travel", "dining", "online"], len(numbers)),
-        "amount": (random.lognormal(2 + card % 17 / 8, 0.5) * np.where(fraud, 50, 1)).round(2),
-        "fraud": fraud.astype(int),
-    })  # fmt: skip
+    return pd.DataFrame(
+        {
+            "id": numbers,
+            "ts": _START + pd.to_timedelta(numbers * 100 + random.integers(100, size=len(numbers)), unit="ms"),
+            "card": np.char.add("c", card.astype(str)),
+            "merchant": np.char.add("m", random.zipf(1.3, len(numbers)).clip(max=5000).astype(str)),
+            "category": random.choice(["grocery", "fuel", "travel", "dining", "online"], len(numbers)),
+            "amount": (random.lognormal(2 + card % 17 / 8, 0.5) * np.where(fraud, 50, 1)).round(2),
+            "fraud": fraud.astype(int),
+        }
+    )
 
 
 def _points(numbers: Any, series: int, random: np.random.Generator) -> pd.DataFrame:

@@ -1,21 +1,21 @@
 """Anomaly detectors on NumPy arrays: arrays in, scores out, with no I/O and no clock."""
 
-from detectors.arima import Arima
-from detectors.autoencoder import Autoencoder
 from detectors.calibration import Calibrator
 from detectors.contract import Detector, Fitted, Verdict
-from detectors.dbscan import Dbscan
 from detectors.ensemble import Ensemble
-from detectors.gaussian_mixture import GaussianMixture
-from detectors.half_space_trees import HalfSpaceTrees
-from detectors.isolation_forest import IsolationForest
-from detectors.kmeans import KMeans
-from detectors.local_outlier_factor import LocalOutlierFactor
-from detectors.one_class_svm import OneClassSvm
+from detectors.models.arima import Arima
+from detectors.models.autoencoder import Autoencoder
+from detectors.models.dbscan import Dbscan
+from detectors.models.gaussian_mixture import GaussianMixture
+from detectors.models.half_space_trees import HalfSpaceTrees
+from detectors.models.isolation_forest import IsolationForest
+from detectors.models.kmeans import KMeans
+from detectors.models.local_outlier_factor import LocalOutlierFactor
+from detectors.models.one_class_svm import OneClassSvm
+from detectors.models.river_adapter import River
+from detectors.models.zscore import ZScore
 from detectors.refit import Refit
-from detectors.river_adapter import River
 from detectors.series.detector import SeriesDetector
-from detectors.zscore import ZScore
 
 __all__ = [
     "Arima",

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors.arrays import Floats, inline, kernel
-from detectors.robust import spend_patience
+from detectors.numerics.robust import spend_patience
 from detectors.schedule import Recent, Schedule
 from detectors.state import Stateful
 
@@ -13,16 +13,16 @@ _FIRST_FIT = 80
 _WINDOW = 65_536
 _STEP = 0.05  # of surprise, between two knots of the curve
 _MEDIAN, _NINTH_DECILE = 6, 20  # the knots at surprise 0.3 and 1
-_LEAST_SUPPORT = 7  # scores above the last knot
+_MIN_SUPPORT = 7  # scores above the last knot
 _SLOPE_KNOTS = 30  # the line beyond the last knot has the slope of this many before it
 _OUTLIER = 4.5
 _BULK, _END_OF_BULK = 26, 42  # the knots at surprise 1.3 and 2.1
-_RUN_MEMORY, _MOST_FROM_ONE, _RUN = 6, 3.0, 1.5  # by chance, the surprises of late average 0.43
+_RUN_MEMORY, _MAX_FROM_ONE, _RUN = 6, 3.0, 1.5  # by chance, the surprises of late average 0.43
 _NEVER = 1e300
 _PATIENCE, _PATIENCE_REFILL = 500.0, 0.01
 
 
-class Reading(NamedTuple):
+class Calibrated(NamedTuple):
     """NaN for a score that is NaN, and while warming up."""
 
     surprise: Floats
@@ -48,37 +48,37 @@ class Calibrator(Stateful):
 
     learned = ("schedule", "recent", "knots", "slope", "far", "guard")
 
-    def __init__(self, least_slope: float = 0.0, smooth_tail: bool = True) -> None:
-        self.least_slope, self.smooth_tail = least_slope, smooth_tail
+    def __init__(self, min_slope: float = 0.0, smooth_tail: bool = True) -> None:
+        self.min_slope, self.smooth_tail = min_slope, smooth_tail
         self.schedule = Schedule(_FIRST_FIT, longest=_WINDOW // 2, growth=1.125)
         self.recent = Recent(_WINDOW)
         self.knots: Floats = np.empty(0)
         self.slope, self.far = 0.0, _NEVER
         self.guard = np.array([_PATIENCE, 0.0])  # the patience left, and the surprise of late
 
-    def process(self, scores: Floats) -> Reading:
+    def process(self, scores: Floats) -> Calibrated:
         """Place each score among those before it, then learn from it."""
         surprise, standing, row = np.empty(len(scores)), np.empty(len(scores)), 0
         while row < len(scores):
-            curve = self.knots, self.slope, self.least_slope, self.far
+            curve = self.knots, self.slope, self.min_slope, self.far
             row, taken, normal = _read(scores, row, self.schedule.remaining, *curve, self.guard, surprise, standing)
             self.recent.add(normal)
             if self.schedule.advance(taken):
                 self._fit()
-        return Reading(surprise, standing)
+        return Calibrated(surprise, standing)
 
     def _fit(self) -> None:
         # The first scores come from models that had seen little, so the oldest quarter is left out.
         ordered = np.sort(self.recent.last(max(_FIRST_FIT, self.recent.added * 3 // 4)))
-        levels = np.arange(0, np.log10(len(ordered) / _LEAST_SUPPORT), _STEP)
+        levels = np.arange(0, np.log10(len(ordered) / _MIN_SUPPORT), _STEP)
         self.knots = ordered[((1 - 10**-levels) * len(ordered)).astype(int)]
         span = min(_SLOPE_KNOTS, len(levels) - 1 - _MEDIAN)
         slope = float(self.knots[-1] - self.knots[-1 - span]) / (span * _STEP)
-        self.slope = max(slope, self.least_slope / 3) or float(np.ptp(ordered)) / 10 or 1e-9
+        self.slope = max(slope, self.min_slope / 3) or float(np.ptp(ordered)) / 10 or 1e-9
         # Outliers that have got into the tail make the next ones look near. The bulk below them does not.
         if self.smooth_tail and len(levels) > _END_OF_BULK:
             low, high = self.knots[[_BULK, _END_OF_BULK]].tolist()
-            bulk_slope = max((high - low) / ((_END_OF_BULK - _BULK) * _STEP), self.least_slope)
+            bulk_slope = max((high - low) / ((_END_OF_BULK - _BULK) * _STEP), self.min_slope)
             self.far = high + bulk_slope * (_OUTLIER - _END_OF_BULK * _STEP) if high > low else _NEVER
 
 
@@ -94,14 +94,22 @@ def _level(score: float, knots: Floats, slope: float) -> float:
 
 @kernel
 def _read(
-    scores: Floats, start: int, most: int, knots: Floats, slope: float, least_slope: float, far: float, guard: Floats,
-    surprise: Floats, standing: Floats,
-) -> tuple[int, int, Floats]:  # fmt: skip
+    scores: Floats,
+    start: int,
+    most: int,
+    knots: Floats,
+    slope: float,
+    min_slope: float,
+    far: float,
+    guard: Floats,
+    surprise: Floats,
+    standing: Floats,
+) -> tuple[int, int, Floats]:
     """Read at `most` so many scores from `start` on. Returns the next row, how many, and those to learn from."""
-    normal, taken, count, unit = np.empty(min(most, len(scores))), 0, 0, max(slope, least_slope)
+    normal, taken, count, unit = np.empty(min(most, len(scores))), 0, 0, max(slope, min_slope)
     # Where nine scores in ten are ties, the tail has to give the unit.
     if len(knots) and knots[_NINTH_DECILE] > knots[_MEDIAN]:
-        unit = max(knots[_NINTH_DECILE] - knots[_MEDIAN], least_slope / 4)
+        unit = max(knots[_NINTH_DECILE] - knots[_MEDIAN], min_slope / 4)
     for row in range(start, len(scores)):
         if taken == most:
             return row, taken, normal[:count]
@@ -111,9 +119,9 @@ def _read(
             continue
         if len(knots):
             level = _level(score, knots, slope)
-            surprise[row] = min(level, score / least_slope) if least_slope else level
+            surprise[row] = min(level, score / min_slope) if min_slope else level
             standing[row] = max(score - knots[_MEDIAN], 0.0) / unit
-            guard[1] += (min(surprise[row], _MOST_FROM_ONE) - guard[1]) / _RUN_MEMORY
+            guard[1] += (min(surprise[row], _MAX_FROM_ONE) - guard[1]) / _RUN_MEMORY
             outlier = surprise[row] > _OUTLIER or score > far or min(guard[1], surprise[row]) > _RUN
             guard[0], held = spend_patience(guard[0], outlier, _PATIENCE_REFILL, _PATIENCE)
         normal[count] = score

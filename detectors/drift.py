@@ -8,7 +8,7 @@ from detectors.arrays import Floats
 from detectors.state import State, Stateful
 
 _BLOCK = 64
-_LEAST_SHIFT = 1.0  # deviations of single scores; ADWIN alone would in time find any shift, however harmless
+_MIN_SHIFT = 1.0  # deviations of single scores; ADWIN alone would in time find any shift, however harmless
 _CLIP = 4.0
 
 
@@ -47,7 +47,7 @@ class Drift(Stateful):
         for block, mean in enumerate(shifts.reshape(-1, _BLOCK).mean(axis=1).tolist(), start=1):
             self.means.append(mean)
             adwin.update(mean * _BLOCK**0.5)
-            if adwin.drift_detected and abs(mean) > _LEAST_SHIFT:
+            if adwin.drift_detected and abs(mean) > _MIN_SHIFT:
                 self.unfinished = np.empty(0)
                 return block * _BLOCK - carried
         return None

@@ -7,18 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors.arrays import Floats, kernel
-from detectors.calibration import Calibrator, Reading
+from detectors.calibration import Calibrated, Calibrator
 from detectors.contract import Detector, Rows, Times, Verdict, checked
 from detectors.series.detector import Diagnosis, SeriesDetector
 from detectors.state import Stateful
 
-_LEAST_SLOPE = 0.25  # of log(1 + deviations) a unit of surprise: one in a thousand takes over one deviation
+_MIN_SLOPE = 0.25  # of log(1 + deviations) a unit of surprise: one in a thousand takes over one deviation
 _PARALLEL_ROWS = 4096  # smaller batches are done before a thread would have started
-_SAY, _MOST_SAY = 0.15, 0.3  # the others' share in a led score, and the most surprise that they add or take
+_SAY, _MAX_SAY = 0.15, 0.3  # the others' share in a led score, and the most surprise that they add or take
 _AGREEING = 1.0  # they know less than the leader, so this much less surprise counts as the same
 
 
-class Judgement(NamedTuple):
+class EnsembleOutput(NamedTuple):
     surprise: Floats
     surprises: dict[str, Floats]
     """Each detector's own."""
@@ -43,21 +43,21 @@ class Ensemble(Stateful):
     def __init__(self, detectors: Mapping[str, Detector]) -> None:
         self.detectors = dict(detectors)
         self.calibrators = {
-            name: Calibrator(_LEAST_SLOPE * each.in_deviations)
+            name: Calibrator(_MIN_SLOPE * each.in_deviations)
             for name, each in detectors.items()
             if not isinstance(each, SeriesDetector)
         }
-        self.combined = Calibrator(_LEAST_SLOPE)
+        self.combined = Calibrator(_MIN_SLOPE)
 
-    def judge(self, by_key: Rows, whole: Floats, times: Times | None = None) -> Judgement:
+    def judge(self, by_key: Rows, whole: Floats, times: Times | None = None) -> EnsembleOutput:
         """Judge the next events, given as `by_key` to per-key detectors and as `whole` to the others."""
         keyed, unkeyed, diagnoses = checked(*by_key), checked(whole), {}
 
-        def run(name: str) -> tuple[Verdict, Reading]:
+        def run(name: str) -> tuple[Verdict, Calibrated]:
             detector = self.detectors[name]
             if isinstance(detector, SeriesDetector):
                 verdict, diagnoses[name] = detector.diagnose(keyed[0], times)
-                return verdict, Reading(verdict.score, verdict.score)
+                return verdict, Calibrated(verdict.score, verdict.score)
             verdict = detector.judge(*(keyed if detector.per_key else unkeyed))
             return verdict, self.calibrators[name].process(_logarithms(verdict.score))
 
@@ -71,14 +71,14 @@ class Ensemble(Stateful):
             surprise = _led(np.max([results[name][0].score for name in diagnoses], axis=0), readings)
         else:
             surprise = self._combine(readings) if readings else np.full(len(by_key.values), np.nan)
-        return Judgement(
+        return EnsembleOutput(
             surprise,
             {name: reading.surprise for name, (_, reading) in results.items()},
             {name: verdict for name, (verdict, _) in results.items()},
             {name: diagnoses[name] for name in results if name in diagnoses},
         )
 
-    def _combine(self, readings: list[Reading]) -> Floats:
+    def _combine(self, readings: list[Calibrated]) -> Floats:
         if len(readings) == 1:
             return readings[0].surprise
         standing, total = _pool(np.array(readings))
@@ -86,11 +86,11 @@ class Ensemble(Stateful):
         return np.minimum(self.combined.process(standing).surprise, total)
 
 
-def _led(lead: Floats, others: list[Reading]) -> Floats:
+def _led(lead: Floats, others: list[Calibrated]) -> Floats:
     if not others:
         return lead
     vote = np.fmax.reduce([other.surprise for other in others]) + np.minimum(lead, _AGREEING) - lead
-    return np.asarray(lead + np.clip(_SAY * np.nan_to_num(vote), -_MOST_SAY, _MOST_SAY))
+    return np.asarray(lead + np.clip(_SAY * np.nan_to_num(vote), -_MAX_SAY, _MAX_SAY))
 
 
 @kernel

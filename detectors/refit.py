@@ -11,7 +11,7 @@ import numpy as np
 from detectors.arrays import Floats
 from detectors.contract import WARM_UP, Detector, Fitted, Rows, Verdict, at_least
 from detectors.drift import Drift
-from detectors.scaler import Scaler
+from detectors.numerics.scaler import Scaler
 from detectors.schedule import Recent, Schedule
 from detectors.state import State
 
@@ -43,8 +43,17 @@ class Refit(Detector):
     """
 
     learned = (
-        "columns", "schedule", "recent", "drift", "fallback", "model", "has_model", "training", "lag", "tally",
-    )  # fmt: skip
+        "columns",
+        "schedule",
+        "recent",
+        "drift",
+        "fallback",
+        "model",
+        "has_model",
+        "training",
+        "lag",
+        "tally",
+    )
 
     def __init__(self, new_model: Callable[[], Fitted], *, window: int, every: int) -> None:
         at_least(2, window=window)

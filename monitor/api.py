@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 
 from monitor.alerts.alert import Alert
-from monitor.backtest.recorder import Backtest
 from monitor.config.load import ConfigLike, load_config
 from monitor.config.schema import Config
 from monitor.decode.decoder import Decoder
+from monitor.decode.inference.guess import infer
 from monitor.decode.set_aside import SetAside
 from monitor.errors import InputError
-from monitor.infer.guess import infer
-from monitor.labels.reports import ReportDecoder, filed_reports, joined
-from monitor.pipeline import Outcome, Pipeline
-from monitor.replays.runner import Order, run_replay
+from monitor.fraud.labels.reports import ReportDecoder, filed_reports, joined
+from monitor.pipeline.pipeline import BatchResult, Pipeline
+from monitor.runtime.backtest.recorder import Backtest
+from monitor.runtime.replay.runner import Order, run_replay
 from monitor.sources.opening import Source, open_source
-from monitor.sources.reading import Reading
+from monitor.sources.options import ReadOptions
 from monitor.sources.tables import TableLike, TableSource
 
 
@@ -27,7 +27,7 @@ class Result:
 
     def __init__(
         self,
-        outcomes: Sequence[Outcome],
+        outcomes: Sequence[BatchResult],
         config: Config,
         sorted_by_time: bool = False,
         backtest: Backtest | None = None,
@@ -93,16 +93,16 @@ def replay(
     decimal: str | None = None,
 ) -> Result:
     """Run history through the live pipeline. With no config, one is inferred: see `Result.config`."""
-    history = open_source(source, Reading(encoding, sheet, time_format, decimal))
+    history = open_source(source, ReadOptions(encoding, sheet, time_format, decimal))
     settings = load_config(infer(history).config if config is None else config)
     outcomes = _Outcomes()
     replayed = run_replay(history, settings, [outcomes], order, batch_size)
     return Result(outcomes, settings, replayed.by_time, replayed.backtest)
 
 
-class _Outcomes(list[Outcome]):
+class _Outcomes(list[BatchResult]):
     def begin(self, by_time: bool) -> None:
         self.clear()
 
-    def record(self, outcome: Outcome) -> None:
-        self.append(Outcome(outcome.scores, outcome.alerts, outcome.set_aside))  # the input need not stay in memory
+    def record(self, outcome: BatchResult) -> None:
+        self.append(BatchResult(outcome.scores, outcome.alerts, outcome.set_aside))  # the input need not stay in memory

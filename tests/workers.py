@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from monitor.config.load import load_config
-from monitor.live.run import run_live
-from monitor.live.worker import Orders
+from monitor.runtime.live.run import run_live
+from monitor.runtime.live.worker import RunOptions
 from tests.brokers import Broker, MockBroker
 from tests.servers import free_address, metric, wait_for
 
@@ -42,7 +42,7 @@ class Worker:
 
     def __init__(self, config, **orders):
         self.address = free_address()
-        self.orders = Orders(threading.Event(), **orders)
+        self.orders = RunOptions(threading.Event(), **orders)
         settings = load_config(LIVE | {"metrics": {"listen": self.address}} | config)
         self.future = ThreadPoolExecutor(1).submit(run_live, settings, self.orders)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from detectors.arrays import Floats
-from detectors.robust import NORMAL_95
+from detectors.numerics.robust import NORMAL_95
 
 COVERAGE = 0.95
 _NORMAL_OVER_MEAN = 2.46  # the same reach, in mean absolute errors

@@ -8,11 +8,11 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from detectors import arima_fit
-from detectors.arima_filter import Recursion, one_step_errors
-from detectors.arima_fit import Factors
 from detectors.arrays import Floats
-from detectors.smooth import clipped
+from detectors.forecast import arima_fit
+from detectors.forecast.arima_filter import Recursion, one_step_errors
+from detectors.forecast.arima_fit import Factors
+from detectors.numerics.smooth import clipped
 
 Season = tuple[int, int, int, int]
 

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.signal import lfilter
 from statsmodels.tsa.statespace.sarimax import SARIMAX  # type: ignore[import-untyped]
 
-from detectors import arima_fit
-from detectors.arima_fit import AR, DIFFERENCE, MA, Factors
 from detectors.arrays import Floats
+from detectors.forecast import arima_fit
+from detectors.forecast.arima_fit import AR, DIFFERENCE, MA, Factors
 
 LONGEST_PERIOD = 60  # the likelihood's cost grows with the cube of the period
 
@@ -36,9 +36,11 @@ def refine(steps: Floats, factors: Factors, coefficients: Floats) -> None:
     with warnings.catch_warnings(action="ignore"):
         try:
             model = SARIMAX(
-                steps / steps.std(), order=(p, 0, q), seasonal_order=(seasonal_p, 0, seasonal_q, season),
+                steps / steps.std(),
+                order=(p, 0, q),
+                seasonal_order=(seasonal_p, 0, seasonal_q, season),
                 concentrate_scale=True,
-            )  # fmt: skip
+            )
             found = model.fit(signs * coefficients[chosen], disp=False, return_params=True)
         except (ValueError, np.linalg.LinAlgError):
             return

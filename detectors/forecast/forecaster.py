@@ -7,25 +7,25 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from detectors.arima_filter import Recursion, error_growth, one_step_errors, run
 from detectors.arrays import Floats, Ints
 from detectors.contract import LARGEST_VALUE, at_least
 from detectors.forecast import prepare
+from detectors.forecast.arima_filter import Recursion, error_growth, one_step_errors, run
 from detectors.forecast.band import half_widths
 from detectors.forecast.candidates import candidates
 from detectors.forecast.departure import WATCHED
 from detectors.forecast.plan import FORM, Plan, member, project
-from detectors.robust import ROUNDING
-from detectors.seasons import find_periods
+from detectors.numerics.robust import ROUNDING
+from detectors.numerics.seasons import find_periods
 
-FEWEST_POINTS, MOST_POINTS = 3, 50_000
+FEWEST_POINTS, MAX_POINTS = 3, 50_000
 LEAN_PROFILE = 768  # room for a day and a week of quarter hours
 
 _ENOUGH_POINTS, _ENOUGH_CYCLES = 3000, 5
 _HANDFUL = 10
 _ORIGINS = 40
 _LEAN_PERIOD = 52
-_LEAST_SHARE = 0.03
+_MIN_SHARE = 0.03
 
 
 class Forecast(NamedTuple):
@@ -56,7 +56,7 @@ def forecast(values: ArrayLike, horizon: int, hints: Sequence[int] = (), exact: 
         raise ValueError(f"a forecast needs a vector with at least {FEWEST_POINTS} values")
     negative, last = bool(series[known].min() < 0), known[-1]
     longest = max((hint for hint in hints if 2 * hint <= len(series)), default=0)
-    wanted = min(max(_ENOUGH_POINTS, _ENOUGH_CYCLES * longest, _ENOUGH_CYCLES * horizon), MOST_POINTS)
+    wanted = min(max(_ENOUGH_POINTS, _ENOUGH_CYCLES * longest, _ENOUGH_CYCLES * horizon), MAX_POINTS)
     first = known[min(np.searchsorted(known, last - wanted), len(known) - FEWEST_POINTS)]
     history, result = series[first : last + 1], np.zeros((3, horizon + len(series) - 1 - last))
     plan, models = learn(history, result.shape[1], hints, negative, exact)
@@ -147,5 +147,5 @@ def _shares(errors: Floats, trials: float) -> Floats:
     """The smaller a model's held-out errors, the larger its share; the more horizons were held out, the more so."""
     losses = np.abs(errors[:, ~np.isnan(errors[0])]).sum(axis=1) + 1e-300
     shares = (losses.min() / losses) ** min(max(2.5 * math.sqrt(trials), 1), 10)
-    shares[shares < _LEAST_SHARE * shares.sum()] = 0
+    shares[shares < _MIN_SHARE * shares.sum()] = 0
     return np.asarray(shares / shares.sum())

@@ -9,10 +9,10 @@ from detectors.arrays import Array, Bools, Floats, Ints, kernel
 from detectors.contract import at_least, checked
 from detectors.forecast.departure import WATCHED
 from detectors.forecast.forecaster import LEAN_PROFILE, learn
-from detectors.forecast.plan import FORM, MEMBER, MOST_MEMBERS, Plan, project
+from detectors.forecast.plan import FORM, MAX_MEMBERS, MEMBER, Plan, project
 from detectors.forecast.steps import calendar_periods
 from detectors.forecast.track import GAPS, TRACK, latest, place, restart
-from detectors.series_arrays import Parts, no_series, with_room
+from detectors.numerics.series_arrays import Parts, no_series, with_room
 from detectors.state import Stateful
 
 HISTORY = 2048  # steps
@@ -53,10 +53,16 @@ class Outlook(Stateful):
         at_least(1, horizon=horizon, every=every)
         self.horizon, self.every = horizon, every
         self.series = no_series(
-            track=(TRACK, ()), fits=(_FITS, ()), gaps=(np.int64, (GAPS,)), ring=(float, (HISTORY,)),
-            form=(FORM, (1,)), members=(MEMBER, (MOST_MEMBERS,)), profile=(float, (LEAN_PROFILE,)),
-            widths=(float, (horizon,)), usual=(float, (WATCHED,)),
-        )  # fmt: skip
+            track=(TRACK, ()),
+            fits=(_FITS, ()),
+            gaps=(np.int64, (GAPS,)),
+            ring=(float, (HISTORY,)),
+            form=(FORM, (1,)),
+            members=(MEMBER, (MAX_MEMBERS,)),
+            profile=(float, (LEAN_PROFILE,)),
+            widths=(float, (horizon,)),
+            usual=(float, (WATCHED,)),
+        )
 
     def process(
         self, values: ArrayLike, keys: ArrayLike | None = None, fresh: ArrayLike | None = None, *, times: ArrayLike
@@ -104,10 +110,26 @@ class Outlook(Stateful):
 
 @kernel
 def _advance(
-    values: Floats, keys: Ints, fresh: Bools, times: Ints, every: int, made: Ints, bands: Floats,
-    start: int, count: int, resumed: bool, track: Array, fits: Array, gaps: Ints, ring: Floats,
-    form: Array, members: Array, profile: Floats, widths: Floats, usual: Floats,
-) -> tuple[int, int]:  # fmt: skip
+    values: Floats,
+    keys: Ints,
+    fresh: Bools,
+    times: Ints,
+    every: int,
+    made: Ints,
+    bands: Floats,
+    start: int,
+    count: int,
+    resumed: bool,
+    track: Array,
+    fits: Array,
+    gaps: Ints,
+    ring: Floats,
+    form: Array,
+    members: Array,
+    profile: Floats,
+    widths: Floats,
+    usual: Floats,
+) -> tuple[int, int]:
     """Go on from cell `start` to one whose series needs a fit, or to the end. Returns it, and the forecasts so far."""
     for cell in range(start, values.size):
         row, column = divmod(cell, values.shape[1])

@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.arima_filter import Recursion, run
 from detectors.arrays import Array, Floats, inline, kernel
+from detectors.forecast.arima_filter import Recursion, run
 from detectors.forecast.departure import WATCHED, ramp
 from detectors.forecast.prepare import drop_spikes, restored, transformed
 
-MOST_MEMBERS, _MOST_TERMS = 8, 24
+MAX_MEMBERS, _MAX_TERMS = 8, 24
 MEMBER = np.dtype(
     [
         *((name, "f8") for name in ("share", "constant")),
         *((name, "i8") for name in ("adjusted", "levels", "terms")),
-        ("lags", "i8", (_MOST_TERMS,)),
-        ("weights", "f8", (_MOST_TERMS,)),
+        ("lags", "i8", (_MAX_TERMS,)),
+        ("weights", "f8", (_MAX_TERMS,)),
     ]
 )
 """A `Recursion` and its share of the forecast. An `adjusted` one runs on the series less its seasonal profile."""

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from detectors.arrays import Floats, inline, kernel
-from detectors.smooth import centre, clipped, detrended, phase_means
+from detectors.numerics.smooth import centre, clipped, detrended, phase_means
 
 _KNEES = (1, 1 / 4, 1 / 50)  # times the median
 _CYCLES = 12  # of the longest season
-_MOST_ZEROS = 1 / 3
+_MAX_ZEROS = 1 / 3
 _SPIKE = 8.0  # times the step that nine in ten stay within
 _LONGEST_SPIKE = 2
 
@@ -33,7 +33,7 @@ def transform(values: Floats, anchor: float, knee: float) -> Floats:
 def choose_knee(values: Floats, period: int) -> float:
     """The transform under which the series' changes are likeliest, as Box and Cox choose theirs."""
     known = values[~np.isnan(values)]
-    if known.min() < 0 or np.mean(known == 0) > _MOST_ZEROS or len(known) < period + 4:
+    if known.min() < 0 or np.mean(known == 0) > _MAX_ZEROS or len(known) < period + 4:
         return 0.0
     middle = float(np.sort(known)[len(known) // 2])
     # Zeros would make an ever lower knee ever likelier.

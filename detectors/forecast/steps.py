@@ -10,9 +10,14 @@ WEEK, YEAR = 7 * DAY, 31_556_952 * SECOND
 
 _SIXTIETHS = np.array([1, 2, 3, 5, 10, 15, 20, 30])
 _ROUND = np.concatenate(
-    (np.outer([1000, 10_000], [1, 2, 5, 10, 25, 50]).ravel(), _SIXTIETHS * SECOND, _SIXTIETHS * 60 * SECOND,
-     np.array([1, 2, 3, 4, 6, 8, 12]) * HOUR, [DAY, WEEK]),
-)  # fmt: skip
+    (
+        np.outer([1000, 10_000], [1, 2, 5, 10, 25, 50]).ravel(),
+        _SIXTIETHS * SECOND,
+        _SIXTIETHS * 60 * SECOND,
+        np.array([1, 2, 3, 4, 6, 8, 12]) * HOUR,
+        [DAY, WEEK],
+    ),
+)
 _JITTER = 0.03
 
 

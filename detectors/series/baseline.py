@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from detectors import robust, windows
 from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
+from detectors.numerics import robust, windows
 from detectors.series import calendar, cycle, loudness
 from detectors.series.cadence import DAY, WEEK
-from detectors.series.consensus import MOST_CYCLES, Scale
+from detectors.series.consensus import MAX_CYCLES, Scale
 from detectors.series.stage import Cells, Record, Stage, clear, clip, numbers
 
 _OWN, _NONE = 2, 3  # the seasons, after DAY and WEEK
@@ -68,7 +68,7 @@ def _fit(
     values: Floats, moments: Array, keys: Ints, restart: Bools, in_order: Bools, records: Array, start: int, fits: Array
 ) -> int:
     """Fit from cell `start` on. Stops at a cell whose series is due a search for its period; -1 at the end."""
-    usual, past = np.zeros(4), np.empty(MOST_CYCLES)
+    usual, past = np.zeros(4), np.empty(MAX_CYCLES)
     for cell in range(start, values.size):
         row, column = divmod(cell, values.shape[1])
         if restart[row, column]:

@@ -7,7 +7,7 @@ from detectors.contract import Rows, Times
 from detectors.series.stage import Record, Stage, clear
 
 DAY, WEEK = 0, 1
-MOST_BINS = (288, 336)  # five minutes and half an hour
+MAX_BINS = (288, 336)  # five minutes and half an hour
 _LENGTHS = (86_400_000_000, 7 * 86_400_000_000)
 
 _GAPS = 7  # whose median is the step
@@ -15,7 +15,7 @@ _LEAP = 64  # steps ahead; a time beyond is believed only once the next agrees
 _JITTER = 2  # steps behind that still count as in order
 _SET_BACK = 8  # late points in a row, after which it is the clock that was wrong
 _OTHER_STEP = 3.0  # a gap this many times longer or shorter speaks for another step
-_LEAST_DOUBT, _MOST_DOUBT = 32, 2048
+_MIN_DOUBT, _MAX_DOUBT = 32, 2048
 
 MOMENT = np.dtype(
     [
@@ -50,7 +50,7 @@ class Cadence(Stage):
 def _place(keys: Ints, fresh: Bools, usable: Bools, times: Ints, wall: Ints, records: Array, moments: Array) -> None:
     for row in range(len(keys)):
         clock, moment = records[keys[row], 0], moments[row]
-        if fresh[row] or clock["doubt"] > min(max(clock["seen"] // 2, _LEAST_DOUBT), _MOST_DOUBT):
+        if fresh[row] or clock["doubt"] > min(max(clock["seen"] // 2, _MIN_DOUBT), _MAX_DOUBT):
             clear(records, keys[row], 0)
             moment["restart"] = True
         if not usable[row]:
@@ -117,6 +117,6 @@ def _adopt(clock: Record, step: int, wall: int) -> None:
     clock["step"] = step
     for season in (DAY, WEEK):
         steps = round(_LENGTHS[season] / step)
-        clock["bins"][season] = min(steps, MOST_BINS[season]) if steps > 2 else 0
+        clock["bins"][season] = min(steps, MAX_BINS[season]) if steps > 2 else 0
         width = _LENGTHS[season] // max(steps, 1)
         clock["origin"][season] = wall % max(width, 1) - width // 2

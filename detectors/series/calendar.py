@@ -3,28 +3,28 @@
 import numpy as np
 
 from detectors.arrays import Array, Floats, inline
-from detectors.series.cadence import DAY, MOST_BINS, WEEK
-from detectors.series.consensus import MOST_CYCLES, Scale, consensus
+from detectors.series.cadence import DAY, MAX_BINS, WEEK
+from detectors.series.consensus import MAX_CYCLES, Scale, consensus
 from detectors.series.stage import Record, clip, numbers
 
 # What is kept of each bin: the mean value, and the furthest that one lay from what was expected.
 _VALUE, _ERROR = 0, 1
-_CYCLES = MOST_CYCLES, 3  # days and weeks: enough that one incident is outvoted
+_CYCLES = MAX_CYCLES, 3  # days and weeks: enough that one incident is outvoted
 _DAILY_SLACK = 4  # bins by which a habit may be early or late, where bins are shortest
-_TREND_MEMORY, _MOST_TREND_STEP = 1024, 4.0  # bins; spreads
+_TREND_MEMORY, _MAX_TREND_STEP = 1024, 4.0  # bins; spreads
 
 _OPEN_BIN = np.dtype(
     [
         ("bin", np.int64),
         *numbers("count", "total", "error", "usual_value", "usual_error"),
         # The trend: how far a bin lies above the one that is 1, 2, ... cycles older, and how many pairs have said so.
-        *((name, np.float64, (MOST_CYCLES,)) for name in ("rises", "pairs")),
+        *((name, np.float64, (MAX_CYCLES,)) for name in ("rises", "pairs")),
     ]
 )
 CALENDAR = [
     ("open_bins", _OPEN_BIN, (2,)),
-    ("days", np.float32, (MOST_BINS[DAY], 2, _CYCLES[DAY])),
-    ("weeks", np.float32, (MOST_BINS[WEEK], 2, _CYCLES[WEEK])),
+    ("days", np.float32, (MAX_BINS[DAY], 2, _CYCLES[DAY])),
+    ("weeks", np.float32, (MAX_BINS[WEEK], 2, _CYCLES[WEEK])),
 ]
 
 
@@ -72,7 +72,7 @@ def _follow_trend(table: Array, bins: int, open_bin: Record, spread: float) -> N
         miss = open_bin["total"] / open_bin["count"] - _earlier(table, bins, open_bin["bin"], age) - rises[age]
         if not np.isnan(miss):
             pairs[age] += 1
-            rises[age] += clip(miss, _MOST_TREND_STEP * spread) / min(pairs[age], _TREND_MEMORY)
+            rises[age] += clip(miss, _MAX_TREND_STEP * spread) / min(pairs[age], _TREND_MEMORY)
         elif age and not pairs[age]:
             rises[age] = rises[age - 1] + rises[0]
 
@@ -88,7 +88,7 @@ def _file(table: Array, bins: int, open_bin: Record) -> None:
 @inline
 def _habitual_error(table: Array, bins: int, current: int) -> float:
     """The largest error that most cycles, and at least two, had near this time."""
-    slack = _DAILY_SLACK if bins == MOST_BINS[DAY] else 1 if bins > 12 else 0
+    slack = _DAILY_SLACK if bins == MAX_BINS[DAY] else 1 if bins > 12 else 0
     first = (current - slack) % bins
     count, highest, second, third = 0, -1.0, -1.0, -1.0
     for cycle in range(table.shape[2]):

@@ -7,7 +7,7 @@ import numpy as np
 from detectors.arrays import Floats, inline
 from detectors.series.stage import clip
 
-MOST_CYCLES = 5
+MAX_CYCLES = 5
 _AGREEMENT = 2.0  # spreads from the median
 _ORDINARY = 3.0  # swings from the level
 

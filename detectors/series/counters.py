@@ -5,7 +5,7 @@ import numpy as np
 from detectors.arrays import Array, Bools, Floats, Ints, in_place
 from detectors.series.stage import Cells, Stage, clear, numbers
 
-_LEAST_RISES = 12
+_MIN_RISES = 12
 _BECOMES, _STAYS = 8, 4  # rises for each drop
 _MEMORY = 1024
 
@@ -45,7 +45,7 @@ def _rates(
             if series["rises"] + series["drops"] > _MEMORY:
                 series["rises"] /= 2
                 series["drops"] /= 2
-            needed = _STAYS * series["drops"] if series["counts"] else _LEAST_RISES + _BECOMES * series["drops"]
+            needed = _STAYS * series["drops"] if series["counts"] else _MIN_RISES + _BECOMES * series["drops"]
             counts = series["rises"] >= needed
             restart[row, column] |= counts != series["counts"]
             if counts:

@@ -3,12 +3,12 @@
 import numpy as np
 
 from detectors.arrays import Floats, inline
-from detectors.seasons import NO_HINTS, find_periods
-from detectors.series.consensus import MOST_CYCLES, Scale, consensus
+from detectors.numerics.seasons import NO_HINTS, find_periods
+from detectors.series.consensus import MAX_CYCLES, Scale, consensus
 from detectors.series.stage import Record
 
 _HISTORY = 1024  # steps; a period is found once three cycles fit in it
-_FIRST_SEARCH, _MOST_BETWEEN_SEARCHES = 80, 4096
+_FIRST_SEARCH, _MAX_BETWEEN_SEARCHES = 80, 4096
 _BLUR = 0.02
 
 CYCLE = [
@@ -28,10 +28,10 @@ def usual(series: Record, tick: int, scale: Scale, past: Floats) -> float:
     """The value at this phase of the last cycles, or NaN. `past` is room for them."""
     if not series["period"]:
         return np.nan
-    for cycle in range(MOST_CYCLES):
+    for cycle in range(MAX_CYCLES):
         then = tick - (cycle + 1) * series["period"]
         past[cycle] = series["history"][then % _HISTORY] if 0 <= series["tick"] - then < _HISTORY else np.nan
-    return consensus(past, MOST_CYCLES, scale)
+    return consensus(past, MAX_CYCLES, scale)
 
 
 @inline
@@ -44,7 +44,7 @@ def note(series: Record, tick: int, value: float) -> None:
 def search(series: Record, day: float) -> bool:
     """Look for the period, set when to look next, and tell whether it changed. A `day` has so many steps."""
     seen, tick = int(series["seen"]), int(series["tick"])
-    series["search_at"] = seen + min(seen * 2 // 3, _MOST_BETWEEN_SEARCHES)
+    series["search_at"] = seen + min(seen * 2 // 3, _MAX_BETWEEN_SEARCHES)
     ticks = np.arange(max(int(series["first_tick"]), tick - _HISTORY) + 1, tick + 1)
     if len(ticks) < _FIRST_SEARCH // 2:
         return False

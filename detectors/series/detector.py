@@ -6,7 +6,7 @@ import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
 from detectors.contract import Detector, Rows, Times, Verdict
-from detectors.robust import deviation as deviation_from
+from detectors.numerics.robust import deviation as deviation_from
 from detectors.series.baseline import Baseline
 from detectors.series.cadence import Cadence
 from detectors.series.counters import Counters
@@ -102,9 +102,19 @@ class SeriesDetector(Detector):
 
 @kernel
 def _conclude(
-    values: Floats, keys: Ints, fresh: Bools, usable: Bools, seen: Ints, rates: Floats, spans: Floats, fits: Array,
-    strengths: Floats, strongest: Floats, expected: Floats, deviation: Floats,
-) -> None:  # fmt: skip
+    values: Floats,
+    keys: Ints,
+    fresh: Bools,
+    usable: Bools,
+    seen: Ints,
+    rates: Floats,
+    spans: Floats,
+    fits: Array,
+    strengths: Floats,
+    strongest: Floats,
+    expected: Floats,
+    deviation: Floats,
+) -> None:
     for row in range(len(values)):
         seen[keys[row]] = usable[row] + (0 if fresh[row] else seen[keys[row]])
         if not usable[row] or seen[keys[row]] <= _WARM_UP:

@@ -40,9 +40,17 @@ class Joint(Stateful):
 
 @kernel
 def _measure(
-    fits: Array, keys: Ints, restart: Bools, in_order: Bools, seen: Ints, runs: Ints, leans: Floats, matrices: Floats,
-    measures: Floats, misses: Floats,
-) -> None:  # fmt: skip
+    fits: Array,
+    keys: Ints,
+    restart: Bools,
+    in_order: Bools,
+    seen: Ints,
+    runs: Ints,
+    leans: Floats,
+    matrices: Floats,
+    measures: Floats,
+    misses: Floats,
+) -> None:
     columns = fits.shape[1]
     errors = np.empty(columns)
     for row in range(len(fits)):

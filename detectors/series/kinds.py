@@ -9,7 +9,7 @@ SPIKE, JUMP, FLAT, SURGE, SHIFT, RESTLESS, APART, SHAPE, DRIFT, REGIME, STAYS_AP
 # chance: about the most that plain noise reaches; for a spike, a shape and a regime, in the noise's deviations
 # limit:  how many widths above its low peaks an anomaly lies
 # width:  the least that a width is
-SPANS, CHANCES, LIMITS, LEAST_WIDTHS = np.array(
+SPANS, CHANCES, LIMITS, MIN_WIDTHS = np.array(
     [
         (1, 4.8, 1.9, 0.0),  # SPIKE
         (1, 4.3, 1.4, 0.3),  # JUMP

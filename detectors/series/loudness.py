@@ -5,9 +5,9 @@ import numpy as np
 from detectors.arrays import inline
 from detectors.series.stage import Record, clip, numbers, toward
 
-_MEMORY, _LEAST_SEEN = 1024, 48
+_MEMORY, _MIN_SEEN = 1024, 48
 _HIGHEST = 2.0  # swings
-_LEAST_SEASON = 0.25  # of the series' variance
+_MIN_SEASON = 0.25  # of the series' variance
 _DOUBT = 2.0  # standard errors that are taken off the slope, so that even noise stays even
 _QUIETEST = 0.7
 
@@ -24,7 +24,7 @@ def share_at(noise: Record, height: float) -> float:
     """The usual error at this height, as a share of that at all heights. Above the level it stays 1: a wider band at
     the peak would lower the limit, which all times share, for the shoulders too."""
     variance = noise["height_squared"]
-    if noise["seen"] < _LEAST_SEEN or variance < _LEAST_SEASON or not noise["size"]:
+    if noise["seen"] < _MIN_SEEN or variance < _MIN_SEASON or not noise["size"]:
         return 1.0
     slope = noise["height_by_size"] / variance / noise["size"]
     slope -= _DOUBT / np.sqrt(min(noise["seen"], _MEMORY) * variance)

@@ -7,13 +7,13 @@ from detectors.series.kinds import REGIME, SPANS
 from detectors.series.stage import Record, clip, numbers, toward
 
 KEPT = 256  # moments
-_LEAST_KEPT = 8
+_MIN_KEPT = 8
 _RECENT, _DELAY = 16, 12  # a moment is kept after a delay, so that an anomaly is not compared with its own start
 _SHAPE_STRIDE, _REGIME_STRIDE = 7, 19  # points between two that are kept; primes, to meet every phase of a season
 _LENGTH = 4  # the values of a shape
 _UNREST_MEMORY, _UNREST_WEIGHT = 32, 3.0
-_MOST_SPREADS = 12.0  # that one point adds to a regime
-_OFF, _LEAST_OFF = 2.0, 0.25  # a regime counts in full once this share of points lies so many deviations off
+_MAX_SPREADS = 12.0  # that one point adds to a regime
+_OFF, _MIN_OFF = 2.0, 0.25  # a regime counts in full once this share of points lies so many deviations off
 _LEAP, _LEAP_FADING = 3.0, 0.8  # in deviations; and what is left of it after each point
 
 
@@ -41,7 +41,7 @@ def measure(series: Record, fit: Record, noise: float, distances: Array) -> tupl
     regime = _distance(series["regimes"], seen, _REGIME_STRIDE, distances) - 2 * series["leap"]
     # A normal point is not blamed for those before it, and one spike is no regime.
     shape = np.minimum(shape / fit["leeway"] ** 2, 2 * abs(fit["error"]))
-    return shape, regime * min(series["off"] / _LEAST_OFF, 1.0) ** 2
+    return shape, regime * min(series["off"] / _MIN_OFF, 1.0) ** 2
 
 
 @inline
@@ -54,7 +54,7 @@ def _note_shape(recent: Array, seen: int, value: float) -> None:
 @inline
 def _note_regime(series: Record, seen: int, fit: Record) -> None:
     """A regime is a level together with how much the values move about it."""
-    value = fit["value"] - fit["error"] + clip(fit["error"], _MOST_SPREADS * fit["spread"])
+    value = fit["value"] - fit["error"] + clip(fit["error"], _MAX_SPREADS * fit["spread"])
     series["level"] = toward(series["level"], value, SPANS[REGIME], seen)
     series["unrest"] = toward(series["unrest"], abs(value - series["last_value"]), _UNREST_MEMORY, seen)
     series["last_value"] = value
@@ -78,4 +78,4 @@ def _distance(memory: Record, seen: int, stride: int, distances: Array) -> float
         for axis in range(len(kept)):
             kept[axis, memory["count"] % KEPT] = recent[axis, (seen - _DELAY) % _RECENT]
         memory["count"] += 1
-    return float(np.sqrt(nearest)) if count >= _LEAST_KEPT else np.nan
+    return float(np.sqrt(nearest)) if count >= _MIN_KEPT else np.nan

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from detectors import windows
 from detectors.arrays import Array, Bools, Floats, Ints, in_place, inline
-from detectors.series.kinds import LEAST_WIDTHS, LIMITS, SPANS, SYMPTOMS
+from detectors.numerics import windows
+from detectors.series.kinds import LIMITS, MIN_WIDTHS, SPANS, SYMPTOMS
 from detectors.series.stage import Cells, Record, Stage, clear, numbers
 from detectors.series.symptoms import Measures
 
-_KEPT, _LEAST_KEPT = 112, 8  # peaks
+_KEPT, _MIN_KEPT = 112, 8  # peaks
 _SHORTEST, _LONGEST, _SHARE_OF_AGE = 8, 64, 1 / 16  # the points of a block
 _LOW, _HIGH = 0.2, 0.9  # the quantiles of the peaks that a width spans
-_LEAST_WIDTH_SHARE = 0.15  # of the low peak
-_RECORD_WEIGHT, _MOST_RECORD = 0.4, 8.0  # the power with which the highest peak raises the limit, and its most widths
-_LIKE, _LEAST_RAISE = 0.8, 1.15  # a peak this near to the highest is like it
+_MIN_WIDTH_SHARE = 0.15  # of the low peak
+_RECORD_WEIGHT, _MAX_RECORD = 0.4, 8.0  # the power with which the highest peak raises the limit, and its most widths
+_LIKE, _MIN_RAISE = 0.8, 1.15  # a peak this near to the highest is like it
 _YOUTH, _YOUTH_SPANS = 20, 8  # points, and spans of its symptom: at that age a limit is twice what it will be
 _ONGOING, _PATIENCE = 0.8, 300  # from this strength a block stays open, for so many points at most
 _TENFOLD = 0.23  # the strength that makes a normal point ten times rarer
@@ -74,7 +74,7 @@ def _keep_peak(tail: Record, peaks: Array, symptom: int) -> None:
     windows.push(peaks, int(tail["kept"]), tail["peak"])
     tail["kept"] += 1
     tail["length"] = tail["peak"] = 0
-    if tail["kept"] >= _LEAST_KEPT:
+    if tail["kept"] >= _MIN_KEPT:
         tail["low"], reach = _limit(peaks[windows.SORTED, : min(int(tail["kept"]), _KEPT)], symptom)
         tail["reach"] = reach * (1 + (_YOUTH + _YOUTH_SPANS * SPANS[symptom]) / tail["seen"])
 
@@ -84,9 +84,9 @@ def _limit(ordered: Array, symptom: int) -> tuple[float, float]:
     """The low peak, and how far above it an anomaly starts."""
     low, rank = ordered[int(_LOW * (len(ordered) - 1))], _HIGH * (len(ordered) - 1)
     under, over = ordered[int(rank)], ordered[int(rank) + 1]
-    high, record = under + (rank - int(rank)) * (min(over, _MOST_RECORD * under) - under), ordered[-1] - low
-    width = max(high - low, _LEAST_WIDTH_SHARE * low, LEAST_WIDTHS[symptom]) or record / 2 / _MOST_RECORD or 1e-30
+    high, record = under + (rank - int(rank)) * (min(over, _MAX_RECORD * under) - under), ordered[-1] - low
+    width = max(high - low, _MIN_WIDTH_SHARE * low, MIN_WIDTHS[symptom]) or record / 2 / _MAX_RECORD or 1e-30
     reach = LIMITS[symptom] * width
     burstiness = width / max(low, width)
-    raised = reach * min(max(record / width, 1.0), _MOST_RECORD) ** (_RECORD_WEIGHT * burstiness)
-    return low, min(raised, max(_LEAST_RAISE * reach, _LIKE * record))
+    raised = reach * min(max(record / width, 1.0), _MAX_RECORD) ** (_RECORD_WEIGHT * burstiness)
+    return low, min(raised, max(_MIN_RAISE * reach, _LIKE * record))

@@ -15,8 +15,8 @@ _SUDDEN = 3.0  # deviations of the noise
 _FAR_OFF, _WANDERING = 4.0, 0.4  # what a spike and a regime take, where the errors' spread goes beyond the noise
 
 # The most that one point counts for, so that a spike neither passes for a lasting symptom nor blunts the next.
-_MOST_LEAN = 3.0  # spreads
-_MOST_UNREST, _MOST_TAUGHT = 8.0, 24.0  # times the usual
+_MAX_LEAN = 3.0  # spreads
+_MAX_UNREST, _MAX_TAUGHT = 8.0, 24.0  # times the usual
 
 _STILL = 0.02  # of the usual movement: less is no flatter
 _REPEAT = 0.2  # the flatness of each exact repeat in a row
@@ -54,9 +54,16 @@ class Symptoms(Stage):
 
 @kernel
 def _measure(
-    values: Floats, fits: Array, keys: Ints, restart: Bools, in_order: Bools, records: Array, sizes: Floats,
-    chances: Floats, figures: Array,
-) -> None:  # fmt: skip
+    values: Floats,
+    fits: Array,
+    keys: Ints,
+    restart: Bools,
+    in_order: Bools,
+    records: Array,
+    sizes: Floats,
+    chances: Floats,
+    figures: Array,
+) -> None:
     distances = np.empty(novelty.KEPT, np.float32)
     for row in range(len(values)):
         for column in range(values.shape[1]):
@@ -86,7 +93,7 @@ def _jumpiness(series: Record, error: float, jump: float) -> tuple[float, float]
     seen, usual = series["seen"], series["usual_jump"]
     # Neither counts the return to normal.
     sudden = _ratio(min(abs(jump), abs(error)), series["recent_jump"] + usual / 2)
-    unrest = min(_ratio(min(abs(jump), 2 * abs(error)), usual), _MOST_UNREST)
+    unrest = min(_ratio(min(abs(jump), 2 * abs(error)), usual), _MAX_UNREST)
     series["restless"] = toward(series["restless"], unrest, SPANS[RESTLESS], seen)
     taught = _taught(jump, usual)
     series["quick"] += taught / min(_QUICK, seen)
@@ -115,7 +122,7 @@ def _flatness(series: Record, value: float, liveliness: float) -> float:
 @inline
 def _leanings(series: Record, fit: Record, size: Floats, in_units: Floats) -> None:
     """How far the errors have leant to one side, over three spans."""
-    deviation = clip(_ratio(fit["error"], fit["spread"]), _MOST_LEAN)
+    deviation = clip(_ratio(fit["error"], fit["spread"]), _MAX_LEAN)
     leans, offsets = series["leans"], series["offsets"]
     for index, symptom in enumerate(LEANINGS):
         leans[index] += (deviation - leans[index]) / SPANS[symptom]
@@ -140,4 +147,4 @@ def _ratio(size: float, usual: float) -> float:
 
 @inline
 def _taught(size: float, usual: float) -> float:
-    return clip(size, _MOST_TAUGHT * usual) if usual else size
+    return clip(size, _MAX_TAUGHT * usual) if usual else size

@@ -78,9 +78,11 @@ def shop():
         return [counts[key] for key in ("flagged", "point", "contextual", "collective")]
 
     notes = {
-        "isolation_forest": [100, 20, 20, 11], "one_class_svm": [105, 20, 20, 1], "lof": [100, 20, 0, 2],
+        "isolation_forest": [100, 20, 20, 11],
+        "one_class_svm": [105, 20, 20, 1],
+        "lof": [100, 20, 0, 2],
         "vote": [94, 20, 20, 2],
-    }  # fmt: skip
+    }
     for method, counts in notes.items():
         yield Figure(f"{method}: flagged, point, contextual, collective", counts, found(method, share=0.1, seed=42))
     yield Figure("our default: all 60 in its top 100", [100, 20, 20, 20], found("auto", top=100))

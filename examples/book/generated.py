@@ -5,14 +5,55 @@ import pandas as pd
 from sklearn import datasets
 
 BASKETS = [
-    "milk bread nappies", "cola bread nappies beer", "milk nappies beer eggs", "bread milk nappies",
-    "bread milk nappies cola beer", "nappies beer eggs", "milk bread nappies eggs",
-]  # fmt: skip
+    "milk bread nappies",
+    "cola bread nappies beer",
+    "milk nappies beer eggs",
+    "bread milk nappies",
+    "bread milk nappies cola beer",
+    "nappies beer eggs",
+    "milk bread nappies eggs",
+]
 MENU_ORDERS = ["ace", "bd", "bc", "abcd", "ab", "bc", "ab", "abce", "abc", "ace"]
 _SALES = [
-    3023, 3039, 3056, 3138, 3188, 3224, 3226, 3029, 2859, 2870, 2910, 3012, 3012, 3142, 3252, 3342, 3365, 3339, 3345,
-    3421, 3443, 3428, 3454, 3615, 3646, 3614, 3574, 3635, 3738, 3707, 3827, 4039, 4210, 4493, 4560, 4637, 4755, 4817,
-]  # fmt: skip
+    3023,
+    3039,
+    3056,
+    3138,
+    3188,
+    3224,
+    3226,
+    3029,
+    2859,
+    2870,
+    2910,
+    3012,
+    3012,
+    3142,
+    3252,
+    3342,
+    3365,
+    3339,
+    3345,
+    3421,
+    3443,
+    3428,
+    3454,
+    3615,
+    3646,
+    3614,
+    3574,
+    3635,
+    3738,
+    3707,
+    3827,
+    4039,
+    4210,
+    4493,
+    4560,
+    4637,
+    4755,
+    4817,
+]
 
 
 def sales_38(spiked: bool = False) -> pd.DataFrame:

@@ -91,9 +91,11 @@ def menu_orders():
     strict = rules(orders, support=0.21, confidence=0.51, longest_then=1)
     yield Figure("itemsets", 11, len(strict["itemsets"]))
     expected = {
-        (0.3, 1): "ae>c ce>a e>a e>c", (0.5, 0.714286): "a>b a>c c>a c>b", (0.5, 0.625): "b>a b>c",
+        (0.3, 1): "ae>c ce>a e>a e>c",
+        (0.5, 0.714286): "a>b a>c c>a c>b",
+        (0.5, 0.625): "b>a b>c",
         (0.3, 0.6): "ab>c ac>b ac>e bc>a",
-    }  # fmt: skip
+    }
     yield Figure("rules by support and confidence", expected, _grouped(strict))
     inclusive = rules(orders, support=0.2, confidence=0.5)
     yield Figure("itemsets, with inclusive thresholds", 13, len(inclusive["itemsets"]))
@@ -108,9 +110,11 @@ def baskets():
     sevenths = {"".join(each["items"]): round(each["support"] * 7) for each in found["itemsets"]}
     yield Figure("itemsets", {"D": 7, "B": 5, "M": 5, "BD": 5, "DM": 5, "R": 4, "BM": 4, "DR": 4, "BDM": 4}, sevenths)
     expected = {
-        (0.714286, 1): "B>D M>D", (0.571429, 1): "BM>D R>D", (0.571429, 0.8): "B>DM B>M BD>M DM>B M>B M>BD",
+        (0.714286, 1): "B>D M>D",
+        (0.571429, 1): "BM>D R>D",
+        (0.571429, 0.8): "B>DM B>M BD>M DM>B M>B M>BD",
         (0.714286, 0.714286): "D>B D>M",
-    }  # fmt: skip
+    }
     yield Figure("the 12 rules by support and confidence", expected, _grouped(found))
 
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
 from detectors.state import State, Stateful
-from monitor import wording
 from monitor.alerts.alert import SEVERITIES, Alert, Kind, Subject, stable_id, summarise
-from monitor.alerts.reasons import Reason
+from monitor.common import wording
 from monitor.config.schema import Config
 from monitor.config.section import microseconds
-from monitor.features.slots import Keys
+from monitor.scoring.reasons import Reason
+from monitor.stream.slots import Keys
 
 _CRITICAL_MARGIN = 3.0  # a thousand times rarer than the threshold
 _CALM_SHARE = 0.7  # of the threshold; a score hovering just under it does not end an incident
@@ -176,9 +176,17 @@ class Incidents(Stateful):
 
 @kernel
 def _follow(
-    score: Floats, slots: Ints, fresh: Bools, cleared: Bools, clock: Ints, reached: Ints, statuses: Array,
-    threshold: float, resolve_after: int, expire_after: int,
-) -> Ints:  # fmt: skip
+    score: Floats,
+    slots: Ints,
+    fresh: Bools,
+    cleared: Bools,
+    clock: Ints,
+    reached: Ints,
+    statuses: Array,
+    threshold: float,
+    resolve_after: int,
+    expire_after: int,
+) -> Ints:
     """A row for each change: the row, what happened, the deadline or new severity, the slot, and its key's events."""
     changes, count = np.empty((2 * len(score), 5), np.int64), 0
     for row in range(len(score)):

@@ -13,20 +13,26 @@ from monitor.batch import apriori
 from monitor.batch.plots import Bars, Plot, Scatter
 from monitor.batch.result import Result
 from monitor.batch.run import check
+from monitor.common.wording import counted
 from monitor.decode import cells
 from monitor.errors import InputError
 from monitor.sources.opening import Source, open_source
-from monitor.sources.reading import Reading
+from monitor.sources.options import ReadOptions
 from monitor.sources.tables import TableSource, stacked
-from monitor.wording import counted
 
 _COLUMNS = ["if", "then", "support", "confidence", "lift", "leverage", "conviction"]
 
 
 def rules(
-    source: Source | Sequence[Collection[Any]], *, support: float = 0.1, confidence: float = 0.5,
-    longest: int | None = None, longest_then: int | None = None, encoding: str = "utf-8", sheet: str | None = None,
-) -> Result:  # fmt: skip
+    source: Source | Sequence[Collection[Any]],
+    *,
+    support: float = 0.1,
+    confidence: float = 0.5,
+    longest: int | None = None,
+    longest_then: int | None = None,
+    encoding: str = "utf-8",
+    sheet: str | None = None,
+) -> Result:
     """The rules that reach both thresholds, surest first. A row is a basket, and a file has no header.
 
     >>> rule = rules([["tea", "milk"], ["tea", "milk"], ["tea"]], confidence=1)["rules"][0]
@@ -34,7 +40,7 @@ def rules(
     (['milk'], ['tea'])
     """
     check(support=support, confidence=confidence, longest=longest, longest_then=longest_then)
-    name, rows = _read(source, Reading(encoding, sheet))
+    name, rows = _read(source, ReadOptions(encoding, sheet))
     holders, total = _holders(rows)
     if not total:
         raise InputError(f"{name} has no baskets")
@@ -80,7 +86,7 @@ def _measures(support: float, confidence: float, of_then: float) -> tuple[float,
     return support, confidence, confidence / of_then, support - support / confidence * of_then, conviction
 
 
-def _read(source: Any, reading: Reading) -> tuple[str, Iterable[Iterable[Any]]]:
+def _read(source: Any, reading: ReadOptions) -> tuple[str, Iterable[Iterable[Any]]]:
     if isinstance(source, list | tuple) and all(isinstance(row, list | tuple | set | frozenset) for row in source):
         return "the baskets", source
     opened = open_source(source, reading)

@@ -12,21 +12,21 @@ import pyarrow.compute as pc
 
 from detectors.arrays import Array
 from monitor.batch.run import Run
+from monitor.common.wording import counted
 from monitor.decode import cells
-from monitor.decode.spelling import Spelling
+from monitor.decode.formats import FormatInference
+from monitor.decode.inference.profile import CODE, ENTITY, ID, POSITION, Profile
 from monitor.errors import InputError
-from monitor.infer.profile import CODE, ENTITY, ID, POSITION, Profile
 from monitor.sources.batch import describe_position, match_columns
+from monitor.sources.files.totals import name_as_totals
 from monitor.sources.opening import Opened, Source, open_source
-from monitor.sources.reading import Reading
+from monitor.sources.options import ReadOptions
 from monitor.sources.tables import stacked
-from monitor.sources.totals import name_as_totals
-from monitor.wording import counted
 
 Names = str | Sequence[str] | None
 """Column names: a list, or one text with commas between them."""
 
-MOST_LEVELS = 50
+MAX_LEVELS = 50
 _SAMPLE_ROWS = 4096
 _INEXACT = r"^[+-]?0\d|^\+|^-?\d{16,}$"  # as a number, such a cell would lose a sign or a digit
 
@@ -37,10 +37,10 @@ class Role(Enum):
 
 
 class Dataset:
-    def __init__(self, source: Source, reading: Reading, run: Run) -> None:
+    def __init__(self, source: Source, reading: ReadOptions, run: Run) -> None:
         opened = open_source(source, reading)
         self.name, self.cells = opened.name, _without_margins(_load(opened, run), run)
-        self._spelling, self._time_format = Spelling(opened), reading.time_format
+        self._spelling, self._time_format = FormatInference(opened), reading.time_format
         self._settled: dict[str, Any] = {}
 
     def __len__(self) -> int:
@@ -102,7 +102,7 @@ class Dataset:
             return Role.COUNTER if column.monotonic and self._counts_rows(name) else Role.NUMBER
         identifies = column.parts[-1] in ID | POSITION or (column.numeric and column.parts[-1] not in CODE)
         descriptive = not column.numeric and not column.words & ENTITY
-        few = column.distinct <= MOST_LEVELS or (descriptive and column.distinct < column.filled / 10)
+        few = column.distinct <= MAX_LEVELS or (descriptive and column.distinct < column.filled / 10)
         return Role.CATEGORY if few and column.distinct < column.filled and not identifies else Role.ID
 
     def time_column(self) -> str | None:

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from detectors.arrays import Array, Bools, Floats
-from monitor.batch.dataset import MOST_LEVELS, Dataset, Names, Role
+from monitor.batch.dataset import MAX_LEVELS, Dataset, Names, Role
 from monitor.batch.run import Run
+from monitor.common.wording import DAY, counted
 from monitor.decode import cells
 from monitor.errors import InputError
-from monitor.wording import DAY, counted
 
 _MISSING, _OTHER = "(missing)", "(other)"
-_MOST_CELLS = 250_000_000
+_MAX_CELLS = 250_000_000
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Features:
         """The numbers, then a column of 0 and 1 for each level from `first_level` on."""
         if not self.levels:
             return self.coded
-        if len(self) * (width := len(self.names())) > _MOST_CELLS:
+        if len(self) * (width := len(self.names())) > _MAX_CELLS:
             raise InputError(f"{len(self):,} rows of {width:,} inputs need too much memory; name fewer with --columns")
         parts = [self.values]
         for codes, levels in zip(self.coded.T[len(self.numbers) :, :, None], self.levels.values(), strict=True):
@@ -130,10 +130,10 @@ def _inputs(data: Dataset, run: Run, taken: list[str], forced: list[str]) -> lis
 
 def _levels(data: Dataset, name: str, run: Run) -> list[str]:
     counts = data.text(name).fillna(_MISSING).value_counts()
-    if len(counts) <= MOST_LEVELS:
+    if len(counts) <= MAX_LEVELS:
         return sorted(counts.index)
-    run.note(f"{name} has {len(counts):,} values; all but the {MOST_LEVELS} commonest count as one.")
-    return sorted({*counts.index[:MOST_LEVELS], _OTHER})
+    run.note(f"{name} has {len(counts):,} values; all but the {MAX_LEVELS} commonest count as one.")
+    return sorted({*counts.index[:MAX_LEVELS], _OTHER})
 
 
 def _codes(data: Dataset, name: str, levels: list[str]) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from detectors.arrays import Array, Floats, Ints
 
-MOST_POINTS, MOST_BARS = 2000, 50
+MAX_POINTS, MAX_BARS = 2000, 50
 
 
 @dataclass
@@ -22,11 +22,11 @@ class Scatter:
     diagonal: bool = False
 
     def __post_init__(self) -> None:
-        if len(self.x) <= MOST_POINTS:
+        if len(self.x) <= MAX_POINTS:
             return
         groups = np.zeros(len(self.x)) if self.groups is None else self.groups
         members = [np.flatnonzero(groups == name) for name in np.unique(groups)]
-        kept = np.sort(np.concatenate([rows[_spread(len(rows), MOST_POINTS // len(members))] for rows in members]))
+        kept = np.sort(np.concatenate([rows[_spread(len(rows), MAX_POINTS // len(members))] for rows in members]))
         self.x, self.y, self.groups = self.x[kept], self.y[kept], None if self.groups is None else groups[kept]
 
 
@@ -44,10 +44,10 @@ class Lines:
     """Points to single out; NaN elsewhere."""
 
     def __post_init__(self) -> None:
-        kept = _spread(len(self.x), MOST_POINTS)
+        kept = _spread(len(self.x), MAX_POINTS)
         if self.marks is not None:
             marked = np.flatnonzero(np.isfinite(self.marks))
-            kept = np.union1d(kept, marked[_spread(len(marked), MOST_POINTS // 4)])
+            kept = np.union1d(kept, marked[_spread(len(marked), MAX_POINTS // 4)])
             self.marks = self.marks[kept]
         self.x, self.lines = self.x[kept], {name: line[kept] for name, line in self.lines.items()}
         self.band = self.band and (self.band[0][kept], self.band[1][kept])
@@ -62,7 +62,7 @@ class Bars:
     """A bar within this distance of 0 may be chance."""
 
     def __post_init__(self) -> None:
-        self.labels, self.values = self.labels[:MOST_BARS], self.values[:MOST_BARS]
+        self.labels, self.values = self.labels[:MAX_BARS], self.values[:MAX_BARS]
 
 
 @dataclass
@@ -75,8 +75,8 @@ class HeatMap:
     values: Array
 
     def __post_init__(self) -> None:
-        self.rows, self.columns = self.rows[:MOST_BARS], self.columns[:MOST_BARS]
-        self.values = self.values[:MOST_BARS, :MOST_BARS]
+        self.rows, self.columns = self.rows[:MAX_BARS], self.columns[:MAX_BARS]
+        self.values = self.values[:MAX_BARS, :MAX_BARS]
 
 
 @dataclass

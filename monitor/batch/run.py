@@ -15,17 +15,34 @@ import numpy as np
 from detectors.arrays import Ints
 from monitor.errors import InputError, did_you_mean
 
-Outcome = TypeVar("Outcome")
+BatchResult = TypeVar("BatchResult")
 
 _SHARES = {"share", "holdout"}
 _POSITIVE = {"eps", "gamma", "bandwidth", "c"}
 _RANGES = {
-    "seed": (0, 2**32 - 1), "k": (1, 1000), "top": (1, math.inf), "window": (2, math.inf), "neighbours": (1, 1000),
-    "min_points": (2, 1000), "components": (1, 1000), "hidden": (1, 1000), "trees": (1, 10_000), "depth": (1, 100),
-    "folds": (2, 100), "degree": (1, 10), "alpha": (0, math.inf), "horizon": (1, 100_000), "period": (2, math.inf),
-    "support": (1e-9, 1), "confidence": (0, 1), "longest": (1, math.inf), "longest_then": (1, math.inf),
-    "threshold": (-math.inf, math.inf), "deviations": (0, math.inf), "lags": (1, 50),
-}  # fmt: skip
+    "seed": (0, 2**32 - 1),
+    "k": (1, 1000),
+    "top": (1, math.inf),
+    "window": (2, math.inf),
+    "neighbours": (1, 1000),
+    "min_points": (2, 1000),
+    "components": (1, 1000),
+    "hidden": (1, 1000),
+    "trees": (1, 10_000),
+    "depth": (1, 100),
+    "folds": (2, 100),
+    "degree": (1, 10),
+    "alpha": (0, math.inf),
+    "horizon": (1, 100_000),
+    "period": (2, math.inf),
+    "support": (1e-9, 1),
+    "confidence": (0, 1),
+    "longest": (1, math.inf),
+    "longest_then": (1, math.inf),
+    "threshold": (-math.inf, math.inf),
+    "deviations": (0, math.inf),
+    "lags": (1, 50),
+}
 
 
 @dataclass
@@ -62,7 +79,7 @@ class Run:
             self.note(f"A fit of {method} stopped before it had converged.")
 
 
-def choose(methods: Mapping[str, Callable[..., Outcome]], name: str, **given: Any) -> Callable[..., Outcome]:
+def choose(methods: Mapping[str, Callable[..., BatchResult]], name: str, **given: Any) -> Callable[..., BatchResult]:
     """A method with its options, which are its keyword-only parameters. None stands for the default."""
     if name not in methods:
         raise InputError(f"unknown method {name!r}{did_you_mean(name, methods)} The methods: {', '.join(methods)}")

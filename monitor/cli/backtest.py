@@ -6,10 +6,10 @@ import pandas as pd
 from rich import box
 from rich.table import Table
 
-from monitor.backtest.recorder import COLUMNS, Backtest
 from monitor.cli.console import results
+from monitor.common.wording import counted
 from monitor.config.schema import Config
-from monitor.wording import counted
+from monitor.runtime.backtest.recorder import COLUMNS, Backtest
 
 _WIDEST = 200
 

@@ -21,12 +21,19 @@ def _methods(names: str) -> Any:
 
 @app.command()
 def outliers(
-    context: Context, files: Files,
-    method: Annotated[str, _methods(
-        "auto zscore iqr kmeans kmeans_distance half_space_trees isolation_forest arima gaussian_mixture dbscan "
-        "lof one_class_svm autoencoder vote"
-    )] = "auto",
-    id: o.Id = None, columns: o.Columns = None, categories: o.Categories = None, time: o.Time = None,
+    context: Context,
+    files: Files,
+    method: Annotated[
+        str,
+        _methods(
+            "auto zscore iqr kmeans kmeans_distance half_space_trees isolation_forest arima gaussian_mixture dbscan "
+            "lof one_class_svm autoencoder vote"
+        ),
+    ] = "auto",
+    id: o.Id = None,
+    columns: o.Columns = None,
+    categories: o.Categories = None,
+    time: o.Time = None,
     threshold: Annotated[float | None, Option(metavar="X", help="Flag the scores above this.")] = None,
     top: Annotated[int | None, Option(metavar="N", help="Flag the N strangest rows.")] = None,
     share: Annotated[float | None, Option(metavar="X", help="Flag this share of the rows, such as 0.05.")] = None,
@@ -37,39 +44,66 @@ def outliers(
     search: Annotated[bool, Option("--search", help="Choose the parameters with the best F1 on the labels.")] = False,
     k: Annotated[int | None, Option(metavar="N", help="The clusters of K-Means; 3 by default.")] = None,
     voters: Annotated[str | None, Option(metavar="M,M", help="The methods that vote.")] = None,
-    trees: o.Trees = None, depth: o.Depth = None, order: o.Order = None, components: o.Components = None,
-    eps: o.Eps = None, min_points: o.MinPoints = None, neighbours: o.Neighbours = None, gamma: o.Gamma = None,
-    hidden: o.Hidden = None, scale: o.Scale = None,
-    seed: o.Seed = 0, json: o.Json = False, output: o.Output = None, report: Report = None,
-    encoding: Encoding = "utf-8", sheet: Sheet = None, time_format: TimeFormat = None, decimal: Decimal = None,
-) -> None:  # fmt: skip
+    trees: o.Trees = None,
+    depth: o.Depth = None,
+    order: o.Order = None,
+    components: o.Components = None,
+    eps: o.Eps = None,
+    min_points: o.MinPoints = None,
+    neighbours: o.Neighbours = None,
+    gamma: o.Gamma = None,
+    hidden: o.Hidden = None,
+    scale: o.Scale = None,
+    seed: o.Seed = 0,
+    json: o.Json = False,
+    output: o.Output = None,
+    report: Report = None,
+    encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
+    time_format: TimeFormat = None,
+    decimal: Decimal = None,
+) -> None:
     """Rank the rows that stand out, with reasons."""
     _run(context)
 
 
 @app.command()
 def cluster(
-    context: Context, files: Files,
+    context: Context,
+    files: Files,
     method: Annotated[str, _methods("kmeans hierarchical dbscan mean_shift spectral")] = "kmeans",
     k: Annotated[int | None, Option(metavar="N", help="The number of clusters; else chosen by silhouette.")] = None,
-    id: o.Id = None, columns: o.Columns = None, categories: o.Categories = None, labels: o.Labels = None,
+    id: o.Id = None,
+    columns: o.Columns = None,
+    categories: o.Categories = None,
+    labels: o.Labels = None,
     distance: Annotated[str, Option(metavar="D", help="euclidean, manhattan or cosine.")] = "euclidean",
     linkage: Annotated[str | None, Option(metavar="L", help="ward, average, complete or single.")] = None,
     bandwidth: Annotated[float | None, Option(metavar="X", help="mean_shift: the radius of its kernel.")] = None,
-    eps: o.Eps = None, min_points: o.MinPoints = None, neighbours: o.Neighbours = None, scale: o.Scale = None,
-    seed: o.Seed = 0, json: o.Json = False, output: o.Output = None, report: Report = None,
-    encoding: Encoding = "utf-8", sheet: Sheet = None, time_format: TimeFormat = None, decimal: Decimal = None,
-) -> None:  # fmt: skip
+    eps: o.Eps = None,
+    min_points: o.MinPoints = None,
+    neighbours: o.Neighbours = None,
+    scale: o.Scale = None,
+    seed: o.Seed = 0,
+    json: o.Json = False,
+    output: o.Output = None,
+    report: Report = None,
+    encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
+    time_format: TimeFormat = None,
+    decimal: Decimal = None,
+) -> None:
     """Group the rows."""
     _run(context)
 
 
 @app.command()
 def series(
-    context: Context, files: Files,
-    method: Annotated[str, _methods(
-        "arima ar ma arma sarima moving_average smoothing trend decompose arch garch"
-    )] = "arima",
+    context: Context,
+    files: Files,
+    method: Annotated[
+        str, _methods("arima ar ma arma sarima moving_average smoothing trend decompose arch garch")
+    ] = "arima",
     time: o.Time = None,
     value: Annotated[str | None, Option(metavar="C", help="The column to analyse.")] = None,
     horizon: Annotated[int, Option(metavar="N", help="How many steps to forecast.")] = 10,
@@ -81,57 +115,97 @@ def series(
     seasonal: Annotated[str | None, Option(metavar="P,D,Q", help="sarima: the seasonal order.")] = None,
     window: Annotated[int | None, Option(metavar="N", help="moving_average: the points in each mean.")] = None,
     lags: Annotated[int | None, Option(metavar="N", help="arch, garch: the past errors in the variance.")] = None,
-    degree: o.Degree = None, json: o.Json = False, output: o.Output = None, report: Report = None,
-    encoding: Encoding = "utf-8", sheet: Sheet = None, time_format: TimeFormat = None, decimal: Decimal = None,
-) -> None:  # fmt: skip
+    degree: o.Degree = None,
+    json: o.Json = False,
+    output: o.Output = None,
+    report: Report = None,
+    encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
+    time_format: TimeFormat = None,
+    decimal: Decimal = None,
+) -> None:
     """Test a time series, model it, find its anomalies and forecast it."""
     _run(context)
 
 
 @app.command()
 def rules(
-    context: Context, files: Files,
+    context: Context,
+    files: Files,
     support: Annotated[float, Option(metavar="X", help="The least share of baskets that hold an itemset.")] = 0.1,
     confidence: Annotated[float, Option(metavar="X", help="The least confidence of a rule.")] = 0.5,
     longest: Annotated[int | None, Option(metavar="N", help="The most items in an itemset.")] = None,
     longest_then: Annotated[int | None, Option(metavar="N", help="The most items that a rule concludes.")] = None,
-    json: o.Json = False, output: o.Output = None, report: Report = None,
-    encoding: Encoding = "utf-8", sheet: Sheet = None,
-) -> None:  # fmt: skip
+    json: o.Json = False,
+    output: o.Output = None,
+    report: Report = None,
+    encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
+) -> None:
     """Find association rules by Apriori: a basket a row, and no header."""
     _run(context)
 
 
 @app.command()
 def classify(
-    context: Context, files: Files, target: o.Target,
+    context: Context,
+    files: Files,
+    target: o.Target,
     method: Annotated[str, _methods("logistic id3 c45 cart forest svm naive_bayes bayes_network neural")] = "logistic",
-    id: o.Id = None, columns: o.Columns = None, categories: o.Categories = None, predict: o.Predict = None,
-    folds: o.Folds = 5, holdout: o.Holdout = None,
+    id: o.Id = None,
+    columns: o.Columns = None,
+    categories: o.Categories = None,
+    predict: o.Predict = None,
+    folds: o.Folds = 5,
+    holdout: o.Holdout = None,
     select: Annotated[str | None, Option(metavar="HOW", help="logistic: by stability or coefficients.")] = None,
     c: Annotated[float | None, Option(metavar="X", help="logistic, svm: 1 over the penalty; inf for none.")] = None,
     solver: Annotated[str | None, Option(metavar="NAME", help="logistic: newton-cholesky, lbfgs or liblinear.")] = None,
     prune: Annotated[bool | None, Option("--prune/--no-prune", help="id3, c45: on by default.")] = None,
-    depth: o.Depth = None, trees: o.Trees = None, gamma: o.Gamma = None, hidden: o.Hidden = None,
-    seed: o.Seed = 0, json: o.Json = False, output: o.Output = None, report: Report = None,
-    encoding: Encoding = "utf-8", sheet: Sheet = None, time_format: TimeFormat = None, decimal: Decimal = None,
-) -> None:  # fmt: skip
+    depth: o.Depth = None,
+    trees: o.Trees = None,
+    gamma: o.Gamma = None,
+    hidden: o.Hidden = None,
+    seed: o.Seed = 0,
+    json: o.Json = False,
+    output: o.Output = None,
+    report: Report = None,
+    encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
+    time_format: TimeFormat = None,
+    decimal: Decimal = None,
+) -> None:
     """Learn to predict a class."""
     _run(context)
 
 
 @app.command()
 def regress(
-    context: Context, files: Files, target: o.Target,
+    context: Context,
+    files: Files,
+    target: o.Target,
     method: Annotated[str, _methods("linear polynomial ridge pcr pls tree forest neural")] = "linear",
-    id: o.Id = None, columns: o.Columns = None, categories: o.Categories = None, predict: o.Predict = None,
-    folds: o.Folds = 5, holdout: o.Holdout = None,
+    id: o.Id = None,
+    columns: o.Columns = None,
+    categories: o.Categories = None,
+    predict: o.Predict = None,
+    folds: o.Folds = 5,
+    holdout: o.Holdout = None,
     alpha: Annotated[float | None, Option(metavar="X", help="ridge: the penalty; else it is chosen.")] = None,
-    degree: o.Degree = None, components: o.Components = None, depth: o.Depth = None, trees: o.Trees = None,
+    degree: o.Degree = None,
+    components: o.Components = None,
+    depth: o.Depth = None,
+    trees: o.Trees = None,
     hidden: o.Hidden = None,
-    seed: o.Seed = 0, json: o.Json = False, output: o.Output = None, report: Report = None,
-    encoding: Encoding = "utf-8", sheet: Sheet = None, time_format: TimeFormat = None, decimal: Decimal = None,
-) -> None:  # fmt: skip
+    seed: o.Seed = 0,
+    json: o.Json = False,
+    output: o.Output = None,
+    report: Report = None,
+    encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
+    time_format: TimeFormat = None,
+    decimal: Decimal = None,
+) -> None:
     """Learn to predict a quantity."""
     _run(context)
 
@@ -139,10 +213,10 @@ def regress(
 def _run(context: Context) -> None:
     from monitor import batch
     from monitor.cli import batch_output, console
+    from monitor.outputs.tables import table_writer
     from monitor.report.batch_page import batch_page
     from monitor.report.render import report_file
-    from monitor.sources.stored import data_files
-    from monitor.table_files import table_writer
+    from monitor.sources.files.stored import data_files
 
     options = {name: value for name, value in context.params.items() if value is not None}
     files, output, as_json = [*map(Path, options.pop("files"))], options.pop("output", None), options.pop("json")

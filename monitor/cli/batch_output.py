@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from rich.cells import cell_len
 
-from monitor import card_numbers
 from monitor.batch import Result
 from monitor.cli.console import notes, results
-from monitor.wording import printable, rounded
+from monitor.common import masking
+from monitor.common.wording import printable, rounded
 
 _ROWS_SHOWN = 20
 
@@ -66,4 +66,4 @@ def _cell(value: Any) -> str:
 
 
 def _safe(text: str) -> str:
-    return printable(card_numbers.mask(text))
+    return printable(masking.mask(text))

@@ -10,23 +10,26 @@ from monitor.cli.options import ConfigFile, Decimal, Encoding, Sheet, TimeFormat
 
 def init(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="A sample of the events; - is standard input.")],
-    encoding: Encoding = "utf-8", sheet: Sheet = None, time_format: TimeFormat = None, decimal: Decimal = None,
-) -> None:  # fmt: skip
+    encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
+    time_format: TimeFormat = None,
+    decimal: Decimal = None,
+) -> None:
     """Print a commented config, inferred from a sample file."""
-    from monitor.infer.guess import infer
-    from monitor.infer.render import commented_config
-    from monitor.sources.files import FileSource
-    from monitor.sources.reading import Reading
+    from monitor.cli.config_text import commented_config
+    from monitor.decode.inference.guess import infer
+    from monitor.sources.files.source import FileSource
+    from monitor.sources.options import ReadOptions
 
-    inferred = infer(FileSource(files, Reading(encoding, sheet, time_format, decimal)))
+    inferred = infer(FileSource(files, ReadOptions(encoding, sheet, time_format, decimal)))
     print(commented_config(inferred, files[0].name.partition(".")[0].strip("-")), end="")
 
 
 def check(config: ConfigFile) -> None:
     """Validate a config, and say what it would do."""
-    from monitor.config.describe import describe
+    from monitor.cli.describe import describe
+    from monitor.common.wording import printable
     from monitor.config.load import load_config
-    from monitor.wording import printable
 
     lines = describe(load_config(config))
     print(f"{config} is valid.")

@@ -36,8 +36,8 @@ def demo(
     from monitor.demo.cards import CONFIG, CardStream
     from monitor.demo.report import DemoReport
     from monitor.demo.scorecard import FiringAlerts, scorecard
-    from monitor.replays.runner import Recorder, run_replay
     from monitor.report.render import report_file
+    from monitor.runtime.replay.runner import Recorder, run_replay
     from monitor.sources.tables import TableSource
 
     console.announce_compiling()

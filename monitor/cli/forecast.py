@@ -29,24 +29,31 @@ def forecast(
     import contextlib
 
     from monitor.cli import console
+    from monitor.common.wording import counted
     from monitor.forecasting.api import forecast_series
     from monitor.forecasting.summary import summary, table
+    from monitor.outputs.tables import table_writer
     from monitor.report.forecast_page import forecast_page
     from monitor.report.render import report_file
-    from monitor.sources.reading import Reading
-    from monitor.sources.stored import data_files
-    from monitor.table_files import table_writer
-    from monitor.wording import counted
+    from monitor.sources.files.stored import data_files
+    from monitor.sources.options import ReadOptions
 
     console.announce_compiling()
-    reading, inputs = Reading(encoding, sheet, time_format, decimal), data_files(files)
+    reading, inputs = ReadOptions(encoding, sheet, time_format, decimal), data_files(files)
     reporting = report_file(report, inputs) if report else contextlib.nullcontext()
     writing = table_writer(output, [*inputs, *filter(None, [report])]) if output else contextlib.nullcontext()
     with reporting as write_report, writing as write_table, console.progress_bar("Forecasting") as advance:
         made = forecast_series(
-            files, horizon, time=time, value=value, key=key, time_zone=time_zone, reading=reading,
-            exact=exact, on_progress=advance,
-        )  # fmt: skip
+            files,
+            horizon,
+            time=time,
+            value=value,
+            key=key,
+            time_zone=time_zone,
+            reading=reading,
+            exact=exact,
+            on_progress=advance,
+        )
         if write_report:
             write_report(forecast_page(made, ", ".join(file.name for file in files)))
         if write_table:

@@ -6,10 +6,11 @@ import sys
 
 import typer
 
-from monitor import card_numbers, secrets
 from monitor.cli import batch, configs, demo, forecast, replay, run
+from monitor.common import masking
+from monitor.common.wording import printable
+from monitor.config import secrets
 from monitor.errors import InputError, RunError
-from monitor.wording import printable
 
 _SWITCH_SECONDS = 0.0005  # a compiled step waits this long for the interpreter, whenever another thread has it
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000  # at the default of 700, collecting is a fifth of the time to start
@@ -51,7 +52,7 @@ def execute(arguments: list[str]) -> int:
 
 
 def _safe(text: str) -> str:
-    return card_numbers.mask(secrets.redact(text))
+    return masking.mask(secrets.redact(text))
 
 
 class _SafeFormatter(logging.Formatter):

@@ -30,24 +30,24 @@ def replay(
     import contextlib
 
     from monitor.cli import console
+    from monitor.cli.config_text import plain_config
     from monitor.cli.summary import Summary
     from monitor.config.load import load_config
-    from monitor.infer.guess import infer
-    from monitor.infer.render import plain_config
-    from monitor.replays.outputs import open_outputs
-    from monitor.replays.runner import run_replay
+    from monitor.decode.inference.guess import infer
     from monitor.report.recording import Recording
     from monitor.report.render import report_file
     from monitor.report.stream_page import replay_page
-    from monitor.sources.files import FileSource
-    from monitor.sources.reading import Reading
-    from monitor.state.warm import warming
-    from monitor.telemetry.history import openmetrics_file
+    from monitor.runtime.replay.outputs import open_outputs
+    from monitor.runtime.replay.runner import run_replay
+    from monitor.runtime.replay.warm_start import warming
+    from monitor.server.backfill.history import openmetrics_file
+    from monitor.sources.files.source import FileSource
+    from monitor.sources.options import ReadOptions
 
     console.announce_compiling()
     settings = load_config(config) if config else None
     with contextlib.ExitStack() as stack:
-        history = FileSource(files, Reading(encoding, sheet, time_format, decimal))
+        history = FileSource(files, ReadOptions(encoding, sheet, time_format, decimal))
         if not settings:
             inferred = infer(history)
             console.results.print(f"Inferred this config (`monitor init` prints it in full):\n{plain_config(inferred)}")

@@ -21,11 +21,11 @@ def run(
     from monitor.cli import console
     from monitor.cli.summary import totals
     from monitor.config.load import load_config
-    from monitor.live.run import run_live
-    from monitor.live.worker import Orders
+    from monitor.runtime.live.run import run_live
+    from monitor.runtime.live.worker import RunOptions
 
     console.announce_compiling()
-    tally = run_live(load_config(config), Orders(stop, stop_at_end, reset_state))
+    tally = run_live(load_config(config), RunOptions(stop, stop_at_end, reset_state))
     set_aside = ", ".join(f"{count:,} {reason}" for reason, count in tally.set_aside.most_common())
     console.notes.print(totals(tally) + f" Set aside: {set_aside}." * bool(set_aside))
 

@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping
 from monitor.alerts.alert import Alert
 from monitor.cli.backtest import show_backtest
 from monitor.cli.console import notes, results
+from monitor.common.wording import counted, printable
 from monitor.decode.set_aside import SetAside, describe
-from monitor.pipeline import Outcome
-from monitor.replays.runner import Replayed
+from monitor.pipeline.pipeline import BatchResult
+from monitor.runtime.counters import Counters
+from monitor.runtime.replay.runner import Replayed
 from monitor.sinks.terminal import alert_line
-from monitor.tally import Tally
-from monitor.wording import counted, printable
 
 _ALERTS_SHOWN = 5
 
@@ -27,7 +27,7 @@ class Summary:
         self._strongest: list[Alert] = []
         self._first_set_aside: dict[str, SetAside] = {}
 
-    def record(self, outcome: Outcome) -> None:
+    def record(self, outcome: BatchResult) -> None:
         firing = [alert for alert in outcome.alerts if alert["status"] == "firing"]
         self._strongest = heapq.nlargest(_ALERTS_SHOWN, self._strongest + firing, key=lambda alert: alert["score"])
         for record in outcome.set_aside:
@@ -64,7 +64,7 @@ class Summary:
         notes.print(f"\nTook {seconds:.1f} s." + f" Wrote {', '.join(wrote)}." * bool(wrote), style="dim")
 
 
-def totals(tally: Tally) -> str:
+def totals(tally: Counters) -> str:
     return (
         f"Scored {counted(tally.events['scored'], 'event')}: {tally.flagged:,} flagged, "
         f"{counted(tally.firing, 'alert')} in {counted(tally.incidents, 'incident')}."

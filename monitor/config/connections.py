@@ -8,8 +8,8 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from monitor.config.secrets import host_of
 from monitor.config.section import Duration, Name, Period, Section
-from monitor.secrets import host_of
 
 # Setting any of these would let offsets move without a checkpoint.
 _OWN_OPTIONS = ("group.id", "enable.auto.commit", "auto.offset.reset", "enable.partition.eof")

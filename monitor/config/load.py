@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from monitor import secrets
+from monitor.config import secrets
 from monitor.config.checks import check
 from monitor.config.schema import Config
 from monitor.errors import InputError

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from monitor.config.section import Duration, Name, Period, Section
 
-_MOST_OPEN_BUCKETS = 1000
+_MAX_OPEN_BUCKETS = 1000
 
 
 class Buckets(Section):
@@ -22,8 +22,8 @@ class Buckets(Section):
 
     @model_validator(mode="after")
     def _few_are_open(self) -> Self:
-        if self.grace > _MOST_OPEN_BUCKETS * self.every:
-            raise ValueError(f"grace can be at most {_MOST_OPEN_BUCKETS} times every")
+        if self.grace > _MAX_OPEN_BUCKETS * self.every:
+            raise ValueError(f"grace can be at most {_MAX_OPEN_BUCKETS} times every")
         return self
 
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from detectors.arrays import Array, Floats, Ints
 from detectors.contract import LARGEST_VALUE
-from monitor import zones
+from monitor.common import zones
 from monitor.decode import dates, numerals
 
 

@@ -14,18 +14,18 @@ from monitor.config.fields import Fields
 from monitor.config.fraud import Labels
 from monitor.decode import cells
 from monitor.decode.cells import Fault
-from monitor.decode.digests import ABSENT, digests
 from monitor.decode.events import FIRST_VALUE, KEY, RECORD, TIME, Events
-from monitor.decode.spelling import Spelling
+from monitor.decode.formats import FormatInference
 from monitor.decode.verdicts import verdicts
 from monitor.sources import limits
 from monitor.sources.batch import Batch, Records
+from monitor.stream.digests import ABSENT, digests
 
 
 class Decoder:
     """Numbers the records as it goes. One is usable if it has its time, its key and at least one value."""
 
-    def __init__(self, fields: Fields, labels: Labels | None = None, spelling: Spelling | None = None) -> None:
+    def __init__(self, fields: Fields, labels: Labels | None = None, spelling: FormatInference | None = None) -> None:
         """A stream has no `spelling` but the config's: it cannot be looked through first."""
         self.fields, self.label = fields, labels.column if labels else None
         self.columns = fields.columns + ([self.label] if self.label else [])
@@ -70,9 +70,20 @@ class Decoder:
         rows = np.arange(self.rows, self.rows + count)
         self.rows += count
         return Events(
-            rows, batch.origin, records.offset, time, values, texts, digested, place, label, faults, usable,
-            content, batch.locate,
-        )  # fmt: skip
+            rows,
+            batch.origin,
+            records.offset,
+            time,
+            values,
+            texts,
+            digested,
+            place,
+            label,
+            faults,
+            usable,
+            content,
+            batch.locate,
+        )
 
     def _times(self, name: str, column: Mapping[str, Any]) -> tuple[Ints, Array]:
         fields = self.fields

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import TypedDict
 
 from detectors.arrays import Ints
-from monitor import card_numbers
+from monitor.common import masking
+from monitor.common.wording import timestamp
 from monitor.config.schema import Config
 from monitor.decode.cells import Fault
 from monitor.decode.events import Events
 from monitor.sources.batch import Position, describe_position
-from monitor.wording import timestamp
 
 
 class SetAside(TypedDict):
@@ -33,7 +33,7 @@ def set_aside(events: Events, rows: Ints, config: Config) -> Iterator[SetAside]:
         if fault in (Fault.FUTURE_TIME, Fault.DUPLICATE):
             content = _as_read(chosen, index, config)
         if content and config.mask_cards:
-            content = card_numbers.mask_record(content, f"r{chosen.origin[index]}.{chosen.offset[index]}")
+            content = masking.mask_record(content, f"r{chosen.origin[index]}.{chosen.offset[index]}")
         yield SetAside(
             row=int(chosen.row[index]),
             position=events.locate(int(chosen.origin[index]), int(chosen.offset[index])),

@@ -14,9 +14,21 @@ from monitor.decode.events import BAD_LABEL
 VERDICTS = ["fraud", "fraudulent", "chargeback", "anomaly", "anomalous", "outlier"]
 _FRAUD = ["yes", "y", "t", *VERDICTS]
 GENUINE = [
-    "no", "n", "f", "genuine", "legit", "legitimate", "not_fraud", "not fraud", "normal", "ok", "benign", "inlier",
-    "正常", "否",
-]  # fmt: skip
+    "no",
+    "n",
+    "f",
+    "genuine",
+    "legit",
+    "legitimate",
+    "not_fraud",
+    "not fraud",
+    "normal",
+    "ok",
+    "benign",
+    "inlier",
+    "正常",
+    "否",
+]
 
 
 def verdicts(column: Any) -> Floats:

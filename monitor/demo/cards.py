@@ -9,10 +9,14 @@ CONFIG = {
     "name": "demo",
     "preset": "transactions",
     "fields": {
-        "time": "time", "id": "id", "key": "card", "entities": ["merchant"], "values": ["amount"],
+        "time": "time",
+        "id": "id",
+        "key": "card",
+        "entities": ["merchant"],
+        "values": ["amount"],
         "categories": ["category"],
     },
-}  # fmt: skip
+}
 
 FRAUD_KINDS = {
     "point": "one charge far above anything that any card spends",
@@ -79,15 +83,17 @@ class CardStream:
         )
         category = self._category[merchants]
         usual = self._usual_amount[cards] * _CATEGORY_PRICES[category]
-        return pd.DataFrame({
-            "time": seconds,
-            "card": np.char.add("c", cards.astype(str)),
-            "merchant": np.char.add("m", merchants.astype(str)),
-            "category": _CATEGORIES[category],
-            "amount": (usual * random.lognormal(0, self._amount_spread[cards])).round(2),
-            "fraud": "",
-            "attack": 0,
-        })  # fmt: skip
+        return pd.DataFrame(
+            {
+                "time": seconds,
+                "card": np.char.add("c", cards.astype(str)),
+                "merchant": np.char.add("m", merchants.astype(str)),
+                "category": _CATEGORIES[category],
+                "amount": (usual * random.lognormal(0, self._amount_spread[cards])).round(2),
+                "fraud": "",
+                "attack": 0,
+            }
+        )
 
     def _attack(self, kind: str) -> pd.DataFrame:
         random = self._random

@@ -9,8 +9,8 @@ import pandas as pd
 
 from monitor.config.connections import Kafka
 from monitor.demo.cards import CardStream
-from monitor.live.run import run_warm
-from monitor.pipeline import Pipeline
+from monitor.pipeline.pipeline import Pipeline
+from monitor.runtime.live.run import run_warm
 from monitor.sources.kafka.port import client
 from monitor.sources.tables import TableSource
 

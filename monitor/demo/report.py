@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from monitor.backtest.recorder import Backtester
 from monitor.config.load import load_config
 from monitor.demo.cards import CONFIG
-from monitor.labels.reports import filed_reports
-from monitor.pipeline import Outcome
-from monitor.replays.runner import Replayed
+from monitor.fraud.labels.reports import filed_reports
+from monitor.pipeline.pipeline import BatchResult
 from monitor.report.page import Page
 from monitor.report.recording import Recording
 from monitor.report.stream_page import replay_page
+from monitor.runtime.backtest.recorder import Backtester
+from monitor.runtime.replay.runner import Replayed
 
 
 class DemoReport:
@@ -28,7 +28,7 @@ class DemoReport:
         self._recording.begin(by_time)
         self._backtester.begin(by_time)
 
-    def record(self, outcome: Outcome) -> None:
+    def record(self, outcome: BatchResult) -> None:
         if events := outcome.events:
             outcome = replace(outcome, events=replace(events, label=self._fraud[events.row]))
         self._recording.record(outcome)

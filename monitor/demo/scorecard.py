@@ -6,7 +6,7 @@ import pandas as pd
 
 from monitor.alerts.alert import Alert
 from monitor.demo.cards import FRAUD_KINDS
-from monitor.pipeline import Outcome
+from monitor.pipeline.pipeline import BatchResult
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class FiringAlerts(list[Alert]):
     def begin(self, by_time: bool) -> None:
         self.clear()
 
-    def record(self, outcome: Outcome) -> None:
+    def record(self, outcome: BatchResult) -> None:
         self.extend(alert for alert in outcome.alerts if alert["status"] == "firing")
 
 

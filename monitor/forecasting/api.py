@@ -15,18 +15,26 @@ from monitor.forecasting.columns import choose_columns
 from monitor.forecasting.history import History, read_histories
 from monitor.forecasting.result import Forecasts, SeriesForecast, describe_left_out
 from monitor.sources.opening import Source, open_source
-from monitor.sources.reading import PLAIN, Reading
+from monitor.sources.options import PLAIN, ReadOptions
 
-LONGEST_HORIZON, MOST_ROWS = 10_000, 20_000_000
+LONGEST_HORIZON, MAX_ROWS = 10_000, 20_000_000
 _LAST_TIME = int(np.datetime64("9999-01-01", "us").astype(np.int64))
 
 
 def forecast(
-    source: "Source | pd.Series[Any]", horizon: int, *,
-    time: str | None = None, value: str | None = None, key: str | None = None,
-    time_zone: str | None = None, exact: bool = False,
-    encoding: str = "utf-8", sheet: str | None = None, time_format: str | None = None, decimal: str | None = None,
-) -> pd.DataFrame:  # fmt: skip
+    source: "Source | pd.Series[Any]",
+    horizon: int,
+    *,
+    time: str | None = None,
+    value: str | None = None,
+    key: str | None = None,
+    time_zone: str | None = None,
+    exact: bool = False,
+    encoding: str = "utf-8",
+    sheet: str | None = None,
+    time_format: str | None = None,
+    decimal: str | None = None,
+) -> pd.DataFrame:
     """The next `horizon` points of each series: `key`, `time`, `forecast`, and a 95% interval, `lower` to `upper`.
 
     Columns that are not named are inferred. Rows that cannot be used are left out, with a warning that counts them.
@@ -38,20 +46,32 @@ def forecast(
     1 2025-02-01      13.0
     """
     made = forecast_series(
-        source, horizon, time=time, value=value, key=key, time_zone=time_zone, exact=exact,
-        reading=Reading(encoding, sheet, time_format, decimal),
-    )  # fmt: skip
+        source,
+        horizon,
+        time=time,
+        value=value,
+        key=key,
+        time_zone=time_zone,
+        exact=exact,
+        reading=ReadOptions(encoding, sheet, time_format, decimal),
+    )
     if made.left_out:
         warnings.warn(describe_left_out(made.left_out), stacklevel=2)
     return made.frame
 
 
 def forecast_series(
-    source: "Source | pd.Series[Any]", horizon: int, *,
-    time: str | None = None, value: str | None = None, key: str | None = None,
-    time_zone: str | None = None, exact: bool = False, reading: Reading = PLAIN,
+    source: "Source | pd.Series[Any]",
+    horizon: int,
+    *,
+    time: str | None = None,
+    value: str | None = None,
+    key: str | None = None,
+    time_zone: str | None = None,
+    exact: bool = False,
+    reading: ReadOptions = PLAIN,
     on_progress: Callable[[float], None] = lambda share: None,
-) -> Forecasts:  # fmt: skip
+) -> Forecasts:
     """As `forecast`, with each series' history, models and backtest."""
     if isinstance(horizon, bool) or not isinstance(horizon, numbers.Integral) or not 1 <= horizon <= LONGEST_HORIZON:
         raise InputError(f"the horizon must be a whole number from 1 to {LONGEST_HORIZON:,}, not {horizon!r}")
@@ -62,8 +82,8 @@ def forecast_series(
     if not histories:
         advice = " These times need a time format, such as --time-format '%d/%m/%Y'." * bool(left_out["bad time"])
         raise InputError(f"{table.name} has no series to forecast. {describe_left_out(+left_out)}{advice}")
-    if len(histories) * horizon > MOST_ROWS:
-        raise InputError(f"{len(histories):,} series with a horizon of {horizon:,} make over {MOST_ROWS:,} rows")
+    if len(histories) * horizon > MAX_ROWS:
+        raise InputError(f"{len(histories):,} series with a horizon of {horizon:,} make over {MAX_ROWS:,} rows")
     if any(each.last_time + horizon * each.grid.size > _LAST_TIME for each in histories):
         raise InputError(f"a horizon of {horizon:,} goes beyond the year 9998")
     series = []

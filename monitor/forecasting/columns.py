@@ -14,13 +14,13 @@ from detectors.arrays import Ints
 from detectors.forecast.steps import SECOND
 from monitor.config.fields import Fields
 from monitor.decode import cells
+from monitor.decode.inference.profile import MIN_EPOCH, Profile
+from monitor.decode.inference.roles import SAMPLE_ROWS, Roles
 from monitor.errors import InputError
-from monitor.infer.profile import LEAST_EPOCH, Profile
-from monitor.infer.roles import SAMPLE_ROWS, Roles
 from monitor.sources.batch import listed, match_columns
 from monitor.sources.opening import Opened
 
-_MOST_DISTINCT = 0.8
+_MAX_DISTINCT = 0.8
 _NAMES_SERIES = re.compile(r"(?i)(^|[\W_])(id|key|series|metric|host|sensor|device|name)$")
 _COUNTS_TIME = re.compile(r"(?i)year|quarter|month|week|day|hour|period|step|t")
 
@@ -63,7 +63,7 @@ def choose_columns(
     time_of_day, clock = roles.time_of_day(time), sample[time]
     key = key or _key(roles, sample.select([time, *filter(None, [time_of_day])]), [time, value])
     time_format, profile = roles.time_format(time), Profile(time, clock)
-    counted = not time_format and profile.numeric and bool(np.median(profile.known) < LEAST_EPOCH)
+    counted = not time_format and profile.numeric and bool(np.median(profile.known) < MIN_EPOCH)
     named: dict[str, Any] = {
         "time": time,
         "time_of_day": time_of_day,
@@ -112,5 +112,5 @@ def _value(roles: Roles, source: str, taken: list[str | None]) -> str:
 def _key(roles: Roles, times: pa.Table, taken: list[str]) -> str | None:
     """A weekday or a remark splits a table too, but series share their times or have a telling name."""
     found = next((each for each in roles.groups if each.name not in taken), None)
-    shared = len(times.group_by(times.column_names).aggregate([])) < _MOST_DISTINCT * len(times)
+    shared = len(times.group_by(times.column_names).aggregate([])) < _MAX_DISTINCT * len(times)
     return found.name if found and (shared or found.distinct == 1 or _NAMES_SERIES.search(found.name)) else None

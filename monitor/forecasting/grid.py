@@ -7,8 +7,8 @@ import numpy as np
 
 from detectors.arrays import Array, Bools, Ints
 from detectors.forecast.steps import DAY, HOUR, SECOND, YEAR, calendar_periods, next_round_step, round_step
-from monitor.wording import counted, duration
-from monitor.zones import from_wall_clock, wall_clock
+from monitor.common.wording import counted, duration
+from monitor.common.zones import from_wall_clock, wall_clock
 
 _MOSTLY = 0.8
 _JITTER = 0.15  # of a step

@@ -7,17 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from detectors.arrays import Floats, Ints
-from detectors.forecast import FEWEST_POINTS, MOST_POINTS
+from detectors.forecast import FEWEST_POINTS, MAX_POINTS
 from monitor.decode.cells import Fault
 from monitor.decode.decoder import Decoder
 from monitor.decode.events import Events
-from monitor.decode.spelling import Spelling
+from monitor.decode.formats import FormatInference
 from monitor.forecasting.columns import Columns
 from monitor.forecasting.grid import Counts, Grid, find_grid
 from monitor.sources.opening import Opened
 
 _FAR = 10  # usual gaps
-_MOST_STRAYS, _STRAY_SHARE = 2, 0.01
+_MAX_STRAYS, _STRAY_SHARE = 2, 0.01
 _RECENT = 100  # the times that set the step, which may have changed over the years
 
 
@@ -39,7 +39,7 @@ class History:
 
 def read_histories(source: Opened, columns: Columns, left_out: Counter[str]) -> Iterator[History]:
     """In the order in which keys first appear. `left_out` counts rows by reason."""
-    decoder = Decoder(columns.fields, spelling=Spelling(source, columns.fields.time_format))
+    decoder = Decoder(columns.fields, spelling=FormatInference(source, columns.fields.time_format))
     parts = [decoder.decode(batch) for batch in source.batches(decoder.columns)]
     if not parts:
         return
@@ -70,12 +70,12 @@ def _on_grid(key: str | None, times: Ints, values: Floats, columns: Columns, lef
         grid = Counts.of(recent) if columns.counted else find_grid(recent, columns.fields.time_zone)
         places = grid.places(times)
         believed = (times >= distinct[0]) & (times <= distinct[-1])
-        kept = believed & (places > places[believed].max() - MOST_POINTS)
+        kept = believed & (places > places[believed].max() - MAX_POINTS)
         first = int(places[kept].min())
         counts = np.bincount(places[kept] - first)
         if (filled := int(np.count_nonzero(counts))) >= FEWEST_POINTS:
             left_out["time far from the rest of its series"] += int(np.sum(~believed))
-            left_out[f"more than {MOST_POINTS:,} steps old"] += int(np.sum(believed & ~kept))
+            left_out[f"more than {MAX_POINTS:,} steps old"] += int(np.sum(believed & ~kept))
             means = np.bincount(places[kept] - first, values[kept]) / np.where(counts, counts, np.nan)
             return History(key, grid, first, int(distinct[-1]), means, int(kept.sum()) - filled)
     left_out[f"in a series of fewer than {FEWEST_POINTS} points"] += len(times)
@@ -95,5 +95,5 @@ def _strays_at_end(times: Ints) -> int:
         return 0
     after = len(gaps) - np.arange(len(gaps))
     usual = np.sort(gaps[-_RECENT:])[(len(gaps[-_RECENT:]) - 2) * 3 // 4]
-    few = (after <= _MOST_STRAYS) | ((after <= _STRAY_SHARE * len(times)) & (gaps > times[:-1] - times[0]))
+    few = (after <= _MAX_STRAYS) | ((after <= _STRAY_SHARE * len(times)) & (gaps > times[:-1] - times[0]))
     return int(after[few & (gaps > _FAR * usual) & (after <= len(times) - FEWEST_POINTS)].max(initial=0))

@@ -9,9 +9,9 @@ import pandas as pd
 
 from detectors.arrays import Floats, Ints
 from detectors.forecast import FEWEST_POINTS, Forecast, forecast
+from monitor.common.wording import counted
 from monitor.forecasting.columns import Columns
 from monitor.forecasting.history import History
-from monitor.wording import counted
 
 
 @dataclass(frozen=True)

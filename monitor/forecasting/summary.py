@@ -6,18 +6,18 @@ from collections.abc import Iterator
 import numpy as np
 from rich.cells import cell_len, set_cell_size
 
-from monitor import card_numbers
+from monitor.common import masking
+from monitor.common.wording import counted, number, printable
 from monitor.forecasting.result import Backtest, Forecasts, SeriesForecast, describe_left_out
-from monitor.wording import counted, number, printable
 
-MOST_BACKTESTS = 200
+MAX_BACKTESTS = 200
 
 
-def table(made: Forecasts, most_rows: int | None = None) -> Iterator[str]:
-    frame = made.frame[:most_rows]
+def table(made: Forecasts, max_rows: int | None = None) -> Iterator[str]:
+    frame = made.frame[:max_rows]
     columns = {"time": frame["time"].astype(str).tolist()}
     if made.columns.key:
-        names = {key: printable(card_numbers.mask(str(key))) for key in frame["key"].unique()}
+        names = {key: printable(masking.mask(str(key))) for key in frame["key"].unique()}
         columns = {"key": frame["key"].map(names).tolist(), **columns}
     texts = len(columns)
     size = float(np.median(frame["upper"] - frame["lower"])) or float(frame["forecast"].abs().max()) or 1.0
@@ -49,7 +49,7 @@ def summary(made: Forecasts) -> Iterator[str]:
         yield f"Averaged {counted(merged, 'row')} with others in the same step.{advice}"
     if made.left_out:
         yield describe_left_out(made.left_out)
-    sample = series[:: -(-len(series) // MOST_BACKTESTS)]
+    sample = series[:: -(-len(series) // MAX_BACKTESTS)]
     yield _backtest([each.backtest for each in sample if each.backtest])
 
 

@@ -1,1 +1,1 @@
-"""The `transactions` preset: what is known of each card, merchant and device, and the score that follows from it."""
+"""The scorer of the `transactions` preset: features, then labels, then rules."""

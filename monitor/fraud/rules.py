@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from detectors.arrays import Bools, Floats
-from monitor.alerts.reasons import Reason
 from monitor.config.fraud import Rule
 from monitor.config.schema import Config
 from monitor.decode import cells
-from monitor.decode.digests import digests
 from monitor.decode.events import Events
+from monitor.scoring.reasons import Reason
+from monitor.stream.digests import digests
 
 _ABOVE_THRESHOLD = {"warning": 1.0, "critical": 4.0}
 

@@ -12,14 +12,14 @@ from monitor.report.figures import BLUE, GREY, PALETTE, RED, Trace, band, dots, 
 from monitor.report.page import Chart, Figure, Outline, Page, Section, Table, Text
 from monitor.report.text import label, numbers
 
-_MOST_COLUMNS, _MOST_IN_LEGEND = 60, 12
+_MAX_COLUMNS, _MAX_IN_LEGEND = 60, 12
 _HALF_WIDTH = 72  # characters
 _SIGNED = [[0, RED], [0.5, "#f7f8fa"], [1, BLUE]]
 
 
 def batch_page(result: Result, file: Path) -> Page:
     plots = sorted(map(_section, result.plots), key=lambda each: not each.wide)
-    tables = [Table.of(title, each.iloc[:, :_MOST_COLUMNS]) for title, each in result.tables.items() if len(each)]
+    tables = [Table.of(title, each.iloc[:, :_MAX_COLUMNS]) for title, each in result.tables.items() if len(each)]
     for table in tables:
         table.wide = sum(max(len(cell.text) for cell in column) + 4 for column in table.columns) > _HALF_WIDTH
     has_tree = any(isinstance(each, Outline) for each in plots)
@@ -72,7 +72,7 @@ def _scatter(given: Scatter) -> Figure:
         given.x_label,
         given.y_label,
         dates,
-        showlegend=given.groups is not None and len(traces) <= _MOST_IN_LEGEND,
+        showlegend=given.groups is not None and len(traces) <= _MAX_IN_LEGEND,
     )
 
 
@@ -106,10 +106,16 @@ def _bars(given: Bars) -> Figure:
 def _heat_map(given: HeatMap) -> Figure:
     signed = bool((given.values < 0).any())
     trace = {
-        "type": "heatmap", "z": numbers(given.values), "xgap": 2, "ygap": 2, "hoverinfo": "x+y+z",
-        "colorscale": _SIGNED if signed else [[0, "#f3f6fc"], [1, BLUE]], "showscale": given.values.size > 100,
-        "colorbar": {"thickness": 10, "outlinewidth": 0}, "texttemplate": "%{z:,.6~r}" * (given.values.size <= 100),
-    } | ({"zmid": 0} if signed else {"zmin": 0, "zmax": float(np.nanmax(given.values, initial=0)) or 1})  # fmt: skip
+        "type": "heatmap",
+        "z": numbers(given.values),
+        "xgap": 2,
+        "ygap": 2,
+        "hoverinfo": "x+y+z",
+        "colorscale": _SIGNED if signed else [[0, "#f3f6fc"], [1, BLUE]],
+        "showscale": given.values.size > 100,
+        "colorbar": {"thickness": 10, "outlinewidth": 0},
+        "texttemplate": "%{z:,.6~r}" * (given.values.size <= 100),
+    } | ({"zmid": 0} if signed else {"zmin": 0, "zmax": float(np.nanmax(given.values, initial=0)) or 1})
     rows = _names_axis(given.rows) | {"autorange": "reversed"}
     height = max(330, 100 + 18 * len(given.rows))
     return plot(

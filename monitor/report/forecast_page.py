@@ -10,12 +10,12 @@ from monitor.report.figures import AMBER, BLUE, GREY, TEAL, band, line, plot
 from monitor.report.page import Chart, Figure, Page, Section, Table
 from monitor.report.thinning import thinned
 
-_MOST_SERIES, _POINTS = 50, 40_000
+_MAX_SERIES, _POINTS = 50, 40_000
 _HORIZONS_IN_VIEW = 8
 
 
 def forecast_page(made: Forecasts, source: str) -> Page:
-    series, columns = made.series[:_MOST_SERIES], made.columns
+    series, columns = made.series[:_MAX_SERIES], made.columns
     points = min(_POINTS // len(series), 10_000)
     figures = [(each.history.key or "", _figure(made, each, points)) for each in series]
     caption = "Drag to zoom; reset it for the whole history. The backtest did not see the points that it covers."

@@ -10,10 +10,10 @@ import pandas as pd
 
 from detectors.arrays import Array, Ints
 from monitor.alerts.alert import Alert
-from monitor.card_numbers import mask
+from monitor.common.masking import mask
 from monitor.config.schema import Config
 from monitor.decode.events import Events
-from monitor.pipeline import Outcome
+from monitor.pipeline.pipeline import BatchResult
 from monitor.report.trail import Rows, point_type
 
 _WINDOW_BYTES = 64_000_000
@@ -45,7 +45,7 @@ class IncidentLog:
         self._window = Rows(point_type(values, bands, ("label", "f4"), ("entities", "u8", (len(self.fields),))))
         self._incidents: dict[str, Incident] = {}
 
-    def record(self, outcome: Outcome, points: dict[str, Array]) -> None:
+    def record(self, outcome: BatchResult, points: dict[str, Array]) -> None:
         causes = None
         if events := outcome.events:
             digests = [events.digests[name] if name else np.zeros(len(events), np.uint64) for name in self.fields]

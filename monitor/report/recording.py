@@ -9,13 +9,13 @@ import pandas as pd
 from detectors.arrays import Array
 from monitor.config.schema import Config
 from monitor.decode.events import Events
-from monitor.pipeline import Outcome, Pipeline
+from monitor.pipeline.pipeline import BatchResult, Pipeline
 from monitor.report.incident_log import Incident, IncidentLog
 from monitor.report.trail import Trail
-from monitor.watches.board import Points, spread_of
+from monitor.timeseries.snapshot import Points, spread_of
 
-MOST_SERIES, MOST_VALUES = 200, 6
-_MOST_INCIDENTS, _MOST_LIVE_INCIDENTS = 1000, 200
+MAX_SERIES, MAX_VALUES = 200, 6
+_MAX_INCIDENTS, _MAX_LIVE_INCIDENTS = 1000, 200
 _SCORE_POINTS, _SERIES_POINTS = 50_000, 150_000
 
 
@@ -43,15 +43,15 @@ class Recording:
 
     def begin(self, by_time: bool) -> None:
         config = self.config
-        most = _MOST_INCIDENTS // (2 if config.preset == "metrics" else 1)  # whose histories have bands to hold
-        self._log = IncidentLog(config, _MOST_LIVE_INCIDENTS if self.live else most, self.live)
+        most = _MAX_INCIDENTS // (2 if config.preset == "metrics" else 1)  # whose histories have bands to hold
+        self._log = IncidentLog(config, _MAX_LIVE_INCIDENTS if self.live else most, self.live)
         self._scores = Trail(0, _SCORE_POINTS)
-        self._values = Trail(len(config.fields.values[:MOST_VALUES]), _SERIES_POINTS)
-        self._buckets = Trail(len(config.bucket_columns[:MOST_VALUES]), _SERIES_POINTS)
+        self._values = Trail(len(config.fields.values[:MAX_VALUES]), _SERIES_POINTS)
+        self._buckets = Trail(len(config.bucket_columns[:MAX_VALUES]), _SERIES_POINTS)
         self._keys: dict[int, str | None] = {}  # by digest, in the order of the series' numbers
         self._groups: dict[tuple[int | None, int], int] = {}  # each series of buckets, by its shard and slot
 
-    def record(self, outcome: Outcome) -> None:
+    def record(self, outcome: BatchResult) -> None:
         points = {}
         if events := outcome.events:
             points = {"x": events.time if self.config.fields.time else events.row, "score": outcome.scores["score"]}
@@ -69,7 +69,7 @@ class Recording:
         """A copy that later events leave alone. The pipelines know what their buckets are called."""
         watches = {each.shard: each.watches.buckets for each in pipelines if each.watches.buckets}
         of_values, of_buckets = _by_series(self._values), _by_series(self._buckets)
-        columns, measures = self.config.fields.values[:MOST_VALUES], self.config.bucket_columns[:MOST_VALUES]
+        columns, measures = self.config.fields.values[:MAX_VALUES], self.config.bucket_columns[:MAX_VALUES]
         series = [
             Series(name, columns, False, self.config.alerts.threshold, of_values(number))
             for number, name in enumerate(self._keys.values())
@@ -85,17 +85,17 @@ class Recording:
     def _number_keys(self, events: Events) -> Array:
         key = self.config.fields.key
         digests = events.digests[key] if key else np.zeros(len(events), np.uint64)
-        if len(self._keys) < MOST_SERIES:
+        if len(self._keys) < MAX_SERIES:
             firsts = np.flatnonzero(~pd.Index(digests).duplicated())
-            for row in firsts[: 2 * MOST_SERIES].tolist():
-                if len(self._keys) < MOST_SERIES:
+            for row in firsts[: 2 * MAX_SERIES].tolist():
+                if len(self._keys) < MAX_SERIES:
                     self._keys.setdefault(int(digests[row]), events.texts[key][row].as_py() if key else None)
         return pd.Index(np.array([*self._keys], np.uint64)).get_indexer(pd.Index(digests))
 
     def _add_buckets(self, closed: Points, shard: int | None) -> None:
         numbers = np.full(len(closed.time), -1)
-        for slot in np.unique(closed.keys.slots[closed.keys.slots < MOST_SERIES]).tolist():
-            if (shard, slot) not in self._groups and len(self._groups) == MOST_SERIES:
+        for slot in np.unique(closed.keys.slots[closed.keys.slots < MAX_SERIES]).tolist():
+            if (shard, slot) not in self._groups and len(self._groups) == MAX_SERIES:
                 continue
             number = self._groups.setdefault((shard, slot), len(self._groups))
             rows = np.flatnonzero(closed.keys.slots == slot)
@@ -109,11 +109,11 @@ class Recording:
 
 def _add(trail: Trail, points: dict[str, Array], series: Array) -> None:
     rows = np.flatnonzero(series >= 0)
-    kept = {name: each[rows] if each.ndim == 1 else each[rows, :MOST_VALUES] for name, each in points.items()}
+    kept = {name: each[rows] if each.ndim == 1 else each[rows, :MAX_VALUES] for name, each in points.items()}
     trail.add(**kept, series=series[rows])
 
 
 def _by_series(trail: Trail) -> Callable[[int], Array]:
     order = trail.all["series"].astype(np.int16).argsort(kind="stable")
-    starts = trail.all["series"][order].searchsorted(np.arange(MOST_SERIES + 1))
+    starts = trail.all["series"][order].searchsorted(np.arange(MAX_SERIES + 1))
     return lambda number: trail.all[order[starts[number] : starts[number + 1]]]

@@ -13,11 +13,11 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from monitor.output_files import replacing
+from monitor.outputs.atomic import replacing
 from monitor.report.page import Page
 from monitor.report.text import shown
 
-MOST_CONTENT_BYTES = 5_500_000  # with the chart library, under 8 MB
+MAX_CONTENT_BYTES = 5_500_000  # with the chart library, under 8 MB
 _SCRIPTS = ("charts.js", "tables.js", "incident.js", "page.js")
 
 
@@ -42,9 +42,9 @@ def document(page: Page, live: bool = False) -> bytes:
 
 def content(page: Page) -> bytes:
     """What a live view replaces when it refreshes. Tables give up their last rows if it would be too large."""
-    most_rows = 1000
-    while len(made := _render("content.html", page=page, most_rows=most_rows)) > MOST_CONTENT_BYTES and most_rows > 1:
-        most_rows //= 2
+    max_rows = 1000
+    while len(made := _render("content.html", page=page, max_rows=max_rows)) > MAX_CONTENT_BYTES and max_rows > 1:
+        max_rows //= 2
     return made
 
 

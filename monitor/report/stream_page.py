@@ -5,17 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from monitor.backtest.recorder import COLUMNS, Backtest
+from monitor.common.wording import counted
 from monitor.config.schema import Config
-from monitor.replays.runner import Replayed
 from monitor.report.figures import BLUE, RED, dots, line, plot
 from monitor.report.incident_table import incident_table
 from monitor.report.page import Chart, Page, Section, Stat, Table
 from monitor.report.recording import Recording, Snapshot
 from monitor.report.thinning import thinned
 from monitor.report.timeline import Timeline
-from monitor.tally import Tally
-from monitor.wording import counted
+from monitor.runtime.backtest.recorder import COLUMNS, Backtest
+from monitor.runtime.counters import Counters
+from monitor.runtime.replay.runner import Replayed
 
 
 def replay_page(recording: Recording, replayed: Replayed, source: str) -> Page:
@@ -33,7 +33,7 @@ def replay_page(recording: Recording, replayed: Replayed, source: str) -> Page:
     return page
 
 
-def stream_page(config: Config, snapshot: Snapshot, tally: Tally, source: str, live: bool = False) -> Page:
+def stream_page(config: Config, snapshot: Snapshot, tally: Counters, source: str, live: bool = False) -> Page:
     timeline, scored = Timeline(config, snapshot, live), tally.events["scored"]
     stats = [
         Stat("Events", f"{scored:,}", f"{config.preset} preset"),
@@ -51,7 +51,7 @@ def stream_page(config: Config, snapshot: Snapshot, tally: Tally, source: str, l
     return Page(kind, title, " · ".join(about), stats, notes=[*_notes(tally)], sections=sections)
 
 
-def _notes(tally: Tally) -> Iterator[str]:
+def _notes(tally: Counters) -> Iterator[str]:
     if not tally.score_count:
         yield "Too few events to judge: the detectors are still warming up."
     for what, counts in (("Set aside", tally.set_aside), ("Unusable values in scored rows", tally.bad_values)):

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from detectors.arrays import Array, Floats
-from monitor.card_numbers import mask
-from monitor.secrets import redact
-from monitor.wording import number
+from monitor.common.masking import mask
+from monitor.common.wording import number
+from monitor.config.secrets import redact
 
 _CARD_SIZED = 2e12  # the least number that could be a card's
 _LONG_FIGURE = re.compile(r"\d{1,3}(?:,\d{3}){4,}(?:\.\d+)?|\d\.\d{11,}e\+1[2-8]\b")  # a card, if taken for a quantity

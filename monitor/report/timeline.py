@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 
 from detectors.arrays import Array, Ints
-from detectors.robust import NORMAL_95
+from detectors.numerics.robust import NORMAL_95
+from monitor.common.wording import duration, time_of
+from monitor.common.zones import wall_clock
 from monitor.config.schema import Config
 from monitor.report.figures import AMBER, GREY, RED, SKY, SLATE, Panel, Trace, band, dots, line, stacked
 from monitor.report.incident_log import Incident, untagged
 from monitor.report.page import Chart, Figure
-from monitor.report.recording import MOST_SERIES, Series, Snapshot
+from monitor.report.recording import MAX_SERIES, Series, Snapshot
 from monitor.report.text import label
 from monitor.report.thinning import thinned
-from monitor.wording import duration, time_of
-from monitor.zones import wall_clock
 
-_MOST_SHOWN = 50  # series
+_MAX_SHOWN = 50  # series
 _TROUBLED_SHARE = 4  # a series with incidents gets so many times the points
 _FEW = 200  # incidents, beyond which their marks would hide a series
 _DENSE = 2000  # points that would hide a band behind them
@@ -69,7 +69,7 @@ class Timeline:
         for place, incident in enumerate(self.snapshot.incidents):
             incidents[id(self.series_of(incident))].append(place)
         known = self.snapshot.series
-        shown = sorted(known, key=lambda each: min(incidents[id(each)], default=np.inf))[:_MOST_SHOWN]
+        shown = sorted(known, key=lambda each: min(incidents[id(each)], default=np.inf))[:_MAX_SHOWN]
         figures, shares = [], [_TROUBLED_SHARE if incidents[id(each)] else 1 for each in shown]
         for each, share in zip(shown, shares, strict=True):
             points = self._points * share // sum(shares)
@@ -78,7 +78,7 @@ class Timeline:
             panels.append(self._score_panel(each.points, each.threshold, incidents[id(each)], score_points))
             name = (each.name or "The whole stream") + " (buckets)" * (each.of_buckets and not known[0].of_buckets)
             figures.append((name, self._figure(panels, each.points)))
-        among = f"the first {MOST_SERIES}" if len(known) >= MOST_SERIES else f"{len(known)}"
+        among = f"the first {MAX_SERIES}" if len(known) >= MAX_SERIES else f"{len(known)}"
         caption = "Those with incidents come first." + f" {len(shown)} of {among} are shown." * (
             len(shown) < len(known)
         )

@@ -20,7 +20,7 @@ class Refused(Exception):
 class Sink:
     """A destination. Its methods raise if it fails, and are then called again with the same items."""
 
-    most_at_once: ClassVar[int] = 1000
+    max_at_once: ClassVar[int] = 1000
     may_lag: ClassVar[bool] = False
     """Whether a checkpoint may go ahead of it, and carry what is undelivered. Otherwise the checkpoint waits."""
 
@@ -80,7 +80,7 @@ class Outbox:
         while not self._closed.is_set():
             with self._changed:
                 self._changed.wait_for(lambda: self._queue or self._closed.is_set(), _TICK_SECONDS)
-                items = list(itertools.islice(self._queue, self.sink.most_at_once))
+                items = list(itertools.islice(self._queue, self.sink.max_at_once))
             try:
                 if items:
                     self._deliver(items)

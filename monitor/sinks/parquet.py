@@ -11,7 +11,7 @@ import pyarrow.parquet as parquet
 
 from monitor.errors import InputError
 
-_MOST_PIECES = 1000  # tables of a few rows each take far more memory than their rows
+_MAX_PIECES = 1000  # tables of a few rows each take far more memory than their rows
 
 
 class ParquetScores:
@@ -36,7 +36,7 @@ class ParquetScores:
         with self._lock:
             self._waiting.append(table)
             self.backlog += len(table)
-            if len(self._waiting) > _MOST_PIECES:
+            if len(self._waiting) > _MAX_PIECES:
                 self._waiting = [pa.concat_tables(self._waiting).combine_chunks()]
 
     def write(self, before_row: int) -> list[str]:

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Sequence
 
 from monitor.alerts.alert import Alert
+from monitor.common.wording import printable
 from monitor.sinks.outbox import Sink
-from monitor.wording import printable
 
 
 def alert_line(alert: Alert) -> str:

@@ -32,7 +32,7 @@ class ScoreTopicSink(TopicSink):
     """Takes tables of scores, and sends a message for each row."""
 
     may_lag = False
-    most_at_once = 64
+    max_at_once = 64
 
     def __init__(self, writer: Writer, topic: str, timeout: float) -> None:
         super().__init__(writer, topic, timeout)

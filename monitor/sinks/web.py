@@ -21,7 +21,7 @@ _VALID_SECONDS = 300.0  # Alertmanager resolves an alert that it has not heard o
 class Webhook(Sink):
     """Posts each alert as JSON."""
 
-    most_at_once = 1
+    max_at_once = 1
     may_lag = True
 
     def __init__(self, url: str, timeout: float) -> None:
@@ -49,7 +49,7 @@ class Webhook(Sink):
 class Slack(Webhook):
     """Posts waiting alerts together, since Slack takes about one message a second."""
 
-    most_at_once = 10
+    max_at_once = 10
 
     def deliver(self, items: Sequence[Alert]) -> None:
         text = "\n".join(f"[{alert['monitor']}] {alert_line(alert)} ({alert['id']})" for alert in items)
@@ -62,7 +62,7 @@ class Alertmanager(Webhook):
     It notifies nobody of an alert that ends within its `group_wait`, so each stays firing for at least `hold`.
     """
 
-    most_at_once = 200
+    max_at_once = 200
 
     def __init__(self, url: str, timeout: float, hold: float, firing: Sequence[Alert]) -> None:
         super().__init__(url.rstrip("/").removesuffix("/api/v2/alerts") + "/api/v2/alerts", timeout)
@@ -88,8 +88,8 @@ class Alertmanager(Webhook):
         if time.monotonic() < self._resend_at:
             return
         posts = [_post_of(alert, time.time() + _VALID_SECONDS) for alert, _ in self._firing.values()]
-        for start in range(0, len(posts), self.most_at_once):
-            self._post(posts[start : start + self.most_at_once])
+        for start in range(0, len(posts), self.max_at_once):
+            self._post(posts[start : start + self.max_at_once])
         self._resend_at = time.monotonic() + _RESEND_SECONDS
 
 

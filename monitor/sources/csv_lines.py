@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from monitor.sources import limits
 from monitor.sources.batch import Malformed, Records
-from monitor.sources.csv_layout import Layout
-from monitor.sources.csv_records import read_csv
+from monitor.sources.files.csv_layout import Layout
+from monitor.sources.files.csv_records import read_csv
 
 _CLOSED_CELLS = r'(?:(?:"(?:[^"]|"")*+"|(?!"))[^{0}\r\n]*+(?:[{0}\r\n]|\Z))*+'
 

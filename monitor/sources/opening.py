@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeAlias
 
-from monitor.sources.files import FileSource
-from monitor.sources.reading import PLAIN, Reading
+from monitor.sources.files.source import FileSource
+from monitor.sources.options import PLAIN, ReadOptions
 from monitor.sources.tables import TableLike, TableSource
 
 PathLike = str | os.PathLike[str]
@@ -14,7 +14,7 @@ Source: TypeAlias = PathLike | Sequence[PathLike] | TableLike
 Opened: TypeAlias = FileSource | TableSource
 
 
-def open_source(source: Source, reading: Reading = PLAIN) -> Opened:
+def open_source(source: Source, reading: ReadOptions = PLAIN) -> Opened:
     given = source if isinstance(source, list | tuple) else [source]
     paths = [Path(each) for each in given if isinstance(each, str | os.PathLike)]
     return FileSource(paths, reading) if paths and len(paths) == len(given) else TableSource(source, reading=reading)

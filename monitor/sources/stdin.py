@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from monitor.sources.batch import Batch, Position, Records, folded, match_columns
-from monitor.sources.csv_layout import Layout
 from monitor.sources.csv_lines import read_csv_lines
+from monitor.sources.files.csv_layout import Layout
 from monitor.sources.json_records import FieldCheck, JsonParser
 from monitor.sources.lines import LineSplitter
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from monitor.errors import InputError
 from monitor.sources import limits
 from monitor.sources.batch import Batch, Position, Records, folded, match_columns
-from monitor.sources.reading import PLAIN, Reading
+from monitor.sources.options import PLAIN, ReadOptions
 
 TableLike: TypeAlias = pd.DataFrame | pa.Table | pa.RecordBatch | Sequence[Mapping[str, Any]] | Mapping[str, Any]
 
@@ -24,7 +24,7 @@ class TableSource:
     progress = 0.0
     delimiters: Collection[str] = ()
 
-    def __init__(self, table: TableLike, first_row: int = 0, reading: Reading = PLAIN) -> None:
+    def __init__(self, table: TableLike, first_row: int = 0, reading: ReadOptions = PLAIN) -> None:
         if isinstance(table, pd.DataFrame):
             table = _with_index(table)
             self.columns = [str(name) for name in table.columns.tolist()]

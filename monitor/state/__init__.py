@@ -1,1 +1,1 @@
-"""Checkpoints: who may write them, and what a changed config keeps of them."""
+"""Checkpoints: their format, its migrations, and the stores that hold them."""

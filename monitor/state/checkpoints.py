@@ -8,8 +8,8 @@ from functools import partial
 
 from detectors.state import State
 from monitor.errors import InputError, RunError
-from monitor.storage import format
-from monitor.storage.stores import open_store
+from monitor.state import format
+from monitor.state.stores import open_store
 
 log = logging.getLogger(__name__)
 

@@ -19,11 +19,16 @@ def blobs():
 @pytest.mark.parametrize(
     ("method", "options"),
     [
-        ("kmeans", {}), ("kmeans", {"distance": "cosine", "k": 3}), ("hierarchical", {}),
-        ("hierarchical", {"distance": "manhattan"}), ("dbscan", {"eps": 0.5, "distance": "manhattan"}),
-        ("dbscan", {"eps": 0.05, "distance": "cosine"}), ("mean_shift", {}), ("spectral", {}),
+        ("kmeans", {}),
+        ("kmeans", {"distance": "cosine", "k": 3}),
+        ("hierarchical", {}),
+        ("hierarchical", {"distance": "manhattan"}),
+        ("dbscan", {"eps": 0.5, "distance": "manhattan"}),
+        ("dbscan", {"eps": 0.05, "distance": "cosine"}),
+        ("mean_shift", {}),
+        ("spectral", {}),
     ],
-)  # fmt: skip
+)
 def test_every_method_recovers_three_blobs(method, options):
     result = cluster(blobs(), method, labels="kind", **options)
     assert result["sizes"] == [60, 40, 20]
@@ -34,13 +39,13 @@ def test_every_method_recovers_three_blobs(method, options):
 
 
 def test_agreement_on_the_textbook_case_of_manning_raghavan_and_schuetze():
-    measures = agreement(np.array(list("xxxxxo" "xooood" "xxddd")), np.repeat([0, 1, 2], [6, 6, 5]))  # fmt: skip
+    measures = agreement(np.array(list("xxxxxoxoooodxxddd")), np.repeat([0, 1, 2], [6, 6, 5]))
     assert [measures[key] for key in ("purity", "rand", "f")] == pytest.approx([12 / 17, 92 / 136, 40 / 84])
 
 
 @pytest.mark.parametrize("method", ["kmeans", "hierarchical"])
 def test_rows_outside_the_sample_get_their_cluster_too(method, monkeypatch):
-    monkeypatch.setitem(methods.MOST_ROWS, method, 50)
+    monkeypatch.setitem(methods.MAX_ROWS, method, 50)
     result = cluster(blobs(), method, k=3, labels="kind")
     assert (result["sizes"], result["purity"]) == ([60, 40, 20], 1)
     assert "sample of 50" in result.notes[0]

@@ -14,9 +14,12 @@ from monitor.batch.run import options_of
 from monitor.batch.time_series.methods import METHODS as SERIES_METHODS
 
 METHODS = {
-    "outliers": OUTLIER_METHODS, "cluster": CLUSTER_METHODS, "series": SERIES_METHODS, "classify": CLASSIFIERS,
+    "outliers": OUTLIER_METHODS,
+    "cluster": CLUSTER_METHODS,
+    "series": SERIES_METHODS,
+    "classify": CLASSIFIERS,
     "regress": REGRESSORS,
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from sklearn import cluster, mixture, neighbors, svm
 
-from detectors.dbscan import DenseCores
-from detectors.gaussian_mixture import Mixture
-from detectors.local_outlier_factor import LocalDensity
-from detectors.one_class_svm import Boundary
+from detectors.models.dbscan import DbscanModel
+from detectors.models.gaussian_mixture import Mixture
+from detectors.models.local_outlier_factor import LocalDensity
+from detectors.models.one_class_svm import OneClassSvmModel
 from examples.book import generated
 from examples.book.figures import ids
 from monitor import InputError
@@ -39,12 +39,14 @@ def test_the_models_score_as_scikit_learn_does():
     factor = -neighbors.LocalOutlierFactor(20).fit(rows).negative_outlier_factor_
     np.testing.assert_allclose(strangeness(LocalDensity(20)), factor, rtol=1e-7)
     np.testing.assert_array_equal(
-        strangeness(DenseCores(0.4, 6)) > 1, cluster.DBSCAN(0.4, min_samples=6).fit_predict(rows) < 0
+        strangeness(DbscanModel(0.4, 6)) > 1, cluster.DBSCAN(0.4, min_samples=6).fit_predict(rows) < 0
     )
     density = mixture.GaussianMixture(2, reg_covar=1e-3, random_state=0).fit(rows).score_samples(rows)
     np.testing.assert_allclose(strangeness(Mixture(2)), -density)
     machine = svm.OneClassSVM(nu=0.1).fit(rows)
-    np.testing.assert_allclose(np.exp(-strangeness(Boundary(0.1))), machine.score_samples(rows) / machine.offset_)
+    np.testing.assert_allclose(
+        np.exp(-strangeness(OneClassSvmModel(0.1))), machine.score_samples(rows) / machine.offset_
+    )
 
 
 @pytest.mark.parametrize("columns", [1, 3, 20])
@@ -87,9 +89,13 @@ def test_a_series_that_rests_every_night_is_not_flagged_for_it():
 
 def test_ids_times_and_labels_are_no_inputs():
     frame = noise().assign(
-        order_id=np.arange(300) * 7, t=np.arange(300), is_fraud=[1] + [0] * 299, card=np.arange(300) % 9,
-        name=[f"n{each}" for each in range(300)], day=pd.date_range("2024-01-01", periods=300),
-    )  # fmt: skip
+        order_id=np.arange(300) * 7,
+        t=np.arange(300),
+        is_fraud=[1] + [0] * 299,
+        card=np.arange(300) % 9,
+        name=[f"n{each}" for each in range(300)],
+        day=pd.date_range("2024-01-01", periods=300),
+    )
     result = outliers(frame, top=5)
     assert result["columns"] == ["v0", "v1", "v2"]
     assert result["outliers"] == outliers(noise(), top=5)["outliers"]

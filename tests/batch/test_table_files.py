@@ -8,7 +8,7 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from monitor import InputError
-from monitor.table_files import table_writer
+from monitor.outputs.tables import table_writer
 
 
 def write_table(frame, path, inputs=()):

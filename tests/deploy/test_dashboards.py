@@ -7,9 +7,9 @@ import pytest
 
 from deploy.grafana.generate import FOLDER, files
 from monitor.config.load import load_config
-from monitor.replays.runner import run_replay
+from monitor.runtime.replay.runner import run_replay
+from monitor.server.backfill.history import openmetrics_file
 from monitor.sources.tables import TableSource
-from monitor.telemetry.history import openmetrics_file
 from tests.deploy.dashboards import board, filled, prometheus, queries
 from tests.servers import free_address, program
 from tests.streams import SERIES, near, series

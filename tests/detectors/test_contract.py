@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from detectors.registry import DETECTORS
-from monitor.storage import format
+from monitor.state import format
 
 ROWS = 900
 REQUIRED_OPTIONS = {"river": {"model": "StandardAbsoluteDeviation"}}

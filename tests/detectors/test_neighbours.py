@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.neighbors import NearestNeighbors
 
-from detectors.neighbours import Neighbours
+from detectors.numerics.neighbours import Neighbours
 
 
 @pytest.mark.parametrize("columns", [2, 12], ids=["by the tree", "by a scan"])

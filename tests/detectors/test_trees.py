@@ -5,7 +5,7 @@ from river.tree.base import Leaf
 from sklearn import ensemble
 
 from detectors import HalfSpaceTrees
-from detectors.isolation_forest import Forest
+from detectors.models.isolation_forest import Forest
 
 
 @pytest.mark.parametrize("rows", [40, 2000])

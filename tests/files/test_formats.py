@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 from monitor import InputError, batch
-from monitor.sources.csv_layout import Layout
+from monitor.sources.files.csv_layout import Layout
 
 
 def csv(table, **options):

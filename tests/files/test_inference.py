@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from monitor.config.load import load_config
-from monitor.infer.guess import infer
+from monitor.decode.inference.guess import infer
 from monitor.sources.opening import open_source
 
 ROWS = 2000
@@ -23,26 +23,46 @@ def test_card_data_with_the_holders_details(tmp_path):
         return rng.choice(choices, 40)[card]
 
     words = [f"word{each}" for each in range(30)]
-    pd.DataFrame({
-        "trans_date_trans_time": pd.to_datetime(seconds, unit="s"), "cc_num": 4_000_000_000_000_000_001 + card,
-        "merchant": rng.integers(0, 300, ROWS).astype(str).astype(object) + " Ltd",
-        "category": rng.choice(["gas", "food", "travel"], ROWS), "amt": rng.lognormal(3, 1, ROWS).round(2),
-        "first": of_holder(words), "last": of_holder(words), "gender": of_holder(["F", "M"]),
-        "street": of_holder(words), "city": of_holder(words), "state": of_holder(["NC", "WA", "ID"]),
-        "zip": of_holder(range(10_000, 99_999)), "lat": 30 + card / 7, "long": -80 - card / 7,
-        "city_pop": of_holder(range(99_999)), "job": of_holder(words), "dob": of_holder(["1988-03-09", "1962-01-19"]),
-        "trans_num": [rng.bytes(16).hex() for _ in range(ROWS)], "unix_time": seconds,
-        "merch_lat": rng.uniform(30, 40, ROWS), "merch_long": rng.uniform(-90, -80, ROWS),
-        "is_fraud": (rng.random(ROWS) < 0.01).astype(int),
-    }).to_csv(tmp_path / "cards.csv")  # fmt: skip
+    pd.DataFrame(
+        {
+            "trans_date_trans_time": pd.to_datetime(seconds, unit="s"),
+            "cc_num": 4_000_000_000_000_000_001 + card,
+            "merchant": rng.integers(0, 300, ROWS).astype(str).astype(object) + " Ltd",
+            "category": rng.choice(["gas", "food", "travel"], ROWS),
+            "amt": rng.lognormal(3, 1, ROWS).round(2),
+            "first": of_holder(words),
+            "last": of_holder(words),
+            "gender": of_holder(["F", "M"]),
+            "street": of_holder(words),
+            "city": of_holder(words),
+            "state": of_holder(["NC", "WA", "ID"]),
+            "zip": of_holder(range(10_000, 99_999)),
+            "lat": 30 + card / 7,
+            "long": -80 - card / 7,
+            "city_pop": of_holder(range(99_999)),
+            "job": of_holder(words),
+            "dob": of_holder(["1988-03-09", "1962-01-19"]),
+            "trans_num": [rng.bytes(16).hex() for _ in range(ROWS)],
+            "unix_time": seconds,
+            "merch_lat": rng.uniform(30, 40, ROWS),
+            "merch_long": rng.uniform(-90, -80, ROWS),
+            "is_fraud": (rng.random(ROWS) < 0.01).astype(int),
+        }
+    ).to_csv(tmp_path / "cards.csv")
     assert inferred(tmp_path / "cards.csv") == {
         "preset": "transactions",
         "fields": {
-            "time": "trans_date_trans_time", "id": "trans_num", "key": "cc_num", "entities": ["merchant"],
-            "values": ["amt"], "categories": ["category"], "latitude": "merch_lat", "longitude": "merch_long",
+            "time": "trans_date_trans_time",
+            "id": "trans_num",
+            "key": "cc_num",
+            "entities": ["merchant"],
+            "values": ["amt"],
+            "categories": ["category"],
+            "latitude": "merch_lat",
+            "longitude": "merch_long",
         },
         "labels": {"column": "is_fraud"},
-    }  # fmt: skip
+    }
 
 
 def test_the_handbook_has_its_label_named(public_data):
@@ -72,13 +92,21 @@ def test_no_id_and_no_label_is_an_input(name, cells):
 
 def test_a_status_a_clock_column_and_the_spellings_go_into_the_config(table):
     frame = table.drop(columns="ts").assign(
-        date=table["ts"].dt.strftime("%m/%d/%Y"), time=table["ts"].dt.strftime("%H:%M:%S"),
-        amount=table["amount"].astype(str).str.replace(".", ","), result=["approved", "approved", "declined"] * 20,
-    )  # fmt: skip
+        date=table["ts"].dt.strftime("%m/%d/%Y"),
+        time=table["ts"].dt.strftime("%H:%M:%S"),
+        amount=table["amount"].astype(str).str.replace(".", ","),
+        result=["approved", "approved", "declined"] * 20,
+    )
     assert inferred(frame)["fields"] == {
-        "time": "date", "time_of_day": "time", "time_format": "month-first", "id": "id", "key": "card",
-        "values": ["amount"], "status": "result", "decimal": "comma",
-    }  # fmt: skip
+        "time": "date",
+        "time_of_day": "time",
+        "time_format": "month-first",
+        "id": "id",
+        "key": "card",
+        "values": ["amount"],
+        "status": "result",
+        "decimal": "comma",
+    }
 
 
 def test_a_date_and_a_clock_column_make_one_time(table, read):

@@ -15,11 +15,19 @@ TIMED = {"time": "ts", "values": ["amount"]}
 @pytest.mark.parametrize(
     "form",
     [
-        "%d/%m/%Y %H:%M:%S", "%m/%d/%y %I:%M:%S %p", "%d.%m.%Y %H:%M:%S", "%Y/%m/%d %H:%M:%S", "%d-%b-%Y %H:%M:%S",
-        "%B %d, %Y %I:%M:%S %p", "%a, %d %b %Y %H:%M:%S GMT", "%d/%b/%Y:%H:%M:%S +0000", "%Y-%m-%d %H:%M:%S UTC",
-        "%Y%m%d%H%M%S", "%Y年%m月%d日 %H:%M:%S",
+        "%d/%m/%Y %H:%M:%S",
+        "%m/%d/%y %I:%M:%S %p",
+        "%d.%m.%Y %H:%M:%S",
+        "%Y/%m/%d %H:%M:%S",
+        "%d-%b-%Y %H:%M:%S",
+        "%B %d, %Y %I:%M:%S %p",
+        "%a, %d %b %Y %H:%M:%S GMT",
+        "%d/%b/%Y:%H:%M:%S +0000",
+        "%Y-%m-%d %H:%M:%S UTC",
+        "%Y%m%d%H%M%S",
+        "%Y年%m月%d日 %H:%M:%S",
     ],
-)  # fmt: skip
+)
 def test_written_times_are_read_with_no_flag(form, table, read):
     assert read(table.assign(ts=table["ts"].dt.strftime(form)))["ts"].equals(table["ts"])
 
@@ -96,11 +104,36 @@ def test_forecast_and_batch_read_as_replay_does(cli, tmp_path):
         assert (refused.returncode, "--time-format" in refused.stderr) == (2, True)
 
 
-CELLS = st.sampled_from([
-    None, "", " 7 ", "\xa07", "1,234", "1.234", "1,5", "1.234,5", "$3", "1e3", "nan", "true", "x", "e\u0301", ".", "-",
-    "2024-01-31", "2024-01-31T09:30:00+01:00", "2024-01-31 09:30:00.123456789", "01/02/2024", "3 Feb 2024", "20240131",
-    "1706702400", "now", "2024-02-30", "9999-12-31",
-])  # fmt: skip
+CELLS = st.sampled_from(
+    [
+        None,
+        "",
+        " 7 ",
+        "\xa07",
+        "1,234",
+        "1.234",
+        "1,5",
+        "1.234,5",
+        "$3",
+        "1e3",
+        "nan",
+        "true",
+        "x",
+        "e\u0301",
+        ".",
+        "-",
+        "2024-01-31",
+        "2024-01-31T09:30:00+01:00",
+        "2024-01-31 09:30:00.123456789",
+        "01/02/2024",
+        "3 Feb 2024",
+        "20240131",
+        "1706702400",
+        "now",
+        "2024-02-30",
+        "9999-12-31",
+    ]
+)
 
 
 @given(st.lists(CELLS, min_size=1, max_size=14), st.sampled_from([(None, None), ("comma", "day-first")]))

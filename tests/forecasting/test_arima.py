@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 from statsmodels.tsa.statespace.sarimax import SARIMAX
 
-from detectors import Arima, arima_fit
-from detectors.arima_filter import error_growth, one_step_errors, run
+from detectors import Arima
+from detectors.forecast import arima_fit
+from detectors.forecast.arima_filter import error_growth, one_step_errors, run
 from detectors.forecast.candidates import Smoothing
 from detectors.forecast.exact import refine
 

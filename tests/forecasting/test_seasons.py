@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from detectors.seasons import NO_HINTS, find_periods
-from detectors.smooth import autocovariance
+from detectors.numerics.seasons import NO_HINTS, find_periods
+from detectors.numerics.smooth import autocovariance
 
 
 def wave(length, period, noise=0.3, seed=0):

@@ -6,11 +6,11 @@ import pytest
 from sklearn import metrics
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from detectors import classifiers
+from detectors.models import classifiers
 from monitor import Monitor, replay
-from monitor.labels import ledger
-from monitor.pipeline import Pipeline
-from monitor.storage import format
+from monitor.fraud.labels import event_store
+from monitor.pipeline.pipeline import Pipeline
+from monitor.state import format
 from tests.streams import alerts_on, firing, planted, scores_of, shop_config
 
 COLUMN = shop_config({"column": "fraud", "delay": "1d"})
@@ -31,7 +31,7 @@ def backtested(skimmed):
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(ledger, "BLOCK", 1000)
+    monkeypatch.setattr(event_store, "BLOCK", 1000)
 
 
 def reports(frame, after, verdict="fraud"):

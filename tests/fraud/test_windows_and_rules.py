@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from monitor import InputError, Monitor, replay
 from monitor.config.load import load_config
 from monitor.decode.decoder import Decoder
-from monitor.features.clock import Clock
-from monitor.fraud.traits import Transactions
-from monitor.fraud.windows import SlidingWindow
+from monitor.fraud.features.feature import Transactions
+from monitor.fraud.features.windows import SlidingWindow
 from monitor.sources.tables import TableSource
+from monitor.stream.watermark import Watermark
 from tests.streams import alerts_on, firing, planted, scores_of, shop_config
 
 NOON = "2024-01-28 12:00"
@@ -27,7 +27,7 @@ def test_a_window_equals_looking_back_through_the_events(measure, rows, batch_si
     frame = pd.DataFrame(rows, columns=["gap", "card", "merchant", "amount", "declined"])
     frame = frame.assign(ts=1_700_000_000 + frame["gap"].cumsum(), id=frame.index)
     config = load_config(shop_config() | {"windows": {"w": {"by": "card", "over": "20m"} | measure}})
-    decoder, window, clock = Decoder(config.fields), SlidingWindow("w", config.windows["w"], config), Clock()
+    decoder, window, clock = Decoder(config.fields), SlidingWindow("w", config.windows["w"], config), Watermark()
     found = []
     for start in range(0, len(frame), batch_size):
         part = frame[start : start + batch_size]

@@ -10,7 +10,7 @@ import pytest
 import requests
 from confluent_kafka import KafkaError
 
-from detectors.isolation_forest import Forest
+from detectors.models.isolation_forest import Forest
 from monitor import InputError, replay
 from tests.brokers import OFFSET_COMMIT, MockBroker
 from tests.servers import http_server, wait_for
@@ -44,9 +44,11 @@ def test_bad_messages_are_set_aside_once_with_their_offsets(broker, catch_up, wr
     assert catch_up(config).events.total() == 0
     letters = written("state/set-aside.jsonl")
     assert [(each["position"]["offset"], each["reason"], each["content"]) for each in letters] == [
-        (0, "tombstone", ""), (1, "invalid_json", good[:20].decode()), (2, "invalid_utf8", r'{"card": "\xff"}'),
+        (0, "tombstone", ""),
+        (1, "invalid_json", good[:20].decode()),
+        (2, "invalid_utf8", r'{"card": "\xff"}'),
         (3, "not_an_object", "[1]"),
-    ]  # fmt: skip
+    ]
 
 
 def test_a_redelivery_after_a_restart_counts_once(broker, catch_up):

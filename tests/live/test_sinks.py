@@ -10,9 +10,9 @@ import pytest
 import requests
 
 from monitor import replay
-from monitor.card_numbers import mask
+from monitor.common.masking import mask
 from monitor.errors import RunError
-from monitor.live import shard
+from monitor.runtime.live import shard
 from monitor.sinks import web
 from monitor.sinks.file import FileSink
 from monitor.sinks.parquet import ParquetScores

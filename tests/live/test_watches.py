@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from monitor import replay
-from monitor.labels import ledger
+from monitor.fraud.labels import event_store
 from tests.servers import wait_for
 from tests.streams import CARDS, SERIES, cards, json_lines, near, series
 
@@ -39,7 +39,7 @@ def test_a_time_a_year_ahead_is_counted_even_across_a_restart(broker, catch_up):
 
 @pytest.mark.parametrize("way", ["topic", "file"])
 def test_reports_give_the_answer_of_a_replay_across_a_restart(broker, catch_up, written, monkeypatch, way):
-    monkeypatch.setattr(ledger, "BLOCK", 500)
+    monkeypatch.setattr(event_store, "BLOCK", 500)
     events, chargebacks, frame = broker.topic(), broker.topic(), cards(7000)
     frauds = frame[frame["merchant"] == "m3"]
     reports = pd.DataFrame({"id": frauds["id"], "at": frauds["time"] + pd.Timedelta("3D")})

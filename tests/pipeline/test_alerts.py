@@ -66,8 +66,10 @@ def test_an_incident_opens_escalates_and_resolves():
     result = replay(series(near(100, 3000), 110, 1000, near(100, 30, 0.5)), RECORDS | {"name": "shop"})
     opened, escalated, resolved = result.alerts[-3:]
     assert [(each["status"], each["severity"]) for each in (opened, escalated, resolved)] == [
-        ("firing", "warning"), ("firing", "critical"), ("resolved", "critical"),
-    ]  # fmt: skip
+        ("firing", "warning"),
+        ("firing", "critical"),
+        ("resolved", "critical"),
+    ]
     assert opened["incident"] == escalated["incident"] == resolved["incident"]
     assert len({alert["id"] for alert in result.alerts}) == len(result.alerts)
     assert opened["monitor"] == "shop"

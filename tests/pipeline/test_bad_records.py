@@ -7,7 +7,7 @@ import pytest
 
 from monitor import InputError, Monitor, replay
 from monitor.config.load import load_config
-from monitor.replays.runner import run_replay
+from monitor.runtime.replay.runner import run_replay
 from monitor.sources.tables import TableSource
 from tests.streams import CARDS, ONE_CARD, SERIES, cards, json_lines, near, series
 

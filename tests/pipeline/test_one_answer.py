@@ -10,9 +10,9 @@ import pytest
 from monitor import Monitor, replay
 from monitor.config.load import load_config
 from monitor.decode.decoder import Decoder
-from monitor.pipeline import Pipeline
+from monitor.pipeline.pipeline import Pipeline
 from monitor.sources.tables import TableSource
-from monitor.storage import format
+from monitor.state import format
 from tests.streams import CARDS, cards, json_lines
 
 EVENTS = 1200

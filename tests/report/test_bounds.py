@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from monitor.config.load import load_config
-from monitor.replays.runner import run_replay
 from monitor.report import incident_log
 from monitor.report.page import Page, Table
 from monitor.report.recording import Recording
@@ -12,6 +11,7 @@ from monitor.report.stream_page import replay_page
 from monitor.report.text import numbers, shown
 from monitor.report.thinning import thinned
 from monitor.report.trail import Trail
+from monitor.runtime.replay.runner import run_replay
 from monitor.sources.tables import TableSource
 from tests.report.pages import SHOP, figures, shop, words
 from tests.streams import RECORDS, SERIES, near, series

@@ -11,10 +11,10 @@ from selenium.webdriver import ActionChains, Keys
 
 from monitor.config.load import load_config
 from monitor.decode.decoder import Decoder
-from monitor.pipeline import Pipeline
-from monitor.report.live import serve_view
+from monitor.pipeline.pipeline import Pipeline
+from monitor.runtime.live.status import Status
+from monitor.server.live_view import serve_view
 from monitor.sources.tables import TableSource
-from monitor.telemetry.status import Status
 from tests.report.browsers import chromium, visit
 from tests.report.pages import MARKUP, SHOP, shop, words
 from tests.servers import free_address, wait_for

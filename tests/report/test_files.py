@@ -114,10 +114,14 @@ def test_a_forecast_shows_what_it_wrote(report):
 @pytest.mark.parametrize(
     "call",
     [
-        "outliers --method zscore --id card", "cluster --k 2 --columns 金额,n", "series --value 金额 --order 1,0,0",
-        "rules", "classify --target card --method cart", "regress --target 金额 --columns n,card --categories card",
+        "outliers --method zscore --id card",
+        "cluster --k 2 --columns 金额,n",
+        "series --value 金额 --order 1,0,0",
+        "rules",
+        "classify --target card --method cart",
+        "regress --target 金额 --columns n,card --categories card",
     ],
-)  # fmt: skip
+)
 def test_each_batch_task_has_its_findings_and_plots(report, cli, call):
     frame = pd.DataFrame({"金额": [*near(50, 39).round(1), 500], "n": np.arange(40) % 7, "card": [CARD, MARKUP] * 20})
     frame.to_csv("table.csv", index=False)

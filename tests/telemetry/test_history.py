@@ -9,10 +9,10 @@ from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
 from monitor.config.load import load_config
 from monitor.errors import InputError
-from monitor.replays.runner import run_replay
+from monitor.runtime.replay.runner import run_replay
+from monitor.server.backfill import openmetrics
+from monitor.server.backfill.history import openmetrics_file
 from monitor.sources.tables import TableSource
-from monitor.telemetry import openmetrics
-from monitor.telemetry.history import openmetrics_file
 from tests.streams import CARDS, RECORDS, SERIES, cards, near, series
 
 START = int(pd.Timestamp("2024-01-01").timestamp())
@@ -47,7 +47,7 @@ def by_minute(samples, name, **labels):
 
 
 def test_everything_shows_at_the_end_of_its_minute(export, monkeypatch):
-    monkeypatch.setattr(openmetrics, "_MOST_WAITING", 1000)
+    monkeypatch.setattr(openmetrics, "_MAX_WAITING", 1000)
     frame = series(near(50, 100), np.nan, near(50, 49, seed=1), 500, near(50, 30, seed=2))
     samples = samples_of(export(frame, QUICK)[0])
     observed = by_minute(samples, "monitor_series_observed")
@@ -90,7 +90,7 @@ def test_names_stay_text_and_evicted_series_end(export):
 
 
 def test_memory_does_not_grow_with_the_history(tmp_path, monkeypatch):
-    monkeypatch.setattr(openmetrics, "_MOST_WAITING", 500)
+    monkeypatch.setattr(openmetrics, "_MAX_WAITING", 500)
     spool, held = openmetrics.Spool(tmp_path, {}), []
     tracemalloc.start()
     for second in range(10_020):

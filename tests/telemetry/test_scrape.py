@@ -10,12 +10,13 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from monitor.config.load import load_config
 from monitor.decode.decoder import Decoder
-from monitor.pipeline import Pipeline
+from monitor.pipeline.pipeline import Pipeline
+from monitor.pipeline.saved_model import export_model, restore_model
+from monitor.runtime.live import status
+from monitor.server import endpoints
+from monitor.server.collector import Collector
 from monitor.sources.tables import TableSource
-from monitor.state.models import export_model, restore_model
-from monitor.telemetry import endpoints, status
-from monitor.telemetry.collector import Collector
-from monitor.watches import forecast_watch
+from monitor.timeseries import forecast_watch
 from tests.servers import program
 from tests.streams import CARDS, SERIES, cards, near, series
 
@@ -87,8 +88,8 @@ def test_evicted_series_leave_the_scrape():
 
 
 @pytest.mark.parametrize("most_unseen", [1, 100])
-def test_a_series_never_shows_the_figures_of_the_one_it_evicted(monkeypatch, most_unseen):
-    monkeypatch.setattr(forecast_watch, "_MOST_UNSEEN", most_unseen)
+def test_a_series_never_shows_the_figures_of_the_one_it_evicted(monkeypatch, max_unseen):
+    monkeypatch.setattr(forecast_watch, "_MAX_UNSEEN", max_unseen)
     watching = Watching(HOSTS | {"limits": {"keys": 1}}).feed(host("old", near(1000, 100)))
     assert watching.by("series", "monitor_forecast_ahead") == {"old": pytest.approx(1000, abs=5)}
     assert not watching.feed(host("new", [7.0], 100), publish=False).samples("monitor_series_observed")

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from monitor.labels import ledger
+from monitor.fraud.labels import event_store
 from monitor.sources.kafka import confluent
 from tests.servers import http_server, wait_for
 from tests.streams import firing, json_lines
@@ -39,7 +39,7 @@ def upgraded(request, in_an_empty_folder, mock_broker, monkeypatch):
         archive.extractall(filter="data")
     recorded, scenario = json.loads(Path("recorded.json").read_text()), SCENARIOS[request.param]
     monkeypatch.setattr(confluent.Reader, "cluster", lambda reader: recorded["cluster"])
-    monkeypatch.setattr(ledger, "BLOCK", BLOCK_EVENTS)
+    monkeypatch.setattr(event_store, "BLOCK", BLOCK_EVENTS)
     with http_server() as webhook:
         config = scenario.set_up(mock_broker, webhook.url)
         yield Upgraded(scenario, config, webhook, recorded["undelivered"], recorded["later_alerts"])

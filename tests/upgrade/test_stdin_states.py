@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from monitor.config.load import load_config
-from monitor.pipeline import Pipeline
-from monitor.state.models import restore_model
-from monitor.storage import format
+from monitor.pipeline.pipeline import Pipeline
+from monitor.pipeline.saved_model import restore_model
+from monitor.state import format
 from tests.streams import cards, firing, json_lines
 
 FIXTURES = sorted(Path(__file__).parent.parent.glob("fixtures/format-*/*.checkpoint"))
@@ -30,8 +30,10 @@ def layout(state):
 
 def test_the_present_format_has_fixtures():
     assert {path.stem for path in FIXTURES if path.parent.name == f"format-{format.VERSION}"} == {
-        "transactions", "metrics", "records",
-    }  # fmt: skip
+        "transactions",
+        "metrics",
+        "records",
+    }
 
 
 @each_fixture

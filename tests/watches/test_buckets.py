@@ -8,16 +8,16 @@ from hypothesis import strategies as st
 
 from monitor import Monitor, replay
 from monitor.config.load import load_config
-from monitor.replays.runner import run_replay
+from monitor.runtime.replay.runner import run_replay
 from monitor.sources.tables import TableSource
-from monitor.watches.board import Points
+from monitor.timeseries.snapshot import Points
 from tests.streams import SERIES, firing, near, series
 
 START = pd.Timestamp("2024-01-01")
 ALL = ["count", "sum", "mean", "min", "max"]
 
 
-class Outcomes(list):
+class Declines(list):
     def begin(self, by_time):
         self.clear()
 
@@ -27,7 +27,7 @@ class Outcomes(list):
 def closed_buckets(frame, buckets, batch_size=None, **fields):
     """The closed buckets as a frame, and the replay."""
     config = {"preset": "metrics", "fields": SERIES["fields"] | fields, "buckets": buckets, "detectors": ["zscore"]}
-    config, outcomes = load_config(config), Outcomes()
+    config, outcomes = load_config(config), Declines()
     replayed = run_replay(TableSource(frame), config, [outcomes], "file", batch_size)
     parts = [points for outcome in outcomes for points in outcome.buckets]
     if not parts:

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from monitor import replay
+from monitor.common.wording import SECOND
 from monitor.config.load import load_config
-from monitor.watches.silence import StreamSilence
-from monitor.wording import SECOND
+from monitor.timeseries.stream_silence import StreamSilence
 from tests.streams import SERIES, near, series
 
 HOSTS = {"preset": "metrics", "fields": SERIES["fields"] | {"key": "host"}}
@@ -39,8 +39,9 @@ def test_a_series_that_stops_while_others_go_on_is_silent_until_it_returns(batch
     frame = series(near(100, 120))
     result = replay(hosts(steady=frame, broken=frame.drop(range(60, 100))), HOSTS, batch_size=batch_size)
     assert [(alert["key"], alert["status"], alert["time"][11:16]) for alert in of_kind("silence", result)] == [
-        ("broken", "firing", "01:05"), ("broken", "resolved", "01:40"),
-    ]  # fmt: skip
+        ("broken", "firing", "01:05"),
+        ("broken", "resolved", "01:40"),
+    ]
 
 
 def test_a_pause_of_the_whole_stream_makes_no_series_silent():

@@ -15,10 +15,18 @@ from monitor.errors import InputError
 
 _NORMAL = (*GENUINE, "0", "0.0", "false", "none")
 _GRID: dict[str, tuple[Any, ...]] = {
-    "k": (1, 2, 3, 5, 8), "components": (1, 2, 4, 8), "neighbours": (5, 10, 20, 50, 100), "trees": (50, 100, 200),
-    "depth": (6, 8, 10), "eps": (0.3, 0.5, 1.0, 2.0), "min_points": (5, 10, 30), "gamma": (0.01, 0.1, 1.0),
-    "share": (0.01, 0.05, 0.1, 0.2), "hidden": (1, 2, 4, 8), "order": ((1, 0, 0), (0, 1, 1), (2, 1, 1)),
-}  # fmt: skip
+    "k": (1, 2, 3, 5, 8),
+    "components": (1, 2, 4, 8),
+    "neighbours": (5, 10, 20, 50, 100),
+    "trees": (50, 100, 200),
+    "depth": (6, 8, 10),
+    "eps": (0.3, 0.5, 1.0, 2.0),
+    "min_points": (5, 10, 30),
+    "gamma": (0.01, 0.1, 1.0),
+    "share": (0.01, 0.05, 0.1, 0.2),
+    "hidden": (1, 2, 4, 8),
+    "order": ((1, 0, 0), (0, 1, 1), (2, 1, 1)),
+}
 
 
 def kinds_of(data: Dataset, labels: str, normal: str | None) -> Array:

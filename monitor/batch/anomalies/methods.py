@@ -8,15 +8,15 @@ import pandas as pd
 
 from detectors import Arima, HalfSpaceTrees, Verdict, ZScore
 from detectors.arrays import Bools, Floats
-from detectors.autoencoder import Bottleneck
-from detectors.centres import Centres, TrimmedCentres
-from detectors.dbscan import DenseCores
-from detectors.gaussian_mixture import Mixture
-from detectors.isolation_forest import Forest
-from detectors.local_outlier_factor import LocalDensity
-from detectors.one_class_svm import Boundary
-from detectors.scaled_model import ScaledModel
-from detectors.scaler import Scaler
+from detectors.models.autoencoder import AutoencoderModel
+from detectors.models.centres import Centres, TrimmedCentres
+from detectors.models.dbscan import DbscanModel
+from detectors.models.gaussian_mixture import Mixture
+from detectors.models.isolation_forest import Forest
+from detectors.models.local_outlier_factor import LocalDensity
+from detectors.models.one_class_svm import OneClassSvmModel
+from detectors.models.scaled_model import ScaledModel
+from detectors.numerics.scaler import Scaler
 from monitor.batch.anomalies.stretches import primed
 from monitor.batch.features import Features
 from monitor.batch.run import Run, choose, options_of
@@ -123,7 +123,7 @@ def gaussian_mixture(data: Features, run: Run, *, components: int = 2, scale: bo
 
 def dbscan(data: Features, run: Run, *, eps: float | None = None, min_points: int = 5, scale: bool = True) -> Scored:
     # A radius that is chosen leaves a tenth of any table outside the cores, so passing it proves little.
-    return Scored(_strangeness(DenseCores(eps, min_points), data, run, scale), 1.0 if eps else 1.5)
+    return Scored(_strangeness(DbscanModel(eps, min_points), data, run, scale), 1.0 if eps else 1.5)
 
 
 def lof(data: Features, run: Run, *, neighbours: int = 20, scale: bool = True) -> Scored:
@@ -133,13 +133,13 @@ def lof(data: Features, run: Run, *, neighbours: int = 20, scale: bool = True) -
 def one_class_svm(
     data: Features, run: Run, *, share: float = 0.05, gamma: float | None = None, scale: bool = True
 ) -> Scored:
-    score = _strangeness(Boundary(share, gamma), data, run, scale)
+    score = _strangeness(OneClassSvmModel(share, gamma), data, run, scale)
     # Many equal rows can lie on the boundary, and rounding must not put them all outside.
     return Scored(score, max(float(np.quantile(score, max(1 - 2 * share, 0))), 0.0))
 
 
 def autoencoder(data: Features, run: Run, *, hidden: int | None = None, scale: bool = True) -> Scored:
-    return Scored(_strangeness(Bottleneck(hidden, run.seed), data, run, scale))
+    return Scored(_strangeness(AutoencoderModel(hidden, run.seed), data, run, scale))
 
 
 def vote(
@@ -161,10 +161,22 @@ def vote(
 METHODS: dict[str, Callable[..., Scored]] = {
     method.__name__: method
     for method in (
-        auto, zscore, iqr, kmeans, kmeans_distance, half_space_trees, isolation_forest, arima, gaussian_mixture,
-        dbscan, lof, one_class_svm, autoencoder, vote,
+        auto,
+        zscore,
+        iqr,
+        kmeans,
+        kmeans_distance,
+        half_space_trees,
+        isolation_forest,
+        arima,
+        gaussian_mixture,
+        dbscan,
+        lof,
+        one_class_svm,
+        autoencoder,
+        vote,
     )
-}  # fmt: skip
+}
 
 
 def _numbers(data: Features) -> Floats:

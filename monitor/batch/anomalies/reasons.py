@@ -3,13 +3,13 @@
 import numpy as np
 
 from detectors.arrays import Ints
-from monitor import card_numbers
 from monitor.batch.anomalies.methods import Scored, robust_scaler
 from monitor.batch.features import Features
 from monitor.batch.run import Run
-from monitor.wording import number
+from monitor.common import masking
+from monitor.common.wording import number
 
-_MOST_CELLS = 3
+_MAX_CELLS = 3
 
 
 def reasons(data: Features, scored: Scored, rows: Ints) -> list[str]:
@@ -29,10 +29,10 @@ def reasons(data: Features, scored: Scored, rows: Ints) -> list[str]:
         if column < count:
             usual = float(expected[row, column])
             return f"{name} is {number(seen, usual)}, expected {number(usual, seen)}"
-        level = card_numbers.mask(data.levels[name][int(seen)])
+        level = masking.mask(data.levels[name][int(seen)])
         return f"{name} is {level}, as in {number(100 * shares[column - count][int(seen)])}% of rows"
 
-    strongest = np.argsort(-strangeness, axis=1, kind="stable")[:, :_MOST_CELLS]
+    strongest = np.argsort(-strangeness, axis=1, kind="stable")[:, :_MAX_CELLS]
     telling = np.take_along_axis(strangeness, strongest, axis=1) >= strangeness.max(axis=1, keepdims=True) / 2
     remarks = scored.remarks or {}
     return [

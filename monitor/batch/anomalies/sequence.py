@@ -10,12 +10,12 @@ from monitor.batch.anomalies.methods import Scored
 from monitor.batch.dataset import Dataset
 from monitor.batch.features import Features
 from monitor.batch.run import Run
+from monitor.common.wording import counted
 from monitor.decode import cells
 from monitor.errors import InputError
-from monitor.wording import counted
 
-_MOST_CELLS = 100_000_000
-_LEAST_POINTS, _POINTS_TRIED, _LEAST_CORRELATION = 30, 10_000, 0.5
+_MAX_CELLS = 100_000_000
+_MIN_POINTS, _POINTS_TRIED, _MIN_CORRELATION = 30, 10_000, 0.5
 
 
 def time_order(data: Dataset, time: str | None, run: Run) -> Ints:
@@ -58,12 +58,12 @@ def also_as_series(scored: Scored, data: Features, table: Dataset, rows: Ints, t
 def _follows_itself(values: Floats, timed: bool) -> bool:
     ranks = pd.Series(values[:_POINTS_TRIED]).dropna().rank()
     merely_sorted = not timed and (ranks.is_monotonic_increasing or ranks.is_monotonic_decreasing)
-    return len(ranks) >= _LEAST_POINTS and not merely_sorted and ranks.autocorr() > _LEAST_CORRELATION
+    return len(ranks) >= _MIN_POINTS and not merely_sorted and ranks.autocorr() > _MIN_CORRELATION
 
 
 def windows(data: Features, size: int) -> Features:
     """Each run of `size` rows as one row of numbers."""
-    if not data.numbers or len(data) * len(data.numbers) * size > _MOST_CELLS:
+    if not data.numbers or len(data) * len(data.numbers) * size > _MAX_CELLS:
         raise InputError(f"cannot make windows of {size:,} from {len(data):,} rows of {len(data.numbers)} numbers")
     names = [f"{name}[+{step}]" for name in data.numbers for step in range(size)]
     return Features(names, {}, sliding_window_view(data.values, size, axis=0).reshape(-1, len(names)).copy())

@@ -8,9 +8,9 @@ import pandas as pd
 from detectors import Arima, Detector, SeriesDetector, Verdict
 from detectors.arrays import Floats, Ints
 from detectors.contract import checked
-from monitor.features.inputs import compare
-from monitor.features.symptom_words import diagnose
-from monitor.wording import number
+from monitor.common.wording import number
+from monitor.scoring.inputs import compare
+from monitor.timeseries.symptoms import diagnose
 
 THRESHOLD = 3.0
 _LEAD, _SHORTEST_FLAT, _LONG_ENOUGH, _BACKWARDS = 128, 5, 200, 5000

@@ -15,26 +15,39 @@ from monitor.batch.features import encode
 from monitor.batch.plots import Plot, Scatter
 from monitor.batch.result import Result
 from monitor.batch.run import Run, check, choose, options_of
+from monitor.common.wording import counted, number
 from monitor.errors import InputError
 from monitor.sources.opening import Source
-from monitor.sources.reading import Reading
-from monitor.wording import counted, number
+from monitor.sources.options import ReadOptions
 
-_LEAST_ROWS = 3
+_MIN_ROWS = 3
 
 
 def outliers(
-    source: Source, method: str = "auto", *, id: str | None = None, columns: Names = None, categories: Names = None,
-    time: str | None = None, window: int | None = None, threshold: float | None = None, share: float | None = None,
-    deviations: float | None = None, top: int | None = None, labels: str | None = None, normal: str | None = None,
-    search: bool = False, seed: int = 0, **options: Any,
-) -> Result:  # fmt: skip
+    source: Source,
+    method: str = "auto",
+    *,
+    id: str | None = None,
+    columns: Names = None,
+    categories: Names = None,
+    time: str | None = None,
+    window: int | None = None,
+    threshold: float | None = None,
+    share: float | None = None,
+    deviations: float | None = None,
+    top: int | None = None,
+    labels: str | None = None,
+    normal: str | None = None,
+    search: bool = False,
+    seed: int = 0,
+    **options: Any,
+) -> Result:
     """The rows that stand out, strangest first, with reasons.
 
     >>> outliers(pd.DataFrame({"amount": [9, 11, 10, 12, 8, 10, 11, 9, 10, 500]}))["outliers"][0]["reason"]
     'amount is 500, expected 10'
     """
-    reading = Reading.taken_from(options)
+    reading = ReadOptions.taken_from(options)
     cuts = {"threshold": threshold, "share": share, "deviations": deviations, "top": top}
     check(window=window, **cuts)
     own = options_of(choose(METHODS, method))
@@ -53,7 +66,7 @@ def outliers(
     time = time or (table.time_column() if in_order and not columns else None)
     data, rows = encode(table, run, columns, categories, id, time, labels), sequence.time_order(table, time, run)
     rows = rows[data.usable[rows]]
-    if len(rows) < (needed := _LEAST_ROWS + (window or 0)):
+    if len(rows) < (needed := _MIN_ROWS + (window or 0)):
         raise InputError(f"{table.name} has {counted(len(rows), 'usable row')}, and this needs {needed}")
     data = data[rows] if time or len(rows) < len(data) else data
     kinds = labelled.kinds_of(table, labels, normal)[rows] if labels else np.empty(0)

@@ -8,7 +8,7 @@ from sklearn import cluster
 from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 
 from detectors.arrays import Floats, Ints
-from detectors.centres import best_kmeans
+from detectors.models.centres import best_kmeans
 from monitor.batch.run import one_of
 
 NOISE = -1
@@ -49,7 +49,7 @@ def spectral(rows: Floats, distance: str, seed: int, *, k: int, neighbours: int 
 METHODS: dict[str, Callable[..., Ints]] = {
     method.__name__: method for method in (kmeans, hierarchical, dbscan, mean_shift, spectral)
 }
-MOST_ROWS = {"kmeans": 100_000, "hierarchical": 5000, "dbscan": 10_000, "mean_shift": 5000, "spectral": 3000}
+MAX_ROWS = {"kmeans": 100_000, "hierarchical": 5000, "dbscan": 10_000, "mean_shift": 5000, "spectral": 3000}
 
 
 def metric(distance: str) -> str:

@@ -7,34 +7,46 @@ import numpy as np
 import pandas as pd
 
 from detectors.arrays import Floats, Ints
-from detectors.neighbours import Neighbours
+from detectors.numerics.neighbours import Neighbours
 from monitor.batch.dataset import Dataset, Names
 from monitor.batch.features import encode
 from monitor.batch.plots import Bars, Plot
 from monitor.batch.result import Result
 from monitor.batch.run import Run, choose, one_of, options_of
+from monitor.common.wording import counted
 from monitor.errors import InputError
 from monitor.sources.opening import Source
-from monitor.sources.reading import Reading
-from monitor.wording import counted
+from monitor.sources.options import ReadOptions
 
 _LARGEST_K, _ROWS_TO_CHOOSE_K = 10, 2000
 _MEASURES = {
-    "silhouette": "silhouette", "davies_bouldin": "Davies-Bouldin", "purity": "purity", "rand": "Rand index", "f": "F",
-}  # fmt: skip
+    "silhouette": "silhouette",
+    "davies_bouldin": "Davies-Bouldin",
+    "purity": "purity",
+    "rand": "Rand index",
+    "f": "F",
+}
 
 
 def cluster(
-    source: Source, method: str = "kmeans", *, id: str | None = None, columns: Names = None, categories: Names = None,
-    distance: str = "euclidean", scale: bool = True, labels: str | None = None, seed: int = 0,
+    source: Source,
+    method: str = "kmeans",
+    *,
+    id: str | None = None,
+    columns: Names = None,
+    categories: Names = None,
+    distance: str = "euclidean",
+    scale: bool = True,
+    labels: str | None = None,
+    seed: int = 0,
     **options: Any,
-) -> Result:  # fmt: skip
+) -> Result:
     """Clusters, numbered from the largest. `centres` and `inertia` are in z-scores unless `scale` is off.
 
     >>> cluster(pd.DataFrame({"size": [1.0, 1.2, 0.9, 1.1, 9.0, 9.2, 8.9]}))["sizes"]
     [4, 3]
     """
-    reading = Reading.taken_from(options)
+    reading = ReadOptions.taken_from(options)
     from monitor.batch.clustering import methods, quality
 
     label = choose(methods.METHODS, method, **options)
@@ -54,7 +66,7 @@ def cluster(
         if "k" in options_of(label) and options.get("k") is None:
             tables["Choice of k"] = trials = _try_each_k(label, points, distance, run)
             chosen["k"] = int(trials["k"].iloc[trials["silhouette"].fillna(-1).argmax()])
-        sample = run.sample(len(points), methods.MOST_ROWS[method])
+        sample = run.sample(len(points), methods.MAX_ROWS[method])
         clusters = _by_size(_spread(points, sample, label(points[sample], distance, seed, **chosen), method))
         measures = quality.separation(points, clusters, distance, run)
 
@@ -76,10 +88,16 @@ def cluster(
     assigned = np.full(len(table), methods.NOISE)
     assigned[usable] = clusters
     figures = {
-        "method": method, "columns": data.names(), "sizes": sizes, "noise": noise, "centres": centres,
-        "centres_in_units": in_units, "inertia": np.square(points[members] - centres[clusters[members]]).sum(),
-        **measures, "rows": pd.DataFrame({"id": table.ids(id), "cluster": assigned}),
-    }  # fmt: skip
+        "method": method,
+        "columns": data.names(),
+        "sizes": sizes,
+        "noise": noise,
+        "centres": centres,
+        "centres_in_units": in_units,
+        "inertia": np.square(points[members] - centres[clusters[members]]).sum(),
+        **measures,
+        "rows": pd.DataFrame({"id": table.ids(id), "cluster": assigned}),
+    }
 
     def make_plots() -> list[Plot]:
         from monitor.batch.clustering.views import plots
@@ -88,9 +106,14 @@ def cluster(
         return [Bars("Sizes", names[:-1].tolist(), sizes), *plots(data, points, names[clusters], distance, seed)]
 
     return Result(
-        f"Clusters in {table.name}, by {method}", findings, run.notes, tables, figures,
-        lambda: table.with_columns({"cluster": assigned}), make_plots,
-    )  # fmt: skip
+        f"Clusters in {table.name}, by {method}",
+        findings,
+        run.notes,
+        tables,
+        figures,
+        lambda: table.with_columns({"cluster": assigned}),
+        make_plots,
+    )
 
 
 def _try_each_k(label: Callable[..., Ints], points: Floats, distance: str, run: Run) -> pd.DataFrame:

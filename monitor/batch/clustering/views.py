@@ -9,13 +9,13 @@ from monitor.batch.features import Features
 from monitor.batch.plots import Lines, Plot, Scatter
 from monitor.batch.run import Run
 
-_MOST_COLUMNS, _MOST_CLUSTERS, _BINS, _MAPPED_ROWS = 8, 10, 120, 1500
+_MAX_COLUMNS, _MAX_CLUSTERS, _BINS, _MAPPED_ROWS = 8, 10, 120, 1500
 
 
 def plots(data: Features, scaled: Floats, names: Array, distance: str, seed: int) -> list[Plot]:
     """`names` has each row's cluster."""
     sample = Run(seed).sample(len(scaled), _MAPPED_ROWS)
-    columns = zip(data.numbers[:_MOST_COLUMNS], data.filled.T, strict=False)
+    columns = zip(data.numbers[:_MAX_COLUMNS], data.filled.T, strict=False)
     drawn: list[Plot] = [_densities(column, values, names) for column, values in columns]
     if scaled.shape[1] > 1 and np.ptp(scaled[sample], axis=0).any():  # t-SNE crashes on rows that are all alike
         perplexity = min(30, (len(sample) - 1) / 3)
@@ -27,7 +27,7 @@ def plots(data: Features, scaled: Floats, names: Array, distance: str, seed: int
 def _densities(column: str, values: Floats, names: Array) -> Lines:
     edges, lines = np.histogram_bin_edges(values, _BINS), {}
     step, (clusters, sizes) = edges[1] - edges[0], np.unique(names, return_counts=True)
-    for name in clusters[np.argsort(-sizes, kind="stable")[:_MOST_CLUSTERS]]:
+    for name in clusters[np.argsort(-sizes, kind="stable")[:_MAX_CLUSTERS]]:
         members = values[names == name]
         width = max(members.std() * len(members) ** -0.2 / step, 1)  # Scott's rule, in bins
         lines[str(name)] = gaussian_filter1d(np.histogram(members, edges, density=True)[0], width)

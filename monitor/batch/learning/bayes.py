@@ -10,7 +10,7 @@ from scipy.special import softmax
 from detectors.arrays import Floats, Ints
 from monitor.batch.learning.entropy_tree import bits
 
-_MOST_BINS = 10
+_MAX_BINS = 10
 
 
 class BayesNetwork:
@@ -24,7 +24,7 @@ class BayesNetwork:
 
     def fit(self, values: Floats, classes: Ints) -> Self:
         self.classes_, codes = np.unique(classes, return_inverse=True)
-        shares = np.linspace(0, 1, min(max(round(len(values) ** (1 / 3)), 2), _MOST_BINS) + 1)
+        shares = np.linspace(0, 1, min(max(round(len(values) ** (1 / 3)), 2), _MAX_BINS) + 1)
         self.edges = [
             np.unique(np.nanquantile(cells, shares[:-1]) if column < self.numbers else cells)
             for column, cells in enumerate(values.T)

@@ -10,26 +10,35 @@ from monitor.batch.features import encode
 from monitor.batch.plots import HeatMap, Lines, Plot
 from monitor.batch.result import Result
 from monitor.batch.run import Run, check, choose
+from monitor.common.wording import counted
 from monitor.errors import InputError
 from monitor.sources.opening import Source
-from monitor.sources.reading import Reading
-from monitor.wording import counted
+from monitor.sources.options import ReadOptions
 
-_MOST_CLASSES = 100
+_MAX_CLASSES = 100
 
 
 def classify(
-    source: Source, target: str, method: str = "logistic", *, id: str | None = None, columns: Names = None,
-    categories: Names = None, folds: int = 5, holdout: float | None = None, predict: Source | None = None,
-    seed: int = 0, **options: Any,
-) -> Result:  # fmt: skip
+    source: Source,
+    target: str,
+    method: str = "logistic",
+    *,
+    id: str | None = None,
+    columns: Names = None,
+    categories: Names = None,
+    folds: int = 5,
+    holdout: float | None = None,
+    predict: Source | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> Result:
     """`train_accuracy` is on the rows that the model learned from, and `test_accuracy` on rows that it had not seen.
 
     >>> days = pd.DataFrame({"sky": ["sun", "rain"] * 5, "sales": ["high", "low"] * 5})
     >>> classify(days, "sales", "id3")["rules"]
     ['if sky = rain then low (5 of 5)', 'if sky = sun then high (5 of 5)']
     """
-    reading = Reading.taken_from(options)
+    reading = ReadOptions.taken_from(options)
     from sklearn import metrics
 
     from monitor.batch.learning import insight, methods, training
@@ -41,7 +50,7 @@ def classify(
     other = None if predict is None else Dataset(predict, reading, run)
     codes, found = pd.factorize(table.text(target), sort=True)
     classes = list(found)
-    if not 2 <= len(classes) <= min(_MOST_CLASSES, int(np.sum(codes >= 0)) - 1):
+    if not 2 <= len(classes) <= min(_MAX_CLASSES, int(np.sum(codes >= 0)) - 1):
         values = counted(len(classes), "distinct value")
         raise InputError(f"{target!r} has {values}, which cannot be classes; `regress` predicts a quantity")
     data = encode(table, run, columns, categories, id, target)
@@ -78,8 +87,12 @@ def classify(
     tables = {"Confusion matrix of the test": matrix, "By class": by_class} | shown.tables
     figures = {"method": method, "columns": data.columns, **scores, "classes": classes, "confusion": confusion}
     return Result(
-        f"{target} in {table.name}, by {method}", findings + shown.findings, run.notes,
+        f"{target} in {table.name}, by {method}",
+        findings + shown.findings,
+        run.notes,
         tables | {name.capitalize(): each for name, each in predictions.items()},
-        figures | {"by_class": by_class} | shown.figures | predictions, make_rows, lambda: plots + shown.plots,
+        figures | {"by_class": by_class} | shown.figures | predictions,
+        make_rows,
+        lambda: plots + shown.plots,
         shown.texts,
-    )  # fmt: skip
+    )

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from detectors.arrays import Floats, Ints
 
 _WIDEST = 100.0  # a column that spreads more needs so small a coefficient that the penalty on it is nothing
-_MOST_NEWTON_TERMS = 2000
+_MAX_NEWTON_TERMS = 2000
 
 
 class Logistic(LogisticRegression):  # type: ignore[misc]
@@ -17,7 +17,7 @@ class Logistic(LogisticRegression):  # type: ignore[misc]
     solver: str
 
     def fit(self, values: Floats, classes: Ints) -> Self:
-        if self.solver == "newton-cholesky" and values.shape[1] * len(np.unique(classes)) > _MOST_NEWTON_TERMS:
+        if self.solver == "newton-cholesky" and values.shape[1] * len(np.unique(classes)) > _MAX_NEWTON_TERMS:
             self.solver = "lbfgs"
         centre = values.mean(axis=0) * (self.solver != "liblinear")  # which penalises the intercept
         shrink = np.maximum(values.std(axis=0) / _WIDEST, 1)

@@ -21,12 +21,12 @@ from monitor.batch.learning.selection import Stability
 from monitor.batch.run import one_of
 from monitor.errors import InputError
 
-_MOST_TERMS, _MOST_CELLS, _FEW_ROWS = 2000, 20_000_000, 1000
+_MAX_TERMS, _MAX_CELLS, _FEW_ROWS = 2000, 20_000_000, 1000
 
 
 class Learner(NamedTuple):
     model: Any
-    most_rows: int
+    max_rows: int
     coded: bool = False
     """It takes categories as codes, and missing cells as they are."""
 
@@ -87,10 +87,10 @@ def linear(data: Features, seed: int) -> Learner:
 def polynomial(data: Features, seed: int, *, degree: int = 2) -> Learner:
     expand = PolynomialFeatures(degree, include_bias=False)
     terms = expand.fit(data.one_hot(1)[:1] > 0).n_output_features_
-    if terms > _MOST_TERMS:
+    if terms > _MAX_TERMS:
         raise InputError(f"degree {degree} makes {terms:,} terms; lower it, or name fewer inputs with --columns")
     model = _steps(expand=expand, scale=StandardScaler(), model=linear_model.LinearRegression(tol=1e-12))
-    return Learner(model, _MOST_CELLS // terms)
+    return Learner(model, _MAX_CELLS // terms)
 
 
 def ridge(data: Features, seed: int, *, alpha: float | None = None) -> Learner:
@@ -122,7 +122,7 @@ def neural_regressor(data: Features, seed: int, *, hidden: int = 32) -> Learner:
 
 
 def _linear(data: Features, model: Any, reduce: Any = None) -> Learner:
-    return Learner(_steps(scale=StandardScaler(), reduce=reduce, model=model), _MOST_CELLS // len(data.names()))
+    return Learner(_steps(scale=StandardScaler(), reduce=reduce, model=model), _MAX_CELLS // len(data.names()))
 
 
 def _network(data: Features, seed: int, hidden: int) -> dict[str, Any]:
@@ -134,10 +134,23 @@ def _network(data: Features, seed: int, hidden: int) -> dict[str, Any]:
 
 
 CLASSIFIERS: dict[str, Callable[..., Learner]] = {
-    "logistic": logistic, "id3": id3, "c45": c45, "cart": cart, "forest": random_forest, "svm": svm,
-    "naive_bayes": naive_bayes, "bayes_network": bayes_network, "neural": neural_classifier,
-}  # fmt: skip
+    "logistic": logistic,
+    "id3": id3,
+    "c45": c45,
+    "cart": cart,
+    "forest": random_forest,
+    "svm": svm,
+    "naive_bayes": naive_bayes,
+    "bayes_network": bayes_network,
+    "neural": neural_classifier,
+}
 REGRESSORS: dict[str, Callable[..., Learner]] = {
-    "linear": linear, "polynomial": polynomial, "ridge": ridge, "pcr": pcr, "pls": pls, "tree": regression_tree,
-    "forest": forest, "neural": neural_regressor,
-}  # fmt: skip
+    "linear": linear,
+    "polynomial": polynomial,
+    "ridge": ridge,
+    "pcr": pcr,
+    "pls": pls,
+    "tree": regression_tree,
+    "forest": forest,
+    "neural": neural_regressor,
+}

@@ -13,21 +13,30 @@ from monitor.batch.run import Run, check, choose
 from monitor.decode import cells
 from monitor.errors import InputError
 from monitor.sources.opening import Source
-from monitor.sources.reading import Reading
+from monitor.sources.options import ReadOptions
 
 
 def regress(
-    source: Source, target: str, method: str = "linear", *, id: str | None = None, columns: Names = None,
-    categories: Names = None, folds: int = 5, holdout: float | None = None, predict: Source | None = None,
-    seed: int = 0, **options: Any,
-) -> Result:  # fmt: skip
+    source: Source,
+    target: str,
+    method: str = "linear",
+    *,
+    id: str | None = None,
+    columns: Names = None,
+    categories: Names = None,
+    folds: int = 5,
+    holdout: float | None = None,
+    predict: Source | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> Result:
     """`train_r2` is on the rows that the model learned from, and `test_r2` on rows that it had not seen.
 
     >>> line = pd.DataFrame({"x": [1, 2, 4, 5, 7, 9], "y": [5, 7, 11, 13, 17, 21]})
     >>> round(regress(line, "y")["coefficients"]["x"], 6)
     2.0
     """
-    reading = Reading.taken_from(options)
+    reading = ReadOptions.taken_from(options)
     from sklearn import metrics
 
     from monitor.batch.learning import insight, methods, training
@@ -62,8 +71,12 @@ def regress(
         return [Scatter("Predicted against actual", "actual", "predicted", *pairs["test"], diagonal=True), *shown.plots]
 
     return Result(
-        f"{target} in {table.name}, by {method}", findings, run.notes,
+        f"{target} in {table.name}, by {method}",
+        findings,
+        run.notes,
         tables | {name.capitalize(): each for name, each in predictions.items()},
-        {"method": method, "columns": data.columns} | figures | shown.figures | predictions, make_rows, make_plots,
+        {"method": method, "columns": data.columns} | figures | shown.figures | predictions,
+        make_rows,
+        make_plots,
         shown.texts,
-    )  # fmt: skip
+    )

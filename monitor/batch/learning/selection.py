@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from detectors.arrays import Bools, Floats, Ints
 
-_ROUNDS, _ROW_SHARE, _MOST_ROWS, _WEAKENED, _KEPT_FROM = 100, 0.75, 5000, 0.5, 0.25
+_ROUNDS, _ROW_SHARE, _MAX_ROWS, _WEAKENED, _KEPT_FROM = 100, 0.75, 5000, 0.5, 0.25
 
 
 class Stability(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -20,7 +20,7 @@ class Stability(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, values: Floats, classes: Ints) -> Self:
         random, self.n_features_in_ = np.random.default_rng(self.seed), values.shape[1]
-        size, names = min(int(_ROW_SHARE * len(values)), _MOST_ROWS), np.unique(classes)
+        size, names = min(int(_ROW_SHARE * len(values)), _MAX_ROWS), np.unique(classes)
         scaled = (values - values.mean(axis=0)) / np.maximum(values.std(axis=0) * np.sqrt(size / _ROW_SHARE), 1e-300)
         sparse = LogisticRegression(l1_ratio=1, solver="liblinear", tol=1e-3, random_state=self.seed)
         self.scores_ = np.zeros(values.shape[1])

@@ -14,11 +14,11 @@ from monitor.batch.dataset import Dataset
 from monitor.batch.features import Features
 from monitor.batch.learning.methods import Learner
 from monitor.batch.run import Run
+from monitor.common.wording import counted
 from monitor.errors import InputError
 from monitor.sources.batch import folded
-from monitor.wording import counted
 
-_LEAST_ROWS = 5
+_MIN_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -56,13 +56,13 @@ def train(learner: Learner, data: Features, target: Array, folds: int, holdout: 
     """`target` holds class codes with -1 for none, or numbers with NaN for none."""
     classes = target.dtype.kind == "i"
     rows = np.flatnonzero(target >= 0 if classes else ~np.isnan(target))
-    if len(rows) < _LEAST_ROWS:
-        raise InputError(f"the target is usable in {counted(len(rows), 'row')}, and a fit needs {_LEAST_ROWS}")
+    if len(rows) < _MIN_ROWS:
+        raise InputError(f"the target is usable in {counted(len(rows), 'row')}, and a fit needs {_MIN_ROWS}")
     if not (np.fmax.reduce(data.coded) > np.fmin.reduce(data.coded)).any():
         raise InputError(f"there is nothing to learn from: every row has the same {', '.join(data.columns)}")
     if len(rows) < len(target):
         run.note(f"Left out {counted(len(target) - len(rows), 'row')} without a usable target.")
-    rows = rows[run.sample(len(rows), learner.most_rows, "The model was fitted and tested")]
+    rows = rows[run.sample(len(rows), learner.max_rows, "The model was fitted and tested")]
     values, known = _matrix(learner, data[rows]), target[rows]
     if holdout:
         splits = [train_test_split(np.arange(len(rows)), test_size=holdout, random_state=run.seed)]

@@ -8,9 +8,9 @@ from detectors.arrays import Floats
 from monitor.batch.features import Features
 from monitor.batch.learning.entropy_tree import EntropyTree, Node
 from monitor.batch.plots import Branch
-from monitor.wording import counted, number, rounded
+from monitor.common.wording import counted, number, rounded
 
-_MOST_LEAVES = 60
+_MAX_LEAVES = 60
 
 
 def from_entropy_tree(model: EntropyTree, data: Features, classes: list[str]) -> Branch:
@@ -68,7 +68,7 @@ def _top(root: Any, children: Callable[[Any], list[tuple[str, Any]]], outcome: C
     pending = deque([(top, root)])
     while pending:
         branch, node = pending.popleft()
-        if (below := children(node)) and leaves + len(below) - 1 > _MOST_LEAVES:
+        if (below := children(node)) and leaves + len(below) - 1 > _MAX_LEAVES:
             branch.outcome += ", and splits further"
         elif below:
             leaves += len(below) - 1

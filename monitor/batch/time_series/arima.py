@@ -15,13 +15,13 @@ from statsmodels.tsa.arima.model import ARIMA
 from statsmodels.tsa.statespace.sarimax import SARIMAX
 
 from detectors.arrays import Floats
-from detectors.robust import NORMAL_95
+from detectors.numerics.robust import NORMAL_95
 from monitor.batch.time_series.diagnostics import require_noise
 from monitor.batch.time_series.fit import Fit, Problem
 from monitor.errors import InputError
 
 Order = tuple[int, int, int]
-_MOST_STATES = 120
+_MAX_STATES = 120
 
 
 class Shape(NamedTuple):
@@ -49,7 +49,7 @@ def best(
     """Fit each shape that `known` lacks and add it there. Gives the best of all."""
     refusal, shapes = "the series is too short for it", list(shapes)
     for shape in shapes:
-        if max(shape.order) + shape.period * max(shape.seasonal[::2]) > _MOST_STATES:
+        if max(shape.order) + shape.period * max(shape.seasonal[::2]) > _MAX_STATES:
             raise InputError(f"{shape} looks back too far to be fitted in reasonable time; try --method decompose")
     for shape in shapes:
         if shape not in known and len(problem.values) - len(shape.differencing) > shape.terms + 3:
@@ -70,8 +70,8 @@ def criterion_table(known: dict[Shape, Fit], criterion: str) -> pd.DataFrame:
     return pd.DataFrame(rows).sort_values(criterion, kind="stable", ignore_index=True)
 
 
-def orders(most_p: int, differences: int, most_q: int) -> list[Order]:
-    return [(p, differences, q) for p, q in itertools.product(range(most_p + 1), range(most_q + 1))]
+def orders(max_p: int, differences: int, max_q: int) -> list[Order]:
+    return [(p, differences, q) for p, q in itertools.product(range(max_p + 1), range(max_q + 1))]
 
 
 def _on_differences(problem: Problem, shape: Shape, constant: bool) -> Fit:
@@ -83,9 +83,12 @@ def _on_differences(problem: Problem, shape: Shape, constant: bool) -> Fit:
     scale = np.sqrt(np.mean((steps - centre) ** 2))
     (p, _, q), (seasonal_p, _, seasonal_q) = shape.order, shape.seasonal
     model = SARIMAX(
-        (steps - centre) / scale, np.ones(len(steps)) if constant else None, (p, 0, q),
-        (seasonal_p, 0, seasonal_q, shape.period * bool(seasonal_p or seasonal_q)), concentrate_scale=True,
-    )  # fmt: skip
+        (steps - centre) / scale,
+        np.ones(len(steps)) if constant else None,
+        (p, 0, q),
+        (seasonal_p, 0, seasonal_q, shape.period * bool(seasonal_p or seasonal_q)),
+        concentrate_scale=True,
+    )
     result = model.fit(disp=False, maxiter=200, pgtol=1e-7, cov_type="none") if model.k_params else model.filter([])
     fitted = dict(zip(model.param_names, result.params, strict=True))
     mean = centre + scale * fitted.pop("const", 0.0)

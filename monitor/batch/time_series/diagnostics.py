@@ -11,7 +11,7 @@ from statsmodels.tsa import stattools as series_tools
 from detectors.arrays import Floats
 
 LEVEL = 0.05
-_MOST_DIFFERENCES, _LJUNG_BOX_LAGS, _MOST_LAGS = 2, 10, 40
+_MAX_DIFFERENCES, _LJUNG_BOX_LAGS, _MAX_LAGS = 2, 10, 40
 
 
 def is_flat(values: Floats, beside: Floats) -> bool:
@@ -27,7 +27,7 @@ def require_noise(steps: Floats, values: Floats) -> None:
 def unit_roots(values: Floats) -> list[dict[str, Any]]:
     """The augmented Dickey-Fuller test of the series, and of its differences until one is stationary."""
     tests: list[dict[str, Any]] = []
-    while not tests or not (tests[-1]["stationary"] or len(tests) > _MOST_DIFFERENCES):
+    while not tests or not (tests[-1]["stationary"] or len(tests) > _MAX_DIFFERENCES):
         steps, (statistic, p_value, lags) = np.diff(values, len(tests)), (np.nan, 0.0, 0)
         if not is_flat(steps, values):
             statistic, p_value, lags = series_tools.adfuller(_standard(steps))[:3]
@@ -44,7 +44,7 @@ def ljung_box(values: Floats, fitted: int = 0) -> pd.DataFrame:
 
 
 def correlations(values: Floats) -> pd.DataFrame:
-    lags, values = min(_MOST_LAGS, len(values) // 2 - 1), _standard(values)
+    lags, values = min(_MAX_LAGS, len(values) // 2 - 1), _standard(values)
     acf, pacf = series_tools.acf(values, nlags=lags), series_tools.pacf(values, lags, "ldb")
     return pd.DataFrame({"lag": np.arange(1, lags + 1), "acf": acf[1:], "pacf": pacf[1:]})
 

@@ -11,13 +11,13 @@ from detectors.arrays import Floats
 from monitor.batch.anomalies.sequence import time_order
 from monitor.batch.dataset import Dataset, Role
 from monitor.batch.run import Run
+from monitor.common.wording import counted
 from monitor.decode import cells
+from monitor.decode.inference.profile import MIN_EPOCH
 from monitor.errors import InputError
-from monitor.infer.profile import LEAST_EPOCH
-from monitor.wording import counted
 
-LEAST_POINTS = 10
-_MOST_GAPS, _DAYS_A_MONTH = 0.25, 30.44
+MIN_POINTS = 10
+_MAX_GAPS, _DAYS_A_MONTH = 0.25, 30.44
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,8 @@ def read(table: Dataset, time: str | None, value: str | None, run: Run) -> Histo
     if points.index.has_duplicates:
         run.note(f"{counted(points.index.duplicated().sum(), 'row')} repeated a time; each time has their mean.")
         points = points.groupby(level=0).mean()
-    if points.count() < LEAST_POINTS:
-        raise InputError(f"{value!r} has {counted(points.count(), 'usable point')}, and a series needs {LEAST_POINTS}")
+    if points.count() < MIN_POINTS:
+        raise InputError(f"{value!r} has {counted(points.count(), 'usable point')}, and a series needs {MIN_POINTS}")
     step, grid = _grid(points.index)
     if grid is None:
         run.note("The times are unevenly spaced, and the points were taken as if they were even.")
@@ -71,7 +71,7 @@ def _times(table: Dataset, time: str | None) -> "pd.Index[Any]":
     if time is None:
         return pd.RangeIndex(len(table))
     guess, dated = table.guesses[time], pa.types.is_temporal(table.column(time).type)
-    if guess.numeric and not dated and np.median(guess.known) < LEAST_EPOCH:
+    if guess.numeric and not dated and np.median(guess.known) < MIN_EPOCH:
         return pd.Index(pd.to_numeric(cells.numbers(table.column(time))[0], downcast="integer")) + np.zeros(1, np.int64)
     return pd.DatetimeIndex(cells.times(table.column(time))[0].astype("datetime64[us]"))
 
@@ -84,12 +84,12 @@ def _grid(times: "pd.Index[Any]") -> tuple[Any, Any]:
         places = np.asarray((times - times[0]) / step)
         if np.allclose(places, np.arange(len(times))):
             return step, times
-        fits = (places == places.round()).all() and places[-1] < len(times) * (1 + _MOST_GAPS)
+        fits = (places == places.round()).all() and places[-1] < len(times) * (1 + _MAX_GAPS)
         return step, times[0] + step * np.arange(int(places[-1]) + 1) if fits else None
     if (times[-1] - times[0]) / step < 2 * len(times):
         months = max(round(step.days / _DAYS_A_MONTH), 1)
         for frequency in step, "B", pd.DateOffset(months=months), f"{months}ME":
             grid = pd.date_range(times[0], times[-1], freq=frequency)
-            if len(grid) <= len(times) * (1 + _MOST_GAPS) and times.isin(grid).all():
+            if len(grid) <= len(times) * (1 + _MAX_GAPS) and times.isin(grid).all():
                 return frequency, grid
     return step, None

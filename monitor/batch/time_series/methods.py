@@ -12,8 +12,8 @@ from statsmodels.tsa.exponential_smoothing.ets import ETSModel
 from statsmodels.tsa.seasonal import STL
 
 from detectors.arrays import Floats
-from detectors.robust import NORMAL_95
-from detectors.seasons import NO_HINTS, find_periods
+from detectors.numerics.robust import NORMAL_95
+from detectors.numerics.seasons import NO_HINTS, find_periods
 from monitor.batch.run import one_of
 from monitor.batch.time_series import arima as arimas
 from monitor.batch.time_series.arima import Order, Shape
@@ -24,13 +24,17 @@ from monitor.errors import InputError
 _SEARCHED_POINTS, _AFFORDABLE_PERIOD = 1000, 60
 
 
-def _arima_family(most_p: int, integrated: bool, most_q: int) -> Callable[..., Fit]:
+def _arima_family(max_p: int, integrated: bool, max_q: int) -> Callable[..., Fit]:
     def method(
-        problem: Problem, *, order: Order | None = None, criterion: str = "bic", drift: bool = True,
+        problem: Problem,
+        *,
+        order: Order | None = None,
+        criterion: str = "bic",
+        drift: bool = True,
         on_levels: bool = False,
-    ) -> Fit:  # fmt: skip
+    ) -> Fit:
         problem, known = _latest(problem), dict[Shape, Fit]()
-        shapes = map(Shape, [order] if order else arimas.orders(most_p, problem.differences * integrated, most_q))
+        shapes = map(Shape, [order] if order else arimas.orders(max_p, problem.differences * integrated, max_q))
         shape = arimas.best(problem, shapes, one_of("the criterion", criterion, "bic", "aic"), drift, on_levels, known)
         return _chosen(known, shape, criterion)
 
@@ -38,9 +42,14 @@ def _arima_family(most_p: int, integrated: bool, most_q: int) -> Callable[..., F
 
 
 def sarima(
-    problem: Problem, *, period: int | None = None, order: Order | None = None, seasonal: Order | None = None,
-    criterion: str = "bic", drift: bool = True,
-) -> Fit:  # fmt: skip
+    problem: Problem,
+    *,
+    period: int | None = None,
+    order: Order | None = None,
+    seasonal: Order | None = None,
+    criterion: str = "bic",
+    drift: bool = True,
+) -> Fit:
     """The seasonal terms are chosen first, and then the others: all pairs would take minutes."""
     period, problem, known = _period(problem, period), _latest(problem), dict[Shape, Fit]()
     values = problem.values[period:] - problem.values[:-period] if not seasonal or seasonal[1] else problem.values
@@ -107,11 +116,14 @@ def decompose(problem: Problem, *, period: int | None = None) -> Fit:
     fit = smoothing(problem._replace(values=problem.values - split.seasonal))
     strength = max(1 - split.resid.var() / (split.resid + split.seasonal).var(), 0)
     return replace(
-        fit, name=f"a season of {period} on {fit.name}", figures={"period": period}, tables={},
+        fit,
+        name=f"a season of {period} on {fit.name}",
+        figures={"period": period},
+        tables={},
         forecast=fit.forecast + np.resize(split.seasonal[-period:], problem.horizon),
         parameters={"seasonal_strength": strength} | fit.parameters,
         parts={"trend": split.trend, "season": split.seasonal, "remainder": split.resid},
-    )  # fmt: skip
+    )
 
 
 def _volatility_family(lagged_variances: int) -> Callable[..., Fit]:
@@ -132,19 +144,31 @@ def _volatility_family(lagged_variances: int) -> Callable[..., Fit]:
         figures = {"bic": fit.bic + 2 * len(steps) * np.log(scale), "volatility": np.sqrt(variance)}
         return Fit(
             (f"GARCH({lags},1)" if lagged_variances else f"ARCH({lags})") + " of the steps" * summed,
-            np.asarray(fit.resid) * scale, values[-1] + forecast.cumsum() if summed else forecast,
-            NORMAL_95 * np.sqrt(variance.cumsum() if summed else variance), parameters, figures,
-            parts={"volatility": volatility * scale}, spreads=volatility,
-        )  # fmt: skip
+            np.asarray(fit.resid) * scale,
+            values[-1] + forecast.cumsum() if summed else forecast,
+            NORMAL_95 * np.sqrt(variance.cumsum() if summed else variance),
+            parameters,
+            figures,
+            parts={"volatility": volatility * scale},
+            spreads=volatility,
+        )
 
     return method
 
 
 METHODS: dict[str, Callable[..., Fit]] = {
-    "arima": _arima_family(3, True, 3), "ar": _arima_family(5, False, 0), "ma": _arima_family(0, False, 5),
-    "arma": _arima_family(3, False, 3), "sarima": sarima, "moving_average": moving_average, "smoothing": smoothing,
-    "trend": trend, "decompose": decompose, "arch": _volatility_family(0), "garch": _volatility_family(1),
-}  # fmt: skip
+    "arima": _arima_family(3, True, 3),
+    "ar": _arima_family(5, False, 0),
+    "ma": _arima_family(0, False, 5),
+    "arma": _arima_family(3, False, 3),
+    "sarima": sarima,
+    "moving_average": moving_average,
+    "smoothing": smoothing,
+    "trend": trend,
+    "decompose": decompose,
+    "arch": _volatility_family(0),
+    "garch": _volatility_family(1),
+}
 
 
 def main_period(values: Floats) -> int | None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from detectors.arrays import Floats
-from detectors.robust import NORMAL_95
+from detectors.numerics.robust import NORMAL_95
 from monitor.batch.anomalies.stretches import stretches
 from monitor.batch.dataset import Dataset
 from monitor.batch.plots import Bars, Lines, Plot
@@ -15,26 +15,31 @@ from monitor.batch.result import Result
 from monitor.batch.run import Run, check, choose
 from monitor.batch.time_series.fit import Fit, Problem
 from monitor.batch.time_series.history import History, read
+from monitor.common.wording import counted, number
 from monitor.errors import InputError
 from monitor.sources.opening import Source
-from monitor.sources.reading import Reading
-from monitor.wording import counted, number
+from monitor.sources.options import ReadOptions
 
-_MOST_POINTS = 20_000
+_MAX_POINTS = 20_000
 _DIFFERENCED = ("The series", "Its first difference", "Its second difference")
 
 
 def series(
-    source: Source, method: str = "arima", *, time: str | None = None, value: str | None = None, horizon: int = 10,
+    source: Source,
+    method: str = "arima",
+    *,
+    time: str | None = None,
+    value: str | None = None,
+    horizon: int = 10,
     **options: Any,
-) -> Result:  # fmt: skip
+) -> Result:
     """Stationarity, autocorrelation, a model, its residuals, anomalies, and a forecast with 95% intervals.
 
     >>> walk = pd.DataFrame({"level": np.random.default_rng(0).normal(1, 1, 100).cumsum()})
     >>> series(walk, order=(0, 1, 0)).findings[0][:28]
     'The series is not stationary'
     """
-    reading = Reading.taken_from(options)
+    reading = ReadOptions.taken_from(options)
     from monitor.batch.time_series import diagnostics, methods
 
     model = choose(methods.METHODS, method, **options)
@@ -42,9 +47,9 @@ def series(
     run = Run()
     table = Dataset(source, reading, run)
     history = read(table, time, value, run)
-    values = history.values[-_MOST_POINTS:]
+    values = history.values[-_MAX_POINTS:]
     if len(values) < len(history.values):
-        run.note(f"The tests look at the last {_MOST_POINTS:,} points, and no model looks at more.")
+        run.note(f"The tests look at the last {_MAX_POINTS:,} points, and no model looks at more.")
     if diagnostics.is_flat(values, values):
         raise InputError(f"{history.name!r} is {number(float(values[0]))} throughout, so there is nothing to model")
     with run.fitting(method):
@@ -77,17 +82,34 @@ def series(
     forecast = pd.DataFrame({"time": history.future(horizon), "forecast": fit.forecast, **band})
     ljung_box = pd.concat(boxes, ignore_index=True)[["differences", "lag", "statistic", "p_value"]]
     tables = {
-        "Forecast, with 95% intervals": forecast, "Anomalies": anomalies, "ADF": pd.DataFrame(adf),
+        "Forecast, with 95% intervals": forecast,
+        "Anomalies": anomalies,
+        "ADF": pd.DataFrame(adf),
         "Ljung-Box": ljung_box[ljung_box["lag"].isin([1, lag, 10])],
-        f"Autocorrelation of {_DIFFERENCED[len(boxes) - 1].lower()}": correlations, **fit.tables,
-        "Parameters": pd.DataFrame(fit.parameters.items(), columns=["parameter", "value"]), "Residuals": residuals,
-    }  # fmt: skip
+        f"Autocorrelation of {_DIFFERENCED[len(boxes) - 1].lower()}": correlations,
+        **fit.tables,
+        "Parameters": pd.DataFrame(fit.parameters.items(), columns=["parameter", "value"]),
+        "Residuals": residuals,
+    }
     figures = {
-        "method": method, "model": fit.name, "order": None, "bic": None, **fit.figures, "parameters": fit.parameters,
-        "times": forecast["time"], "forecast": fit.forecast, **band, "adf": adf, "ljung_box": ljung_box,
-        "acf": correlations["acf"], "pacf": correlations["pacf"], "criteria": fit.tables.get("Criteria"),
-        "residuals": residuals, "period_found": period, "anomalies": anomalies,
-    }  # fmt: skip
+        "method": method,
+        "model": fit.name,
+        "order": None,
+        "bic": None,
+        **fit.figures,
+        "parameters": fit.parameters,
+        "times": forecast["time"],
+        "forecast": fit.forecast,
+        **band,
+        "adf": adf,
+        "ljung_box": ljung_box,
+        "acf": correlations["acf"],
+        "pacf": correlations["pacf"],
+        "criteria": fit.tables.get("Criteria"),
+        "residuals": residuals,
+        "period_found": period,
+        "anomalies": anomalies,
+    }
     rows = partial(_rows, history, fit, forecast)
     plots = partial(_plots, history, fit, forecast, anomalies, correlations, NORMAL_95 / np.sqrt(len(varying[-1])))
     return Result(f"{history.name} in {table.name}, by {method}", findings, run.notes, tables, figures, rows, plots)

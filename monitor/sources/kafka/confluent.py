@@ -21,8 +21,8 @@ from confluent_kafka import (
 )
 
 from monitor.config.connections import Kafka
+from monitor.config.secrets import redact
 from monitor.errors import InputError
-from monitor.secrets import redact
 from monitor.sources.kafka.port import (
     FETCH_WAIT_MS,
     HEARTBEAT_MS,

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from detectors.arrays import Ints
+from monitor.config.secrets import host_of
 from monitor.errors import InputError
-from monitor.secrets import host_of
 from monitor.sources.batch import Malformed, Records
 from monitor.sources.json_records import JsonParser
 from monitor.sources.kafka.port import REQUEST_SECONDS, KafkaFailure

@@ -1,0 +1,102 @@
+"""Classifiers that scikit-learn fits, kept as plain arrays and scored by compiled loops."""
+
+from abc import ABC, abstractmethod
+from types import SimpleNamespace
+
+import numpy as np
+
+from detectors.arrays import Array, Bools, Floats, kernel
+from detectors.numerics.trees import Trees
+from detectors.state import Stateful
+
+_TREES, _DEPTH = 130, 5
+_BINS = 255
+
+
+class Classifier(Stateful, ABC):
+    @abstractmethod
+    def fit(self, values: Array, positive: Bools, weight: Floats) -> None: ...
+
+    @abstractmethod
+    def log_odds(self, values: Array) -> Floats:
+        """A row's result depends on that row alone."""
+
+
+class GradientBoosting(Classifier):
+    learned = ("trees", "baseline")
+
+    def __init__(self) -> None:
+        self.trees, self.baseline = Trees(), 0.0
+
+    def fit(self, values: Array, positive: Bools, weight: Floats) -> None:
+        from sklearn.ensemble import HistGradientBoostingClassifier
+        from threadpoolctl import threadpool_limits
+
+        # The library would cut its bins by weight, and so lump together the rare values that matter most.
+        edges = [_edges(column) for column in values.T]
+        bins = np.column_stack([each.searchsorted(column) for each, column in zip(edges, values.T, strict=True)])
+        model = HistGradientBoostingClassifier(
+            max_iter=_TREES,
+            max_depth=_DEPTH,
+            learning_rate=0.055,
+            l2_regularization=10.0,
+            max_features=0.3,
+            early_stopping=False,
+            random_state=0,
+        )
+        with threadpool_limits(1, "openmp"):  # scoring goes on beside it
+            model.fit(bins, positive, sample_weight=weight)
+        self.trees, self.baseline = Trees(_TREES, _DEPTH), model._baseline_prediction.item()
+        for index, (predictor,) in enumerate(model._predictors):
+            self.trees.copy_fitted(index, _as_tree(predictor.nodes, edges), predictor.nodes["value"].copy())
+
+    def log_odds(self, values: Array) -> Floats:
+        return self.baseline + self.trees.total(values)
+
+
+class Logistic(Classifier):
+    """On each column's signed logarithm, standardised, so that a long tail does not decide alone."""
+
+    learned = ("weights", "baseline")
+
+    def __init__(self) -> None:
+        self.weights, self.baseline = np.empty(0), 0.0
+
+    def fit(self, values: Array, positive: Bools, weight: Floats) -> None:
+        from sklearn.linear_model import LogisticRegression
+        from sklearn.preprocessing import StandardScaler
+
+        scaler = StandardScaler()
+        scaled = scaler.fit_transform(np.arcsinh(values.astype(np.float64)))
+        model = LogisticRegression(C=0.1, solver="newton-cholesky").fit(scaled, positive, sample_weight=weight)
+        self.weights = model.coef_[0] / scaler.scale_
+        self.baseline = float(model.intercept_[0] - self.weights @ scaler.mean_)
+
+    def log_odds(self, values: Array) -> Floats:
+        return self.baseline + _weighted_sum(values, self.weights)
+
+
+def _edges(column: Floats) -> Floats:
+    """Bin i holds the values above edge i - 1 and up to edge i."""
+    ordered = np.sort(column)
+    tops = np.unique(ordered[np.linspace(0, len(ordered) - 1, _BINS).astype(int)])
+    above = ordered[np.minimum(ordered.searchsorted(tops, "right"), len(ordered) - 1)]
+    return np.asarray((tops.astype(np.float64) + above) / 2)
+
+
+def _as_tree(nodes: Array, edges: list[Floats]) -> SimpleNamespace:
+    """A boosted tree in the form of a plain one's `tree_`, with its thresholds back in the values' units."""
+    left, right = (np.where(nodes["is_leaf"], -1, nodes[side].astype(np.int64)) for side in ("left", "right"))
+    bins = np.minimum(nodes["num_threshold"], _BINS).astype(int)
+    features = nodes["feature_idx"].astype(np.int64)
+    thresholds = [edges[feature][min(at, len(edges[feature]) - 1)] for feature, at in zip(features, bins, strict=True)]
+    return SimpleNamespace(children_left=left, children_right=right, feature=features, threshold=np.array(thresholds))
+
+
+@kernel
+def _weighted_sum(values: Array, weights: Floats) -> Floats:
+    totals = np.zeros(len(values))
+    for row in range(len(values)):
+        for column in range(len(weights)):
+            totals[row] += weights[column] * np.arcsinh(values[row, column])
+    return totals

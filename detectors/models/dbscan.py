@@ -1,0 +1,61 @@
+"""DBSCAN's noise, as a score, refit as the stream goes."""
+
+from functools import partial
+
+import numpy as np
+
+from detectors.arrays import Floats
+from detectors.contract import at_least
+from detectors.models.scaled_model import ScaledModel
+from detectors.numerics.neighbours import Neighbours
+from detectors.refit import Refit
+
+_CORE_SHARE = 0.9
+
+
+class DbscanModel(ScaledModel):
+    """Its strangeness is the distance to the nearest core row, in radii: above 1, DBSCAN calls a row noise."""
+
+    learned = (*ScaledModel.learned, "cores", "radius")
+
+    def __init__(self, eps: float | None = None, min_points: int = 5) -> None:
+        super().__init__()
+        self.eps, self.min_points = eps, min_points
+        self.cores, self.radius = Neighbours(), 0.0
+
+    def learn(self, scaled: Floats) -> None:
+        if len(scaled) < self.min_points:
+            raise ValueError(f"a core needs {self.min_points} rows, and there are {len(scaled)}")
+        reach = Neighbours(scaled).nearest(scaled, self.min_points)[0][:, -1]
+        self.radius = self.eps or float(np.quantile(reach, _CORE_SHARE)) or 0.5
+        if reach.min() > self.radius:
+            raise ValueError(f"no row has {self.min_points} rows within {self.radius:g}; raise eps")
+        self.cores = Neighbours(scaled[reach <= self.radius])
+
+    def strangeness(self, scaled: Floats) -> Floats:
+        # At 0 for the core rows themselves, every new row would look like a drift.
+        distances = self.cores.nearest(scaled, 2)[0] / self.radius
+        return np.where(distances[:, 0] > 0, distances[:, 0], np.minimum(distances[:, -1], 1))
+
+
+class Dbscan(Refit):
+    """How far a row lies from the dense regions of the recent rows. After Ester, Kriegel, Sander and Xu (1996).
+
+    The regions may have any shape, but one radius has to suit them all.
+
+    >>> rows = np.random.default_rng(0).normal(size=(300, 3))
+    >>> rows[-1] = 6
+    >>> int(np.nanargmax(Dbscan().process(rows).score))
+    299
+
+    Args:
+        eps: The radius, in deviations. At 0 it is chosen so that nine rows in ten are core rows.
+        min_points: The rows within that radius, itself included, that make a row a core row.
+        window: The recent rows that each fit uses. Scoring slows as it grows.
+        every: The most rows between two fits.
+    """
+
+    def __init__(self, *, eps: float = 0.0, min_points: int = 5, window: int = 2048, every: int = 500_000) -> None:
+        at_least(0, eps=eps)
+        at_least(2, min_points=min_points)
+        super().__init__(partial(DbscanModel, eps, min_points), window=window, every=every)

@@ -1,0 +1,160 @@
+"""Incremental K-Means with forgetting."""
+
+import numpy as np
+
+from detectors.arrays import Array, Floats, inline, kernel
+from detectors.contract import WARM_UP, Detector, Rows, Verdict, at_least
+from detectors.numerics.robust import deviation as deviation_from
+from detectors.numerics.robust import spend_patience
+from detectors.numerics.scaler import Scaler
+from detectors.schedule import Recent, Schedule
+
+_SCALE_WINDOW = 2048
+_OUTLIER = 2.0  # typical distances
+_MIN_RADIUS = 0.5  # deviations; with few columns, clusters would otherwise shrink until most rows are outliers
+_PATIENCE, _PATIENCE_REFILL = 300.0, 0.3
+_MIN_SHARE = 0.25  # of an even share of the rows; a cluster with less is not a norm to measure against
+
+_CLUSTER = np.dtype([("weight", np.float64), ("radius", np.float64)])
+
+
+class KMeans(Detector):
+    """A row's distance to the nearest sizeable cluster, over that cluster's typical distance.
+
+    Each row pulls its nearest centre towards it, and old rows fade. Outliers pull nothing, so they never own a
+    centre, unless they last for some 400 rows or are over 30% of the stream: then the lightest centre moves
+    to them. Columns are scaled by their recent spread. After MacQueen (1967).
+
+    >>> rows = np.random.default_rng(0).normal([100, 0.01], [5, 0.001], (500, 2))
+    >>> rows[-1] = [100, 0.03]
+    >>> int(np.nanargmax(KMeans().process(rows).score))
+    499
+
+    Args:
+        clusters: The number of centres.
+        memory: Rows after which a row's weight has faded to 1/e.
+    """
+
+    learned = ("columns", "schedule", "recent", "scaler", "centres", "clusters", "overall", "patience")
+
+    def __init__(self, *, clusters: int = 8, memory: int = 4096) -> None:
+        at_least(1, clusters=clusters)
+        at_least(WARM_UP, memory=memory)
+        self.fade = 1 - 1 / memory
+        self.schedule = Schedule(WARM_UP, longest=_SCALE_WINDOW)
+        self.recent = Recent(_SCALE_WINDOW)
+        self.scaler = Scaler()
+        self.centres = np.empty((0, 0))  # in the values' units, so that a change of scale leaves them in place
+        self.clusters = np.zeros(clusters, _CLUSTER)
+        self.overall = np.zeros(1, _CLUSTER)  # all rows as one cluster
+        self.patience = _PATIENCE
+
+    def _process(self, rows: Rows, verdict: Verdict) -> None:
+        for part, due in self.schedule.split(len(rows.values)):
+            if self.scaler.fitted:
+                self._cluster(rows.values[part], verdict.part(part))
+            self.recent.add(rows.values[part])
+            if due:
+                self._rescale(self.recent.last())
+
+    def _cluster(self, values: Floats, verdict: Verdict) -> None:
+        model = self.scaler.scale, self.centres, self.clusters, self.overall
+        self.patience = _cluster(values, *model, self.patience, self.fade, *verdict)
+
+    def _rescale(self, values: Floats) -> None:
+        self.scaler.fit(values)
+        if not self.centres.size:
+            self._seed(values)
+        self._settle_flat_columns()
+
+    def _settle_flat_columns(self) -> None:
+        """A column without spread, or without a value so far, has every centre at its median."""
+        np.copyto(self.centres, self.scaler.centre, where=np.isnan(self.centres) | (self.scaler.scale == 0))
+
+    def _seed(self, values: Floats) -> None:
+        """Start from rows in the inner half of the data, where no outlier is."""
+        distance = np.linalg.norm(self.scaler.scaled(values), axis=1)
+        inner = values[distance <= np.median(distance)]
+        self.centres = np.resize(inner, (len(self.clusters), self.columns))
+        self.clusters[:] = (1.0, np.median(distance))
+        self.overall[:] = (len(self.clusters), np.median(distance))
+        self._settle_flat_columns()
+        self._cluster(values, Verdict.blank(*values.shape))
+
+
+@kernel
+def _cluster(
+    values: Floats,
+    scale: Floats,
+    centres: Floats,
+    clusters: Array,
+    overalls: Array,
+    patience: float,
+    fade: float,
+    score: Floats,
+    expected: Floats,
+    deviation: Floats,
+) -> float:
+    overall = overalls[0]
+    per_unit = np.zeros(len(scale))
+    for column in range(len(scale)):
+        per_unit[column] = 1 / scale[column] if scale[column] > 0 else 0.0
+    for row in range(len(values)):
+        min_weight = _MIN_SHARE * overall["weight"] / len(clusters)
+        nearest = norm = lightest = 0
+        least_squares = norm_squares = np.inf
+        for index in range(len(clusters)):
+            squares, weight = _squared_distance(values[row], centres[index], per_unit), clusters[index]["weight"]
+            if squares < least_squares:
+                nearest, least_squares = index, squares
+            if squares < norm_squares and weight >= min_weight:
+                norm, norm_squares = index, squares
+            if weight < clusters[lightest]["weight"]:
+                lightest = index
+        norm_squares = 0.0
+        for column in range(values.shape[1]):
+            value, centre = values[row, column], centres[norm, column]
+            expected[row, column] = centre
+            deviation[row, column] = 0.0 if np.isnan(value - centre) else deviation_from(value, centre, scale[column])
+            norm_squares += deviation[row, column] ** 2
+        # Half of the typical distance is that of all clusters, or a cluster of duplicates would have none.
+        typical = max((clusters[norm]["radius"] + overall["radius"]) / 2, _MIN_RADIUS)
+        score[row] = np.sqrt(norm_squares) / typical
+
+        outlier = score[row] > _OUTLIER
+        patience, held = spend_patience(patience, outlier, _PATIENCE_REFILL, _PATIENCE)
+        if held:
+            continue
+        if outlier:
+            nearest, least_squares = lightest, overall["radius"] ** 2
+            overall["weight"] += 2 * min_weight - clusters[nearest]["weight"]
+            clusters[nearest]["weight"], clusters[nearest]["radius"] = 2 * min_weight, overall["radius"]
+        for index in range(len(clusters)):
+            clusters[index]["weight"] *= fade
+        overall["weight"] *= fade
+        _absorb(clusters[nearest], np.sqrt(least_squares))
+        _absorb(overall, np.sqrt(least_squares))
+        _pull(centres[nearest], values[row], per_unit, 1.0 if outlier else 1 / clusters[nearest]["weight"])
+    return patience
+
+
+@inline
+def _squared_distance(row: Floats, centre: Floats, per_unit: Floats) -> float:
+    total = 0.0
+    for column in range(len(row)):
+        square = ((row[column] - centre[column]) * per_unit[column]) ** 2
+        total += square if square >= 0 else 0.0  # a missing cell adds nothing
+    return total
+
+
+@inline
+def _absorb(cluster: Array, distance: float) -> None:
+    cluster["weight"] += 1
+    cluster["radius"] += (distance - cluster["radius"]) / cluster["weight"]
+
+
+@inline
+def _pull(centre: Floats, row: Floats, per_unit: Floats, share: float) -> None:
+    for column in range(len(row)):
+        if per_unit[column] and not np.isnan(row[column]):
+            centre[column] += share * (row[column] - centre[column])

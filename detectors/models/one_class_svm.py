@@ -1,0 +1,61 @@
+"""scikit-learn's one-class SVM, refit as the stream goes."""
+
+from functools import partial
+
+import numpy as np
+
+from detectors.arrays import Floats
+from detectors.contract import at_least
+from detectors.models.scaled_model import ScaledModel
+from detectors.numerics.rowwise import log_sum_exp, squared_distances
+from detectors.refit import Refit
+
+_BLOCK = 1024  # rows whose distances to every support vector are held at once
+
+
+class OneClassSvmModel(ScaledModel):
+    """Its strangeness is above 0 outside the boundary. It is a logarithm, so it keeps rising further out."""
+
+    learned = (*ScaledModel.learned, "support", "log_weights", "sharpness")
+
+    def __init__(self, nu: float = 0.05, gamma: float | None = None) -> None:
+        super().__init__()
+        self.nu, self.gamma = nu, gamma
+        self.support = self.log_weights = np.empty(0)
+        self.sharpness = 0.0
+
+    def learn(self, scaled: Floats) -> None:
+        from sklearn import svm
+
+        self.sharpness = self.gamma or 1 / float(scaled.shape[1] * scaled.var() or 1)
+        model = svm.OneClassSVM(nu=self.nu, gamma=self.sharpness).fit(scaled)
+        self.support, self.log_weights = model.support_vectors_, np.log(model.dual_coef_[0] / model.offset_[0])
+
+    def strangeness(self, scaled: Floats) -> Floats:
+        blocks = np.split(scaled, range(_BLOCK, len(scaled), _BLOCK))
+        logs = (self.log_weights - self.sharpness * squared_distances(block, self.support) for block in blocks)
+        return -np.concatenate([log_sum_exp(each) for each in logs])
+
+
+class OneClassSvm(Refit):
+    """How far a row lies outside a smooth boundary round the recent rows. After Schölkopf et al. (2001).
+
+    Anomalies among those rows become support vectors, and draw the boundary towards themselves.
+
+    >>> rows = np.random.default_rng(0).normal(size=(300, 3))
+    >>> rows[-1] = 6
+    >>> int(np.nanargmax(OneClassSvm().process(rows).score))
+    299
+
+    Args:
+        nu: The share of rows left outside the boundary.
+        gamma: How closely the boundary follows the rows. At 0 it is set by their number of columns and variance.
+        window: The recent rows that each fit uses.
+        every: The most rows between two fits.
+    """
+
+    def __init__(self, *, nu: float = 0.05, gamma: float = 0.0, window: int = 2048, every: int = 500_000) -> None:
+        at_least(0, gamma=gamma)
+        if not 0 < nu < 1:
+            raise ValueError(f"nu must lie between 0 and 1, not {nu}")
+        super().__init__(partial(OneClassSvmModel, nu, gamma), window=window, every=every)

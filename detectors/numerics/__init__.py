@@ -1,0 +1,1 @@
+"""What the algorithms share: robust statistics, windows, trees and scaling."""

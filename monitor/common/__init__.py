@@ -1,0 +1,1 @@
+"""How numbers, times and card numbers are written, for every other package."""

@@ -1,0 +1,1 @@
+"""What is known of each card, merchant and device without labels."""

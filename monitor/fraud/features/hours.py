@@ -1,0 +1,80 @@
+"""How unusual the hour is for this key."""
+
+import numpy as np
+
+from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
+from detectors.state import Stateful
+from monitor.common import zones
+from monitor.common.wording import SECOND
+from monitor.config.fields import Fields
+from monitor.fraud.features.feature import Feature, Transactions, beyond
+from monitor.scoring.inputs import Finding
+
+_HOUR = 3600 * SECOND
+_BINS, _HOURS_A_BIN = 12, 2
+_POPULATION_WEIGHT = 12  # the population's rhythm weighs as this many of a key's own events
+_ALLOWANCE, _WEIGHT = 1.0, 0.7
+_MAX_OWN, _MAX_POPULATION = 255, 1_000_000  # a bin's count, at which all are halved
+_FIRST_DAYS = 2  # until they have passed, an hour is new to the stream and not strange
+
+
+class Hours(Stateful):
+    learned = ("entities", "population", "days")
+
+    def __init__(self, fields: Fields) -> None:
+        self.key, self.time_field, self.zone = str(fields.key), str(fields.time), fields.time_zone
+        self.entities: Array = np.zeros((0, _BINS), np.uint8)
+        self.population = np.zeros(_BINS, np.int64)
+        self.days = np.zeros(2, np.int64)  # how many there have been, and the last
+
+    def trait(self, batch: Transactions) -> Feature:
+        keys, hours = batch.groups[self.key], zones.wall_clock(batch.events.time, self.zone) // _HOUR
+        self.entities = grown(self.entities, keys.slots)
+        rarity, hour, weekday, usual = np.zeros((4, len(hours)))
+        _judge(hours, *keys, batch.ignored, self.entities, self.population, self.days, rarity, hour, weekday, usual)
+
+        def explain(row: int) -> Finding:
+            seen, busiest = f"{hour[row]:02.0f}:00", f"{usual[row]:02.0f}:00"
+            kind = "an unusual hour" if rarity[row] > _ALLOWANCE / 2 else "a risky hour"
+            text = f"{seen} is {kind} for this {self.key}, which is busiest around {busiest}"
+            return Finding(f"hour of {self.time_field}", seen, busiest, text)
+
+        return Feature(self.key, explain, (rarity, hour, weekday), beyond(rarity, _ALLOWANCE, _WEIGHT))
+
+
+@kernel
+def _judge(
+    hours: Ints,
+    slots: Ints,
+    fresh: Bools,
+    ignored: Bools,
+    entities: Array,
+    population: Ints,
+    days: Ints,
+    rarity: Floats,
+    hour: Floats,
+    weekday: Floats,
+    usual: Floats,
+) -> None:
+    for row in range(len(hours)):
+        own, day, of_day = entities[slots[row]], hours[row] // 24, hours[row] % 24
+        place, own_total, total, busiest = of_day // _HOURS_A_BIN, 0, 0, 0
+        for each in range(_BINS):
+            own[each] *= not fresh[row]
+            own_total, total = own_total + own[each], total + population[each]
+            busiest = each if own[each] > own[busiest] else busiest
+        hour[row], weekday[row], usual[row] = of_day, (day + 3) % 7, busiest * _HOURS_A_BIN + 1
+        if ignored[row]:
+            continue
+        if day > days[1]:
+            days[0], days[1] = days[0] + 1, day
+        if days[0] > _FIRST_DAYS:
+            near = 0.6 * own[place] + 0.2 * own[place - 1] + 0.2 * own[(place + 1) % _BINS]
+            common = (population[place] + 1) / (total + _BINS)
+            rarity[row] = -np.log10(_BINS * (near + _POPULATION_WEIGHT * common) / (own_total + _POPULATION_WEIGHT))
+        own[place] += 1
+        population[place] += 1
+        own_full, full = own[place] == _MAX_OWN, population[place] == _MAX_POPULATION
+        for each in range(_BINS if own_full or full else 0):
+            own[each] >>= own_full
+            population[each] >>= full

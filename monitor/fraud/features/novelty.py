@@ -1,0 +1,59 @@
+"""A merchant, device or category that this key has not had before."""
+
+import numpy as np
+
+from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
+from detectors.state import Stateful
+from monitor.fraud.features.feature import Feature, Transactions, beyond
+from monitor.scoring.inputs import Finding
+from monitor.stream.digests import ABSENT
+
+_MEMORY = 200  # events, over which a key's taste for new things is measured
+_MAX_KNOWN = 60  # values; a fuller filter would take most new ones for known, so it starts again
+_ALLOWANCE, _WEIGHT = 1.0, 0.7
+
+_HABIT = np.dtype([("low", "u8"), ("high", "u8"), ("share", "f4"), ("events", "u1"), ("known", "u1")], align=True)
+
+
+class Novelty(Stateful):
+    """A 128-bit Bloom filter for each key. A first time is the stranger, the more rarely the key has one."""
+
+    learned = ("entities",)
+
+    def __init__(self, key: str, field: str) -> None:
+        self.key, self.field = key, field
+        self.entities: Array = np.zeros(0, _HABIT)
+
+    def trait(self, batch: Transactions) -> Feature:
+        keys, texts = batch.groups[self.key], batch.events.texts[self.field]
+        self.entities = grown(self.entities, keys.slots)
+        rarity = _judge(batch.events.digests[self.field], *keys, batch.ignored, self.entities)
+
+        def explain(row: int) -> Finding | None:
+            if not rarity[row]:
+                return None
+            value = texts[row].as_py()
+            return Finding(
+                self.field, value, "one that it has had before", f"{self.field} {value} is new to this {self.key}"
+            )
+
+        return Feature(self.key, explain, (rarity,), beyond(rarity, _ALLOWANCE, _WEIGHT))
+
+
+@kernel
+def _judge(digests: Array, slots: Ints, fresh: Bools, ignored: Bools, entities: Array) -> Floats:
+    rarity, one = np.zeros(len(slots)), np.uint64(1)
+    for row in range(len(slots)):
+        own = entities[slots[row]]
+        if fresh[row] or own["known"] == _MAX_KNOWN:
+            own["low"] = own["high"] = own["events"] = own["known"] = own["share"] = 0
+        if digests[row] == ABSENT or ignored[row]:
+            continue
+        low, high = one << (digests[row] >> np.uint64(58)), one << (digests[row] >> np.uint64(52) & np.uint64(63))
+        new = not (own["low"] & low and own["high"] & high)
+        if new:
+            rarity[row] = -np.log10((own["share"] * own["events"] + 0.5) / (own["events"] + 1))
+            own["low"], own["high"], own["known"] = own["low"] | low, own["high"] | high, own["known"] + 1
+        own["events"] = min(own["events"] + 1, _MEMORY)
+        own["share"] += (new - own["share"]) / own["events"]
+    return rarity

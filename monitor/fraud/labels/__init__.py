@@ -1,0 +1,1 @@
+"""Late labels: joining them to their events, and learning from them."""

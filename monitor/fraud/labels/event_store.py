@@ -1,0 +1,143 @@
+"""Every recent event, kept until no label can come for it any more. Only the newest are in memory."""
+
+import bisect
+
+import numpy as np
+
+from detectors.arrays import Array, Ints, lengthened
+from detectors.state import State, Stateful
+from monitor.fraud.labels.block_store import BlockStore
+
+BLOCK = 32_768
+_CHECKPOINTS_TO_OUTLIVE = 3  # a restart may go back to the checkpoint before the last, and need a block again
+
+
+def record_type(groups: int) -> np.dtype[np.void]:
+    """`stamp` is the event's time, held between the stream's clock at it and at the next, so that it never falls."""
+    return np.dtype(
+        [
+            ("id", "u8"),
+            ("time", "i8"),
+            ("stamp", "i8"),
+            ("level", "f4"),
+            ("deviation", "f4"),
+            ("score", "f4"),
+            ("slots", "i4", (groups,)),
+            ("owners", "u4", (groups,)),
+            ("evidence", "f4"),
+            ("sign", "i2"),
+            ("fraud", "?"),
+            ("told", "?"),
+        ],
+        align=True,
+    )
+
+
+def _bytes(rows: Array) -> Array:
+    """NumPy copies a record field by field, and plain bytes several times faster."""
+    return rows.view(f"V{rows.itemsize}") if rows.dtype.names else rows
+
+
+class EventStore(Stateful):
+    """Events are numbered as they come, and each has a record and the features that it was scored on."""
+
+    learned = ("count", "names", "stamps", "retired", "records", "features")
+
+    def __init__(self, groups: int, shelf: BlockStore, checkpointed: bool) -> None:
+        self.shelf, self.checkpointed = shelf, checkpointed
+        self.count = 0
+        self.names: list[str] = []  # the blocks before the tail, oldest first
+        self.stamps: list[int] = []  # each one's last
+        self.retired: dict[str, int] = {}  # blocks to delete, with the checkpoints that they have outlived
+        self.records: Array = np.zeros(0, record_type(groups))
+        self.features: Array = np.zeros((0, 0), np.float16)
+        self._held = 0
+
+    def state(self) -> State:
+        self.records, self.features = self.records[: self._held], self.features[: self._held]
+        return super().state()
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._held = len(self.records)
+
+    @property
+    def tail(self) -> Array:
+        """The records in memory, which can still be changed."""
+        return self.records[: self._held]
+
+    @property
+    def tail_start(self) -> int:
+        return self.count - self._held
+
+    def append(self, clock: Ints) -> Array:
+        """Room for the next events' records, which the caller fills, and then has `stamped`."""
+        self._held, self.count = self._held + len(clock), self.count + len(clock)
+        self.records = lengthened(self.records, self._held)
+        return self.tail[-len(clock) :]
+
+    def stamp(self, clock: Ints) -> None:
+        """The newest record's stamp stays provisional until the next event comes."""
+        self.tail["stamp"][-len(clock) :] = clock
+        earlier = self.tail[-len(clock) - 1 : -1]
+        earlier["stamp"] = np.maximum(earlier["stamp"], np.minimum(earlier["time"], clock[len(clock) - len(earlier) :]))
+
+    def describe(self, features: Array) -> None:
+        """Keep the newest events' features."""
+        if self.features.shape[1] != features.shape[1]:
+            self.features = np.zeros((0, features.shape[1]), np.float16)
+        self.features = lengthened(self.features, self._held)
+        self.features[self._held - len(features) : self._held] = features
+
+    def stamped_by(self, time: int) -> int:
+        """How many events have a final stamp that is no later."""
+        block = bisect.bisect_right(self.stamps, time)
+        if block == len(self.names):
+            return self.tail_start + bisect.bisect_right(self.tail["stamp"], time, hi=max(self._held - 1, 0))
+        content = self.shelf.get(self.names[block])
+        before = bisect.bisect_right(content["records"]["stamp"], time) if content else 0
+        return self.tail_start - (len(self.names) - block) * BLOCK + before
+
+    def read(self, numbers: Ints, part: str = "records") -> Array:
+        """The `records` or `features` of these events; zeros for one whose block is gone."""
+        held: Array = getattr(self, part)
+        if not len(numbers) or numbers.min() >= self.tail_start:
+            return held.take(numbers - self.tail_start, axis=0)
+        blocks = np.minimum((numbers - self.tail_start) // BLOCK, 0)
+        found = np.zeros((len(numbers), *held.shape[1:]), held.dtype)
+        for block in (np.unique(blocks) if len(blocks) > 1 else blocks).tolist():
+            rows = np.flatnonzero(blocks == block)
+            if not block:
+                _bytes(found)[rows] = _bytes(held)[numbers[rows] - self.tail_start]
+            elif -block <= len(self.names) and (content := self.shelf.get(self.names[block])):
+                _bytes(found)[rows] = _bytes(content[part])[numbers[rows] % BLOCK]
+        return found
+
+    def find(self, ids: Array) -> Ints:
+        """The numbers of the events that have these ids, in order."""
+        shelved = self.shelf.numbers_of(ids, self.names) if self.names else np.empty(0, np.int64)
+        shelved = np.unique(shelved[shelved < self.tail_start])
+        in_tail = np.flatnonzero(np.isin(self.tail["id"], ids)) + self.tail_start
+        return np.concatenate((shelved[np.isin(self.read(shelved)["id"], ids)], in_tail))
+
+    def shelve(self, forget_before: int) -> None:
+        """Move full blocks to disk, and retire those whose stamps are all earlier than `forget_before`."""
+        while self._held > BLOCK:
+            self.names.append(
+                self.shelf.put(self.tail_start, self.records[:BLOCK].copy(), self.features[:BLOCK].copy())
+            )
+            self.stamps.append(int(self.records["stamp"][BLOCK - 1]))
+            self.records, self.features, self._held = self.records[BLOCK:], self.features[BLOCK:], self._held - BLOCK
+        while self.stamps and self.stamps[0] < forget_before:
+            del self.stamps[0]
+            if self.checkpointed:
+                self.retired[self.names.pop(0)] = 0
+            else:
+                self.shelf.delete(self.names.pop(0))
+
+    def note_checkpoint(self) -> None:
+        for name in list(self.retired):
+            self.retired[name] += 1
+            if self.retired[name] >= _CHECKPOINTS_TO_OUTLIVE:
+                del self.retired[name]
+                self.shelf.delete(name)

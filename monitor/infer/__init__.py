@@ -1,1 +1,0 @@
-"""Guesses a config from a sample, and writes it out."""

@@ -1,1 +1,0 @@
-"""Late labels: finding the events that they are about, and learning from them."""

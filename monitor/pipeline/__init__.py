@@ -1,0 +1,1 @@
+"""The one path from decoded events to scores and alerts, and the state that it learns."""

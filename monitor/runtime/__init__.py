@@ -1,0 +1,1 @@
+"""What drives the pipeline: a live source, or a replay and its backtest."""

@@ -1,0 +1,145 @@
+"""Follows a labelled replay, and sums it up."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from detectors.arrays import Array, Bools
+from monitor.common import zones
+from monitor.common.wording import DAY
+from monitor.config.schema import Config
+from monitor.pipeline.pipeline import BatchResult
+from monitor.runtime.backtest.ranking import CardPrecision, Ranking
+from monitor.stream.watermark import UNSET
+
+_RATES = (0.00001, 0.0001, 0.0003, 0.001, 0.003, 0.01)
+_MAX_PARTS = 256
+
+COLUMNS = {  # each with its header and its format
+    "auc": ("AUC", ".3f"),
+    "average_precision": ("Average precision", ".3f"),
+    "card_precision": ("Card precision", ".3f"),
+    "flags_a_day": ("Flags a day", ",.1f"),
+    "precision": ("Precision", ".1%"),
+    "recall": ("Recall", ".1%"),
+    "amount_caught": ("Fraud amount caught", ",.0f"),
+    "amount_share": ("Of all fraud", ".1%"),
+}
+
+
+@dataclass(frozen=True)
+class Backtest:
+    """Over every event that has a score. One with no label counts as genuine."""
+
+    events: int
+    frauds: int
+    alerts_a_day: float
+    by_score: pd.DataFrame
+    """A row for the whole, named `score`, and for each detector; at the config's rate."""
+    by_rate: pd.DataFrame
+    """A row for each `alerts.rate`."""
+    curve: pd.DataFrame
+    """`threshold`, `precision` and `recall`."""
+
+
+class Backtester:
+    def __init__(self, config: Config, reports: Array) -> None:
+        self.config = config
+        self._top = config.labels.top_cards if config.labels else 0
+        in_order = reports[np.argsort(reports["time"], kind="stable")]
+        self._reported, last = np.unique(in_order["id"][::-1], return_index=True)
+        self._verdicts = in_order["fraud"][::-1][last]
+        self.begin(by_time=False)
+
+    def begin(self, by_time: bool) -> None:
+        self._rankings: dict[str, Ranking] = {}
+        self._precisions: dict[str, CardPrecision] = {}
+        self._now, self._first, self._alerts = UNSET, UNSET, 0
+        self._day = UNSET
+        self._today: list[tuple[Array, Array]] = []  # cards, and a column for each of them: its scores and its label
+
+    def record(self, outcome: BatchResult) -> None:
+        fields, events = self.config.fields, outcome.events
+        scores = {
+            name.removeprefix("score_"): each for name, each in outcome.scores.items() if name.startswith("score")
+        }
+        if not self._rankings:
+            self._rankings = {name: Ranking() for name in scores}
+            self._precisions = {name: CardPrecision(self._top) for name in scores}
+        if not events or outcome.clock is None:
+            return
+        fraud = self._truth(events.label == 1, events.digests[fields.id] if fields.id else None)
+        for name, score in scores.items():
+            self._rankings[name].add(score, fraud, np.abs(np.nan_to_num(events.values[:, 0])))
+        self._alerts += int(outcome.scores["alert"].sum())
+        clock = outcome.clock
+        self._now = int(clock[-1])
+        self._first = int(events.time[0]) if self._first == UNSET else self._first
+        if self.config.preset == "transactions":
+            days = zones.wall_clock(np.maximum(clock, self._first), fields.time_zone) // DAY
+            self._add_cards(days, events.digests[str(fields.key)], np.array([*scores.values(), fraud]))
+
+    def result(self) -> Backtest:
+        self._end_day()
+        alerts, whole = self.config.alerts, self._rankings["score"]
+        by_score = pd.DataFrame.from_dict(
+            {
+                name: {"auc": ranking.auc, "average_precision": ranking.average_precision}
+                | {"card_precision": np.mean(self._precisions[name].daily or [np.nan])}
+                | self._at(ranking, alerts.threshold)
+                for name, ranking in self._rankings.items()
+            },
+            orient="index",
+        )
+        by_rate = {rate: self._at(whole, -np.log10(rate)) for rate in sorted({*_RATES, alerts.rate})}
+        curve = pd.DataFrame(dict(zip(("threshold", "precision", "recall"), whole.curve(), strict=True)))
+        events, frauds = int(whole.genuine.sum() + whole.frauds.sum()), int(whole.frauds.sum())
+        by_rate_frame = pd.DataFrame.from_dict(by_rate, orient="index")
+        return Backtest(events, frauds, self._alerts / self._days, by_score, by_rate_frame, curve)
+
+    @property
+    def _days(self) -> float:
+        return (self._now - self._first) / DAY if self._now > self._first else np.nan
+
+    def _at(self, ranking: Ranking, threshold: float) -> dict[str, float]:
+        genuine, frauds, amount = ranking.above(threshold)
+        # Amounts in several currencies have no total, and other presets' values are no amounts.
+        has_amounts = self.config.preset == "transactions" and not self.config.fields.currency
+        return {
+            "precision": frauds / (genuine + frauds or np.nan),
+            "recall": frauds / (ranking.frauds.sum() or np.nan),
+            "flags_a_day": (genuine + frauds) / self._days,
+            "amount_caught": amount if has_amounts else np.nan,
+            "amount_share": amount / (ranking.amounts.sum() or np.nan) if has_amounts else np.nan,
+        }
+
+    def _truth(self, labelled: Bools, ids: Array | None) -> Bools:
+        """The last report on an event overrules its own label."""
+        if ids is None or not len(self._reported):
+            return labelled
+        places = self._reported.searchsorted(ids).clip(max=len(self._reported) - 1)
+        return np.where(self._reported[places] == ids, self._verdicts[places], labelled)
+
+    def _add_cards(self, days: Array, cards: Array, columns: Array) -> None:
+        starts = np.flatnonzero(np.diff(days, prepend=days[0] - 1)).tolist()
+        for start, stop in zip(starts, [*starts[1:], len(days)], strict=True):
+            if days[start] > self._day:
+                self._end_day()
+                self._day = days[start]
+            self._today.append((cards[start:stop], columns[:, start:stop]))
+            if len(self._today) > _MAX_PARTS or sum(len(each) for each, _ in self._today[1:]) > 1_000_000:
+                self._today = [self._by_card()]
+
+    def _by_card(self) -> tuple[Array, Array]:
+        cards, columns = (np.concatenate(parts, axis=-1) for parts in zip(*self._today, strict=True))
+        order = cards.argsort()
+        distinct, starts = np.unique(cards[order], return_index=True)
+        return distinct, np.fmax.reduceat(columns[:, order], starts, axis=1)
+
+    def _end_day(self) -> None:
+        if self._today:
+            cards, (*highest, compromised) = self._by_card()
+            for precision, scores in zip(self._precisions.values(), highest, strict=True):
+                precision.add_day(cards, scores, compromised > 0)
+        self._today = []

@@ -1,0 +1,67 @@
+"""Running totals of what the pipeline has done, for the summary and for the metrics."""
+
+import operator
+from collections import Counter
+
+import numpy as np
+
+from detectors.arrays import Floats
+from monitor.alerts.alert import Alert
+from monitor.pipeline.pipeline import BatchResult
+
+SCORE_BOUNDS = (0.5, 1.0, 2.0, 3.0, 4.0, 6.0, 10.0)
+
+
+class Counters:
+    def __init__(self, threshold: float) -> None:
+        self.threshold = threshold
+        self.events: Counter[str] = Counter(scored=0)
+        """Each record once: `scored`, or the reason why it was set aside."""
+        self.bad_values: Counter[str] = Counter()
+        self.flagged = self.late = 0
+        self.flagged_by: Counter[str] = Counter()
+        """Events that each detector alone would have flagged."""
+        self.warming_up = False
+        self.alerts: Counter[tuple[str, str, str]] = Counter()
+        """By kind, status and severity."""
+        self.led_by: Counter[tuple[str, str]] = Counter()
+        """Firing alerts, by the detector of their first reason and their severity."""
+        self.incidents = 0
+        self.scores = [0] * (len(SCORE_BOUNDS) + 1), 0.0
+        """How many were at most each bound and how many in all, and their sum. Replaced as one, for a scrape."""
+
+    def add(self, outcome: BatchResult) -> None:
+        score = outcome.scores["score"]
+        self.events["scored"] += len(score)
+        self.events.update(record["reason"] for record in outcome.set_aside)
+        self.bad_values.update(outcome.bad_values)
+        self.late += outcome.late
+        self.flagged += int(np.count_nonzero(outcome.scores["flagged"]))
+        self._add_alerts(outcome.alerts)
+        for column, surprise in outcome.scores.items():
+            if column.startswith("score_"):
+                self.flagged_by[column.removeprefix("score_")] += int(np.count_nonzero(surprise > self.threshold))
+        self.warming_up = bool(np.isnan(score).all()) if len(score) else self.warming_up
+        self._add_scores(score[~np.isnan(score)])
+
+    def _add_scores(self, score: Floats) -> None:
+        at_most = [*(int(np.count_nonzero(score <= bound)) for bound in SCORE_BOUNDS), len(score)]
+        self.scores = list(map(operator.add, self.scores[0], at_most)), self.scores[1] + float(score.sum())
+
+    def _add_alerts(self, alerts: list[Alert]) -> None:
+        self.alerts.update((alert["kind"], alert["status"], alert["severity"]) for alert in alerts)
+        firing = [alert for alert in alerts if alert["status"] == "firing" and alert["reasons"]]
+        self.led_by.update((alert["reasons"][0]["detector"], alert["severity"]) for alert in firing)
+        self.incidents += sum(alert["id"] == alert["incident"] for alert in alerts)
+
+    @property
+    def score_count(self) -> int:
+        return self.scores[0][-1]
+
+    @property
+    def set_aside(self) -> Counter[str]:
+        return Counter({reason: count for reason, count in self.events.items() if reason != "scored"})
+
+    @property
+    def firing(self) -> int:
+        return sum(count for (_, status, _), count in self.alerts.items() if status == "firing")

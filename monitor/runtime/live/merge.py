@@ -1,0 +1,94 @@
+"""Puts several partitions in one order: by event time, then partition and offset."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from detectors.arrays import Bools, Ints, kernel
+from monitor.common.wording import DAY
+from monitor.decode.events import Events
+from monitor.stream.watermark import MAX_SKEW, UNSET
+
+_MAX_WAITING = 500_000
+
+
+class _Run(NamedTuple):
+    """What is left of one fetch, in order."""
+
+    events: Events
+    rows: Ints
+    times: Ints
+    partitions: Ints
+
+
+class Merge:
+    """A partition's own order always stands, so an event that is late there sorts with the one before it."""
+
+    def __init__(self, partitions: Collection[int]) -> None:
+        self.partitions = sorted(partitions)
+        self._runs: list[_Run] = []
+        self._waiting = np.zeros(max(partitions) + 1, np.int64)
+        self._latest = np.full(max(partitions) + 1, UNSET)
+        self._previous = np.full(max(partitions) + 1, -UNSET)
+
+    def add(self, events: Events) -> None:
+        self._latest[self._waiting == 0] = UNSET
+        times = _sorting_times(events.time, events.usable, events.origin, self._latest, self._previous)
+        self._waiting += np.bincount(events.origin, minlength=len(self._waiting))
+        rows = np.lexsort((events.origin, times))
+        self._runs.append(_Run(events, rows, times[rows], events.origin[rows]))
+
+    def release(self, unfinished: Collection[int]) -> Events | None:
+        """The events that nothing still to come from the `unfinished` partitions could precede."""
+        if not self._runs or not all(self._waiting[partition] for partition in unfinished):
+            return None
+        limit = min(((self._latest[partition], partition) for partition in unfinished), default=(-UNSET, 0))
+        ready, left = [], []
+        for events, *columns in self._runs:
+            count = _count_up_to(limit, *columns[1:])
+            if count:
+                ready.append(_Run(events, *(column[:count] for column in columns)))
+            if count < len(columns[0]):
+                left.append(_Run(events, *(column[count:] for column in columns)))
+        self._runs = left
+        released = Events.join([run.events[run.rows] for run in ready])
+        self._waiting -= np.bincount(released.origin, minlength=len(self._waiting))
+        if len(ready) == 1:
+            return released
+        return released[np.lexsort((released.origin, np.concatenate([run.times for run in ready])))]
+
+    @property
+    def waiting(self) -> int:
+        return int(self._waiting.sum())
+
+    def far_ahead(self) -> set[int]:
+        """The partitions to pause, so that memory stays bounded while another catches up."""
+        if self.waiting < _MAX_WAITING:
+            return set()
+        return set(np.flatnonzero(self._waiting * 2 * len(self.partitions) > _MAX_WAITING).tolist())
+
+
+def _count_up_to(limit: tuple[int, int], times: Ints, partitions: Ints) -> int:
+    start, stop = times.searchsorted(limit[0]), times.searchsorted(limit[0], "right")
+    return int(start + partitions[start:stop].searchsorted(limit[1], "right"))
+
+
+@kernel
+def _sorting_times(times: Ints, usable: Bools, partitions: Ints, latest: Ints, previous: Ints) -> Ints:
+    """Each partition's latest time so far. A leap that its next event takes back is passed over, and blocks nothing."""
+    sorting, following = np.empty(len(times), np.int64), np.full(len(latest), -UNSET)
+    is_last = np.zeros(len(times), np.bool_)
+    for row in range(len(times) - 1, -1, -1):
+        sorting[row] = UNSET
+        if usable[row]:
+            if times[row] - MAX_SKEW <= following[partitions[row]]:
+                sorting[row] = times[row]
+            is_last[row], following[partitions[row]] = following[partitions[row]] == -UNSET, times[row]
+    for row in range(len(times)):
+        if is_last[row] and times[row] - DAY > previous[partitions[row]]:  # no event has come to take it back
+            sorting[row] = UNSET
+        if usable[row]:
+            previous[partitions[row]] = times[row]
+        sorting[row] = latest[partitions[row]] = max(latest[partitions[row]], sorting[row])
+    return sorting

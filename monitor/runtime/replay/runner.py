@@ -1,0 +1,106 @@
+"""Runs a source through a new pipeline, in the right order."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Protocol
+
+from monitor.config.schema import Config
+from monitor.decode.decoder import Decoder
+from monitor.decode.events import Events
+from monitor.decode.formats import FormatInference
+from monitor.decode.set_aside import SetAside, describe
+from monitor.errors import InputError
+from monitor.fraud.labels.reports import filed_reports
+from monitor.pipeline.pipeline import BatchResult, Pipeline
+from monitor.runtime.backtest.recorder import Backtest, Backtester
+from monitor.runtime.counters import Counters
+from monitor.runtime.read_ahead import read_ahead
+from monitor.runtime.replay.order import NotInArrivalOrder, in_arrival_order
+from monitor.runtime.replay.sorting import in_time_order
+from monitor.sources.opening import Opened
+
+Order = Literal["auto", "file", "time"]
+
+
+class Recorder(Protocol):
+    def begin(self, by_time: bool) -> None:
+        """Forget anything recorded so far: a replay starts over if it turns out to need sorting."""
+
+    def record(self, outcome: BatchResult) -> None: ...
+
+
+@dataclass(frozen=True)
+class Replayed:
+    pipeline: Pipeline
+    tally: Counters
+    by_time: bool
+    backtest: Backtest | None = None
+
+
+def run_replay(
+    history: Opened,
+    config: Config,
+    recorders: Sequence[Recorder],
+    order: Order = "auto",
+    batch_size: int | None = None,
+    state: str | None = None,
+) -> Replayed:
+    if batch_size is not None and batch_size < 1:
+        raise InputError(f"the batch size must be at least 1, not {batch_size}")
+    if order not in ("auto", "file", "time"):
+        raise InputError(f"the order must be auto, file or time, not {order!r}")
+    if order == "time" and not config.fields.time:
+        raise InputError("ordering by time needs fields.time")
+
+    reports, spelling = (
+        filed_reports(config),
+        FormatInference(history, config.fields.time_format, config.fields.decimal),
+    )
+    backtester = Backtester(config, reports) if config.labels and (config.labels.column or len(reports)) else None
+    recorders = [*recorders, *filter(None, [backtester])]
+
+    def attempt(order: Order) -> Replayed:
+        decoder = Decoder(config.fields, config.labels, spelling)
+        blocks: Iterator[Events] = map(decoder.decode, history.batches(decoder.columns))
+        if order != "file":
+            blocks = in_time_order(blocks) if order == "time" else in_arrival_order(blocks)
+        replayed = Replayed(Pipeline(config, location=state), Counters(config.alerts.threshold), order == "time")
+        replayed.pipeline.receive(reports)
+        for recorder in recorders:
+            recorder.begin(replayed.by_time)
+        _feed(_in_batches(read_ahead(blocks), batch_size), replayed, recorders, history.name)
+        return replace(replayed, backtest=backtester.result() if backtester else None)
+
+    try:
+        return attempt(order)
+    except NotInArrivalOrder:
+        return attempt("time")
+
+
+def _feed(batches: Iterable[Events], replayed: Replayed, recorders: Sequence[Recorder], source: str) -> None:
+    first_set_aside: list[SetAside] = []
+    for recorder in recorders:
+        recorder.record(replayed.pipeline.nothing())  # so that even an empty result has its columns
+    for outcome in _outcomes(batches, replayed.pipeline):
+        replayed.tally.add(outcome)
+        first_set_aside = first_set_aside or outcome.set_aside[:1]
+        for recorder in recorders:
+            recorder.record(outcome)
+    if first_set_aside and not replayed.tally.events["scored"]:
+        first = first_set_aside[0]
+        hint = " Give its form with --time-format (in a config, fields.time_format), such as '%d/%m/%Y %H:%M'."
+        raise InputError(
+            f"{source} has no usable row. The first is {describe(first)}." + hint * (first["reason"] == "bad_time")
+        )
+
+
+def _outcomes(batches: Iterable[Events], pipeline: Pipeline) -> Iterator[BatchResult]:
+    yield from map(pipeline.process, batches)
+    yield pipeline.finish()
+
+
+def _in_batches(blocks: Iterable[Events], size: int | None) -> Iterator[Events]:
+    for events in blocks:
+        step = size or len(events) or 1
+        for start in range(0, len(events), step):
+            yield events[start : start + step]

@@ -1,0 +1,65 @@
+"""What a preset's features hand to the detectors, and how each column is put back into the user's terms."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple
+
+from detectors.arrays import Floats
+from detectors.contract import Rows, Times, Verdict
+from detectors.ensemble import Ensemble, EnsembleOutput
+from detectors.series.detector import Diagnosis
+from detectors.state import Stateful
+from monitor.common import wording
+from monitor.decode.events import Events
+from monitor.stream.slots import Keys
+
+
+class Finding(NamedTuple):
+    field: str
+    observed: float | str
+    expected: float | str
+    text: str
+
+
+Explain = Callable[[int, float], Finding | None]
+"""Words for a column's cell, given its row and what a detector expected there; None if it has nothing to tell."""
+
+
+class View(NamedTuple):
+    values: Floats
+    explain: list[Explain]
+
+
+class Inputs(NamedTuple):
+    by_key: View
+    """For detectors that keep a history for each key."""
+    whole: View
+    """For detectors that compare whole rows across keys."""
+    times: Times | None = None
+    diagnose: Callable[[int, int, Verdict, Diagnosis], Finding] | None = None
+    """Words for the symptom in a row and column of `by_key`, where its values are in the user's units."""
+
+    def judged_by(self, ensemble: Ensemble, keys: Keys) -> EnsembleOutput:
+        return ensemble.judge(Rows(self.by_key.values, *keys), self.whole.values, self.times)
+
+
+class FeatureExtractor(Stateful, ABC):
+    @abstractmethod
+    def extract(self, events: Events, keys: Keys) -> Inputs:
+        """Describe each event by what came before it, then learn from it."""
+
+
+def compare(field: str, observed: float, expected: float, basis: str = "") -> Finding:
+    side = "above" if observed > expected else "below"
+    seen, usual = wording.as_given(observed, expected), wording.number(expected, observed)
+    text = f"{field} {seen} is {side} the {usual} expected {basis}"
+    return Finding(field, observed, wording.rounded(expected, 6, observed), text.rstrip())
+
+
+def as_given(values: Floats, fields: tuple[str, ...]) -> View:
+    """Values that are in the user's units already."""
+
+    def explain(column: int) -> Explain:
+        return lambda row, expected: compare(fields[column], float(values[row, column]), expected)
+
+    return View(values, [explain(column) for column in range(len(fields))])

@@ -1,0 +1,47 @@
+"""The features of the `records` preset."""
+
+import numpy as np
+import pyarrow as pa
+
+from detectors.arrays import Floats
+from monitor.config.schema import Config
+from monitor.decode.events import Events
+from monitor.scoring.inputs import Explain, FeatureExtractor, Finding, Inputs, View, as_given
+from monitor.stream.frequencies import Frequencies
+from monitor.stream.slots import Keys
+
+
+class RecordFeatures(FeatureExtractor):
+    """The values as they are, and how rare each category is."""
+
+    learned = ("shares",)
+
+    def __init__(self, config: Config) -> None:
+        self.names = config.fields.values
+        self.shares = {name: Frequencies(config.limits.keys) for name in config.fields.categories}
+
+    def extract(self, events: Events, keys: Keys) -> Inputs:
+        given = as_given(events.values, self.names)
+        if not self.shares:
+            return Inputs(given, given)
+        columns, explain = [given.values], list(given.explain)
+        for name, shares in self.shares.items():
+            share = shares.of(events.digests[name])
+            columns.append(_rarity(share))
+            explain.append(_rarity_explainer(name, events.texts[name], share))
+        return Inputs(given, View(np.column_stack(columns), explain))
+
+
+def _rarity(share: Floats) -> Floats:
+    """In whole steps of a tenfold, so that chance differences between common values count for nothing."""
+    return np.asarray(np.maximum(np.floor(-np.log10(share)) - 1, 0))
+
+
+def _rarity_explainer(name: str, texts: pa.Array, share: Floats) -> Explain:
+    def explain(row: int, expected: float) -> Finding | None:
+        if not _rarity(share[row]) > expected:
+            return None
+        value = texts[row].as_py()
+        return Finding(name, value, "a commoner value", f"{name} {value} is rare: 1 row in {1 / share[row]:,.0f}")
+
+    return explain

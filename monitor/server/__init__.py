@@ -1,0 +1,1 @@
+"""What a monitor serves over HTTP: Prometheus metrics, health checks and the live view."""

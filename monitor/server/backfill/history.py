@@ -1,0 +1,133 @@
+"""A replay's metrics, as if Prometheus had scraped them once in each minute of event time that has events."""
+
+import contextlib
+import itertools
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from detectors.arrays import Ints
+from monitor.common.wording import SECOND, time_of
+from monitor.config.schema import Config
+from monitor.errors import InputError
+from monitor.outputs.atomic import replacing
+from monitor.pipeline.pipeline import BatchResult
+from monitor.runtime.counters import Counters
+from monitor.runtime.replay.runner import Recorder
+from monitor.server.backfill.openmetrics import Spool
+from monitor.server.backfill.past_series import PastSeries
+from monitor.server.findings import findings
+
+_STEP_SECONDS = 60
+
+
+@contextlib.contextmanager
+def openmetrics_file(path: Path, config: Config, inputs: Sequence[Path] = ()) -> Iterator[Recorder]:
+    """For `promtool tsdb create-blocks-from openmetrics`."""
+    if not config.fields.time:
+        raise InputError("metrics of the past need fields.time")
+    with replacing(path, inputs=inputs) as partial, tempfile.TemporaryDirectory() as scratch:
+        history = _History(config, Path(scratch))
+        yield history
+        history.finish()
+        with partial.open("wb") as file:
+            history.spool.write(file)
+
+
+class _History:
+    def __init__(self, config: Config, scratch: Path) -> None:
+        # Under a name of its own, so that no dashboard adds it to what the live monitor saw at the same time.
+        forecasts = config.forecasts.model_copy(update={"limits": ()})
+        self._config = config.model_copy(update={"name": f"{config.name} (replay)", "forecasts": forecasts})
+        self._target, self._scratch = {"job": "replay", "instance": config.name}, scratch
+        self.begin(by_time=False)
+
+    def begin(self, by_time: bool) -> None:
+        self.spool = Spool(Path(tempfile.mkdtemp(dir=self._scratch)), self._target)
+        self._tally, self._series = Counters(self._config.alerts.threshold), PastSeries(self._config)
+        self._open: dict[str, str] = {}  # each incident's severity
+        self._step: int | None = None
+        self._waiting: BatchResult | None = None
+
+    def record(self, outcome: BatchResult) -> None:
+        if outcome.clock is None:
+            self._count(outcome)
+        else:
+            self._take_waiting(int(outcome.clock[0]))
+            self._waiting = outcome
+
+    def finish(self) -> None:
+        self._take_waiting(np.iinfo(np.int64).max)
+        self._sample()
+
+    def _take_waiting(self, next_clock: int) -> None:
+        """The clock believes a leap only at the next event, so a batch waits for the one after it."""
+        if not (outcome := self._waiting):
+            return
+        assert outcome.events
+        assert outcome.clock is not None
+        reached = np.clip(outcome.events.time, outcome.clock, np.append(outcome.clock[1:], next_clock))
+        steps = reached // (_STEP_SECONDS * SECOND)
+        self._series.take(outcome)
+        for rows, part in _parts(outcome, reached, np.flatnonzero(np.diff(steps)) + 1):
+            self._move_to(int(steps[rows.start]))
+            self._count(part)
+            self._series.advance(rows)
+
+    def _move_to(self, step: int) -> None:
+        if self._step is None:  # counters start at 0, so that the first step's events count as an increase
+            self.spool.add(findings(self._config, Counters(self._tally.threshold), {}, {}), step * _STEP_SECONDS)
+        elif step != self._step:
+            self._sample()
+        self._step = step
+
+    def _sample(self) -> None:
+        """At the end of the current step."""
+        if self._step is not None:
+            metrics = findings(self._config, self._tally, Counter(self._open.values()), self._series.readings())
+            self.spool.add(metrics, (self._step + 1) * _STEP_SECONDS)
+
+    def _count(self, outcome: BatchResult) -> None:
+        self._tally.add(outcome)
+        for alert in outcome.alerts:
+            if alert["status"] == "firing":
+                self._open[alert["incident"]] = alert["severity"]
+            else:
+                self._open.pop(alert["incident"], None)
+
+
+def _parts(outcome: BatchResult, reached: Ints, cuts: Ints) -> Iterator[tuple[slice, BatchResult]]:
+    """The scores, alerts and set-aside records from each cut to the next."""
+    places = np.arange(len(reached)), _rows_of_alerts(outcome, reached), _rows_of_set_aside(outcome)
+    rows, alerts, set_aside = (
+        itertools.starmap(slice, itertools.pairwise([0, *each.searchsorted(cuts).tolist(), len(each)]))
+        for each in places
+    )
+    for own, own_alerts, own_set_aside in zip(rows, alerts, set_aside, strict=True):
+        scores = {name: column[own] for name, column in outcome.scores.items()}
+        yield own, BatchResult(scores, outcome.alerts[own_alerts], outcome.set_aside[own_set_aside])
+
+
+def _rows_of_alerts(outcome: BatchResult, reached: Ints) -> Ints:
+    """Where the stream reached each alert's time, or where its bucket was closed."""
+    times = np.array([time_of(alert["time"]) for alert in outcome.alerts], np.int64)
+    rows = reached.searchsorted(times)
+    of_buckets = np.array([alert["kind"] in ("bucket", "forecast") for alert in outcome.alerts], np.bool_)
+    if outcome.buckets and of_buckets.any():
+        closing = {
+            time: row for each in outcome.buckets for time, row in zip(each.time.tolist(), each.row, strict=True)
+        }
+        rows[of_buckets] = [
+            closing.get(time, row) for time, row in zip(times[of_buckets], rows[of_buckets], strict=True)
+        ]
+    return np.maximum.accumulate(rows)
+
+
+def _rows_of_set_aside(outcome: BatchResult) -> Ints:
+    """How many events were accepted before each."""
+    assert outcome.taken
+    places = np.flatnonzero(np.isin(outcome.taken.row, [record["row"] for record in outcome.set_aside]))
+    return places - np.arange(len(places))

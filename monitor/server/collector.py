@@ -1,0 +1,81 @@
+"""The metrics of a live monitor. A scrape only reads what the scoring thread left, and takes no lock."""
+
+import itertools
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+
+from prometheus_client.core import Metric
+
+from monitor.runtime.live.status import BATCH_SECONDS_BOUNDS, Status
+from monitor.server.families import counter, from_zero, gauge, histogram
+from monitor.server.findings import findings
+
+_BAD_VALUES = ("missing", "not_a_number", "nan", "infinite", "bad_label")
+
+
+class Collector:
+    def __init__(self, status: Status) -> None:
+        self._status = status
+
+    def collect(self) -> Iterable[Metric]:
+        return itertools.chain(self._findings(), self._input(), self._models(), self._plumbing())
+
+    def _findings(self) -> Iterator[Metric]:
+        status, readings = self._status, [view.readings for view in self._status.shards]
+        series = {labels: figures for each in readings for labels, figures in each.series.items()}
+        # Each shard has a board of its own, and the limit is the worker's.
+        names = set(list(dict.fromkeys(name for name, _ in series))[: status.config.metrics.series])
+        shown = {labels: figures for labels, figures in series.items() if labels[0] in names}
+        return findings(status.config, status.tally, _summed(each.incidents for each in readings), shown)
+
+    def _input(self) -> Iterator[Metric]:
+        status, tally = self._status, self._status.tally
+        bad_values = from_zero(_BAD_VALUES, tally.bad_values)
+        yield counter("bad_values", "Unusable values in events that were scored.", bad_values, "reason")
+        yield counter("late_events", "Events that were scored, but missed their time bucket.", tally.late)
+        records = sum(view.records for view in status.shards)
+        yield gauge("state_records", "Records that this worker's states have taken, over all runs.", records)
+
+    def _models(self) -> Iterator[Metric]:
+        status, counts = self._status, self._status.counts()
+
+        def of(event: str) -> dict[str, int]:
+            return {where: count for (what, where), count in counts.items() if what == event}
+
+        yield counter("refits", "Refits that took over.", of("done"), "detector")
+        yield counter("refit_failures", "Refits that failed; the last good model carried on.", of("failed"), "detector")
+        yield counter("refit_stalls", "Refits that scoring had to wait for.", of("stalled"), "detector")
+        yield counter("drifts", "Drifts, each of which brought a refit forward.", of("drifted"), "detector")
+        oldest_last = sorted((each for view in status.shards for each in view.fitted_at.items()), reverse=True)
+        ages = {name: time.time() - fitted_at for name, fitted_at in oldest_last}
+        yield gauge("model_age_seconds", "Since the last refit, or since this worker took over.", ages, "detector")
+        yield counter(
+            "reports", "Chargebacks and verdicts, by whether their event was found.", of("reports"), "outcome"
+        )
+        yield gauge("keys", "Keys in memory.", _summed(view.readings.keys for view in status.shards), "field")
+        yield counter("evictions", "Keys that were forgotten to make room.", of("evictions"), "field")
+
+    def _plumbing(self) -> Iterator[Metric]:
+        status = self._status
+        yield gauge("shards", "States that this worker holds; 0 while it stands by.", len(status.shards))
+        yield gauge("consumer_lag_messages", "Messages that are not scored yet.", status.lag)
+        yield counter("missed_messages", "Messages that retention removed before they were read.", status.missed)
+        yield counter("commit_failures", "Offset commits that failed and were tried again.", status.commit_failures)
+        yield gauge("event_delay_seconds", "The age of the last event when it was scored.", status.event_delay)
+        batches = list(itertools.accumulate(status.batches))
+        yield histogram("batch_seconds", "Time to score a batch.", BATCH_SECONDS_BOUNDS, batches, status.batch_seconds)
+        age = max((time.time() - view.saved_at for view in status.shards if view.saved_at), default=None)
+        yield gauge("checkpoint_age_seconds", "Since the last checkpoint. An idle monitor writes none.", age)
+        yield counter("checkpoint_failures", "Checkpoints that could not be written.", status.checkpoint_failures)
+        backlogs = _summed(view.backlogs() for view in status.shards)
+        yield gauge("sink_backlog", "Items that wait for a destination.", backlogs, "sink")
+        failures = from_zero(backlogs, status.sink_failures)
+        yield counter("sink_failures", "Deliveries that failed and were tried again.", failures, "sink")
+
+
+def _summed(parts: Iterable[Mapping[str, int]]) -> dict[str, int]:
+    total: Counter[str] = Counter()
+    for part in parts:
+        total.update(part)
+    return dict(total)

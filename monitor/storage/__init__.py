@@ -1,1 +1,0 @@
-"""Plain arrays and JSON in a folder or an object store."""

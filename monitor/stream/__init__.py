@@ -1,0 +1,1 @@
+"""Bookkeeping that every preset needs: key digests and slots, the watermark, and frequencies."""

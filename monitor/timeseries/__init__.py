@@ -1,0 +1,1 @@
+"""Series and their watches: time buckets, silence, and limits that a forecast crosses."""

@@ -1,0 +1,170 @@
+"""Counts, sums and extremes in buckets of event time."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from detectors.arrays import Array, Bools, Floats, Ints, grown, in_place, inline
+from detectors.state import Stateful
+from monitor.stream.slots import NO_SLOT, Keys
+from monitor.stream.watermark import CONFIRMATIONS, UNSET
+
+LONGEST_GAP = 120  # a group's empty buckets in a row that are reported; the rest of a longer gap is passed over
+_MAX_AT_ONCE = 65_536
+COUNT, SUM, LEAST, MOST, SIZE = range(5)  # of each value; SIZE sums their absolute values
+
+_GROUP = np.dtype([("last", np.int64), ("start", np.int64), ("fresh", np.bool_)], align=True)
+_STATUS = np.dtype([(name, np.int64) for name in ("first_open", "late", "waiting", "groups")])
+
+
+class Closed(NamedTuple):
+    """Buckets that have ended, oldest first."""
+
+    row: Ints
+    """The event that showed it to be over."""
+    number: Ints
+    """Its start, in widths since 1970."""
+    slot: Ints
+    fresh: Bools
+    events: Floats
+    figures: Floats
+    """By bucket, value and figure."""
+
+
+class Buckets(Stateful):
+    """A bucket ends once the stream's clock is `grace` past it. An event that comes later still is counted as late."""
+
+    learned = ("status", "groups", "events", "figures", "ahead", "ahead_values")
+
+    def __init__(self, width: int, grace: int, values: int) -> None:
+        self.width, self.grace = width, grace
+        self.status = np.zeros(1, _STATUS)
+        self.groups: Array = np.zeros(0, _GROUP)
+        self.events: Floats = np.zeros((0, -(-grace // width) + 1))  # by group and open bucket
+        self.figures: Floats = np.zeros((*self.events.shape, values, SIZE + 1))
+        # Events that have leapt ahead of the clock wait here for it to follow: their bucket and slot, and their values.
+        self.ahead, self.ahead_values = np.zeros((CONFIRMATIONS, 2), np.int64), np.zeros((CONFIRMATIONS, values))
+        self.restart()
+
+    def restart(self) -> None:
+        self.status["first_open"], self.status["waiting"], self.groups["last"] = UNSET, 0, UNSET
+        self.events[:] = self.figures[:] = 0
+
+    @property
+    def late(self) -> int:
+        return int(self.status["late"][0])
+
+    def add(self, times: Ints, clock: Ints, keys: Keys, values: Floats) -> Iterator[Closed]:
+        self.groups, self.events = grown(self.groups, keys.slots), grown(self.events, keys.slots)
+        self.figures = grown(self.figures, keys.slots)
+        first_opens = np.where(clock == UNSET, UNSET, (clock - self.grace) // self.width)
+        state = self.status, self.groups, self.events, self.figures, self.ahead, self.ahead_values
+        given = times // self.width, first_opens, keys.slots, keys.fresh, values, *state
+        row, room = 0, min(_MAX_AT_ONCE, 8 * len(times)) + len(self.groups)
+        while row < len(times):
+            places, figures = np.empty((5, room), np.int64), np.empty((room, *self.figures.shape[2:]))
+            row, count = _add(*given, row, places, figures)
+            if count:
+                rows, numbers, slots, fresh, events = places[:, :count]
+                yield Closed(rows, numbers, slots, fresh.astype(np.bool_), events.astype(np.float64), figures[:count])
+
+
+@inline
+def _enter(index: int, slot: int, values: Floats, groups: Array, events: Floats, figures: Floats) -> None:
+    place = index % events.shape[1]
+    groups[slot]["last"] = max(groups[slot]["last"], index)
+    events[slot, place] += 1
+    for column in range(len(values)):
+        value, own = values[column], figures[slot, place, column]
+        if not np.isnan(value):
+            own[LEAST], own[MOST] = (min(own[LEAST], value), max(own[MOST], value)) if own[COUNT] else (value, value)
+            own[COUNT], own[SUM], own[SIZE] = own[COUNT] + 1, own[SUM] + value, own[SIZE] + abs(value)
+
+
+@inline
+def _enter_waiting(status: Array, ahead: Ints, values: Floats, groups: Array, events: Floats, figures: Floats) -> int:
+    """Enter those whose buckets are now open. Returns the first bucket that one still waits for."""
+    first = -UNSET
+    for each in range(status["waiting"]):
+        number, slot = ahead[each, 0], ahead[each, 1]
+        if slot != NO_SLOT and 0 <= number - status["first_open"] < events.shape[1]:
+            _enter(number, slot, values[each], groups, events, figures)
+            ahead[each, 1] = NO_SLOT
+        elif slot != NO_SLOT and number > status["first_open"]:
+            first = min(first, number)
+    return first
+
+
+@inline
+def _close(
+    row: int, number: int, groups: Array, events: Floats, figures: Floats, places: Ints, closed: Floats, count: int
+) -> tuple[int, bool]:
+    """Put out each group's bucket. Returns the new count, and whether any group's next bucket is wanted."""
+    place, goes_on = number % events.shape[1], False
+    for slot in range(len(groups)):
+        group = groups[slot]
+        goes_on |= number - group["last"] < LONGEST_GAP
+        # A group's first bucket began before its first event, so it is incomplete, and left out.
+        if group["start"] < number <= group["last"] + LONGEST_GAP:
+            places[0, count], places[1, count], places[2, count] = row, number, slot
+            places[3, count], places[4, count], group["fresh"] = group["fresh"], events[slot, place], False
+            for column in range(figures.shape[2]):
+                for figure in range(SIZE + 1):
+                    closed[count, column, figure] = figures[slot, place, column, figure]
+            count += 1
+        events[slot, place] = figures[slot, place] = 0
+    return count, goes_on
+
+
+@in_place
+def _add(
+    numbers: Ints,
+    first_opens: Ints,
+    slots: Ints,
+    fresh: Bools,
+    values: Floats,
+    statuses: Array,
+    groups: Array,
+    events: Floats,
+    figures: Floats,
+    ahead: Ints,
+    ahead_values: Floats,
+    start: int,
+    places: Ints,
+    closed: Floats,
+) -> tuple[int, int]:
+    """Go on from row `start` until the rows end or the output is full. Returns the next row, and the count put out."""
+    status, count = statuses[0], 0
+    for row in range(start, len(numbers)):
+        if status["first_open"] == UNSET:
+            status["first_open"] = first_opens[row]
+        while True:
+            awaited = _enter_waiting(status, ahead, ahead_values, groups, events, figures)
+            if status["first_open"] >= first_opens[row]:
+                break
+            if count + status["groups"] > len(closed):
+                return row, count
+            number, used = status["first_open"], groups[: status["groups"]]
+            count, goes_on = _close(row, number, used, events, figures, places, closed, count)
+            status["first_open"] = number + 1 if goes_on else min(awaited, first_opens[row])
+        slot, is_ahead = slots[row], numbers[row] - status["first_open"] >= events.shape[1]
+        if not is_ahead or awaited == -UNSET:
+            status["waiting"] = 0
+        if slot == NO_SLOT:
+            continue
+        if fresh[row]:
+            events[slot] = figures[slot] = 0
+            status["groups"], groups[slot]["last"], groups[slot]["fresh"] = max(status["groups"], slot + 1), UNSET, True
+        if groups[slot]["last"] == UNSET:
+            groups[slot]["start"] = numbers[row]
+        if numbers[row] < status["first_open"]:
+            status["late"] += 1
+        elif not is_ahead:
+            _enter(numbers[row], slot, values[row], groups, events, figures)
+        elif status["waiting"] < len(ahead):
+            ahead[status["waiting"], 0], ahead[status["waiting"], 1] = numbers[row], slot
+            for column in range(values.shape[1]):
+                ahead_values[status["waiting"], column] = values[row, column]
+            status["waiting"] += 1
+    return len(numbers), count
