@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,23 +14,25 @@ LARGEST_VALUE = 1e100  # beyond it, sums of squares overflow
 WARM_UP = 64  # rows before a model of the whole stream first scores
 
 
-class Rows(NamedTuple):
-    """Rows in arrival order. `keys` are slots from 0; `fresh` marks a slot that has passed to a new key."""
-
-    values: Floats
-    keys: Ints
-    fresh: Bools
-
-    def where(self, chosen: Bools) -> "Rows":
-        return Rows(self.values[chosen], self.keys[chosen], self.fresh[chosen])
-
-
 class Times(NamedTuple):
     """When each row happened, in microseconds since 1970."""
 
     utc: Ints
     wall: Ints
     """As the local clock showed it, which is what days and weeks follow."""
+
+
+class Rows(NamedTuple):
+    """Rows in arrival order. `keys` are slots from 0; `fresh` marks a slot that has passed to a new key."""
+
+    values: Floats
+    keys: Ints
+    fresh: Bools
+    times: Times | None = None
+
+    def where(self, chosen: Bools) -> "Rows":
+        times = None if self.times is None else Times(self.times.utc[chosen], self.times.wall[chosen])
+        return Rows(self.values[chosen], self.keys[chosen], self.fresh[chosen], times)
 
 
 class Verdict(NamedTuple):
@@ -52,6 +54,18 @@ class Verdict(NamedTuple):
         return Verdict(self.score[rows], self.expected[rows], self.deviation[rows])
 
 
+class Diagnosis(Protocol):
+    """What a per-key detector can say of its rows beyond their verdict."""
+
+    def culprits(self, row: int) -> list[int]:
+        """The columns to blame, worst first."""
+
+
+class Detection(NamedTuple):
+    verdict: Verdict
+    diagnosis: Diagnosis | None = None
+
+
 class Detector(Stateful, ABC):
     """Scores each row on the rows before it, then learns from it. How rows are batched changes nothing."""
 
@@ -59,31 +73,43 @@ class Detector(Stateful, ABC):
     """Whether each key is judged on its own history. The others judge whole rows against all rows."""
     in_deviations: ClassVar[bool] = True
     """Whether scores are on about the scale of a z-score, so that a score of 1 is never remarkable."""
+    calibrated: ClassVar[bool] = False
+    """Whether scores are surprises already. In an ensemble, such a detector leads."""
+
     columns = 0
 
-    def process(self, values: ArrayLike, keys: ArrayLike | None = None, fresh: ArrayLike | None = None) -> Verdict:
-        """Judge the next rows: a vector, or a matrix with a row an event. NaN and infinity count as missing."""
-        return self.judge(*checked(values, keys, fresh))
+    def process(
+        self,
+        values: ArrayLike,
+        keys: ArrayLike | None = None,
+        fresh: ArrayLike | None = None,
+        times: Times | ArrayLike | None = None,
+    ) -> Verdict:
+        """Score the next rows: a vector, or a matrix with a row an event. NaN and infinity count as missing.
 
-    def judge(self, rows: Rows, usable: Bools) -> Verdict:
+        `times` are `datetime64` values or microseconds since 1970, one for each row.
+        """
+        return self.detect(*checked(values, keys, fresh, times)).verdict
+
+    def detect(self, rows: Rows, usable: Bools) -> Detection:
         """As `process`, of rows that are `checked` already. It leaves them as they are."""
         self._fix_columns(rows)
         verdict = Verdict.blank(*rows.values.shape)
         if self.per_key or np.count_nonzero(usable) == len(usable):
-            self._process(rows, verdict)
-        elif usable.any():
-            judged = Verdict.blank(int(usable.sum()), self.columns)
-            self._process(rows.where(usable), judged)
-            for whole, part in zip(verdict, judged, strict=True):
+            return Detection(verdict, self._process(rows, verdict))
+        if usable.any():
+            of_usable = Verdict.blank(int(usable.sum()), self.columns)
+            self._process(rows.where(usable), of_usable)
+            for whole, part in zip(verdict, of_usable, strict=True):
                 whole[usable] = part
-        return verdict
+        return Detection(verdict)
 
     def refits(self) -> Counter[str]:
         """Refits so far that are `done`, that `failed`, that `stalled` scoring, and that came as it `drifted`."""
         return Counter()
 
     @abstractmethod
-    def _process(self, rows: Rows, verdict: Verdict) -> None:
+    def _process(self, rows: Rows, verdict: Verdict) -> Diagnosis | None:
         """Fill `verdict` and learn. Only a per-key detector meets rows that are all NaN."""
 
     def _fix_columns(self, rows: Rows) -> None:
@@ -104,7 +130,12 @@ class Fitted(Stateful, ABC):
         """Fill `verdict`. A row's result depends on that row alone."""
 
 
-def checked(values: ArrayLike, keys: ArrayLike | None = None, fresh: ArrayLike | None = None) -> tuple[Rows, Bools]:
+def checked(
+    values: ArrayLike,
+    keys: ArrayLike | None = None,
+    fresh: ArrayLike | None = None,
+    times: Times | ArrayLike | None = None,
+) -> tuple[Rows, Bools]:
     """A copy as kernels take it, with NaN for each unusable cell; and which rows still have a value."""
     matrix = np.array(values, np.float64, order="C")
     if matrix.ndim == 1:
@@ -117,7 +148,18 @@ def checked(values: ArrayLike, keys: ArrayLike | None = None, fresh: ArrayLike |
     renewed = np.zeros(len(matrix), np.bool_) if fresh is None else np.array(fresh, np.bool_)
     if renewed.shape != slots.shape:
         raise ValueError("fresh must be one boolean for each row")
-    return Rows(matrix, slots.astype(np.int64), renewed), _blank_unusable(matrix)
+    stamps = None if times is None else _checked_times(times, len(matrix))
+    return Rows(matrix, slots.astype(np.int64), renewed, stamps), _blank_unusable(matrix)
+
+
+def _checked_times(times: Times | ArrayLike, rows: int) -> Times:
+    if not isinstance(times, Times):
+        given = np.asarray(times)
+        utc = given.astype("datetime64[us]").view(np.int64) if given.dtype.kind == "M" else given
+        times = Times(utc, utc)
+    if any(each.shape != (rows,) or each.dtype.kind not in "iu" for each in times):
+        raise ValueError("times must be one datetime64 or integer for each row")
+    return Times(*(np.require(each, np.int64, ["C", "W"]) for each in times))
 
 
 def at_least(least: float, **settings: float) -> None:

@@ -8,8 +8,7 @@ import numpy as np
 
 from detectors.arrays import Floats, kernel
 from detectors.calibration import Calibrated, Calibrator
-from detectors.contract import Detector, Rows, Times, Verdict, checked
-from detectors.series.detector import Diagnosis, SeriesDetector
+from detectors.contract import Detection, Detector, Diagnosis, Rows, Verdict, checked
 from detectors.state import Stateful
 
 _MIN_SLOPE = 0.25  # of log(1 + deviations) a unit of surprise: one in a thousand takes over one deviation
@@ -23,8 +22,8 @@ class EnsembleOutput(NamedTuple):
     surprises: dict[str, Floats]
     """Each detector's own."""
     verdicts: dict[str, Verdict]
-    diagnoses: Mapping[str, Diagnosis] = {}
-    """Of the series detector, if there is one."""
+    diagnoses: Mapping[str, Diagnosis]
+    """Of the detectors that give one."""
 
 
 class Ensemble(Stateful):
@@ -34,8 +33,8 @@ class Ensemble(Stateful):
     detector's tail, and a probability no longer tells far from very far. A standing is measured on the bulk of
     the scores, and keeps that. Squaring lets one detector that is sure outweigh several that see nothing.
 
-    Where there is a series detector, it leads: it alone knows what is usual at this time and in this series, so the
-    others only tip a close call.
+    A detector that is `calibrated` already leads, and the others only tip a close call. The series detector is one:
+    it alone knows what is usual at this time and in this series.
     """
 
     learned = ("detectors", "calibrators", "combined")
@@ -43,40 +42,41 @@ class Ensemble(Stateful):
     def __init__(self, detectors: Mapping[str, Detector]) -> None:
         self.detectors = dict(detectors)
         self.calibrators = {
-            name: Calibrator(_MIN_SLOPE * each.in_deviations)
-            for name, each in detectors.items()
-            if not isinstance(each, SeriesDetector)
+            name: Calibrator(_MIN_SLOPE * each.in_deviations) for name, each in detectors.items() if not each.calibrated
         }
         self.combined = Calibrator(_MIN_SLOPE)
 
-    def judge(self, by_key: Rows, whole: Floats, times: Times | None = None) -> EnsembleOutput:
-        """Judge the next events, given as `by_key` to per-key detectors and as `whole` to the others."""
-        keyed, unkeyed, diagnoses = checked(*by_key), checked(whole), {}
+    def process(self, by_key: Rows, whole: Floats) -> EnsembleOutput:
+        """Score the next events, given as `by_key` to per-key detectors and as `whole` to the others."""
+        keyed, unkeyed = checked(*by_key), checked(whole, times=by_key.times)
 
-        def run(name: str) -> tuple[Verdict, Calibrated]:
+        def run(name: str) -> tuple[Detection, Calibrated]:
             detector = self.detectors[name]
-            if isinstance(detector, SeriesDetector):
-                verdict, diagnoses[name] = detector.diagnose(keyed[0], times)
-                return verdict, Calibrated(verdict.score, verdict.score)
-            verdict = detector.judge(*(keyed if detector.per_key else unkeyed))
-            return verdict, self.calibrators[name].process(_logarithms(verdict.score))
+            detection = detector.detect(*(keyed if detector.per_key else unkeyed))
+            score = detection.verdict.score
+            if detector.calibrated:
+                return detection, Calibrated(score, score)
+            return detection, self.calibrators[name].process(_logarithms(score))
 
         if len(by_key.values) < _PARALLEL_ROWS:
             results = {name: run(name) for name in self.detectors}
         else:
             with ThreadPoolExecutor(thread_name_prefix="detector") as workers:
                 results = dict(zip(self.detectors, workers.map(run, self.detectors), strict=True))
-        readings = [results[name][1] for name in self.calibrators]
-        if diagnoses:
-            surprise = _led(np.max([results[name][0].score for name in diagnoses], axis=0), readings)
+
+        detections = {name: detection for name, (detection, _) in results.items()}
+        surprises = {name: calibrated.surprise for name, (_, calibrated) in results.items()}
+        leaders = [surprises[name] for name in self.detectors if name not in self.calibrators]
+        others = [results[name][1] for name in self.calibrators]
+        if leaders:
+            surprise = _led(np.max(leaders, axis=0), others)
+        elif others:
+            surprise = self._combine(others)
         else:
-            surprise = self._combine(readings) if readings else np.full(len(by_key.values), np.nan)
-        return EnsembleOutput(
-            surprise,
-            {name: reading.surprise for name, (_, reading) in results.items()},
-            {name: verdict for name, (verdict, _) in results.items()},
-            {name: diagnoses[name] for name in results if name in diagnoses},
-        )
+            surprise = np.full(len(by_key.values), np.nan)
+        verdicts = {name: each.verdict for name, each in detections.items()}
+        diagnoses = {name: each.diagnosis for name, each in detections.items() if each.diagnosis is not None}
+        return EnsembleOutput(surprise, surprises, verdicts, diagnoses)
 
     def _combine(self, readings: list[Calibrated]) -> Floats:
         if len(readings) == 1:

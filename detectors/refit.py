@@ -103,7 +103,7 @@ class Refit(Detector):
             self.model.score(values, verdict)
             return None if self.lag else self.drift.find(verdict.score)
         if self.fallback.fitted and self.tally["failed"]:
-            self.fallback.judge(values, verdict)
+            self.fallback.score_excess(values, verdict)
         return None
 
     def _begin_fit(self) -> None:

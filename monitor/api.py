@@ -27,7 +27,7 @@ class Result:
 
     def __init__(
         self,
-        outcomes: Sequence[BatchResult],
+        results: Sequence[BatchResult],
         config: Config,
         sorted_by_time: bool = False,
         backtest: Backtest | None = None,
@@ -36,9 +36,9 @@ class Result:
         self.sorted_by_time = sorted_by_time
         self.backtest = backtest
         """How the scores of a replay with labels measure up."""
-        self.alerts: list[Alert] = [alert for outcome in outcomes for alert in outcome.alerts]
-        self.set_aside: list[SetAside] = [record for outcome in outcomes for record in outcome.set_aside]
-        self._parts = [outcome.scores for outcome in outcomes]
+        self.alerts: list[Alert] = [alert for result in results for alert in result.alerts]
+        self.set_aside: list[SetAside] = [record for result in results for record in result.set_aside]
+        self._parts = [result.scores for result in results]
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -70,8 +70,8 @@ class Monitor:
         source = TableSource(events, first_row=decoder.rows)
         optional = decoder.columns if decoder.rows else decoder.columns[len(self.config.fields.columns) :]
         batches = source.batches(decoder.columns, optional) if len(source) else ()
-        outcomes = [self._pipeline.process(decoder.decode(batch)) for batch in batches]
-        return Result(outcomes or [self._pipeline.nothing()], self.config)
+        results = [self._pipeline.process(decoder.decode(batch)) for batch in batches]
+        return Result(results or [self._pipeline.nothing()], self.config)
 
     def report(self, reports: TableLike) -> None:
         """Take chargebacks or verdicts on earlier events, with the fields that `labels.reports` names."""
@@ -95,14 +95,14 @@ def replay(
     """Run history through the live pipeline. With no config, one is inferred: see `Result.config`."""
     history = open_source(source, ReadOptions(encoding, sheet, time_format, decimal))
     settings = load_config(infer(history).config if config is None else config)
-    outcomes = _Outcomes()
-    replayed = run_replay(history, settings, [outcomes], order, batch_size)
-    return Result(outcomes, settings, replayed.by_time, replayed.backtest)
+    results = _Results()
+    replayed = run_replay(history, settings, [results], order, batch_size)
+    return Result(results, settings, replayed.by_time, replayed.backtest)
 
 
-class _Outcomes(list[BatchResult]):
+class _Results(list[BatchResult]):
     def begin(self, by_time: bool) -> None:
         self.clear()
 
-    def record(self, outcome: BatchResult) -> None:
-        self.append(BatchResult(outcome.scores, outcome.alerts, outcome.set_aside))  # the input need not stay in memory
+    def record(self, result: BatchResult) -> None:
+        self.append(BatchResult(result.scores, result.alerts, result.set_aside))  # the input need not stay in memory

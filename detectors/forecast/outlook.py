@@ -68,7 +68,7 @@ class Outlook(Stateful):
         self, values: ArrayLike, keys: ArrayLike | None = None, fresh: ArrayLike | None = None, *, times: ArrayLike
     ) -> Outlooks:
         """Take the next rows as a `Detector` does, with their `times` in microseconds."""
-        (matrix, slots, renewed), stamps = checked(values, keys, fresh)[0], np.array(times, np.int64)
+        (matrix, slots, renewed, _), stamps = checked(values, keys, fresh)[0], np.array(times, np.int64)
         if stamps.shape != slots.shape:
             raise ValueError("each row needs one time")
         self.series = with_room(self.series, slots, matrix.shape[1])

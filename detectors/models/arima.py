@@ -76,7 +76,9 @@ class Arima(Detector):
         self.series = with_room(self.series, rows.keys, self.columns)
         p, d, q = self.order
         settings = _Settings(p + d, self.first_fit, 4 * (p + d + q + 2), self.every, self.least_spread)
-        _filter(*rows, self.factors, self.lags, settings, self.tally, *verdict, **self.series)
+        _filter(
+            rows.values, rows.keys, rows.fresh, self.factors, self.lags, settings, self.tally, *verdict, **self.series
+        )
 
 
 class _Settings(NamedTuple):

@@ -56,7 +56,7 @@ class HalfSpaceTrees(Detector, Fitted):
                 self.fit(self.recent.last())
 
     def score(self, values: Floats, verdict: Verdict) -> None:
-        self.scaler.judge(values, verdict)
+        self.scaler.score_excess(values, verdict)
         density = self.trees.total(verdict.deviation) / len(self.trees.leaves)
         verdict.score[:] += np.log2(2 ** (self.trees.depth + 1) / (1 + density)) / 2
 

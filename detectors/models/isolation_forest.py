@@ -46,7 +46,7 @@ class Forest(Fitted):
         return np.exp2(-self.trees.total(scaled))
 
     def score(self, values: Floats, verdict: Verdict) -> None:
-        self.scaler.judge(values, verdict)
+        self.scaler.score_excess(values, verdict)
         verdict.score[:] += _TO_DEVIATIONS * np.maximum(self.isolation(verdict.deviation) - _MIN_ISOLATION, 0)
 
 

@@ -69,7 +69,7 @@ class River(Detector):
     def _process(self, rows: Rows, verdict: Verdict) -> None:
         for part, due in self.schedule.split(len(rows.values)):
             if self.scaler.fitted:
-                self.scaler.judge(rows.values[part], verdict.part(part))
+                self.scaler.score_excess(rows.values[part], verdict.part(part))
                 verdict.score[part] = [self._score_and_learn(row) for row in self._inputs(verdict.deviation[part])]
             self.recent.add(rows.values[part])
             if due:

@@ -40,7 +40,7 @@ class ScaledModel(Fitted):
         self.usual, self.spread = float(usual), float(high - usual) if high - usual > 1e-6 else 1.0
 
     def score(self, values: Floats, verdict: Verdict) -> None:
-        self.scaler.judge(values, verdict)
+        self.scaler.score_excess(values, verdict)
         verdict.score[:] += np.logaddexp(0, 2 * (self.strangeness(verdict.deviation) - self.usual) / self.spread) ** 0.5
 
 

@@ -87,7 +87,17 @@ class ZScore(Detector):
         if not len(self.population):
             self._allocate()
         self.windows, self.tallies = grown(self.windows, rows.keys), grown(self.tallies, rows.keys)
-        _score(*rows, self.windows, self.tallies, self.population_windows, self.population, self.settings, *verdict)
+        _score(
+            rows.values,
+            rows.keys,
+            rows.fresh,
+            self.windows,
+            self.tallies,
+            self.population_windows,
+            self.population,
+            self.settings,
+            *verdict,
+        )
 
 
 @in_place

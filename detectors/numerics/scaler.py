@@ -36,13 +36,13 @@ class Scaler(Stateful):
         if not self.scale.any():
             raise ValueError("the rows are all alike")
 
-    def judge(self, values: Floats, verdict: Verdict) -> None:
+    def score_excess(self, values: Floats, verdict: Verdict) -> None:
         """Fill the verdict's cells, and set its score to half the way that the row lies outside the usual ranges."""
-        _judge(values, self.centre, self.scale, self.low, self.high, *verdict)
+        _score_excess(values, self.centre, self.scale, self.low, self.high, *verdict)
 
     def scaled(self, values: Floats) -> Floats:
         verdict = Verdict.blank(*values.shape)
-        self.judge(values, verdict)
+        self.score_excess(values, verdict)
         return verdict.deviation
 
 
@@ -68,7 +68,7 @@ def _summarise(columns: Floats) -> Floats:
 
 
 @kernel
-def _judge(
+def _score_excess(
     values: Floats,
     centre: Floats,
     scale: Floats,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
-from detectors.contract import Detector, Rows, Times, Verdict
+from detectors.contract import Detector, Rows, Verdict
 from detectors.numerics.robust import deviation as deviation_from
 from detectors.series.baseline import Baseline
 from detectors.series.cadence import Cadence
@@ -64,6 +64,7 @@ class SeriesDetector(Detector):
     """
 
     per_key = True
+    calibrated = True
     learned = ("columns", "seen", "cadence", "counters", "baseline", "symptoms", "joint", "peaks")
 
     def __init__(self) -> None:
@@ -71,22 +72,9 @@ class SeriesDetector(Detector):
         self.cadence, self.counters, self.baseline = Cadence(), Counters(), Baseline()
         self.symptoms, self.joint, self.peaks = Symptoms(), Joint(), Peaks()
 
-    def diagnose(self, rows: Rows, times: Times | None = None) -> tuple[Verdict, Diagnosis]:
-        """As `judge`, with the rows' times, and with the symptoms behind the scores."""
-        self._fix_columns(rows)
-        if times is not None:
-            times = Times(*(np.require(each, np.int64, ["C", "W"]) for each in times))
-            if any(each.shape != rows.keys.shape for each in times):
-                raise ValueError("times must be one integer for each row")
-        verdict = Verdict.blank(*rows.values.shape)
-        return verdict, self._diagnose(rows, times, verdict)
-
-    def _process(self, rows: Rows, verdict: Verdict) -> None:
-        self._diagnose(rows, None, verdict)
-
-    def _diagnose(self, rows: Rows, times: Times | None, verdict: Verdict) -> Diagnosis:
+    def _process(self, rows: Rows, verdict: Verdict) -> Diagnosis:
         usable = np.isfinite(rows.values).sum(axis=1) > 0
-        moments = self.cadence.place(rows, usable, times)
+        moments = self.cadence.place(rows, usable, rows.times)
         restart = np.repeat(moments["restart"][:, None], self.columns, axis=1)
         cells = Cells(rows.keys, restart, moments["in_order"].copy())
         rates, spans = self.counters.rates(rows.values, moments["elapsed"].copy(), cells)
@@ -95,7 +83,7 @@ class SeriesDetector(Detector):
         misses = self.joint.measure(fits, cells, measures.sizes)
         strengths = self.peaks.strengths(measures, cells)
         self.seen = grown(self.seen, rows.keys)
-        _conclude(*rows, usable, self.seen, rates, spans, fits, strengths, *verdict)
+        _conclude(rows.values, rows.keys, rows.fresh, usable, self.seen, rates, spans, fits, strengths, *verdict)
         verdict.score[:] = _surprise(verdict.score)
         return Diagnosis(strengths, measures.figures, misses, rates, spans)
 

@@ -27,10 +27,10 @@ class Summary:
         self._strongest: list[Alert] = []
         self._first_set_aside: dict[str, SetAside] = {}
 
-    def record(self, outcome: BatchResult) -> None:
-        firing = [alert for alert in outcome.alerts if alert["status"] == "firing"]
+    def record(self, result: BatchResult) -> None:
+        firing = [alert for alert in result.alerts if alert["status"] == "firing"]
         self._strongest = heapq.nlargest(_ALERTS_SHOWN, self._strongest + firing, key=lambda alert: alert["score"])
-        for record in outcome.set_aside:
+        for record in result.set_aside:
             self._first_set_aside.setdefault(record["reason"], record)
         self._on_progress()
 

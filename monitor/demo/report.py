@@ -28,11 +28,11 @@ class DemoReport:
         self._recording.begin(by_time)
         self._backtester.begin(by_time)
 
-    def record(self, outcome: BatchResult) -> None:
-        if events := outcome.events:
-            outcome = replace(outcome, events=replace(events, label=self._fraud[events.row]))
-        self._recording.record(outcome)
-        self._backtester.record(outcome)
+    def record(self, result: BatchResult) -> None:
+        if events := result.events:
+            result = replace(result, events=replace(events, label=self._fraud[events.row]))
+        self._recording.record(result)
+        self._backtester.record(result)
 
     def page(self, replayed: Replayed) -> Page:
         measured = replace(replayed, backtest=self._backtester.result())

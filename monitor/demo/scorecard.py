@@ -23,8 +23,8 @@ class FiringAlerts(list[Alert]):
     def begin(self, by_time: bool) -> None:
         self.clear()
 
-    def record(self, outcome: BatchResult) -> None:
-        self.extend(alert for alert in outcome.alerts if alert["status"] == "firing")
+    def record(self, result: BatchResult) -> None:
+        self.extend(alert for alert in result.alerts if alert["status"] == "firing")
 
 
 def scorecard(stream: pd.DataFrame, firing: list[Alert]) -> Scorecard:

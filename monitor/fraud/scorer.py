@@ -67,12 +67,12 @@ class FraudScorer(Scorer):
         compared = [amount.compare(batch, each) for amount, each in zip(self.amounts.values(), measured, strict=True)]
         of_amounts = [trait for each in compared for trait in each]
         inputs = Inputs(_view([each[:1] for each in compared]), _view(compared))
-        judgement = inputs.judged_by(self.ensemble, keys)
-        surprise = _plausible(judgement.surprise, inputs.whole.values) if judgement.verdicts else np.zeros(len(events))
+        output = inputs.scored_by(self.ensemble, keys)
+        surprise = _plausible(output.surprise, inputs.whole.values) if output.verdicts else np.zeros(len(events))
 
         windows = {name: window.trait(batch, clock) for name, window in self.windows.items()}
         traits += [*of_amounts, *windows.values(), self.suspicion.trait(batch, surprise * ~allowed, vouched)]
-        score, surprises = self._unlabelled(surprise, traits, measured), judgement.surprises
+        score, surprises = self._unlabelled(surprise, traits, measured), output.surprises
         effects: dict[int, Floats] = {}
         if self.teacher:
             score, by_classifier, effects = self.teacher.judge(traits, score, list(surprises.values()), clock)
@@ -84,7 +84,7 @@ class FraudScorer(Scorer):
         return ScoredBatch(
             score,
             surprises,
-            lambda row: drivers.reasons(row, lambda: reasons(row, self.ensemble, judgement, inputs)),
+            lambda row: drivers.reasons(row, lambda: reasons(row, self.ensemble, output, inputs)),
             drivers.at_fault(score, self.threshold, measured[0].standings),
             cleared=cleared,
         )

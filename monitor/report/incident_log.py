@@ -45,13 +45,13 @@ class IncidentLog:
         self._window = Rows(point_type(values, bands, ("label", "f4"), ("entities", "u8", (len(self.fields),))))
         self._incidents: dict[str, Incident] = {}
 
-    def record(self, outcome: BatchResult, points: dict[str, Array]) -> None:
+    def record(self, result: BatchResult, points: dict[str, Array]) -> None:
         causes = None
-        if events := outcome.events:
+        if events := result.events:
             digests = [events.digests[name] if name else np.zeros(len(events), np.uint64) for name in self.fields]
             self._window.add(**points, label=events.label, entities=np.column_stack(digests))
-            causes = _Causes(events, outcome.scores, self.fields)
-        for alert in outcome.alerts:
+            causes = _Causes(events, result.scores, self.fields)
+        for alert in result.alerts:
             known = self._incidents.get(alert["incident"])
             if alert["status"] == "firing":
                 incident = self._incidents[alert["incident"]] = Incident(alert, known.began if known else alert["time"])

@@ -51,19 +51,19 @@ class Recording:
         self._keys: dict[int, str | None] = {}  # by digest, in the order of the series' numbers
         self._groups: dict[tuple[int | None, int], int] = {}  # each series of buckets, by its shard and slot
 
-    def record(self, outcome: BatchResult) -> None:
+    def record(self, result: BatchResult) -> None:
         points = {}
-        if events := outcome.events:
-            points = {"x": events.time if self.config.fields.time else events.row, "score": outcome.scores["score"]}
+        if events := result.events:
+            points = {"x": events.time if self.config.fields.time else events.row, "score": result.scores["score"]}
             self._scores.add(**points, series=0)
             points["values"] = events.values
-            if self.config.preset == "metrics" and (baseline := outcome.baseline):
+            if self.config.preset == "metrics" and (baseline := result.baseline):
                 points |= {"expected": baseline.expected, "spread": spread_of(baseline, events.values)}
                 _add(self._values, points, self._number_keys(events))
             kafka = self.config.source.kafka
-            for closed in outcome.buckets:
+            for closed in result.buckets:
                 self._add_buckets(closed, int(events.origin[0]) if self.live and kafka and kafka.sharded else None)
-        self._log.record(outcome, points)
+        self._log.record(result, points)
 
     def snapshot(self, pipelines: Sequence[Pipeline]) -> Snapshot:
         """A copy that later events leave alone. The pipelines know what their buckets are called."""

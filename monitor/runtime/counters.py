@@ -30,15 +30,15 @@ class Counters:
         self.scores = [0] * (len(SCORE_BOUNDS) + 1), 0.0
         """How many were at most each bound and how many in all, and their sum. Replaced as one, for a scrape."""
 
-    def add(self, outcome: BatchResult) -> None:
-        score = outcome.scores["score"]
+    def add(self, result: BatchResult) -> None:
+        score = result.scores["score"]
         self.events["scored"] += len(score)
-        self.events.update(record["reason"] for record in outcome.set_aside)
-        self.bad_values.update(outcome.bad_values)
-        self.late += outcome.late
-        self.flagged += int(np.count_nonzero(outcome.scores["flagged"]))
-        self._add_alerts(outcome.alerts)
-        for column, surprise in outcome.scores.items():
+        self.events.update(record["reason"] for record in result.set_aside)
+        self.bad_values.update(result.bad_values)
+        self.late += result.late
+        self.flagged += int(np.count_nonzero(result.scores["flagged"]))
+        self._add_alerts(result.alerts)
+        for column, surprise in result.scores.items():
             if column.startswith("score_"):
                 self.flagged_by[column.removeprefix("score_")] += int(np.count_nonzero(surprise > self.threshold))
         self.warming_up = bool(np.isnan(score).all()) if len(score) else self.warming_up

@@ -2,12 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from detectors.arrays import Floats
 from detectors.contract import Rows, Times, Verdict
 from detectors.ensemble import Ensemble, EnsembleOutput
-from detectors.series.detector import Diagnosis
 from detectors.state import Stateful
 from monitor.common import wording
 from monitor.decode.events import Events
@@ -36,11 +35,11 @@ class Inputs(NamedTuple):
     whole: View
     """For detectors that compare whole rows across keys."""
     times: Times | None = None
-    diagnose: Callable[[int, int, Verdict, Diagnosis], Finding] | None = None
-    """Words for the symptom in a row and column of `by_key`, where its values are in the user's units."""
+    diagnose: Callable[[int, int, Verdict, Any], Finding] | None = None
+    """Words for a diagnosis of a row and column of `by_key`, where its values are in the user's units."""
 
-    def judged_by(self, ensemble: Ensemble, keys: Keys) -> EnsembleOutput:
-        return ensemble.judge(Rows(self.by_key.values, *keys), self.whole.values, self.times)
+    def scored_by(self, ensemble: Ensemble, keys: Keys) -> EnsembleOutput:
+        return ensemble.process(Rows(self.by_key.values, keys.slots, keys.fresh, self.times), self.whole.values)
 
 
 class FeatureExtractor(Stateful, ABC):

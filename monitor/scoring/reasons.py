@@ -17,27 +17,27 @@ class Reason(TypedDict):
     text: str
 
 
-def reasons(row: int, ensemble: Ensemble, judgement: EnsembleOutput, inputs: Inputs) -> list[Reason]:
+def reasons(row: int, ensemble: Ensemble, output: EnsembleOutput, inputs: Inputs) -> list[Reason]:
     """Strongest first, one a field. The series detector speaks alone where it can, since it decides the score."""
-    found = _symptoms(row, judgement, inputs) or _furthest_cells(row, ensemble, judgement, inputs)
+    found = _symptoms(row, output, inputs) or _furthest_cells(row, ensemble, output, inputs)
     return found[:MAX_REASONS]
 
 
-def _symptoms(row: int, judgement: EnsembleOutput, inputs: Inputs) -> list[Reason]:
-    if not (judgement.diagnoses and inputs.diagnose):
+def _symptoms(row: int, output: EnsembleOutput, inputs: Inputs) -> list[Reason]:
+    if not (output.diagnoses and inputs.diagnose):
         return []
-    name, diagnosis = next(iter(judgement.diagnoses.items()))
-    verdict = judgement.verdicts[name]
+    name, diagnosis = next(iter(output.diagnoses.items()))
+    verdict = output.verdicts[name]
     return [reason(inputs.diagnose(row, column, verdict, diagnosis), name) for column in diagnosis.culprits(row)]
 
 
-def _furthest_cells(row: int, ensemble: Ensemble, judgement: EnsembleOutput, inputs: Inputs) -> list[Reason]:
+def _furthest_cells(row: int, ensemble: Ensemble, output: EnsembleOutput, inputs: Inputs) -> list[Reason]:
     """The cells furthest from what was expected, from the most surprised detector down."""
-    surprises = {name: surprise for name, each in judgement.surprises.items() if (surprise := each[row]) >= 0}
+    surprises = {name: surprise for name, each in output.surprises.items() if (surprise := each[row]) >= 0}
     found: dict[str, Reason] = {}
     for name in sorted(surprises, key=surprises.__getitem__, reverse=True):
         view = inputs.by_key if ensemble.detectors[name].per_key else inputs.whole
-        verdict = judgement.verdicts[name]
+        verdict = output.verdicts[name]
         sizes = [abs(deviation) for deviation in verdict.deviation[row].tolist()]
         for column in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True):
             if not sizes[column] or (found and sizes[column] < _MIN_DEVIATION):

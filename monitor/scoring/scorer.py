@@ -45,10 +45,10 @@ class EnsembleScorer(Scorer):
 
     def assess(self, events: Events, keys: Keys, clock: Ints) -> ScoredBatch:
         inputs = self.features.extract(events, keys)
-        judgement = inputs.judged_by(self.ensemble, keys)
+        output = inputs.scored_by(self.ensemble, keys)
         return ScoredBatch(
-            judgement.surprise,
-            judgement.surprises,
-            lambda row: reasons(row, self.ensemble, judgement, inputs),
-            baseline=next(iter(judgement.verdicts.values())),
+            output.surprise,
+            output.surprises,
+            lambda row: reasons(row, self.ensemble, output, inputs),
+            baseline=next(iter(output.verdicts.values())),
         )

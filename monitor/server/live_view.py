@@ -45,10 +45,10 @@ class _View:
         self._page: Page | None = None
         self._stale_at = 0.0
 
-    def record(self, outcome: BatchResult) -> None:
+    def record(self, result: BatchResult) -> None:
         with self._recording_lock:
-            self._recording.record(outcome)
-            self._tally.add(outcome)
+            self._recording.record(result)
+            self._tally.add(result)
 
     def page(self) -> Page:
         with self._page_lock:

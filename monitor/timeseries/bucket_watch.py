@@ -94,14 +94,14 @@ class BucketWatch(Stateful):
         else:
             view = as_given(values, self.columns)
             inputs = Inputs(view, view, times, partial(diagnose, self.columns, values))
-        judgement = inputs.judged_by(self.ensemble, keys)
+        output = inputs.scored_by(self.ensemble, keys)
 
         def describe(bucket: int) -> Subject:
-            why = reasons(bucket, self.ensemble, judgement, inputs)
+            why = reasons(bucket, self.ensemble, output, inputs)
             return self.names.subject(int(closed.slot[bucket]), int(closed.row[bucket]), why)
 
-        verdict = next(iter(judgement.verdicts.values()))
-        score, expected, spread = judgement.surprise, verdict.expected, spread_of(verdict, view.values)
+        verdict = next(iter(output.verdicts.values()))
+        score, expected, spread = output.surprise, verdict.expected, spread_of(verdict, view.values)
         if self.of_transactions:
             score = np.maximum(score, self._of_collapses(verdict))
             expected, spread = unsteadied(expected, self.columns), unsteadied(expected + spread, self.columns)
@@ -112,7 +112,7 @@ class BucketWatch(Stateful):
         watched.buckets.append(Points(closed.row, times.utc, keys, values, score, expected, spread))
         watched.alerts.extend((int(closed.row[bucket]), alert) for bucket, alert in found)
         watched.alerts.extend(self.forecasts.watch(watched.buckets[-1]))
-        return np.array(list(judgement.surprises.values()))
+        return np.array(list(output.surprises.values()))
 
     def _between_times(self, closed: Closed) -> Bools:
         """Where events are dated by the hour or the day, the buckets in between are no drop in volume."""

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from detectors import SeriesDetector
-from detectors.contract import Times, checked
 
 STEP = 300_000_000
 DAY = 288
@@ -18,7 +17,7 @@ def daily(noise):
 
 
 def judge(times, values, keys=None, fresh=None, detector=None):
-    return (detector or SeriesDetector()).diagnose(checked(values, keys, fresh)[0], Times(times, times))[0]
+    return (detector or SeriesDetector()).process(values, keys, fresh, times)
 
 
 def assert_only_the_spike_stands_out(times, values):

@@ -8,6 +8,7 @@ import pandas as pd
 from detectors import Arima, Detector, SeriesDetector, Verdict
 from detectors.arrays import Floats, Ints
 from detectors.contract import checked
+from detectors.series.detector import Diagnosis
 from monitor.common.wording import number
 from monitor.scoring.inputs import compare
 from monitor.timeseries.symptoms import diagnose
@@ -51,8 +52,9 @@ def _by_symptoms(values: Floats, name: str) -> tuple[Floats, Callable[[int], str
     """The live detector. The points that it spends on warming up are judged by a second one that runs backwards."""
 
     def run(points: Floats) -> tuple[Floats, Callable[[int], str]]:
-        rows = checked(points)[0]
-        verdict, diagnosis = SeriesDetector().diagnose(rows)
+        rows, usable = checked(points)
+        verdict, diagnosis = SeriesDetector().detect(rows, usable)
+        assert isinstance(diagnosis, Diagnosis)
         return verdict.score, lambda point: diagnose((name,), rows.values, point, 0, verdict, diagnosis).text
 
     start = values[:_BACKWARDS]

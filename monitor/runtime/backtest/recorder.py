@@ -59,21 +59,19 @@ class Backtester:
         self._day = UNSET
         self._today: list[tuple[Array, Array]] = []  # cards, and a column for each of them: its scores and its label
 
-    def record(self, outcome: BatchResult) -> None:
-        fields, events = self.config.fields, outcome.events
-        scores = {
-            name.removeprefix("score_"): each for name, each in outcome.scores.items() if name.startswith("score")
-        }
+    def record(self, result: BatchResult) -> None:
+        fields, events = self.config.fields, result.events
+        scores = {name.removeprefix("score_"): each for name, each in result.scores.items() if name.startswith("score")}
         if not self._rankings:
             self._rankings = {name: Ranking() for name in scores}
             self._precisions = {name: CardPrecision(self._top) for name in scores}
-        if not events or outcome.clock is None:
+        if not events or result.clock is None:
             return
         fraud = self._truth(events.label == 1, events.digests[fields.id] if fields.id else None)
         for name, score in scores.items():
             self._rankings[name].add(score, fraud, np.abs(np.nan_to_num(events.values[:, 0])))
-        self._alerts += int(outcome.scores["alert"].sum())
-        clock = outcome.clock
+        self._alerts += int(result.scores["alert"].sum())
+        clock = result.clock
         self._now = int(clock[-1])
         self._first = int(events.time[0]) if self._first == UNSET else self._first
         if self.config.preset == "transactions":

@@ -84,13 +84,13 @@ class Outputs:
                     "%s is gone from the config, and never got %d alerts. They stay in %s", name, len(items), keep()
                 )
 
-    def send(self, outcome: BatchResult) -> None:
+    def send(self, result: BatchResult) -> None:
         for name, severities in self._routes.items():
-            self._outboxes[name].add([alert for alert in outcome.alerts if alert["severity"] in severities])
-        letters = [{"id": stable_id(each["position"], each["content"])} | each for each in outcome.set_aside]
+            self._outboxes[name].add([alert for alert in result.alerts if alert["severity"] in severities])
+        letters = [{"id": stable_id(each["position"], each["content"])} | each for each in result.set_aside]
         self._outboxes[_DEAD_LETTERS].add(letters)
-        if outcome.events and (self._parquet or _SCORES in self._outboxes):
-            table = score_table(outcome, self._config, self._pipeline.tag_prefix)
+        if result.events and (self._parquet or _SCORES in self._outboxes):
+            table = score_table(result, self._config, self._pipeline.tag_prefix)
             if self._parquet:
                 self._parquet.add(table)
             if _SCORES in self._outboxes:

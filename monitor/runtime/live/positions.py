@@ -25,10 +25,10 @@ class Positions:
         """Whether a predecessor may have come further."""
         return any(offset < self.ends[partition] for partition, offset in self.offsets.items())
 
-    def advance(self, outcome: BatchResult) -> None:
-        if self.offsets and outcome.taken:
-            self.offsets |= following(outcome.taken.origin, outcome.taken.offset)
-            self.gave_events |= bool(outcome.events)
+    def advance(self, result: BatchResult) -> None:
+        if self.offsets and result.taken:
+            self.offsets |= following(result.taken.origin, result.taken.offset)
+            self.gave_events |= bool(result.events)
 
     def state(self) -> State:
         return {"source": self.source, "offsets": list(self.offsets.items()), "gave_events": self.gave_events}

@@ -107,22 +107,22 @@ class Shard:
         self.outputs.close()
         self._status.drop_shard(self._view)
 
-    def _pass_on(self, outcome: BatchResult, started: float) -> None:
-        if outcome.clock is not None:
-            self._send(self.pipeline.silence.heard(outcome.clock, time.monotonic() - self._heard_at))
+    def _pass_on(self, result: BatchResult, started: float) -> None:
+        if result.clock is not None:
+            self._send(self.pipeline.silence.heard(result.clock, time.monotonic() - self._heard_at))
             self._heard_at = time.monotonic()
-        self.outputs.send(outcome)
-        if outcome.taken:
-            self._rows, self._unsaved = self._rows + len(outcome.taken), True
-            self.positions.advance(outcome)
-        self._status.observe(outcome)
+        self.outputs.send(result)
+        if result.taken:
+            self._rows, self._unsaved = self._rows + len(result.taken), True
+            self.positions.advance(result)
+        self._status.observe(result)
         self._status.count_batch(time.perf_counter() - started)
 
     def _send(self, alerts: list[Alert]) -> None:
         if alerts:
-            outcome = replace(self.pipeline.nothing(), alerts=alerts)
-            self.outputs.send(outcome)
-            self._status.observe(outcome)
+            result = replace(self.pipeline.nothing(), alerts=alerts)
+            self.outputs.send(result)
+            self._status.observe(result)
             self._unsaved = True
 
     def _take_reports(self) -> None:

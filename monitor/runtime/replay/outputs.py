@@ -47,8 +47,8 @@ class _JsonLines:
         if self._file.seekable() and self._file.tell():
             self._file.truncate(0)
 
-    def record(self, outcome: BatchResult) -> None:
-        self._file.writelines(map(json_line, self._select(outcome)))
+    def record(self, result: BatchResult) -> None:
+        self._file.writelines(map(json_line, self._select(result)))
 
 
 class _Scores:
@@ -65,8 +65,8 @@ class _Scores:
         self._finish()
         self._by_time = by_time
 
-    def record(self, outcome: BatchResult) -> None:
-        table = pa.table({name: pa.array(column, from_pandas=True) for name, column in outcome.scores.items()})
+    def record(self, result: BatchResult) -> None:
+        table = pa.table({name: pa.array(column, from_pandas=True) for name, column in result.scores.items()})
         self._writer = self._writer or _writer(self._unsorted if self._by_time else self._path, table.schema)
         self._waiting.append(table)
         self._waiting_rows += len(table)

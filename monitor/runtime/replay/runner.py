@@ -26,7 +26,7 @@ class Recorder(Protocol):
     def begin(self, by_time: bool) -> None:
         """Forget anything recorded so far: a replay starts over if it turns out to need sorting."""
 
-    def record(self, outcome: BatchResult) -> None: ...
+    def record(self, result: BatchResult) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -81,11 +81,11 @@ def _feed(batches: Iterable[Events], replayed: Replayed, recorders: Sequence[Rec
     first_set_aside: list[SetAside] = []
     for recorder in recorders:
         recorder.record(replayed.pipeline.nothing())  # so that even an empty result has its columns
-    for outcome in _outcomes(batches, replayed.pipeline):
-        replayed.tally.add(outcome)
-        first_set_aside = first_set_aside or outcome.set_aside[:1]
+    for result in _results(batches, replayed.pipeline):
+        replayed.tally.add(result)
+        first_set_aside = first_set_aside or result.set_aside[:1]
         for recorder in recorders:
-            recorder.record(outcome)
+            recorder.record(result)
     if first_set_aside and not replayed.tally.events["scored"]:
         first = first_set_aside[0]
         hint = " Give its form with --time-format (in a config, fields.time_format), such as '%d/%m/%Y %H:%M'."
@@ -94,7 +94,7 @@ def _feed(batches: Iterable[Events], replayed: Replayed, recorders: Sequence[Rec
         )
 
 
-def _outcomes(batches: Iterable[Events], pipeline: Pipeline) -> Iterator[BatchResult]:
+def _results(batches: Iterable[Events], pipeline: Pipeline) -> Iterator[BatchResult]:
     yield from map(pipeline.process, batches)
     yield pipeline.finish()
 

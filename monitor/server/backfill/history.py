@@ -52,12 +52,12 @@ class _History:
         self._step: int | None = None
         self._waiting: BatchResult | None = None
 
-    def record(self, outcome: BatchResult) -> None:
-        if outcome.clock is None:
-            self._count(outcome)
+    def record(self, result: BatchResult) -> None:
+        if result.clock is None:
+            self._count(result)
         else:
-            self._take_waiting(int(outcome.clock[0]))
-            self._waiting = outcome
+            self._take_waiting(int(result.clock[0]))
+            self._waiting = result
 
     def finish(self) -> None:
         self._take_waiting(np.iinfo(np.int64).max)
@@ -65,14 +65,14 @@ class _History:
 
     def _take_waiting(self, next_clock: int) -> None:
         """The clock believes a leap only at the next event, so a batch waits for the one after it."""
-        if not (outcome := self._waiting):
+        if not (result := self._waiting):
             return
-        assert outcome.events
-        assert outcome.clock is not None
-        reached = np.clip(outcome.events.time, outcome.clock, np.append(outcome.clock[1:], next_clock))
+        assert result.events
+        assert result.clock is not None
+        reached = np.clip(result.events.time, result.clock, np.append(result.clock[1:], next_clock))
         steps = reached // (_STEP_SECONDS * SECOND)
-        self._series.take(outcome)
-        for rows, part in _parts(outcome, reached, np.flatnonzero(np.diff(steps)) + 1):
+        self._series.take(result)
+        for rows, part in _parts(result, reached, np.flatnonzero(np.diff(steps)) + 1):
             self._move_to(int(steps[rows.start]))
             self._count(part)
             self._series.advance(rows)
@@ -90,44 +90,42 @@ class _History:
             metrics = findings(self._config, self._tally, Counter(self._open.values()), self._series.readings())
             self.spool.add(metrics, (self._step + 1) * _STEP_SECONDS)
 
-    def _count(self, outcome: BatchResult) -> None:
-        self._tally.add(outcome)
-        for alert in outcome.alerts:
+    def _count(self, result: BatchResult) -> None:
+        self._tally.add(result)
+        for alert in result.alerts:
             if alert["status"] == "firing":
                 self._open[alert["incident"]] = alert["severity"]
             else:
                 self._open.pop(alert["incident"], None)
 
 
-def _parts(outcome: BatchResult, reached: Ints, cuts: Ints) -> Iterator[tuple[slice, BatchResult]]:
+def _parts(result: BatchResult, reached: Ints, cuts: Ints) -> Iterator[tuple[slice, BatchResult]]:
     """The scores, alerts and set-aside records from each cut to the next."""
-    places = np.arange(len(reached)), _rows_of_alerts(outcome, reached), _rows_of_set_aside(outcome)
+    places = np.arange(len(reached)), _rows_of_alerts(result, reached), _rows_of_set_aside(result)
     rows, alerts, set_aside = (
         itertools.starmap(slice, itertools.pairwise([0, *each.searchsorted(cuts).tolist(), len(each)]))
         for each in places
     )
     for own, own_alerts, own_set_aside in zip(rows, alerts, set_aside, strict=True):
-        scores = {name: column[own] for name, column in outcome.scores.items()}
-        yield own, BatchResult(scores, outcome.alerts[own_alerts], outcome.set_aside[own_set_aside])
+        scores = {name: column[own] for name, column in result.scores.items()}
+        yield own, BatchResult(scores, result.alerts[own_alerts], result.set_aside[own_set_aside])
 
 
-def _rows_of_alerts(outcome: BatchResult, reached: Ints) -> Ints:
+def _rows_of_alerts(result: BatchResult, reached: Ints) -> Ints:
     """Where the stream reached each alert's time, or where its bucket was closed."""
-    times = np.array([time_of(alert["time"]) for alert in outcome.alerts], np.int64)
+    times = np.array([time_of(alert["time"]) for alert in result.alerts], np.int64)
     rows = reached.searchsorted(times)
-    of_buckets = np.array([alert["kind"] in ("bucket", "forecast") for alert in outcome.alerts], np.bool_)
-    if outcome.buckets and of_buckets.any():
-        closing = {
-            time: row for each in outcome.buckets for time, row in zip(each.time.tolist(), each.row, strict=True)
-        }
+    of_buckets = np.array([alert["kind"] in ("bucket", "forecast") for alert in result.alerts], np.bool_)
+    if result.buckets and of_buckets.any():
+        closing = {time: row for each in result.buckets for time, row in zip(each.time.tolist(), each.row, strict=True)}
         rows[of_buckets] = [
             closing.get(time, row) for time, row in zip(times[of_buckets], rows[of_buckets], strict=True)
         ]
     return np.maximum.accumulate(rows)
 
 
-def _rows_of_set_aside(outcome: BatchResult) -> Ints:
+def _rows_of_set_aside(result: BatchResult) -> Ints:
     """How many events were accepted before each."""
-    assert outcome.taken
-    places = np.flatnonzero(np.isin(outcome.taken.row, [record["row"] for record in outcome.set_aside]))
+    assert result.taken
+    places = np.flatnonzero(np.isin(result.taken.row, [record["row"] for record in result.set_aside]))
     return places - np.arange(len(places))

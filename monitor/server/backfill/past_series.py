@@ -20,18 +20,18 @@ class PastSeries:
             self._of_buckets = _Followed(config, config.bucket_columns, config.buckets.by, config.limits.series)
         self._followed = [each for each in (self._of_events, self._of_buckets) if each]
 
-    def take(self, outcome: BatchResult) -> None:
+    def take(self, result: BatchResult) -> None:
         """Start on the next batch, which has events."""
-        events, baseline = outcome.events, outcome.baseline
+        events, baseline = result.events, result.baseline
         assert events
         for each in self._followed:
-            each.take(outcome)
+            each.take(result)
         if self._of_events and baseline:
             keys, band = self._of_events.keys, (baseline.expected, spread_of(baseline, events.values))
             rows = np.arange(len(events))
-            self._of_events.points = Points(rows, events.time, keys, events.values, outcome.scores["score"], *band)
-        if self._of_buckets and outcome.buckets:
-            self._of_buckets.points = Points.join(outcome.buckets)
+            self._of_events.points = Points(rows, events.time, keys, events.values, result.scores["score"], *band)
+        if self._of_buckets and result.buckets:
+            self._of_buckets.points = Points.join(result.buckets)
 
     def advance(self, rows: slice) -> None:
         for each in self._followed:
@@ -51,8 +51,8 @@ class _Followed:
         self.watch = ForecastWatch(config, columns, self._names)
         self.points: Points | None = None
 
-    def take(self, outcome: BatchResult) -> None:
-        events, field = outcome.events, self._names.field
+    def take(self, result: BatchResult) -> None:
+        events, field = result.events, self._names.field
         assert events
         self.keys = self._slots.assign(events.digests_of(field))
         self._texts, self.points = events.texts, None
