@@ -62,5 +62,8 @@ def _restored(current: Any, saved: Any) -> Any:
         current.restore(saved)
         return current
     if _has_parts(current):
-        return {name: _restored(part, saved[name]) for name, part in current.items()}
+        if current.keys() != saved.keys():
+            raise ValueError(f"a state with the parts {list(saved)} does not fit {list(current)}")
+        # In the saved order, which a model that was fitted on the parts' outputs depends on.
+        return {name: _restored(current[name], part) for name, part in saved.items()}
     return copy.deepcopy(saved)

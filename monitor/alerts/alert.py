@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Literal, NamedTuple, TypedDict
 
-from monitor.scoring.reasons import Reason
+from monitor.alerts.reasons import Reason
 
 Kind = Literal["event", "bucket", "forecast", "silence"]
 SEVERITIES = ("warning", "critical")

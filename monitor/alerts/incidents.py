@@ -10,10 +10,10 @@ import numpy as np
 from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
 from detectors.state import State, Stateful
 from monitor.alerts.alert import SEVERITIES, Alert, Kind, Subject, stable_id, summarise
+from monitor.alerts.reasons import Reason
 from monitor.common import wording
 from monitor.config.schema import Config
 from monitor.config.section import microseconds
-from monitor.scoring.reasons import Reason
 from monitor.stream.slots import Keys
 
 _CRITICAL_MARGIN = 3.0  # a thousand times rarer than the threshold

@@ -37,10 +37,13 @@ class DetectorSpec(BaseModel):
         DETECTORS[kind](**options)
         return {"kind": kind, "options": options}
 
-    def settings(self, **defaults: Any) -> dict[str, Any]:
-        """Every option, given or not, so that a checkpoint can tell whether its state still fits."""
-        parameters = inspect.signature(DETECTORS[self.kind]).parameters
-        return {name: parameter.default for name, parameter in parameters.items()} | defaults | self.options
-
     def build(self, **defaults: Any) -> Detector:
         return DETECTORS[self.kind](**defaults | self.options)
+
+
+def default_options(kind: str) -> dict[str, Any]:
+    """None for an option that is required, and nothing for a kind that no longer exists."""
+    if kind not in DETECTORS:
+        return {}
+    parameters = inspect.signature(DETECTORS[kind]).parameters
+    return {name: None if each.default is each.empty else each.default for name, each in parameters.items()}

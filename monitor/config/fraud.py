@@ -55,9 +55,17 @@ class Rule(Section):
     severity: Literal["warning", "critical"] = "warning"
     """The least that its alerts have."""
 
+    @property
+    def limit(self) -> float:
+        """Of a rule that has `above` or `below`."""
+        limit = self.below if self.above is None else self.above
+        assert limit is not None
+        return limit
+
     @model_validator(mode="after")
     def _one_test(self) -> Self:
-        if (self.above is not None) + (self.below is not None) + bool(self.deny) + bool(self.allow) != 1:
+        tests = [self.above is not None, self.below is not None, bool(self.deny), bool(self.allow)]
+        if tests.count(True) != 1:
             raise ValueError("a rule has one of above, below, deny and allow")
         return self
 

@@ -1,70 +1,91 @@
 """What drove a flagged transaction's score: the reasons to give, and the entity at fault."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from detectors.arrays import Bools, Floats
+from detectors.arrays import Bools, Floats, Ints
+from monitor.alerts.reasons import Candidate, Finding, Reason, choose_reasons
 from monitor.fraud.features.feature import Feature, Transactions
 from monitor.fraud.features.levels import Standing
-from monitor.fraud.rules import Breach, breach_reason
-from monitor.scoring.reasons import MAX_REASONS, Reason, reason
+from monitor.fraud.rules import Breach
 from monitor.stream.slots import NO_SLOT, Keys
 
-_MIN_WEIGHT = 0.15  # of surprise, or of log odds
-_UNPROVED = 2.0
+_MIN_WEIGHT = 0.15  # of surprise, or of log odds, for a feature to be named
 _MIN_SURPRISE = 1.5  # for the detectors to have a say beside other reasons
+_NO_HISTORY_FACTOR = (
+    2.0  # of two entities that the same events went through, one with no good past is likelier at fault
+)
 
 
 class Attribution(NamedTuple):
     batch: Transactions
-    traits: Sequence[Feature]
+    features: Sequence[Feature]
     surprise: Floats
     """The detectors'."""
     effects: Mapping[int, Floats]
-    """For each row that the classifier flagged, what each trait added to its log odds."""
+    """For each row that the classifier flagged, what each feature added to its log odds."""
     breaches: Sequence[Breach]
 
-    def reasons(self, row: int, of_detectors: Callable[[], list[Reason]]) -> list[Reason]:
-        """Strongest first, and one for each field."""
-        weighed = [(np.inf, breach_reason(each, self.batch.events, row)) for each in self.breaches if each.rows[row]]
-        effects = self.effects.get(row)
-        for index, trait in enumerate(self.traits):
-            weight = effects[index] if effects is not None else 0 if trait.evidence is None else trait.evidence[row]
-            if weight >= _MIN_WEIGHT and (finding := trait.explain(row)):
-                weighed.append((weight, reason(finding, "behaviour" if effects is None else "classifier")))
-        if self.surprise[row] > _MIN_SURPRISE or not weighed:
-            weighed += [(self.surprise[row] if effects is None else 0, each) for each in of_detectors()]
-        by_field: dict[str, Reason] = {}
-        for _, each in sorted(weighed, key=lambda pair: -pair[0]):
-            by_field.setdefault(each["field"], each)
-        return list(by_field.values())[:MAX_REASONS]
+    def reasons(self, row: int, of_detectors: Callable[[int], list[Reason]]) -> list[Reason]:
+        candidates = [*self._of_rules(row), *self._of_features(row)]
+        if self.surprise[row] > _MIN_SURPRISE or not any(each.explain() for each in candidates):
+            weight = 0.0 if row in self.effects else self.surprise[row]
+            for each in of_detectors(row):
+                finding = partial(Finding, each["field"], each["observed"], each["expected"], each["text"])
+                candidates.append(Candidate(weight, each["detector"], finding))
+        return choose_reasons(sorted(candidates, key=lambda each: -each.strength))
 
     def at_fault(
         self, score: Floats, threshold: float, standings: Mapping[str, Standing]
     ) -> dict[str, tuple[Keys, Bools]]:
         """The key, which is first in `standings`, takes whatever no other entity has the larger part in."""
-        names = list(standings)
-        at_fault = {name: (self.batch.groups[name], np.zeros(len(score), np.bool_)) for name in names[1:]}
-        if not len(rows := np.flatnonzero(score > threshold)):
-            return at_fault
-        places, parts = {name: place for place, name in enumerate(names)}, np.zeros((len(names), len(rows)))
-        owners = [places.get(trait.entity, 0) for trait in self.traits]
-        for owner, trait in zip(owners, self.traits, strict=True):
-            parts[owner] += 0 if trait.evidence is None else trait.evidence[rows]
-        # Of two entities that the same events went through, one with no good past is the likelier culprit.
-        for place, name in enumerate(names[1:], start=1):
-            parts[place] *= np.where(standings[name].history[rows] == 0, _UNPROVED, 1)
+        entities = list(standings)[1:]
+        at_fault = {name: (self.batch.groups[name], np.zeros(len(score), np.bool_)) for name in entities}
+        rows = np.flatnonzero(score > threshold)
+        if len(rows):
+            blamed = self._parts_by_entity(rows, threshold, standings).argmax(axis=0)
+            for place, (keys, chosen) in enumerate(at_fault.values(), start=1):
+                chosen[rows] = (blamed == place) & (keys.slots[rows] != NO_SLOT)
+        return at_fault
+
+    def _of_rules(self, row: int) -> Iterator[Candidate]:
+        for breach in self.breaches:
+            if breach.rows[row]:
+                yield Candidate(np.inf, "rule", partial(breach.explain, self.batch.events, row))
+
+    def _of_features(self, row: int) -> Iterator[Candidate]:
+        for index, feature in enumerate(self.features):
+            if row in self.effects:
+                weight, detector = self.effects[row][index], "classifier"
+            elif feature.evidence is not None:
+                weight, detector = feature.evidence[row], "behaviour"
+            else:
+                continue
+            if weight >= _MIN_WEIGHT:
+                yield Candidate(weight, detector, partial(feature.explain, row))
+
+    def _parts_by_entity(self, rows: Ints, threshold: float, standings: Mapping[str, Standing]) -> Floats:
+        """Each entity's part in the score of each of these rows."""
+        places = {name: place for place, name in enumerate(standings)}
+        owners = [places.get(feature.entity, 0) for feature in self.features]
+        parts = np.zeros((len(places), len(rows)))
+        for owner, feature in zip(owners, self.features, strict=True):
+            if feature.evidence is not None:
+                parts[owner] += feature.evidence[rows]
+        for name in list(places)[1:]:
+            parts[places[name], standings[name].history[rows] == 0] *= _NO_HISTORY_FACTOR
+
         # A key is not at fault for an event that only another entity's evidence has lifted over the threshold.
         parts[0] += self.surprise[rows]
-        parts[0] = np.where((parts[0] > threshold) | (parts[1:].max(axis=0, initial=0) < _MIN_WEIGHT), parts[0], 0)
-        for place, row in enumerate(rows.tolist()):
+        others_have_none = parts[1:].max(axis=0, initial=0) < _MIN_WEIGHT
+        parts[0] = np.where((parts[0] > threshold) | others_have_none, parts[0], 0)
+
+        for column, row in enumerate(rows.tolist()):
             if row in self.effects:
-                parts[:, place] = np.bincount(owners, np.maximum(self.effects[row], 0), len(names))
+                parts[:, column] = np.bincount(owners, np.maximum(self.effects[row], 0), len(places))
         for breach in self.breaches:
             parts[places.get(breach.entity, 0), breach.rows[rows]] = np.inf
-        blamed = parts.argmax(axis=0)
-        for place, (keys, chosen) in enumerate(at_fault.values(), start=1):
-            chosen[rows] = (blamed == place) & (keys.slots[rows] != NO_SLOT)
-        return at_fault
+        return parts

@@ -19,7 +19,7 @@ from monitor.fraud.features.windows import SlidingWindow
 from monitor.fraud.labels.supervised import SupervisedScorer
 from monitor.fraud.rules import Rules
 from monitor.scoring.inputs import Explain, Inputs, View
-from monitor.scoring.reasons import reasons
+from monitor.scoring.reasons import detector_reasons
 from monitor.scoring.scorer import ScoredBatch, Scorer
 from monitor.stream.slots import Keys, Slots
 
@@ -78,13 +78,14 @@ class FraudScorer(Scorer):
             score, by_classifier, effects = self.teacher.judge(traits, score, list(surprises.values()), clock)
             surprises = surprises | {"classifier": by_classifier}
         totals = {name: window.columns[0] for name, window in windows.items()}
-        score, breaches = self.rules.enforce(np.where(allowed, 0.0, score), events, totals)
+        breaches = self.rules.breaches(events, totals)
+        score = self.rules.enforce(score, allowed, breaches)
 
         drivers = Attribution(batch, traits, surprise, effects, breaches)
         return ScoredBatch(
             score,
             surprises,
-            lambda row: drivers.reasons(row, lambda: reasons(row, self.ensemble, output, inputs)),
+            lambda row: drivers.reasons(row, lambda row: detector_reasons(row, self.ensemble, output, inputs)),
             drivers.at_fault(score, self.threshold, measured[0].standings),
             cleared=cleared,
         )

@@ -6,10 +6,10 @@ from detectors.arrays import Floats, Ints
 from detectors.state import Stateful
 from monitor.alerts.alert import Alert, Subject
 from monitor.alerts.incidents import Incidents, Policy, Scored
+from monitor.alerts.reasons import Reason
 from monitor.common.masking import mask, without_cards
 from monitor.config.schema import Config
 from monitor.decode.events import Events
-from monitor.scoring.reasons import Reason
 from monitor.scoring.scorer import ScoredBatch
 from monitor.stream.first_seen import FirstSeen
 from monitor.stream.slots import Keys

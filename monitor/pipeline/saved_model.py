@@ -2,10 +2,11 @@
 
 import json
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from detectors.state import State, copying_arrays_by
+from monitor.config.detector_specs import default_options
 from monitor.config.schema import Config
 from monitor.errors import InputError
 from monitor.pipeline.pipeline import Pipeline
@@ -16,8 +17,17 @@ log = logging.getLogger(__name__)
 Path = tuple[str, ...]
 """The names that lead to a part of the state."""
 
-_EVENTS, _BUCKETS, _TEACHER = ("scorer", "ensemble"), ("watches", "buckets"), ("scorer", "teacher")
-_CLASSIFIER: list[Path] = [(*_TEACHER, "trainer"), (*_TEACHER, "trains_from")]
+_EVENT_ENSEMBLE = ("scorer", "ensemble")
+_BUCKETS = ("watches", "buckets")
+_BUCKET_ENSEMBLE = (*_BUCKETS, "ensemble")
+_SUPERVISED = ("scorer", "teacher")
+_CLASSIFIER: list[Path] = [(*_SUPERVISED, "trainer"), (*_SUPERVISED, "trains_from")]
+_PATHS: dict[str, list[Path]] = {
+    "buckets": [_BUCKETS],
+    "labels": [_SUPERVISED],
+    "labels.classifier": _CLASSIFIER,
+    "forecasts.horizon": [("watches", "forecasts", "outlook"), (*_BUCKETS, "forecasts", "outlook")],
+}
 
 
 def export_model(pipeline: Pipeline) -> State:
@@ -27,29 +37,118 @@ def export_model(pipeline: Pipeline) -> State:
 
 def restore_model(pipeline: Pipeline, model: State, origin: str, keep: Callable[[], str]) -> None:
     """Restore all that the config still allows. `keep` preserves the checkpoint if any of it is left behind."""
-    then, now = model["settings"], _settings(pipeline.config)
-    if changed := _changed(then["inputs"], now["inputs"]):
-        changes = "; ".join(f"{key} was {then['inputs'].get(key)}, and is {now['inputs'].get(key)}" for key in changed)
-        raise InputError(
-            f"nothing that was learned in {origin} fits this config: {changes}. "
-            "Undo the change, use another state.dir, or start over with --reset-state"
-        )
-    changed = _changed(then["parts"], now["parts"])
-    stale = {
-        tuple(path) for name in changed for each in (then, now) for path in each["parts"].get(name, {}).get("paths", ())
-    }
-    pipeline.restore(_carried_over(model["learned"], pipeline.state(), stale))
-    if changed:
+    then, now, learned = model["settings"], _settings(pipeline.config), model["learned"]
+    _refuse_other_inputs(then["inputs"], now["inputs"], origin)
+
+    detectors = {name: _with_present_options(each, pipeline.config) for name, each in then["detectors"].items()}
+    if new_names := _reordered(detectors, now["detectors"]):
+        _rename_detectors(learned, new_names)
+        detectors = now["detectors"]
+    changed_detectors = _changed(detectors, now["detectors"])
+    changed_parts = _changed(then["parts"], now["parts"])
+
+    blank = pipeline.state()
+    stale = {path for name in changed_parts for path in _paths_of_part(name)}
+    for name in changed_detectors:
+        stale.update(_paths_of_detector(name, learned), _paths_of_detector(name, blank))
+    pipeline.restore(_carried_over(learned, blank, stale))
+
+    if changed_detectors or changed_parts:
         log.warning(
             "The config has changed for %s. What was learned for that starts over, with the combined score's "
             "calibration and the classifier if they rest on it; all else carries on. The state as it was stays in %s",
-            ", ".join(changed),
+            ", ".join(changed_detectors + changed_parts),
             keep(),
         )
 
 
-def _changed(then: dict[str, Any], now: dict[str, Any]) -> list[str]:
+def _settings(config: Config) -> Any:
+    fields = config.fields.model_dump(exclude={"time_format", "time_zone", "decimal"})
+    inputs = {"preset": config.preset} | {f"fields.{role}": named for role, named in fields.items()}
+    detectors = {
+        name: {"kind": spec.kind, "options": _default_options(spec.kind, config) | spec.options}
+        for name, spec in config.named_detectors.items()
+    }
+    parts: dict[str, Any] = {f"windows.{name}": window.model_dump() for name, window in config.windows.items()}
+    parts["forecasts.horizon"] = config.forecasts.horizon
+    if config.buckets:
+        parts["buckets"] = config.buckets.model_dump()
+    if config.labels:
+        parts["labels"] = True
+        parts["labels.classifier"] = [config.labels.classifier, config.labels.history]
+    return _as_stored({"inputs": inputs, "detectors": detectors, "parts": parts})
+
+
+def _as_stored(settings: Any) -> Any:
+    return json.loads(json.dumps(settings, default=str))
+
+
+def _default_options(kind: str, config: Config) -> Any:
+    return _as_stored(default_options(kind) | config.options_for(kind))
+
+
+def _with_present_options(detector: State, config: Config) -> State:
+    """An option that a later release has added was at its default, and one that it has removed no longer matters."""
+    defaults = _default_options(detector["kind"], config)
+    return detector | {"options": {name: detector["options"].get(name, value) for name, value in defaults.items()}}
+
+
+def _changed(then: State, now: State) -> list[str]:
     return sorted(name for name in then | now if then.get(name) != now.get(name))
+
+
+def _refuse_other_inputs(then: State, now: State, origin: str) -> None:
+    if changed := _changed(then, now):
+        changes = "; ".join(f"{key} was {then.get(key)}, and is {now.get(key)}" for key in changed)
+        raise InputError(
+            f"nothing that was learned in {origin} fits this config: {changes}. "
+            "Undo the change, use another state.dir, or start over with --reset-state"
+        )
+
+
+def _reordered(then: State, now: State) -> dict[str, str] | None:
+    """Each detector's present name, if they are the same ones. Two of a kind swap names when they swap places."""
+    if len(then) != len(now):
+        return None
+    unmatched, new_names = dict(now), {}
+    for name, settings in then.items():
+        twins = [other for other in unmatched if unmatched[other] == settings]
+        if not twins:
+            return None
+        new_names[name] = twins[0]
+        del unmatched[twins[0]]
+    return new_names
+
+
+def _rename_detectors(learned: State, new_names: dict[str, str]) -> None:
+    for path in (_EVENT_ENSEMBLE, _BUCKET_ENSEMBLE):
+        if ensemble := _find(learned, path):
+            for part in ("detectors", "calibrators"):
+                ensemble[part] = {new_names[name]: state for name, state in ensemble[part].items()}
+
+
+def _paths_of_part(name: str) -> list[Path]:
+    if name.startswith("windows."):
+        return [("scorer", "windows", name.removeprefix("windows.")), *_CLASSIFIER]
+    return _PATHS[name]
+
+
+def _paths_of_detector(name: str, state: State) -> Iterator[Path]:
+    if name in _find(state, (*_BUCKET_ENSEMBLE, "detectors")):
+        yield _BUCKETS
+    if name in _find(state, (*_EVENT_ENSEMBLE, "detectors")):
+        yield (*_EVENT_ENSEMBLE, "detectors", name)
+        yield (*_EVENT_ENSEMBLE, "calibrators", name)
+        yield (*_EVENT_ENSEMBLE, "combined")
+        yield ("scorer", "calibrator")
+        yield from _CLASSIFIER
+
+
+def _find(state: State, path: Path) -> State:
+    """Empty where the state has no such part."""
+    for name in path:
+        state = state.get(name) or {}
+    return state
 
 
 def _carried_over(saved: Any, blank: Any, stale: Collection[Path]) -> Any:
@@ -61,30 +160,3 @@ def _carried_over(saved: Any, blank: Any, stale: Collection[Path]) -> Any:
         name: _carried_over(saved.get(name), part, {path[1:] for path in stale if path[0] == name})
         for name, part in blank.items()
     }
-
-
-def _settings(config: Config) -> Any:
-    fields = config.fields.model_dump(exclude={"time_format", "time_zone", "decimal"})
-    inputs = {"preset": config.preset} | {f"fields.{role}": named for role, named in fields.items()}
-    return json.loads(json.dumps({"inputs": inputs, "parts": _parts(config)}, default=str))  # as a checkpoint has it
-
-
-def _parts(config: Config) -> dict[str, Any]:
-    """Each part that a config can change alone: its settings, and the paths of what it has learned."""
-    parts: dict[str, tuple[Any, list[Path]]] = {}
-    for name, spec in config.named_detectors.items():
-        paths: list[Path] = [_BUCKETS] if name in config.bucket_detectors else []
-        if name in config.event_detectors:
-            paths += [(*_EVENTS, "detectors", name), (*_EVENTS, "calibrators", name), (*_EVENTS, "combined")]
-            paths += [("scorer", "calibrator"), *_CLASSIFIER]
-        parts[name] = spec.settings(**config.options_for(spec.kind)), paths
-    for name, window in config.windows.items():
-        parts[f"windows.{name}"] = window.model_dump(), [("scorer", "windows", name), *_CLASSIFIER]
-    if config.buckets:
-        parts["buckets"] = config.buckets.model_dump(), [_BUCKETS]
-    if config.labels:
-        parts["labels"] = True, [_TEACHER]
-        parts["labels.classifier"] = (config.labels.classifier, config.labels.history), _CLASSIFIER
-    forecasts = [("watches", "forecasts"), (*_BUCKETS, "forecasts")]
-    parts["forecasts.horizon"] = config.forecasts.horizon, [(*path, "outlook") for path in forecasts]
-    return {name: {"settings": settings, "paths": paths} for name, (settings, paths) in parts.items()}

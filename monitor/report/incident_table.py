@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from monitor.alerts.alert import Alert
+from monitor.alerts.reasons import Reason
 from monitor.common.wording import number, time_of
 from monitor.report.figures import BLUE, GREY, RED, SLATE, dots, line, plot
 from monitor.report.incident_log import Incident
@@ -12,7 +13,6 @@ from monitor.report.page import Cell, Figure, Table
 from monitor.report.recording import Series
 from monitor.report.text import cell, shown
 from monitor.report.timeline import Timeline, blamed, in_order, moment
-from monitor.scoring.reasons import Reason
 
 _EACH_SIDE = 40  # points of a series
 _ABOUT = {"bucket": "a time bucket", "forecast": "a forecast", "silence": "a silence"}

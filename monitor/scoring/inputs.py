@@ -8,17 +8,10 @@ from detectors.arrays import Floats
 from detectors.contract import Rows, Times, Verdict
 from detectors.ensemble import Ensemble, EnsembleOutput
 from detectors.state import Stateful
+from monitor.alerts.reasons import Finding
 from monitor.common import wording
 from monitor.decode.events import Events
 from monitor.stream.slots import Keys
-
-
-class Finding(NamedTuple):
-    field: str
-    observed: float | str
-    expected: float | str
-    text: str
-
 
 Explain = Callable[[int, float], Finding | None]
 """Words for a column's cell, given its row and what a detector expected there; None if it has nothing to tell."""

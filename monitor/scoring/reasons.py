@@ -1,53 +1,38 @@
-"""Why a row was strange, in the user's own fields and units."""
+"""The reasons that the detectors give for a row."""
 
-from typing import TypedDict
+from collections.abc import Iterator
+from functools import partial
 
 from detectors.ensemble import Ensemble, EnsembleOutput
-from monitor.scoring.inputs import Finding, Inputs
+from monitor.alerts.reasons import Candidate, Reason, choose_reasons
+from monitor.scoring.inputs import Inputs
 
-MAX_REASONS = 5
 _MIN_DEVIATION = 3.0  # of any reason but the first
 
 
-class Reason(TypedDict):
-    field: str
-    observed: float | str
-    expected: float | str
-    detector: str
-    text: str
+def detector_reasons(row: int, ensemble: Ensemble, output: EnsembleOutput, inputs: Inputs) -> list[Reason]:
+    """A detector with a diagnosis speaks alone where it can, since it decides the score."""
+    diagnosed = choose_reasons(_diagnosed_cells(row, output, inputs))
+    return diagnosed or choose_reasons(_furthest_cells(row, ensemble, output, inputs), _MIN_DEVIATION)
 
 
-def reasons(row: int, ensemble: Ensemble, output: EnsembleOutput, inputs: Inputs) -> list[Reason]:
-    """Strongest first, one a field. The series detector speaks alone where it can, since it decides the score."""
-    found = _symptoms(row, output, inputs) or _furthest_cells(row, ensemble, output, inputs)
-    return found[:MAX_REASONS]
-
-
-def _symptoms(row: int, output: EnsembleOutput, inputs: Inputs) -> list[Reason]:
+def _diagnosed_cells(row: int, output: EnsembleOutput, inputs: Inputs) -> Iterator[Candidate]:
     if not (output.diagnoses and inputs.diagnose):
-        return []
+        return
     name, diagnosis = next(iter(output.diagnoses.items()))
-    verdict = output.verdicts[name]
-    return [reason(inputs.diagnose(row, column, verdict, diagnosis), name) for column in diagnosis.culprits(row)]
+    for column in diagnosis.culprits(row):
+        yield Candidate(0.0, name, partial(inputs.diagnose, row, column, output.verdicts[name], diagnosis))
 
 
-def _furthest_cells(row: int, ensemble: Ensemble, output: EnsembleOutput, inputs: Inputs) -> list[Reason]:
+def _furthest_cells(row: int, ensemble: Ensemble, output: EnsembleOutput, inputs: Inputs) -> Iterator[Candidate]:
     """The cells furthest from what was expected, from the most surprised detector down."""
-    surprises = {name: surprise for name, each in output.surprises.items() if (surprise := each[row]) >= 0}
-    found: dict[str, Reason] = {}
+    surprises = {name: each[row] for name, each in output.surprises.items() if each[row] >= 0}
     for name in sorted(surprises, key=surprises.__getitem__, reverse=True):
         view = inputs.by_key if ensemble.detectors[name].per_key else inputs.whole
         verdict = output.verdicts[name]
         sizes = [abs(deviation) for deviation in verdict.deviation[row].tolist()]
         for column in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True):
-            if not sizes[column] or (found and sizes[column] < _MIN_DEVIATION):
+            if not sizes[column]:
                 break
-            finding = view.explain[column](row, float(verdict.expected[row, column]))
-            if finding and finding.field not in found:
-                found[finding.field] = reason(finding, name)
-    return list(found.values())
-
-
-def reason(finding: Finding, detector: str) -> Reason:
-    field, observed, expected, text = finding
-    return Reason(field=field, observed=observed, expected=expected, detector=detector, text=text)
+            expected = float(verdict.expected[row, column])
+            yield Candidate(sizes[column], name, partial(view.explain[column], row, expected))

@@ -4,9 +4,10 @@ import numpy as np
 import pyarrow as pa
 
 from detectors.arrays import Floats
+from monitor.alerts.reasons import Finding
 from monitor.config.schema import Config
 from monitor.decode.events import Events
-from monitor.scoring.inputs import Explain, FeatureExtractor, Finding, Inputs, View, as_given
+from monitor.scoring.inputs import Explain, FeatureExtractor, Inputs, View, as_given
 from monitor.stream.frequencies import Frequencies
 from monitor.stream.slots import Keys
 

@@ -8,9 +8,10 @@ from detectors import Ensemble
 from detectors.arrays import Bools, Floats, Ints
 from detectors.contract import Verdict
 from detectors.state import Stateful
+from monitor.alerts.reasons import Reason
 from monitor.decode.events import Events
 from monitor.scoring.inputs import FeatureExtractor
-from monitor.scoring.reasons import Reason, reasons
+from monitor.scoring.reasons import detector_reasons
 from monitor.stream.slots import Keys, Slots
 
 
@@ -49,6 +50,6 @@ class EnsembleScorer(Scorer):
         return ScoredBatch(
             output.surprise,
             output.surprises,
-            lambda row: reasons(row, self.ensemble, output, inputs),
+            lambda row: detector_reasons(row, self.ensemble, output, inputs),
             baseline=next(iter(output.verdicts.values())),
         )

@@ -9,6 +9,7 @@ from functools import partial
 from detectors.state import State
 from monitor.errors import InputError, RunError
 from monitor.state import format
+from monitor.state.migrations import upgrade_checkpoint
 from monitor.state.stores import open_store
 
 log = logging.getLogger(__name__)
@@ -38,21 +39,25 @@ class Checkpoints:
         self._unsure = False  # a write that reported an error may have landed
 
     def load(self) -> State | None:
-        """The newest checkpoint that is whole; None if there is none at all."""
+        """The newest checkpoint that is whole, in the present format; None if there is none at all."""
         numbers = self._numbers()
-        self._last, damaged = max(numbers, default=0), []
+        self._last = max(numbers, default=0)
+        damaged: list[int] = []
         for number in sorted(numbers, reverse=True):
             name = f"{self.name}/{_name(number)}"
             try:
                 with self._store.open(_name(number)) as file:
-                    state = format.read(file, name)
+                    stored = format.read(file, name)
             except format.Damaged as error:
                 log.error("%s is damaged (%s). It is left as it is, and the one before is tried", name, error)
                 damaged.append(number)
             else:
-                self._good, self._kept = number, [each for each in state.pop("kept") if each in numbers] + damaged
-                del state["writer"]
-                return state
+                self._good = number
+                self._kept = [each for each in stored.state.pop("kept") if each in numbers] + damaged
+                del stored.state["writer"]
+                if stored.version < format.VERSION:
+                    log.info("Upgrading a state of format %d. For a way back, %s stays", stored.version, self.keep())
+                return upgrade_checkpoint(stored)
         if damaged:
             raise InputError(f"every checkpoint in {self.name} is damaged; restore one, or use another state.dir")
         return None
@@ -66,14 +71,17 @@ class Checkpoints:
         """Write the next checkpoint, and delete all but the one before it."""
         if self._unsure and self._is_own(self._last + 1):
             self._last += 1
-        number, self._unsure = self._last + 1, True
+        number = self._last + 1
+        self._unsure = True
         try:
             self._store.create(
                 _name(number), partial(format.write, state | {"kept": self._kept, "writer": self._token})
             )
         except FileExistsError:
             raise Superseded(f"another process has taken over the state in {self.name}") from None
-        before, self._last, self._good, self._unsure = self._good, number, number, False
+        before = self._good
+        self._last = self._good = number
+        self._unsure = False
         numbers = self._numbers()
         if max(numbers, default=number) > number:  # the number was free only because the new owner is long past it
             self._store.delete(_name(number))
@@ -85,7 +93,7 @@ class Checkpoints:
         if number not in self._numbers():
             return False
         with self._store.open(_name(number)) as file, contextlib.suppress(format.Damaged):
-            return bool(format.read(file, self.name)["writer"] == self._token)
+            return bool(format.read(file, self.name).state["writer"] == self._token)
         return False
 
     def _numbers(self) -> list[int]:

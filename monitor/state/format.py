@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -10,13 +10,19 @@ from detectors.state import State
 from monitor.errors import InputError
 from monitor.state.spill import PIECE_BYTES, Spilled, as_bytes
 
-VERSION = 1
+VERSION = 2
 _MANIFEST = "manifest.json"
 _ARRAY = "$array"
 
 
 class Damaged(Exception):
     """The file is cut off or fails its checksum."""
+
+
+class Stored(NamedTuple):
+    state: State
+    version: int
+    """The format that it has. `migrations` brings an older one up to date."""
 
 
 def write(state: State, file: IO[bytes]) -> None:
@@ -45,14 +51,14 @@ def _write_array(array: object, entry: IO[bytes]) -> None:
         raise TypeError(f"state must be arrays and JSON, not {type(array).__name__}")
 
 
-def read(file: IO[bytes], name: str) -> State:
+def read(file: IO[bytes], name: str) -> Stored:
     try:
         with zipfile.ZipFile(file) as archive:
             manifest = archive.read(_MANIFEST)
             version = json.loads(manifest)["version"]
-            if version != VERSION:
+            if version > VERSION:
                 raise InputError(
-                    f"{name} has checkpoint format {version}, and this release reads format {VERSION}. "
+                    f"{name} has checkpoint format {version}, and this release reads up to format {VERSION}. "
                     "It is from a newer release: upgrade, or use another state.dir"
                 )
 
@@ -64,8 +70,7 @@ def read(file: IO[bytes], name: str) -> State:
                     entry.read()  # the checksum is checked at the end
                 return array
 
-            state: State = json.loads(manifest, object_hook=load)["state"]
-            return state
+            return Stored(json.loads(manifest, object_hook=load)["state"], version)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # damage to a header shows as almost any error, before the checksum is reached

@@ -16,7 +16,7 @@ from monitor.config.schema import Config
 from monitor.config.section import microseconds
 from monitor.decode.events import Events
 from monitor.scoring.inputs import Inputs, as_given
-from monitor.scoring.reasons import reasons
+from monitor.scoring.reasons import detector_reasons
 from monitor.stream.slots import Keys, Slots
 from monitor.stream.watermark import UNSET
 from monitor.timeseries.buckets import Buckets, Closed
@@ -97,7 +97,7 @@ class BucketWatch(Stateful):
         output = inputs.scored_by(self.ensemble, keys)
 
         def describe(bucket: int) -> Subject:
-            why = reasons(bucket, self.ensemble, output, inputs)
+            why = detector_reasons(bucket, self.ensemble, output, inputs)
             return self.names.subject(int(closed.slot[bucket]), int(closed.row[bucket]), why)
 
         verdict = next(iter(output.verdicts.values()))

@@ -10,11 +10,10 @@ from detectors.forecast.outlook import Outlooks
 from detectors.state import Stateful
 from monitor.alerts.alert import Alert, Subject
 from monitor.alerts.incidents import Incidents, Policy, Scored
+from monitor.alerts.reasons import Finding, Reason
 from monitor.common import wording
 from monitor.config.schema import Config
 from monitor.config.series import Limit
-from monitor.scoring.inputs import Finding
-from monitor.scoring.reasons import Reason, reason
 from monitor.timeseries.names import Names
 from monitor.timeseries.snapshot import Points, SeriesSnapshot
 
@@ -79,7 +78,7 @@ class ForecastWatch(Stateful):
                 score[row] = max(score[row], self.threshold + (_CERTAIN if surely[index].any() else _LIKELY))
                 path = made.time[index], made.point[index], crossing[index]
                 finding = _crossing(limit, float(points.values[row, column]), int(points.time[row]), *path)
-                found.setdefault(row, []).append(reason(finding, "forecast"))
+                found.setdefault(row, []).append(finding.by("forecast"))
 
         def describe(point: int) -> Subject:
             return self.names.subject(int(points.keys.slots[point]), int(points.row[point]) + 1, found[point])

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from detectors.arrays import Floats
+from monitor.alerts.reasons import Finding
 from monitor.common import wording
-from monitor.scoring.inputs import Explain, Finding, View, compare
+from monitor.scoring.inputs import Explain, View, compare
 from monitor.timeseries.buckets import COUNT, LEAST, MOST, SIZE, SUM, Closed
 
 _MIN_CHANGE = 0.125  # of an amount's logarithm

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from detectors.state import State, Stateful
 from monitor.alerts.alert import Subject
+from monitor.alerts.reasons import Reason
 from monitor.common.masking import mask
-from monitor.scoring.reasons import Reason
 from monitor.stream.slots import Keys
 
 _LONGEST_NAME = 200

@@ -6,11 +6,10 @@ from detectors.arrays import Ints
 from detectors.state import Stateful
 from monitor.alerts.alert import Alert, Subject
 from monitor.alerts.incidents import Incidents, Policy, Scored
+from monitor.alerts.reasons import Finding, Reason
 from monitor.common import wording
 from monitor.common.wording import DAY, SECOND
 from monitor.config.schema import Config
-from monitor.scoring.inputs import Finding
-from monitor.scoring.reasons import Reason, reason
 from monitor.stream.slots import Keys
 from monitor.stream.watermark import UNSET
 
@@ -72,4 +71,4 @@ class StreamSilence(Stateful):
 
 def silence_reason(seconds: float, patience: float) -> Reason:
     text = f"no event for {wording.duration(seconds)}"
-    return reason(Finding("seconds of silence", round(seconds, 3), round(patience, 3), text), "silence")
+    return Finding("seconds of silence", round(seconds, 3), round(patience, 3), text).by("silence")

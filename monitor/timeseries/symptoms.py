@@ -5,8 +5,9 @@ from detectors.contract import Verdict
 from detectors.series import kinds
 from detectors.series.detector import Diagnosis
 from detectors.series.symptoms import LEANINGS
+from monitor.alerts.reasons import Finding
 from monitor.common import wording
-from monitor.scoring.inputs import Finding, compare
+from monitor.scoring.inputs import compare
 
 _PLAINLY_OFF = 3.5  # deviations, from which the value speaks for itself
 _MOVEMENTS = {kinds.FLAT: "has gone flat", kinds.RESTLESS: "has turned erratic"}

@@ -52,7 +52,7 @@ def test_restoring_mid_stream_changes_nothing(build, cut):
     first.process(values[:cut], keys[:cut])
     state = first.state()
     undisturbed = first.process(values[cut:], keys[cut:])
-    second.restore(format.read(stored(state), "the state"))
+    second.restore(format.read(stored(state), "the state").state)
     assert_same(second.process(values[cut:], keys[cut:]), undisturbed)
 
 

@@ -79,7 +79,7 @@ def test_batches_and_restores_change_nothing(skimmed, backtested, tmp_path):
         format.write(live._pipeline.state(), file)
         live._pipeline.teacher.ledger.shelf.flush()
         live._pipeline = Pipeline(live.config, location=str(tmp_path))
-        live._pipeline.restore(format.read(file, "the state"))
+        live._pipeline.restore(format.read(file, "the state").state)
     scores = pd.concat([result.scores for result in results], ignore_index=True)
     pd.testing.assert_frame_equal(scores, backtested.scores, check_exact=True)
     assert [alert for result in results for alert in result.alerts] == backtested.alerts

@@ -90,7 +90,7 @@ def test_across_restores(events, config, whole):
         file = io.BytesIO()
         format.write(pipeline.state(), file)
         pipeline = Pipeline(settings)
-        pipeline.restore(format.read(file, "the state"))
+        pipeline.restore(format.read(file, "the state").state)
     np.testing.assert_array_equal(np.concatenate([each.scores["score"] for each in outcomes]), whole.scores["score"])
     assert [alert for each in outcomes for alert in each.alerts] == whole.alerts
 

@@ -54,7 +54,7 @@ def test_of_too_many_incidents_the_strongest_are_kept(monkeypatch):
     frame, config = pd.DataFrame({"value": near(0, 8000)}), RECORDS | {"alerts": {"rate": 0.01}}
     recording, replayed = recorded(frame, config, 500)
     scores = [each.alert["score"] for each in recording.snapshot([]).incidents]
-    monkeypatch.setattr("monitor.report.recording._MOST_INCIDENTS", 5)
+    monkeypatch.setattr("monitor.report.recording._MAX_INCIDENTS", 5)
     recording, replayed = recorded(frame, config, 500)
     assert [each.alert["score"] for each in recording.snapshot([]).incidents] == scores[:5]
     assert f"5 of {len(scores)} are shown" in words(document(replay_page(recording, replayed, "")).decode())

@@ -25,8 +25,8 @@ from tests.upgrade.scenarios import BLOCK_EVENTS, SCENARIOS, scores_by_id
 # As release 0.1.0 names it.
 _WITH_SMALL_BLOCKS = f"""
 from monitor.cli.main import main
-from monitor.fraud.labels import event_store
-event_store.BLOCK = {BLOCK_EVENTS}
+from monitor.labels import ledger
+ledger.BLOCK = {BLOCK_EVENTS}
 main()
 """
 

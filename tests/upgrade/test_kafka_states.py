@@ -65,7 +65,7 @@ def test_it_goes_on_as_the_release_did(upgraded, mock_broker, catch_up, written)
     assert len(upgraded.webhook.posts) == len(upgraded.undelivered) + len(written())
     assert upgraded.open_incidents & {alert["incident"] for alert in written() if alert["status"] == "resolved"}
 
-    assert len(set(Path("state").rglob("*.checkpoint")) - set(old_checkpoints)) >= 1
+    assert {path: path.read_bytes() for path in old_checkpoints} == old_checkpoints
 
 
 def test_ids_and_each_keys_history_carry_over_and_no_storm_comes(upgraded, mock_broker, catch_up, written):

@@ -4,9 +4,9 @@ import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, inline, kernel
 from detectors.state import Stateful
+from monitor.alerts.reasons import Finding
 from monitor.common.wording import DAY, SECOND
 from monitor.fraud.features.feature import Feature, Transactions
-from monitor.scoring.inputs import Finding
 from monitor.stream.slots import NO_SLOT
 
 _SPANS = np.array([3600.0, 86_400.0, 7 * 86_400.0])  # an event's weight fades to 1/e over each

@@ -8,11 +8,12 @@ import numpy as np
 
 from detectors.arrays import Bools, Floats
 from detectors.state import Stateful
+from monitor.alerts.reasons import Finding
 from monitor.config.fields import Fields
 from monitor.fraud.features.feature import Feature, Transactions, beyond
 from monitor.fraud.features.levels import Levels, Standing
 from monitor.fraud.features.normal_scale import NormalScale
-from monitor.scoring.inputs import Finding, compare
+from monitor.scoring.inputs import compare
 
 _OWN_HISTORY = 3  # events, below which an entity is mostly judged by the population
 _TINY, _TINY_RATIO = 2.5, 8  # deviations below the usual, and times smaller

@@ -6,10 +6,10 @@ import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
 from detectors.state import Stateful
+from monitor.alerts.reasons import Finding
 from monitor.common import wording
 from monitor.common.wording import SECOND
 from monitor.fraud.features.feature import Feature, Transactions
-from monitor.scoring.inputs import Finding
 
 _ORDINARY = 1.0  # an event with less surprise than this gains nothing from its key's past
 _WEIGHT, _MOST = 1.5, 1.5

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors.arrays import Bools, Floats, kernel
+from monitor.alerts.reasons import Finding
 from monitor.decode.events import Events
-from monitor.scoring.inputs import Finding
 from monitor.stream.slots import Keys
 
 TO_DECADES = 1 / np.log(10)

@@ -4,11 +4,11 @@ import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
 from detectors.state import Stateful
+from monitor.alerts.reasons import Finding
 from monitor.common import zones
 from monitor.common.wording import SECOND
 from monitor.config.fields import Fields
 from monitor.fraud.features.feature import Feature, Transactions, beyond
-from monitor.scoring.inputs import Finding
 
 _HOUR = 3600 * SECOND
 _BINS, _HOURS_A_BIN = 12, 2

@@ -4,8 +4,8 @@ import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
 from detectors.state import Stateful
+from monitor.alerts.reasons import Finding
 from monitor.fraud.features.feature import Feature, Transactions, beyond
-from monitor.scoring.inputs import Finding
 from monitor.stream.digests import ABSENT
 
 _MEMORY = 200  # events, over which a key's taste for new things is measured

@@ -4,9 +4,9 @@ import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
 from detectors.state import Stateful
+from monitor.alerts.reasons import Finding
 from monitor.common import wording
 from monitor.fraud.features.feature import TO_DECADES, Feature, Transactions, beyond
-from monitor.scoring.inputs import Finding
 from monitor.stream.slots import NO_SLOT
 
 _UNDER_ATTACK = 0.9  # the share of marked events

@@ -4,10 +4,10 @@ import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, inline, kernel
 from detectors.state import Stateful
+from monitor.alerts.reasons import Finding
 from monitor.common import wording
 from monitor.common.wording import SECOND
 from monitor.fraud.features.feature import Feature, Transactions, beyond
-from monitor.scoring.inputs import Finding
 
 _EARTH_RADIUS_KM = 6371.0
 _FASTEST_KM_A_SECOND = 1000 / 3600

@@ -4,10 +4,10 @@ import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, inline, kernel
 from detectors.state import Stateful
+from monitor.alerts.reasons import Finding
 from monitor.common import wording
 from monitor.common.wording import SECOND
 from monitor.fraud.features.feature import TO_DECADES, Feature, Transactions, beyond
-from monitor.scoring.inputs import Finding
 from monitor.stream.slots import NO_SLOT
 
 _QUICK, _FRANTIC = 20.0, 200.0  # a burst is either, in times the usual rate

@@ -6,12 +6,12 @@ import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, inline, kernel
 from detectors.state import Stateful
+from monitor.alerts.reasons import Finding
 from monitor.common import wording
 from monitor.config.fraud import Window
 from monitor.config.schema import Config
 from monitor.config.section import microseconds
 from monitor.fraud.features.feature import Feature, Transactions
-from monitor.scoring.inputs import Finding
 from monitor.stream.digests import ABSENT, paired
 from monitor.stream.slots import NO_SLOT, Keys, Slots
 from monitor.stream.watermark import MAX_SKEW

@@ -16,6 +16,7 @@ from detectors.state import State
 from monitor.config.connections import local_folder
 from monitor.errors import RunError
 from monitor.state import format
+from monitor.state.migrations import upgrade_block
 from monitor.state.stores import Store, open_store
 
 _MAX_UNWRITTEN = 32
@@ -41,7 +42,8 @@ class BlockStore:
         self.get = lru_cache(maxsize=4)(self._read)
 
     def put(self, first: int, records: Array, features: Array) -> str:
-        name = f"{first:015}-{hashlib.sha256(records.tobytes()).hexdigest()[:16]}.block"
+        # With the format in its name, it never passes for a block that an older release is about to write.
+        name = f"{first:015}-{hashlib.sha256(records.tobytes()).hexdigest()[:16]}-v{format.VERSION}.block"
         self._unwritten[name] = {"first": first, "records": records, "features": features}
         self._worker.submit(self._write)
         if len(self._unwritten) > _MAX_UNWRITTEN:
@@ -88,7 +90,7 @@ class BlockStore:
             return block
         try:
             with self._store.open(name) as file:
-                return format.read(file, name)
+                return upgrade_block(format.read(file, name))
         except FileNotFoundError:
             return None
         except format.Damaged as error:

@@ -6,10 +6,10 @@ import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, inline, kernel
 from detectors.state import Stateful
+from monitor.alerts.reasons import Finding
 from monitor.common import wording
 from monitor.common.wording import DAY
 from monitor.fraud.features.feature import Feature
-from monitor.scoring.inputs import Finding
 from monitor.stream.slots import NO_SLOT, Keys
 
 _NEVER = 1000.0  # days

@@ -1,0 +1,39 @@
+"""Brings what an earlier release stored up to the present format, one version at a time.
+
+A step changes a state in place. It works on plain dicts and arrays and spells out the names that it needs, so that
+it does the same however the classes change later. Until a format is released, steps are added to it.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from detectors.state import State
+from monitor.state.format import VERSION, Stored
+from monitor.state.migrations import settings
+
+Step = Callable[[State], None]
+
+# By the version that they start from, in order.
+_CHECKPOINT_STEPS: dict[int, list[Step]] = {
+    1: [
+        settings.drop_paths,
+    ],
+}
+_BLOCK_STEPS: dict[int, list[Step]] = {
+    1: [],
+}
+
+
+def upgrade_checkpoint(stored: Stored) -> State:
+    return _upgrade(stored, _CHECKPOINT_STEPS)
+
+
+def upgrade_block(stored: Stored) -> State:
+    """A label block is never written again, so an old one is upgraded each time that it is read."""
+    return _upgrade(stored, _BLOCK_STEPS)
+
+
+def _upgrade(stored: Stored, steps: Mapping[int, Sequence[Step]]) -> State:
+    for version in range(stored.version, VERSION):
+        for step in steps[version]:
+            step(stored.state)
+    return stored.state
