@@ -4,16 +4,18 @@ import ast
 import inspect
 import itertools
 import re
+import textwrap
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any, Literal, get_args, get_origin
 
-from pydantic.fields import FieldInfo
-
 from detectors.registry import DETECTORS
-from monitor.config.presets import PRESETS
+from monitor.config.connections import SinkSettings, SourceSettings
 from monitor.config.schema import Config
 from monitor.config.section import Section
+from monitor.presets.registry import PRESETS
+from monitor.sinks.registry import SINKS
+from monitor.sources.registry import SOURCES
 
 INTRODUCTION = """# Config reference
 
@@ -32,6 +34,7 @@ also has its own defaults for some detectors' options:
 {}
 """
 BY_PRESET = {"rate", "resolve_after", "expire_after", "keys", "detectors", "measures"}
+FILLED_IN = {"alerts", "limits"}
 UNITS = (("d", 86_400), ("h", 3600), ("m", 60), ("s", 1))
 
 
@@ -47,7 +50,7 @@ def parts(annotation: Any) -> Iterator[Any]:
 
 def meanings(section: type[Section]) -> dict[str, str]:
     """The docstring under each attribute."""
-    (definition,) = ast.parse(inspect.getsource(section)).body
+    (definition,) = ast.parse(textwrap.dedent(inspect.getsource(section))).body
     return {
         ast.unparse(first.target): " ".join(ast.literal_eval(second.value).split())
         for first, second in itertools.pairwise(definition.body)
@@ -60,32 +63,52 @@ def shown(value: Any) -> str:
         unit, size = next((unit, size) for unit, size in UNITS if not value.total_seconds() % size)
         value = f"{value.total_seconds() / size:g}{unit}"
     elif isinstance(value, tuple):
-        value = ", ".join(getattr(each, "kind", None) or str(each) for each in value)
+        value = ", ".join(map(str, value))
     elif isinstance(value, bool):
         value = str(value).lower()
     return "" if value is None or value in ("", {}) or isinstance(value, Section) else f"`{value}`"
 
 
-def default(name: str, field: FieldInfo) -> str:
+def default(section: type[Section], name: str) -> str:
+    field = section.model_fields[name]
     if name in BY_PRESET:
         return "by preset"
-    return "required" * (name not in ("alerts", "limits")) if field.is_required() else shown(field.default)
+    if not field.is_required():
+        return shown(field.default)
+    is_optional = name in FILLED_IN or issubclass(section, SinkSettings)
+    return "" if is_optional else "required"
+
+
+def key_rows(section: type[Section]) -> Iterator[list[str]]:
+    """Of the keys that this class itself declares."""
+    for name, meaning in meanings(section).items():
+        field = section.model_fields[name]
+        literals = [kind for kind in parts(field.annotation) if get_origin(kind) is Literal]
+        if choices := [f"`{each}`" for kind in literals for each in get_args(kind)]:
+            meaning += f" Choices: {', '.join(choices)}."
+        yield [f"`{name}`", default(section, name), meaning]
+
+
+def heading_and_table(path: str, rows: list[list[str]]) -> str:
+    heading = f"`{path}`" if path else "Top level"
+    return f"## {heading}\n\n" + table(["Key", "Default", "Meaning"], rows)
 
 
 def sections(section: type[Section], path: str = "") -> Iterator[str]:
-    rows, inner = [], []
+    if section is SourceSettings:
+        for kind, source in SOURCES.items():
+            if source.Settings.model_fields:
+                yield from sections(source.Settings, f"{path}.{kind}")
+        return
+    rows = list(key_rows(section))
+    if section is SinkSettings:
+        rows = [row for sink in SINKS.values() for row in key_rows(sink.Settings)] + rows
+    yield heading_and_table(path, rows)
     for name, field in section.model_fields.items():
-        kinds = list(parts(field.annotation))
-        choices = [f"`{each}`" for kind in kinds if get_origin(kind) is Literal for each in get_args(kind)]
-        meaning = meanings(section)[name] + f" Choices: {', '.join(choices)}." * bool(choices)
-        rows.append([f"`{name}`", default(name, field), meaning])
         suffix = {tuple: "[]", dict: ".NAME"}.get(get_origin(field.annotation), "")
-        inner += [
-            (kind, f"{path}{name}{suffix}.") for kind in kinds if inspect.isclass(kind) and issubclass(kind, Section)
-        ]
-    yield f"## {f'`{path[:-1]}`' if path else 'Top level'}\n\n" + table(["Key", "Default", "Meaning"], rows)
-    for kind, inner_path in inner:
-        yield from sections(kind, inner_path)
+        for kind in parts(field.annotation):
+            if inspect.isclass(kind) and issubclass(kind, Section):
+                yield from sections(kind, f"{path}.{name}{suffix}".lstrip("."))
 
 
 def presets() -> str:
@@ -95,7 +118,7 @@ def presets() -> str:
     options = [
         f"- `{name}`, `{kind}`: " + ", ".join(f"{option} {shown(value)}" for option, value in given.items())
         for name, preset in PRESETS.items()
-        for kind, given in preset.options.items()
+        for kind, given in preset.detector_options.items()
     ]
     return PRESETS_PAGE.format(table(["", *(f"`{name}`" for name in PRESETS)], rows), "\n".join(options))
 

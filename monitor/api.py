@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 
 from monitor.alerts.alert import Alert
-from monitor.config.load import ConfigLike, load_config
 from monitor.config.schema import Config
 from monitor.decode.decoder import Decoder
 from monitor.decode.inference.guess import infer
 from monitor.decode.set_aside import SetAside
 from monitor.errors import InputError
 from monitor.fraud.labels.reports import ReportDecoder, filed_reports, joined
-from monitor.pipeline.pipeline import BatchResult, Pipeline
+from monitor.pipeline.pipeline import Pipeline
+from monitor.pipeline.result import BatchResult
 from monitor.runtime.backtest.recorder import Backtest
+from monitor.runtime.configure import ConfigLike, load_config
 from monitor.runtime.replay.runner import Order, run_replay
 from monitor.sources.opening import Source, open_source
 from monitor.sources.options import ReadOptions
@@ -31,6 +32,7 @@ class Result:
         config: Config,
         sorted_by_time: bool = False,
         backtest: Backtest | None = None,
+        pending: Sequence[int] = (),
     ) -> None:
         self.config = config
         self.sorted_by_time = sorted_by_time
@@ -38,6 +40,8 @@ class Result:
         """How the scores of a replay with labels measure up."""
         self.alerts: list[Alert] = [alert for result in results for alert in result.alerts]
         self.set_aside: list[SetAside] = [record for result in results for record in result.set_aside]
+        self.pending = list(pending)
+        """The rows that a later call of `Monitor.process` scores or sets aside, once it can tell which is right."""
         self._parts = [result.scores for result in results]
 
     @cached_property
@@ -49,7 +53,10 @@ class Result:
         return frame.sort_values("row", ignore_index=True) if self.sorted_by_time else frame
 
     def __repr__(self) -> str:
-        return f"<Result: {len(self.scores)} scored, {len(self.set_aside)} set aside, {len(self.alerts)} alerts>"
+        records = f"{len(self.scores)} scored, {len(self.set_aside)} set aside"
+        if self.pending:
+            records += f", {len(self.pending)} pending"
+        return f"<Result: {records}, {len(self.alerts)} alerts>"
 
 
 class Monitor:
@@ -59,7 +66,7 @@ class Monitor:
         self.config = load_config(config)
         self._decoder = Decoder(self.config.fields, self.config.labels)
         self._pipeline = Pipeline(self.config)
-        self._pipeline.receive(filed_reports(self.config))
+        self._pipeline.scorer.receive(filed_reports(self.config))
 
     def process(self, events: TableLike) -> Result:
         """Score the next events, in arrival order. `row` counts on from the last call.
@@ -71,14 +78,16 @@ class Monitor:
         optional = decoder.columns if decoder.rows else decoder.columns[len(self.config.fields.columns) :]
         batches = source.batches(decoder.columns, optional) if len(source) else ()
         results = [self._pipeline.process(decoder.decode(batch)) for batch in batches]
-        return Result(results or [self._pipeline.nothing()], self.config)
+        pending = self._pipeline.validator.pending
+        pending_rows = pending.row.tolist() if pending else []
+        return Result(results or [self._pipeline.empty_result()], self.config, pending=pending_rows)
 
     def report(self, reports: TableLike) -> None:
         """Take chargebacks or verdicts on earlier events, with the fields that `labels.reports` names."""
         if not (self.config.labels and self.config.labels.reports):
             raise InputError("reports need labels.reports in the config; it may be empty, as {}")
         decoder = ReportDecoder(self.config)
-        self._pipeline.receive(joined(map(decoder.decode, TableSource(reports).batches(decoder.columns))))
+        self._pipeline.scorer.receive(joined(map(decoder.decode, TableSource(reports).batches(decoder.columns))))
 
 
 def replay(
@@ -105,4 +114,4 @@ class _Results(list[BatchResult]):
         self.clear()
 
     def record(self, result: BatchResult) -> None:
-        self.append(BatchResult(result.scores, result.alerts, result.set_aside))  # the input need not stay in memory
+        self.append(BatchResult(result.scores, result.raised, result.set_aside))  # the input need not stay in memory

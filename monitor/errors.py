@@ -12,6 +12,10 @@ class RunError(RuntimeError):
     """Something outside the monitor failed, such as a broker or a disk. The command line exits with 1."""
 
 
+class Superseded(RunError):
+    """Another process has taken the state over."""
+
+
 def nearest(name: str, known: Iterable[str], likeness: float = 0.0) -> str | None:
     by_folded = {each.casefold(): each for each in known}
     matches = difflib.get_close_matches(name.casefold(), by_folded, 1, likeness)

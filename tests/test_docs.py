@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from ruamel.yaml import YAML
 
-from monitor.config.load import load_config
+from monitor.runtime.configure import load_config
 from tests.streams import CARDS, cards, near
 
 ROOT = Path(__file__).parent.parent

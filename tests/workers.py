@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from monitor.config.load import load_config
+from monitor.runtime.configure import load_config
 from monitor.runtime.live.run import run_live
 from monitor.runtime.live.worker import RunOptions
+from monitor.server.app import serving
 from tests.brokers import Broker, MockBroker
 from tests.servers import free_address, metric, wait_for
 
@@ -40,11 +41,11 @@ def broker(request):
 class Worker:
     """`monitor run` on a thread."""
 
-    def __init__(self, config, **orders):
+    def __init__(self, config, **options):
         self.address = free_address()
-        self.orders = RunOptions(threading.Event(), **orders)
+        self.options = RunOptions(threading.Event(), **options)
         settings = load_config(LIVE | {"metrics": {"listen": self.address}} | config)
-        self.future = ThreadPoolExecutor(1).submit(run_live, settings, self.orders)
+        self.future = ThreadPoolExecutor(1).submit(run_live, settings, self.options, serving)
 
     def metric(self, name, **labels):
         if self.future.done():
@@ -55,7 +56,7 @@ class Worker:
         wait_for(lambda: self.metric("monitor_events_total") >= records)
 
     def stop(self):
-        self.orders.stop.set()
+        self.options.stop.set()
         return self.future.result(90)
 
 
@@ -63,13 +64,13 @@ class Worker:
 def start(in_an_empty_folder):
     workers = []
 
-    def start_worker(config, **orders):
-        workers.append(Worker(config, **orders))
+    def start_worker(config, **options):
+        workers.append(Worker(config, **options))
         return workers[-1]
 
     yield start_worker
     for worker in workers:
-        worker.orders.stop.set()
+        worker.options.stop.set()
     for worker in workers:
         worker.future.exception(90)
 
@@ -77,18 +78,18 @@ def start(in_an_empty_folder):
 @pytest.fixture
 def catch_up(start):
     """Runs until the end of the topic, and gives the tally."""
-    return lambda config, **orders: start(config, stop_at_end=True, **orders).future.result(120)
+    return lambda config, **options: start(config, stop_at_end=True, **options).future.result(120)
 
 
 @pytest.fixture
 def pipe(catch_up, tmp_path, monkeypatch):
     """Runs on these lines as standard input, and gives the tally."""
 
-    def run(config, lines, **orders):
+    def run(config, lines, **options):
         (tmp_path / "input").write_bytes(b"\n".join(lines))
         with (tmp_path / "input").open() as file:
             monkeypatch.setattr(sys, "stdin", file)
-            return catch_up(config, **orders)
+            return catch_up(config, **options)
 
     return run
 

@@ -1,13 +1,16 @@
-"""The message that a person gets."""
+"""The message that a person gets, and what the monitor knows of it besides."""
 
 import hashlib
 import json
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypedDict
 
 from monitor.alerts.reasons import Reason
 
 Kind = Literal["event", "bucket", "forecast", "silence"]
 SEVERITIES = ("warning", "critical")
+
+_REASONS_IN_A_SUMMARY = 2
 
 
 class Alert(TypedDict):
@@ -18,6 +21,7 @@ class Alert(TypedDict):
     kind: Kind
     time: str | None
     key: str | None
+    labels: dict[str, str]
     event_id: str | None
     score: float
     severity: str
@@ -25,25 +29,52 @@ class Alert(TypedDict):
     reasons: list[Reason]
 
 
+class RaisedAlert(NamedTuple):
+    """An alert with its place in a batch, so that nothing has to search for it or read its summary."""
+
+    alert: Alert
+    row: int
+    """The accepted event of the batch that caused it, or that showed it to be due."""
+    slot: int
+    """Of its entity or series."""
+    title: str = ""
+    """What a firing alert is about, such as `card 17`."""
+    watch: str | None = None
+    """The name of the watch that raised it; None for an alert about an event."""
+
+
 class Subject(NamedTuple):
     """What an alert is about."""
 
-    name: str
-    """How its summary starts; may be empty."""
-    key: str | None
-    event_id: str | None
+    labels: dict[str, str]
+    """The entity's or series' field, with its value; empty for a stream without keys."""
     reasons: list[Reason]
-    identity: object = None
+    identity: object
     """What tells it from other subjects at the same time. It holds no card number, which a hash would not hide."""
+    event_id: str | None = None
+    unlabelled_title: str = ""
+
+    @property
+    def key(self) -> str | None:
+        return next(iter(self.labels.values()), None)
+
+    @property
+    def title(self) -> str:
+        return ", ".join(f"{field} {value}" for field, value in self.labels.items()) or self.unlabelled_title
+
+    @property
+    def summary(self) -> str:
+        return f"{self.title}: {in_brief(self.reasons)}" if self.title else in_brief(self.reasons)
+
+
+def in_brief(reasons: Sequence[Reason]) -> str:
+    if not reasons:
+        return "an unusual combination of values."
+    return "; ".join(reason["text"] for reason in reasons[:_REASONS_IN_A_SUMMARY]) + "."
 
 
 def stable_id(*parts: object) -> str:
     return hashlib.blake2b(repr(parts).encode(), digest_size=10).hexdigest()
-
-
-def summarise(subject: Subject) -> str:
-    told = "; ".join(reason["text"] for reason in subject.reasons[:2]) or "an unusual combination of values"
-    return f"{subject.name}: {told}." if subject.name else f"{told}."
 
 
 def json_line(message: object) -> bytes:

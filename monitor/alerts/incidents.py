@@ -7,61 +7,49 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
+from detectors.arrays import Array, Bools, Floats, Ints, grown, inline, kernel
 from detectors.state import State, Stateful
-from monitor.alerts.alert import SEVERITIES, Alert, Kind, Subject, stable_id, summarise
-from monitor.alerts.reasons import Reason
+from monitor.alerts.alert import SEVERITIES, Alert, Kind, RaisedAlert, Subject, stable_id
+from monitor.alerts.policy import Policy
 from monitor.common import wording
-from monitor.config.schema import Config
-from monitor.config.section import microseconds
 from monitor.stream.slots import Keys
 
 _CRITICAL_MARGIN = 3.0  # a thousand times rarer than the threshold
 _CALM_SHARE = 0.7  # of the threshold; a score hovering just under it does not end an incident
 _NEVER = 2**62
 
+_CLOSED, _WARNING, _CRITICAL = range(3)
 _STATUS = np.dtype([("severity", np.int32), ("calm_events", np.int32), ("deadline", np.int64), ("events", np.int64)])
-_EXPIRED, _EVICTED, _CLEARED, _CALMED, _FIRED = range(5)  # what can happen at one row, in this order
-_ENDINGS = ("nothing more was flagged", "its key was evicted", "marked genuine", "back to normal")
+
+# What can happen at one row, in this order.
+_EXPIRED, _EVICTED, _CLEARED, _CALMED, _FIRED, _NOTHING = range(6)
+_ENDINGS = {
+    _EXPIRED: "nothing more was flagged",
+    _EVICTED: "its key was evicted",
+    _CLEARED: "marked genuine",
+    _CALMED: "back to normal",
+}
 
 
-class Policy(NamedTuple):
-    threshold: float
-    resolve_after: int
-    """Calm events of the key, in a row."""
-    expire_after: int
-    """Microseconds of the stream's clock without a flag; 0 for never."""
-    direction: str = "both"
-    min_deviation: float = 0.0
-    values: tuple[str, ...] = ()
-    """The fields that the direction and the least deviation are about; none if neither is set."""
-
-    @classmethod
-    def of(cls, config: Config) -> "Policy":
-        alerts = config.alerts
-        expire_after = microseconds(alerts.expire_after) if alerts.expire_after else 0
-        values = config.fields.values if alerts.direction != "both" or alerts.min_deviation else ()
-        return cls(alerts.threshold, alerts.resolve_after, expire_after, alerts.direction, alerts.min_deviation, values)
-
-    def matters(self, reason: Reason) -> bool:
-        observed, expected = reason["observed"], reason["expected"]
-        if reason["detector"] == "rule" or reason["field"] not in self.values:
-            return True
-        if isinstance(observed, str) or isinstance(expected, str):
-            return True
-        excess = observed - expected
-        return {"up": excess, "down": -excess, "both": abs(excess)}[self.direction] >= self.min_deviation
-
-
-class Scored(NamedTuple):
+class ScoredRows(NamedTuple):
     """Consecutive rows of one stream."""
 
     score: Floats
     keys: Keys
-    clock: Ints
+    watermark: Ints
     time: Ints | None
     describe: Callable[[int], Subject]
     cleared: Bools | None = None
+    """The rows before which their key's incident ends, because its cause has been marked genuine."""
+
+
+class _Transition(NamedTuple):
+    row: int
+    cause: int
+    deadline: int
+    slot: int
+    severity: int = _CLOSED
+    key_events: int = 0
 
 
 class Incidents(Stateful):
@@ -80,28 +68,15 @@ class Incidents(Stateful):
         super().restore(state)
         self.severities = Counter(self.severities)
 
-    def follow(self, scored: Scored) -> list[tuple[int, Alert]]:
-        """The alerts that these rows cause, in order, each with the row that causes it."""
-        self.statuses = grown(self.statuses, scored.keys.slots)
-        if self.policy.values:
-            scored = self._what_matters(scored)
-        rules = self.policy.threshold, self.policy.resolve_after, self.policy.expire_after
-        cleared = np.zeros(len(scored.score), np.bool_) if scored.cleared is None else scored.cleared
-        # The clock lags behind a leap in time, and an incident must not expire before it has begun.
-        reached = scored.clock if scored.time is None else np.maximum(scored.clock, scored.time)
-        slots, fresh = scored.keys
-        changes = _follow(scored.score, slots, fresh, cleared, scored.clock, reached, self.statuses, *rules).tolist()
-        if self.policy.expire_after and (changes or scored.clock[-1] >= self._next_deadline):
-            changes = self._with_expiries(changes, scored.clock)
-        alerts = []
-        for row, change, detail, slot, events in changes:
-            if change == _FIRED:
-                subject = scored.describe(row)
-                alerts.append((row, self._fire(str(slot), row, SEVERITIES[detail - 1], subject, events, scored)))
-            else:
-                time = detail if change == _EXPIRED else None if scored.time is None else int(scored.time[row])
-                alerts.append((row, self._resolve(str(slot), time, _ENDINGS[change])))
-        return alerts
+    def update(self, rows: ScoredRows) -> list[RaisedAlert]:
+        """The alerts that these rows cause, in order."""
+        self.statuses = grown(self.statuses, rows.keys.slots)
+        if self.policy.filtered_fields:
+            rows = self._only_what_matters(rows)
+        transitions = self._transitions(rows)
+        if self.policy.expire_after and (transitions or rows.watermark[-1] >= self._next_deadline):
+            transitions = self._with_expiries(transitions, rows.watermark)
+        return [self._fire(each, rows) if each.cause == _FIRED else self._resolve(each, rows) for each in transitions]
 
     def firing(self) -> list[Alert]:
         return [json.loads(alert) for alert in self.open.values()]
@@ -110,107 +85,149 @@ class Incidents(Stateful):
         """Drop the open incidents without resolving them, because nobody was told of them."""
         self.open.clear()
         self.severities.clear()
-        self.statuses["severity"] = 0
+        self.statuses["severity"] = _CLOSED
 
-    def _what_matters(self, scored: Scored) -> Scored:
+    def _only_what_matters(self, rows: ScoredRows) -> ScoredRows:
         """A flagged row counts as calm if none of its reasons matters, and otherwise keeps those that do."""
-        score, subjects = scored.score.copy(), {}
+        score = rows.score.copy()
+        subjects = {}
         for row in np.flatnonzero(score > self.policy.threshold).tolist():
-            subject = scored.describe(row)
-            subjects[row] = subject._replace(reasons=[*filter(self.policy.matters, subject.reasons)])
-            if subject.reasons and not subjects[row].reasons:
+            subject = rows.describe(row)
+            reasons = [reason for reason in subject.reasons if self.policy.matters(reason)]
+            subjects[row] = subject._replace(reasons=reasons)
+            if subject.reasons and not reasons:
                 score[row] = 0.0
-        return scored._replace(score=score, describe=subjects.__getitem__)
+        return rows._replace(score=score, describe=subjects.__getitem__)
 
-    def _with_expiries(self, changes: list[list[int]], clock: Ints) -> list[list[int]]:
-        """Add the incidents whose keys have not come back, and move each expiry to where the clock passed it."""
-        watched = np.array([*{*map(int, self.open), *(change[3] for change in changes)}], np.int64)
+    def _transitions(self, rows: ScoredRows) -> list[_Transition]:
+        cleared = np.zeros(len(rows.score), np.bool_) if rows.cleared is None else rows.cleared
+        # The watermark lags behind a leap in time, and an incident must not expire before it has begun.
+        reached = rows.watermark if rows.time is None else np.maximum(rows.watermark, rows.time)
+        policy = self.policy
+        found = _find_transitions(
+            rows.score,
+            rows.keys.slots,
+            rows.keys.fresh,
+            cleared,
+            rows.watermark,
+            reached,
+            self.statuses,
+            policy.threshold,
+            policy.resolve_after,
+            policy.expire_after,
+        )
+        return [_Transition(*each) for each in found.tolist()]
+
+    def _with_expiries(self, transitions: list[_Transition], watermark: Ints) -> list[_Transition]:
+        """Add the incidents whose keys have not come back, and move each expiry to where the watermark passed it."""
+        slots = {int(slot) for slot in self.open} | {each.slot for each in transitions}
+        watched = np.fromiter(slots, np.int64)
         statuses = self.statuses[watched]
-        for slot in watched[(statuses["severity"] > 0) & (statuses["deadline"] <= clock[-1])].tolist():
-            self.statuses["severity"][slot] = 0
-            changes.append([0, _EXPIRED, int(self.statuses["deadline"][slot]), slot, 0])
-        for change in changes:
-            if change[1] == _EXPIRED:
-                change[0] = int(clock.searchsorted(change[2]))
-        still_open = self.statuses[watched]
-        self._next_deadline = int(still_open["deadline"][still_open["severity"] > 0].min(initial=_NEVER))
-        return sorted(changes)
+        is_open = statuses["severity"] != _CLOSED
+        has_expired = is_open & (statuses["deadline"] <= watermark[-1])
+        for slot in watched[has_expired].tolist():
+            self.statuses["severity"][slot] = _CLOSED
+            transitions.append(_Transition(0, _EXPIRED, int(self.statuses["deadline"][slot]), slot))
+        self._next_deadline = int(statuses["deadline"][is_open & ~has_expired].min(initial=_NEVER))
 
-    def _fire(self, slot: str, row: int, severity: str, subject: Subject, key_events: int, scored: Scored) -> Alert:
-        time = None if scored.time is None else wording.timestamp(int(scored.time[row]))
+        for place, each in enumerate(transitions):
+            if each.cause == _EXPIRED:
+                transitions[place] = each._replace(row=int(watermark.searchsorted(each.deadline)))
+        return sorted(transitions)
+
+    def _fire(self, transition: _Transition, rows: ScoredRows) -> RaisedAlert:
+        row, slot = transition.row, transition.slot
+        subject = rows.describe(row)
+        time = None if rows.time is None else wording.timestamp(int(rows.time[row]))
         # Nothing in the id depends on other keys, whose order a restart may change on several partitions.
-        identity = stable_id(self.monitor, self.kind, subject.identity, time, key_events)
-        earlier = self._close(slot) if slot in self.open else None
+        identity = stable_id(self.monitor, self.kind, subject.identity, time, transition.key_events)
+        escalates = str(slot) in self.open
         alert = Alert(
             id=identity,
-            incident=earlier["incident"] if earlier else identity,
+            incident=self._close(slot)["incident"] if escalates else identity,
             status="firing",
             monitor=self.monitor,
             kind=self.kind,
             time=time,
             key=subject.key,
+            labels=subject.labels,
             event_id=subject.event_id,
-            score=float(scored.score[row]),
-            severity=severity,
-            summary=summarise(subject),
+            score=float(rows.score[row]),
+            severity=SEVERITIES[transition.severity - _WARNING],
+            summary=subject.summary,
             reasons=subject.reasons,
         )
-        self.open[slot] = json.dumps(alert)
-        self.severities[severity] += 1
-        return alert
+        self.open[str(slot)] = json.dumps(alert)
+        self.severities[alert["severity"]] += 1
+        return RaisedAlert(alert, row, slot, subject.title)
 
-    def _close(self, slot: str) -> Alert:
-        last: Alert = json.loads(self.open.pop(slot))
+    def _resolve(self, transition: _Transition, rows: ScoredRows) -> RaisedAlert:
+        alert = self._close(transition.slot)
+        alert["id"] = stable_id(alert["incident"], "resolved")
+        alert["status"] = "resolved"
+        alert["summary"] = f"Resolved, {_ENDINGS[transition.cause]}: {alert['summary']}"
+        if transition.cause == _EXPIRED:
+            alert["time"] = wording.timestamp(transition.deadline)
+        elif rows.time is not None:
+            alert["time"] = wording.timestamp(int(rows.time[transition.row]))
+        return RaisedAlert(alert, transition.row, transition.slot)
+
+    def _close(self, slot: int) -> Alert:
+        last: Alert = json.loads(self.open.pop(str(slot)))
         self.severities[last["severity"]] -= 1
         return last
 
-    def _resolve(self, slot: str, time: int | None, ending: str) -> Alert:
-        last = self._close(slot)
-        return last | {
-            "id": stable_id(last["incident"], "resolved"),
-            "status": "resolved",
-            "time": None if time is None else wording.timestamp(time),
-            "summary": f"Resolved, {ending}: {last['summary']}",
-        }
+
+@inline
+def _ending(status: Array, watermark: int, is_evicted: bool, is_cleared: bool, resolve_after: int) -> int:
+    if watermark >= status["deadline"]:
+        return _EXPIRED
+    if is_evicted:
+        return _EVICTED
+    if is_cleared:
+        return _CLEARED
+    if status["calm_events"] >= resolve_after:
+        return _CALMED
+    return _NOTHING
 
 
 @kernel
-def _follow(
+def _find_transitions(
     score: Floats,
     slots: Ints,
     fresh: Bools,
     cleared: Bools,
-    clock: Ints,
+    watermark: Ints,
     reached: Ints,
     statuses: Array,
     threshold: float,
     resolve_after: int,
     expire_after: int,
 ) -> Ints:
-    """A row for each change: the row, what happened, the deadline or new severity, the slot, and its key's events."""
-    changes, count = np.empty((2 * len(score), 5), np.int64), 0
+    """A row for each `_Transition`. One event can end its key's incident and open the next."""
+    transitions = np.empty((2 * len(score), 6), np.int64)
+    count = 0
     for row in range(len(score)):
-        status, flagged = statuses[slots[row]], score[row] > threshold
-        if status["severity"]:
+        slot = slots[row]
+        status = statuses[slot]
+        if status["severity"] != _CLOSED:
             if score[row] > _CALM_SHARE * threshold:
                 status["calm_events"] = 0
             elif not np.isnan(score[row]):
                 status["calm_events"] += 1
-            expired = clock[row] >= status["deadline"]
-            if expired or fresh[row] or cleared[row] or status["calm_events"] >= resolve_after:
-                change = _EXPIRED if expired else _EVICTED if fresh[row] else _CLEARED if cleared[row] else _CALMED
-                changes[count] = row, change, status["deadline"], slots[row], 0
+            ending = _ending(status, watermark[row], fresh[row], cleared[row], resolve_after)
+            if ending != _NOTHING:
+                transitions[count] = row, ending, status["deadline"], slot, _CLOSED, 0
                 count += 1
-                status["severity"] = 0
-        if fresh[row]:
-            status["events"] = 0
-        status["events"] += 1
-        if flagged:
+                status["severity"] = _CLOSED
+
+        status["events"] = 1 if fresh[row] else status["events"] + 1
+        if score[row] > threshold:
             status["calm_events"] = 0
             status["deadline"] = reached[row] + expire_after if expire_after else _NEVER
-            severity = 2 if score[row] > threshold + _CRITICAL_MARGIN else 1
+            severity = _CRITICAL if score[row] > threshold + _CRITICAL_MARGIN else _WARNING
             if severity > status["severity"]:
-                changes[count] = row, _FIRED, severity, slots[row], status["events"]
+                transitions[count] = row, _FIRED, status["deadline"], slot, severity, status["events"]
                 count += 1
                 status["severity"] = severity
-    return changes[:count]
+    return transitions[:count]

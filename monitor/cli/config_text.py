@@ -6,8 +6,8 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from monitor.common.wording import printable
-from monitor.config.presets import PRESETS
 from monitor.decode.inference.guess import Inferred
+from monitor.presets.registry import PRESETS
 
 _ROLES = {
     "time": "when the event happened",
@@ -42,7 +42,7 @@ _FOR_RUN = """
 def plain_config(inferred: Inferred) -> str:
     """The preset, the fields and the label."""
     preset = inferred.config["preset"]
-    lines = [_commented(f"preset: {preset}", f"judges {PRESETS[preset].judges}"), "fields:"]
+    lines = [_commented(f"preset: {preset}", f"judges {PRESETS[preset].purpose}"), "fields:"]
     for role, named in inferred.config["fields"].items():
         lines.append(_commented(f"  {role}: {_inline(named)}", _ROLES.get(role, "")))
     if inferred.unused:

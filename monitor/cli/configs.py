@@ -29,7 +29,7 @@ def check(config: ConfigFile) -> None:
     """Validate a config, and say what it would do."""
     from monitor.cli.describe import describe
     from monitor.common.wording import printable
-    from monitor.config.load import load_config
+    from monitor.runtime.configure import load_config
 
     lines = describe(load_config(config))
     print(f"{config} is valid.")

@@ -31,13 +31,14 @@ def demo(
     stop = stop_on_signals() if live else None
     from monitor.cli import console
     from monitor.cli.summary import Summary, totals
-    from monitor.config.load import load_config
     from monitor.demo import ongoing
     from monitor.demo.cards import CONFIG, CardStream
     from monitor.demo.report import DemoReport
     from monitor.demo.scorecard import FiringAlerts, scorecard
     from monitor.report.render import report_file
+    from monitor.runtime.configure import load_config
     from monitor.runtime.replay.runner import Recorder, run_replay
+    from monitor.server.app import serving
     from monitor.sources.tables import TableSource
 
     console.announce_compiling()
@@ -60,14 +61,14 @@ def demo(
         replayed = run_replay(history, config, recorders)
         if report:
             write_report(reporter.page(replayed))
-    console.results.print(totals(replayed.tally), style="bold")
+    console.results.print(totals(replayed.counters), style="bold")
     _show(scorecard(past, alerts))
     if not stop:
         console.results.print("\nNext: `monitor replay FILE` does this for a file of your own.", style="dim")
     if report:
         console.results.print(f"Open the report in a browser: {report.resolve()}", style="bold")
     if stop:
-        ongoing.watch(stream, replayed.pipeline, stop)
+        ongoing.watch(stream, replayed.pipeline, stop, serving)
 
 
 def _show(card: "Scorecard") -> None:

@@ -32,11 +32,11 @@ def replay(
     from monitor.cli import console
     from monitor.cli.config_text import plain_config
     from monitor.cli.summary import Summary
-    from monitor.config.load import load_config
     from monitor.decode.inference.guess import infer
     from monitor.report.recording import Recording
     from monitor.report.render import report_file
     from monitor.report.stream_page import replay_page
+    from monitor.runtime.configure import load_config
     from monitor.runtime.replay.outputs import open_outputs
     from monitor.runtime.replay.runner import run_replay
     from monitor.runtime.replay.warm_start import warming

@@ -20,14 +20,15 @@ def run(
     give_memory_back()
     from monitor.cli import console
     from monitor.cli.summary import totals
-    from monitor.config.load import load_config
+    from monitor.runtime.configure import load_config
     from monitor.runtime.live.run import run_live
     from monitor.runtime.live.worker import RunOptions
+    from monitor.server.app import serving
 
     console.announce_compiling()
-    tally = run_live(load_config(config), RunOptions(stop, stop_at_end, reset_state))
-    set_aside = ", ".join(f"{count:,} {reason}" for reason, count in tally.set_aside.most_common())
-    console.notes.print(totals(tally) + f" Set aside: {set_aside}." * bool(set_aside))
+    counters = run_live(load_config(config), RunOptions(stop, stop_at_end, reset_state), serving)
+    set_aside = ", ".join(f"{count:,} {reason}" for reason, count in counters.set_aside.most_common())
+    console.notes.print(f"{totals(counters)} Set aside: {set_aside}." if set_aside else totals(counters))
 
 
 def stop_on_signals() -> threading.Event:

@@ -9,7 +9,7 @@ from monitor.cli.backtest import show_backtest
 from monitor.cli.console import notes, results
 from monitor.common.wording import counted, printable
 from monitor.decode.set_aside import SetAside, describe
-from monitor.pipeline.pipeline import BatchResult
+from monitor.pipeline.result import BatchResult
 from monitor.runtime.counters import Counters
 from monitor.runtime.replay.runner import Replayed
 from monitor.sinks.terminal import alert_line
@@ -35,37 +35,38 @@ class Summary:
         self._on_progress()
 
     def show(self, replayed: Replayed, written: Mapping[str, object]) -> None:
-        tally = replayed.tally
+        counters = replayed.counters
         if replayed.by_time:
             results.print("The rows were sorted by time. `--order file` replays them as they stand.")
-        results.print(totals(tally), style="bold")
-        if not tally.score_count:
+        results.print(totals(counters), style="bold")
+        if not counters.score_count:
             results.print("Too few to judge: the detectors were still warming up.", style="yellow")
-        for reason, count in tally.set_aside.most_common():
+        for reason, count in counters.set_aside.most_common():
             first = printable(describe(self._first_set_aside[reason]))
             results.print(f"Set aside {counted(count, 'row')}; the first is {first}.", style="yellow")
-        if tally.bad_values:
-            reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.bad_values.most_common())
+        if counters.bad_values:
+            reasons = ", ".join(f"{count:,} {reason}" for reason, count in counters.bad_values.most_common())
             results.print(f"Unusable values in rows that were scored on their others: {reasons}.", style="yellow")
-        for field, count in replayed.pipeline.readings().evictions.items():
+        for field, count in replayed.pipeline.statistics().evictions.items():
             if count:
                 forgotten = f"Forgot {counted(count, 'value')} of {printable(field)} to stay within limits.keys."
                 results.print(forgotten, style="yellow")
-        if tally.late:
-            results.print(f"{counted(tally.late, 'event')} came too late for their time bucket.", style="yellow")
+        if counters.late:
+            results.print(f"{counted(counters.late, 'event')} came too late for their time bucket.", style="yellow")
         if self._strongest:
-            results.print("\nStrongest alerts:" if tally.firing > _ALERTS_SHOWN else "\nAlerts:")
+            results.print("\nStrongest alerts:" if counters.firing > _ALERTS_SHOWN else "\nAlerts:")
         for alert in self._strongest:
             results.print(f"  {alert_line(alert)}")
         if replayed.backtest:
             show_backtest(replayed.backtest, replayed.pipeline.config)
         wrote = [f"{what} to {where}" for what, where in written.items() if where]
         seconds = time.perf_counter() - self._started
-        notes.print(f"\nTook {seconds:.1f} s." + f" Wrote {', '.join(wrote)}." * bool(wrote), style="dim")
+        took = f"\nTook {seconds:.1f} s."
+        notes.print(f"{took} Wrote {', '.join(wrote)}." if wrote else took, style="dim")
 
 
-def totals(tally: Counters) -> str:
+def totals(counters: Counters) -> str:
     return (
-        f"Scored {counted(tally.events['scored'], 'event')}: {tally.flagged:,} flagged, "
-        f"{counted(tally.firing, 'alert')} in {counted(tally.incidents, 'incident')}."
+        f"Scored {counted(counters.events['scored'], 'event')}: {counters.flagged:,} flagged, "
+        f"{counted(counters.firing, 'alert')} in {counted(counters.incidents, 'incident')}."
     )

@@ -3,17 +3,13 @@
 import hashlib
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Literal, Self
 from urllib.parse import unquote, urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import PrivateAttr, model_validator
 
 from monitor.config.secrets import host_of
-from monitor.config.section import Duration, Name, Period, Section
-
-# Setting any of these would let offsets move without a checkpoint.
-_OWN_OPTIONS = ("group.id", "enable.auto.commit", "auto.offset.reset", "enable.partition.eof")
-_DESTINATIONS = ("terminal", "file", "topic", "webhook", "slack", "alertmanager")
+from monitor.config.section import File, Name, Period, Section
 
 
 def local_folder(location: str) -> Path | None:
@@ -22,97 +18,60 @@ def local_folder(location: str) -> Path | None:
     return Path(unquote(urlsplit(location).path)) if location.startswith("file://") else None
 
 
-def _http(url: str) -> str:
-    if not url.startswith(("http://", "https://")) or not urlsplit(url).hostname:
-        raise ValueError("must be a URL that starts with http:// or https://")
-    return url
+class Endpoint(Section):
+    """The settings of a source or a sink. Each has a subclass of its own, whose keys are found by the registry."""
+
+    _kind: str = PrivateAttr("")
+
+    @property
+    def kind(self) -> str:
+        """Its name in the registry."""
+        return self._kind
+
+    @property
+    def name(self) -> str:
+        """Its kind and its required settings: safe to show, and different for each source or destination."""
+        words = [self.kind]
+        for key, field in type(self).model_fields.items():
+            value = getattr(self, key)
+            if field.is_required() and value is not True:
+                words.append(str(value) if field.repr else _disguised(str(value)))
+        return " ".join(words)
 
 
-Url = Annotated[str, AfterValidator(_http)]
-File = Annotated[Path, AfterValidator(Path.expanduser)]
+def _disguised(secret: str) -> str:
+    return f"{host_of(secret)} ({hashlib.sha256(secret.encode()).hexdigest()[:4]})".lstrip()
 
 
-class Kafka(Section):
-    bootstrap_servers: Annotated[
-        Name, BeforeValidator(lambda given: ",".join(given) if isinstance(given, list) else given)
-    ]
-    """Brokers, as `HOST:PORT`; several in a list or between commas."""
-    topic: Name
-    """The topic of events."""
-    group: Name
-    """The consumer group. Its workers share one state."""
-    start: Literal["earliest", "latest"] = "earliest"
-    """Where a new group begins."""
-    client: Literal["confluent", "kafka-python"] = "confluent"
-    """confluent-kafka, or the slower kafka-python."""
-    options: dict[str, Any] = Field(default={}, repr=False)
-    """Passed to the client under its own names, such as those for SASL and TLS."""
-    schema_registry: Annotated[Url | None, Field(repr=False)] = None
-    """The URL of a Confluent-compatible registry, for Avro."""
-    sharded: bool = False
-    """Keep a state for each partition, so that workers share the load."""
+class SourceSettings(Endpoint):
+    @property
+    def description(self) -> str:
+        """For `monitor check`."""
+        return self.name
 
-    @model_validator(mode="after")
-    def _leave_offsets_to_the_monitor(self) -> Self:
-        for option in self.options:
-            if option.replace("_", ".") in _OWN_OPTIONS:
-                raise ValueError(f"the monitor sets {option} itself, so that no event is lost; see `group` and `start`")
-        return self
+    @property
+    def is_sharded(self) -> bool:
+        """Whether each partition has a state of its own."""
+        return False
+
+    @property
+    def default_state_dir(self) -> str | None:
+        return None
+
+    @property
+    def state_sharers(self) -> str:
+        """Names the processes that may share a state folder, because the source says which of them writes."""
+        return ""
 
 
-class Source(Section):
-    """Standard input, unless `kafka` is given."""
-
-    kafka: Kafka | None = None
-    """Standard input is read unless this is given."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_a_word(cls, given: Any) -> Any:
-        return {} if given == "stdin" else given
-
-
-class Sink(Section):
-    terminal: bool = False
-    """Standard output. The word `terminal` alone will do."""
-    file: File | None = None
-    """JSON Lines, each alert exactly once."""
-    topic: Name | None = None
-    """A topic in the source's cluster."""
-    webhook: Annotated[Url | None, Field(repr=False)] = None
-    """A URL that gets each alert as JSON."""
-    slack: Annotated[Url | None, Field(repr=False)] = None
-    """A URL that takes the form of Slack's incoming webhooks."""
-    alertmanager: Annotated[Url | None, Field(repr=False)] = None
-    """Alertmanager's URL."""
+class SinkSettings(Endpoint):
     severity: Literal["warning", "critical"] = "warning"
     """The least that this destination gets."""
     timeout: Period = timedelta(seconds=10)
     """For each attempt over the network."""
-    hold: Duration = timedelta(minutes=1)
-    """How long Alertmanager has an alert firing at least; keep it above its `group_wait`."""
 
-    @property
-    def kind(self) -> str:
-        return next(kind for kind in _DESTINATIONS if getattr(self, kind))
-
-    @property
-    def name(self) -> str:
-        """Safe to show, and different for each destination."""
-        if url := self.webhook or self.slack or self.alertmanager:
-            return f"{self.kind} {host_of(url)} ({hashlib.sha256(url.encode()).hexdigest()[:4]})"
-        return "terminal" if self.terminal else f"{self.kind} {self.file or self.topic}"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_a_word(cls, given: Any) -> Any:
-        return {given: True} if isinstance(given, str) else given
-
-    @model_validator(mode="after")
-    def _one_destination(self) -> Self:
-        if sum(bool(getattr(self, kind)) for kind in _DESTINATIONS) != 1:
-            raise ValueError(f"name one destination: {', '.join(_DESTINATIONS)}")
-        return self
+    def takes(self, severity: str) -> bool:
+        return severity == "critical" or self.severity == "warning"
 
 
 class DeadLetters(Section):

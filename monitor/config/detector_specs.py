@@ -1,6 +1,7 @@
 """A detector's entry in the config. Its options are its class's keyword arguments, so they are declared once."""
 
 import inspect
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, model_validator
@@ -37,8 +38,8 @@ class DetectorSpec(BaseModel):
         DETECTORS[kind](**options)
         return {"kind": kind, "options": options}
 
-    def build(self, **defaults: Any) -> Detector:
-        return DETECTORS[self.kind](**defaults | self.options)
+    def build(self, defaults: Mapping[str, Any]) -> Detector:
+        return DETECTORS[self.kind](**{**defaults, **self.options})
 
 
 def default_options(kind: str) -> dict[str, Any]:

@@ -5,8 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from monitor.config.connections import File
-from monitor.config.section import Duration, Name, Names, Period, Section
+from monitor.config.section import Duration, File, Name, Names, Period, Section
 
 
 class Statuses(Section):

@@ -1,20 +1,19 @@
 """Reads a config from YAML or a dict, and says in one message what is wrong with it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from monitor.config import secrets
-from monitor.config.checks import check
+from monitor.config.checks import check_sections
+from monitor.config.connections import SinkSettings, SourceSettings
 from monitor.config.schema import Config
 from monitor.errors import InputError
-
-ConfigLike = Config | Mapping[str, Any] | str | os.PathLike[str]
 
 _PLAINLY = {
     "missing": "is required",
@@ -24,19 +23,45 @@ _PLAINLY = {
 }
 
 
-def load_config(given: ConfigLike) -> Config:
-    if isinstance(given, Config):
-        return given
-    origin, content = ("config", dict(given)) if isinstance(given, Mapping) else (str(given), _read_yaml(Path(given)))
+class PresetRules(Protocol):
+    def with_defaults(self, given: dict[str, Any]) -> dict[str, Any]: ...
+
+    def check(self, config: Config) -> None: ...
+
+    def check_watches(self, config: Config) -> None: ...
+
+
+class Registries(NamedTuple):
+    """What a config can name. They are passed in, since each of those depends on the config."""
+
+    presets: Mapping[str, PresetRules]
+    sources: Mapping[str, type[SourceSettings]]
+    sinks: Mapping[str, type[SinkSettings]]
+    checks: Sequence[Callable[[Config], None]] = ()
+
+
+def parse_config(given: Mapping[str, Any] | str | os.PathLike[str], registries: Registries) -> Config:
+    origin = "config" if isinstance(given, Mapping) else str(given)
+    content = dict(given) if isinstance(given, Mapping) else _read_yaml(Path(given))
     content = secrets.expand(content, origin)
     try:
-        config = Config.model_validate(content)
-        check(config)
+        config = Config.model_validate(_with_defaults(content, registries.presets), context=registries)
+        preset = registries.presets[config.preset]
+        for check in (preset.check, *registries.checks, check_sections, preset.check_watches):
+            check(config)
     except ValidationError as error:
         raise InputError(secrets.redact(f"{origin}: {_describe(error.errors()[0])}")) from None
     except ValueError as error:
         raise InputError(f"{origin}: {error}") from None
     return config
+
+
+def _with_defaults(content: Any, presets: Mapping[str, PresetRules]) -> Any:
+    """Without a known preset it stays as it is, and validation then says so first."""
+    if not isinstance(content, dict) or str(content.get("preset")) not in presets:
+        return content
+    given = {key: value for key, value in content.items() if value is not None}
+    return presets[content["preset"]].with_defaults(given)
 
 
 def _read_yaml(path: Path) -> Any:

@@ -1,30 +1,38 @@
-"""The config's keys, their defaults and the rules between them."""
+"""The config's keys. Defaults that depend on the preset are the preset's to fill in."""
 
 import math
 import re
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, Literal
-from urllib.parse import quote
+from typing import Annotated, Any, Literal, cast
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializeAsAny,
+    ValidationInfo,
+    field_validator,
+)
 
-from detectors import Ensemble
-from monitor.config.connections import DeadLetters, Scores, Sink, Source, State, local_folder
+from monitor.config.connections import DeadLetters, Scores, SinkSettings, SourceSettings, State, local_folder
 from monitor.config.detector_specs import DetectorSpec
+from monitor.config.endpoints import sink_settings, source_settings
 from monitor.config.fields import Fields
 from monitor.config.fraud import Labels, Rule, Statuses, Window
-from monitor.config.presets import PRESETS
-from monitor.config.presets.preset import Preset
 from monitor.config.section import Name, Period, Section, as_duration
 from monitor.config.series import Buckets, Forecasts
 from monitor.errors import did_you_mean
 
-_OF_SERIES = ("arima", "series")
-
 
 def _silence(given: Any) -> Any:
-    return "off" if given is False else given if given in ("auto", "off") else as_duration(given)
+    if given is False:  # as YAML 1.1 reads `off`
+        return "off"
+    return given if given in ("auto", "off") else as_duration(given)
+
+
+Source = Annotated[SerializeAsAny[SourceSettings], BeforeValidator(source_settings)]
+Sink = Annotated[SerializeAsAny[SinkSettings], BeforeValidator(sink_settings)]
 
 
 class Alerts(Section):
@@ -40,7 +48,7 @@ class Alerts(Section):
     """Event time without a flag that ends an incident."""
     silence: Annotated[Literal["auto", "off"] | Period, BeforeValidator(_silence)] = "auto"
     """How long a stream or a series may be quiet: `auto` learns it from its pauses."""
-    to: tuple[Sink, ...] = Field(default=(Sink(terminal=True),), min_length=1)
+    to: tuple[Sink, ...] = Field(default=cast(Any, ("terminal",)), min_length=1, validate_default=True)
     """Where `run` sends alerts. Each entry names one destination."""
 
     @property
@@ -78,21 +86,13 @@ class Metrics(Section):
     """The most series whose values and forecasts are published."""
 
 
-def _bucket_defaults(given: dict[str, Any]) -> dict[str, Any]:
-    fields = given["fields"] if isinstance(given.get("fields"), dict) else {}
-    if given.get("preset") == "metrics":
-        return {"by": fields.get("key"), "measures": ["count", "mean"]}
-    # Amounts in several currencies have no total.
-    return {"measures": ["count"] if fields.get("currency") else ["count", "sum"]}
-
-
 class Config(Section):
     name: Name = "monitor"
     """Stands in every alert."""
     preset: str
     """`transactions`, `metrics` or `records`: it picks features, detectors and defaults."""
-    source: Source = Source()
-    """Where `run` reads."""
+    source: Source = Field(default=cast(Any, "stdin"), validate_default=True)
+    """Where `run` reads: `stdin`, or one of the kinds below with its settings."""
     fields: Fields
     """Which column plays which role."""
     labels: Labels | None = None
@@ -127,21 +127,13 @@ class Config(Section):
     """Let no payment card number leave the process whole."""
 
     @property
-    def defaults(self) -> Preset:
-        return PRESETS[self.preset]
-
-    @property
     def state_dir(self) -> str | None:
-        """A Kafka group's offsets move on, so what was learned from them is always kept."""
-        kafka = self.source.kafka
-        return self.state.dir or (f"state/{quote(kafka.group, safe='')}" if kafka else None)
+        return self.state.dir or self.source.default_state_dir
 
     @property
     def dead_letter_file(self) -> Path:
-        return self.dead_letters.file or (local_folder(self.state_dir or "") or Path()) / "set-aside.jsonl"
-
-    def options_for(self, kind: str) -> dict[str, Any]:
-        return self.defaults.options.get(kind, {})
+        folder = local_folder(self.state_dir or "") or Path()
+        return self.dead_letters.file or folder / "set-aside.jsonl"
 
     @property
     def named_detectors(self) -> dict[str, DetectorSpec]:
@@ -154,46 +146,16 @@ class Config(Section):
         return named
 
     @property
-    def event_detectors(self) -> list[str]:
-        """Under `transactions`, those of series watch the buckets alone."""
-        named = self.named_detectors
-        return [name for name in named if self.preset != "transactions" or named[name].kind not in _OF_SERIES]
-
-    @property
-    def bucket_detectors(self) -> list[str]:
-        named = self.named_detectors if self.buckets else {}
-        return [name for name in named if self.preset != "transactions" or named[name].kind in _OF_SERIES]
-
-    @property
     def bucket_columns(self) -> tuple[str, ...]:
         """What is measured of each bucket."""
         measures = self.buckets.measures if self.buckets else ()
-        of_values = (f"{each} of {name}" for each in measures if each != "count" for name in self.fields.values)
-        return (*["events"] * ("count" in measures), *of_values)
-
-    def build_detectors(self, names: list[str]) -> Ensemble:
-        named = self.named_detectors
-        return Ensemble({name: named[name].build(**self.options_for(named[name].kind)) for name in names})
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def _fill_from_preset(cls, given: Any, validate: Any) -> Any:
-        if not isinstance(given, dict):
-            return validate(given)
-        given = {key: value for key, value in given.items() if value is not None}
-        # With no preset to go by, any will do: the error that counts is about `preset` itself.
-        preset = PRESETS.get(str(given.get("preset")), PRESETS["records"])
-        alerts = {"rate": preset.rate, "resolve_after": preset.resolve_after, "expire_after": preset.expire_after}
-        for section, defaults in (("alerts", alerts), ("limits", {"keys": preset.max_keys})):
-            if isinstance(given.setdefault(section, {}), dict):
-                given[section] = defaults | given[section]
-        if isinstance(buckets := given.get("buckets", {} if given.get("preset") == "transactions" else None), dict):
-            given["buckets"] = _bucket_defaults(given) | buckets
-        return validate({"detectors": preset.detectors} | given)
+        of_values = tuple(f"{each} of {name}" for each in measures if each != "count" for name in self.fields.values)
+        return ("events", *of_values) if "count" in measures else of_values
 
     @field_validator("preset")
     @classmethod
-    def _known_preset(cls, preset: str) -> str:
-        if preset not in PRESETS:
-            raise ValueError(f"unknown preset {preset!r}{did_you_mean(preset, PRESETS)}")
+    def _known_preset(cls, preset: str, info: ValidationInfo) -> str:
+        known = info.context.presets if info.context else ()
+        if preset not in known:
+            raise ValueError(f"unknown preset {preset!r}{did_you_mean(preset, known)}")
         return preset

@@ -9,7 +9,6 @@ from monitor.errors import InputError
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SECRET_KEY = re.compile(r"password|passphrase|secret|token|jaas|\.pem|credential|user\.info", re.IGNORECASE)
-_URL_KEYS = ("webhook", "slack", "alertmanager", "schema_registry")
 _known: set[str] = set()
 
 
@@ -27,9 +26,11 @@ def expand(content: Any, origin: str, key: str = "") -> Any:
     value = _VARIABLE.sub(lambda match: os.environ[match[1]], content)
     if _SECRET_KEY.search(key):
         _known.update((value, *(os.environ[name] for name in _VARIABLE.findall(content))))
-    elif key in _URL_KEYS:
-        _known.update((value, *re.findall(r"://[^/:]*:([^/]*)@", value)))
     return value
+
+
+def note_url(url: str) -> None:
+    _known.update((url, *re.findall(r"://[^/:]*:([^/]*)@", url)))
 
 
 def redact(text: str) -> str:

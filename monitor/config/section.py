@@ -3,10 +3,13 @@
 import re
 import zoneinfo
 from datetime import timedelta
+from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from monitor.config import secrets
 from monitor.errors import did_you_mean
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -33,11 +36,27 @@ def _zone(name: str) -> str:
     return name
 
 
+def _secret_url(url: str) -> str:
+    secrets.note_url(url)
+    if not url.startswith(("http://", "https://")) or not urlsplit(url).hostname:
+        raise ValueError("must be a URL that starts with http:// or https://")
+    return url
+
+
+def _one_or_several(given: Any) -> Any:
+    return [given] if isinstance(given, str) else given
+
+
+Url = Annotated[str, AfterValidator(_secret_url)]
+"""Kept out of logs and errors: a webhook's path is its password."""
+SecretUrl = Annotated[Url, Field(repr=False)]
+"""For a required key, which would otherwise stand in the name of its source or sink."""
+File = Annotated[Path, AfterValidator(Path.expanduser)]
 Zone = Annotated[str, AfterValidator(_zone)]
 Duration = Annotated[timedelta, BeforeValidator(as_duration)]
 Period = Annotated[Duration, Field(gt=timedelta(0))]
 Name = Annotated[str, Field(min_length=1)]
-Names = Annotated[tuple[Name, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(_one_or_several)]
 
 
 class Section(BaseModel):

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from detectors.arrays import Bools, Floats
 from monitor.config.section import Duration, Name, Period, Section
 
 _MAX_OPEN_BUCKETS = 1000
@@ -36,9 +37,13 @@ class Limit(Section):
     """Alert when it is forecast to fall below this."""
 
     @property
-    def side(self) -> tuple[int, float]:
-        """1 or -1 for the wrong side, and the level."""
-        return (1, self.above) if self.above is not None else (-1, self.below or 0.0)
+    def level(self) -> float:
+        level = self.below if self.above is None else self.above
+        assert level is not None
+        return level
+
+    def is_crossed_by(self, values: Floats) -> Bools:
+        return values < self.level if self.above is None else values > self.level
 
     @model_validator(mode="after")
     def _one_side(self) -> Self:

@@ -4,30 +4,48 @@ import itertools
 import threading
 import time
 from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
 import pandas as pd
 
-from monitor.config.connections import Kafka
 from monitor.demo.cards import CardStream
 from monitor.pipeline.pipeline import Pipeline
-from monitor.runtime.live.run import run_warm
-from monitor.sources.kafka.port import client
+from monitor.runtime.live.run import Serve, run_warm
+from monitor.runtime.live.worker import RunOptions
+from monitor.sources.batch import Batch
+from monitor.sources.kafka.clients import client
+from monitor.sources.kafka.settings import KafkaSettings
+from monitor.sources.source import Progress, Source, SourceContext
 from monitor.sources.tables import TableSource
 
-_EVENTS_A_SECOND, _TICK_SECONDS = 200, 0.1
+_EVENTS_A_SECOND = 200
+_TICK_SECONDS = 0.1
 _EVENTS_A_SEND = 20_000
 _SEND_SECONDS = 60
 
 
-def watch(stream: CardStream, pipeline: Pipeline, stop: threading.Event) -> None:
-    columns = pipeline.fields.columns
-    run_warm(pipeline, (list(TableSource(frame).batches(columns)) for frame in _paced(stream, stop)), stop)
+class _DemoSource(Source):
+    rereadable = False
+
+    def __init__(self, stream: CardStream, settings: Any, context: SourceContext) -> None:
+        super().__init__(settings, context)
+        self._stream = stream
+
+    def read(self, progress: Progress) -> Iterator[list[Batch]]:
+        for frame in _paced(self._stream, self.context.stop):
+            yield list(TableSource(frame).batches(self.context.fields))
+
+
+def watch(stream: CardStream, pipeline: Pipeline, stop: threading.Event, serve: Serve) -> None:
+    run_warm(pipeline, partial(_DemoSource, stream), RunOptions(stop), serve)
 
 
 def produce(past: pd.DataFrame, stream: CardStream, broker: str, topic: str, stop: threading.Event | None) -> int:
     """Send the past at once; then, given a `stop`, what follows until it is set. Returns the count."""
-    kafka = Kafka(bootstrap_servers=broker, topic=topic, group="demo")
-    writer, sent = client(kafka).writer(kafka), 0
+    kafka = KafkaSettings(bootstrap_servers=broker, topic=topic, group="demo")
+    writer = client(kafka).writer(kafka)
+    sent = 0
     blocks = (past[start : start + _EVENTS_A_SEND] for start in range(0, len(past), _EVENTS_A_SEND))
     for frame in itertools.chain(blocks, _paced(stream, stop) if stop else ()):
         lines = frame.drop(columns=["fraud", "attack"]).to_json(orient="records", lines=True, date_format="iso")

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from monitor.config.load import load_config
 from monitor.demo.cards import CONFIG
 from monitor.fraud.labels.reports import filed_reports
-from monitor.pipeline.pipeline import BatchResult
+from monitor.pipeline.result import BatchResult
 from monitor.report.page import Page
 from monitor.report.recording import Recording
 from monitor.report.stream_page import replay_page
 from monitor.runtime.backtest.recorder import Backtester
+from monitor.runtime.configure import load_config
 from monitor.runtime.replay.runner import Replayed
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from monitor.alerts.alert import Alert
 from monitor.demo.cards import FRAUD_KINDS
-from monitor.pipeline.pipeline import BatchResult
+from monitor.pipeline.result import BatchResult
 
 
 @dataclass(frozen=True)

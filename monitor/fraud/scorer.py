@@ -1,11 +1,13 @@
 """A transaction's score: the detectors on its amounts, plus its behaviour, then the labels, then the rules."""
 
+from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from detectors import Calibrator, Ensemble
-from detectors.arrays import Floats, Ints, kernel
+from detectors.arrays import Array, Floats, Ints, kernel
 from monitor.config.schema import Config
 from monitor.decode.events import Events
 from monitor.fraud.attribution import Attribution
@@ -23,85 +25,132 @@ from monitor.scoring.reasons import detector_reasons
 from monitor.scoring.scorer import ScoredBatch, Scorer
 from monitor.stream.slots import Keys, Slots
 
-_LOWEST, _ORDINARY, _BEYOND_THE_KEY = -1.0, 2.0, 1.25  # deviations
-_SURPRISE_A_DOUBLING, _MAX_BY_SIZE = 3.5, 10.0
-_YOUTH = 20_000  # events
+_MIN_DEVIATION = -1.0  # that the detectors are shown
+_MAX_BEYOND_THE_KEY = 1.25  # deviations, by which an amount may look stranger than it does for its key
+_ORDINARY = 2.0  # deviations, beyond which an amount's size speaks in a young stream
+_SURPRISE_A_DOUBLING = 3.5  # of that size
+_MAX_BY_SIZE = 10.0
+_YOUTH = 20_000  # events, after which the size counts for half
 
 
 class FraudScorer(Scorer):
     learned = (
         "slots",
         "currency",
-        "outcomes",
+        "declines",
         "amounts",
         "behaviour",
         "windows",
         "ensemble",
-        "suspicion",
+        "decayed_score",
         "calibrator",
-        "teacher",
+        "supervised",
         "events",
     )
 
-    def __init__(self, config: Config, ensemble: Ensemble, teacher: SupervisedScorer | None) -> None:
+    def __init__(self, config: Config, ensemble: Ensemble, supervised: SupervisedScorer | None) -> None:
         fields = self.fields = config.fields
         self.key, self.threshold = str(fields.key), config.alerts.threshold
-        self.ensemble, self.teacher = ensemble, teacher
+        self.ensemble, self.supervised = ensemble, supervised
+        self.other_scores = ("classifier",) if supervised else ()
         grouping = [name for name in (*fields.entities, *fields.categories, fields.currency) if name]
         self.slots = {name: Slots(config.limits.keys) for name in grouping}
-        self.currency, self.outcomes = LastCurrency(), Declines(config)
+        self.currency = LastCurrency()
+        self.declines = Declines(config)
         self.amounts = {name: Amount(fields, column) for column, name in enumerate(fields.values)}
-        self.behaviour, self.suspicion = Behaviour(fields), DecayedScore(self.key)
+        self.behaviour = Behaviour(fields)
+        self.decayed_score = DecayedScore(self.key)
         self.windows = {name: SlidingWindow(name, window, config) for name, window in config.windows.items()}
-        self.calibrator, self.rules = Calibrator(min_slope=1.0, smooth_tail=False), Rules(config)
+        self.calibrator = Calibrator(min_slope=1.0, smooth_tail=False)
+        self.rules = Rules(config)
         self.events = 0
 
-    def assess(self, events: Events, keys: Keys, clock: Ints) -> ScoredBatch:
-        batch, allowed = self._batch(events, keys), self.rules.allowed(events)
-        measured = [amount.measure(batch) for amount in self.amounts.values()]
-        traits = self.behaviour.traits(batch, measured[0])
-        vouched = cleared = np.zeros(len(events), np.bool_)
-        if self.teacher:
-            measured[0], vouched, cleared, traits = self.teacher.recall(batch, measured[0], traits, clock)
+    def score(self, events: Events, keys: Keys, watermark: Ints) -> ScoredBatch:
+        batch = self._transactions(events, keys)
+        allowed = self.rules.allowed(events)
 
+        # 1. Describe each event by its entities' past, and by the labels that are known so far.
+        measured = [amount.measure(batch) for amount in self.amounts.values()]
+        features = self.behaviour.extract(batch, measured[0])
+        overridden = cleared = np.zeros(len(events), np.bool_)
+        if self.supervised:
+            measured[0], overridden, cleared, features = self.supervised.apply_labels(
+                batch, measured[0], features, watermark
+            )
+
+        # 2. Run the detectors on the amounts.
         compared = [amount.compare(batch, each) for amount, each in zip(self.amounts.values(), measured, strict=True)]
-        of_amounts = [trait for each in compared for trait in each]
-        inputs = Inputs(_view([each[:1] for each in compared]), _view(compared))
+        inputs = Inputs(by_key=_view([each[:1] for each in compared]), whole=_view(compared))
         output = inputs.scored_by(self.ensemble, keys)
         surprise = _plausible(output.surprise, inputs.whole.values) if output.verdicts else np.zeros(len(events))
 
-        windows = {name: window.trait(batch, clock) for name, window in self.windows.items()}
-        traits += [*of_amounts, *windows.values(), self.suspicion.trait(batch, surprise * ~allowed, vouched)]
-        score, surprises = self._unlabelled(surprise, traits, measured), output.surprises
+        # 3. Add the evidence of behaviour.
+        windows = {name: window.extract(batch, watermark) for name, window in self.windows.items()}
+        for of_amount in compared:
+            features += of_amount
+        features += windows.values()
+        features.append(self.decayed_score.extract(batch, np.where(allowed, 0.0, surprise), overridden))
+        score = self._without_labels(surprise, features, measured)
+
+        # 4. Let the classifier have its say.
+        surprises = dict(output.surprises)
         effects: dict[int, Floats] = {}
-        if self.teacher:
-            score, by_classifier, effects = self.teacher.judge(traits, score, list(surprises.values()), clock)
-            surprises = surprises | {"classifier": by_classifier}
-        totals = {name: window.columns[0] for name, window in windows.items()}
-        breaches = self.rules.breaches(events, totals)
+        if self.supervised:
+            of_detectors = list(output.surprises.values())
+            score, surprises["classifier"], effects = self.supervised.classify(features, score, of_detectors, watermark)
+
+        # 5. Enforce the rules.
+        breaches = self.rules.breaches(events, {name: window.columns[0] for name, window in windows.items()})
         score = self.rules.enforce(score, allowed, breaches)
 
-        drivers = Attribution(batch, traits, surprise, effects, breaches)
+        attribution = Attribution(batch, features, surprise, effects, breaches)
+        by_detectors = partial(detector_reasons, ensemble=self.ensemble, output=output, inputs=inputs)
         return ScoredBatch(
             score,
             surprises,
-            lambda row: drivers.reasons(row, lambda row: detector_reasons(row, self.ensemble, output, inputs)),
-            drivers.at_fault(score, self.threshold, measured[0].standings),
+            reasons=partial(attribution.reasons, of_detectors=by_detectors),
+            at_fault=attribution.at_fault(score, self.threshold, measured[0].standings),
             cleared=cleared,
         )
 
-    def _batch(self, events: Events, keys: Keys) -> Transactions:
+    def refits(self) -> dict[str, Counter[str]]:
+        refits = super().refits()
+        if self.supervised:
+            refits["classifier"] = self.supervised.trainer.refits()
+        return refits
+
+    @property
+    def wants_reports(self) -> bool:
+        return self.supervised is not None and self.supervised.joiner.has_room
+
+    def receive(self, reports: Array) -> None:
+        if self.supervised:
+            self.supervised.joiner.receive(reports)
+
+    def report_counts(self) -> dict[str, int]:
+        return dict(self.supervised.joiner.counts) if self.supervised else {}
+
+    def flush(self) -> None:
+        if self.supervised:
+            self.supervised.event_store.blocks.flush()
+
+    def checkpoint_saved(self) -> None:
+        if self.supervised:
+            self.supervised.event_store.checkpoint_saved()
+
+    def _transactions(self, events: Events, keys: Keys) -> Transactions:
         if currency := self.fields.currency:
             filled = self.currency.fill(events.digests[currency], keys)
             events = replace(events, digests=events.digests | {currency: filled})
         groups = {name: slots.assign(events.digests[name]) for name, slots in self.slots.items()}
-        return Transactions(events, groups | {self.key: keys}, *self.outcomes.of(events))
+        declined, ignored = self.declines.of(events)
+        return Transactions(events, groups | {self.key: keys}, declined, ignored)
 
-    def _unlabelled(self, surprise: Floats, traits: list[Feature], measured: list[Measured]) -> Floats:
+    def _without_labels(self, surprise: Floats, features: list[Feature], measured: list[Measured]) -> Floats:
         evidence = surprise.copy()
-        for trait in traits:
-            if trait.evidence is not None:
-                evidence += trait.evidence
+        for feature in features:
+            if feature.evidence is not None:
+                evidence += feature.evidence
         score = self.calibrator.process(evidence).surprise
         for each in measured:
             _speak_for_size(score, evidence, each.standings[self.key].deviation, self.events)
@@ -138,8 +187,8 @@ def _view(amounts: list[list[Feature]]) -> View:
     A small amount is not strange, nor one with nothing to compare it to, nor a large one that is usual for its key.
     """
 
-    def explainer(trait: Feature) -> Explain:
-        return lambda row, expected: trait.explain(row)
+    def explainer(feature: Feature) -> Explain:
+        return lambda row, expected: feature.explain(row)
 
     deviations = np.array([[each.columns[0] for each in of] for of in amounts])
     return View(_bounded(deviations), [explainer(each) for of in amounts for each in of])
@@ -151,8 +200,8 @@ def _bounded(deviations: Floats) -> Floats:
     bounded = np.empty((rows, values * baselines))
     for row in range(rows):
         for value in range(values):
-            most = deviations[value, 0, row] + _BEYOND_THE_KEY
+            ceiling = deviations[value, 0, row] + _MAX_BEYOND_THE_KEY
             for baseline in range(baselines):
-                deviation = np.minimum(deviations[value, baseline, row], most)
-                bounded[row, value * baselines + baseline] = deviation if deviation > _LOWEST else _LOWEST
+                deviation = np.minimum(deviations[value, baseline, row], ceiling)
+                bounded[row, value * baselines + baseline] = deviation if deviation > _MIN_DEVIATION else _MIN_DEVIATION
     return bounded

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from detectors.arrays import Floats, Ints
+from detectors.arrays import Ints
 from detectors.state import Stateful
-from monitor.alerts.alert import Alert, Subject
-from monitor.alerts.incidents import Incidents, Policy, Scored
+from monitor.alerts.alert import RaisedAlert, Subject
+from monitor.alerts.incidents import Incidents, ScoredRows
+from monitor.alerts.policy import Policy
 from monitor.alerts.reasons import Reason
 from monitor.common.masking import mask, without_cards
 from monitor.config.schema import Config
@@ -16,49 +17,57 @@ from monitor.stream.slots import Keys
 
 
 class EventAlerts(Stateful):
-    learned = ("incidents", "arrivals")
+    learned = ("incidents", "first_seen")
 
     def __init__(self, config: Config, tag_prefix: str) -> None:
         self.config, self.tag_prefix = config, tag_prefix
-        self.key, policy = config.fields.key or "", Policy.of(config)
-        self.incidents = {name: Incidents(config.name, "event", policy) for name in (self.key, *config.fields.entities)}
-        self.arrivals = {name: FirstSeen() for name in self.incidents}
+        self.key = config.fields.key or ""
+        fields = (self.key, *config.fields.entities)
+        self.incidents = {field: Incidents(config.name, "event", Policy.for_events(config)) for field in fields}
+        self.first_seen = {field: FirstSeen() for field in fields}
 
-    def follow(
-        self, events: Events, keys: Keys, clock: Ints, assessment: ScoredBatch
-    ) -> tuple[list[tuple[int, Alert]], Ints]:
-        """The alerts, each with its row; and for each event, the number in the stream of its key's first."""
-        score, alerts = assessment.score, []
-        own_score, flagged = score.copy(), score > self.config.alerts.threshold
-        for name, (groups, at_fault) in assessment.at_fault.items():
-            own_score[at_fault] = np.nan
-            groups = Keys(groups.slots + 1, groups.fresh)  # events without the entity share slot 0, and never flag
-            theirs = np.where(flagged & ~at_fault, np.nan, score)
-            alerts += self._follow(name, events, groups, clock, theirs, assessment)[0]
-        own, since = self._follow(self.key, events, keys, clock, own_score, assessment)
-        return own + alerts, since
-
-    def _follow(
-        self, field: str, events: Events, keys: Keys, clock: Ints, score: Floats, assessment: ScoredBatch
-    ) -> tuple[list[tuple[int, Alert]], Ints]:
-        since = self.arrivals[field].since(keys)
-
-        def describe(row: int) -> Subject:
-            return self._subject(field, events, row, assessment.reasons(row), f"{self.tag_prefix}{since[row]}")
-
-        cleared = assessment.cleared if field == self.key else None
+    def update(
+        self, events: Events, keys: Keys, watermark: Ints, scored: ScoredBatch
+    ) -> tuple[list[RaisedAlert], Ints]:
+        """The alerts; and for each event, the number in the stream of its key's first."""
         time = events.time if self.config.fields.time else None
-        return self.incidents[field].follow(Scored(score, keys, clock, time, describe, cleared)), since
+        flagged = scored.score > self.config.alerts.threshold
+        scores = {self.key: scored.score.copy()}
+        slots = {self.key: keys}
+        for entity, (groups, at_fault) in scored.at_fault.items():
+            # A flagged event counts for the one at fault, and is neither calm nor flagged for the others.
+            scores[self.key][at_fault] = np.nan
+            scores[entity] = np.where(flagged & ~at_fault, np.nan, scored.score)
+            slots[entity] = Keys(groups.slots + 1, groups.fresh)  # events without the entity share slot 0
+        first_seen = {field: self.first_seen[field].numbers(each) for field, each in slots.items()}
 
-    def _subject(self, field: str, events: Events, row: int, reasons: list[Reason], tag: str) -> Subject:
-        named = (field, self.key, self.config.fields.id)
-        name, key, event_id = (events.texts[each][row].as_py() if each else None for each in named)
+        alerts = []
+        for field, score in scores.items():
+
+            def describe(row: int, field: str = field) -> Subject:
+                return self._subject(field, events, row, scored.reasons(row), first_seen[field][row])
+
+            cleared = scored.cleared if field == self.key else None
+            alerts += self.incidents[field].update(ScoredRows(score, slots[field], watermark, time, describe, cleared))
+        return alerts, first_seen[self.key]
+
+    def _subject(self, field: str, events: Events, row: int, reasons: list[Reason], first_seen: int) -> Subject:
+        def cell(name: str | None) -> str | None:
+            return events.texts[name][row].as_py() if name else None
+
+        id_field = self.config.fields.id
+        name, key, event_id = cell(field), cell(self.key), cell(id_field)
         if self.config.mask_cards:
-            others = (texts[row].as_py() for each, texts in events.texts.items() if each != self.config.fields.id)
-            event_id, key = without_cards(event_id, others), key and mask(key)
-            name = name and mask(name, tag)
-            for reason in reasons:
-                if isinstance(reason["observed"], str):
-                    reason["observed"], reason["text"] = mask(reason["observed"]), mask(reason["text"])
-        identity = key, event_id, events.values[row].tolist()
-        return Subject(f"{field} {name}" if name else "", name, event_id, reasons, identity)
+            event_id = without_cards(event_id, (cell(each) for each in events.texts if each != id_field))
+            key = mask(key) if key else key
+            name = mask(name, f"{self.tag_prefix}{first_seen}") if name else name
+            _mask_texts(reasons)
+        labels = {field: name} if name else {}
+        return Subject(labels, reasons, identity=(key, event_id, events.values[row].tolist()), event_id=event_id)
+
+
+def _mask_texts(reasons: list[Reason]) -> None:
+    for reason in reasons:
+        if isinstance(reason["observed"], str):
+            reason["observed"] = mask(reason["observed"])
+            reason["text"] = mask(reason["text"])

@@ -10,6 +10,7 @@ from monitor.config.detector_specs import default_options
 from monitor.config.schema import Config
 from monitor.errors import InputError
 from monitor.pipeline.pipeline import Pipeline
+from monitor.presets.registry import preset_of
 from monitor.state.spill import spilled_or_copied
 
 log = logging.getLogger(__name__)
@@ -20,13 +21,13 @@ Path = tuple[str, ...]
 _EVENT_ENSEMBLE = ("scorer", "ensemble")
 _BUCKETS = ("watches", "buckets")
 _BUCKET_ENSEMBLE = (*_BUCKETS, "ensemble")
-_SUPERVISED = ("scorer", "teacher")
+_SUPERVISED = ("scorer", "supervised")
 _CLASSIFIER: list[Path] = [(*_SUPERVISED, "trainer"), (*_SUPERVISED, "trains_from")]
 _PATHS: dict[str, list[Path]] = {
     "buckets": [_BUCKETS],
     "labels": [_SUPERVISED],
     "labels.classifier": _CLASSIFIER,
-    "forecasts.horizon": [("watches", "forecasts", "outlook"), (*_BUCKETS, "forecasts", "outlook")],
+    "forecasts.horizon": [("watches", "series", "forecasts", "outlook"), (*_BUCKETS, "forecasts", "outlook")],
 }
 
 
@@ -84,7 +85,7 @@ def _as_stored(settings: Any) -> Any:
 
 
 def _default_options(kind: str, config: Config) -> Any:
-    return _as_stored(default_options(kind) | config.options_for(kind))
+    return _as_stored(default_options(kind) | dict(preset_of(config).detector_options.get(kind, {})))
 
 
 def _with_present_options(detector: State, config: Config) -> State:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from detectors.arrays import Bools
 from detectors.state import Stateful
 from monitor.config.schema import Config
 from monitor.decode.cells import Fault
@@ -22,41 +23,46 @@ class Validated(NamedTuple):
 
 
 class Validator(Stateful):
-    """Only the next record tells a wrong time from the end of a long pause, so an event far ahead waits for it.
+    """Only the next usable record tells a wrong year from the end of a very long pause, so such an event waits for it.
 
-    One that waits is no part of the state: it has not been taken, and is read again after a restart.
+    What is `pending` is no part of the state: it has not been taken, and is read again after a restart. The watermark
+    here is not the pipeline's, since it also sees the redeliveries that are found only after it.
     """
 
-    learned = ("ids",)
+    learned = ("ids", "watermark")
 
-    def __init__(self, config: Config, clock: Watermark) -> None:
-        self.config, self.clock = config, clock
+    def __init__(self, config: Config) -> None:
+        self.config = config
         self.ids = Slots(config.limits.ids)
-        self.waiting: Events | None = None
+        self.watermark = Watermark()
+        self.pending: Events | None = None
 
-    def admit(self, events: Events, last: bool = False) -> Validated:
-        """An unusable record does not use up its id."""
-        events = self._mark_strays(Events.join([self.waiting, events]) if self.waiting else events, last)
-        accepted = events.usable.copy()
-        if field := self.config.fields.id:
-            ids = self.ids.assign(events.digests[field][accepted])
-            accepted[events.usable] = ids.fresh | (ids.slots == NO_SLOT)
+    def validate(self, events: Events, is_last: bool = False) -> Validated:
+        if self.pending:
+            events = Events.join([self.pending, events])
+        events = self._with_strays_marked(events, is_last)
+        accepted = self._are_usable_and_new(events)
         if accepted.all():
             return Validated(events, events, [])
         rejected = list(set_aside(events, np.flatnonzero(~accepted), self.config))
         return Validated(events, events[np.flatnonzero(accepted)], rejected)
 
-    def _mark_strays(self, events: Events, last: bool) -> Events:
-        self.waiting, leaps = None, self.clock.far_leaps(events.time[events.usable])
-        if not np.count_nonzero(leaps):
-            return events
-        far = np.zeros(len(events) + 1, np.int64)
-        far[:-1][events.usable] = leaps
-        strays = (far[:-1] == 1) & (far[1:] != 2)
-        if strays[-1] and not last:
-            events, strays, self.waiting = events[:-1], strays[:-1], events[-1:]
-        elif last and not self.clock.knows_the_pace:
+    def _with_strays_marked(self, events: Events, is_last: bool) -> Events:
+        strays = self.watermark.advance_past_strays(events.time, events.usable, is_last)
+        self.pending = None
+        if len(strays) < len(events):
+            self.pending = events[len(strays) :]
+            events = events[: len(strays)]
+        if not np.count_nonzero(strays):
             return events
         faults = events.faults.copy()
         faults[strays, TIME] = Fault.FUTURE_TIME
         return replace(events, faults=faults, usable=events.usable & ~strays)
+
+    def _are_usable_and_new(self, events: Events) -> Bools:
+        """An unusable record does not use up its id."""
+        accepted = events.usable.copy()
+        if field := self.config.fields.id:
+            ids = self.ids.assign(events.digests[field][events.usable])
+            accepted[events.usable] = ids.fresh | (ids.slots == NO_SLOT)
+        return accepted

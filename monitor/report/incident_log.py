@@ -1,30 +1,39 @@
 """A bounded number of incidents, each with the events of its entity before and after it."""
 
 import heapq
-import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from detectors.arrays import Array, Ints
-from monitor.alerts.alert import Alert
-from monitor.common.masking import mask
+from monitor.alerts.alert import Alert, RaisedAlert
 from monitor.config.schema import Config
-from monitor.decode.events import Events
-from monitor.pipeline.pipeline import BatchResult
+from monitor.pipeline.result import BatchResult
+from monitor.presets.registry import preset_of
 from monitor.report.trail import Rows, point_type
+from monitor.timeseries.watch import SERIES
 
 _WINDOW_BYTES = 64_000_000
-_TAG = re.compile(r"#[\d.s-]+")
+
+
+class SeriesId(NamedTuple):
+    shard: int | None
+    watch: str
+    slot: int
 
 
 @dataclass
 class Incident:
     alert: Alert
     """The last that fired, which is the gravest."""
+    title: str
     began: str | None
+    number: int
+    """That of the event at which it fired, among those recorded."""
+    series: SeriesId | None = None
     ending: Alert | None = None
     event: np.void | None = None
     """The event that caused the alert, if a single one did."""
@@ -36,30 +45,28 @@ class Incident:
 class IncidentLog:
     """Keeps the strongest, or for a live view the latest. Histories come from a window of recent events."""
 
-    def __init__(self, config: Config, most: int, latest: bool) -> None:
-        self._most, self._latest = most, latest
+    def __init__(self, config: Config, max_incidents: int, keeps_the_latest: bool) -> None:
+        self._max_incidents, self._keeps_the_latest = max_incidents, keeps_the_latest
         self.fields = (config.fields.key, *config.fields.entities)
-        self._each_side = 20 if config.preset == "transactions" else 40
-        values = len(config.fields.values)
-        bands = values * (config.preset == "metrics")
-        self._window = Rows(point_type(values, bands, ("label", "f4"), ("entities", "u8", (len(self.fields),))))
+        self._each_side = preset_of(config).events_around_incident
+        self._window = Rows(self._event_type({}))
         self._incidents: dict[str, Incident] = {}
 
-    def record(self, result: BatchResult, points: dict[str, Array]) -> None:
-        causes = None
+    def record(self, result: BatchResult, columns: dict[str, Array], shard: int | None, first_number: int) -> None:
+        """`columns` are those of the batch's events, whose numbers start at `first_number`."""
         if events := result.events:
-            digests = [events.digests[name] if name else np.zeros(len(events), np.uint64) for name in self.fields]
-            self._window.add(**points, label=events.label, entities=np.column_stack(digests))
-            causes = _Causes(events, result.scores, self.fields)
-        for alert in result.alerts:
-            known = self._incidents.get(alert["incident"])
-            if alert["status"] == "firing":
-                incident = self._incidents[alert["incident"]] = Incident(alert, known.began if known else alert["time"])
-                if causes and alert["kind"] == "event" and (cause := causes.take(alert)):
-                    incident.event, incident.entity = self._window.all[cause[0] - len(causes.events)].copy(), cause[1]
+            if not self._window.added:
+                self._window = Rows(self._event_type(columns))
+            digests = np.column_stack([events.digests_of(field) for field in self.fields])
+            self._window.add(**columns, label=events.label, entities=digests)
+        for raised in result.raised:
+            known = self._incidents.get(raised.alert["incident"])
+            if raised.alert["status"] == "firing":
+                began = known.began if known else raised.alert["time"]
+                self._incidents[raised.alert["incident"]] = self._incident(raised, began, shard, first_number)
             elif known:
-                known.ending = alert
-        if len(self._incidents) > 2 * self._most:
+                known.ending = raised.alert
+        if len(self._incidents) > 2 * self._max_incidents:
             self._prune()
         if self._window.all.nbytes > _WINDOW_BYTES:
             self._gather_histories()
@@ -68,60 +75,61 @@ class IncidentLog:
     def snapshot(self) -> list[Incident]:
         self._gather_histories()
         kept = [replace(incident) for incident in self._incidents.values()]
-        return kept[::-1] if self._latest else sorted(kept, key=lambda incident: -incident.alert["score"])
+        if self._keeps_the_latest:
+            return kept[::-1]
+        return sorted(kept, key=lambda incident: -incident.alert["score"])
+
+    def _event_type(self, columns: dict[str, Array]) -> np.dtype[np.void]:
+        values, bands = (columns[name].shape[1] if name in columns else 0 for name in ("values", "expected"))
+        return point_type(values, bands, ("label", "f4"), ("entities", "u8", (len(self.fields),)))
+
+    def _incident(self, raised: RaisedAlert, began: str | None, shard: int | None, first_number: int) -> Incident:
+        incident = Incident(raised.alert, raised.title, began, first_number + raised.row)
+        if raised.watch:
+            incident.series = SeriesId(shard, raised.watch, raised.slot)
+        elif raised.alert["kind"] == "event":
+            incident.series = SeriesId(shard, SERIES, raised.slot)
+            incident.event = self._window.all[incident.number - self._window.added].copy()
+            incident.entity = self.fields.index(next(iter(raised.alert["labels"]), self.fields[0]))
+        return incident
 
     def _prune(self) -> None:
-        names = [*self._incidents]
-        strongest = heapq.nlargest(self._most, names, key=lambda name: self._incidents[name].alert["score"])
-        for name in {*names} - {*(names[-self._most :] if self._latest else strongest)}:
+        names = list(self._incidents)
+        if self._keeps_the_latest:
+            kept = names[-self._max_incidents :]
+        else:
+            kept = heapq.nlargest(self._max_incidents, names, key=lambda name: self._incidents[name].alert["score"])
+        for name in set(names).difference(kept):
             del self._incidents[name]
 
     def _gather_histories(self) -> None:
         self._prune()
-        waiting: defaultdict[int, list[tuple[Incident, np.void]]] = defaultdict(list)
+        waiting: defaultdict[int, list[tuple[Incident, int]]] = defaultdict(list)
         for incident in self._incidents.values():
-            event, history = incident.event, incident.history
-            if event is not None and (history is None or (history["number"] > event["number"]).sum() < self._each_side):
-                waiting[incident.entity].append((incident, event))
+            if incident.event is not None and self._events_missing_after(incident):
+                waiting[incident.entity].append((incident, int(incident.event["entities"][incident.entity])))
         for entity, incidents in waiting.items():
-            digests = np.array([event["entities"][entity] for _, event in incidents])
-            rows_of = _rows_by_digest(self._window.all["entities"][:, entity], np.unique(digests))
-            for (incident, event), digest in zip(incidents, digests.tolist(), strict=True):
-                self._extend(incident, int(event["number"]), rows_of[digest])
+            digests = np.unique(np.array([digest for _, digest in incidents], np.uint64))
+            rows_of = _rows_by_digest(self._window.all["entities"][:, entity], digests)
+            for incident, digest in incidents:
+                self._extend_history(incident, rows_of[digest])
 
-    def _extend(self, incident: Incident, number: int, rows: Ints) -> None:
-        window, known, side = self._window.all, incident.history, self._each_side
+    def _events_missing_after(self, incident: Incident) -> int:
+        if incident.history is None:
+            return self._each_side
+        return self._each_side - int(np.count_nonzero(incident.history["number"] > incident.number))
+
+    def _extend_history(self, incident: Incident, rows: Ints) -> None:
+        """`rows` are those of its entity in the window."""
+        window = self._window.all
         first = self._window.added - len(window)
-        if known is None:
-            at = int(rows.searchsorted(number - first))
-            incident.history = window[rows[max(at - side, 0) : at + side + 1]]
+        if incident.history is None:
+            at = int(rows.searchsorted(incident.number - first))
+            incident.history = window[rows[max(at - self._each_side, 0) : at + self._each_side + 1]]
         else:
-            at, missing = rows.searchsorted(known["number"][-1] - first, "right"), side - sum(known["number"] > number)
-            incident.history = np.concatenate([known, window[rows[at : at + missing]]])
-
-
-class _Causes:
-    """Finds an alert's event and entity by its score and its name, since an alert carries no row."""
-
-    def __init__(self, events: Events, scores: dict[str, Array], fields: tuple[str | None, ...]) -> None:
-        self.events, self._fields = events, fields
-        self._candidates: defaultdict[float, list[tuple[int, int]]] = defaultdict(list)
-        for row in np.flatnonzero(scores["alert"]).tolist():
-            self._candidates[float(scores["score"][row])] += [(row, entity) for entity in range(len(fields))]
-
-    def take(self, alert: Alert) -> tuple[int, int] | None:
-        candidates, key = self._candidates[alert["score"]], untagged(alert["key"] or "")
-        for place, (row, entity) in enumerate(candidates):
-            field = self._fields[entity]
-            name = self.events.texts[field][row].as_py() if field else ""
-            if name is not None and untagged(name) == key and alert["summary"].startswith(f"{field} " * bool(name)):
-                return candidates.pop(place)
-        return None
-
-
-def untagged(name: str) -> str:
-    """A name as it reads whether or not it has been masked."""
-    return _TAG.sub("", mask(name, "0"))
+            at = int(rows.searchsorted(incident.history["number"][-1] - first, "right"))
+            later = window[rows[at : at + self._events_missing_after(incident)]]
+            incident.history = np.concatenate([incident.history, later])
 
 
 def _rows_by_digest(digests: Array, wanted: Array) -> dict[int, Ints]:

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from monitor.alerts.alert import Alert
+from monitor.alerts.alert import in_brief
 from monitor.alerts.reasons import Reason
 from monitor.common.wording import number, time_of
+from monitor.presets.registry import preset_of
 from monitor.report.figures import BLUE, GREY, RED, SLATE, dots, line, plot
 from monitor.report.incident_log import Incident
 from monitor.report.page import Cell, Figure, Table
@@ -23,54 +24,50 @@ def incident_table(timeline: Timeline, total: int, live: bool) -> Table:
     if not incidents:
         return Table("Incidents", [], [], 0, "No incidents so far." if live else "No incidents.")
     rows = [_row(timeline, incident) for incident in incidents]
-    headers = [Cell(name, style="number" * (name == "Score")) for name in rows[0]]
-    which = "latest" if live else "strongest"
-    caption = f"The {which} come first. Click one for its reasons and history."
-    caption += " The option --alerts writes them all." * (total > len(rows) and not live)
-    details = [_details(timeline, incident, _name(incident.alert) or "Incident") for incident in incidents]
+    headers = [Cell(name, style="number" if name == "Score" else "") for name in rows[0]]
+    caption = f"The {'latest' if live else 'strongest'} come first. Click one for its reasons and history."
+    if total > len(rows) and not live:
+        caption += " The option --alerts writes them all."
+    details = [_details(timeline, incident) for incident in incidents]
     return Table("Incidents", headers, [[*row.values()] for row in rows], total, caption, details=details)
 
 
 def _row(timeline: Timeline, incident: Incident) -> dict[str, Cell]:
-    config, alert, name = timeline.config, incident.alert, _name(incident.alert)
+    config, alert = timeline.config, incident.alert
     began = time_of(incident.began) if timeline.dates else moment(incident)
     row = {"Began" if timeline.dates else "Row": Cell(_when(timeline, began), style="brief")}
     if config.fields.key or config.fields.entities or (config.buckets and config.buckets.by):
-        row["About"] = Cell(shown(name or "The whole stream", 120), style="name")
+        row["About"] = Cell(shown(incident.title or "The whole stream", 120), style="name")
     row["Severity"] = Cell(alert["severity"], style=alert["severity"])
     row["Score"] = Cell(f"{alert['score']:.1f}", round(alert["score"], 3), "number")
-    row["Why"] = Cell(alert["summary"].removeprefix(f"{name}: "), style="long")
+    row["Why"] = Cell(in_brief(alert["reasons"]), style="long")
     if config.labels and config.labels.column:
-        words = ("genuine", "fraud") if config.preset == "transactions" else ("normal", "anomaly")
-        known = incident.event is not None and incident.event["label"] in (0, 1)
-        row["Label"] = Cell(words[int(incident.event["label"])] if known and incident.event is not None else "")
+        row["Label"] = Cell(_label(incident, preset_of(config).label_words))
     row["Status"] = Cell("resolved" if incident.ending else "open")
     return row
 
 
-def _name(alert: Alert) -> str:
-    """As its summary starts, such as `card 17`."""
-    start, found, _ = alert["summary"].partition(f" {alert['key']}: ")
-    if alert["key"] is None:
-        return "" if alert["kind"] == "event" else alert["summary"].partition(": ")[0]
-    return f"{start} {alert['key']}" if found else alert["key"]
+def _label(incident: Incident, words: tuple[str, str]) -> str:
+    if incident.event is None or incident.event["label"] not in (0, 1):
+        return ""
+    return words[int(incident.event["label"])]
 
 
 def _when(timeline: Timeline, x: int) -> str:
     return str(timeline.axis(np.array([x]))[0])[:19].replace("T", " ")
 
 
-def _details(timeline: Timeline, incident: Incident, name: str) -> dict[str, Any]:
+def _details(timeline: Timeline, incident: Incident) -> dict[str, Any]:
     alert, ending = incident.alert, incident.ending
-    facts = [alert["severity"].capitalize(), f"score {alert['score']:.1f}"]
-    facts.append("row " * (not timeline.dates) + _when(timeline, moment(incident)))
+    when = _when(timeline, moment(incident))
+    facts = [alert["severity"].capitalize(), f"score {alert['score']:.1f}", when if timeline.dates else f"row {when}"]
     if alert["kind"] in _ABOUT or alert["event_id"]:
         facts.append(_ABOUT.get(alert["kind"], f"event {alert['event_id']}"))
     if ending:
-        facts.append("resolved" + f" {_when(timeline, time_of(ending['time']))}" * bool(ending["time"]))
+        facts.append(f"resolved {_when(timeline, time_of(ending['time']))}" if ending["time"] else "resolved")
     history = _history(timeline, incident)
     return {
-        "name": shown(name, 200),
+        "name": shown(incident.title or "Incident", 200),
         "facts": shown(" · ".join(facts)),
         "reasons": [_reason(reason) for reason in alert["reasons"]] or [[shown(alert["summary"])]],
         "history_title": "Before and after" if history else "",

@@ -1,22 +1,26 @@
 """What a page needs of a stream, kept in memory that does not grow with the events."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from detectors.arrays import Array
 from monitor.config.schema import Config
-from monitor.decode.events import Events
-from monitor.pipeline.pipeline import BatchResult, Pipeline
-from monitor.report.incident_log import Incident, IncidentLog
+from monitor.pipeline.pipeline import Pipeline
+from monitor.pipeline.result import BatchResult
+from monitor.presets.registry import preset_of
+from monitor.report.incident_log import Incident, IncidentLog, SeriesId
 from monitor.report.trail import Trail
-from monitor.timeseries.snapshot import Points, spread_of
+from monitor.timeseries.points import Points
+from monitor.timeseries.watch import BUCKETS, SERIES
 
-MAX_SERIES, MAX_VALUES = 200, 6
-_MAX_INCIDENTS, _MAX_LIVE_INCIDENTS = 1000, 200
-_SCORE_POINTS, _SERIES_POINTS = 50_000, 150_000
+MAX_SERIES = 200  # of each watch
+MAX_VALUES = 6
+
+_MAX_LIVE_INCIDENTS = 200
+_SCORE_POINTS = 50_000
+_SERIES_POINTS = 150_000
 
 
 class Series(NamedTuple):
@@ -26,6 +30,9 @@ class Series(NamedTuple):
     of_buckets: bool
     threshold: float
     points: Array
+    id: SeriesId | None = None
+    since: int = 0
+    """The number of the event at which it took over its slot."""
 
 
 class Snapshot(NamedTuple):
@@ -42,78 +49,94 @@ class Recording:
         self.begin(by_time=False)
 
     def begin(self, by_time: bool) -> None:
-        config = self.config
-        most = _MAX_INCIDENTS // (2 if config.preset == "metrics" else 1)  # whose histories have bands to hold
-        self._log = IncidentLog(config, _MAX_LIVE_INCIDENTS if self.live else most, self.live)
+        max_incidents = _MAX_LIVE_INCIDENTS if self.live else preset_of(self.config).max_reported_incidents
+        self._log = IncidentLog(self.config, max_incidents, keeps_the_latest=self.live)
         self._scores = Trail(0, _SCORE_POINTS)
-        self._values = Trail(len(config.fields.values[:MAX_VALUES]), _SERIES_POINTS)
-        self._buckets = Trail(len(config.bucket_columns[:MAX_VALUES]), _SERIES_POINTS)
-        self._keys: dict[int, str | None] = {}  # by digest, in the order of the series' numbers
-        self._groups: dict[tuple[int | None, int], int] = {}  # each series of buckets, by its shard and slot
+        self._watched: dict[str, _WatchRecording] = {}
 
     def record(self, result: BatchResult) -> None:
-        points = {}
-        if events := result.events:
-            points = {"x": events.time if self.config.fields.time else events.row, "score": result.scores["score"]}
-            self._scores.add(**points, series=0)
-            points["values"] = events.values
-            if self.config.preset == "metrics" and (baseline := result.baseline):
-                points |= {"expected": baseline.expected, "spread": spread_of(baseline, events.values)}
-                _add(self._values, points, self._number_keys(events))
-            kafka = self.config.source.kafka
-            for closed in result.buckets:
-                self._add_buckets(closed, int(events.origin[0]) if self.live and kafka and kafka.sharded else None)
-        self._log.record(result, points)
+        events, first_number = result.events, self._scores.added
+        columns, shard = {}, None
+        if events:
+            if self.live and self.config.source.is_sharded:
+                shard = int(events.origin[0])
+            columns = {"x": events.time if self.config.fields.time else events.row, "score": result.scores["score"]}
+            self._scores.add(**columns, series=0)
+            columns["values"] = events.values
+        for watch, points in result.points.items():
+            if watch not in self._watched:
+                self._watched[watch] = _WatchRecording(watch, points.values.shape[1])
+            self._watched[watch].add(points, shard, first_number)
+        if of_events := result.points.get(SERIES):
+            columns |= {"expected": of_events.expected, "spread": of_events.spread}
+        self._log.record(result, columns, shard, first_number)
 
     def snapshot(self, pipelines: Sequence[Pipeline]) -> Snapshot:
-        """A copy that later events leave alone. The pipelines know what their buckets are called."""
-        watches = {each.shard: each.watches.buckets for each in pipelines if each.watches.buckets}
-        of_values, of_buckets = _by_series(self._values), _by_series(self._buckets)
-        columns, measures = self.config.fields.values[:MAX_VALUES], self.config.bucket_columns[:MAX_VALUES]
-        series = [
-            Series(name, columns, False, self.config.alerts.threshold, of_values(number))
-            for number, name in enumerate(self._keys.values())
-        ]
-        for (shard, slot), number in self._groups.items():
-            if watch := watches.get(shard):
-                whole = shard is None or watch.names.field == self.config.fields.key
-                parts = [watch.names.of(slot), None if whole else f"partition {shard}"]
-                name = ", ".join(filter(None, parts)) or None
-                series.append(Series(name, measures, True, watch.incidents.policy.threshold, of_buckets(number)))
-        return Snapshot(self._scores.all.copy(), [each for each in series if len(each.points)], self._log.snapshot())
+        """A copy that later events leave alone. The pipelines know what their series are called."""
+        by_shard = {pipeline.shard: pipeline for pipeline in pipelines}
+        series = []
+        for name in sorted(self._watched, key=lambda name: name != SERIES):
+            recorded = self._watched[name]
+            for series_id, points in recorded.points_by_series().items():
+                if series_id.shard in by_shard and len(points):
+                    pipeline = by_shard[series_id.shard]
+                    series.append(self._series(series_id, pipeline, points, recorded.since[series_id]))
+        return Snapshot(self._scores.all.copy(), series, self._log.snapshot())
 
-    def _number_keys(self, events: Events) -> Array:
-        key = self.config.fields.key
-        digests = events.digests[key] if key else np.zeros(len(events), np.uint64)
-        if len(self._keys) < MAX_SERIES:
-            firsts = np.flatnonzero(~pd.Index(digests).duplicated())
-            for row in firsts[: 2 * MAX_SERIES].tolist():
-                if len(self._keys) < MAX_SERIES:
-                    self._keys.setdefault(int(digests[row]), events.texts[key][row].as_py() if key else None)
-        return pd.Index(np.array([*self._keys], np.uint64)).get_indexer(pd.Index(digests))
-
-    def _add_buckets(self, closed: Points, shard: int | None) -> None:
-        numbers = np.full(len(closed.time), -1)
-        for slot in np.unique(closed.keys.slots[closed.keys.slots < MAX_SERIES]).tolist():
-            if (shard, slot) not in self._groups and len(self._groups) == MAX_SERIES:
-                continue
-            number = self._groups.setdefault((shard, slot), len(self._groups))
-            rows = np.flatnonzero(closed.keys.slots == slot)
-            if len(fresh := rows[closed.keys.fresh[rows]]):  # the slot has passed to another series
-                self._buckets.keep(np.flatnonzero(self._buckets.all["series"] != number))
-                rows = rows[rows >= fresh[-1]]
-            numbers[rows] = number
-        wide = {"values": closed.values, "expected": closed.expected, "spread": closed.spread}
-        _add(self._buckets, {"x": closed.time, "score": closed.score} | wide, numbers)
+    def _series(self, series_id: SeriesId, pipeline: Pipeline, points: Array, since: int) -> Series:
+        watch = pipeline.watches[series_id.watch]
+        name = watch.names.of(series_id.slot)
+        if series_id.shard is not None and watch.names.field != self.config.fields.key:
+            name = f"{name}, partition {series_id.shard}" if name else f"partition {series_id.shard}"
+        columns = watch.columns[:MAX_VALUES]
+        return Series(name, columns, series_id.watch == BUCKETS, watch.threshold, points, series_id, since)
 
 
-def _add(trail: Trail, points: dict[str, Array], series: Array) -> None:
-    rows = np.flatnonzero(series >= 0)
-    kept = {name: each[rows] if each.ndim == 1 else each[rows, :MAX_VALUES] for name, each in points.items()}
-    trail.add(**kept, series=series[rows])
+class _WatchRecording:
+    """The points of one watch's first series."""
 
+    def __init__(self, watch: str, columns: int) -> None:
+        self._watch = watch
+        self._trail = Trail(min(columns, MAX_VALUES), _SERIES_POINTS)
+        self._numbers: dict[SeriesId, int] = {}  # in the trail
+        self.since: dict[SeriesId, int] = {}
 
-def _by_series(trail: Trail) -> Callable[[int], Array]:
-    order = trail.all["series"].astype(np.int16).argsort(kind="stable")
-    starts = trail.all["series"][order].searchsorted(np.arange(MAX_SERIES + 1))
-    return lambda number: trail.all[order[starts[number] : starts[number + 1]]]
+    def add(self, points: Points, shard: int | None, first_number: int) -> None:
+        points = points.where(np.flatnonzero(points.keys.slots < MAX_SERIES))
+        number_by_slot = np.full(MAX_SERIES, -1)
+        for slot in np.unique(points.keys.slots).tolist():
+            number_by_slot[slot] = self._number(SeriesId(shard, self._watch, slot))
+
+        # Where a slot has passed to another series, only the last holder's points stay.
+        fresh = np.flatnonzero(points.keys.fresh)
+        first_point = np.zeros(MAX_SERIES, np.int64)
+        first_point[points.keys.slots[fresh]] = fresh
+        renewed = np.unique(points.keys.slots[fresh])
+        for slot in renewed.tolist():
+            self.since[SeriesId(shard, self._watch, slot)] = first_number + int(points.row[first_point[slot]])
+        if len(renewed):
+            self._trail.keep(np.flatnonzero(~np.isin(self._trail.all["series"], number_by_slot[renewed])))
+
+        numbers = number_by_slot[points.keys.slots]
+        kept = np.flatnonzero((numbers >= 0) & (np.arange(len(numbers)) >= first_point[points.keys.slots]))
+        self._trail.add(
+            x=points.time[kept],
+            score=points.score[kept],
+            values=points.values[kept, :MAX_VALUES],
+            expected=points.expected[kept, :MAX_VALUES],
+            spread=points.spread[kept, :MAX_VALUES],
+            series=numbers[kept],
+        )
+
+    def points_by_series(self) -> dict[SeriesId, Array]:
+        points = self._trail.all
+        order = points["series"].astype(np.int16).argsort(kind="stable")  # which sorts in linear time
+        starts = points["series"][order].searchsorted(np.arange(MAX_SERIES + 1))
+        return {each: points[order[starts[number] : starts[number + 1]]] for each, number in self._numbers.items()}
+
+    def _number(self, series: SeriesId) -> int:
+        """-1 once there are too many."""
+        if series not in self._numbers and len(self._numbers) < MAX_SERIES:
+            self._numbers[series] = len(self._numbers)
+            self.since[series] = 0
+        return self._numbers.get(series, -1)

@@ -20,7 +20,7 @@ from monitor.runtime.replay.runner import Replayed
 
 def replay_page(recording: Recording, replayed: Replayed, source: str) -> Page:
     config = recording.config
-    page = stream_page(config, recording.snapshot([replayed.pipeline]), replayed.tally, source)
+    page = stream_page(config, recording.snapshot([replayed.pipeline]), replayed.counters, source)
     if replayed.by_time:
         page.notes.append("The rows were sorted by time.")
     if replayed.backtest and replayed.backtest.frauds:
@@ -33,12 +33,12 @@ def replay_page(recording: Recording, replayed: Replayed, source: str) -> Page:
     return page
 
 
-def stream_page(config: Config, snapshot: Snapshot, tally: Counters, source: str, live: bool = False) -> Page:
-    timeline, scored = Timeline(config, snapshot, live), tally.events["scored"]
+def stream_page(config: Config, snapshot: Snapshot, counters: Counters, source: str, live: bool = False) -> Page:
+    timeline, scored = Timeline(config, snapshot, live), counters.events["scored"]
     stats = [
         Stat("Events", f"{scored:,}", f"{config.preset} preset"),
-        Stat("Flagged", f"{tally.flagged:,}", f"{tally.flagged / max(scored, 1):.2%} of events"),
-        Stat("Incidents", f"{tally.incidents:,}", counted(tally.firing, "alert")),
+        Stat("Flagged", f"{counters.flagged:,}", f"{counters.flagged / max(scored, 1):.2%} of events"),
+        Stat("Incidents", f"{counters.incidents:,}", counted(counters.firing, "alert")),
     ]
     named = live or "name" in config.model_fields_set
     title, about = (config.name, [source]) if named else (source, [])
@@ -46,19 +46,19 @@ def stream_page(config: Config, snapshot: Snapshot, tally: Counters, source: str
         first, last = (str(each)[:16].replace("T", " ") for each in timeline.axis(np.array([x.min(), x.max()])))
         about.append(f"{first} to {last}, {config.fields.time_zone}")
     sections: list[Section] = [*timeline.charts()]
-    sections.insert(1, incident_table(timeline, tally.incidents, live))
+    sections.insert(1, incident_table(timeline, counters.incidents, live))
     kind = "Live" if live else "Replay"
-    return Page(kind, title, " · ".join(about), stats, notes=[*_notes(tally)], sections=sections)
+    return Page(kind, title, " · ".join(about), stats, notes=[*_notes(counters)], sections=sections)
 
 
-def _notes(tally: Counters) -> Iterator[str]:
-    if not tally.score_count:
+def _notes(counters: Counters) -> Iterator[str]:
+    if not counters.score_count:
         yield "Too few events to judge: the detectors are still warming up."
-    for what, counts in (("Set aside", tally.set_aside), ("Unusable values in scored rows", tally.bad_values)):
+    for what, counts in (("Set aside", counters.set_aside), ("Unusable values in scored rows", counters.bad_values)):
         if counts:
             yield f"{what}: {', '.join(f'{count:,} {reason}' for reason, count in counts.most_common())}."
-    if tally.late:
-        yield f"{counted(tally.late, 'event')} came too late for their time bucket."
+    if counters.late:
+        yield f"{counted(counters.late, 'event')} came too late for their time bucket."
 
 
 def _share(share: float) -> str:

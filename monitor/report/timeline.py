@@ -12,7 +12,7 @@ from monitor.common.wording import duration, time_of
 from monitor.common.zones import wall_clock
 from monitor.config.schema import Config
 from monitor.report.figures import AMBER, GREY, RED, SKY, SLATE, Panel, Trace, band, dots, line, stacked
-from monitor.report.incident_log import Incident, untagged
+from monitor.report.incident_log import Incident
 from monitor.report.page import Chart, Figure
 from monitor.report.recording import MAX_SERIES, Series, Snapshot
 from monitor.report.text import label
@@ -22,7 +22,9 @@ _MAX_SHOWN = 50  # series
 _TROUBLED_SHARE = 4  # a series with incidents gets so many times the points
 _FEW = 200  # incidents, beyond which their marks would hide a series
 _DENSE = 2000  # points that would hide a band behind them
-_POINTS, _PANEL_POINTS, _SCORE_POINTS = 32_000, 12_000, 3000
+_POINTS = 32_000  # on a page
+_PANEL_POINTS = 12_000
+_SCORE_POINTS = 3000
 _COLOURS = {"warning": AMBER, "critical": RED}
 _LARGE = {"size": 8, "line": {"color": "#fff", "width": 1}}
 _HOW = "Drag to zoom. Click an incident to open it."
@@ -33,7 +35,7 @@ class Timeline:
     def __init__(self, config: Config, snapshot: Snapshot, live: bool) -> None:
         self._points = _POINTS // 4 if live else _POINTS
         self.config, self.snapshot, self.dates = config, snapshot, bool(config.fields.time)
-        self._series = {(untagged(each.name or ""), each.of_buckets): each for each in snapshot.series}
+        self._series = {each.id: each for each in snapshot.series}
 
     def charts(self) -> list[Chart]:
         scores, series = self.snapshot.scores, self.snapshot.series
@@ -51,11 +53,8 @@ class Timeline:
         return wall_clock(x, self.config.fields.time_zone).astype("M8[us]") if self.dates else x
 
     def series_of(self, incident: Incident) -> Series | None:
-        alert, fields = incident.alert, self.config.fields
-        field = alert["reasons"][0]["field"] if alert["reasons"] else ""
-        of_buckets = alert["kind"] == "bucket" or (alert["kind"] != "event" and field not in fields.values)
-        name = untagged(alert["key"] or "")
-        return self._series.get((name, of_buckets)) or self._series.get((name, False))
+        series = self._series.get(incident.series)
+        return series if series and series.since <= incident.number else None
 
     def band_of(self, points: Array, column: int, x: Array) -> Trace:
         spread = pd.Series(points["spread"][:, column]).ffill().to_numpy() * NORMAL_95
@@ -76,25 +75,27 @@ class Timeline:
             panels = self._value_panels(each, incidents[id(each)], points)
             score_points = min(points // 4, _SCORE_POINTS)
             panels.append(self._score_panel(each.points, each.threshold, incidents[id(each)], score_points))
-            name = (each.name or "The whole stream") + " (buckets)" * (each.of_buckets and not known[0].of_buckets)
+            name = each.name or "The whole stream"
+            if each.of_buckets and not known[0].of_buckets:
+                name += " (buckets)"
             figures.append((name, self._figure(panels, each.points)))
-        among = f"the first {MAX_SERIES}" if len(known) >= MAX_SERIES else f"{len(known)}"
-        caption = "Those with incidents come first." + f" {len(shown)} of {among} are shown." * (
-            len(shown) < len(known)
-        )
+        caption = "Those with incidents come first."
+        if len(shown) < len(known):
+            among = f"the first {MAX_SERIES}" if len(known) >= MAX_SERIES else f"{len(known)}"
+            caption += f" {len(shown)} of {among} are shown."
         return Chart("Series", figures, caption)
 
-    def _value_panels(self, series: Series, incidents: Sequence[int], most: int) -> list[Panel]:
-        points, panels = in_order(series.points), []
-        buckets = self.config.buckets
-        each = (
-            f" per {duration(buckets.every.total_seconds()).removeprefix('1 ')}"
-            if buckets and series.of_buckets
-            else ""
-        )
+    def _value_panels(self, series: Series, incidents: Sequence[int], max_points: int) -> list[Panel]:
+        points, buckets = in_order(series.points), self.config.buckets
+        unit = ""
+        if buckets and series.of_buckets:
+            unit = f" per {duration(buckets.every.total_seconds()).removeprefix('1 ')}"
+        panels = []
         for column, name in enumerate(series.columns):
             values = points["values"][:, column]
-            kept = points[thinned(min(most // len(series.columns), _PANEL_POINTS), values, -values, x=points["x"])]
+            kept = points[
+                thinned(min(max_points // len(series.columns), _PANEL_POINTS), values, -values, x=points["x"])
+            ]
             x = self.axis(kept["x"])
             observed = line("observed", x, kept["values"][:, column], SLATE, width=1)
             traces = [self.band_of(kept, column, x), observed | {"opacity": 0.6 if len(kept) > _DENSE else 1}]
@@ -104,12 +105,12 @@ class Timeline:
                 if self.series_of(incident) is series and blamed(incident, series.columns) == column:
                     nearest = values[min(int(points["x"].searchsorted(moment(incident))), len(values) - 1)]
                     heights[place] = nearest if incident.event is None else incident.event["values"][column]
-            panels.append(Panel(name + each, traces + self._markers(heights)))
+            panels.append(Panel(name + unit, traces + self._markers(heights)))
         return panels
 
-    def _score_panel(self, points: Array, threshold: float, incidents: Sequence[int], most: int) -> Panel:
+    def _score_panel(self, points: Array, threshold: float, incidents: Sequence[int], max_points: int) -> Panel:
         points = in_order(points)
-        kept = points[thinned(most, points["score"], x=points["x"])]
+        kept = points[thinned(max_points, points["score"], x=points["x"])]
         trace = line("score", self.axis(kept["x"]), kept["score"], GREY, width=1)
         trace |= {"showlegend": False, "hoverinfo": "skip"}  # it would take the pointer from the incidents
         markers = self._markers({place: self.snapshot.incidents[place].alert["score"] for place in incidents})
@@ -123,9 +124,9 @@ class Timeline:
             if places := [place for place in heights if incidents[place].alert["severity"] == severity]:
                 x = self.axis(np.array([moment(incidents[place]) for place in places]))
                 y = np.array([heights[place] for place in places])
-                told = [label(incidents[place].alert["summary"], 90) for place in places]
+                texts = [label(incidents[place].alert["summary"], 90) for place in places]
                 trace = dots(severity, x, y, colour, **(_LARGE if len(places) <= _FEW else {"size": 4}))
-                traces.append(trace | {"customdata": places, "hovertext": told, "hoverinfo": "x+text"})
+                traces.append(trace | {"customdata": places, "hovertext": texts, "hoverinfo": "x+text"})
         return traces
 
     def _figure(self, panels: list[Panel], points: Array) -> Figure:

@@ -7,7 +7,7 @@ import numpy as np
 
 from detectors.arrays import Floats
 from monitor.alerts.alert import Alert
-from monitor.pipeline.pipeline import BatchResult
+from monitor.pipeline.result import BatchResult
 
 SCORE_BOUNDS = (0.5, 1.0, 2.0, 3.0, 4.0, 6.0, 10.0)
 
@@ -41,7 +41,8 @@ class Counters:
         for column, surprise in result.scores.items():
             if column.startswith("score_"):
                 self.flagged_by[column.removeprefix("score_")] += int(np.count_nonzero(surprise > self.threshold))
-        self.warming_up = bool(np.isnan(score).all()) if len(score) else self.warming_up
+        if len(score):
+            self.warming_up = bool(np.isnan(score).all())
         self._add_scores(score[~np.isnan(score)])
 
     def _add_scores(self, score: Floats) -> None:

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from detectors.arrays import Floats
 from detectors.contract import Rows, Times, Verdict
 from detectors.ensemble import Ensemble, EnsembleOutput
@@ -22,6 +24,16 @@ class View(NamedTuple):
     explain: list[Explain]
 
 
+class Baseline(NamedTuple):
+    """What was expected of each cell; NaN where nothing was."""
+
+    expected: Floats
+    deviation: Floats
+    """Signed, in standard deviations."""
+    spread: Floats
+    """The standard deviation. It cannot be told where a value was just as expected, and is NaN there too."""
+
+
 class Inputs(NamedTuple):
     by_key: View
     """For detectors that keep a history for each key."""
@@ -30,9 +42,19 @@ class Inputs(NamedTuple):
     times: Times | None = None
     diagnose: Callable[[int, int, Verdict, Any], Finding] | None = None
     """Words for a diagnosis of a row and column of `by_key`, where its values are in the user's units."""
+    rescaled_by: Verdict | None = None
+    """The verdict on `by_key` whose deviations `whole` holds, if it does."""
 
     def scored_by(self, ensemble: Ensemble, keys: Keys) -> EnsembleOutput:
         return ensemble.process(Rows(self.by_key.values, keys.slots, keys.fresh, self.times), self.whole.values)
+
+    def baseline(self, ensemble: Ensemble, output: EnsembleOutput) -> Baseline:
+        """In the units of `by_key`, and so from the first detector that saw those, if any did."""
+        per_key = [output.verdicts[name] for name, detector in ensemble.detectors.items() if detector.per_key]
+        verdict = per_key[0] if per_key else self.rescaled_by or next(iter(output.verdicts.values()))
+        deviation = np.where(verdict.deviation == 0, np.nan, verdict.deviation)
+        spread = np.abs((self.by_key.values - verdict.expected) / deviation)
+        return Baseline(verdict.expected, verdict.deviation, spread)
 
 
 class FeatureExtractor(Stateful, ABC):

@@ -15,19 +15,19 @@ from monitor.stream.slots import Keys
 class RecordFeatures(FeatureExtractor):
     """The values as they are, and how rare each category is."""
 
-    learned = ("shares",)
+    learned = ("frequencies",)
 
     def __init__(self, config: Config) -> None:
         self.names = config.fields.values
-        self.shares = {name: Frequencies(config.limits.keys) for name in config.fields.categories}
+        self.frequencies = {name: Frequencies(config.limits.keys) for name in config.fields.categories}
 
     def extract(self, events: Events, keys: Keys) -> Inputs:
         given = as_given(events.values, self.names)
-        if not self.shares:
+        if not self.frequencies:
             return Inputs(given, given)
         columns, explain = [given.values], list(given.explain)
-        for name, shares in self.shares.items():
-            share = shares.of(events.digests[name])
+        for name, frequencies in self.frequencies.items():
+            share = frequencies.of(events.digests[name])
             columns.append(_rarity(share))
             explain.append(_rarity_explainer(name, events.texts[name], share))
         return Inputs(given, View(np.column_stack(columns), explain))

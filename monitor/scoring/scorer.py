@@ -1,16 +1,16 @@
-"""From events to scores: what each preset must provide, and how all but `transactions` do it."""
+"""From events to scores: what each preset's scorer does, and the plainest one."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from detectors import Ensemble
-from detectors.arrays import Bools, Floats, Ints
-from detectors.contract import Verdict
+from detectors.arrays import Array, Bools, Floats, Ints
 from detectors.state import Stateful
 from monitor.alerts.reasons import Reason
 from monitor.decode.events import Events
-from monitor.scoring.inputs import FeatureExtractor
+from monitor.scoring.inputs import Baseline, FeatureExtractor
 from monitor.scoring.reasons import detector_reasons
 from monitor.stream.slots import Keys, Slots
 
@@ -22,7 +22,7 @@ class ScoredBatch(NamedTuple):
     reasons: Callable[[int], list[Reason]]
     at_fault: Mapping[str, tuple[Keys, Bools]] = {}
     """For each further entity, its slots, and the flagged events that are its doing and not the key's."""
-    baseline: Verdict | None = None
+    baseline: Callable[[], Baseline] | None = None
     """What was expected of each value, in the user's units."""
     cleared: Bools | None = None
     """The events before which their key's incident ends, because someone has marked its cause genuine."""
@@ -32,24 +32,55 @@ class Scorer(Stateful, ABC):
     ensemble: Ensemble
     slots: Mapping[str, Slots] = {}
     """The fields, beside the key, whose values it keeps apart."""
+    other_scores: tuple[str, ...] = ()
+    """The names in `ScoredBatch.surprises` that are not those of detectors."""
 
     @abstractmethod
-    def assess(self, events: Events, keys: Keys, clock: Ints) -> ScoredBatch:
+    def score(self, events: Events, keys: Keys, watermark: Ints) -> ScoredBatch:
         """Score each event by what came before it, then learn from it."""
+
+    def refits(self) -> dict[str, Counter[str]]:
+        return refits_of(self.ensemble)
+
+    # The rest is for a scorer that learns from late labels.
+
+    @property
+    def wants_reports(self) -> bool:
+        return False
+
+    def receive(self, reports: Array) -> None:
+        """Each report is used from the first event that is not before its time."""
+
+    def report_counts(self) -> dict[str, int]:
+        return {}
+
+    def flush(self) -> None:
+        """Make durable whatever its state refers to outside a checkpoint, or raise."""
+
+    def checkpoint_saved(self) -> None:
+        """What only older checkpoints refer to may now go."""
 
 
 class EnsembleScorer(Scorer):
+    """The detectors alone."""
+
     learned = ("features", "ensemble")
 
     def __init__(self, features: FeatureExtractor, ensemble: Ensemble) -> None:
         self.features, self.ensemble = features, ensemble
 
-    def assess(self, events: Events, keys: Keys, clock: Ints) -> ScoredBatch:
+    def score(self, events: Events, keys: Keys, watermark: Ints) -> ScoredBatch:
         inputs = self.features.extract(events, keys)
         output = inputs.scored_by(self.ensemble, keys)
         return ScoredBatch(
             output.surprise,
             output.surprises,
-            lambda row: detector_reasons(row, self.ensemble, output, inputs),
-            baseline=next(iter(output.verdicts.values())),
+            reasons=lambda row: detector_reasons(row, self.ensemble, output, inputs),
+            baseline=lambda: inputs.baseline(self.ensemble, output),
         )
+
+
+def refits_of(ensemble: Ensemble) -> dict[str, Counter[str]]:
+    """Of the detectors that refit."""
+    counts = {name: detector.refits() for name, detector in ensemble.detectors.items()}
+    return {name: each for name, each in counts.items() if each}

@@ -22,18 +22,18 @@ class Collector:
         return itertools.chain(self._findings(), self._input(), self._models(), self._plumbing())
 
     def _findings(self) -> Iterator[Metric]:
-        status, readings = self._status, [view.readings for view in self._status.shards]
-        series = {labels: figures for each in readings for labels, figures in each.series.items()}
+        status, statistics = self._status, [view.statistics for view in self._status.shards]
+        series = {labels: figures for each in statistics for labels, figures in each.series.items()}
         # Each shard has a board of its own, and the limit is the worker's.
         names = set(list(dict.fromkeys(name for name, _ in series))[: status.config.metrics.series])
         shown = {labels: figures for labels, figures in series.items() if labels[0] in names}
-        return findings(status.config, status.tally, _summed(each.incidents for each in readings), shown)
+        return findings(status.config, status.counters, _summed(each.incidents for each in statistics), shown)
 
     def _input(self) -> Iterator[Metric]:
-        status, tally = self._status, self._status.tally
-        bad_values = from_zero(_BAD_VALUES, tally.bad_values)
+        status, counters = self._status, self._status.counters
+        bad_values = from_zero(_BAD_VALUES, counters.bad_values)
         yield counter("bad_values", "Unusable values in events that were scored.", bad_values, "reason")
-        yield counter("late_events", "Events that were scored, but missed their time bucket.", tally.late)
+        yield counter("late_events", "Events that were scored, but missed their time bucket.", counters.late)
         records = sum(view.records for view in status.shards)
         yield gauge("state_records", "Records that this worker's states have taken, over all runs.", records)
 
@@ -53,15 +53,17 @@ class Collector:
         yield counter(
             "reports", "Chargebacks and verdicts, by whether their event was found.", of("reports"), "outcome"
         )
-        yield gauge("keys", "Keys in memory.", _summed(view.readings.keys for view in status.shards), "field")
+        yield gauge("keys", "Keys in memory.", _summed(view.statistics.keys for view in status.shards), "field")
         yield counter("evictions", "Keys that were forgotten to make room.", of("evictions"), "field")
 
     def _plumbing(self) -> Iterator[Metric]:
-        status = self._status
+        status, source = self._status, self._status.source
+        missed = source.missed if source else 0
+        failures = source.failed_acknowledgements if source else 0
         yield gauge("shards", "States that this worker holds; 0 while it stands by.", len(status.shards))
         yield gauge("consumer_lag_messages", "Messages that are not scored yet.", status.lag)
-        yield counter("missed_messages", "Messages that retention removed before they were read.", status.missed)
-        yield counter("commit_failures", "Offset commits that failed and were tried again.", status.commit_failures)
+        yield counter("missed_messages", "Messages that retention removed before they were read.", missed)
+        yield counter("commit_failures", "Offset commits that failed and were tried again.", failures)
         yield gauge("event_delay_seconds", "The age of the last event when it was scored.", status.event_delay)
         batches = list(itertools.accumulate(status.batches))
         yield histogram("batch_seconds", "Time to score a batch.", BATCH_SECONDS_BOUNDS, batches, status.batch_seconds)
@@ -70,8 +72,8 @@ class Collector:
         yield counter("checkpoint_failures", "Checkpoints that could not be written.", status.checkpoint_failures)
         backlogs = _summed(view.backlogs() for view in status.shards)
         yield gauge("sink_backlog", "Items that wait for a destination.", backlogs, "sink")
-        failures = from_zero(backlogs, status.sink_failures)
-        yield counter("sink_failures", "Deliveries that failed and were tried again.", failures, "sink")
+        by_sink = from_zero(backlogs, status.sink_failures)
+        yield counter("sink_failures", "Deliveries that failed and were tried again.", by_sink, "sink")
 
 
 def _summed(parts: Iterable[Mapping[str, int]]) -> dict[str, int]:

@@ -17,7 +17,7 @@ _OUTCOMES = ("scored", *(fault.name.lower() for fault in Fault if fault))
 _ALERTS = tuple(itertools.product(get_args(Kind), ("firing", "resolved"), SEVERITIES))
 _OTHER_DETECTORS = ("behaviour", "classifier", "rule", "forecast", "silence")  # that a reason may name
 _WHOLE_STREAM = "all"  # to Prometheus an empty label is no label
-_SERIES = (  # in the order of the board's figures
+_SERIES = (  # in the order of the snapshot's figures
     ("series_observed", "A watched series' last point."),
     ("series_score", "That point's score."),
     ("forecast_expected", "What was expected of that point."),
@@ -31,11 +31,11 @@ _SERIES = (  # in the order of the board's figures
 
 
 def findings(
-    config: Config, tally: Counters, incidents: Mapping[str, int], series: Mapping[tuple[str, str], Sequence[float]]
+    config: Config, counters: Counters, incidents: Mapping[str, int], series: Mapping[tuple[str, str], Sequence[float]]
 ) -> Iterator[Metric]:
     yield gauge("info", "The monitor's name and preset.", {(config.name, config.preset): 1}, "monitor", "preset")
-    yield from _scores(tally)
-    yield from _alerts(tally, list(config.named_detectors))
+    yield from _scores(counters)
+    yield from _alerts(counters, list(config.named_detectors))
     yield gauge("open_incidents", "Incidents that are firing.", from_zero(SEVERITIES, incidents), "severity")
     series = {(name or _WHOLE_STREAM, value): figures for (name, value), figures in series.items()}
     for place, (name, meaning) in enumerate(_SERIES):
@@ -43,20 +43,20 @@ def findings(
         yield gauge(name, meaning, values, "series", "value")
 
 
-def _scores(tally: Counters) -> Iterator[Metric]:
-    events = from_zero(_OUTCOMES, tally.events)
+def _scores(counters: Counters) -> Iterator[Metric]:
+    events = from_zero(_OUTCOMES, counters.events)
     yield counter("events", "Input records: scored, or why they were set aside.", events, "outcome")
-    yield gauge("warming_up", "1 while events get no score yet.", tally.warming_up)
-    at_most, total = tally.scores
+    yield gauge("warming_up", "1 while events get no score yet.", counters.warming_up)
+    at_most, total = counters.scores
     yield histogram("score", "The events' scores.", SCORE_BOUNDS, at_most, total)
-    yield gauge("score_threshold", "The score above which an event is flagged.", tally.threshold)
-    yield counter("flagged", "Events that scored above the threshold.", tally.flagged)
+    yield gauge("score_threshold", "The score above which an event is flagged.", counters.threshold)
+    yield counter("flagged", "Events that scored above the threshold.", counters.flagged)
 
 
-def _alerts(tally: Counters, detectors: list[str]) -> Iterator[Metric]:
-    flags = from_zero(detectors, tally.flagged_by)
-    alerts = from_zero(_ALERTS, tally.alerts)
-    leads = from_zero(itertools.product([*detectors, *_OTHER_DETECTORS], SEVERITIES), tally.led_by)
+def _alerts(counters: Counters, detectors: list[str]) -> Iterator[Metric]:
+    flags = from_zero(detectors, counters.flagged_by)
+    alerts = from_zero(_ALERTS, counters.alerts)
+    leads = from_zero(itertools.product([*detectors, *_OTHER_DETECTORS], SEVERITIES), counters.led_by)
     yield counter("detector_flags", "Events that one detector alone would have flagged.", flags, "detector")
     yield counter("alerts", "Alerts.", alerts, "kind", "status", "severity")
     yield counter("detector_alerts", "Firing alerts, by their first reason's detector.", leads, "detector", "severity")

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 
-from monitor.pipeline.pipeline import BatchResult
+from monitor.pipeline.result import BatchResult
 from monitor.report.page import Page
 from monitor.report.recording import Recording
 from monitor.report.render import content, document
@@ -55,7 +55,7 @@ class _View:
             if not self._page or time.monotonic() >= self._stale_at:
                 with self._recording_lock:
                     snapshot = self._recording.snapshot([shard.pipeline for shard in self._status.shards])
-                    tally = copy.deepcopy(self._tally)
-                self._page = stream_page(self._config, snapshot, tally, "Since this process started", live=True)
+                    counters = copy.deepcopy(self._tally)
+                self._page = stream_page(self._config, snapshot, counters, "Since this process started", live=True)
                 self._stale_at = time.monotonic() + _FRESH_SECONDS
             return self._page

@@ -5,12 +5,13 @@ import itertools
 import os
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import IO, Any
 
 from monitor.alerts.alert import json_line
+from monitor.config.connections import SinkSettings
+from monitor.config.section import File
 from monitor.errors import InputError
-from monitor.sinks.outbox import Sink
+from monitor.sinks.sink import Sink, SinkContext
 
 Mark = tuple[int, int]
 """A file's inode, and a length at which a line ends."""
@@ -26,8 +27,15 @@ class FileSink(Sink):
     opened and locked for each write, so it can be rotated, and workers can share it.
     """
 
-    def __init__(self, path: Path, mark: Mark | None) -> None:
-        self.path = path
+    class Settings(SinkSettings):
+        file: File
+        """JSON Lines, each alert exactly once."""
+
+    may_lag = False
+
+    def __init__(self, settings: Settings, context: SinkContext) -> None:
+        super().__init__(settings, context)
+        path = self.path = settings.file
         self._seen: dict[str, None] = {}
         self._capacity = 0
         try:
@@ -37,7 +45,7 @@ class FileSink(Sink):
             status = path.stat()
         except OSError as error:
             raise InputError(f"cannot write {path}: {error.strerror}") from None
-        self.mark = mark or (status.st_ino, status.st_size)
+        self.mark: Mark = context.mark or (status.st_ino, status.st_size)
         """Whatever is delivered from now on lies after it."""
 
     def deliver(self, items: Sequence[Any]) -> None:

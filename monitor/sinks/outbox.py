@@ -5,36 +5,15 @@ import logging
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import Any
+
+from monitor.sinks.sink import Refused, Sink
 
 log = logging.getLogger(__name__)
 
-_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 0.25, 30.0
+_FIRST_WAIT_SECONDS = 0.25
+_LONGEST_WAIT_SECONDS = 30.0
 _TICK_SECONDS = 1.0
-
-
-class Refused(Exception):
-    """The destination will never take one of these items, however often it is asked."""
-
-
-class Sink:
-    """A destination. Its methods raise if it fails, and are then called again with the same items."""
-
-    max_at_once: ClassVar[int] = 1000
-    may_lag: ClassVar[bool] = False
-    """Whether a checkpoint may go ahead of it, and carry what is undelivered. Otherwise the checkpoint waits."""
-
-    def deliver(self, items: Sequence[Any]) -> None:
-        raise NotImplementedError
-
-    def weigh(self, items: Sequence[Any]) -> int:
-        return len(items)
-
-    def sync(self) -> None:
-        """Make what was delivered survive a power cut."""
-
-    def tick(self) -> None:
-        """Called about once a second."""
 
 
 class Outbox:
@@ -43,11 +22,13 @@ class Outbox:
     def __init__(
         self, name: str, sink: Sink, count_failure: Callable[[], None], put_aside: Callable[[Any, str], None]
     ) -> None:
-        self.name, self.sink, self._count_failure, self._put_aside = name, sink, count_failure, put_aside
+        self.name, self.sink = name, sink
+        self._count_failure, self._put_aside = count_failure, put_aside
         self.added = self.backlog = 0
         self._delivered = 0
         self._queue: deque[Any] = deque()
-        self._changed, self._closed = threading.Condition(), threading.Event()
+        self._changed = threading.Condition()
+        self._closed = threading.Event()
         self._retry = threading.Event()
         self._thread = threading.Thread(target=self._run, name="sink", daemon=True)
         self._thread.start()
@@ -56,7 +37,8 @@ class Outbox:
         if items:
             with self._changed:
                 self._queue.extend(items)
-                self.added, self.backlog = self.added + len(items), self.backlog + self.sink.weigh(items)
+                self.added += len(items)
+                self.backlog += self.sink.size(items)
                 self._changed.notify_all()
 
     def undelivered(self, added: int, seconds: float) -> list[Any]:
@@ -80,7 +62,7 @@ class Outbox:
         while not self._closed.is_set():
             with self._changed:
                 self._changed.wait_for(lambda: self._queue or self._closed.is_set(), _TICK_SECONDS)
-                items = list(itertools.islice(self._queue, self.sink.max_at_once))
+                items = list(itertools.islice(self._queue, self.sink.max_batch))
             try:
                 if items:
                     self._deliver(items)
@@ -107,5 +89,6 @@ class Outbox:
         with self._changed:
             for _ in items:
                 self._queue.popleft()
-            self._delivered, self.backlog = self._delivered + len(items), self.backlog - self.sink.weigh(items)
+            self._delivered += len(items)
+            self.backlog -= self.sink.size(items)
             self._changed.notify_all()

@@ -22,9 +22,11 @@ class ParquetScores:
     """
 
     def __init__(self, folder: Path, state: str, unshown: list[str]) -> None:
-        self._folder, self._prefix = folder, f"scores-{state[:8]}-"
+        self._folder = folder
+        self._prefix = f"scores-{state[:8]}-"
         self._waiting: list[pa.Table] = []
-        self._unshown, self._written = unshown, 0
+        self._unshown = unshown
+        self._written = 0  # of the waiting rows
         self._lock = threading.Lock()
         self.backlog = 0
         try:
@@ -58,7 +60,9 @@ class ParquetScores:
         with self._lock:
             if self._written:
                 self._waiting = [pa.concat_tables(self._waiting)[self._written :].combine_chunks()]
-            self.backlog, self._written, self._unshown = self.backlog - self._written, 0, hidden
+            self.backlog -= self._written
+            self._written = 0
+            self._unshown = hidden
         for name in hidden:
             with contextlib.suppress(FileNotFoundError):  # a predecessor got that far
                 (self._folder / name).replace(self._folder / f"{name[1:].rpartition('.')[0]}.parquet")

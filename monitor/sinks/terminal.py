@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from monitor.alerts.alert import Alert
 from monitor.common.wording import printable
-from monitor.sinks.outbox import Sink
+from monitor.config.connections import SinkSettings
+from monitor.sinks.sink import Sink
 
 
 def alert_line(alert: Alert) -> str:
@@ -15,6 +16,12 @@ def alert_line(alert: Alert) -> str:
 
 
 class TerminalSink(Sink):
+    class Settings(SinkSettings):
+        terminal: bool
+        """Standard output. The word `terminal` alone will do."""
+
+    may_lag = False
+
     def deliver(self, items: Sequence[Alert]) -> None:
         sys.stdout.write("".join(alert_line(alert) + "\n" for alert in items))
         sys.stdout.flush()

@@ -1,1 +1,1 @@
-"""Files, standard input and Kafka. Each yields Arrow batches with their positions."""
+"""Where records come from: live sources, and the files and tables of a replay. Each yields Arrow batches."""

@@ -7,7 +7,7 @@ import uuid
 from functools import partial
 
 from detectors.state import State
-from monitor.errors import InputError, RunError
+from monitor.errors import InputError, Superseded
 from monitor.state import format
 from monitor.state.migrations import upgrade_checkpoint
 from monitor.state.stores import open_store
@@ -15,10 +15,6 @@ from monitor.state.stores import open_store
 log = logging.getLogger(__name__)
 
 _NAME = re.compile(r"(\d{12})\.checkpoint")
-
-
-class Superseded(RunError):
-    """Another process has taken the state over."""
 
 
 class Checkpoints:

@@ -14,18 +14,18 @@ class FirstSeen(Stateful):
         self.firsts: Ints = np.zeros(0, np.int64)
         self.events = 0
 
-    def since(self, keys: Keys) -> Ints:
+    def numbers(self, keys: Keys) -> Ints:
         """For each event, the number in the stream of its key's first event. No two keys share one."""
         self.firsts = grown(self.firsts, keys.slots)
         self.events += len(keys.slots)
-        return _since(*keys, self.firsts, self.events - len(keys.slots))
+        return _first_seen(*keys, self.firsts, self.events - len(keys.slots))
 
 
 @kernel
-def _since(slots: Ints, fresh: Bools, firsts: Ints, events_before: int) -> Ints:
-    since = np.empty(len(slots), np.int64)
+def _first_seen(slots: Ints, fresh: Bools, firsts: Ints, events_before: int) -> Ints:
+    numbers = np.empty(len(slots), np.int64)
     for row in range(len(slots)):
         if fresh[row]:
             firsts[slots[row]] = events_before + row
-        since[row] = firsts[slots[row]]
-    return since
+        numbers[row] = firsts[slots[row]]
+    return numbers

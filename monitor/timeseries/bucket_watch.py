@@ -1,126 +1,148 @@
-"""Alerts about the counts and totals of time buckets. They take no part in any event's score."""
+"""Alerts about the counts and totals of time buckets."""
 
+from collections import Counter
 from functools import partial
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from detectors.arrays import Bools, Floats, Ints
-from detectors.contract import Times, Verdict
-from detectors.state import Stateful
-from monitor.alerts.alert import Alert, Subject
-from monitor.alerts.incidents import Incidents, Policy, Scored
+from detectors import Ensemble
+from detectors.arrays import Floats, Ints
+from detectors.contract import Times
+from monitor.alerts.alert import RaisedAlert, Subject
+from monitor.alerts.incidents import Incidents, ScoredRows
+from monitor.alerts.policy import Policy
 from monitor.common.wording import DAY
 from monitor.common.zones import from_wall_clock, wall_clock
 from monitor.config.schema import Config
 from monitor.config.section import microseconds
 from monitor.decode.events import Events
-from monitor.scoring.inputs import Inputs, as_given
+from monitor.scoring.inputs import Baseline, Inputs, as_given
 from monitor.scoring.reasons import detector_reasons
+from monitor.scoring.scorer import ScoredBatch, refits_of
 from monitor.stream.slots import Keys, Slots
 from monitor.stream.watermark import UNSET
 from monitor.timeseries.buckets import Buckets, Closed
 from monitor.timeseries.forecast_watch import ForecastWatch
-from monitor.timeseries.measures import measured, steadied, unsteadied
 from monitor.timeseries.names import Names
-from monitor.timeseries.snapshot import Points, spread_of
+from monitor.timeseries.points import Points
 from monitor.timeseries.symptoms import diagnose
+from monitor.timeseries.watch import Watch, Watched
 
-_MARGIN = 2.0  # a bucket of transactions speaks for everyone, so it must be a hundred times rarer than a flagged event
-_RESOLVE_AFTER = 10
-_DROP, _SURPRISE_A_DOUBLING = 2.7, 3.5  # a count that falls by twice so many deviations scores this at least
-
-
-class Watched(NamedTuple):
-    surprises: dict[str, Floats]
-    """For each event, each detector's surprise at the last bucket that had ended."""
-    alerts: list[tuple[int, Alert]]
-    buckets: list[Points]
+_RESOLVE_AFTER = 10  # calm buckets
 
 
-class BucketWatch(Stateful):
-    learned = ("groups", "names", "buckets", "ensemble", "incidents", "forecasts", "latest", "resolution")
+class _ScoredBuckets(NamedTuple):
+    points: Points
+    alerts: list[RaisedAlert]
+    surprises: Floats
+    """A row for each detector."""
 
-    def __init__(self, config: Config, tag_prefix: str) -> None:
-        settings = config.buckets
+
+class BucketWatch(Watch):
+    """Runs detectors of its own on each bucket's measures, as they are."""
+
+    learned: ClassVar[tuple[str, ...]] = ("groups", "names", "buckets", "ensemble", "incidents", "forecasts", "latest")
+    margin: ClassVar[float] = 0.0
+    """How far its threshold lies above that of events."""
+
+    def __init__(self, config: Config, ensemble: Ensemble, tag_prefix: str, key_names_a_series: bool) -> None:
+        settings, fields = config.buckets, config.fields
         assert settings
-        ensemble = config.build_detectors(config.bucket_detectors)
-        self.zone, self.measures, self.columns = config.fields.time_zone, settings.measures, config.bucket_columns
-        self.values = len(config.fields.values) * (self.columns != ("events",))
-        self.of_transactions, self.ensemble = config.preset == "transactions", ensemble
-        self.groups, self.names = Slots(config.limits.series), Names(settings.by, config.mask_cards, tag_prefix)
-        self.buckets = Buckets(microseconds(settings.every), microseconds(settings.grace), self.values)
-        policy = Policy(config.alerts.threshold + _MARGIN * self.of_transactions, _RESOLVE_AFTER, 0)
-        self.incidents = Incidents(config.name, "bucket", policy)
-        self.forecasts = ForecastWatch(config, self.columns, self.names)
-        self.latest = np.full(len(ensemble.detectors), np.nan)
-        self.resolution = 0  # of the times, in buckets
-        # Days follow the wall clock, and so have 23 or 25 hours at its changes. Shorter buckets are all as long.
-        self._on_the_wall = not self.buckets.width % DAY
+        self.zone, self.measures, self.columns = fields.time_zone, settings.measures, config.bucket_columns
+        self.threshold = config.alerts.threshold + self.margin
+        self.max_series = config.limits.series
+        self.value_count = 0 if set(settings.measures) == {"count"} else len(fields.values)
 
-    def watch(self, events: Events, clock: Ints) -> Watched:
-        field = self.names.field
-        keys = self.groups.assign(events.digests_of(field))
-        self.names.learn(keys, events.texts.__getitem__)
-        times = events.time
-        if self._on_the_wall:
-            times = wall_clock(times, self.zone)
-            clock = np.where(clock == UNSET, UNSET, wall_clock(clock * (clock != UNSET), self.zone))
-        values = np.ascontiguousarray(events.values[:, : self.values])
-        watched, surprises = Watched({}, [], []), [self.latest[:, None]]
-        surprises += [self._judge(closed, watched) for closed in self.buckets.add(times, clock, keys, values)]
-        if watched.buckets:
-            starts = np.concatenate([[0], *(points.row for points in watched.buckets), [len(events)]])
-            by_event = np.concatenate(surprises, axis=1).repeat(np.diff(starts), axis=1)
-            self.latest = by_event[:, -1].copy()
-        else:
-            by_event = surprises[0].repeat(len(events), axis=1)
-        watched.surprises.update(zip(self.ensemble.detectors, by_event, strict=True))
-        return watched
+        self.ensemble = ensemble
+        self.groups = Slots(self.max_series)
+        self.names = Names(settings.by, config.mask_cards, tag_prefix)
+        self.buckets = Buckets(microseconds(settings.every), microseconds(settings.grace), self.value_count)
+        self.incidents = Incidents(config.name, "bucket", Policy(self.threshold, _RESOLVE_AFTER))
+        self.latest = np.full(len(ensemble.detectors), np.nan)  # each detector's surprise at the last bucket
 
-    def _judge(self, closed: Closed, watched: Watched) -> Floats:
-        """Add to `watched`, and return each detector's surprises."""
-        starts, keys = closed.number * self.buckets.width, Keys(closed.slot, closed.fresh)
-        times = (
-            Times(from_wall_clock(starts, self.zone), starts)
-            if self._on_the_wall
-            else Times(starts, wall_clock(starts, self.zone))
+        # Any other key, or an entity, may be a card or a customer, and stays out of the metrics.
+        may_be_published = settings.by in (None, *fields.categories, fields.currency, fields.status) or (
+            key_names_a_series and settings.by == fields.key
         )
-        values = measured(closed, self.measures)
-        if self.of_transactions:
-            values[self._between_times(closed)] = np.nan
-            view = steadied(closed, values, self.columns, self.buckets.width)
-            inputs = Inputs(view, view, times)
-        else:
-            view = as_given(values, self.columns)
-            inputs = Inputs(view, view, times, partial(diagnose, self.columns, values))
+        self.forecasts = ForecastWatch(
+            config, self.columns, self.names, config.metrics.series if may_be_published else 0
+        )
+        # Days follow the wall clock, and so have 23 or 25 hours at its changes. Shorter buckets are all as long.
+        self._follows_the_wall_clock = self.buckets.width % DAY == 0
+
+    def update(self, events: Events, keys: Keys, watermark: Ints, scored: ScoredBatch) -> Watched:
+        groups = self.groups.assign(events.digests_of(self.names.field))
+        self.names.learn(groups, events.texts)
+        times = events.time
+        if self._follows_the_wall_clock:
+            times = wall_clock(times, self.zone)
+            is_set = watermark != UNSET
+            watermark = np.where(is_set, wall_clock(np.where(is_set, watermark, 0), self.zone), UNSET)
+        values = np.ascontiguousarray(events.values[:, : self.value_count])
+
+        late_before = self.buckets.late
+        parts = [self._score(closed) for closed in self.buckets.add(times, watermark, groups, values)]
+        return Watched(
+            alerts=[alert for part in parts for alert in part.alerts],
+            points=Points.join([part.points for part in parts]) if parts else None,
+            surprises=self._surprises_by_event(parts, len(events)),
+            late=self.buckets.late - late_before,
+        )
+
+    def all_incidents(self) -> list[Incidents]:
+        return [self.incidents, self.forecasts.incidents]
+
+    def restart(self) -> None:
+        self.buckets.restart()
+
+    def refits(self) -> dict[str, Counter[str]]:
+        return refits_of(self.ensemble)
+
+    def _measure(self, closed: Closed) -> Floats:
+        return closed.measured(self.measures)
+
+    def _inputs(self, closed: Closed, values: Floats, times: Times) -> Inputs:
+        view = as_given(values, self.columns)
+        return Inputs(view, view, times, partial(diagnose, self.columns, values))
+
+    def _adjusted(self, points: Points, baseline: Baseline) -> Points:
+        """The points as they are to be shown, given those of the detectors."""
+        return points
+
+    def _incident_scores(self, closed: Closed, score: Floats) -> Floats:
+        return score
+
+    def _score(self, closed: Closed) -> _ScoredBuckets:
+        keys, times, values = Keys(closed.slot, closed.fresh), self._starts(closed), self._measure(closed)
+        inputs = self._inputs(closed, values, times)
         output = inputs.scored_by(self.ensemble, keys)
+        baseline = inputs.baseline(self.ensemble, output)
+        points = Points(closed.row, times.utc, keys, values, output.surprise, baseline.expected, baseline.spread)
+        points = self._adjusted(points, baseline)
 
         def describe(bucket: int) -> Subject:
-            why = detector_reasons(bucket, self.ensemble, output, inputs)
-            return self.names.subject(int(closed.slot[bucket]), int(closed.row[bucket]), why)
+            reasons = detector_reasons(bucket, self.ensemble, output, inputs)
+            return self.names.subject(int(closed.slot[bucket]), int(closed.row[bucket]), reasons)
 
-        verdict = next(iter(output.verdicts.values()))
-        score, expected, spread = output.surprise, verdict.expected, spread_of(verdict, view.values)
-        if self.of_transactions:
-            score = np.maximum(score, self._of_collapses(verdict))
-            expected, spread = unsteadied(expected, self.columns), unsteadied(expected + spread, self.columns)
-            spread = spread - expected
-        # An outage is not over while it lasts.
-        undecided = self.of_transactions & (closed.events == 0) & (score <= self.incidents.policy.threshold)
-        found = self.incidents.follow(Scored(np.where(undecided, np.nan, score), keys, times.utc, times.utc, describe))
-        watched.buckets.append(Points(closed.row, times.utc, keys, values, score, expected, spread))
-        watched.alerts.extend((int(closed.row[bucket]), alert) for bucket, alert in found)
-        watched.alerts.extend(self.forecasts.watch(watched.buckets[-1]))
-        return np.array(list(output.surprises.values()))
+        rows = ScoredRows(self._incident_scores(closed, points.score), keys, times.utc, times.utc, describe)
+        alerts = [each._replace(row=int(closed.row[each.row])) for each in self.incidents.update(rows)]
+        alerts += self.forecasts.update(points)
+        return _ScoredBuckets(points, alerts, np.array(list(output.surprises.values())))
 
-    def _between_times(self, closed: Closed) -> Bools:
-        """Where events are dated by the hour or the day, the buckets in between are no drop in volume."""
-        resolutions = np.gcd.accumulate(np.append(self.resolution, closed.number * (closed.events > 0)))[1:]
-        self.resolution = int(resolutions[-1])
-        return np.asarray((resolutions != 1) & (closed.events == 0))
+    def _starts(self, closed: Closed) -> Times:
+        starts = closed.number * self.buckets.width
+        if self._follows_the_wall_clock:
+            return Times(from_wall_clock(starts, self.zone), starts)
+        return Times(starts, wall_clock(starts, self.zone))
 
-    def _of_collapses(self, verdict: Verdict) -> Floats:
-        """A collapse of the count needs no history to be strange."""
-        drops = -verdict.deviation[:, 0] * (self.columns[0] == "events")
-        return np.asarray(_SURPRISE_A_DOUBLING * np.log2(np.maximum(drops / _DROP, 1)))
+    def _surprises_by_event(self, parts: list[_ScoredBuckets], events: int) -> dict[str, Floats]:
+        """Each bucket's hold from the event that closed it until the next one closes."""
+        if parts:
+            surprises = np.concatenate([self.latest[:, None], *(part.surprises for part in parts)], axis=1)
+            bounds = np.concatenate([[0], *(part.points.row for part in parts), [events]])
+            by_event = surprises.repeat(np.diff(bounds), axis=1)
+            self.latest = by_event[:, -1].copy()
+        else:
+            by_event = self.latest[:, None].repeat(events, axis=1)
+        return dict(zip(self.ensemble.detectors, by_event, strict=True))

@@ -1,6 +1,6 @@
 """Counts, sums and extremes in buckets of event time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +10,9 @@ from detectors.state import Stateful
 from monitor.stream.slots import NO_SLOT, Keys
 from monitor.stream.watermark import CONFIRMATIONS, UNSET
 
-LONGEST_GAP = 120  # a group's empty buckets in a row that are reported; the rest of a longer gap is passed over
+_MAX_GAP = 120  # a group's empty buckets in a row that are reported; the rest of a longer gap is passed over
 _MAX_AT_ONCE = 65_536
-COUNT, SUM, LEAST, MOST, SIZE = range(5)  # of each value; SIZE sums their absolute values
+COUNT, SUM, MIN, MAX, ABSOLUTE_SUM = range(5)  # of each value
 
 _GROUP = np.dtype([("last", np.int64), ("start", np.int64), ("fresh", np.bool_)], align=True)
 _STATUS = np.dtype([(name, np.int64) for name in ("first_open", "late", "waiting", "groups")])
@@ -31,9 +31,23 @@ class Closed(NamedTuple):
     figures: Floats
     """By bucket, value and figure."""
 
+    def measured(self, measures: Sequence[str]) -> Floats:
+        """A column for each of `Config.bucket_columns`. An empty bucket has only a count and a sum."""
+        is_empty = self.figures[..., COUNT] == 0
+        of_values = {
+            "sum": self.figures[..., SUM],
+            "mean": self.figures[..., SUM] / np.where(is_empty, np.nan, self.figures[..., COUNT]),
+            "min": np.where(is_empty, np.nan, self.figures[..., MIN]),
+            "max": np.where(is_empty, np.nan, self.figures[..., MAX]),
+        }
+        columns = [of_values[measure] for measure in measures if measure != "count"]
+        if "count" in measures:
+            columns.insert(0, self.events)
+        return np.column_stack(columns)
+
 
 class Buckets(Stateful):
-    """A bucket ends once the stream's clock is `grace` past it. An event that comes later still is counted as late."""
+    """A bucket ends once the watermark is `grace` past it. An event that comes later still is counted as late."""
 
     learned = ("status", "groups", "events", "figures", "ahead", "ahead_values")
 
@@ -42,28 +56,33 @@ class Buckets(Stateful):
         self.status = np.zeros(1, _STATUS)
         self.groups: Array = np.zeros(0, _GROUP)
         self.events: Floats = np.zeros((0, -(-grace // width) + 1))  # by group and open bucket
-        self.figures: Floats = np.zeros((*self.events.shape, values, SIZE + 1))
-        # Events that have leapt ahead of the clock wait here for it to follow: their bucket and slot, and their values.
-        self.ahead, self.ahead_values = np.zeros((CONFIRMATIONS, 2), np.int64), np.zeros((CONFIRMATIONS, values))
+        self.figures: Floats = np.zeros((*self.events.shape, values, ABSOLUTE_SUM + 1))
+        # Events that have leapt ahead of the watermark wait here for it: their bucket and slot, and their values.
+        self.ahead = np.zeros((CONFIRMATIONS, 2), np.int64)
+        self.ahead_values = np.zeros((CONFIRMATIONS, values))
         self.restart()
 
     def restart(self) -> None:
-        self.status["first_open"], self.status["waiting"], self.groups["last"] = UNSET, 0, UNSET
+        self.status["first_open"] = self.groups["last"] = UNSET
+        self.status["waiting"] = 0
         self.events[:] = self.figures[:] = 0
 
     @property
     def late(self) -> int:
         return int(self.status["late"][0])
 
-    def add(self, times: Ints, clock: Ints, keys: Keys, values: Floats) -> Iterator[Closed]:
-        self.groups, self.events = grown(self.groups, keys.slots), grown(self.events, keys.slots)
+    def add(self, times: Ints, watermark: Ints, keys: Keys, values: Floats) -> Iterator[Closed]:
+        self.groups = grown(self.groups, keys.slots)
+        self.events = grown(self.events, keys.slots)
         self.figures = grown(self.figures, keys.slots)
-        first_opens = np.where(clock == UNSET, UNSET, (clock - self.grace) // self.width)
+        first_opens = np.where(watermark == UNSET, UNSET, (watermark - self.grace) // self.width)
         state = self.status, self.groups, self.events, self.figures, self.ahead, self.ahead_values
         given = times // self.width, first_opens, keys.slots, keys.fresh, values, *state
-        row, room = 0, min(_MAX_AT_ONCE, 8 * len(times)) + len(self.groups)
+        room = min(_MAX_AT_ONCE, 8 * len(times)) + len(self.groups)
+        row = 0
         while row < len(times):
-            places, figures = np.empty((5, room), np.int64), np.empty((room, *self.figures.shape[2:]))
+            places = np.empty((5, room), np.int64)  # the first five columns of `Closed`
+            figures = np.empty((room, *self.figures.shape[2:]))
             row, count = _add(*given, row, places, figures)
             if count:
                 rows, numbers, slots, fresh, events = places[:, :count]
@@ -78,8 +97,11 @@ def _enter(index: int, slot: int, values: Floats, groups: Array, events: Floats,
     for column in range(len(values)):
         value, own = values[column], figures[slot, place, column]
         if not np.isnan(value):
-            own[LEAST], own[MOST] = (min(own[LEAST], value), max(own[MOST], value)) if own[COUNT] else (value, value)
-            own[COUNT], own[SUM], own[SIZE] = own[COUNT] + 1, own[SUM] + value, own[SIZE] + abs(value)
+            own[MIN] = min(own[MIN], value) if own[COUNT] else value
+            own[MAX] = max(own[MAX], value) if own[COUNT] else value
+            own[COUNT] += 1
+            own[SUM] += value
+            own[ABSOLUTE_SUM] += abs(value)
 
 
 @inline
@@ -101,16 +123,19 @@ def _close(
     row: int, number: int, groups: Array, events: Floats, figures: Floats, places: Ints, closed: Floats, count: int
 ) -> tuple[int, bool]:
     """Put out each group's bucket. Returns the new count, and whether any group's next bucket is wanted."""
-    place, goes_on = number % events.shape[1], False
+    place = number % events.shape[1]
+    goes_on = False
     for slot in range(len(groups)):
         group = groups[slot]
-        goes_on |= number - group["last"] < LONGEST_GAP
+        if number - group["last"] < _MAX_GAP:
+            goes_on = True
         # A group's first bucket began before its first event, so it is incomplete, and left out.
-        if group["start"] < number <= group["last"] + LONGEST_GAP:
+        if group["start"] < number <= group["last"] + _MAX_GAP:
             places[0, count], places[1, count], places[2, count] = row, number, slot
-            places[3, count], places[4, count], group["fresh"] = group["fresh"], events[slot, place], False
+            places[3, count], places[4, count] = group["fresh"], events[slot, place]
+            group["fresh"] = False
             for column in range(figures.shape[2]):
-                for figure in range(SIZE + 1):
+                for figure in range(ABSOLUTE_SUM + 1):
                     closed[count, column, figure] = figures[slot, place, column, figure]
             count += 1
         events[slot, place] = figures[slot, place] = 0
@@ -148,14 +173,17 @@ def _add(
             number, used = status["first_open"], groups[: status["groups"]]
             count, goes_on = _close(row, number, used, events, figures, places, closed, count)
             status["first_open"] = number + 1 if goes_on else min(awaited, first_opens[row])
-        slot, is_ahead = slots[row], numbers[row] - status["first_open"] >= events.shape[1]
+        slot = slots[row]
+        is_ahead = numbers[row] - status["first_open"] >= events.shape[1]
         if not is_ahead or awaited == -UNSET:
             status["waiting"] = 0
         if slot == NO_SLOT:
             continue
         if fresh[row]:
             events[slot] = figures[slot] = 0
-            status["groups"], groups[slot]["last"], groups[slot]["fresh"] = max(status["groups"], slot + 1), UNSET, True
+            status["groups"] = max(status["groups"], slot + 1)
+            groups[slot]["last"] = UNSET
+            groups[slot]["fresh"] = True
         if groups[slot]["last"] == UNSET:
             groups[slot]["start"] = numbers[row]
         if numbers[row] < status["first_open"]:

@@ -1,13 +1,13 @@
-"""The features of the `metrics` preset."""
+"""What the detectors see of a series' points."""
 
 from functools import partial
 
 import numpy as np
 
-from detectors import ZScore
-from detectors.contract import Times
+from detectors import Ensemble, ZScore
+from detectors.contract import Times, Verdict
 from monitor.common.zones import wall_clock
-from monitor.config.schema import Config
+from monitor.config.fields import Fields
 from monitor.decode.events import Events
 from monitor.scoring.inputs import Explain, FeatureExtractor, Inputs, View, as_given
 from monitor.stream.slots import Keys
@@ -19,22 +19,25 @@ class SeriesFeatures(FeatureExtractor):
 
     learned = ("scales",)
 
-    def __init__(self, config: Config) -> None:
-        self.names, self.zone = config.fields.values, config.fields.time_zone
+    def __init__(self, fields: Fields, ensemble: Ensemble) -> None:
+        self.names, self.zone = fields.values, fields.time_zone
         self.scales = ZScore(population=False)
-        self.rescale = config.fields.key and not all(spec.build().per_key for spec in config.detectors)
+        compares_across_keys = not all(detector.per_key for detector in ensemble.detectors.values())
+        self.rescales = bool(fields.key) and compares_across_keys
 
     def extract(self, events: Events, keys: Keys) -> Inputs:
         given = as_given(events.values, self.names)
-        whole = self._rescaled(given, keys) if self.rescale else given
         times = Times(events.time, wall_clock(events.time, self.zone))
-        return Inputs(given, whole, times, partial(diagnose, self.names, events.values))
+        inputs = Inputs(given, given, times, partial(diagnose, self.names, events.values))
+        if not self.rescales:
+            return inputs
+        own = self.scales.process(given.values, keys.slots, keys.fresh)
+        return inputs._replace(whole=_in_deviations(given, own), rescaled_by=own)
 
-    def _rescaled(self, given: View, keys: Keys) -> View:
-        own = self.scales.process(given.values, *keys)
 
-        def explain(column: int) -> Explain:
-            return lambda row, _: given.explain[column](row, float(own.expected[row, column]))
+def _in_deviations(given: View, own: Verdict) -> View:
+    def explain(column: int) -> Explain:
+        return lambda row, _: given.explain[column](row, float(own.expected[row, column]))
 
-        scaled = np.where(np.isnan(own.expected), np.nan, own.deviation)
-        return View(scaled, [explain(column) for column in range(len(self.names))])
+    scaled = np.where(np.isnan(own.expected), np.nan, own.deviation)
+    return View(scaled, [explain(column) for column in range(len(given.explain))])

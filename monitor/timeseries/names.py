@@ -1,6 +1,6 @@
 """What each series is called, for alerts and metrics that no single event causes."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,7 @@ from monitor.alerts.reasons import Reason
 from monitor.common.masking import mask
 from monitor.stream.slots import Keys
 
-_LONGEST_NAME = 200
+_MAX_NAME_LENGTH = 200
 
 
 class Names(Stateful):
@@ -21,24 +21,19 @@ class Names(Stateful):
         self.field, self.mask_cards, self.tag_prefix = field, mask_cards, tag_prefix
         self.names: list[str] = []  # by slot
         self.given = 0
-        self._replaced: dict[int, list[tuple[int, str]]] = {}
+        self._replaced: dict[int, list[tuple[int, str]]] = {}  # in the last batch: by slot, each row and old name
 
     def state(self) -> State:
-        return {"names": self.names.copy(), "given": self.given}
+        return {"names": self.names.copy(), "given": self.given}  # a deep copy of many names is slow
 
-    def learn(self, keys: Keys, texts: Callable[[str], pa.Array]) -> None:
+    def learn(self, keys: Keys, texts: Mapping[str, pa.Array]) -> None:
         self._replaced = {}
         if not self.field or not keys.fresh.any():
             return
         rows = np.flatnonzero(keys.fresh)
-        for row, slot, name in zip(
-            rows.tolist(), keys.slots[rows].tolist(), texts(self.field).take(rows).to_pylist(), strict=True
-        ):
-            name = (mask(name, f"{self.tag_prefix}s{self.given}") if self.mask_cards else name)[:_LONGEST_NAME]
-            self.given += 1
-            self.names += [name] * (slot + 1 - len(self.names))
-            self._replaced.setdefault(slot, []).append((row, self.names[slot]))
-            self.names[slot] = name
+        names = texts[self.field].take(rows).to_pylist()
+        for row, slot, name in zip(rows.tolist(), keys.slots[rows].tolist(), names, strict=True):
+            self._give(row, slot, name)
 
     def of(self, slot: int) -> str | None:
         return self.names[slot] if self.field else None
@@ -46,6 +41,16 @@ class Names(Stateful):
     def subject(self, slot: int, row: int, reasons: list[Reason]) -> Subject:
         """The series that had this slot just before that row of the last batch."""
         if not self.field:
-            return Subject("The whole stream", None, None, reasons, self.tag_prefix)
+            return Subject({}, reasons, identity=self.tag_prefix, unlabelled_title="The whole stream")
         name = next((earlier for at, earlier in self._replaced.get(slot, ()) if at >= row), self.names[slot])
-        return Subject(f"{self.field} {name}", name, None, reasons, name)
+        return Subject({self.field: name}, reasons, identity=name)
+
+    def _give(self, row: int, slot: int, name: str) -> None:
+        if self.mask_cards:
+            name = mask(name, f"{self.tag_prefix}s{self.given}")
+        name = name[:_MAX_NAME_LENGTH]
+        self.given += 1
+        while len(self.names) <= slot:
+            self.names.append(name)
+        self._replaced.setdefault(slot, []).append((row, self.names[slot]))
+        self.names[slot] = name

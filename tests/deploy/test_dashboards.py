@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from deploy.grafana.generate import FOLDER, files
-from monitor.config.load import load_config
+from monitor.runtime.configure import load_config
 from monitor.runtime.replay.runner import run_replay
 from monitor.server.backfill.history import openmetrics_file
 from monitor.sources.tables import TableSource

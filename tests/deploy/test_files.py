@@ -5,7 +5,7 @@ import sys
 import pytest
 from ruamel.yaml import YAML
 
-from monitor.config.load import load_config
+from monitor.runtime.configure import load_config
 from tests.deploy.dashboards import DEPLOY
 from tests.servers import program
 

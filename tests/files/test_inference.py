@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from monitor.config.load import load_config
 from monitor.decode.inference.guess import infer
+from monitor.runtime.configure import load_config
 from monitor.sources.opening import open_source
 
 ROWS = 2000

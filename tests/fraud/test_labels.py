@@ -41,7 +41,7 @@ def reports(frame, after, verdict="fraud"):
 def frauds_known(live):
     """Of all merchants, once one more event has come."""
     live.process({"id": None, "ts": "2024-01-30 20:00", "card": "c1", "merchant": "m1", "amount": 40})
-    return int(live._pipeline.teacher.risks["merchant"].entities["spell"].sum())
+    return int(live._pipeline.scorer.supervised.risks["merchant"].entities["spell"].sum())
 
 
 @pytest.mark.parametrize("kind", ["gradient_boosting", "logistic"])
@@ -77,7 +77,7 @@ def test_batches_and_restores_change_nothing(skimmed, backtested, tmp_path):
         results += [live.process(part) for part in (skimmed[start : start + 1], skimmed[start + 1 : start + 701])]
         file = io.BytesIO()
         format.write(live._pipeline.state(), file)
-        live._pipeline.teacher.ledger.shelf.flush()
+        live._pipeline.scorer.flush()
         live._pipeline = Pipeline(live.config, location=str(tmp_path))
         live._pipeline.restore(format.read(file, "the state").state)
     scores = pd.concat([result.scores for result in results], ignore_index=True)
@@ -118,7 +118,7 @@ def test_a_late_chargeback_corrects_once_and_can_be_taken_back(shop):
 def test_only_the_newest_events_are_held_in_memory(shop):
     live = Monitor(shop_config(REPORTS | {"horizon": "10d"}))
     live.process(shop)
-    state = live._pipeline.teacher.ledger.state()
+    state = live._pipeline.scorer.supervised.event_store.state()
     assert len(state["records"]) <= 1000
     assert len(state["names"]) <= 5
 

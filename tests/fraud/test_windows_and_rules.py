@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor import InputError, Monitor, replay
-from monitor.config.load import load_config
 from monitor.decode.decoder import Decoder
 from monitor.fraud.features.feature import Transactions
 from monitor.fraud.features.windows import SlidingWindow
+from monitor.runtime.configure import load_config
 from monitor.sources.tables import TableSource
 from monitor.stream.watermark import Watermark
 from tests.streams import alerts_on, firing, planted, scores_of, shop_config
@@ -33,7 +33,7 @@ def test_a_window_equals_looking_back_through_the_events(measure, rows, batch_si
         part = frame[start : start + batch_size]
         events = decoder.decode(next(TableSource(part).batches(decoder.columns)))
         batch = Transactions(events, {}, part["declined"].to_numpy(), np.zeros(len(part), bool))
-        found += window.trait(batch, clock.advance(events.time)).columns[0].tolist()
+        found += window.extract(batch, clock.advance(events.time)).columns[0].tolist()
     for row, event in frame.iterrows():
         past = frame[: row + 1]
         past = past[(past["card"] == event["card"]) & (past["ts"] > event["ts"] - 1200)]

@@ -5,9 +5,10 @@ import contextlib
 import pytest
 
 from monitor import replay
-from monitor.config.connections import Kafka
+from monitor.sources.kafka.clients import client
 from monitor.sources.kafka.group import Group
-from monitor.sources.kafka.port import Commit, client
+from monitor.sources.kafka.port import Commit
+from monitor.sources.kafka.settings import KafkaSettings
 from tests.servers import wait_for
 from tests.streams import CARDS, cards, json_lines
 
@@ -16,7 +17,7 @@ pytestmark = pytest.mark.parametrize("name", ["confluent", "kafka-python"])
 
 @contextlib.contextmanager
 def reading(broker, topic, name):
-    kafka = Kafka(**broker.source(topic, name)["kafka"])
+    kafka = KafkaSettings(**broker.source(topic, name)["kafka"])
     with contextlib.closing(client(kafka).reader(kafka)) as reader:
         yield kafka, reader
 
@@ -84,7 +85,7 @@ def test_a_member_is_assigned_partitions_and_commits_with_a_note(broker, name):
 
 def test_writes_keys_and_values(broker, name):
     topic = broker.topic()
-    kafka = Kafka(**broker.source("unread", name)["kafka"])
+    kafka = KafkaSettings(**broker.source("unread", name)["kafka"])
     client(kafka).writer(kafka).send(topic, [(b"key", b"one"), (None, b"two")], 30)
     assert [(each.key(), each.value()) for each in broker.read(topic)] == [(b"key", b"one"), (None, b"two")]
 

@@ -13,9 +13,10 @@ from monitor import replay
 from monitor.common.masking import mask
 from monitor.errors import RunError
 from monitor.runtime.live import shard
-from monitor.sinks import web
+from monitor.sinks.alertmanager import AlertmanagerSink
 from monitor.sinks.file import FileSink
 from monitor.sinks.parquet import ParquetScores
+from monitor.sinks.sink import SinkContext
 from tests.servers import free_address, http_server, program, running, wait_for
 from tests.streams import CARDS, RECORDS, cards, json_lines, near, series
 
@@ -33,19 +34,23 @@ def little_patience(monkeypatch):
     monkeypatch.setattr(shard, "_LAST_PATIENCE_SECONDS", 1.0)
 
 
+def file_sink(path, mark=None):
+    return FileSink(FileSink.Settings(file=path), SinkContext(mark=mark))
+
+
 def test_a_file_skips_what_a_predecessor_wrote_and_mends_a_torn_line():
     path, items = Path("alerts.jsonl"), [{"id": f"a{number}"} for number in range(4)]
-    first = FileSink(path, None)
+    first = file_sink(path)
     first.deliver(items[:1])
     mark = first.mark
     first.deliver(items[1:3])
     path.write_bytes(path.read_bytes()[:-5])
-    FileSink(path, mark).deliver(items[1:])
+    file_sink(path, mark).deliver(items[1:])
     assert list(map(json.loads, path.read_text().splitlines())) == items
 
 
 def test_a_file_can_be_rotated():
-    sink = FileSink(Path("alerts.jsonl"), None)
+    sink = file_sink(Path("alerts.jsonl"))
     sink.deliver([{"id": "a"}])
     Path("alerts.jsonl").rename("old.jsonl")
     sink.deliver([{"id": "b"}])
@@ -63,6 +68,18 @@ def test_a_dead_sink_holds_up_no_other_and_gets_all_after_a_restart(pipe, writte
     pipe(config, [])
     pipe(config, [])
     assert server.posts == written()
+
+
+def test_a_sink_that_inherits_a_backlog_gets_only_its_own_severity(pipe, server, caplog):
+    server.status = 503
+    pipe(RECORDS | {"alerts": {"to": [{"webhook": f"{server.url}/all"}]}}, json_lines(ESCALATING))
+    server.status = 200
+    pipe(RECORDS | {"alerts": {"to": [{"webhook": f"{server.url}/pager", "severity": "critical"}]}}, [])
+    alerts = replay(ESCALATING, RECORDS).alerts
+    assert {alert["severity"] for alert in alerts} == {"warning", "critical"}
+    assert server.posts == [alert for alert in alerts if alert["severity"] == "critical"]
+    kept = re.search(r"never got \d+ alerts.* They stay in (\S+)", caplog.text)
+    assert Path(kept[1]).exists()
 
 
 def test_without_a_state_undelivered_alerts_are_a_failure(pipe, server):
@@ -88,14 +105,15 @@ def test_alertmanager_has_an_incident_until_it_resolves(tmp_path, monkeypatch):
 
     with running(program("prometheus-alertmanager", "alertmanager"), *flags, "--cluster.listen-address="):
         wait_for(lambda: active() == [])
-        sink = web.Alertmanager(f"http://{address}", 30, 0, [])
+        settings = AlertmanagerSink.Settings(alertmanager=f"http://{address}", timeout="30s", hold="0s")
+        sink = AlertmanagerSink(settings, SinkContext())
         sink.deliver([opened])
         assert [alert["annotations"]["summary"] for alert in active()] == [opened["summary"]]
         sink.deliver([escalated])
         (alert,) = active()
         assert alert["labels"]["severity"] == "critical"
         time.sleep(0.01)
-        restarted = web.Alertmanager(f"http://{address}", 30, 0, [escalated])
+        restarted = AlertmanagerSink(settings, SinkContext(firing=[escalated]))
         restarted.tick()
         assert datetime.fromisoformat(active()[0]["endsAt"]) > datetime.fromisoformat(alert["endsAt"])
         restarted.deliver([resolved])

@@ -10,8 +10,9 @@ import pytest
 from moto.server import ThreadedMotoServer
 
 from monitor import InputError, replay
+from monitor.errors import Superseded
 from monitor.state import spill, stores
-from monitor.state.checkpoints import Checkpoints, Superseded
+from monitor.state.checkpoints import Checkpoints
 from tests.servers import free_address, metric, wait_for
 from tests.streams import CARDS, SERIES, cards, firing, json_lines, near, series
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from monitor import InputError, Monitor, replay
-from monitor.config.load import load_config
+from monitor.runtime.configure import load_config
 from monitor.runtime.replay.runner import run_replay
 from monitor.sources.tables import TableSource
 from tests.streams import CARDS, ONE_CARD, SERIES, cards, json_lines, near, series
@@ -39,7 +39,7 @@ def test_a_row_with_one_unusable_value_is_scored_on_the_others_and_counted():
     frame = pd.DataFrame({"a": near(0, 400), "b": near(0, 400, seed=1).astype(object)})
     frame.loc[[350, 360], "b"] = ["n/a", np.inf]
     config = load_config({"preset": "records", "fields": {"values": ["a", "b"]}})
-    tally = run_replay(TableSource(frame), config, []).tally
+    tally = run_replay(TableSource(frame), config, []).counters
     assert tally.events == Counter(scored=400)
     assert tally.bad_values == Counter(not_a_number=1, infinite=1)
 
@@ -75,8 +75,8 @@ def test_a_million_one_off_keys_stay_within_the_cap():
         pipeline = run_replay(TableSource(frame), config, []).pipeline
         sizes = []
         text = json.dumps(pipeline.state(), default=lambda array: sizes.append(array.nbytes))
-        return sum(sizes) + len(text), pipeline.readings()
+        return sum(sizes) + len(text), pipeline.statistics()
 
-    (early, _), (late, readings) = state_after(100_000), state_after(1_000_000)
+    (early, _), (late, statistics) = state_after(100_000), state_after(1_000_000)
     assert late < 1.1 * early
-    assert (readings.keys["card"], readings.evictions["card"]) == (10_000, 990_000)
+    assert (statistics.keys["card"], statistics.evictions["card"]) == (10_000, 990_000)

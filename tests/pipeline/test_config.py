@@ -1,7 +1,7 @@
 import pytest
 
 from monitor import InputError
-from monitor.config.load import load_config
+from monitor.runtime.configure import load_config
 from tests.streams import CARDS, SERIES
 
 KAFKA = {"bootstrap_servers": "127.0.0.1:9", "topic": "events", "group": "g"}

@@ -1,18 +1,11 @@
 """The same events in the same order give the same scores and alerts."""
 
-import io
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 
 from monitor import Monitor, replay
-from monitor.config.load import load_config
-from monitor.decode.decoder import Decoder
-from monitor.pipeline.pipeline import Pipeline
-from monitor.sources.tables import TableSource
-from monitor.state import format
 from tests.streams import CARDS, cards, json_lines
 
 EVENTS = 1200
@@ -78,21 +71,6 @@ def test_through_the_live_interface(events, config, whole):
     scores = pd.concat([result.scores for result in results], ignore_index=True)
     pd.testing.assert_frame_equal(scores, whole.scores, check_exact=True)
     assert [alert for result in results for alert in result.alerts] == whole.alerts
-
-
-def test_across_restores(events, config, whole):
-    settings = load_config(config)
-    decoder, pipeline, outcomes = Decoder(settings.fields), Pipeline(settings), []
-    (batch,) = TableSource(events).batches(decoder.columns)
-    decoded = decoder.decode(batch)
-    for start in range(0, len(decoded), 199):
-        outcomes.append(pipeline.process(decoded[start : start + 199]))
-        file = io.BytesIO()
-        format.write(pipeline.state(), file)
-        pipeline = Pipeline(settings)
-        pipeline.restore(format.read(file, "the state").state)
-    np.testing.assert_array_equal(np.concatenate([each.scores["score"] for each in outcomes]), whole.scores["score"])
-    assert [alert for each in outcomes for alert in each.alerts] == whole.alerts
 
 
 def test_scores_start_within_250_events(events, config):

@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from monitor.config.load import load_config
 from monitor.report import incident_log
 from monitor.report.page import Page, Table
 from monitor.report.recording import Recording
@@ -11,6 +10,7 @@ from monitor.report.stream_page import replay_page
 from monitor.report.text import numbers, shown
 from monitor.report.thinning import thinned
 from monitor.report.trail import Trail
+from monitor.runtime.configure import load_config
 from monitor.runtime.replay.runner import run_replay
 from monitor.sources.tables import TableSource
 from tests.report.pages import SHOP, figures, shop, words
@@ -54,7 +54,7 @@ def test_of_too_many_incidents_the_strongest_are_kept(monkeypatch):
     frame, config = pd.DataFrame({"value": near(0, 8000)}), RECORDS | {"alerts": {"rate": 0.01}}
     recording, replayed = recorded(frame, config, 500)
     scores = [each.alert["score"] for each in recording.snapshot([]).incidents]
-    monkeypatch.setattr("monitor.report.recording._MAX_INCIDENTS", 5)
+    monkeypatch.setattr("monitor.presets.preset.Preset.max_reported_incidents", 5)
     recording, replayed = recorded(frame, config, 500)
     assert [each.alert["score"] for each in recording.snapshot([]).incidents] == scores[:5]
     assert f"5 of {len(scores)} are shown" in words(document(replay_page(recording, replayed, "")).decode())

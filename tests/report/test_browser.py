@@ -9,9 +9,9 @@ import pytest
 import requests
 from selenium.webdriver import ActionChains, Keys
 
-from monitor.config.load import load_config
 from monitor.decode.decoder import Decoder
 from monitor.pipeline.pipeline import Pipeline
+from monitor.runtime.configure import load_config
 from monitor.runtime.live.status import Status
 from monitor.server.live_view import serve_view
 from monitor.sources.tables import TableSource

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from monitor.config.load import load_config
 from monitor.pipeline.pipeline import Pipeline
 from monitor.pipeline.saved_model import restore_model
+from monitor.runtime.configure import load_config
 from monitor.state import format
 from monitor.state.migrations import upgrade_checkpoint
 from tests.streams import cards, firing, json_lines

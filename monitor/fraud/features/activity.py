@@ -33,7 +33,7 @@ class Activity(Stateful):
         self.entity, self.counterpart, self.value = entity, counterpart, value
         self.entities: Array = np.zeros(0, _ACTIVITY)
 
-    def traits(self, batch: Transactions, size: Floats) -> list[Feature]:
+    def extract(self, batch: Transactions, size: Floats) -> list[Feature]:
         """`size` is the logarithm of each amount."""
         keys, events = batch.groups[self.entity], batch.events
         self.entities = grown(self.entities, keys.slots)
@@ -92,8 +92,10 @@ def _add(
         own = entities[slots[row]]
         days = 2 if fresh[row] else abs(times[row] // DAY - own["time"] // DAY)
         if days:
-            own["yesterday"], own["today"] = own["today"] * np.uint64(days == 1), 0
-        own["today"] |= np.uint64(not ignored[row]) << (others[row] >> np.uint64(58))
+            own["yesterday"] = own["today"] if days == 1 else np.uint64(0)
+            own["today"] = 0
+        if not ignored[row]:
+            own["today"] |= np.uint64(1) << (others[row] >> np.uint64(58))
         counterparts[row] = _distinct(own["today"] | own["yesterday"])
         seconds, own["time"] = abs(times[row] - own["time"]) / SECOND, times[row]
         amount = 0.0 if np.isnan(spent[row]) else np.exp(min(spent[row], 60.0))

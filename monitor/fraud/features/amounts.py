@@ -35,10 +35,11 @@ class Measured(NamedTuple):
         usual = self.standings[entity]
         return np.asarray((usual.deviation < -_TINY) & (self.level < usual.expected - np.log(_TINY_RATIO)))
 
-    def with_labels(self, key: str, baseline: Floats, vouched: Bools) -> "Measured":
-        """With another baseline for the key. An amount that is vouched for is taken as the usual one."""
-        own = self.standings[key]._replace(expected=baseline, deviation=self.standings[key].deviation * ~vouched)
-        excused = np.where(vouched, self.level - baseline, 0)
+    def with_labels(self, key: str, baseline: Floats, overridden: Bools) -> "Measured":
+        """With another baseline for the key. An amount like one marked genuine is taken as the usual one."""
+        own = self.standings[key]
+        own = own._replace(expected=baseline, deviation=np.where(overridden, 0.0, own.deviation))
+        excused = np.where(overridden, self.level - baseline, 0)
         return Measured(self.size - excused, self.level - excused, self.standings | {key: own}, self.categories)
 
 
@@ -60,14 +61,14 @@ class Amount(Stateful):
         teaches = batch.approved
         size = np.log(np.where(amounts == 0, np.nan, np.abs(amounts)))
         if currency := self.fields.currency:
-            usual = self.levels[currency].judge(size, batch.groups[currency], teaches)
+            usual = self.levels[currency].compare(size, batch.groups[currency], teaches)
             size = np.where(usual.history >= _CURRENCY_HISTORY, size - usual.own_mean, np.nan)
         level, categories = size, {}
         for category in self.fields.categories:
-            usual = categories[category] = self.levels[category].judge(level, batch.groups[category], teaches)
+            usual = categories[category] = self.levels[category].compare(level, batch.groups[category], teaches)
             effect = usual.expected - usual.population_mean
             level = np.where(np.isnan(effect), level, level - effect)
-        standings = {name: self.levels[name].judge(level, batch.groups[name], teaches) for name in self.entities}
+        standings = {name: self.levels[name].compare(level, batch.groups[name], teaches) for name in self.entities}
         return Measured(size, level, standings, categories)
 
     def compare(self, batch: Transactions, measured: Measured) -> list[Feature]:
@@ -79,15 +80,15 @@ class Amount(Stateful):
         # The same ratio to the usual is stranger in a category whose amounts are all alike.
         looseness = math.prod(each.looseness for each in measured.categories.values())
         further = {key: (own.deviation, own.history), _POPULATION: (measured.size, *of_categories)}
-        traits: list[Feature] = []
+        features: list[Feature] = []
         for name, expected in (baselines | {_POPULATION: own.population_mean}).items():
             scaled = self.scales[name].process((level - expected) / looseness)
             explain = self._explainer(amounts, expected - level, name, measured.standings.get(name))
-            if traits:
-                explain = _rather(traits[0], explain)
-            traits.append(Feature(key, explain, (scaled, *further.get(name, ()))))
+            if features:
+                explain = _rather(features[0], explain)
+            features.append(Feature(key, explain, (scaled, *further.get(name, ()))))
         tiny = np.minimum(beyond(-own.deviation, _TINY, _TINY_WEIGHT), _MAX_FOR_TINY)
-        return [traits[0]._replace(evidence=tiny), *traits[1:]]
+        return [features[0]._replace(evidence=tiny), *features[1:]]
 
     def _explainer(
         self, amounts: Floats, log_ratios: Floats, entity: str, standing: Standing | None

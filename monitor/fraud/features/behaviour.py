@@ -14,7 +14,7 @@ from monitor.fraud.features.velocity import Velocity
 
 
 class _Habit(Protocol):
-    def trait(self, batch: Transactions) -> Feature: ...
+    def extract(self, batch: Transactions) -> Feature: ...
 
 
 class Behaviour(Stateful):
@@ -22,18 +22,21 @@ class Behaviour(Stateful):
 
     def __init__(self, fields: Fields) -> None:
         key = str(fields.key)
-        habits: dict[str, _Habit] = {"hours": Hours(fields)}
-        for entity in (key, *fields.entities):
-            habits[f"pace of {entity}"] = Velocity(entity, str(fields.time))
-        habits |= {f"novelty of {field}": Novelty(key, field) for field in (*fields.entities, *fields.categories)}
+        entities = (key, *fields.entities)
+        self.habits: dict[str, _Habit] = {"hours": Hours(fields)}
+        for entity in entities:
+            self.habits[f"velocity of {entity}"] = Velocity(entity, str(fields.time))
+        for field in (*fields.entities, *fields.categories):
+            self.habits[f"novelty of {field}"] = Novelty(key, field)
         if fields.latitude:
-            habits["travel"] = Travel(key, f"{fields.latitude}, {fields.longitude}")
-        self.habits = habits
-        entities = (key, *fields.entities) if fields.status else ()
-        self.declines = {entity: RateCusum(entity, str(fields.status), "decline") for entity in entities}
+            self.habits["travel"] = Travel(key, f"{fields.latitude}, {fields.longitude}")
+        self.declines: dict[str, RateCusum] = {}
+        if fields.status:
+            self.declines = {entity: RateCusum(entity, fields.status, "decline") for entity in entities}
         self.tiny = {entity: RateCusum(entity, fields.values[0], "tiny amount") for entity in fields.entities}
 
-    def traits(self, batch: Transactions, amounts: Measured) -> list[Feature]:
-        traits = [habit.trait(batch) for habit in self.habits.values()]
-        traits += [runs.trait(batch, batch.declined) for runs in self.declines.values()]
-        return traits + [runs.trait(batch, amounts.is_tiny(entity)) for entity, runs in self.tiny.items()]
+    def extract(self, batch: Transactions, amounts: Measured) -> list[Feature]:
+        features = [habit.extract(batch) for habit in self.habits.values()]
+        features += [cusum.extract(batch, batch.declined) for cusum in self.declines.values()]
+        features += [cusum.extract(batch, amounts.is_tiny(entity)) for entity, cusum in self.tiny.items()]
+        return features

@@ -28,7 +28,7 @@ class _Memory(NamedTuple):
 
 # A spree of slightly odd events within a day, and the trace that a very odd one leaves for a week.
 _MEMORIES = (_Memory(1.4, 0.8, 0.8, 86_400.0, 1.0), _Memory(2.35, 1.5, 0.0, 7 * 86_400.0, 0.9))
-_TRACE = np.dtype([("time", np.int64), ("last_odd", np.int64), ("weights", np.float32, (len(_MEMORIES),))])
+_DECAYED = np.dtype([("time", np.int64), ("last_odd", np.int64), ("weights", np.float32, (len(_MEMORIES),))])
 
 
 class DecayedScore(Stateful):
@@ -36,13 +36,13 @@ class DecayedScore(Stateful):
 
     def __init__(self, key: str) -> None:
         self.key = key
-        self.entities: Array = np.zeros(0, _TRACE)
+        self.entities: Array = np.zeros(0, _DECAYED)
 
-    def trait(self, batch: Transactions, surprise: Floats, vouched: Bools) -> Feature:
+    def extract(self, batch: Transactions, surprise: Floats, overridden: Bools) -> Feature:
         keys = batch.groups[self.key]
         self.entities = grown(self.entities, keys.slots)
         (evidence, seconds), weights = np.zeros((2, len(surprise))), np.zeros((len(_MEMORIES), len(surprise)))
-        _judge(batch.events.time, surprise, *keys, vouched, self.entities, evidence, weights, seconds)
+        _decay_and_add(batch.events.time, surprise, *keys, overridden, self.entities, evidence, weights, seconds)
 
         def explain(row: int) -> Finding | None:
             if not weights[:, row].any():
@@ -54,12 +54,12 @@ class DecayedScore(Stateful):
 
 
 @kernel
-def _judge(
+def _decay_and_add(
     times: Ints,
     surprise: Floats,
     slots: Ints,
     fresh: Bools,
-    vouched: Bools,
+    overridden: Bools,
     entities: Array,
     evidence: Floats,
     weights: Floats,
@@ -71,7 +71,7 @@ def _judge(
         own["time"] = times[row]
         for index, memory in enumerate(_MEMORIES):
             weight = 0.0
-            if own["weights"][index] > _FORGOTTEN and not fresh[row] and not vouched[row]:
+            if own["weights"][index] > _FORGOTTEN and not fresh[row] and not overridden[row]:
                 weight = own["weights"][index] * np.exp(-elapsed / memory.seconds)
             weights[index, row], strongest = weight, max(strongest, weight - memory.allowance)
             if surprise[row] > memory.odd:

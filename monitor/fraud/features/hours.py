@@ -27,11 +27,13 @@ class Hours(Stateful):
         self.population = np.zeros(_BINS, np.int64)
         self.days = np.zeros(2, np.int64)  # how many there have been, and the last
 
-    def trait(self, batch: Transactions) -> Feature:
+    def extract(self, batch: Transactions) -> Feature:
         keys, hours = batch.groups[self.key], zones.wall_clock(batch.events.time, self.zone) // _HOUR
         self.entities = grown(self.entities, keys.slots)
         rarity, hour, weekday, usual = np.zeros((4, len(hours)))
-        _judge(hours, *keys, batch.ignored, self.entities, self.population, self.days, rarity, hour, weekday, usual)
+        _hour_rarity(
+            hours, *keys, batch.ignored, self.entities, self.population, self.days, rarity, hour, weekday, usual
+        )
 
         def explain(row: int) -> Finding:
             seen, busiest = f"{hour[row]:02.0f}:00", f"{usual[row]:02.0f}:00"
@@ -43,7 +45,7 @@ class Hours(Stateful):
 
 
 @kernel
-def _judge(
+def _hour_rarity(
     hours: Ints,
     slots: Ints,
     fresh: Bools,
@@ -60,7 +62,8 @@ def _judge(
         own, day, of_day = entities[slots[row]], hours[row] // 24, hours[row] % 24
         place, own_total, total, busiest = of_day // _HOURS_A_BIN, 0, 0, 0
         for each in range(_BINS):
-            own[each] *= not fresh[row]
+            if fresh[row]:
+                own[each] = 0
             own_total, total = own_total + own[each], total + population[each]
             busiest = each if own[each] > own[busiest] else busiest
         hour[row], weekday[row], usual[row] = of_day, (day + 3) % 7, busiest * _HOURS_A_BIN + 1
@@ -74,7 +77,9 @@ def _judge(
             rarity[row] = -np.log10(_BINS * (near + _POPULATION_WEIGHT * common) / (own_total + _POPULATION_WEIGHT))
         own[place] += 1
         population[place] += 1
-        own_full, full = own[place] == _MAX_OWN, population[place] == _MAX_POPULATION
-        for each in range(_BINS if own_full or full else 0):
-            own[each] >>= own_full
-            population[each] >>= full
+        if own[place] == _MAX_OWN:
+            for each in range(_BINS):
+                own[each] //= 2
+        if population[place] == _MAX_POPULATION:
+            for each in range(_BINS):
+                population[each] //= 2

@@ -41,10 +41,10 @@ class Levels(Stateful):
         self.entities: Array = np.zeros(0, _MOMENTS)
         self.population = np.zeros(2, _MOMENTS)
 
-    def judge(self, values: Floats, keys: Keys, teaches: Bools) -> Standing:
+    def compare(self, values: Floats, keys: Keys, teaches: Bools) -> Standing:
         self.entities = grown(self.entities, keys.slots)
         standing = Standing(*np.empty((6, len(values))))
-        _judge(values, *keys, teaches, self.entities, self.population, *standing)
+        _compare_and_learn(values, *keys, teaches, self.entities, self.population, *standing)
         return standing
 
 
@@ -57,7 +57,7 @@ def _learn(moments: Array, value: float, max_pull: float, memory: int) -> None:
 
 
 @kernel
-def _judge(
+def _compare_and_learn(
     values: Floats,
     slots: Ints,
     fresh: Bools,

@@ -24,10 +24,10 @@ class Novelty(Stateful):
         self.key, self.field = key, field
         self.entities: Array = np.zeros(0, _HABIT)
 
-    def trait(self, batch: Transactions) -> Feature:
+    def extract(self, batch: Transactions) -> Feature:
         keys, texts = batch.groups[self.key], batch.events.texts[self.field]
         self.entities = grown(self.entities, keys.slots)
-        rarity = _judge(batch.events.digests[self.field], *keys, batch.ignored, self.entities)
+        rarity = _novelty_rarity(batch.events.digests[self.field], *keys, batch.ignored, self.entities)
 
         def explain(row: int) -> Finding | None:
             if not rarity[row]:
@@ -41,7 +41,7 @@ class Novelty(Stateful):
 
 
 @kernel
-def _judge(digests: Array, slots: Ints, fresh: Bools, ignored: Bools, entities: Array) -> Floats:
+def _novelty_rarity(digests: Array, slots: Ints, fresh: Bools, ignored: Bools, entities: Array) -> Floats:
     rarity, one = np.zeros(len(slots)), np.uint64(1)
     for row in range(len(slots)):
         own = entities[slots[row]]

@@ -27,11 +27,11 @@ class RateCusum(Stateful):
         self.entities: Array = np.zeros(0, _RECORD)
         self.population = np.zeros(1, _RECORD)
 
-    def trait(self, batch: Transactions, marked: Bools) -> Feature:
+    def extract(self, batch: Transactions, marked: Bools) -> Feature:
         keys = batch.groups[self.entity]
         self.entities = grown(self.entities, keys.slots)
         evidence, run, usual = np.zeros((3, len(keys.slots)))
-        _judge(*keys, marked, batch.ignored, self.entities, self.population, evidence, run, usual)
+        _rate_cusum(*keys, marked, batch.ignored, self.entities, self.population, evidence, run, usual)
 
         def explain(row: int) -> Finding | None:
             if not run[row]:
@@ -46,7 +46,7 @@ class RateCusum(Stateful):
 
 
 @kernel
-def _judge(
+def _rate_cusum(
     slots: Ints,
     fresh: Bools,
     marked: Bools,

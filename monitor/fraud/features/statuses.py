@@ -17,17 +17,17 @@ _DECLINE = "declin|den[iy]|fail|reject|refus"
 
 
 class Declines(Stateful):
-    learned = ("shares",)
+    learned = ("frequencies",)
 
     def __init__(self, config: Config) -> None:
         self.field, self.statuses = config.fields.status, config.statuses
-        self.shares = Frequencies(config.limits.keys)
+        self.frequencies = Frequencies(config.limits.keys)
 
     def of(self, events: Events) -> tuple[Bools, Bools]:
         """Which events were declined, and which are to be ignored. One without a status was approved."""
         if not self.field:
             return np.zeros(len(events), np.bool_), np.zeros(len(events), np.bool_)
-        status, share = events.texts[self.field], self.shares.of(events.digests[self.field])
+        status, share = events.texts[self.field], self.frequencies.of(events.digests[self.field])
         ignored = among(status, self.statuses.ignore)
         if self.statuses.approved:
             other = ~among(status, self.statuses.approved) & (share > 0)

@@ -28,16 +28,18 @@ class Travel(Stateful):
         self.entities: Array = np.zeros(0, _PLACE)
         self.tally = np.zeros(2)  # journeys, and leaps among them
 
-    def trait(self, batch: Transactions) -> Feature:
+    def extract(self, batch: Transactions) -> Feature:
         keys, events = batch.groups[self.key], batch.events
         self.entities = grown(self.entities, keys.slots)
         rarity, km, seconds = np.zeros((3, len(events)))
-        _judge(events.time, events.place, *keys, batch.ignored, self.entities, self.tally, rarity, km, seconds)
+        _travel_rarity(events.time, events.place, *keys, batch.ignored, self.entities, self.tally, rarity, km, seconds)
 
         def explain(row: int) -> Finding:
             reach = _LEEWAY_KM + _FASTEST_KM_A_SECOND * seconds[row]
             text = f"{km[row]:,.0f} km from where this {self.key} was {wording.duration(seconds[row])} before"
-            return Finding(self.field, round(km[row]), round(reach), "impossible travel: " * bool(rarity[row]) + text)
+            if rarity[row]:
+                text = f"impossible travel: {text}"
+            return Finding(self.field, round(km[row]), round(reach), text)
 
         return Feature(self.key, explain, (rarity, km), beyond(rarity, _ALLOWANCE, 1.0))
 
@@ -51,7 +53,7 @@ def _distance_km(latitude: float, longitude: float, other_latitude: float, other
 
 
 @kernel
-def _judge(
+def _travel_rarity(
     times: Ints,
     places: Floats,
     slots: Ints,

@@ -19,7 +19,7 @@ _ALLOWANCE = 4.0
 _MAX_EVIDENCE = 40.0
 _CLIP = np.log(_QUICK)
 
-_PACE = np.dtype([("last", np.int64), ("gaps", np.float32), ("log_gap", np.float32), ("evidence", np.float32)])
+_VELOCITY = np.dtype([("last", np.int64), ("gaps", np.float32), ("log_gap", np.float32), ("evidence", np.float32)])
 
 
 class Velocity(Stateful):
@@ -32,15 +32,17 @@ class Velocity(Stateful):
 
     def __init__(self, entity: str, time_field: str) -> None:
         self.entity, self.time_field = entity, time_field
-        self.entities: Array = np.zeros(0, _PACE)
-        self.population = np.zeros(1, _PACE)
+        self.entities: Array = np.zeros(0, _VELOCITY)
+        self.population = np.zeros(1, _VELOCITY)
         self.tick = np.full(1, np.inf)  # the least step that the stream's time has made, in seconds
 
-    def trait(self, batch: Transactions) -> Feature:
+    def extract(self, batch: Transactions) -> Feature:
         keys = batch.groups[self.entity]
         self.entities = grown(self.entities, keys.slots)
         burst, gap, usual = np.zeros((3, len(keys.slots)))
-        _judge(batch.events.time, *keys, batch.ignored, self.entities, self.population, self.tick, burst, gap, usual)
+        _burst_cusum(
+            batch.events.time, *keys, batch.ignored, self.entities, self.population, self.tick, burst, gap, usual
+        )
 
         def explain(row: int) -> Finding | None:
             if not gap[row] < usual[row]:
@@ -60,7 +62,7 @@ def _log_ratio(gap: float) -> float:
 
 
 @kernel
-def _judge(
+def _burst_cusum(
     times: Ints,
     slots: Ints,
     fresh: Bools,

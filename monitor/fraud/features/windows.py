@@ -38,7 +38,7 @@ class SlidingWindow(Stateful):
         self.entries: Array = np.zeros(0, _ENTRY)
         self.ring = np.array([(1, 1, 0)], _RING)
 
-    def trait(self, batch: Transactions, clock: Ints) -> Feature:
+    def extract(self, batch: Transactions, watermark: Ints) -> Feature:
         events, window = batch.events, self.window
         digests, values = events.digests[window.by], np.ones(len(events))
         counts = {"approved": batch.approved, "declined": batch.declined, None: ~batch.ignored}[window.counted]
@@ -49,12 +49,12 @@ class SlidingWindow(Stateful):
         pairs = Keys(np.full(len(events), NO_SLOT), np.zeros(len(events), np.bool_))
         if window.distinct:
             counts = counts & (events.digests[window.distinct] != ABSENT)
-            pairs = self.pairs.assign(paired(digests, events.digests[window.distinct]) * counts)
+            pairs = self.pairs.assign(np.where(counts, paired(digests, events.digests[window.distinct]), ABSENT))
         self._make_room(len(events), groups, pairs)
         cut_before = self.ring["cut_short"][0]
         totals = _slide(
             events.time,
-            clock,
+            watermark,
             values,
             counts,
             groups.slots,
@@ -105,7 +105,7 @@ def _drop_first(group: Array, entries: Array, pair_counts: Ints) -> None:
 @kernel
 def _slide(
     times: Ints,
-    clock: Ints,
+    watermark: Ints,
     values: Floats,
     counts: Bools,
     slots: Ints,
@@ -123,7 +123,7 @@ def _slide(
     for row in range(len(times)):
         # The entries of groups that have not come back leave by the stream's clock, which the next entry has.
         while ring["end"] - ring["first"] > 1 or ring["end"] - ring["first"] >= most:
-            expired = entries[(ring["first"] + 1) % size]["clock"] < clock[row] - span - MAX_SKEW
+            expired = entries[(ring["first"] + 1) % size]["clock"] < watermark[row] - span - MAX_SKEW
             if not expired and ring["end"] - ring["first"] < most:
                 break
             owner = groups[entries[ring["first"] % size]["group"]]
@@ -138,15 +138,17 @@ def _slide(
         own = groups[slots[row]]
         while own["first"] != _NONE:
             first_time = entries[own["first"] % size]["time"]
-            was_wrong = first_time > max(times[row], clock[row]) + span + MAX_SKEW
+            was_wrong = first_time > max(times[row], watermark[row]) + span + MAX_SKEW
             if not (fresh[row] or was_wrong or times[row] - first_time >= span):
                 break
             _drop_first(own, entries, pair_counts)
         # An event so late that it has already left the window does not enter it.
-        too_late = own["first"] != _NONE and times[row] + span <= min(entries[own["last"] % size]["time"], clock[row])
+        too_late = own["first"] != _NONE and times[row] + span <= min(
+            entries[own["last"] % size]["time"], watermark[row]
+        )
         if counts[row] and not too_late:
             entry = entries[ring["end"] % size]
-            entry["time"], entry["clock"], entry["next"] = times[row], clock[row], _NONE
+            entry["time"], entry["clock"], entry["next"] = times[row], watermark[row], _NONE
             entry["value"], entry["group"], entry["pair"] = values[row], slots[row], pairs[row]
             if own["first"] == _NONE:
                 own["first"] = ring["end"]

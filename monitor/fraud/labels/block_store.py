@@ -38,7 +38,7 @@ class BlockStore:
     def __init__(self, location: str | None, shard: int | None, indexed: bool) -> None:
         self._location, self._shard, self._indexed = location, shard, indexed
         self._unwritten: dict[str, State] = {}
-        self._worker = ThreadPoolExecutor(1, "shelf")
+        self._worker = ThreadPoolExecutor(1, "blocks")
         self.get = lru_cache(maxsize=4)(self._read)
 
     def put(self, first: int, records: Array, features: Array) -> str:

@@ -7,13 +7,14 @@ import numpy as np
 from detectors.arrays import Array, Ints, lengthened
 from detectors.state import State, Stateful
 from monitor.fraud.labels.block_store import BlockStore
+from monitor.stream.watermark import confirmed_times
 
 BLOCK = 32_768
 _CHECKPOINTS_TO_OUTLIVE = 3  # a restart may go back to the checkpoint before the last, and need a block again
 
 
 def record_type(groups: int) -> np.dtype[np.void]:
-    """`stamp` is the event's time, held between the stream's clock at it and at the next, so that it never falls."""
+    """`stamp` is the event's time, held between the watermark at it and at the next, so that it never falls."""
     return np.dtype(
         [
             ("id", "u8"),
@@ -25,9 +26,9 @@ def record_type(groups: int) -> np.dtype[np.void]:
             ("slots", "i4", (groups,)),
             ("owners", "u4", (groups,)),
             ("evidence", "f4"),
-            ("sign", "i2"),
+            ("feature", "i2"),
             ("fraud", "?"),
-            ("told", "?"),
+            ("explicit", "?"),
         ],
         align=True,
     )
@@ -43,8 +44,8 @@ class EventStore(Stateful):
 
     learned = ("count", "names", "stamps", "retired", "records", "features")
 
-    def __init__(self, groups: int, shelf: BlockStore, checkpointed: bool) -> None:
-        self.shelf, self.checkpointed = shelf, checkpointed
+    def __init__(self, groups: int, blocks: BlockStore, checkpointed: bool) -> None:
+        self.blocks, self.checkpointed = blocks, checkpointed
         self.count = 0
         self.names: list[str] = []  # the blocks before the tail, oldest first
         self.stamps: list[int] = []  # each one's last
@@ -70,19 +71,21 @@ class EventStore(Stateful):
     def tail_start(self) -> int:
         return self.count - self._held
 
-    def append(self, clock: Ints) -> Array:
-        """Room for the next events' records, which the caller fills, and then has `stamped`."""
-        self._held, self.count = self._held + len(clock), self.count + len(clock)
+    def append(self, events: int) -> Array:
+        """Room for so many records. The caller fills them, and then calls `stamp`."""
+        self._held += events
+        self.count += events
         self.records = lengthened(self.records, self._held)
-        return self.tail[-len(clock) :]
+        return self.tail[-events:]
 
-    def stamp(self, clock: Ints) -> None:
+    def stamp(self, watermark: Ints) -> None:
         """The newest record's stamp stays provisional until the next event comes."""
-        self.tail["stamp"][-len(clock) :] = clock
-        earlier = self.tail[-len(clock) - 1 : -1]
-        earlier["stamp"] = np.maximum(earlier["stamp"], np.minimum(earlier["time"], clock[len(clock) - len(earlier) :]))
+        self.tail["stamp"][-len(watermark) :] = watermark
+        earlier = self.tail[-len(watermark) - 1 : -1]
+        following = watermark[len(watermark) - len(earlier) :]
+        earlier["stamp"] = confirmed_times(earlier["time"], earlier["stamp"], following)
 
-    def describe(self, features: Array) -> None:
+    def add_features(self, features: Array) -> None:
         """Keep the newest events' features."""
         if self.features.shape[1] != features.shape[1]:
             self.features = np.zeros((0, features.shape[1]), np.float16)
@@ -94,7 +97,7 @@ class EventStore(Stateful):
         block = bisect.bisect_right(self.stamps, time)
         if block == len(self.names):
             return self.tail_start + bisect.bisect_right(self.tail["stamp"], time, hi=max(self._held - 1, 0))
-        content = self.shelf.get(self.names[block])
+        content = self.blocks.get(self.names[block])
         before = bisect.bisect_right(content["records"]["stamp"], time) if content else 0
         return self.tail_start - (len(self.names) - block) * BLOCK + before
 
@@ -109,35 +112,36 @@ class EventStore(Stateful):
             rows = np.flatnonzero(blocks == block)
             if not block:
                 _bytes(found)[rows] = _bytes(held)[numbers[rows] - self.tail_start]
-            elif -block <= len(self.names) and (content := self.shelf.get(self.names[block])):
+            elif -block <= len(self.names) and (content := self.blocks.get(self.names[block])):
                 _bytes(found)[rows] = _bytes(content[part])[numbers[rows] % BLOCK]
         return found
 
     def find(self, ids: Array) -> Ints:
         """The numbers of the events that have these ids, in order."""
-        shelved = self.shelf.numbers_of(ids, self.names) if self.names else np.empty(0, np.int64)
-        shelved = np.unique(shelved[shelved < self.tail_start])
+        on_disk = self.blocks.numbers_of(ids, self.names) if self.names else np.empty(0, np.int64)
+        on_disk = np.unique(on_disk[on_disk < self.tail_start])
         in_tail = np.flatnonzero(np.isin(self.tail["id"], ids)) + self.tail_start
-        return np.concatenate((shelved[np.isin(self.read(shelved)["id"], ids)], in_tail))
+        return np.concatenate((on_disk[np.isin(self.read(on_disk)["id"], ids)], in_tail))
 
-    def shelve(self, forget_before: int) -> None:
+    def move_to_disk(self, forget_before: int) -> None:
         """Move full blocks to disk, and retire those whose stamps are all earlier than `forget_before`."""
         while self._held > BLOCK:
             self.names.append(
-                self.shelf.put(self.tail_start, self.records[:BLOCK].copy(), self.features[:BLOCK].copy())
+                self.blocks.put(self.tail_start, self.records[:BLOCK].copy(), self.features[:BLOCK].copy())
             )
             self.stamps.append(int(self.records["stamp"][BLOCK - 1]))
-            self.records, self.features, self._held = self.records[BLOCK:], self.features[BLOCK:], self._held - BLOCK
+            self.records, self.features = self.records[BLOCK:], self.features[BLOCK:]
+            self._held -= BLOCK
         while self.stamps and self.stamps[0] < forget_before:
             del self.stamps[0]
             if self.checkpointed:
                 self.retired[self.names.pop(0)] = 0
             else:
-                self.shelf.delete(self.names.pop(0))
+                self.blocks.delete(self.names.pop(0))
 
-    def note_checkpoint(self) -> None:
+    def checkpoint_saved(self) -> None:
         for name in list(self.retired):
             self.retired[name] += 1
             if self.retired[name] >= _CHECKPOINTS_TO_OUTLIVE:
                 del self.retired[name]
-                self.shelf.delete(name)
+                self.blocks.delete(name)

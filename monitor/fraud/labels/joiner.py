@@ -13,12 +13,20 @@ from monitor.config.section import microseconds
 from monitor.fraud.labels.event_store import EventStore
 from monitor.fraud.labels.reports import REPORT, joined
 
-# `row` is the first of the batch that may know it. A label is `told`, or else follows from silence. It is no news if it
-# only confirms what silence had taught, and it `corrects` if the opposite was taught.
-LESSON = np.dtype(
-    [("row", "i8"), ("number", "i8"), ("fraud", "?"), ("told", "?"), ("is_news", "?"), ("corrects", "?")], align=True
+LABEL = np.dtype(
+    [
+        ("row", "i8"),  # the first of the batch that may know it
+        ("number", "i8"),  # its event's
+        ("fraud", "?"),
+        ("explicit", "?"),  # someone said so; else it follows from there being no report
+        ("is_news", "?"),  # false if it only confirms what was assumed
+        ("corrects", "?"),  # the opposite was learned before
+    ],
+    align=True,
 )
-_MAX_REMEMBERED = 500_000
+
+_MAX_REMEMBERED = 500_000  # verdicts
+_MAX_WAITING = 200_000  # reports; any more that are far ahead of the events wait at their source
 
 
 class _Event(NamedTuple):
@@ -51,77 +59,99 @@ class _Verdicts(Stateful):
 
 
 class LabelJoiner(Stateful):
-    learned = ("matured", "waiting", "early", "reported", "tally")
+    learned = ("matured", "waiting", "early", "reported", "counts")
 
-    def __init__(self, labels: Labels) -> None:
-        self.delay, self.horizon = microseconds(labels.delay), microseconds(max(labels.horizon, labels.delay))
+    def __init__(self, settings: Labels) -> None:
+        self.delay = microseconds(settings.delay)
+        self.horizon = microseconds(max(settings.horizon, settings.delay))
         self.matured = 0  # events whose delay has passed
         self.waiting: Array = np.zeros(0, REPORT)  # for the stream to reach their time
         self.early = _Verdicts()  # by id, on events that have not come yet
         self.reported = _Verdicts()  # by number, on events that a report has settled
-        self.tally = {"applied": 0, "unmatched": 0}
+        self.counts = {"applied": 0, "unmatched": 0}
+
+    @property
+    def has_room(self) -> bool:
+        return len(self.waiting) < _MAX_WAITING
 
     def receive(self, reports: Array) -> None:
         if len(reports):
             waiting = joined((self.waiting, reports))
             self.waiting = waiting[np.argsort(waiting["time"], kind="stable")]
 
-    def of_batch(self, ledger: EventStore, clock: Ints) -> Array:
-        """What becomes known during the batch that the ledger ends with, in order."""
-        new, first = ledger.tail[-len(clock) :], ledger.count - len(clock)
+    def labels_of_batch(self, event_store: EventStore, watermark: Ints) -> Array:
+        """What becomes known during the batch that the store ends with, in order."""
+        new = event_store.tail[-len(watermark) :]
         for row in np.flatnonzero(self.early.have(new["id"])).tolist():
-            new["fraud"][row], new["told"][row] = self.early.fraud[int(new["id"][row])], True
-        numbers = np.arange(self.matured, ledger.stamped_by(int(clock[-1]) - self.delay))
-        maturing = np.zeros(len(numbers), LESSON)
-        maturing["number"], stamps = numbers, ledger.read(numbers)["stamp"]
-        maturing["row"] = np.maximum(clock.searchsorted(stamps + self.delay), numbers + 1 - first)
+            new["fraud"][row] = self.early.fraud[int(new["id"][row])]
+            new["explicit"][row] = True
+
+        numbers = np.arange(self.matured, event_store.stamped_by(int(watermark[-1]) - self.delay))
+        after_the_delay = watermark.searchsorted(event_store.read(numbers)["stamp"] + self.delay)
+        after_the_event = numbers + 1 - (event_store.count - len(watermark))
+        maturing = np.zeros(len(numbers), LABEL)
+        maturing["number"] = numbers
+        maturing["row"] = np.maximum(after_the_delay, after_the_event)
+
         settled = self.reported.have(numbers)
-        reported = self._apply_reports(ledger, clock, maturing["row"], settled)
-        records = ledger.read(numbers)
-        maturing["fraud"], maturing["told"], maturing["is_news"] = records["fraud"], records["told"], True
+        reported = self._apply_reports(event_store, watermark, maturing["row"], settled)
+        records = event_store.read(numbers)  # again, since a report may have labelled an event of this batch
+        maturing["fraud"] = records["fraud"]
+        maturing["explicit"] = records["explicit"]
+        maturing["is_news"] = True
         self.matured += len(numbers)
         if not reported:
             return maturing[~settled]
-        lessons = np.concatenate((maturing[~settled], np.array(reported, LESSON)), dtype=LESSON)
-        return lessons[np.argsort(lessons["row"], kind="stable")]
+        labels = np.concatenate((maturing[~settled], np.array(reported, LABEL)), dtype=LABEL)
+        return labels[np.argsort(labels["row"], kind="stable")]
 
     def _apply_reports(
-        self, ledger: EventStore, clock: Ints, maturing_at: Ints, settled: Bools
+        self, event_store: EventStore, watermark: Ints, maturing_at: Ints, settled: Bools
     ) -> list[tuple[Any, ...]]:
         """`maturing_at` has the row of each event that matures in this batch; `settled` marks those to pass over."""
-        due = self.waiting[: self.waiting["time"].searchsorted(clock[-1], "right")]
+        due = self.waiting[: self.waiting["time"].searchsorted(watermark[-1], "right")]
         if not len(due):
             return []
-        self.waiting, events, lessons = self.waiting[len(due) :], _events_by_id(ledger, due["id"]), []
-        for row, (event_id, _, fraud) in zip(clock.searchsorted(due["time"]).tolist(), due.tolist(), strict=True):
-            now, oldest = ledger.count - len(clock) + row, clock[row] - self.horizon
+        self.waiting = self.waiting[len(due) :]
+        events = _events_by_id(event_store, due["id"])
+        labels = []
+        for row, (event_id, _, fraud) in zip(watermark.searchsorted(due["time"]).tolist(), due.tolist(), strict=True):
+            now = event_store.count - len(watermark) + row
+            oldest = watermark[row] - self.horizon
             past = [event for event in events[event_id] if event.number < now and event.stamp >= oldest]
-            self.tally["applied" if past else "unmatched"] += 1
+            self.counts["applied" if past else "unmatched"] += 1
             if not past:
-                self._note_early(event_id, fraud, [each for each in events[event_id] if each.number >= now], ledger)
+                coming = [event for event in events[event_id] if event.number >= now]
+                self._note_early(event_id, fraud, coming, event_store)
                 continue
-            number, place = past[-1].number, past[-1].number - self.matured
-            has_matured = place < 0 or (place < len(maturing_at) and maturing_at[place] <= row)
-            labelled = self.early.fraud.get(event_id, past[-1].labelled_fraud)
-            taught = self.reported.fraud.get(number, labelled if has_matured else None)
-            if self.reported.fraud.get(number) != fraud:
-                lessons.append((row, number, fraud, True, taught != fraud, taught == (not fraud)))
-                self.reported.note(number, fraud)
-                if not has_matured and place < len(settled):
-                    settled[place] = True
-        return lessons
 
-    def _note_early(self, event_id: int, fraud: bool, coming: list[_Event], ledger: EventStore) -> None:
+            event = past[-1]
+            learned = self.reported.fraud.get(event.number)
+            if learned == fraud:
+                continue
+            place = event.number - self.matured
+            has_matured = place < 0 or (place < len(maturing_at) and maturing_at[place] <= row)
+            if learned is None and has_matured:
+                learned = self.early.fraud.get(event_id, event.labelled_fraud)
+            is_news = learned != fraud
+            corrects = is_news and learned is not None
+            labels.append((row, event.number, fraud, True, is_news, corrects))
+            self.reported.note(event.number, fraud)
+            if not has_matured and place < len(settled):
+                settled[place] = True
+        return labels
+
+    def _note_early(self, event_id: int, fraud: bool, coming: list[_Event], event_store: EventStore) -> None:
         """A report that overtook its event becomes that event's label, and is known after the delay."""
         if fraud or event_id in self.early.fraud:
             self.early.note(event_id, fraud)
             for event in coming:
-                record = ledger.tail[event.number - ledger.tail_start]
-                record["fraud"], record["told"] = fraud, True
+                record = event_store.tail[event.number - event_store.tail_start]
+                record["fraud"], record["explicit"] = fraud, True
 
 
-def _events_by_id(ledger: EventStore, ids: Array) -> defaultdict[int, list[_Event]]:
-    numbers, events = ledger.find(ids), defaultdict(list)
-    for number, record in zip(numbers.tolist(), ledger.read(numbers), strict=True):
+def _events_by_id(event_store: EventStore, ids: Array) -> defaultdict[int, list[_Event]]:
+    numbers, events = event_store.find(ids), defaultdict(list)
+    for number, record in zip(numbers.tolist(), event_store.read(numbers), strict=True):
         events[int(record["id"])].append(_Event(number, int(record["stamp"]), bool(record["fraud"])))
     return events

@@ -11,20 +11,22 @@ from monitor.fraud.features.feature import Feature
 from monitor.fraud.labels.risk import still_holds
 from monitor.stream.slots import Keys
 
-_ODD, _ODD_AGAIN = 3.0, 2.0  # deviations; only such amounts are vouched for, and excused
-_ALIKE_BELOW, _ALIKE_ABOVE = np.log(3), np.log(1.5)
-_STRONG = 1.0  # of evidence
-_LEEWAY = 1.25
+_ODD = 3.0  # deviations, from which an amount that is marked genuine becomes an override
+_ODD_AGAIN = 2.0  # from which a later one is overridden,
+_ALIKE_BELOW = np.log(3)  # if it is not much smaller
+_ALIKE_ABOVE = np.log(1.5)  # or larger
+_STRONG = 1.0  # of evidence, from which behaviour that is marked genuine becomes an override
+_LEEWAY = 1.25  # times that evidence is then overridden
 
-_VOUCHER = np.dtype([("owner", "u4"), ("level", "f4"), ("sign", "i4"), ("evidence", "f4"), ("cleared", "i4")])
+_OVERRIDE = np.dtype([("owner", "u4"), ("level", "f4"), ("feature", "i4"), ("evidence", "f4"), ("cleared", "i4")])
 
 
-class Excused(NamedTuple):
+class Overridden(NamedTuple):
     amounts: Bools
     cleared: Bools
     """An odd event of this key has been marked genuine since its last."""
-    signs: list[Feature]
-    """Less the evidence that is vouched for."""
+    features: list[Feature]
+    """Less the evidence that is overridden."""
 
 
 class GenuineOverrides(Stateful):
@@ -34,62 +36,82 @@ class GenuineOverrides(Stateful):
 
     def __init__(self, key: str) -> None:
         self.key = key
-        self.keys: Array = np.zeros(0, _VOUCHER)
+        self.keys: Array = np.zeros(0, _OVERRIDE)
 
-    def note_strongest(self, signs: Sequence[Feature], new: Array) -> None:
+    def note_strongest(self, features: Sequence[Feature], new: Array) -> None:
+        """Keep with each record what a verdict on it would override."""
         nothing = np.zeros(len(new))
-        evidence = np.array([sign.evidence if sign.entity == self.key else nothing for sign in signs])
-        new["sign"], new["evidence"] = evidence.argmax(axis=0), evidence.max(axis=0)
+        evidence = np.array([feature.evidence if feature.entity == self.key else nothing for feature in features])
+        new["feature"] = evidence.argmax(axis=0)
+        new["evidence"] = evidence.max(axis=0)
 
-    def excuse(self, signs: Sequence[Feature], new: Array, keys: Keys, lessons: Array, taught: Array) -> Excused:
+    def apply(self, features: Sequence[Feature], new: Array, keys: Keys, labels: Array, labelled: Array) -> Overridden:
+        """`labelled` has each label's record."""
         self.keys = grown(self.keys, keys.slots)
-        (amounts, cleared), excused = np.zeros((2, len(new)), np.bool_), np.zeros((len(signs), len(new)))
-        _excuse(np.ascontiguousarray(new), *keys, lessons, taught, self.keys, amounts, cleared, excused)
-        lessened = [
-            sign._replace(evidence=np.maximum(sign.evidence - less, 0))
-            if sign.evidence is not None and np.count_nonzero(less)
-            else sign
-            for sign, less in zip(signs, excused, strict=True)
-        ]
-        return Excused(amounts, cleared, lessened)
+        amounts, cleared = np.zeros((2, len(new)), np.bool_)
+        allowances = np.zeros((len(features), len(new)))
+        records = np.ascontiguousarray(new)
+        _apply(records, keys.slots, keys.fresh, labels, labelled, self.keys, amounts, cleared, allowances)
+        return Overridden(amounts, cleared, list(map(_lessened, features, allowances)))
+
+
+def _lessened(feature: Feature, allowance: Floats) -> Feature:
+    if feature.evidence is None or not np.count_nonzero(allowance):
+        return feature
+    return feature._replace(evidence=np.maximum(feature.evidence - allowance, 0))
 
 
 @inline
-def _learn(own: Array, event: Array, fraud: bool) -> None:
-    if fraud:
-        own["level"] = np.nan if own["level"] == event["level"] else own["level"]
-        own["evidence"] *= own["sign"] != event["sign"] or event["evidence"] < _STRONG
-        return
-    own["cleared"] |= event["deviation"] > _ODD or event["evidence"] > _STRONG
+def _withdraw(override: Array, event: Array) -> None:
+    """The event has turned out to be fraud."""
+    if override["level"] == event["level"]:
+        override["level"] = np.nan
+    if override["feature"] == event["feature"] and event["evidence"] >= _STRONG:
+        override["evidence"] = 0
+
+
+@inline
+def _grant(override: Array, event: Array) -> None:
     if event["deviation"] > _ODD:
-        own["level"] = event["level"]
+        override["level"] = event["level"]
+        override["cleared"] = True
     if event["evidence"] > _STRONG:
-        own["evidence"] = max(event["evidence"], own["evidence"] * (own["sign"] == event["sign"]))
-        own["sign"] = event["sign"]
+        if override["feature"] != event["feature"] or override["evidence"] < event["evidence"]:
+            override["evidence"] = event["evidence"]
+        override["feature"] = event["feature"]
+        override["cleared"] = True
 
 
 @kernel
-def _excuse(
+def _apply(
     new: Array,
     slots: Ints,
     fresh: Bools,
-    lessons: Array,
-    taught: Array,
-    keys: Array,
+    labels: Array,
+    labelled: Array,
+    overrides: Array,
     amounts: Bools,
     cleared: Bools,
-    excused: Floats,
+    allowances: Floats,
 ) -> None:
     done = 0
     for row in range(len(new)):
-        while done < len(lessons) and lessons[done]["row"] <= row:
-            if lessons[done]["told"] and still_holds(keys, taught[done], 0):
-                _learn(keys[taught[done]["slots"][0]], taught[done], lessons[done]["fraud"])
+        while done < len(labels) and labels[done]["row"] <= row:
+            label, past = labels[done], labelled[done]
+            if label["explicit"] and still_holds(overrides, past, 0):
+                if label["fraud"]:
+                    _withdraw(overrides[past["slots"][0]], past)
+                else:
+                    _grant(overrides[past["slots"][0]], past)
             done += 1
-        own, event = keys[slots[row]], new[row]
-        if fresh[row] or own["owner"] != event["owners"][0]:
-            own["owner"], own["level"], own["sign"], own["evidence"] = event["owners"][0], np.nan, 0, 0
-            own["cleared"] = False
-        cleared[row], own["cleared"] = own["cleared"], False
-        amounts[row] = event["deviation"] > _ODD_AGAIN and -_ALIKE_BELOW < event["level"] - own["level"] < _ALIKE_ABOVE
-        excused[own["sign"], row] = _LEEWAY * own["evidence"]
+
+        override, event = overrides[slots[row]], new[row]
+        if fresh[row] or override["owner"] != event["owners"][0]:
+            override["owner"] = event["owners"][0]
+            override["level"] = np.nan
+            override["feature"] = override["evidence"] = override["cleared"] = 0
+        cleared[row] = override["cleared"]
+        override["cleared"] = False
+        is_alike = -_ALIKE_BELOW < event["level"] - override["level"] < _ALIKE_ABOVE
+        amounts[row] = event["deviation"] > _ODD_AGAIN and is_alike
+        allowances[override["feature"], row] = _LEEWAY * override["evidence"]

@@ -38,8 +38,8 @@ _RUN, _SPELL, _ODDNESS, _GENUINE_SINCE, _QUICK_SHARE, _SLOW_SHARE = range(6)
 _SINCE_RUN_START, _SINCE_FRAUD, _SINCE_GENUINE, _LEVEL = range(6, 10)
 
 
-class Recalled(NamedTuple):
-    trait: Feature
+class KnownRisk(NamedTuple):
+    feature: Feature
     genuine_level: Floats
     """The level of the entity's genuine amounts; NaN until it has some."""
     has_fraud: Bools
@@ -53,11 +53,11 @@ class Risk(Stateful):
         self.field, self.place = field, place
         self.entities: Array = np.zeros(0, _RISK)
 
-    def recall(self, new: Array, keys: Keys, lessons: Array, taught: Array) -> Recalled:
-        """For each of the `new` records, what was known before it. `taught` has each lesson's record."""
+    def extract(self, new: Array, keys: Keys, labels: Array, labelled: Array) -> KnownRisk:
+        """For each of the `new` records, what was known before it. `labelled` has each label's record."""
         self.entities = grown(self.entities, keys.slots)
         known = np.zeros((_LEVEL + 1, len(new)))
-        _recall(np.ascontiguousarray(new), *keys, lessons, taught, self.place, self.entities, known)
+        _known_risk(np.ascontiguousarray(new), *keys, labels, labelled, self.place, self.entities, known)
 
         def explain(row: int) -> Finding | None:
             frauds, days = int(known[_SPELL, row]), known[_SINCE_FRAUD, row]
@@ -67,8 +67,8 @@ class Risk(Stateful):
             text = f"this {self.field} had {count}, the last {since} before"
             return Finding(f"frauds of {self.field}", frauds, 0, text)
 
-        trait = Feature(self.field, explain, tuple(known[:_LEVEL]))
-        return Recalled(trait, known[_LEVEL], known[_SPELL] > 0)
+        feature = Feature(self.field, explain, tuple(known[:_LEVEL]))
+        return KnownRisk(feature, known[_LEVEL], known[_SPELL] > 0)
 
 
 @inline
@@ -91,14 +91,17 @@ def _learn_fraud(own: Array, event: Array) -> None:
     # Frauds of ordinary amounts point at the entity itself, and odd ones at the card that was used.
     own["oddness"] += (event["deviation"] - own["oddness"]) / min(own["spell"] + 1, _ODDNESS_MEMORY)
     own["last_fraud"] = max(own["last_fraud"], event["time"])
-    own["run"], own["spell"], own["genuine_since"] = own["run"] + 1, own["spell"] + 1, 0
+    own["run"] += 1
+    own["spell"] += 1
+    own["genuine_since"] = 0
 
 
 @inline
 def _learn(own: Array, event: Array, fraud: bool, corrects: bool) -> None:
     if corrects:
-        own["quick_share"] = min(max(own["quick_share"] + (2 * fraud - 1) / _QUICK_MEMORY, 0), 1)
-        own["slow_share"] = min(max(own["slow_share"] + (2 * fraud - 1) / np.maximum(own["labels"], 1), 0), 1)
+        change = 1 if fraud else -1
+        own["quick_share"] = min(max(own["quick_share"] + change / _QUICK_MEMORY, 0), 1)
+        own["slow_share"] = min(max(own["slow_share"] + change / np.maximum(own["labels"], 1), 0), 1)
     else:
         own["labels"] = min(own["labels"] + 1, _SLOW_MEMORY)
         own["quick_share"] += (fraud - own["quick_share"]) / _QUICK_MEMORY
@@ -113,22 +116,24 @@ def _learn(own: Array, event: Array, fraud: bool, corrects: bool) -> None:
         own["run"], own["spell"] = max(own["run"] - 1, 0), max(own["spell"] - 1, 0)
     own["last_genuine"] = max(own["last_genuine"], event["time"])
     if event["time"] > own["last_fraud"]:
-        own["run"], own["genuine_since"] = 0, own["genuine_since"] + (own["spell"] > 0)
+        own["run"] = 0
+        if own["spell"]:
+            own["genuine_since"] += 1
     if not np.isnan(event["level"]):
         own["genuine"] = min(own["genuine"] + 1, _LEVEL_MEMORY)
         own["level"] += (event["level"] - own["level"]) / own["genuine"]
 
 
 @kernel
-def _recall(
-    new: Array, slots: Ints, fresh: Bools, lessons: Array, taught: Array, place: int, entities: Array, known: Floats
+def _known_risk(
+    new: Array, slots: Ints, fresh: Bools, labels: Array, labelled: Array, place: int, entities: Array, known: Floats
 ) -> None:
     done, blank = 0, np.zeros(1, entities.dtype)
     for row in range(len(new)):
-        while done < len(lessons) and lessons[done]["row"] <= row:
-            event = taught[done]
-            if lessons[done]["is_news"] and still_holds(entities, event, place):
-                _learn(entities[event["slots"][place]], event, lessons[done]["fraud"], lessons[done]["corrects"])
+        while done < len(labels) and labels[done]["row"] <= row:
+            event = labelled[done]
+            if labels[done]["is_news"] and still_holds(entities, event, place):
+                _learn(entities[event["slots"][place]], event, labels[done]["fraud"], labels[done]["corrects"])
             done += 1
         known[_SINCE_RUN_START, row] = known[_SINCE_FRAUD, row] = _NEVER
         known[_LEVEL, row] = np.nan

@@ -29,13 +29,13 @@ class Sample(Stateful):
     """Priority sampling, after Duffield, Lund and Thorup (2007): the rows with the highest importance over a random
     number are kept. Importance grows with time, so old rows give way. The random number comes from the event's."""
 
-    learned = ("rows", "features", "least")
+    learned = ("rows", "features", "cutoff")
 
     def __init__(self, history: int) -> None:
         self.history = history
         self.rows: Array = np.zeros(0, _ROW)
         self.features: Array = np.zeros((0, 0), np.float16)
-        self.least = _NONE  # the priority of the best row that was left out
+        self.cutoff = _NONE  # the priority of the best row that was left out
         self._added: list[tuple[Array, Array]] = []
         self._added_rows = 0
 
@@ -43,16 +43,16 @@ class Sample(Stateful):
         self._trim()
         return super().state()
 
-    def choose(self, lessons: Array, records: Array) -> tuple[Ints, Array]:
-        """The lessons that may enter, and their rows for `add`. A correction enters wherever the mistake did."""
-        rows = np.zeros(len(lessons), _ROW)
-        rows["number"], rows["stamp"], rows["fraud"] = lessons["number"], records["stamp"], lessons["fraud"]
-        most = np.log(_FRAUD_IMPORTANCE)
-        by_score = np.minimum(_IMPORTANCE_A_SURPRISE * np.nan_to_num(records["score"]), most)
-        rows["log_importance"] = np.where(lessons["fraud"] | lessons["corrects"], most, by_score)
+    def choose(self, labels: Array, records: Array) -> tuple[Ints, Array]:
+        """The labels that may enter, and their rows for `add`. A correction enters wherever the mistake did."""
+        rows = np.zeros(len(labels), _ROW)
+        rows["number"], rows["stamp"], rows["fraud"] = labels["number"], records["stamp"], labels["fraud"]
+        ceiling = np.log(_FRAUD_IMPORTANCE)
+        by_score = np.minimum(_IMPORTANCE_A_SURPRISE * np.nan_to_num(records["score"]), ceiling)
+        rows["log_importance"] = np.where(labels["fraud"] | labels["corrects"], ceiling, by_score)
         random = ((scrambled(rows["number"]) >> np.uint64(11)) + 1.0) / 2.0**53
         rows["priority"] = rows["log_importance"] + self._growth(rows) - np.log(random)
-        chosen = np.flatnonzero((rows["priority"] > self.least) & ~np.isnan(records["score"]) & (records["time"] != 0))
+        chosen = np.flatnonzero((rows["priority"] > self.cutoff) & ~np.isnan(records["score"]) & (records["time"] != 0))
         return chosen, rows[chosen]
 
     def add(self, rows: Array, features: Array) -> None:
@@ -69,14 +69,12 @@ class Sample(Stateful):
         kept = len(self.rows) - 1 - from_the_end
         kept = kept[self.rows["stamp"][kept] >= newest - self.history]
         # A few frauds cannot teach more for being among more genuine rows, and the fit would be as slow.
-        priorities, size = (
-            self.rows["priority"][kept],
-            _MIN_SIZE + _ROWS_A_FRAUD * int(self.rows["fraud"][kept].sum()),
-        )
-        least = max(self.least, _first_left_out(priorities, size))
-        kept = kept[priorities > least]
+        size = _MIN_SIZE + _ROWS_A_FRAUD * int(self.rows["fraud"][kept].sum())
+        priorities = self.rows["priority"][kept]
+        cutoff = max(self.cutoff, _first_left_out(priorities, size))
+        kept = kept[priorities > cutoff]
         rows = self.rows[kept]
-        log_weight = np.maximum(self._growth(rows), least - rows["log_importance"])
+        log_weight = np.maximum(self._growth(rows), cutoff - rows["log_importance"])
         weight = np.exp(log_weight - log_weight.max(initial=_NONE))
         return Training(self.features[kept], rows["fraud"].copy(), weight, rows["number"] % _HELD_OUT == 0)
 
@@ -87,11 +85,13 @@ class Sample(Stateful):
         """However often this runs, the rows that it leaves are the same."""
         if not self._added:
             return
-        parts = [(self.rows, self.features)] * bool(len(self.rows)) + self._added
+        parts = [(self.rows, self.features), *self._added] if len(self.rows) else self._added
         rows, features = (np.concatenate(column) for column in zip(*parts, strict=True))
-        self.least = max(self.least, _first_left_out(rows["priority"], _SIZE))
-        kept = rows["priority"] > self.least
-        self.rows, self.features, self._added, self._added_rows = rows[kept], features[kept], [], 0
+        self.cutoff = max(self.cutoff, _first_left_out(rows["priority"], _SIZE))
+        kept = rows["priority"] > self.cutoff
+        self.rows, self.features = rows[kept], features[kept]
+        self._added = []
+        self._added_rows = 0
 
 
 def _first_left_out(priorities: Floats, size: int) -> float:

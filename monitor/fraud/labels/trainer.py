@@ -43,15 +43,15 @@ class Trainer(Stateful):
         if self.training:
             self._fit_in_background()
 
-    def next_turn(self, fraud_rows: Ints, clock: Ints, first: int, start: int) -> int:
+    def next_turn(self, fraud_rows: Ints, watermark: Ints, first: int, start: int) -> int:
         """The row before which a fit is to begin or take over; past the batch if there is none.
 
         `fraud_rows` are those at which frauds are still to be learned, and `first` is the number of row 0.
         """
         if self.training:
-            return max(min(self.takeover[0] - first, int(clock.searchsorted(self.takeover[1]))), start)
-        due = (np.arange(1, len(fraud_rows) + 1) >= self.frauds_to_go) | (clock[fraud_rows] >= self.due_time)
-        return int(fraud_rows[due.argmax()]) if due.any() else len(clock)
+            return max(min(self.takeover[0] - first, int(watermark.searchsorted(self.takeover[1]))), start)
+        due = (np.arange(1, len(fraud_rows) + 1) >= self.frauds_to_go) | (watermark[fraud_rows] >= self.due_time)
+        return int(fraud_rows[due.argmax()]) if due.any() else len(watermark)
 
     def turn(self, number: int, now: int) -> None:
         if self.training:

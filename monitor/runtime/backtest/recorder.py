@@ -9,7 +9,8 @@ from detectors.arrays import Array, Bools
 from monitor.common import zones
 from monitor.common.wording import DAY
 from monitor.config.schema import Config
-from monitor.pipeline.pipeline import BatchResult
+from monitor.pipeline.result import BatchResult
+from monitor.presets.registry import preset_of
 from monitor.runtime.backtest.ranking import CardPrecision, Ranking
 from monitor.stream.watermark import UNSET
 
@@ -46,6 +47,7 @@ class Backtest:
 class Backtester:
     def __init__(self, config: Config, reports: Array) -> None:
         self.config = config
+        self._has_payments = preset_of(config).has_payments
         self._top = config.labels.top_cards if config.labels else 0
         in_order = reports[np.argsort(reports["time"], kind="stable")]
         self._reported, last = np.unique(in_order["id"][::-1], return_index=True)
@@ -55,8 +57,8 @@ class Backtester:
     def begin(self, by_time: bool) -> None:
         self._rankings: dict[str, Ranking] = {}
         self._precisions: dict[str, CardPrecision] = {}
-        self._now, self._first, self._alerts = UNSET, UNSET, 0
-        self._day = UNSET
+        self._first = self._now = self._day = UNSET
+        self._alerts = 0
         self._today: list[tuple[Array, Array]] = []  # cards, and a column for each of them: its scores and its label
 
     def record(self, result: BatchResult) -> None:
@@ -65,17 +67,18 @@ class Backtester:
         if not self._rankings:
             self._rankings = {name: Ranking() for name in scores}
             self._precisions = {name: CardPrecision(self._top) for name in scores}
-        if not events or result.clock is None:
+        if not events or result.watermark is None:
             return
         fraud = self._truth(events.label == 1, events.digests[fields.id] if fields.id else None)
         for name, score in scores.items():
             self._rankings[name].add(score, fraud, np.abs(np.nan_to_num(events.values[:, 0])))
         self._alerts += int(result.scores["alert"].sum())
-        clock = result.clock
-        self._now = int(clock[-1])
-        self._first = int(events.time[0]) if self._first == UNSET else self._first
-        if self.config.preset == "transactions":
-            days = zones.wall_clock(np.maximum(clock, self._first), fields.time_zone) // DAY
+        watermark = result.watermark
+        self._now = int(watermark[-1])
+        if self._first == UNSET:
+            self._first = int(events.time[0])
+        if self._has_payments:
+            days = zones.wall_clock(np.maximum(watermark, self._first), fields.time_zone) // DAY
             self._add_cards(days, events.digests[str(fields.key)], np.array([*scores.values(), fraud]))
 
     def result(self) -> Backtest:
@@ -103,13 +106,13 @@ class Backtester:
     def _at(self, ranking: Ranking, threshold: float) -> dict[str, float]:
         genuine, frauds, amount = ranking.above(threshold)
         # Amounts in several currencies have no total, and other presets' values are no amounts.
-        has_amounts = self.config.preset == "transactions" and not self.config.fields.currency
+        has_amounts = self._has_payments and not self.config.fields.currency
         return {
-            "precision": frauds / (genuine + frauds or np.nan),
-            "recall": frauds / (ranking.frauds.sum() or np.nan),
+            "precision": _share(frauds, genuine + frauds),
+            "recall": _share(frauds, ranking.frauds.sum()),
             "flags_a_day": (genuine + frauds) / self._days,
             "amount_caught": amount if has_amounts else np.nan,
-            "amount_share": amount / (ranking.amounts.sum() or np.nan) if has_amounts else np.nan,
+            "amount_share": _share(amount, ranking.amounts.sum()) if has_amounts else np.nan,
         }
 
     def _truth(self, labelled: Bools, ids: Array | None) -> Bools:
@@ -141,3 +144,7 @@ class Backtester:
             for precision, scores in zip(self._precisions.values(), highest, strict=True):
                 precision.add_day(cards, scores, compromised > 0)
         self._today = []
+
+
+def _share(part: float, whole: float) -> float:
+    return part / whole if whole else np.nan

@@ -8,9 +8,10 @@ import numpy as np
 from detectors.arrays import Bools, Ints, kernel
 from monitor.common.wording import DAY
 from monitor.decode.events import Events
-from monitor.stream.watermark import MAX_SKEW, UNSET
+from monitor.stream.watermark import UNSET, leaps
 
 _MAX_WAITING = 500_000
+_NO_TIME = -UNSET  # later than any
 
 
 class _Run(NamedTuple):
@@ -30,7 +31,7 @@ class Merge:
         self._runs: list[_Run] = []
         self._waiting = np.zeros(max(partitions) + 1, np.int64)
         self._latest = np.full(max(partitions) + 1, UNSET)
-        self._previous = np.full(max(partitions) + 1, -UNSET)
+        self._previous = np.full(max(partitions) + 1, _NO_TIME)
 
     def add(self, events: Events) -> None:
         self._latest[self._waiting == 0] = UNSET
@@ -43,7 +44,7 @@ class Merge:
         """The events that nothing still to come from the `unfinished` partitions could precede."""
         if not self._runs or not all(self._waiting[partition] for partition in unfinished):
             return None
-        limit = min(((self._latest[partition], partition) for partition in unfinished), default=(-UNSET, 0))
+        limit = min(((self._latest[partition], partition) for partition in unfinished), default=(_NO_TIME, 0))
         ready, left = [], []
         for events, *columns in self._runs:
             count = _count_up_to(limit, *columns[1:])
@@ -77,18 +78,23 @@ def _count_up_to(limit: tuple[int, int], times: Ints, partitions: Ints) -> int:
 @kernel
 def _sorting_times(times: Ints, usable: Bools, partitions: Ints, latest: Ints, previous: Ints) -> Ints:
     """Each partition's latest time so far. A leap that its next event takes back is passed over, and blocks nothing."""
-    sorting, following = np.empty(len(times), np.int64), np.full(len(latest), -UNSET)
+    sorting = np.full(len(times), UNSET)
     is_last = np.zeros(len(times), np.bool_)
+    following = np.full(len(latest), _NO_TIME)
     for row in range(len(times) - 1, -1, -1):
-        sorting[row] = UNSET
         if usable[row]:
-            if times[row] - MAX_SKEW <= following[partitions[row]]:
+            partition = partitions[row]
+            is_last[row] = following[partition] == _NO_TIME
+            if not leaps(times[row], following[partition]):
                 sorting[row] = times[row]
-            is_last[row], following[partitions[row]] = following[partitions[row]] == -UNSET, times[row]
+            following[partition] = times[row]
+
     for row in range(len(times)):
-        if is_last[row] and times[row] - DAY > previous[partitions[row]]:  # no event has come to take it back
+        partition = partitions[row]
+        if is_last[row] and times[row] - DAY > previous[partition]:  # no event has come to take it back
             sorting[row] = UNSET
         if usable[row]:
-            previous[partitions[row]] = times[row]
-        sorting[row] = latest[partitions[row]] = max(latest[partitions[row]], sorting[row])
+            previous[partition] = times[row]
+        latest[partition] = max(latest[partition], sorting[row])
+        sorting[row] = latest[partition]
     return sorting

@@ -4,29 +4,31 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from detectors.state import State
-from monitor.alerts.alert import SEVERITIES, stable_id
-from monitor.config import connections
-from monitor.config.schema import Config
+from monitor.alerts.alert import Alert, stable_id
 from monitor.errors import RunError
-from monitor.pipeline.pipeline import BatchResult, Pipeline
+from monitor.pipeline.pipeline import Pipeline
+from monitor.pipeline.result import BatchResult
 from monitor.runtime.live.score_table import score_table
 from monitor.runtime.live.status import Status
 from monitor.sinks.file import FileSink
-from monitor.sinks.outbox import Outbox, Sink
+from monitor.sinks.outbox import Outbox
 from monitor.sinks.parquet import ParquetScores
-from monitor.sinks.terminal import TerminalSink
+from monitor.sinks.registry import SINKS
+from monitor.sinks.sink import Sink, SinkContext
 from monitor.sinks.topic import ScoreTopicSink, TopicSink
-from monitor.sources.kafka.port import REQUEST_SECONDS, Writer, client
+from monitor.sources.source import Source
 
 log = logging.getLogger(__name__)
 
-_DEAD_LETTERS, _SCORES = "dead letters", "scores"
-_MAX_WAITING, _MAX_SCORE_ROWS = 250_000, 2_000_000
-_REQUIRED_SECONDS = 10.0
+_DEAD_LETTERS = "dead letters"
+_SCORES = "scores"
+_MAX_WAITING = 250_000  # items for one sink, beyond which reading pauses
+_MAX_SCORE_ROWS = 2_000_000  # likewise
+_REQUIRED_SECONDS = 10.0  # that a checkpoint waits for a sink that may not lag
 
 
 @dataclass(frozen=True)
@@ -38,55 +40,24 @@ class Receipt:
     rows: int
 
 
-class Writers:
-    """A Kafka producer for each topic, which the shards of a process share."""
-
-    def __init__(self, config: Config) -> None:
-        self.of: Callable[[str], Writer] = cache(lambda topic: self._connect(config))
-
-    @staticmethod
-    def _connect(config: Config) -> Writer:
-        assert config.source.kafka
-        return client(config.source.kafka).writer(config.source.kafka)
-
-
 class Outputs:
-    def __init__(self, pipeline: Pipeline, state_id: str, saved: State, writers: Writers, status: Status) -> None:
+    def __init__(self, pipeline: Pipeline, state_id: str, saved: State, source: Source, status: Status) -> None:
         """`saved` is what `flush` gave the checkpoint that the pipeline comes from."""
-        config = self._config = pipeline.config
-        self._pipeline, self._writers = pipeline, writers
-        self._marks = saved.get("marks", {})
-        self._routes = {sink.name: SEVERITIES[SEVERITIES.index(sink.severity) :] for sink in config.alerts.to}
-        sinks = {sink.name: self._alert_sink(sink) for sink in config.alerts.to}
-        if topic := config.dead_letters.topic:
-            sinks[_DEAD_LETTERS] = TopicSink(writers.of(topic), topic, REQUEST_SECONDS)
-        else:
-            sinks[_DEAD_LETTERS] = FileSink(config.dead_letter_file, self._marks.get(_DEAD_LETTERS))
-        if topic := config.scores.topic:
-            sinks[_SCORES] = ScoreTopicSink(writers.of(topic), topic, REQUEST_SECONDS)
-        self._parquet = config.scores.parquet and ParquetScores(
-            config.scores.parquet, state_id, saved.get("hidden", [])
-        )
+        self._pipeline, self._config = pipeline, pipeline.config
+        self._destinations = {settings.name: settings for settings in self._config.alerts.to}
         self._outboxes = {
             name: Outbox(name, sink, partial(status.count_sink_failure, name), self._put_aside)
-            for name, sink in sinks.items()
+            for name, sink in self._open_sinks(source, saved.get("marks", {})).items()
         }
         self._first_marks = self._present_marks()
-
-    def resend(self, undelivered: dict[str, list[Any]], keep: Callable[[], str]) -> None:
-        """Queue what a checkpoint carried. If a destination is gone, the others of its kind take its alerts."""
-        for name, items in undelivered.items():
-            alike = [each for each in self._outboxes if each.split()[0] == name.split()[0]]
-            for heir in [name] if name in alike else alike:
-                self._outboxes[heir].add(items)
-            if not alike:
-                log.warning(
-                    "%s is gone from the config, and never got %d alerts. They stay in %s", name, len(items), keep()
-                )
+        self._parquet = None
+        if folder := self._config.scores.parquet:
+            self._parquet = ParquetScores(folder, state_id, saved.get("hidden", []))
 
     def send(self, result: BatchResult) -> None:
-        for name, severities in self._routes.items():
-            self._outboxes[name].add([alert for alert in result.alerts if alert["severity"] in severities])
+        alerts = result.alerts
+        for name in self._destinations:
+            self._outboxes[name].add(self._taken_by(name, alerts))
         letters = [{"id": stable_id(each["position"], each["content"])} | each for each in result.set_aside]
         self._outboxes[_DEAD_LETTERS].add(letters)
         if result.events and (self._parquet or _SCORES in self._outboxes):
@@ -96,6 +67,21 @@ class Outputs:
             if _SCORES in self._outboxes:
                 self._outboxes[_SCORES].add([table])
 
+    def resend(self, undelivered: dict[str, list[Any]], keep_checkpoint: Callable[[], str]) -> None:
+        """Queue what a checkpoint carried. If a destination is gone, the others of its kind take its alerts."""
+        for name, items in undelivered.items():
+            if name == _DEAD_LETTERS:
+                self._outboxes[name].add(items)
+                continue
+            orphans = {alert["id"] for alert in items}
+            for heir in self._heirs(name):
+                taken = self._taken_by(heir, items)
+                self._outboxes[heir].add(taken)
+                orphans.difference_update(alert["id"] for alert in taken)
+            if orphans:
+                message = "%s never got %d alerts, which no destination of its kind takes now. They stay in %s"
+                log.warning(message, name, len(orphans), keep_checkpoint())
+
     @property
     def backlogs(self) -> dict[str, int]:
         return {name: outbox.backlog for name, outbox in self._outboxes.items()}
@@ -103,7 +89,7 @@ class Outputs:
     @property
     def need_checkpoint(self) -> bool:
         """Scores for Parquet wait in memory until the next one."""
-        return bool(self._parquet and self._parquet.backlog > _MAX_SCORE_ROWS // 4)
+        return self._parquet is not None and self._parquet.backlog > _MAX_SCORE_ROWS // 4
 
     @property
     def congested(self) -> bool:
@@ -117,12 +103,13 @@ class Outputs:
         added = {name: outbox.added for name, outbox in self._outboxes.items()}
         return Receipt(added, self._first_marks if redoing else self._present_marks(), rows)
 
-    def flush(self, receipt: Receipt, patience: float) -> State:
-        """Make all up to the receipt durable, or raise. A network sink gets only `patience` seconds."""
-        undelivered, started = {}, time.monotonic()
+    def flush(self, receipt: Receipt, patience_seconds: float) -> State:
+        """Make all up to the receipt durable, or raise. A sink that may lag is waited for only so long."""
+        started = time.monotonic()
+        undelivered = {}
         for name, outbox in self._outboxes.items():
-            seconds = patience if outbox.sink.may_lag else _REQUIRED_SECONDS
-            if items := outbox.undelivered(receipt.added[name], started + seconds - time.monotonic()):
+            deadline = started + (patience_seconds if outbox.sink.may_lag else _REQUIRED_SECONDS)
+            if items := outbox.undelivered(receipt.added[name], deadline - time.monotonic()):
                 if not outbox.sink.may_lag:
                     raise RunError(f"{name} has not taken all that it was sent")
                 undelivered[name] = items
@@ -147,26 +134,38 @@ class Outputs:
         for outbox in self._outboxes.values():
             outbox.close()
 
+    def _open_sinks(self, source: Source, marks: dict[str, Any]) -> dict[str, Sink]:
+        config, firing = self._config, self._pipeline.firing()
+        sinks = {}
+        for name, settings in self._destinations.items():
+            context = SinkContext(source, marks.get(name), self._taken_by(name, firing))
+            sinks[name] = SINKS[settings.kind](settings, context)
+        if topic := config.dead_letters.topic:
+            sinks[_DEAD_LETTERS] = TopicSink(TopicSink.Settings(topic=topic), SinkContext(source))
+        else:
+            sinks[_DEAD_LETTERS] = self._dead_letter_file(marks.get(_DEAD_LETTERS))
+        if topic := config.scores.topic:
+            sinks[_SCORES] = ScoreTopicSink(TopicSink.Settings(topic=topic), SinkContext(source))
+        return sinks
+
+    def _dead_letter_file(self, mark: Any = None) -> FileSink:
+        return FileSink(FileSink.Settings(file=self._config.dead_letter_file), SinkContext(mark=mark))
+
+    def _taken_by(self, destination: str, alerts: list[Alert]) -> list[Alert]:
+        settings = self._destinations[destination]
+        return [alert for alert in alerts if settings.takes(alert["severity"])]
+
+    def _heirs(self, destination: str) -> list[str]:
+        if destination in self._destinations:
+            return [destination]
+        kind = destination.split()[0]
+        return [name for name, settings in self._destinations.items() if settings.kind == kind]
+
     def _put_aside(self, item: Any, reason: str) -> None:
         log.error("An item was %s. It is in %s", reason, self._config.dead_letter_file)
-        file = FileSink(self._config.dead_letter_file, None)
+        file = self._dead_letter_file()
         file.deliver([{"id": stable_id(item["id"], reason), "reason": reason, "content": item}])
         file.sync()
 
     def _present_marks(self) -> dict[str, Any]:
-        return {name: box.sink.mark for name, box in self._outboxes.items() if isinstance(box.sink, FileSink)}
-
-    def _alert_sink(self, sink: connections.Sink) -> Sink:
-        timeout = sink.timeout.total_seconds()
-        if sink.terminal:
-            return TerminalSink()
-        if sink.file:
-            return FileSink(sink.file, self._marks.get(sink.name))
-        if sink.topic:
-            return TopicSink(self._writers.of(sink.topic), sink.topic, timeout)
-        from monitor.sinks import web
-
-        if sink.alertmanager:
-            firing = [alert for alert in self._pipeline.firing() if alert["severity"] in self._routes[sink.name]]
-            return web.Alertmanager(sink.alertmanager, timeout, sink.hold.total_seconds(), firing)
-        return web.Slack(sink.slack, timeout) if sink.slack else web.Webhook(str(sink.webhook), timeout)
+        return {name: outbox.sink.mark for name, outbox in self._outboxes.items() if outbox.sink.mark is not None}

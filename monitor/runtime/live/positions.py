@@ -1,34 +1,37 @@
 """How far a state has read."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+import logging
+from collections.abc import Sequence
 
 from detectors.state import State
-from monitor.pipeline.pipeline import BatchResult
-from monitor.sources.kafka.port import Commit, following
+from monitor.pipeline.result import BatchResult
+from monitor.sources.source import Assignment, next_offsets
+
+log = logging.getLogger(__name__)
 
 
-@dataclass
 class Positions:
-    """The next offset of each partition. Standard input has none."""
-
-    source: list[str | None] = field(default_factory=list)
-    """The cluster's id and the topic."""
-    offsets: dict[int, int] = field(default_factory=dict)
-    ends: Mapping[int, int] = field(default_factory=dict)
-    """When the state was taken up."""
-    gave_events: bool = False
-    commit: Callable[[dict[int, Commit]], None] = lambda commits: None
+    def __init__(self, assignment: Assignment, partitions: Sequence[int], saved: State | None) -> None:
+        """The checkpoint's offsets rule over the source's."""
+        self._stream, self._ends = assignment.stream, assignment.ends
+        if saved and saved["stream"] != self._stream:
+            log.warning("The state was reading another source, topic or cluster, so its offsets do not apply")
+            saved = None
+        offsets = {**assignment.starts, **dict(saved["offsets"] if saved else ())}
+        self.offsets = {partition: offsets.get(partition, 0) for partition in partitions}
+        """The next of each partition."""
+        self.has_events = bool(saved and saved["has_events"])
 
     @property
     def redoing(self) -> bool:
         """Whether a predecessor may have come further."""
-        return any(offset < self.ends[partition] for partition, offset in self.offsets.items())
+        return any(offset < self._ends.get(partition, 0) for partition, offset in self.offsets.items())
 
     def advance(self, result: BatchResult) -> None:
-        if self.offsets and result.taken:
-            self.offsets |= following(result.taken.origin, result.taken.offset)
-            self.gave_events |= bool(result.events)
+        if result.taken:
+            self.offsets |= next_offsets(result.taken.origin, result.taken.offset)
+        if result.events:
+            self.has_events = True
 
     def state(self) -> State:
-        return {"source": self.source, "offsets": list(self.offsets.items()), "gave_events": self.gave_events}
+        return {"stream": self._stream, "offsets": list(self.offsets.items()), "has_events": self.has_events}

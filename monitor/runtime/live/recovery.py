@@ -1,4 +1,4 @@
-"""Finds the state to go on from, and makes sure that it is the one that the consumer group has been using."""
+"""Finds the state to go on from, and makes sure that it is the one that the source has been feeding."""
 
 import logging
 import uuid
@@ -14,8 +14,6 @@ from monitor.state.checkpoints import Checkpoints
 
 log = logging.getLogger(__name__)
 
-NOTE_PREFIX = "anomaly-monitor state "  # and the state's id, in the metadata of each commit
-
 
 @dataclass
 class Recovered:
@@ -23,48 +21,53 @@ class Recovered:
     checkpoints: Checkpoints | None = None
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     replaces: list[str] = field(default_factory=list)
-    """The states that the group's commits may still name, until this one has made its own."""
+    """The states that the source may still name, until this one has acknowledged anything."""
     live: State = field(default_factory=dict)
     """Positions and outputs; empty for a state that has not run live."""
 
 
-def recover(config: Config, shard: int | None, reset: bool, notes: Collection[str] = ()) -> Recovered:
-    """`notes` is the metadata of the group's commits."""
+def recover(config: Config, shard: int | None, reset: bool, known_states: Collection[str]) -> Recovered:
+    """`known_states` has the ids of the states that last acknowledged the shard's partitions."""
     recovered = Recovered(Pipeline(config, shard, config.state_dir))
     if not config.state_dir:
         return recovered
-    source = recovered.checkpoints = Checkpoints(config.state_dir, shard)
-    saved = source.load()
-    if not saved and shard is not None and not reset:
-        source = Checkpoints(config.state_dir)  # a new shard starts as a copy of the whole topic's state
-        saved = source.load()
-    named = {note.removeprefix(NOTE_PREFIX) for note in notes if note.startswith(NOTE_PREFIX)}
-    is_another = _is_another_state(named, saved)
+
+    origin = recovered.checkpoints = Checkpoints(config.state_dir, shard)
+    saved = origin.load()
+    is_a_copy = not saved and shard is not None and not reset
+    if is_a_copy:
+        origin = Checkpoints(config.state_dir)  # a new shard starts from the whole topic's state
+        saved = origin.load()
+
+    is_another = _is_another_state(set(known_states), saved)
     if is_another and not reset:
         _refuse_or_warn(config)
-    recovered.replaces = sorted(named)
+    recovered.replaces = sorted(set(known_states))
     if not saved:
         return recovered
-    # Where another state has read on since, the group's offsets are the newer.
-    recovered.live = saved.get("live", {}) | ({"positions": None} if is_another else {})
+
+    recovered.live = saved.get("live", {})
+    if is_another:
+        recovered.live["positions"] = None  # that state has read on since, so the source's offsets are the newer
     if reset:
-        log.warning("Learning anew. The state as it was stays in %s", source.keep())
+        log.warning("Learning anew. The state as it was stays in %s", origin.keep())
         return recovered
-    restore_model(recovered.pipeline, saved["model"], source.name, source.keep)
-    if source is recovered.checkpoints:
+
+    restore_model(recovered.pipeline, saved["model"], origin.name, origin.keep)
+    if not is_a_copy:
         recovered.id = saved["id"]
     elif shard != 0:  # one heir is enough for what is open and undelivered
         recovered.pipeline.forget_incidents()
-        recovered.live = recovered.live | {
-            "outputs": recovered.live.get("outputs", {}) | {"undelivered": {}, "hidden": []}
-        }
-    log.info("Restored the state in %s", source.name)
+        recovered.live.get("outputs", {}).update(undelivered={}, hidden=[])
+    log.info("Restored the state in %s", origin.name)
     return recovered
 
 
-def _is_another_state(named: set[str], saved: State | None) -> bool:
-    warmed_anew = saved and "live" not in saved
-    return not warmed_anew and not named <= ({saved["id"], *saved["replaces"]} if saved else set())
+def _is_another_state(known_states: set[str], saved: State | None) -> bool:
+    if not saved:
+        return bool(known_states)
+    was_warmed_anew = "live" not in saved
+    return not was_warmed_anew and not known_states <= {saved["id"], *saved["replaces"]}
 
 
 def _refuse_or_warn(config: Config) -> None:

@@ -10,12 +10,16 @@ from detectors.arrays import Array
 from monitor.config.schema import Config
 from monitor.errors import InputError
 from monitor.fraud.labels.reports import ReportDecoder, joined
-from monitor.sources.kafka.port import KafkaFailure, client, require_topic
+from monitor.sources.kafka.clients import client
+from monitor.sources.kafka.port import KafkaFailure, require_topic
+from monitor.sources.kafka.settings import KafkaSettings
 from monitor.sources.kafka.topic_reader import TopicReader
 
 log = logging.getLogger(__name__)
 
-_FILE_SECONDS, _TOPIC_SECONDS, _PARTITIONS_SECONDS = 0.5, 0.05, 300.0
+_FILE_SECONDS = 0.5  # between two looks
+_TOPIC_SECONDS = 0.05
+_PARTITIONS_SECONDS = 300.0
 _CATCH_UP_SECONDS = 30.0
 _MAX_AT_ONCE = 100_000
 
@@ -35,16 +39,20 @@ class ReportFeed:
 def open_reports(config: Config, position: Any) -> ReportFeed:
     reports = config.labels.reports if config.labels else None
     if reports and reports.topic:
-        return _Topic(config, reports.topic, position if position and position.get("topic") == reports.topic else {})
-    return _File(config, reports.file, position or {}) if reports and reports.file else ReportFeed()
+        return _Topic(config, reports.topic, position or {})
+    if reports and reports.file:
+        return _File(config, reports.file, position or {})
+    return ReportFeed()
 
 
 class _File(ReportFeed):
     """One that has grown gives its new rows. One that was replaced gives all, and a repeated report does nothing."""
 
     def __init__(self, config: Config, path: Path, position: Any) -> None:
-        self._path, self._decoder, self.position = path, ReportDecoder(config), position
-        self._look_at, self._version = 0.0, (0, 0)
+        self._path, self.position = path, position
+        self._decoder = ReportDecoder(config)
+        self._look_at = 0.0
+        self._version = (0, 0)  # the file's time and size
         if path.exists() and path.stat().st_size:
             self._decoder.read(path)  # refuses a file without the fields at the start
 
@@ -78,16 +86,14 @@ class _Topic(ReportFeed):
     """It commits nothing: the checkpoint has its offsets."""
 
     def __init__(self, config: Config, topic: str, position: Any) -> None:
-        assert config.source.kafka
-        kafka = config.source.kafka.model_copy(update={"topic": topic})
-        self._decoder, reader, offsets = (
-            ReportDecoder(config),
-            client(kafka).reader(kafka),
-            dict(position.get("offsets", ())),
-        )
+        assert isinstance(config.source, KafkaSettings)
+        kafka = config.source.model_copy(update={"topic": topic})
+        self._decoder = ReportDecoder(config)
+        reader = client(kafka).reader(kafka)
         require_topic(reader, kafka)
         self._cluster = reader.cluster()
-        offsets = offsets if position.get("cluster") == self._cluster else {}
+        is_the_same_topic = position.get("topic") == topic and position.get("cluster") == self._cluster
+        offsets = dict(position["offsets"]) if is_the_same_topic else {}
         columns = self._decoder.columns
         self._topic = TopicReader(kafka, reader, columns, [] if any(offsets.values()) else columns)
         self._look_at = 0.0
@@ -98,7 +104,8 @@ class _Topic(ReportFeed):
         """Events wait while the reports that were there at the start are still on the broker."""
         if time.monotonic() < self._look_at:
             return joined([])
-        parts, deadline = [], time.monotonic() + _CATCH_UP_SECONDS
+        deadline = time.monotonic() + _CATCH_UP_SECONDS
+        parts = []
         try:
             parts.append(self._fetch(0))
             while self._behind() and time.monotonic() < deadline and sum(map(len, parts)) < _MAX_AT_ONCE:

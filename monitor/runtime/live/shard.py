@@ -9,28 +9,28 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors.state import State
-from monitor.alerts.alert import Alert
+from monitor.alerts.alert import RaisedAlert
 from monitor.decode.events import Events
-from monitor.errors import RunError
-from monitor.pipeline.pipeline import BatchResult
+from monitor.errors import RunError, Superseded
+from monitor.pipeline.result import BatchResult
 from monitor.pipeline.saved_model import export_model
-from monitor.runtime.live.outputs import Outputs, Receipt, Writers
+from monitor.runtime.live.outputs import Outputs, Receipt
 from monitor.runtime.live.positions import Positions
-from monitor.runtime.live.recovery import NOTE_PREFIX, Recovered
+from monitor.runtime.live.recovery import Recovered
 from monitor.runtime.live.report_feed import open_reports
 from monitor.runtime.live.status import Status
-from monitor.sources.kafka.port import Commit
-from monitor.state.checkpoints import Superseded
+from monitor.sources.source import Source
 
 log = logging.getLogger(__name__)
 
-_PATIENCE_SECONDS, _LAST_PATIENCE_SECONDS = 0.5, 5.0  # for a network sink, before the checkpoint carries its alerts
-_RETRY_SECONDS, _PUBLISH_SECONDS = 1.0, 0.5
-_MAX_WAITING_REPORTS = 200_000
+_PATIENCE_SECONDS = 0.5  # for a network sink, before the checkpoint carries its alerts
+_LAST_PATIENCE_SECONDS = 5.0  # likewise, on the way out
+_RETRY_SECONDS = 1.0
+_PUBLISH_SECONDS = 0.5
 
 
 class _Snapshot(NamedTuple):
-    """Copies, taken between two batches. All else happens beside the scoring."""
+    """Copies, taken between two batches. The rest of a commit happens beside the scoring."""
 
     model: State
     live: State
@@ -38,27 +38,27 @@ class _Snapshot(NamedTuple):
 
 
 class Shard:
-    """The order is always: alerts flushed, checkpoint durable, offsets committed."""
-
-    def __init__(self, recovered: Recovered, positions: Positions, writers: Writers, status: Status) -> None:
+    def __init__(self, recovered: Recovered, positions: Positions, source: Source, status: Status) -> None:
         self.pipeline, self.positions = recovered.pipeline, positions
-        self._checkpoints, self._status = recovered.checkpoints, status
-        self._identity = {"id": recovered.id, "replaces": recovered.replaces}
+        self._source, self._status = source, status
+        self._checkpoints = recovered.checkpoints
+        self._id, self._replaces = recovered.id, recovered.replaces
         self._rows: int = recovered.live.get("rows", 0)
-        self._every = self.pipeline.config.state.every.total_seconds()
-        self._saver = ThreadPoolExecutor(1, "checkpoint")
-        self._saving: Future[int] | None = None
-        self._unsaved, self._due_at = True, 0.0
+
+        self._committer = ThreadPoolExecutor(1, "checkpoint")
+        self._committing: Future[bool] | None = None
+        self._has_changes = True  # since the last snapshot
+        self._commit_at = 0.0
         self._heard_at = self._publish_at = time.monotonic()
+
         self._reports = open_reports(self.pipeline.config, recovered.live.get("reports"))
-        saved = recovered.live.get("outputs", {})
-        self.outputs = Outputs(self.pipeline, recovered.id, saved, writers, status)
+        saved_outputs = recovered.live.get("outputs", {})
+        self.outputs = Outputs(self.pipeline, recovered.id, saved_outputs, source, status)
         self._view = status.add_shard(self.pipeline, lambda: self.outputs.backlogs)
         try:
             if self._checkpoints:
-                self.outputs.resend(saved.get("undelivered", {}), self._checkpoints.keep)
-            self._unsaved = bool(self._save(self._snapshot(), patience=0))  # fences off any earlier owner
-            self.outputs.sweep()
+                self.outputs.resend(saved_outputs.get("undelivered", {}), self._checkpoints.keep)
+            self._fence()
         except BaseException:
             self.abandon()
             raise
@@ -66,104 +66,128 @@ class Shard:
     def process(self, events: Events) -> None:
         started = time.perf_counter()
         self._take_reports()
-        first = self._rows + len(self.pipeline.admission.waiting or ())
-        self._pass_on(self.pipeline.process(replace(events, row=np.arange(first, first + len(events)))), started)
+        first = self._rows + len(self.pipeline.validator.pending or ())
+        numbered = replace(events, row=np.arange(first, first + len(events)))
+        self._pass_on(self.pipeline.process(numbered), started)
 
     def finish(self) -> None:
         """The input has ended for good."""
         self._pass_on(self.pipeline.finish(), time.perf_counter())
 
-    def tend(self, at_leisure: bool) -> None:
-        """Call often. Starts a checkpoint if one is due, and raises `Superseded` if the last found the state taken."""
+    def tend(self, has_time_to_forecast: bool) -> None:
+        """Call often. Starts a commit if one is due, and raises `Superseded` if the last found the state taken."""
         self._take_reports()
         if not self._status.lag and not self.outputs.congested:
-            self._send(self.pipeline.silence.idle(time.monotonic() - self._heard_at))
-        if at_leisure and time.monotonic() >= self._publish_at:
-            self.pipeline.watches.publish()
+            self._send(self.pipeline.stream_silence.idle(time.monotonic() - self._heard_at))
+        if has_time_to_forecast and time.monotonic() >= self._publish_at:
+            self.pipeline.publish_forecasts()
             self._publish_at = time.monotonic() + _PUBLISH_SECONDS
         self._view.refresh(self._rows)
-        if self._saving and self._saving.done():
-            self._collect()
-        due = time.monotonic() >= self._due_at or (self.outputs.need_checkpoint and not self._view.failing)
-        if self._unsaved and due and not self._saving:
-            self._saving = self._saver.submit(self._save, self._snapshot(), _PATIENCE_SECONDS)
+
+        if self._committing and self._committing.done():
+            self._await_commit()
+        if not self._committing and self._commit_is_due():
+            self._committing = self._committer.submit(self._commit, self._snapshot(), _PATIENCE_SECONDS)
 
     def close(self) -> None:
-        """Write the last checkpoint. Raises if that fails, or if there is none to carry undelivered alerts."""
+        """Commit for the last time. Raises if that fails, or if no checkpoint can carry the undelivered alerts."""
         try:
             self.outputs.hurry()
-            self._collect()
-            if self._unsaved and self._save(self._snapshot(), _LAST_PATIENCE_SECONDS):
-                waiting = ", ".join(f"{count:,} for {name}" for name, count in self.outputs.backlogs.items() if count)
-                if not self._checkpoints:
-                    raise RunError(f"not delivered: {waiting}. With a state.dir they would be kept for the next run")
-                log.warning("Not delivered yet, and kept in the checkpoint: %s", waiting)
+            self._await_commit()
+            if not self._has_changes:
+                return
+            all_delivered = self._commit(self._snapshot(), _LAST_PATIENCE_SECONDS)
+            if not all_delivered:
+                self._report_undelivered()
         finally:
             self.abandon()
 
     def abandon(self) -> None:
-        self._saver.shutdown()
+        self._committer.shutdown()
         self._reports.close()
         self.outputs.close()
         self._status.drop_shard(self._view)
 
-    def _pass_on(self, result: BatchResult, started: float) -> None:
-        if result.clock is not None:
-            self._send(self.pipeline.silence.heard(result.clock, time.monotonic() - self._heard_at))
-            self._heard_at = time.monotonic()
-        self.outputs.send(result)
-        if result.taken:
-            self._rows, self._unsaved = self._rows + len(result.taken), True
-            self.positions.advance(result)
-        self._status.observe(result)
-        self._status.count_batch(time.perf_counter() - started)
+    def _commit(self, snapshot: _Snapshot, patience_seconds: float) -> bool:
+        """Returns whether all was delivered, so that the checkpoint carries no alert."""
+        # 1. Deliver what was sent before the snapshot.
+        flushed = self.outputs.flush(snapshot.receipt, patience_seconds)
+        if self._checkpoints:
+            # 2. Write what the state refers to, and then the state.
+            self.pipeline.scorer.flush()
+            live = snapshot.live | {"outputs": flushed}
+            self._checkpoints.save({"id": self._id, "replaces": self._replaces, "model": snapshot.model, "live": live})
+            self._view.saved()
+        # 3. Show the files of scores that the checkpoint covers.
+        self.outputs.settle(flushed)
+        # 4. Tell the source.
+        self._source.acknowledge(dict(snapshot.live["positions"]["offsets"]), self._id)
+        return not flushed["undelivered"]
 
-    def _send(self, alerts: list[Alert]) -> None:
-        if alerts:
-            result = replace(self.pipeline.nothing(), alerts=alerts)
-            self.outputs.send(result)
-            self._status.observe(result)
-            self._unsaved = True
+    def _fence(self) -> None:
+        """A first checkpoint takes the number that any earlier owner would write next."""
+        all_delivered = self._commit(self._snapshot(), patience_seconds=0)
+        self._has_changes = not all_delivered
+        self.outputs.sweep()
 
-    def _take_reports(self) -> None:
-        """Reports that are far ahead of the events wait at their source."""
-        teacher = self.pipeline.teacher
-        if teacher and len(teacher.lessons.waiting) < _MAX_WAITING_REPORTS and len(reports := self._reports.take()):
-            self.pipeline.receive(reports)
-            self._unsaved = True
+    def _commit_is_due(self) -> bool:
+        is_urgent = self.outputs.need_checkpoint and not self._view.failing
+        return self._has_changes and (is_urgent or time.monotonic() >= self._commit_at)
 
-    def _collect(self) -> None:
-        saving, self._saving = self._saving, None
+    def _snapshot(self) -> _Snapshot:
+        self._has_changes = False
+        self._commit_at = time.monotonic() + self.pipeline.config.state.every.total_seconds()
+        live = {"rows": self._rows, "positions": self.positions.state(), "reports": self._reports.position}
+        model = export_model(self.pipeline) if self._checkpoints else {}
+        return _Snapshot(model, live, self.outputs.receipt(self._rows, self.positions.redoing))
+
+    def _await_commit(self) -> None:
+        committing, self._committing = self._committing, None
+        if not committing:
+            return
         try:
-            # A checkpoint that carries alerts is followed by another, so that a restart does not send them again.
-            self._unsaved |= bool(saving and saving.result())
-            if saving and self.pipeline.teacher:
-                self.pipeline.teacher.ledger.note_checkpoint()
+            all_delivered = committing.result()
         except Superseded:
             raise
         except (OSError, RunError) as error:
             log.error("A checkpoint failed, so no offset is committed; it will be tried again: %s", error)
             self._status.checkpoint_failures += 1
-            self._unsaved = self._view.failing = True
-            self._due_at = time.monotonic() + _RETRY_SECONDS
+            self._has_changes = self._view.failing = True
+            self._commit_at = time.monotonic() + _RETRY_SECONDS
+            return
+        if not all_delivered:
+            self._has_changes = True  # so that another follows, and a restart does not send those alerts again
+        self.pipeline.scorer.checkpoint_saved()
 
-    def _snapshot(self) -> _Snapshot:
-        self._unsaved, self._due_at = False, time.monotonic() + self._every
-        live = {"rows": self._rows, "positions": self.positions.state(), "reports": self._reports.position}
-        model = export_model(self.pipeline) if self._checkpoints else {}
-        return _Snapshot(model, live, self.outputs.receipt(self._rows, self.positions.redoing))
+    def _report_undelivered(self) -> None:
+        waiting = ", ".join(f"{count:,} for {name}" for name, count in self.outputs.backlogs.items() if count)
+        if not self._checkpoints:
+            raise RunError(f"not delivered: {waiting}. With a state.dir they would be kept for the next run")
+        log.warning("Not delivered yet, and kept in the checkpoint: %s", waiting)
 
-    def _save(self, snapshot: _Snapshot, patience: float) -> int:
-        """Returns how many items the checkpoint carries, because they are not delivered yet."""
-        outputs = self.outputs.flush(snapshot.receipt, patience)
-        if self._checkpoints:
-            if self.pipeline.teacher:
-                self.pipeline.teacher.ledger.shelf.flush()
-            self._checkpoints.save(
-                self._identity | {"model": snapshot.model, "live": snapshot.live | {"outputs": outputs}}
-            )
-            self._view.saved()
-        self.outputs.settle(outputs)
-        note = f"{NOTE_PREFIX}{self._identity['id']}"
-        self.positions.commit({each: Commit(offset, note) for each, offset in snapshot.live["positions"]["offsets"]})
-        return sum(map(len, outputs["undelivered"].values()))
+    def _pass_on(self, result: BatchResult, started: float) -> None:
+        if result.watermark is not None:
+            self._send(self.pipeline.stream_silence.heard(result.watermark, time.monotonic() - self._heard_at))
+            self._heard_at = time.monotonic()
+        self.outputs.send(result)
+        if result.taken:
+            self._rows += len(result.taken)
+            self.positions.advance(result)
+            self._has_changes = True
+        self._status.observe(result)
+        self._status.count_batch(time.perf_counter() - started)
+
+    def _send(self, raised: list[RaisedAlert]) -> None:
+        if raised:
+            result = replace(self.pipeline.empty_result(), raised=raised)
+            self.outputs.send(result)
+            self._status.observe(result)
+            self._has_changes = True
+
+    def _take_reports(self) -> None:
+        if not self.pipeline.scorer.wants_reports:
+            return
+        reports = self._reports.take()
+        if len(reports):
+            self.pipeline.scorer.receive(reports)
+            self._has_changes = True

@@ -7,21 +7,23 @@ from collections.abc import Callable
 
 from monitor.common.wording import SECOND
 from monitor.config.schema import Config
-from monitor.pipeline.pipeline import BatchResult, Pipeline
+from monitor.pipeline.pipeline import Pipeline
+from monitor.pipeline.result import BatchResult
 from monitor.runtime.counters import Counters
+from monitor.sources.source import Source
 
 BATCH_SECONDS_BOUNDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0)
 _STUCK_SECONDS = 120
 _REFRESH_SECONDS = 0.05
-_REST = 50  # times as long as the readings took, so that many series cost scoring no more than few
+_REST = 50  # times as long as the statistics took, so that many series cost scoring no more than few
 
 
 class ShardView:
-    """Readings of one state. A state outlives processes, so its counters count from when this one took it up."""
+    """Statistics of one state. A state outlives processes, so its counters count from when this one took it up."""
 
     def __init__(self, pipeline: Pipeline, backlogs: Callable[[], dict[str, int]]) -> None:
         self.pipeline, self.backlogs = pipeline, backlogs
-        self.readings = self.first = pipeline.readings()
+        self.statistics = self.first = pipeline.statistics()
         self.records = 0
         self.fitted_at = dict.fromkeys(self.first.refits, time.time())
         self.saved_at: float | None = None
@@ -32,9 +34,10 @@ class ShardView:
         if time.monotonic() < self._refresh_at:
             return
         started = time.thread_time()
-        earlier, self.readings, self.records = self.readings, self.pipeline.readings(), records
+        earlier, self.statistics = self.statistics, self.pipeline.statistics()
+        self.records = records
         self._refresh_at = time.monotonic() + max(_REFRESH_SECONDS, _REST * (time.thread_time() - started))
-        for name, refits in self.readings.refits.items():
+        for name, refits in self.statistics.refits.items():
             if refits["done"] != earlier.refits[name]["done"]:
                 self.fitted_at[name] = time.time()
 
@@ -43,7 +46,7 @@ class ShardView:
 
     def counts(self) -> Counter[tuple[str, str]]:
         """By what was counted and where: refits by detector, evictions by field, reports by outcome."""
-        now, first = self.readings, self.first
+        now, first = self.statistics, self.first
         counts = Counter(
             {("evictions", field): count - first.evictions[field] for field, count in now.evictions.items()}
         )
@@ -56,17 +59,19 @@ class ShardView:
 class Status:
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.tally = Counters(config.alerts.threshold)
+        self.counters = Counters(config.alerts.threshold)
         self.observers: list[Callable[[BatchResult], None]] = []
         """Called on the scoring thread."""
         self.ready = False
-        self.lag = self.missed = self.commit_failures = self.checkpoint_failures = 0
+        self.source: Source | None = None
+        self.lag = self.checkpoint_failures = 0
         self.sink_failures: Counter[str] = Counter()
         self.event_delay: float | None = None
-        self.batches, self.batch_seconds = [0] * (len(BATCH_SECONDS_BOUNDS) + 1), 0.0
+        self.batches = [0] * (len(BATCH_SECONDS_BOUNDS) + 1)
+        self.batch_seconds = 0.0
         # Replaced as one, so that a scrape never counts a shard twice.
         self._shards: tuple[tuple[ShardView, ...], Counter[tuple[str, str]]] = (), Counter()
-        self.beat()
+        self.heartbeat()
 
     @property
     def shards(self) -> tuple[ShardView, ...]:
@@ -76,19 +81,19 @@ class Status:
     def healthy(self) -> bool:
         return time.monotonic() - self._beat_at < _STUCK_SECONDS
 
-    def beat(self) -> None:
+    def heartbeat(self) -> None:
         self._beat_at = time.monotonic()
 
     def count_batch(self, seconds: float) -> None:
         self.batches[bisect.bisect_left(BATCH_SECONDS_BOUNDS, seconds)] += 1
         self.batch_seconds += seconds
 
-    def observe(self, outcome: BatchResult) -> None:
-        self.tally.add(outcome)
+    def observe(self, result: BatchResult) -> None:
+        self.counters.add(result)
         for observer in self.observers:
-            observer(outcome)
-        if outcome.events and self.config.fields.time:
-            self.event_delay = time.time() - int(outcome.events.time[-1]) / SECOND
+            observer(result)
+        if result.events and self.config.fields.time:
+            self.event_delay = time.time() - int(result.events.time[-1]) / SECOND
 
     def counts(self) -> Counter[tuple[str, str]]:
         views, counts = self._shards[0], self._shards[1].copy()
@@ -105,9 +110,6 @@ class Status:
         retired = view.counts()
         retired.update(self._shards[1])
         self._shards = tuple(each for each in self.shards if each is not view), retired
-
-    def count_commit_failure(self) -> None:
-        self.commit_failures += 1
 
     def count_sink_failure(self, sink: str) -> None:
         self.sink_failures[sink] += 1

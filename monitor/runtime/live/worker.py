@@ -1,25 +1,22 @@
 """The loop that every live source runs in."""
 
 import contextlib
-import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from monitor.decode.events import Events
+from monitor.errors import Superseded
+from monitor.runtime.live.feed import Feed
+from monitor.runtime.live.positions import Positions
+from monitor.runtime.live.recovery import Recovered, recover
 from monitor.runtime.live.shard import Shard
 from monitor.runtime.live.status import Status
 from monitor.runtime.read_ahead import read_ahead
-from monitor.state.checkpoints import Superseded
-
-log = logging.getLogger(__name__)
-
-Arrivals = Iterator[list[tuple[Shard, Events]]]
-"""What has come for each shard, or nothing after a short wait."""
+from monitor.sources.source import Assignment, Source
 
 _CONGESTED_SECONDS = 0.05
-_FAR_BEHIND = 100_000
+_FAR_BEHIND = 100_000  # records, beyond which forecasts for the metrics can wait
 
 
 class RunOptions(NamedTuple):
@@ -28,24 +25,65 @@ class RunOptions(NamedTuple):
     reset_state: bool = False
 
 
-def work(
-    arrivals: Arrivals, shards: Sequence[Shard], status: Status, ending: Callable[[], bool], hurried: bool = False
-) -> None:
-    """Score until the arrivals end. The next ones are fetched and decoded meanwhile.
+class Worker:
+    """Takes up the states that the source assigns to this process, feeds them, and hands them on."""
 
-    Forecasts for the metrics are made only while it is neither `hurried` nor far behind.
-    """
-    status.ready = True
-    with contextlib.closing(read_ahead(arrivals, depth=2)) as coming:
-        for parts in coming:
-            for shard, events in parts:
-                shard.process(events)
-            while _tend(shards, status, not hurried and status.lag < _FAR_BEHIND) and not ending():
-                time.sleep(_CONGESTED_SECONDS)
+    def __init__(self, source: Source, options: RunOptions, status: Status, warm: Recovered | None = None) -> None:
+        """It goes on with a `warm` state if it is given one, and else with what the checkpoints have."""
+        self._source, self._options, self._status, self._warm = source, options, status, warm
+        self._reset = options.reset_state
+
+    def consume(self, assignment: Assignment) -> None:
+        def is_ending() -> bool:
+            return assignment.revoked.is_set() or self._options.stop.is_set()
+
+        try:
+            with contextlib.ExitStack() as stack:
+                shards = [stack.enter_context(_closing(self._claim(each, assignment))) for each in assignment.shards]
+                self._reset = False
+                self._work(shards, is_ending)
+        except OSError:
+            self._status.checkpoint_failures += 1
+            raise
+
+    def _claim(self, number: int | None, assignment: Assignment) -> Shard:
+        """A predecessor's last checkpoint may land while the one before it is being read."""
+        with contextlib.suppress(Superseded):
+            return self._open(number, assignment)
+        return self._open(number, assignment)
+
+    def _open(self, number: int | None, assignment: Assignment) -> Shard:
+        partitions = assignment.shards[number]
+        known_states = [assignment.states[each] for each in partitions if each in assignment.states]
+        recovered = self._warm or recover(self._status.config, number, self._reset, known_states)
+        positions = Positions(assignment, partitions, recovered.live.get("positions"))
+        return Shard(recovered, positions, self._source, self._status)
+
+    def _work(self, shards: Sequence[Shard], is_ending: Callable[[], bool]) -> None:
+        """Score until the input or the assignment ends. The next events are fetched and decoded meanwhile."""
+        self._status.ready = True
+        arrivals = Feed(self._source, shards, self._status).arrivals(is_ending)
+        with contextlib.closing(read_ahead(arrivals, depth=2)) as coming:
+            for arrived in coming:
+                for shard, events in arrived:
+                    shard.process(events)
+                self._tend(shards)
+                while any(shard.outputs.congested for shard in shards) and not is_ending():
+                    time.sleep(_CONGESTED_SECONDS)
+                    self._tend(shards)
+        if not self._source.rereadable:
+            for shard in shards:
+                shard.finish()
+
+    def _tend(self, shards: Sequence[Shard]) -> None:
+        self._status.heartbeat()
+        has_time_to_forecast = not self._options.stop_at_end and self._status.lag < _FAR_BEHIND
+        for shard in shards:
+            shard.tend(has_time_to_forecast)
 
 
 @contextlib.contextmanager
-def closing_shard(shard: Shard) -> Iterator[Shard]:
+def _closing(shard: Shard) -> Iterator[Shard]:
     """After an error the state may be half way through a batch, so it is dropped and the last checkpoint stands."""
     try:
         yield shard
@@ -53,18 +91,3 @@ def closing_shard(shard: Shard) -> Iterator[Shard]:
         shard.abandon()
         raise
     shard.close()
-
-
-def claim(open_shard: Callable[[], Shard]) -> Shard:
-    """A predecessor's last checkpoint may land while the one before it is being read."""
-    with contextlib.suppress(Superseded):
-        return open_shard()
-    return open_shard()
-
-
-def _tend(shards: Sequence[Shard], status: Status, at_leisure: bool) -> bool:
-    """Tells whether the outputs are congested."""
-    status.beat()
-    for shard in shards:
-        shard.tend(at_leisure)
-    return any(shard.outputs.congested for shard in shards)

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from detectors.arrays import Ints
 from monitor.decode.events import Events
 from monitor.stream.watermark import UNSET, Watermark
 
 _FAR_BEHIND = 0.1  # of the time that the rows so far span
-_PLAINLY = 0.25  # of the rows
-_LATEST, _ALL_BUT_STRAYS = 4096, 0.995
-_ROWS_TO_JUDGE = 32_768
+_MAX_SHARE_BEHIND = 0.25  # of the rows
+_MIN_ROWS = 32_768  # before that share counts, unless the input ends
+_LATENESS_ROWS = 4096  # of each block, on which lateness is measured
+_LATENESS_QUANTILE = 0.995  # so that strays do not count
 
 
 class NotInArrivalOrder(Exception):
@@ -21,25 +23,46 @@ def in_arrival_order(blocks: Iterable[Events]) -> Iterator[Events]:
     """Passes the blocks on, and raises once the rows are plainly not as they arrived.
 
     That is when many lie far in the past, or when files overlap by more than rows are late within a file.
-    Judging on the way costs a second start only where a file needs sorting, and spares all others a first pass.
+    Checking on the way costs a second start only where a file needs sorting, and spares all others a first pass.
     """
-    clock, earliest, rows, behind = Watermark(), -UNSET, 0, 0
-    file, end, end_of_earlier_files, overlap, lateness = 0, UNSET, UNSET, 0, 0
+    disorder = _Disorder()
     for events in blocks:
-        times = events.time[events.usable]
-        if len(times):
-            if events.origin[0] != file:
-                file, end_of_earlier_files = events.origin[0], end
-            now = clock.advance(times)
-            starts = np.minimum(np.minimum.accumulate(times), earliest)
-            behind += int(np.sum((now - times > _FAR_BEHIND * (now - starts)) & (now > times)))
-            earliest, rows = int(starts[-1]), rows + len(times)
-            end = max(clock.now, int(times[-1]))  # the clock waits for a second event to confirm a leap
-            overlap = max(overlap, end_of_earlier_files - int(times.min()))
-            steps_back = -np.diff(times[-_LATEST:])
-            lateness = max(lateness, int(np.quantile(np.append(steps_back, 0), _ALL_BUT_STRAYS)))
-        if overlap > 2 * lateness or (rows >= _ROWS_TO_JUDGE and behind > _PLAINLY * rows):
+        if events.usable.any():
+            disorder.add(events.time[events.usable], file=int(events.origin[0]))
+        if disorder.files_overlap or (disorder.rows >= _MIN_ROWS and disorder.many_are_behind):
             raise NotInArrivalOrder
         yield events
-    if behind > _PLAINLY * rows:
+    if disorder.many_are_behind:
         raise NotInArrivalOrder
+
+
+class _Disorder:
+    def __init__(self) -> None:
+        self.rows = self._rows_behind = 0
+        self._watermark = Watermark()
+        self._earliest = -UNSET
+        self._file = 0
+        self._end = self._end_of_earlier_files = UNSET
+        self._overlap = self._lateness = 0
+
+    @property
+    def many_are_behind(self) -> bool:
+        return self._rows_behind > _MAX_SHARE_BEHIND * self.rows
+
+    @property
+    def files_overlap(self) -> bool:
+        return self._overlap > 2 * self._lateness
+
+    def add(self, times: Ints, file: int) -> None:
+        now = self._watermark.advance(times)
+        starts = np.minimum(np.minimum.accumulate(times), self._earliest)
+        self._earliest = int(starts[-1])
+        self.rows += len(times)
+        self._rows_behind += int(np.sum((now > times) & (now - times > _FAR_BEHIND * (now - starts))))
+
+        if file != self._file:
+            self._file, self._end_of_earlier_files = file, self._end
+        self._end = max(self._watermark.now, int(times[-1]))  # the watermark waits for a second event to confirm a leap
+        self._overlap = max(self._overlap, self._end_of_earlier_files - int(times.min()))
+        steps_back = np.append(-np.diff(times[-_LATENESS_ROWS:]), 0)
+        self._lateness = max(self._lateness, int(np.quantile(steps_back, _LATENESS_QUANTILE)))

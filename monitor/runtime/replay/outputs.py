@@ -13,7 +13,7 @@ import pyarrow.parquet as parquet
 
 from monitor.alerts.alert import json_line
 from monitor.outputs.atomic import replacing
-from monitor.pipeline.pipeline import BatchResult
+from monitor.pipeline.result import BatchResult
 from monitor.runtime.replay.runner import Recorder
 from monitor.sources.database import sorted_parquet
 from monitor.sources.tables import BLOCK_ROWS

@@ -11,7 +11,8 @@ from monitor.decode.formats import FormatInference
 from monitor.decode.set_aside import SetAside, describe
 from monitor.errors import InputError
 from monitor.fraud.labels.reports import filed_reports
-from monitor.pipeline.pipeline import BatchResult, Pipeline
+from monitor.pipeline.pipeline import Pipeline
+from monitor.pipeline.result import BatchResult
 from monitor.runtime.backtest.recorder import Backtest, Backtester
 from monitor.runtime.counters import Counters
 from monitor.runtime.read_ahead import read_ahead
@@ -32,7 +33,7 @@ class Recorder(Protocol):
 @dataclass(frozen=True)
 class Replayed:
     pipeline: Pipeline
-    tally: Counters
+    counters: Counters
     by_time: bool
     backtest: Backtest | None = None
 
@@ -52,20 +53,22 @@ def run_replay(
     if order == "time" and not config.fields.time:
         raise InputError("ordering by time needs fields.time")
 
-    reports, spelling = (
-        filed_reports(config),
-        FormatInference(history, config.fields.time_format, config.fields.decimal),
-    )
-    backtester = Backtester(config, reports) if config.labels and (config.labels.column or len(reports)) else None
-    recorders = [*recorders, *filter(None, [backtester])]
+    reports = filed_reports(config)
+    formats = FormatInference(history, config.fields.time_format, config.fields.decimal)
+    backtester = None
+    if config.labels and (config.labels.column or len(reports)):
+        backtester = Backtester(config, reports)
+        recorders = [*recorders, backtester]
 
     def attempt(order: Order) -> Replayed:
-        decoder = Decoder(config.fields, config.labels, spelling)
+        decoder = Decoder(config.fields, config.labels, formats)
         blocks: Iterator[Events] = map(decoder.decode, history.batches(decoder.columns))
-        if order != "file":
-            blocks = in_time_order(blocks) if order == "time" else in_arrival_order(blocks)
+        if order == "time":
+            blocks = in_time_order(blocks)
+        elif order == "auto":
+            blocks = in_arrival_order(blocks)
         replayed = Replayed(Pipeline(config, location=state), Counters(config.alerts.threshold), order == "time")
-        replayed.pipeline.receive(reports)
+        replayed.pipeline.scorer.receive(reports)
         for recorder in recorders:
             recorder.begin(replayed.by_time)
         _feed(_in_batches(read_ahead(blocks), batch_size), replayed, recorders, history.name)
@@ -80,18 +83,18 @@ def run_replay(
 def _feed(batches: Iterable[Events], replayed: Replayed, recorders: Sequence[Recorder], source: str) -> None:
     first_set_aside: list[SetAside] = []
     for recorder in recorders:
-        recorder.record(replayed.pipeline.nothing())  # so that even an empty result has its columns
+        recorder.record(replayed.pipeline.empty_result())  # so that even an empty result has its columns
     for result in _results(batches, replayed.pipeline):
-        replayed.tally.add(result)
+        replayed.counters.add(result)
         first_set_aside = first_set_aside or result.set_aside[:1]
         for recorder in recorders:
             recorder.record(result)
-    if first_set_aside and not replayed.tally.events["scored"]:
+    if first_set_aside and not replayed.counters.events["scored"]:
         first = first_set_aside[0]
-        hint = " Give its form with --time-format (in a config, fields.time_format), such as '%d/%m/%Y %H:%M'."
-        raise InputError(
-            f"{source} has no usable row. The first is {describe(first)}." + hint * (first["reason"] == "bad_time")
-        )
+        message = f"{source} has no usable row. The first is {describe(first)}."
+        if first["reason"] == "bad_time":
+            message += " Give its form with --time-format (in a config, fields.time_format), such as '%d/%m/%Y %H:%M'."
+        raise InputError(message)
 
 
 def _results(batches: Iterable[Events], pipeline: Pipeline) -> Iterator[BatchResult]:

@@ -21,8 +21,7 @@ def warming(location: str) -> Iterator[Callable[[Pipeline], None]]:
 
         def save(pipeline: Pipeline) -> None:
             pipeline.end_history()
-            if pipeline.teacher:
-                pipeline.teacher.ledger.shelf.flush()
+            pipeline.scorer.flush()
             checkpoints.save({"id": uuid.uuid4().hex, "model": export_model(pipeline)})
 
         yield save

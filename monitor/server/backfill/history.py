@@ -10,16 +10,17 @@ from pathlib import Path
 import numpy as np
 
 from detectors.arrays import Ints
-from monitor.common.wording import SECOND, time_of
+from monitor.common.wording import SECOND
 from monitor.config.schema import Config
 from monitor.errors import InputError
 from monitor.outputs.atomic import replacing
-from monitor.pipeline.pipeline import BatchResult
+from monitor.pipeline.result import BatchResult
 from monitor.runtime.counters import Counters
 from monitor.runtime.replay.runner import Recorder
 from monitor.server.backfill.openmetrics import Spool
 from monitor.server.backfill.past_series import PastSeries
 from monitor.server.findings import findings
+from monitor.stream.watermark import confirmed_times
 
 _STEP_SECONDS = 60
 
@@ -53,26 +54,26 @@ class _History:
         self._waiting: BatchResult | None = None
 
     def record(self, result: BatchResult) -> None:
-        if result.clock is None:
+        if result.watermark is None:
             self._count(result)
         else:
-            self._take_waiting(int(result.clock[0]))
+            self._take_waiting(int(result.watermark[0]))
             self._waiting = result
 
     def finish(self) -> None:
         self._take_waiting(np.iinfo(np.int64).max)
         self._sample()
 
-    def _take_waiting(self, next_clock: int) -> None:
-        """The clock believes a leap only at the next event, so a batch waits for the one after it."""
+    def _take_waiting(self, next_watermark: int) -> None:
+        """The watermark believes a leap only at the next event, so a batch waits for the one after it."""
         if not (result := self._waiting):
             return
         assert result.events
-        assert result.clock is not None
-        reached = np.clip(result.events.time, result.clock, np.append(result.clock[1:], next_clock))
+        assert result.watermark is not None
+        reached = confirmed_times(result.events.time, result.watermark, np.append(result.watermark[1:], next_watermark))
         steps = reached // (_STEP_SECONDS * SECOND)
-        self._series.take(result)
-        for rows, part in _parts(result, reached, np.flatnonzero(np.diff(steps)) + 1):
+        self._series.begin_batch(result)
+        for rows, part in _parts(result, np.flatnonzero(np.diff(steps)) + 1):
             self._move_to(int(steps[rows.start]))
             self._count(part)
             self._series.advance(rows)
@@ -87,7 +88,9 @@ class _History:
     def _sample(self) -> None:
         """At the end of the current step."""
         if self._step is not None:
-            metrics = findings(self._config, self._tally, Counter(self._open.values()), self._series.readings())
+            metrics = findings(
+                self._config, self._tally, Counter(self._open.values()), self._series.figures_by_series()
+            )
             self.spool.add(metrics, (self._step + 1) * _STEP_SECONDS)
 
     def _count(self, result: BatchResult) -> None:
@@ -99,29 +102,21 @@ class _History:
                 self._open.pop(alert["incident"], None)
 
 
-def _parts(result: BatchResult, reached: Ints, cuts: Ints) -> Iterator[tuple[slice, BatchResult]]:
+def _parts(result: BatchResult, cuts: Ints) -> Iterator[tuple[slice, BatchResult]]:
     """The scores, alerts and set-aside records from each cut to the next."""
-    places = np.arange(len(reached)), _rows_of_alerts(result, reached), _rows_of_set_aside(result)
-    rows, alerts, set_aside = (
-        itertools.starmap(slice, itertools.pairwise([0, *each.searchsorted(cuts).tolist(), len(each)]))
-        for each in places
-    )
-    for own, own_alerts, own_set_aside in zip(rows, alerts, set_aside, strict=True):
-        scores = {name: column[own] for name, column in result.scores.items()}
-        yield own, BatchResult(scores, result.alerts[own_alerts], result.set_aside[own_set_aside])
 
+    def split(rows: Ints) -> list[slice]:
+        bounds = [0, *rows.searchsorted(cuts).tolist(), len(rows)]
+        return [slice(start, stop) for start, stop in itertools.pairwise(bounds)]
 
-def _rows_of_alerts(result: BatchResult, reached: Ints) -> Ints:
-    """Where the stream reached each alert's time, or where its bucket was closed."""
-    times = np.array([time_of(alert["time"]) for alert in result.alerts], np.int64)
-    rows = reached.searchsorted(times)
-    of_buckets = np.array([alert["kind"] in ("bucket", "forecast") for alert in result.alerts], np.bool_)
-    if result.buckets and of_buckets.any():
-        closing = {time: row for each in result.buckets for time, row in zip(each.time.tolist(), each.row, strict=True)}
-        rows[of_buckets] = [
-            closing.get(time, row) for time, row in zip(times[of_buckets], rows[of_buckets], strict=True)
-        ]
-    return np.maximum.accumulate(rows)
+    for rows, alerts, set_aside in zip(
+        split(np.arange(len(result.scores["row"]))),
+        split(np.array([each.row for each in result.raised], np.int64)),
+        split(_rows_of_set_aside(result)),
+        strict=True,
+    ):
+        scores = {name: column[rows] for name, column in result.scores.items()}
+        yield rows, BatchResult(scores, result.raised[alerts], result.set_aside[set_aside])
 
 
 def _rows_of_set_aside(result: BatchResult) -> Ints:

@@ -20,7 +20,6 @@ from confluent_kafka import (
     TopicPartition,
 )
 
-from monitor.config.connections import Kafka
 from monitor.config.secrets import redact
 from monitor.errors import InputError
 from monitor.sources.kafka.port import (
@@ -31,8 +30,9 @@ from monitor.sources.kafka.port import (
     Commit,
     Fetched,
     KafkaFailure,
-    following,
 )
+from monitor.sources.kafka.settings import KafkaSettings
+from monitor.sources.source import next_offsets
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ class _NoFlood(logging.Filter):
 log.addFilter(_NoFlood())
 
 
-def _connect(kind: Any, kafka: Kafka, settings: dict[str, Any], fixed: dict[str, Any]) -> Any:
+def _connect(kind: Any, kafka: KafkaSettings, settings: dict[str, Any], fixed: dict[str, Any]) -> Any:
     try:
         return kind({"bootstrap.servers": kafka.bootstrap_servers, "logger": log} | settings | kafka.options | fixed)
     except (KafkaException, TypeError, ValueError) as error:
@@ -95,7 +95,7 @@ def _checked(partitions: list[Any]) -> list[Any]:
 
 
 class Reader:
-    def __init__(self, kafka: Kafka) -> None:
+    def __init__(self, kafka: KafkaSettings) -> None:
         fixed = {"group.id": kafka.group, "auto.offset.reset": "error", "enable.partition.eof": True}
         self._consumer = _connect(Consumer, kafka, _CONSUMER, fixed)
         self._topic = kafka.topic
@@ -162,7 +162,7 @@ class Reader:
             messages = [message for message in messages if not message.error()]
         partitions = np.fromiter(map(Message.partition, messages), np.int64, len(messages))
         offsets = np.fromiter(map(Message.offset, messages), np.int64, len(messages))
-        for partition, offset in following(partitions, offsets).items():
+        for partition, offset in next_offsets(partitions, offsets).items():
             self._next[partition] = offset
             _, end = self._consumer.get_watermark_offsets(TopicPartition(self._topic, partition), cached=True)
             self._lags[partition] = max(end - offset, 0)
@@ -193,7 +193,9 @@ class Reader:
 
 
 class Member:
-    def __init__(self, kafka: Kafka, assigned: Callable[[list[int]], None], revoked: Callable[[], None]) -> None:
+    def __init__(
+        self, kafka: KafkaSettings, assigned: Callable[[list[int]], None], revoked: Callable[[], None]
+    ) -> None:
         # Each rebalance takes every partition and deals them anew, which both clients can do in one group.
         fixed = {"group.id": kafka.group, "partition.assignment.strategy": "range"}
         self._consumer = _connect(Consumer, kafka, _CONSUMER, fixed)
@@ -222,7 +224,7 @@ class Member:
 
 
 class Writer:
-    def __init__(self, kafka: Kafka) -> None:
+    def __init__(self, kafka: KafkaSettings) -> None:
         # Level 3 keeps errors, and drops a warning for each option that is meant for the consumer.
         settings = {"enable.idempotence": True, "linger.ms": 1, "compression.type": "lz4", "log_level": 3}
         settings["queue.buffering.max.messages"] = 10_000_000

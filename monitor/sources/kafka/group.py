@@ -5,15 +5,18 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 
-from monitor.config.connections import Kafka
-from monitor.sources.kafka.port import REQUEST_SECONDS, SESSION_MS, Commit, KafkaFailure, client
+from monitor.sources.kafka.clients import client
+from monitor.sources.kafka.port import REQUEST_SECONDS, SESSION_MS, Commit, KafkaFailure
+from monitor.sources.kafka.settings import KafkaSettings
 
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 1.0
 
 
-class Assignment:
+class Membership:
+    """The partitions that the group has given this process, from one rebalance to the next."""
+
     def __init__(self, partitions: list[int]) -> None:
         self.partitions = sorted(partitions)
         self.revoked = threading.Event()
@@ -22,16 +25,16 @@ class Assignment:
 
 
 class Group:
-    def __init__(self, kafka: Kafka, count_failed_commit: Callable[[], None]) -> None:
+    def __init__(self, kafka: KafkaSettings, count_failed_commit: Callable[[], None]) -> None:
         self._count_failed_commit = count_failed_commit
-        self._assignment: Assignment | None = None
+        self._assignment: Membership | None = None
         self._commits: dict[int, Commit] = {}
         self._lock, self._closing = threading.Lock(), threading.Event()
         self._member = client(kafka).member(kafka, self._on_assigned, self._on_revoked)
         self._thread = threading.Thread(target=self._stay, name="group", daemon=True)
         self._thread.start()
 
-    def assignment(self) -> Assignment | None:
+    def assignment(self) -> Membership | None:
         """The present one, unless the worker is done with it."""
         assignment = self._assignment
         return assignment if assignment and not assignment.released.is_set() else None
@@ -48,7 +51,7 @@ class Group:
         self._thread.join(REQUEST_SECONDS)
 
     def _on_assigned(self, partitions: list[int]) -> None:
-        self._assignment = Assignment(partitions)
+        self._assignment = Membership(partitions)
 
     def _on_revoked(self) -> None:
         if assignment := self._assignment:

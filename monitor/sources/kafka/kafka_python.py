@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from kafka import ConsumerRebalanceListener, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 
-from monitor.config.connections import Kafka
 from monitor.errors import InputError, did_you_mean
 from monitor.sources.kafka.port import (
     FETCH_WAIT_MS,
@@ -20,6 +19,7 @@ from monitor.sources.kafka.port import (
     Fetched,
     KafkaFailure,
 )
+from monitor.sources.kafka.settings import KafkaSettings
 
 _REQUEST_MS = int(REQUEST_SECONDS * 1000)
 _SHARED = {"reconnect_backoff_max_ms": 2000, "metrics_enabled": False, "bootstrap_timeout_ms": _REQUEST_MS}
@@ -42,7 +42,7 @@ def _failures() -> Iterator[None]:
         raise KafkaFailure(str(error)) from None
 
 
-def _connect(kind: Any, kafka: Kafka, **settings: Any) -> Any:
+def _connect(kind: Any, kafka: KafkaSettings, **settings: Any) -> Any:
     known = KafkaConsumer.DEFAULT_CONFIG | KafkaProducer.DEFAULT_CONFIG
     for name, value in kafka.options.items():
         if name not in known:
@@ -57,7 +57,7 @@ def _connect(kind: Any, kafka: Kafka, **settings: Any) -> Any:
 
 
 class Reader:
-    def __init__(self, kafka: Kafka) -> None:
+    def __init__(self, kafka: KafkaSettings) -> None:
         self._consumer = _connect(KafkaConsumer, kafka, group_id=kafka.group, auto_offset_reset="none", **_CONSUMER)
         self._topic = kafka.topic
 
@@ -127,7 +127,9 @@ class Reader:
 
 
 class Member:
-    def __init__(self, kafka: Kafka, assigned: Callable[[list[int]], None], revoked: Callable[[], None]) -> None:
+    def __init__(
+        self, kafka: KafkaSettings, assigned: Callable[[list[int]], None], revoked: Callable[[], None]
+    ) -> None:
         consumer = self._consumer = _connect(KafkaConsumer, kafka, group_id=kafka.group, **_CONSUMER)
         self._topic = kafka.topic
 
@@ -155,7 +157,7 @@ class Member:
 
 
 class Writer:
-    def __init__(self, kafka: Kafka) -> None:
+    def __init__(self, kafka: KafkaSettings) -> None:
         self._kafka = kafka
         self._producer: Any = None
 

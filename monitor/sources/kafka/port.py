@@ -1,13 +1,12 @@
 """All that the monitor asks of a Kafka client."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple, Protocol
 
-import numpy as np
-
 from detectors.arrays import Ints
-from monitor.config.connections import Kafka
 from monitor.errors import InputError, RunError, did_you_mean
+from monitor.sources.kafka.settings import KafkaSettings
+from monitor.sources.source import next_offsets
 
 REQUEST_SECONDS = 10.0
 FETCH_WAIT_MS = 10  # a partition that is resumed, or a broker that does not wake early, waits this long
@@ -27,14 +26,7 @@ class Fetched(NamedTuple):
 
     @property
     def following(self) -> dict[int, int]:
-        return following(self.partitions, self.offsets)
-
-
-def following(partitions: Ints, offsets: Ints) -> dict[int, int]:
-    """The offset after each partition's last."""
-    last = np.full(partitions.max(initial=-1) + 1, -1)
-    np.maximum.at(last, partitions, offsets)
-    return {partition: offset + 1 for partition, offset in enumerate(last.tolist()) if offset >= 0}
+        return next_offsets(self.partitions, self.offsets)
 
 
 class Commit(NamedTuple):
@@ -90,23 +82,6 @@ class Writer(Protocol):
         """Return once the broker has every key and value."""
 
 
-class Client(NamedTuple):
-    reader: Callable[[Kafka], Reader]
-    member: Callable[[Kafka, Callable[[list[int]], None], Callable[[], None]], Member]
-    """Given what to call with each assignment, and what to call before losing it."""
-    writer: Callable[[Kafka], Writer]
-
-
-def require_topic(reader: Reader, kafka: Kafka) -> None:
+def require_topic(reader: Reader, kafka: KafkaSettings) -> None:
     if kafka.topic not in (topics := reader.topics()):
         raise InputError(f"{kafka.bootstrap_servers} has no topic {kafka.topic!r}{did_you_mean(kafka.topic, topics)}")
-
-
-def client(kafka: Kafka) -> Client:
-    if kafka.client == "confluent":
-        from monitor.sources.kafka import confluent
-
-        return Client(confluent.Reader, confluent.Member, confluent.Writer)
-    from monitor.sources.kafka import kafka_python
-
-    return Client(kafka_python.Reader, kafka_python.Member, kafka_python.Writer)

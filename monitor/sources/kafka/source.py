@@ -1,141 +1,186 @@
-"""A member of the consumer group: it takes up the states that its partitions give it, and hands them on."""
+"""A member of a consumer group. It reads the partitions that it is given, and commits what is acknowledged."""
 
 import contextlib
 import logging
 import time
-from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 from monitor.common.wording import counted
-from monitor.config.connections import Kafka
-from monitor.config.schema import Config
-from monitor.errors import RunError
-from monitor.runtime.live.feed import Feed
-from monitor.runtime.live.outputs import Writers
-from monitor.runtime.live.positions import Positions
-from monitor.runtime.live.recovery import recover
-from monitor.runtime.live.shard import Shard
-from monitor.runtime.live.status import Status
-from monitor.runtime.live.worker import RunOptions, claim, closing_shard, work
-from monitor.sources.kafka.group import Assignment, Group
-from monitor.sources.kafka.port import SESSION_MS, Commit, KafkaFailure, Reader, client, require_topic
-from monitor.state.checkpoints import Superseded
+from monitor.errors import RunError, Superseded
+from monitor.sources.batch import Batch
+from monitor.sources.kafka.clients import client
+from monitor.sources.kafka.group import Group, Membership
+from monitor.sources.kafka.port import SESSION_MS, Commit, KafkaFailure, Reader, Writer, require_topic
+from monitor.sources.kafka.settings import KafkaSettings
+from monitor.sources.kafka.topic_reader import TopicReader
+from monitor.sources.source import Assignment, Progress, Source, SourceContext
 
 log = logging.getLogger(__name__)
 
-_CONNECT_SECONDS = 25
+_NOTE_PREFIX = "anomaly-monitor state "  # and the state's id, in the metadata of each commit
+_CONNECT_SECONDS = 25  # what fails for this long from the start is a wrong set-up
 _RETRY_SECONDS = 1.0
+_FETCH_SECONDS = 0.1
+_STANDBY_SECONDS = 0.2
 
 
-class KafkaWorker:
+class KafkaSource(Source):
     """Unless sharded, the worker that is assigned partition 0 reads every partition, and the others stand by."""
 
-    def __init__(self, config: Config, kafka: Kafka, orders: RunOptions, status: Status) -> None:
-        self.config, self.kafka, self.orders, self.status = config, kafka, orders, status
-        self._writers = Writers(config)
-        self._reset = orders.reset_state
-        self._give_up_at = time.monotonic() + _CONNECT_SECONDS  # what fails from the start is a wrong set-up
+    Settings = KafkaSettings
+    settings: KafkaSettings
 
-    def run(self) -> None:
-        if not (reader := self._connect()):
+    # Set in `run`, before anything is read.
+    _reader: Reader
+    _group: Group
+    _assignment: Assignment
+
+    def __init__(self, settings: KafkaSettings, context: SourceContext) -> None:
+        super().__init__(settings, context)
+        self._give_up_at = time.monotonic() + _CONNECT_SECONDS
+        self._has_read = self._has_caught_up = False
+        self._behind: set[int] = set()
+        self._paused: set[int] = set()
+        self._writers: dict[str, Writer] = {}
+
+    def run(self, consume: Callable[[Assignment], None]) -> None:
+        reader = self._connect()
+        if not reader:
             return
-        with (
-            contextlib.closing(reader),
-            contextlib.closing(Group(self.kafka, self.status.count_commit_failure)) as group,
-        ):
-            finished = False
-            while not finished and not self.orders.stop.wait(0.02):
-                self.status.beat()
-                if assignment := group.assignment():
-                    finished = self._take(assignment, reader, group)
+        with contextlib.closing(reader), contextlib.closing(Group(self.settings, self._count_failure)) as group:
+            self._reader, self._group = reader, group
+            while not self._has_caught_up and not self.context.stop.wait(0.02):
+                self.context.heartbeat()
+                if membership := group.assignment():
+                    self._serve(membership, consume)
+
+    def read(self, progress: Progress) -> Iterator[list[Batch]]:
+        self._has_read = True
+        return self._fetch(progress) if self._assignment.shards else self._stand_by()
+
+    def acknowledge(self, offsets: Mapping[int, int], state_id: str) -> None:
+        note = f"{_NOTE_PREFIX}{state_id}"
+        self._group.commit({partition: Commit(offset, note) for partition, offset in offsets.items()})
+
+    def behind(self) -> Collection[int]:
+        return self._behind
+
+    def pause(self, partitions: Collection[int]) -> None:
+        if resumed := self._paused.difference(partitions):
+            self._reader.resume(resumed)
+        if paused := set(partitions) - self._paused:
+            self._reader.pause(paused)
+        self._paused = set(partitions)
+
+    def writer(self, topic: str) -> Writer:
+        """A producer for each topic of this cluster, which the shards of a process share."""
+        if topic not in self._writers:
+            self._writers[topic] = client(self.settings).writer(self.settings)
+        return self._writers[topic]
 
     def _connect(self) -> Reader | None:
-        kafka, reader = self.kafka, None
-        while not self.orders.stop.is_set():
+        kafka, reader = self.settings, None
+        while not self.context.stop.is_set():
             try:
                 reader = reader or client(kafka).reader(kafka)
                 require_topic(reader, kafka)
             except KafkaFailure as failure:
                 if time.monotonic() > self._give_up_at:
                     raise RunError(f"cannot reach Kafka at {kafka.bootstrap_servers}: {failure}") from None
-                self.orders.stop.wait(_RETRY_SECONDS)
-                continue
-            return reader
+                self.context.stop.wait(_RETRY_SECONDS)
+            else:
+                return reader
         return None
 
-    def _take(self, assignment: Assignment, reader: Reader, group: Group) -> bool:
-        """Work until the assignment or the run ends. Tells whether the run has caught up and is to stop."""
+    def _serve(self, membership: Membership, consume: Callable[[Assignment], None]) -> None:
+        """Until the next rebalance, or the end of the run. After a failure it is called again."""
         try:
-            finished = self._work(assignment, reader, group)
+            self._assignment = self._assign(membership)
+            consume(self._assignment)
         except (KafkaFailure, OSError) as failure:
-            if self.orders.stop.is_set() or (not self.status.ready and time.monotonic() > self._give_up_at):
+            self._has_caught_up = False
+            never_started = not self._has_read and time.monotonic() > self._give_up_at
+            if never_started or self.context.stop.is_set():
                 raise
-            self.status.checkpoint_failures += isinstance(failure, OSError)
             log.warning("Cannot work on the partitions, and will start again from the checkpoint: %s", failure)
-            self.orders.stop.wait(_RETRY_SECONDS)
-            return False
+            self.context.stop.wait(_RETRY_SECONDS)
+            return
         except Superseded as error:
+            self._has_caught_up = False
             # A worker that was cut off learns of its loss from the store first, and from the group soon after.
-            if not assignment.revoked.wait(2 * SESSION_MS / 1000):
+            if not membership.revoked.wait(2 * SESSION_MS / 1000):
                 raise
             log.warning("Dropping what was scored since the last checkpoint: %s", error)
-            finished = False
-        assignment.released.set()
-        return finished
+        membership.released.set()
 
-    def _work(self, assignment: Assignment, reader: Reader, group: Group) -> bool:
-        def ending() -> bool:
-            return assignment.revoked.is_set() or self.orders.stop.is_set()
+    def _assign(self, membership: Membership) -> Assignment:
+        shards: dict[int | None, list[int]] = {}
+        if self.settings.sharded:
+            shards = {partition: [partition] for partition in membership.partitions}
+        elif 0 in membership.partitions:
+            shards = {None: self._reader.partitions()}
+        if not shards:
+            return Assignment([], shards, revoked=membership.revoked)
 
-        owned: dict[int | None, list[int]] = {each: [each] for each in assignment.partitions}
-        if not self.kafka.sharded:
-            owned = {None: reader.partitions()} if 0 in owned else {}
-        if not owned:
-            log.info("Standing by: other workers of the group have the topic")
-            self.status.ready, self.status.lag, self._reset = True, 0, False
-            while not ending() and not (self.orders.stop_at_end and self._group_is_done(reader)):
-                self.status.beat()
-                assignment.revoked.wait(0.2)
-            return not ending()
-        starts, ends = self._starts(reader, group)
-        blank = Positions([reader.cluster(), self.kafka.topic], ends=ends, commit=group.commit)
-        with contextlib.ExitStack() as stack:
-            shards = []
-            for number, own in owned.items():
-                opening = partial(self._open, number, {each: starts[each] for each in own}, blank)
-                shards.append(stack.enter_context(closing_shard(claim(opening))))
-            self._reset = False
-            log.info("Reading %s of %s", counted(sum(map(len, owned.values())), "partition"), self.kafka.topic)
-            feed = Feed(self.config, self.kafka, reader, shards, ends, self.status)
-            work(feed.arrivals(ending, self.orders.stop_at_end), shards, self.status, ending, self.orders.stop_at_end)
-        return feed.caught_up
-
-    def _starts(self, reader: Reader, group: Group) -> tuple[dict[int, Commit], dict[int, int]]:
-        """Where each partition starts unless a checkpoint knows better, and where it ends."""
-        partitions = reader.partitions()
-        bounds, commits = reader.bounds(partitions), reader.committed(partitions)
+        partitions = self._reader.partitions()
+        bounds, commits = self._reader.bounds(partitions), self._reader.committed(partitions)
         ends = {partition: end for partition, (_, end) in bounds.items()}
-        if self.kafka.start == "latest" and not commits:
+        if self.settings.start == "latest" and not commits:
             # Committed at once, so that a partition without a commit is one that was added since, and all new.
             commits = {partition: Commit(end, "") for partition, end in ends.items()}
-            group.commit(commits)
-        return {partition: Commit(first, "") for partition, (first, _) in bounds.items()} | commits, ends
+            self._group.commit(commits)
+        starts = {partition: first for partition, (first, _) in bounds.items()}
+        states = {}
+        for partition, commit in commits.items():
+            starts[partition] = commit.offset
+            if commit.note.startswith(_NOTE_PREFIX):
+                states[partition] = commit.note.removeprefix(_NOTE_PREFIX)
+        stream = [self._reader.cluster(), self.settings.topic]
+        return Assignment(stream, shards, starts, ends, states, membership.revoked)
 
-    def _open(self, number: int | None, starts: Mapping[int, Commit], blank: Positions) -> Shard:
-        recovered = recover(self.config, number, self._reset, [start.note for start in starts.values()])
-        saved = recovered.live.get("positions")
-        if saved and saved["source"] != blank.source:
-            log.warning("The state was reading another topic or cluster, so its offsets do not apply")
-            saved = None
-        checkpointed = dict(saved["offsets"]) if saved else {}
-        offsets = {partition: checkpointed.get(partition, start.offset) for partition, start in starts.items()}
-        positions = replace(blank, offsets=offsets, gave_events=bool(saved and saved["gave_events"]))
-        return Shard(recovered, positions, self._writers, self.status)
+    def _fetch(self, progress: Progress) -> Iterator[list[Batch]]:
+        context, missed_before = self.context, self.missed
+        log.info("Reading %s of %s", counted(len(progress.offsets), "partition"), self.settings.topic)
+        # Once a topic has given events, a run of odd messages must not stop the monitor for good.
+        unproved = [] if progress.has_events else context.fields
+        topic = TopicReader(self.settings, self._reader, [*context.fields, *context.optional_fields], unproved)
+        topic.assign(progress.offsets, self._assignment.ends)
+        self._paused = set()
+        while not self._has_caught_up:
+            batches = []
+            try:
+                if batch := topic.fetch(_FETCH_SECONDS):
+                    batches.append(batch)
+                self._note_lags(topic)
+            except KafkaFailure as failure:
+                log.warning("Cannot read, trying again: %s", failure)
+                self._behind = set(progress.offsets)
+                time.sleep(_RETRY_SECONDS)
+            self.missed = missed_before + topic.missed
+            if context.stop_at_end and not self._behind:
+                topic.check.finish()
+                self._has_caught_up = True
+            yield batches
 
-    def _group_is_done(self, reader: Reader) -> bool:
-        partitions = reader.partitions()
-        commits = reader.committed(partitions)
-        return all(
-            each in commits and commits[each].offset >= end for each, (_, end) in reader.bounds(partitions).items()
-        )
+    def _note_lags(self, topic: TopicReader) -> None:
+        lags = topic.lags()
+        self.lag = sum(lags.values())
+        self._behind = {partition for partition, lag in lags.items() if lag}
+        if self.context.stop_at_end:
+            self._behind = {each for each in self._behind if not topic.has_reached_its_first_end(each)}
+
+    def _stand_by(self) -> Iterator[list[Batch]]:
+        log.info("Standing by: other workers of the group have the topic")
+        self.lag = 0
+        while not (self.context.stop_at_end and self._group_is_done()):
+            self._assignment.revoked.wait(_STANDBY_SECONDS)
+            yield []
+        self._has_caught_up = True
+
+    def _group_is_done(self) -> bool:
+        partitions = self._reader.partitions()
+        commits, bounds = self._reader.committed(partitions), self._reader.bounds(partitions)
+        return all(each in commits and commits[each].offset >= end for each, (_, end) in bounds.items())
+
+    def _count_failure(self) -> None:
+        self.failed_acknowledgements += 1

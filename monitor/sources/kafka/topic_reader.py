@@ -3,18 +3,18 @@
 import logging
 from collections.abc import Mapping, Sequence
 
-from monitor.config.connections import Kafka
 from monitor.sources.batch import Batch, Position
 from monitor.sources.json_records import FieldCheck
 from monitor.sources.kafka.payloads import Payloads
 from monitor.sources.kafka.port import Fetched, Reader
+from monitor.sources.kafka.settings import KafkaSettings
 from monitor.sources.tables import BLOCK_ROWS
 
 log = logging.getLogger(__name__)
 
 
 class TopicReader:
-    def __init__(self, kafka: Kafka, reader: Reader, columns: Sequence[str], unproved: Sequence[str]) -> None:
+    def __init__(self, kafka: KafkaSettings, reader: Reader, columns: Sequence[str], unproved: Sequence[str]) -> None:
         """The topic is refused if its first messages all lack one of the `unproved` columns."""
         self.topic, self.reader = kafka.topic, reader
         self.check = FieldCheck(unproved, f"the topic {kafka.topic}")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from detectors.state import State
 from monitor.state.format import VERSION, Stored
-from monitor.state.migrations import settings
+from monitor.state.migrations import alerts, names, settings
 
 Step = Callable[[State], None]
 
@@ -16,10 +16,15 @@ Step = Callable[[State], None]
 _CHECKPOINT_STEPS: dict[int, list[Step]] = {
     1: [
         settings.drop_paths,
+        names.rename_pipeline,
+        names.rename_positions,
+        names.rename_scorer,
+        names.group_watches,
+        alerts.add_labels,
     ],
 }
 _BLOCK_STEPS: dict[int, list[Step]] = {
-    1: [],
+    1: [names.rename_records],
 }
 
 

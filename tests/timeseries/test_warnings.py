@@ -8,7 +8,7 @@ import pytest
 
 from monitor import replay
 from monitor.common.wording import SECOND
-from monitor.config.load import load_config
+from monitor.runtime.configure import load_config
 from monitor.timeseries.stream_silence import StreamSilence
 from tests.streams import SERIES, near, series
 
@@ -54,10 +54,10 @@ def test_the_stream_is_silent_after_far_longer_than_its_usual_pauses():
     assert silence.idle(1e9) == []
     silence.heard(np.arange(6000) * 600_000, 0)
     assert silence.idle(10) == []
-    (alert,) = silence.idle(31)
+    (alert,) = (each.alert for each in silence.idle(31))
     assert (alert["kind"], alert["summary"]) == ("silence", "The whole stream: no event for 31 s.")
     assert silence.idle(99) == []
-    assert [each["status"] for each in silence.heard(np.array([7200 * SECOND]), 3600)] == ["resolved"]
+    assert [each.alert["status"] for each in silence.heard(np.array([7200 * SECOND]), 3600)] == ["resolved"]
     assert silence.patience == 30
     silence.heard(np.arange(3, 40) * 3600 * SECOND, 0)
     assert silence.patience == 3 * 3600

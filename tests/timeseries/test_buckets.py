@@ -7,17 +7,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor import Monitor, replay
-from monitor.config.load import load_config
+from monitor.runtime.configure import load_config
 from monitor.runtime.replay.runner import run_replay
 from monitor.sources.tables import TableSource
-from monitor.timeseries.snapshot import Points
+from monitor.timeseries.points import Points
 from tests.streams import SERIES, firing, near, series
 
 START = pd.Timestamp("2024-01-01")
 ALL = ["count", "sum", "mean", "min", "max"]
 
 
-class Declines(list):
+class Results(list):
     def begin(self, by_time):
         self.clear()
 
@@ -27,9 +27,9 @@ class Declines(list):
 def closed_buckets(frame, buckets, batch_size=None, **fields):
     """The closed buckets as a frame, and the replay."""
     config = {"preset": "metrics", "fields": SERIES["fields"] | fields, "buckets": buckets, "detectors": ["zscore"]}
-    config, outcomes = load_config(config), Declines()
+    config, outcomes = load_config(config), Results()
     replayed = run_replay(TableSource(frame), config, [outcomes], "file", batch_size)
-    parts = [points for outcome in outcomes for points in outcome.buckets]
+    parts = [outcome.points["buckets"] for outcome in outcomes if "buckets" in outcome.points]
     if not parts:
         return pd.DataFrame(), replayed
     points = Points.join(parts)
@@ -62,7 +62,7 @@ def test_an_event_within_the_grace_joins_its_bucket_and_a_later_one_is_counted()
     frame = at(*range(0, 900, 10), 920, 890, 320, *range(930, 1200, 10))
     found, replayed = closed_buckets(frame, {"grace": "60s", "measures": ["count"]})
     assert found["events"][[START + pd.Timedelta(minutes=each) for each in (5, 14)]].tolist() == [6, 7]
-    assert (replayed.tally.events, replayed.tally.late) == ({"scored": len(frame)}, 1)
+    assert (replayed.counters.events, replayed.counters.late) == ({"scored": len(frame)}, 1)
 
 
 @pytest.mark.parametrize(("start", "hours"), [("2024-03-28", 23), ("2024-10-24", 25)])

@@ -7,8 +7,8 @@ import pytest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
-from monitor.config.load import load_config
 from monitor.errors import InputError
+from monitor.runtime.configure import load_config
 from monitor.runtime.replay.runner import run_replay
 from monitor.server.backfill import openmetrics
 from monitor.server.backfill.history import openmetrics_file
@@ -72,7 +72,7 @@ def test_the_batch_size_and_a_fresh_start_change_nothing(export):
     frame, config = cards(20_000)[:300], CARDS | {"buckets": {"every": "10m", "by": "category"}}
     frame = frame.drop_duplicates("time")
     text, replayed = export(frame, config)
-    assert f"}} {replayed.tally.events['scored']} " in text
+    assert f"}} {replayed.counters.events['scored']} " in text
     assert 'series="grocery"' in text
     assert rounded(export(frame, config, batch_size=7)[0]) == rounded(text)
     assert export(frame[::-1], config)[0].splitlines() == text.splitlines()

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from monitor.config.load import load_config
 from monitor.decode.decoder import Decoder
 from monitor.pipeline.pipeline import Pipeline
 from monitor.pipeline.saved_model import export_model, restore_model
+from monitor.runtime.configure import load_config
 from monitor.runtime.live import status
 from monitor.server import endpoints
 from monitor.server.collector import Collector
@@ -24,7 +24,7 @@ HOSTS = {"preset": "metrics", "fields": SERIES["fields"] | {"key": "host"}, "det
 
 
 @pytest.fixture(autouse=True)
-def readings_are_always_due(monkeypatch):
+def statistics_are_always_due(monkeypatch):
     monkeypatch.setattr(status, "_REFRESH_SECONDS", 0)
     monkeypatch.setattr(status, "_REST", 0)
 
@@ -42,7 +42,7 @@ class Watching:
         for batch in TableSource(frame).batches(decoder.columns):
             self.status.observe(self.pipeline.process(decoder.decode(batch)))
         if publish:
-            self.pipeline.watches.publish()
+            self.pipeline.publish_forecasts()
         self.view.refresh(0)
         return self
 
@@ -179,7 +179,7 @@ def test_scoring_goes_on_while_a_scrape_hangs():
     scrape = threading.Thread(target=watching.page)
     scrape.start()
     assert hanging.wait(60)
-    assert watching.feed(series(near(50, 10))).status.tally.events["scored"] == 10
+    assert watching.feed(series(near(50, 10))).status.counters.events["scored"] == 10
     assert scrape.is_alive()
     free.set()
     scrape.join()
@@ -190,3 +190,9 @@ def test_scrapes_that_crowd_in_share_a_page(monkeypatch):
     page, collect, calls = endpoints.Page(Watching(SERIES).status), Collector.collect, []
     monkeypatch.setattr(Collector, "collect", lambda self: calls.append(1) or collect(self))
     assert len({page.get().body for _ in range(20)}) == len(calls) == 1
+
+
+@pytest.mark.parametrize("detectors", [["kmeans", "zscore"], ["kmeans"]])
+def test_what_was_expected_is_in_the_series_own_units_whichever_detector_comes_first(detectors):
+    watching = Watching(HOSTS | {"detectors": detectors}).feed(host("a", near(100, 400)))
+    assert watching.by("series", "monitor_forecast_expected") == {"a": pytest.approx(100, abs=2)}

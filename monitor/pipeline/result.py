@@ -1,0 +1,48 @@
+"""What the pipeline gives for each batch, and what it can tell of itself."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from detectors.arrays import Array, Ints
+from monitor.alerts.alert import Alert, RaisedAlert
+from monitor.decode.events import Events
+from monitor.decode.set_aside import SetAside
+from monitor.timeseries.points import Points
+
+
+@dataclass(frozen=True)
+class BatchResult:
+    scores: dict[str, Array]
+    """The columns of the scores table, with a row for each accepted event."""
+    raised: list[RaisedAlert] = field(default_factory=list)
+    """In the order of their rows."""
+    set_aside: list[SetAside] = field(default_factory=list)
+    bad_values: Counter[str] = field(default_factory=Counter)
+    """Unusable cells of events that were scored on their other values, by reason."""
+    late: int = 0
+    """Events that were scored, but missed their time bucket."""
+    taken: Events | None = None
+    """Every record that was dealt with."""
+    events: Events | None = None
+    """The accepted ones, if there are any."""
+    watermark: Ints | None = None
+    """At each of those."""
+    key_first_seen: Ints | None = None
+    """For each of them, the number in the stream of its key's first event, which tags a masked card."""
+    points: dict[str, Points] = field(default_factory=dict)
+    """What each watch has added to its series, by the watch's name."""
+
+    @property
+    def alerts(self) -> list[Alert]:
+        return [each.alert for each in self.raised]
+
+
+class Statistics(NamedTuple):
+    refits: dict[str, Counter[str]]
+    keys: dict[str, int]
+    evictions: dict[str, int]
+    incidents: Counter[str]
+    """The open ones, by severity."""
+    reports: dict[str, int]
+    series: dict[tuple[str, str], list[float]]

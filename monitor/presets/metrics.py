@@ -1,0 +1,43 @@
+"""Time series, one for each key."""
+
+from typing import Any
+
+from monitor.config.schema import Config
+from monitor.presets.preset import Preset
+from monitor.scoring.scorer import EnsembleScorer, Scorer
+from monitor.timeseries.bucket_watch import BucketWatch
+from monitor.timeseries.features import SeriesFeatures
+from monitor.timeseries.series_watch import SeriesWatch
+from monitor.timeseries.watch import BUCKETS, SERIES, Watch
+
+
+class MetricsPreset(Preset):
+    purpose = "each point against the past of its own series"
+    required_roles = ("time",)
+    refused_roles = ("entities", "categories", "currency", "status")
+
+    detectors = ("series", "zscore", "arima")
+    detector_options = {"zscore": {"population": False}}
+    rate = 0.0001
+    resolve_after = 20
+    max_keys = 20_000  # at some 60 kB a value
+
+    max_reported_incidents = 500  # each one's history holds a band too
+
+    def build_scorer(self, config: Config, shard: int | None, location: str | None) -> Scorer:
+        ensemble = self.build_ensemble(config, config.named_detectors)
+        return EnsembleScorer(SeriesFeatures(config.fields, ensemble), ensemble)
+
+    def build_watches(self, config: Config, tag_prefix: str) -> dict[str, Watch]:
+        watches: dict[str, Watch] = {}
+        if names := self.bucket_detectors(config):
+            ensemble = self.build_ensemble(config, names)
+            watches[BUCKETS] = BucketWatch(config, ensemble, tag_prefix, key_names_a_series=True)
+        watches[SERIES] = SeriesWatch(config, tag_prefix)
+        return watches
+
+    def bucket_defaults(self, fields: dict[str, Any]) -> dict[str, Any]:
+        return {"by": fields.get("key"), "measures": ["count", "mean"]}
+
+    def series_columns(self, config: Config) -> tuple[str, ...]:
+        return config.fields.values + super().series_columns(config)

@@ -1,0 +1,26 @@
+"""Independent rows with many values."""
+
+from monitor.config.schema import Config
+from monitor.presets.preset import Preset
+from monitor.scoring.records import RecordFeatures
+from monitor.scoring.scorer import EnsembleScorer, Scorer
+from monitor.timeseries.bucket_watch import BucketWatch
+from monitor.timeseries.watch import BUCKETS, Watch
+
+
+class RecordsPreset(Preset):
+    purpose = "each row against the rows before it"
+    refused_roles = ("entities", "currency", "status", "latitude")
+
+    detectors = ("zscore", "kmeans", "half_space_trees", "isolation_forest")
+    rate = 0.001
+    resolve_after = 5
+
+    def build_scorer(self, config: Config, shard: int | None, location: str | None) -> Scorer:
+        return EnsembleScorer(RecordFeatures(config), self.build_ensemble(config, config.named_detectors))
+
+    def build_watches(self, config: Config, tag_prefix: str) -> dict[str, Watch]:
+        names = self.bucket_detectors(config)
+        if not names:
+            return {}
+        return {BUCKETS: BucketWatch(config, self.build_ensemble(config, names), tag_prefix, key_names_a_series=False)}

@@ -1,0 +1,28 @@
+"""Alerts as plain text, in the form of Slack's incoming webhooks."""
+
+import html
+from collections.abc import Sequence
+
+from monitor.alerts.alert import Alert
+from monitor.config.connections import SinkSettings
+from monitor.config.section import SecretUrl
+from monitor.sinks.http import JsonPoster
+from monitor.sinks.sink import Sink, SinkContext
+from monitor.sinks.terminal import alert_line
+
+
+class SlackSink(Sink):
+    class Settings(SinkSettings):
+        slack: SecretUrl
+        """A URL that takes the form of Slack's incoming webhooks."""
+
+    max_batch = 10  # in one post, since Slack takes about one a second
+
+    def __init__(self, settings: Settings, context: SinkContext) -> None:
+        super().__init__(settings, context)
+        self._poster = JsonPoster(settings.slack, settings.timeout)
+
+    def deliver(self, items: Sequence[Alert]) -> None:
+        lines = "\n".join(f"[{alert['monitor']}] {alert_line(alert)} ({alert['id']})" for alert in items)
+        text = html.escape(lines, quote=False)
+        self._poster.post({"text": text, "mrkdwn": False, "unfurl_links": False, "parse": "none"})

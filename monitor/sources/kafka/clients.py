@@ -1,0 +1,24 @@
+"""The client library that a config chooses. Only that one is imported."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from monitor.sources.kafka.port import Member, Reader, Writer
+from monitor.sources.kafka.settings import KafkaSettings
+
+
+class Client(NamedTuple):
+    reader: Callable[[KafkaSettings], Reader]
+    member: Callable[[KafkaSettings, Callable[[list[int]], None], Callable[[], None]], Member]
+    """Given what to call with each assignment, and what to call before losing it."""
+    writer: Callable[[KafkaSettings], Writer]
+
+
+def client(kafka: KafkaSettings) -> Client:
+    if kafka.client == "confluent":
+        from monitor.sources.kafka import confluent
+
+        return Client(confluent.Reader, confluent.Member, confluent.Writer)
+    from monitor.sources.kafka import kafka_python
+
+    return Client(kafka_python.Reader, kafka_python.Member, kafka_python.Writer)

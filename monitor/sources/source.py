@@ -1,0 +1,103 @@
+"""What `monitor run` asks of a source. Only `read` has to be written."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from detectors.arrays import Ints
+from monitor.config.connections import SourceSettings
+from monitor.sources.batch import Batch
+from monitor.sources.tables import TableSource
+
+
+class SourceContext(NamedTuple):
+    fields: Sequence[str]
+    """Those that the config names. The others need not be read."""
+    optional_fields: Sequence[str]
+    """Those that live events need not have, such as the label."""
+    stop: threading.Event
+    stop_at_end: bool
+    """Whether `read` is to return once it has caught up."""
+    heartbeat: Callable[[], None]
+    """To call while it waits outside `read`, so that the process counts as healthy."""
+
+
+class Progress(NamedTuple):
+    """How far the state has read, by its checkpoint."""
+
+    offsets: Mapping[int, int]
+    """The next offset to read, for each partition."""
+    has_events: bool
+    """Whether this source has ever given it a usable event."""
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What this process is to read. By default that is partition 0, from offset 0, into one state."""
+
+    stream: list[str | None]
+    """Names what is read. A checkpoint's offsets apply only under the same name."""
+    shards: Mapping[int | None, Sequence[int]] = field(default_factory=lambda: {None: [0]})
+    """The partitions of each state, where None is the whole stream's. With no shard, the process stands by."""
+    starts: Mapping[int, int] = field(default_factory=dict)
+    """Where each partition starts unless a checkpoint knows better."""
+    ends: Mapping[int, int] = field(default_factory=dict)
+    """How far a predecessor can have read each."""
+    states: Mapping[int, str] = field(default_factory=dict)
+    """The state that last acknowledged each, by its id."""
+    revoked: threading.Event = field(default_factory=threading.Event)
+    """Set when the partitions are to pass to another process."""
+
+
+class Source(ABC):
+    """A stream of records, each with a partition and an offset that rises within it."""
+
+    Settings: ClassVar[type[SourceSettings]] = SourceSettings
+    rereadable: ClassVar[bool] = True
+    """Whether `read` can go back to an offset. If not, nothing is held over for the next run."""
+
+    # For the metrics.
+    lag = 0
+    """Records that wait to be read."""
+    missed = 0
+    """Records that were gone before they could be read."""
+    failed_acknowledgements = 0
+
+    def __init__(self, settings: Any, context: SourceContext) -> None:
+        self.settings, self.context = settings, context
+
+    @abstractmethod
+    def read(self, progress: Progress) -> Iterator[list[Batch]]:
+        """Yield what has arrived, or an empty list after about 0.1 s without any. Return if the input ends."""
+
+    def acknowledge(self, offsets: Mapping[int, int], state_id: str) -> None:  # noqa: B027
+        """All before these offsets is delivered and checkpointed. Called on another thread than `read`."""
+
+    def batches_of(self, records: Sequence[Mapping[str, Any]], first_offset: int) -> list[Batch]:
+        """For `read`: dicts as partition 0, at consecutive offsets. A field that one lacks counts as missing."""
+        fields = [*self.context.fields, *self.context.optional_fields]
+        return list(TableSource(records, first_row=first_offset).batches(fields, optional=fields))
+
+    # The rest is for a source with several partitions, or one that several processes share.
+
+    def run(self, consume: Callable[[Assignment], None]) -> None:
+        """Call `consume` with each assignment in turn. It calls `read`, and returns once all is checkpointed."""
+        consume(Assignment([self.settings.name]))
+
+    def behind(self) -> Collection[int]:
+        """The partitions that had more to give at the last yield. Later events of the others wait for those."""
+        return ()
+
+    def pause(self, partitions: Collection[int]) -> None:  # noqa: B027
+        """Read all but these, which are far ahead of the others."""
+
+
+def next_offsets(partitions: Ints, offsets: Ints) -> dict[int, int]:
+    """The offset after each partition's last."""
+    last = np.full(partitions.max(initial=-1) + 1, -1)
+    np.maximum.at(last, partitions, offsets)
+    return {partition: offset + 1 for partition, offset in enumerate(last.tolist()) if offset >= 0}

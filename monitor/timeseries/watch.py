@@ -1,0 +1,52 @@
+"""A watch follows a set of series beside the events' scores, and raises alerts about them. It changes no score."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from typing import NamedTuple
+
+from detectors.arrays import Floats, Ints
+from detectors.state import Stateful
+from monitor.alerts.alert import RaisedAlert
+from monitor.alerts.incidents import Incidents
+from monitor.decode.events import Events
+from monitor.scoring.scorer import ScoredBatch
+from monitor.stream.slots import Keys
+from monitor.timeseries.forecast_watch import ForecastWatch
+from monitor.timeseries.names import Names
+from monitor.timeseries.points import Points
+
+SERIES = "series"
+"""The name of the watch whose series are the keys, and whose points are the events."""
+BUCKETS = "buckets"
+
+
+class Watched(NamedTuple):
+    alerts: list[RaisedAlert]
+    points: Points | None
+    surprises: dict[str, Floats]
+    """For each event, the latest surprise of each of the watch's own detectors."""
+    late: int = 0
+    """Events that came too late to count."""
+
+
+class Watch(Stateful, ABC):
+    names: Names
+    columns: tuple[str, ...]
+    """What each point measures."""
+    threshold: float
+    """Above which a point's score is flagged."""
+    max_series: int
+    forecasts: ForecastWatch
+
+    @abstractmethod
+    def update(self, events: Events, keys: Keys, watermark: Ints, scored: ScoredBatch) -> Watched: ...
+
+    @abstractmethod
+    def all_incidents(self) -> list[Incidents]: ...
+
+    @abstractmethod
+    def restart(self) -> None:
+        """The pause between history and going live is no drop in volume, and no silence."""
+
+    def refits(self) -> dict[str, Counter[str]]:
+        return {}
