@@ -53,7 +53,9 @@ def in_pieces(frame, config, cuts, restarts, location):
         read, taken = cut, taken + len(results[-1].taken)
         if cut in restarts:
             pipeline, read = restarted(pipeline, location), taken  # what was pending is read again
-    return Result([*results, pipeline.finish()], config)
+    results.append(pipeline.finish())
+    pipeline.scorer.flush()
+    return Result(results, config)
 
 
 @pytest.mark.parametrize("preset", STREAMS)

@@ -87,7 +87,7 @@ def test_evicted_series_leave_the_scrape():
     assert max(new.values()) < 8
 
 
-@pytest.mark.parametrize("most_unseen", [1, 100])
+@pytest.mark.parametrize("max_unseen", [1, 100])
 def test_a_series_never_shows_the_figures_of_the_one_it_evicted(monkeypatch, max_unseen):
     monkeypatch.setattr(forecast_watch, "_MAX_UNSEEN", max_unseen)
     watching = Watching(HOSTS | {"limits": {"keys": 1}}).feed(host("old", near(1000, 100)))

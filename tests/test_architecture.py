@@ -1,0 +1,49 @@
+"""The source and the sink of docs/architecture.md work, with nothing but a line in each registry."""
+
+import re
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+from monitor import InputError, replay
+from monitor.runtime.configure import load_config
+from monitor.sinks.registry import SINKS
+from monitor.sources.registry import SOURCES
+from tests.streams import RECORDS, near, series
+
+ROOT = Path(__file__).parent.parent
+CONFIG = RECORDS | {"source": {"sqlite": {"path": "shop.db"}}, "alerts": {"to": [{"log": "pager"}]}}
+
+
+@pytest.fixture
+def registered(monkeypatch):
+    names = {}
+    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.DOTALL):
+        exec(code, names)
+    monkeypatch.setitem(SOURCES, "sqlite", names["SqliteSource"])
+    monkeypatch.setitem(SINKS, "log", names["LogSink"])
+
+
+def test_they_give_the_alerts_of_a_replay_across_a_restart(registered, catch_up, caplog):
+    frame = series(near(100, 1500), 900, near(100, 700), 5000)[["value"]]
+    for part in (frame[:1600], frame[1600:]):
+        with sqlite3.connect("shop.db") as database:
+            part.to_sql("events", database, if_exists="append", index=False)
+        assert catch_up(CONFIG).events == {"scored": len(part)}
+    logged = [record.getMessage() for record in caplog.records if record.name == "pager"]
+    assert logged == [alert["summary"] for alert in replay(frame, RECORDS).alerts] != []
+
+
+def test_their_settings_are_checked(registered):
+    with pytest.raises(InputError, match=r"source\.sqlite: unknown key 'pth'; did you mean 'path'"):
+        load_config(CONFIG | {"source": {"sqlite": {"pth": "shop.db"}}})
+
+
+def test_only_the_presets_ask_which_preset_it_is():
+    asks = re.compile(r"""preset\S* (==|!=|in|not in) \(?["']|isinstance\(.*Preset\b""")
+    # A migration reads what an earlier release stored, where there is no preset object to ask.
+    exempt = {"presets", "migrations"}
+    files = [path for path in (ROOT / "monitor").rglob("*.py") if exempt.isdisjoint(path.relative_to(ROOT).parts)]
+    assert len(files) > 100
+    assert [path.name for path in files if asks.search(path.read_text())] == []
