@@ -1,7 +1,7 @@
 """Array types, the kernel decorator, and growth of per-key arrays."""
 
-import contextlib
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -32,19 +32,25 @@ def inline(function: Function) -> Function:
 
 
 def _compiled(function: Function, **options: bool) -> Function:
-    compiled = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-    with contextlib.suppress(RuntimeError):  # with no folder to write to, each process compiles for itself
-        compiled.enable_caching()
+    """Numba does not document `_nrt` and `no_cfunc_wrapper`, so pyproject.toml bounds its version."""
+    njit = partial(numba.njit, function, error_model="numpy", no_cfunc_wrapper=True, **options)
+    try:
+        compiled = njit(cache=True)
+    except RuntimeError:  # with no folder to write to, each process compiles for itself
+        compiled = njit()
     return cast(Function, compiled)
 
 
 def grown(array: Array, slots: Ints) -> Array:
     """`array`, extended with zeros if need be, so that every slot has a row in it."""
     highest = _highest(slots)
-    return array if highest < len(array) else lengthened(array, highest + 1)
+    if highest < len(array):
+        return array
+    return lengthened(array, highest + 1)
 
 
 def lengthened(array: Array, needed: int) -> Array:
+    """`array`, extended with zeros to `needed` rows. It grows by an eighth or more, so that it is seldom copied."""
     if needed <= len(array):
         return array
     larger = np.zeros((max(needed, len(array) * 9 // 8), *array.shape[1:]), array.dtype)

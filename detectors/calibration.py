@@ -5,28 +5,35 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors.arrays import Floats, inline, kernel
-from detectors.numerics.robust import spend_patience
+from detectors.numerics.robust import spend_outlier_budget
 from detectors.schedule import Recent, Schedule
 from detectors.state import Stateful
 
-_FIRST_FIT = 80
-_WINDOW = 65_536
+_FIRST_FIT = 80  # scores; the fewest whose knots reach the ninth decile
+_WINDOW = 65_536  # scores; enough to count a tail of one in ten thousand
 _STEP = 0.05  # of surprise, between two knots of the curve
-_MEDIAN, _NINTH_DECILE = 6, 20  # the knots at surprise 0.3 and 1
 _MIN_SUPPORT = 7  # scores above the last knot
 _SLOPE_KNOTS = 30  # the line beyond the last knot has the slope of this many before it
-_OUTLIER = 4.5
-_BULK, _END_OF_BULK = 26, 42  # the knots at surprise 1.3 and 2.1
-_RUN_MEMORY, _MAX_FROM_ONE, _RUN = 6, 3.0, 1.5  # by chance, the surprises of late average 0.43
-_NEVER = 1e300
-_PATIENCE, _PATIENCE_REFILL = 500.0, 0.01
+
+_MEDIAN = 6  # the knot at surprise 0.3
+_NINTH_DECILE = 20  # the knot at surprise 1
+_BULK = 26  # the knot at surprise 1.3
+_END_OF_BULK = 42  # the knot at surprise 2.1; outliers seldom reach down to it
+
+_OUTLIER = 4.5  # a surprise above this is not learned
+_NO_LIMIT = 1e300  # JSON has no infinity
+_EWMA_SPAN = 6  # scores in the moving average of surprise, which finds runs
+_MAX_INTO_EWMA = 3.0  # so that one outlier is no run
+_RUN = 1.5  # an average above this is a run; chance gives 0.43
+_OUTLIER_BUDGET = 500.0  # the longest burst that is not learned
+_BUDGET_REFILL = 0.01  # the largest steady share that is not learned
 
 
 class Calibrated(NamedTuple):
     """NaN for a score that is NaN, and while warming up."""
 
     surprise: Floats
-    standing: Floats
+    standardised: Floats
     """How far the score lies above the median score, in units of the way from there to the ninth decile."""
 
 
@@ -42,44 +49,72 @@ class Calibrator(Stateful):
     0.01
 
     Args:
-        least_slope: A score needs at least this much for each unit of surprise, however quiet the past was.
+        min_slope: A score needs at least this much for each unit of surprise, however quiet the past was.
         smooth_tail: Normal scores have no far cluster, so one that was learned early on can be unlearned.
     """
 
     learned = ("schedule", "recent", "knots", "slope", "far", "guard")
 
     def __init__(self, min_slope: float = 0.0, smooth_tail: bool = True) -> None:
-        self.min_slope, self.smooth_tail = min_slope, smooth_tail
+        self.min_slope = min_slope
+        self.smooth_tail = smooth_tail
         self.schedule = Schedule(_FIRST_FIT, longest=_WINDOW // 2, growth=1.125)
         self.recent = Recent(_WINDOW)
         self.knots: Floats = np.empty(0)
-        self.slope, self.far = 0.0, _NEVER
-        self.guard = np.array([_PATIENCE, 0.0])  # the patience left, and the surprise of late
+        self.slope = 0.0
+        self.far = _NO_LIMIT  # a score above this is not learned
+        self.guard = np.array([_OUTLIER_BUDGET, 0.0])
 
     def process(self, scores: Floats) -> Calibrated:
         """Place each score among those before it, then learn from it."""
-        surprise, standing, row = np.empty(len(scores)), np.empty(len(scores)), 0
+        surprise = np.empty(len(scores))
+        standardised = np.empty(len(scores))
+        row = 0
         while row < len(scores):
-            curve = self.knots, self.slope, self.min_slope, self.far
-            row, taken, normal = _read(scores, row, self.schedule.remaining, *curve, self.guard, surprise, standing)
+            row, taken, normal = _calibrate(
+                scores,
+                row,
+                self.schedule.remaining,
+                self.knots,
+                self.slope,
+                self.min_slope,
+                self.far,
+                self.guard,
+                surprise,
+                standardised,
+            )
             self.recent.add(normal)
             if self.schedule.advance(taken):
                 self._fit()
-        return Calibrated(surprise, standing)
+        return Calibrated(surprise, standardised)
 
     def _fit(self) -> None:
         # The first scores come from models that had seen little, so the oldest quarter is left out.
         ordered = np.sort(self.recent.last(max(_FIRST_FIT, self.recent.added * 3 // 4)))
         levels = np.arange(0, np.log10(len(ordered) / _MIN_SUPPORT), _STEP)
         self.knots = ordered[((1 - 10**-levels) * len(ordered)).astype(int)]
-        span = min(_SLOPE_KNOTS, len(levels) - 1 - _MEDIAN)
-        slope = float(self.knots[-1] - self.knots[-1 - span]) / (span * _STEP)
-        self.slope = max(slope, self.min_slope / 3) or float(np.ptp(ordered)) / 10 or 1e-9
-        # Outliers that have got into the tail make the next ones look near. The bulk below them does not.
-        if self.smooth_tail and len(levels) > _END_OF_BULK:
-            low, high = self.knots[[_BULK, _END_OF_BULK]].tolist()
-            bulk_slope = max((high - low) / ((_END_OF_BULK - _BULK) * _STEP), self.min_slope)
-            self.far = high + bulk_slope * (_OUTLIER - _END_OF_BULK * _STEP) if high > low else _NEVER
+        self.slope = self._tail_slope(ordered)
+        if self.smooth_tail and len(self.knots) > _END_OF_BULK:
+            self.far = self._outlier_limit()
+
+    def _tail_slope(self, ordered: Floats) -> float:
+        """The score that each unit of surprise takes beyond the last knot. Ties never make it 0."""
+        span = min(_SLOPE_KNOTS, len(self.knots) - 1 - _MEDIAN)
+        rise = float(self.knots[-1] - self.knots[-1 - span])
+        slope = max(rise / (span * _STEP), self.min_slope / 3)
+        if slope == 0:
+            slope = float(np.ptp(ordered)) / 10
+        if slope == 0:
+            slope = 1e-9
+        return slope
+
+    def _outlier_limit(self) -> float:
+        """Outliers that have got into the tail make the next ones look near. The bulk below them does not."""
+        low, high = self.knots[[_BULK, _END_OF_BULK]].tolist()
+        if high <= low:
+            return _NO_LIMIT
+        bulk_slope = max((high - low) / ((_END_OF_BULK - _BULK) * _STEP), self.min_slope)
+        return float(high + bulk_slope * (_OUTLIER - _END_OF_BULK * _STEP))
 
 
 @inline
@@ -92,38 +127,53 @@ def _level(score: float, knots: Floats, slope: float) -> float:
     return float((below - (knots[below] - score) / (knots[below] - knots[below - 1])) * _STEP) if below else 0.0
 
 
+@inline
+def _standard_unit(knots: Floats, slope: float, min_slope: float) -> float:
+    """The way from the median to the ninth decile. Where nine scores in ten are ties, the tail has to give it."""
+    if len(knots) and knots[_NINTH_DECILE] > knots[_MEDIAN]:
+        return float(max(knots[_NINTH_DECILE] - knots[_MEDIAN], min_slope / 4))
+    return max(slope, min_slope)
+
+
 @kernel
-def _read(
+def _calibrate(
     scores: Floats,
     start: int,
-    most: int,
+    max_taken: int,
     knots: Floats,
     slope: float,
     min_slope: float,
-    far: float,
+    outlier_limit: float,
     guard: Floats,
     surprise: Floats,
-    standing: Floats,
+    standardised: Floats,
 ) -> tuple[int, int, Floats]:
-    """Read at `most` so many scores from `start` on. Returns the next row, how many, and those to learn from."""
-    normal, taken, count, unit = np.empty(min(most, len(scores))), 0, 0, max(slope, min_slope)
-    # Where nine scores in ten are ties, the tail has to give the unit.
-    if len(knots) and knots[_NINTH_DECILE] > knots[_MEDIAN]:
-        unit = max(knots[_NINTH_DECILE] - knots[_MEDIAN], min_slope / 4)
+    """Take up to `max_taken` scores from `start` on. Returns the next row, how many, and those to learn from."""
+    unit = _standard_unit(knots, slope, min_slope)
+    normal = np.empty(min(max_taken, len(scores)))
+    normal_count = 0
+    taken = 0
     for row in range(start, len(scores)):
-        if taken == most:
-            return row, taken, normal[:count]
-        score, held = scores[row], False
-        surprise[row] = standing[row] = np.nan
+        if taken == max_taken:
+            return row, taken, normal[:normal_count]
+        score = scores[row]
+        surprise[row] = np.nan
+        standardised[row] = np.nan
         if np.isnan(score):
             continue
+        taken += 1
         if len(knots):
             level = _level(score, knots, slope)
-            surprise[row] = min(level, score / min_slope) if min_slope else level
-            standing[row] = max(score - knots[_MEDIAN], 0.0) / unit
-            guard[1] += (min(surprise[row], _MAX_FROM_ONE) - guard[1]) / _RUN_MEMORY
-            outlier = surprise[row] > _OUTLIER or score > far or min(guard[1], surprise[row]) > _RUN
-            guard[0], held = spend_patience(guard[0], outlier, _PATIENCE_REFILL, _PATIENCE)
-        normal[count] = score
-        taken, count = taken + 1, count + (not held)
-    return len(scores), taken, normal[:count]
+            if min_slope:
+                level = min(level, score / min_slope)
+            surprise[row] = level
+            standardised[row] = max(score - knots[_MEDIAN], 0.0) / unit
+            guard[1] += (min(level, _MAX_INTO_EWMA) - guard[1]) / _EWMA_SPAN
+            in_a_run = min(guard[1], level) > _RUN
+            is_outlier = level > _OUTLIER or score > outlier_limit or in_a_run
+            guard[0], excluded = spend_outlier_budget(guard[0], is_outlier, _BUDGET_REFILL, _OUTLIER_BUDGET)
+            if excluded:
+                continue
+        normal[normal_count] = score
+        normal_count += 1
+    return len(scores), taken, normal[:normal_count]

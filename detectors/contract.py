@@ -31,7 +31,9 @@ class Rows(NamedTuple):
     times: Times | None = None
 
     def where(self, chosen: Bools) -> "Rows":
-        times = None if self.times is None else Times(self.times.utc[chosen], self.times.wall[chosen])
+        times = None
+        if self.times is not None:
+            times = Times(self.times.utc[chosen], self.times.wall[chosen])
         return Rows(self.values[chosen], self.keys[chosen], self.fresh[chosen], times)
 
 
@@ -39,15 +41,16 @@ class Verdict(NamedTuple):
     """A score for each row, and for each of its cells the evidence behind it."""
 
     score: Floats
-    """Higher is stranger. NaN while warming up, and for a row with no usable value."""
+    """Higher is more anomalous. NaN while warming up, and for a row with no usable value."""
     expected: Floats
     deviation: Floats
-    """How far each cell lies from `expected`, in standard deviations, signed. 0 where it was not judged."""
+    """How far each cell lies from `expected`, in standard deviations, signed. 0 where it was not scored."""
 
     @classmethod
     def blank(cls, rows: int, columns: int) -> "Verdict":
         blank = cls(np.empty(rows), np.empty((rows, columns)), np.zeros((rows, columns)))
-        blank.score[:] = blank.expected[:] = np.nan
+        blank.score[:] = np.nan
+        blank.expected[:] = np.nan
         return blank
 
     def part(self, rows: slice) -> "Verdict":
@@ -70,7 +73,7 @@ class Detector(Stateful, ABC):
     """Scores each row on the rows before it, then learns from it. How rows are batched changes nothing."""
 
     per_key: ClassVar[bool] = False
-    """Whether each key is judged on its own history. The others judge whole rows against all rows."""
+    """Whether each key is scored on its own history. The others score whole rows against all rows."""
     in_deviations: ClassVar[bool] = True
     """Whether scores are on about the scale of a z-score, so that a score of 1 is never remarkable."""
     calibrated: ClassVar[bool] = False
@@ -113,7 +116,8 @@ class Detector(Stateful, ABC):
         """Fill `verdict` and learn. Only a per-key detector meets rows that are all NaN."""
 
     def _fix_columns(self, rows: Rows) -> None:
-        if self.columns not in (0, columns := rows.values.shape[1]):
+        columns = rows.values.shape[1]
+        if self.columns and columns != self.columns:
             raise ValueError(f"values have {columns} columns, but earlier rows had {self.columns}")
         self.columns = columns
 
@@ -154,18 +158,20 @@ def checked(
 
 def _checked_times(times: Times | ArrayLike, rows: int) -> Times:
     if not isinstance(times, Times):
-        given = np.asarray(times)
-        utc = given.astype("datetime64[us]").view(np.int64) if given.dtype.kind == "M" else given
+        utc = np.asarray(times)
+        if utc.dtype.kind == "M":
+            utc = utc.astype("datetime64[us]").view(np.int64)
         times = Times(utc, utc)
     if any(each.shape != (rows,) or each.dtype.kind not in "iu" for each in times):
         raise ValueError("times must be one datetime64 or integer for each row")
     return Times(*(np.require(each, np.int64, ["C", "W"]) for each in times))
 
 
-def at_least(least: float, **settings: float) -> None:
+def at_least(minimum: float, **settings: float) -> None:
+    """Raises ValueError for the first setting that is below `minimum`, or NaN."""
     for name, value in settings.items():
-        if not value >= least:
-            raise ValueError(f"{name} must be at least {least}, not {value}")
+        if not value >= minimum:
+            raise ValueError(f"{name} must be at least {minimum}, not {value}")
 
 
 @kernel

@@ -7,9 +7,10 @@ import numpy as np
 from detectors.arrays import Floats
 from detectors.state import State, Stateful
 
-_BLOCK = 64
+_BLOCK = 64  # scores to a mean, since ADWIN takes one value at a time, in Python
 _MIN_SHIFT = 1.0  # deviations of single scores; ADWIN alone would in time find any shift, however harmless
-_CLIP = 4.0
+_CLIP = 4.0  # deviations, so that a few outliers are no drift
+_LEAD_IN_BLOCKS = 64  # of no shift, which stand for the training rows
 
 
 class Drift(Stateful):
@@ -22,7 +23,8 @@ class Drift(Stateful):
 
     def reset(self, usual: float, spread: float) -> None:
         """Watch a new model, whose scores on its own training rows had this median and deviation."""
-        self.usual, self.spread = usual, spread or 1.0
+        self.usual = usual
+        self.spread = spread if spread else 1.0
         self.means: list[float] = []
         self.unfinished: Floats = np.empty(0)
         self._adwin: Any = None
@@ -32,7 +34,8 @@ class Drift(Stateful):
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self.means, self._adwin = state["means"].tolist(), None
+        self.means = state["means"].tolist()
+        self._adwin = None
 
     def find(self, scores: Floats) -> int | None:
         """Take scores up to the first drift, and tell how many that were; None if all passed."""
@@ -43,20 +46,21 @@ class Drift(Stateful):
         if not whole:
             return None
         shifts = np.minimum((scores[:whole] - self.usual) / self.spread, _CLIP)
-        adwin = self._adwin or self._rebuilt()
+        if self._adwin is None:
+            self._adwin = self._rebuilt_adwin()
         for block, mean in enumerate(shifts.reshape(-1, _BLOCK).mean(axis=1).tolist(), start=1):
             self.means.append(mean)
-            adwin.update(mean * _BLOCK**0.5)
-            if adwin.drift_detected and abs(mean) > _MIN_SHIFT:
+            self._adwin.update(mean * _BLOCK**0.5)
+            if self._adwin.drift_detected and abs(mean) > _MIN_SHIFT:
                 self.unfinished = np.empty(0)
                 return block * _BLOCK - carried
         return None
 
-    def _rebuilt(self) -> Any:
-        """ADWIN exports no plain state, so it is fed its history again, after a lead-in that stands for training."""
+    def _rebuilt_adwin(self) -> Any:
+        """ADWIN exports no plain state, so it is fed its history again."""
         from river.drift import ADWIN
 
-        self._adwin = ADWIN(clock=1, min_window_length=2, grace_period=0)
-        for mean in [0.0] * 64 + self.means:
-            self._adwin.update(mean * _BLOCK**0.5)
-        return self._adwin
+        adwin = ADWIN(clock=1, min_window_length=2, grace_period=0)
+        for mean in [0.0] * _LEAD_IN_BLOCKS + self.means:
+            adwin.update(mean * _BLOCK**0.5)
+        return adwin

@@ -27,11 +27,11 @@ class EnsembleOutput(NamedTuple):
 
 
 class Ensemble(Stateful):
-    """Calibrates each detector, takes the root mean square of their standings, and calibrates that.
+    """Calibrates each detector, takes the root mean square of their standardised scores, and calibrates that.
 
     Tail probabilities would be the obvious thing to average, but where anomalies are common they fill each
-    detector's tail, and a probability no longer tells far from very far. A standing is measured on the bulk of
-    the scores, and keeps that. Squaring lets one detector that is sure outweigh several that see nothing.
+    detector's tail, and a probability no longer tells far from very far. A score that is standardised on
+    the bulk keeps that. Squaring lets one detector that is sure outweigh several that see nothing.
 
     A detector that is `calibrated` already leads, and the others only tip a close call. The series detector is one:
     it alone knows what is usual at this time and in this series.
@@ -41,14 +41,16 @@ class Ensemble(Stateful):
 
     def __init__(self, detectors: Mapping[str, Detector]) -> None:
         self.detectors = dict(detectors)
-        self.calibrators = {
-            name: Calibrator(_MIN_SLOPE * each.in_deviations) for name, each in detectors.items() if not each.calibrated
-        }
+        self.calibrators: dict[str, Calibrator] = {}
+        for name, detector in detectors.items():
+            if not detector.calibrated:
+                self.calibrators[name] = Calibrator(_MIN_SLOPE if detector.in_deviations else 0.0)
         self.combined = Calibrator(_MIN_SLOPE)
 
     def process(self, by_key: Rows, whole: Floats) -> EnsembleOutput:
         """Score the next events, given as `by_key` to per-key detectors and as `whole` to the others."""
-        keyed, unkeyed = checked(*by_key), checked(whole, times=by_key.times)
+        keyed = checked(*by_key)
+        unkeyed = checked(whole, times=by_key.times)
 
         def run(name: str) -> tuple[Detection, Calibrated]:
             detector = self.detectors[name]
@@ -78,12 +80,12 @@ class Ensemble(Stateful):
         diagnoses = {name: each.diagnosis for name, each in detections.items() if each.diagnosis is not None}
         return EnsembleOutput(surprise, surprises, verdicts, diagnoses)
 
-    def _combine(self, readings: list[Calibrated]) -> Floats:
-        if len(readings) == 1:
-            return readings[0].surprise
-        standing, total = _pool(np.array(readings))
-        # However quiet the past was, the whole is no stranger than its parts would be if they were independent.
-        return np.minimum(self.combined.process(standing).surprise, total)
+    def _combine(self, calibrated: list[Calibrated]) -> Floats:
+        if len(calibrated) == 1:
+            return calibrated[0].surprise
+        pooled, total = _pool(np.array(calibrated))
+        # However quiet the past was, the whole is no more surprising than independent parts would be.
+        return np.minimum(self.combined.process(pooled).surprise, total)
 
 
 def _led(lead: Floats, others: list[Calibrated]) -> Floats:
@@ -99,21 +101,26 @@ def _logarithms(scores: Floats) -> Floats:
     logarithms = np.empty(len(scores))
     for row in range(len(scores)):
         size = abs(scores[row])
-        logarithms[row] = np.copysign(np.log(1 + size) if size > 0.01 else np.log1p(size), scores[row])  # log is faster
+        logarithm = np.log(1 + size) if size > 0.01 else np.log1p(size)  # log is faster, and exact enough there
+        logarithms[row] = np.copysign(logarithm, scores[row])
     return logarithms
 
 
 @kernel
-def _pool(readings: Floats) -> tuple[Floats, Floats]:
-    """For each row, the root mean square of the standings and the sum of the surprises, over those that it has."""
-    rows = readings.shape[2]
-    standing, total = np.empty(rows), np.zeros(rows)
+def _pool(calibrated: Floats) -> tuple[Floats, Floats]:
+    """For each row, the root mean square of its standardised scores and the sum of its surprises, bar any NaN."""
+    rows = calibrated.shape[2]
+    pooled = np.empty(rows)
+    total = np.zeros(rows)
     for row in range(rows):
-        squares, count = 0.0, 0
-        for detector in range(len(readings)):
-            if not np.isnan(readings[detector, 0, row]):
-                total[row] += readings[detector, 0, row]
-                squares += readings[detector, 1, row] ** 2
+        squares = 0.0
+        count = 0
+        for detector in range(len(calibrated)):
+            surprise = calibrated[detector, 0, row]
+            standardised = calibrated[detector, 1, row]
+            if not np.isnan(surprise):
+                total[row] += surprise
+                squares += standardised**2
                 count += 1
-        standing[row] = np.sqrt(squares / count) if count else np.nan
-    return standing, total
+        pooled[row] = np.sqrt(squares / count) if count else np.nan
+    return pooled, total

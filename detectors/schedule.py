@@ -14,8 +14,10 @@ class Schedule(Stateful):
     learned = ("age", "due_at")
 
     def __init__(self, first: int, longest: int, growth: float = 2.0) -> None:
-        self.longest, self.growth = longest, growth
-        self.age, self.due_at = 0, first
+        self.longest = longest
+        self.growth = growth
+        self.age = 0
+        self.due_at = first
 
     @property
     def remaining(self) -> int:
@@ -55,7 +57,8 @@ class Recent(Stateful):
     def add(self, rows: Array) -> None:
         if not self.added:
             self.ring = np.zeros((self.size, *rows.shape[1:]), rows.dtype)
-        start, self.added = self.added % self.size, self.added + len(rows)
+        start = self.added % self.size
+        self.added += len(rows)
         if start + len(rows) <= self.size:
             self.ring[start : start + len(rows)] = rows
             return
@@ -67,7 +70,8 @@ class Recent(Stateful):
 
     def last(self, count: int | None = None) -> Array:
         """A copy of the newest `count` rows, or of all, oldest first."""
-        count = min(self.size if count is None else count, self.size, self.added)
+        held = min(self.size, self.added)
+        count = held if count is None else min(count, held)
         stop = self.added % self.size
         if count <= stop:
             return self.ring[stop - count : stop].copy()

@@ -47,12 +47,20 @@ def _has_parts(value: Any) -> bool:
     return isinstance(value, dict) and any(isinstance(part, Stateful) for part in value.values())
 
 
+def _holds_parts_or_arrays(value: Any) -> bool:
+    """Only the first entry is looked at, since a dict of JSON values may be long."""
+    if not isinstance(value, dict):
+        return False
+    first = next(iter(value.values()), None)
+    return isinstance(first, Stateful | np.ndarray)
+
+
 def _export(value: Any) -> Any:
     if isinstance(value, Stateful):
         return value.state()
     if isinstance(value, np.ndarray):
         return _copy_array.get()(value)
-    if isinstance(value, dict) and isinstance(next(iter(value.values()), None), Stateful | np.ndarray):
+    if _holds_parts_or_arrays(value):
         return {name: _export(part) for name, part in value.items()}
     return copy.deepcopy(value)
 

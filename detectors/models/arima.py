@@ -14,12 +14,25 @@ from detectors.numerics import robust
 from detectors.numerics.series_arrays import no_series, with_room
 from detectors.numerics.smooth import centre
 
-_FIRST_FIT = 32
-_OUTLIER = 4.0
-_DONE, _FAILED = range(2)
+_FIRST_FIT = 32  # points of a series
+_POINTS_A_PARAMETER = 4  # with fewer, the model stays naive
+_OUTLIER = 4.0  # deviations; the filter passes over a larger error
+
+# The places in the counts of fits.
+_DONE = 0
+_FAILED = 1
+
 _STATUS = np.dtype(
-    [(name, "f8") for name in ("anchor", "constant", "scale")]
-    + [(name, "i8") for name in ("seen", "due_at", "outlier_run", "fitted", "at")]
+    [
+        ("anchor", "f8"),  # the filter works on the values less this
+        ("constant", "f8"),
+        ("scale", "f8"),  # the deviation of the errors
+        ("seen", "i8"),
+        ("due_at", "i8"),  # 0 before the first fit
+        ("outlier_run", "i8"),
+        ("fitted", "i8"),  # 0 while the model is the naive one
+        ("at", "i8"),  # the place in the filter's rings
+    ]
 )
 
 
@@ -53,12 +66,17 @@ class Arima(Detector):
         every: int = 512,
         least_spread: float = 0.0,
     ) -> None:
-        p, d, q = self.order = order
+        p, d, q = order
         at_least(0, order=min(order), least_spread=least_spread)
         at_least(max(5, p + d + 2), window=window)
         at_least(1, every=every)
-        self.every, self.least_spread = every, float(least_spread)
-        self.first_fit = max(min(_FIRST_FIT, window), p + d + 2)
+        self.settings = _Settings(
+            levels=p + d,
+            first_fit=max(min(_FIRST_FIT, window), p + d + 2),
+            min_points=_POINTS_A_PARAMETER * (p + d + q + 2),
+            every=every,
+            min_spread=float(least_spread),
+        )
         self.factors = arima_fit.factors_of(order)
         self.lags = np.append(np.arange(p + d), np.arange(q)) + 1
         self.series = no_series(
@@ -74,19 +92,25 @@ class Arima(Detector):
 
     def _process(self, rows: Rows, verdict: Verdict) -> None:
         self.series = with_room(self.series, rows.keys, self.columns)
-        p, d, q = self.order
-        settings = _Settings(p + d, self.first_fit, 4 * (p + d + q + 2), self.every, self.least_spread)
         _filter(
-            rows.values, rows.keys, rows.fresh, self.factors, self.lags, settings, self.tally, *verdict, **self.series
+            rows.values,
+            rows.keys,
+            rows.fresh,
+            self.factors,
+            self.lags,
+            self.settings,
+            self.tally,
+            *verdict,
+            **self.series,
         )
 
 
 class _Settings(NamedTuple):
     levels: int
     first_fit: int
-    fewest_points: int
+    min_points: int
     every: int
-    least_spread: float
+    min_spread: float
 
 
 @in_place
@@ -97,7 +121,7 @@ def _filter(
     factors: Factors,
     lags: Ints,
     settings: _Settings,
-    tally: Ints,
+    counts: Ints,
     score: Floats,
     expected: Floats,
     deviation: Floats,
@@ -108,23 +132,29 @@ def _filter(
 ) -> None:
     for cell in range(values.size):
         row, column = divmod(cell, values.shape[1])
-        key, value = keys[row], values[row, column]
-        status, memory = statuses[key, column], memories[key, column]
+        key = keys[row]
+        value = values[row, column]
+        status = statuses[key, column]
+        memory = memories[key, column]
         if fresh[row]:
             status["seen"] = status["due_at"] = status["fitted"] = 0
         if np.isnan(value):
             continue
         model = Recursion(status["constant"], lags, weights[key, column], settings.levels)
-        if status["due_at"]:
+        has_model = status["due_at"] > 0
+        if has_model:
             forecast = predict(model, memory[0], memory[1], status["at"])
             expected[row, column] = status["anchor"] + forecast
-            z = robust.deviation(value, expected[row, column], max(status["scale"], settings.least_spread))
-            deviation[row, column], score[row] = z, np.fmax(score[row], abs(z))
+            z = robust.deviation(value, expected[row, column], max(status["scale"], settings.min_spread))
+            deviation[row, column] = z
+            score[row] = np.fmax(score[row], abs(z))
             _advance(status, model, memory, forecast, value - status["anchor"] - forecast, abs(z) > _OUTLIER)
         histories[key, column, status["seen"] % histories.shape[2]] = value
         status["seen"] += 1
-        if status["seen"] == (status["due_at"] or settings.first_fit):
-            tally[_refit(status, model, memory, histories[key, column], factors, settings)] += 1
+        due_at = status["due_at"] if has_model else settings.first_fit
+        if status["seen"] == due_at:
+            outcome = _refit(status, model, memory, histories[key, column], factors, settings)
+            counts[outcome] += 1
             status["due_at"] = status["seen"] + min(settings.every, status["seen"])
 
 
@@ -139,30 +169,40 @@ def _advance(status: Any, model: Recursion, memory: Floats, forecast: float, err
 def _refit(
     status: Any, model: Recursion, memory: Floats, history: Floats, factors: Factors, settings: _Settings
 ) -> int:
-    # Counting from a point of the series keeps the digits of one that lies far from 0.
-    points, anchor = np.zeros(min(status["seen"], len(history))), history[(status["seen"] - 1) % len(history)]
+    """Fit the series' history, and run the filter over it again. Returns the outcome's place in the counts."""
+    points = np.zeros(min(status["seen"], len(history)))
     for at in range(len(points)):
         points[at] = history[(status["seen"] - len(points) + at) % len(history)]
     steps = arima_fit.differenced(points, factors)
-    mean, coefficients = centre(steps), np.zeros(arima_fit.count(factors))
-    done = False
-    for step in steps:
-        done |= step != 0 and len(points) >= settings.fewest_points
-    if done:
+    mean = centre(steps)
+    coefficients = np.zeros(arima_fit.count(factors))
+    can_fit = len(points) >= settings.min_points and _varies(steps)
+    if can_fit:
         arima_fit.fit(steps, factors, coefficients)
-    if done or not status["fitted"]:  # with coefficients of 0, the model is the naive one
-        status["fitted"] = done
-        status["anchor"] = anchor
-        mean -= anchor if len(steps) == len(points) else 0.0
+    if can_fit or not status["fitted"]:  # with coefficients of 0, the model is the naive one
+        status["fitted"] = can_fit
+        # Counting from a point of the series keeps the digits of one that lies far from 0.
+        status["anchor"] = points[-1]
+        is_differenced = len(steps) < len(points)
+        if not is_differenced:
+            mean -= status["anchor"]
         status["constant"] = _adopt(model, arima_fit.recursion(factors, coefficients, mean))
     model = Recursion(status["constant"], model.lags, model.weights, model.levels)
     # The first pass finds the errors' scale, which the second needs to pass over spikes.
     for limit in (np.inf, _OUTLIER):
-        errors = _rerun(points, status, model, memory, limit, settings.least_spread)
+        errors = _rerun(points, status, model, memory, limit, settings.min_spread)
         _sort(errors)
         scale = robust.spread(errors, 0.0, robust.WIDE)
         status["scale"] = scale if scale > robust.ROUNDING * abs(status["anchor"]) else 0.0
-    return _DONE if done else _FAILED
+    return _DONE if can_fit else _FAILED
+
+
+@inline
+def _varies(centred: Floats) -> bool:
+    for value in centred:  # noqa: SIM110 (Numba compiles no generator)
+        if value != 0:
+            return True
+    return False
 
 
 @inline
@@ -171,21 +211,26 @@ def _adopt(model: Recursion, fitted: Recursion) -> float:
     for term in range(len(model.weights)):
         model.weights[term] = 0.0
     for term in range(len(fitted.weights)):
-        model.weights[fitted.lags[term] - 1 + model.levels * (term >= fitted.levels)] = fitted.weights[term]
+        place = fitted.lags[term] - 1
+        if term >= fitted.levels:  # the errors' terms come after the values'
+            place += model.levels
+        model.weights[place] = fitted.weights[term]
     return fitted.constant
 
 
 @inline
-def _rerun(points: Floats, status: Any, model: Recursion, memory: Floats, limit: float, least_spread: float) -> Floats:
+def _rerun(points: Floats, status: Any, model: Recursion, memory: Floats, limit: float, min_spread: float) -> Floats:
     """Run the filter over `points` from scratch, and return its errors."""
-    status["outlier_run"], status["at"] = 0, model.levels
+    status["outlier_run"] = 0
+    status["at"] = model.levels
     for at in range(memory.shape[1]):
-        memory[0, at], memory[1, at] = points[at] - status["anchor"] if at < model.levels else 0.0, 0.0
+        memory[0, at] = points[at] - status["anchor"] if at < model.levels else 0.0
+        memory[1, at] = 0.0
     errors = np.zeros(len(points) - model.levels)
     for at in range(len(errors)):
         forecast = predict(model, memory[0], memory[1], status["at"])
         errors[at] = points[model.levels + at] - status["anchor"] - forecast
-        outlier = abs(errors[at]) / limit > max(status["scale"], least_spread)
+        outlier = abs(errors[at]) / limit > max(status["scale"], min_spread)
         _advance(status, model, memory, forecast, errors[at], outlier)
     return errors
 
@@ -197,7 +242,9 @@ def _sort(values: Floats) -> None:
     while gap > 1:
         gap = gap // 3 | 1
         for end in range(gap, len(values)):
-            value, at = values[end], end
+            value = values[end]
+            at = end
             while at >= gap and values[at - gap] > value:
-                values[at], at = values[at - gap], at - gap
+                values[at] = values[at - gap]
+                at -= gap
             values[at] = value

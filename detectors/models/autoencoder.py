@@ -11,7 +11,9 @@ from detectors.models.scaled_model import ScaledModel
 from detectors.numerics.rowwise import product
 from detectors.refit import Refit
 
-_STEPS, _BATCH, _LEARNING_RATE = 400, 128, 0.02
+_STEPS = 400  # of gradient descent
+_BATCH = 128  # rows a step
+_LEARNING_RATE = 0.02  # high, since the steps are few
 
 
 class AutoencoderModel(ScaledModel):
@@ -21,14 +23,19 @@ class AutoencoderModel(ScaledModel):
 
     def __init__(self, hidden: int | None = None, seed: int = 0) -> None:
         super().__init__()
-        self.hidden, self.seed = hidden, seed
-        self.encoder = self.encoder_bias = self.decoder = self.decoder_bias = np.empty(0)
+        self.hidden = hidden
+        self.seed = seed
+        self.encoder = np.empty(0)
+        self.encoder_bias = np.empty(0)
+        self.decoder = np.empty(0)
+        self.decoder_bias = np.empty(0)
 
     def learn(self, scaled: Floats) -> None:
         from sklearn.neural_network import MLPRegressor
 
+        hidden = self.hidden if self.hidden else max(scaled.shape[1] // 2, 1)
         network = MLPRegressor(
-            hidden_layer_sizes=[self.hidden or max(scaled.shape[1] // 2, 1)],
+            hidden_layer_sizes=[hidden],
             activation="tanh",
             batch_size=_BATCH,
             learning_rate_init=_LEARNING_RATE,
@@ -38,11 +45,13 @@ class AutoencoderModel(ScaledModel):
         # One pass over so many draws costs the same for any number of rows.
         drawn = normal[np.random.default_rng(self.seed).integers(len(normal), size=_STEPS * _BATCH)]
         network.partial_fit(drawn, drawn.squeeze())
-        (self.encoder, self.decoder), (self.encoder_bias, self.decoder_bias) = network.coefs_, network.intercepts_
+        self.encoder, self.decoder = network.coefs_
+        self.encoder_bias, self.decoder_bias = network.intercepts_
 
     def strangeness(self, scaled: Floats) -> Floats:
         code = np.tanh(product(scaled, self.encoder) + self.encoder_bias)
-        return np.asarray(np.sqrt(np.square(product(code, self.decoder) + self.decoder_bias - scaled).sum(axis=1)))
+        reconstruction = product(code, self.decoder) + self.decoder_bias
+        return np.asarray(np.sqrt(np.square(reconstruction - scaled).sum(axis=1)))
 
 
 class Autoencoder(Refit):

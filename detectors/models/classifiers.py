@@ -9,8 +9,9 @@ from detectors.arrays import Array, Bools, Floats, kernel
 from detectors.numerics.trees import Trees
 from detectors.state import Stateful
 
-_TREES, _DEPTH = 130, 5
-_BINS = 255
+_TREES = 130
+_DEPTH = 5
+_BINS = 255  # the most that scikit-learn takes
 
 
 class Classifier(Stateful, ABC):
@@ -23,10 +24,13 @@ class Classifier(Stateful, ABC):
 
 
 class GradientBoosting(Classifier):
+    """scikit-learn's histogram gradient boosting."""
+
     learned = ("trees", "baseline")
 
     def __init__(self) -> None:
-        self.trees, self.baseline = Trees(), 0.0
+        self.trees = Trees()
+        self.baseline = 0.0
 
     def fit(self, values: Array, positive: Bools, weight: Floats) -> None:
         from sklearn.ensemble import HistGradientBoostingClassifier
@@ -46,7 +50,9 @@ class GradientBoosting(Classifier):
         )
         with threadpool_limits(1, "openmp"):  # scoring goes on beside it
             model.fit(bins, positive, sample_weight=weight)
-        self.trees, self.baseline = Trees(_TREES, _DEPTH), model._baseline_prediction.item()
+        # scikit-learn has no public way to these trees, so pyproject.toml bounds its version.
+        self.baseline = model._baseline_prediction.item()
+        self.trees = Trees(_TREES, _DEPTH)
         for index, (predictor,) in enumerate(model._predictors):
             self.trees.copy_fitted(index, _as_tree(predictor.nodes, edges), predictor.nodes["value"].copy())
 
@@ -60,7 +66,8 @@ class Logistic(Classifier):
     learned = ("weights", "baseline")
 
     def __init__(self) -> None:
-        self.weights, self.baseline = np.empty(0), 0.0
+        self.weights = np.empty(0)
+        self.baseline = 0.0
 
     def fit(self, values: Array, positive: Bools, weight: Floats) -> None:
         from sklearn.linear_model import LogisticRegression
@@ -86,11 +93,18 @@ def _edges(column: Floats) -> Floats:
 
 def _as_tree(nodes: Array, edges: list[Floats]) -> SimpleNamespace:
     """A boosted tree in the form of a plain one's `tree_`, with its thresholds back in the values' units."""
-    left, right = (np.where(nodes["is_leaf"], -1, nodes[side].astype(np.int64)) for side in ("left", "right"))
-    bins = np.minimum(nodes["num_threshold"], _BINS).astype(int)
     features = nodes["feature_idx"].astype(np.int64)
-    thresholds = [edges[feature][min(at, len(edges[feature]) - 1)] for feature, at in zip(features, bins, strict=True)]
-    return SimpleNamespace(children_left=left, children_right=right, feature=features, threshold=np.array(thresholds))
+    bins = np.minimum(nodes["num_threshold"], _BINS).astype(int)
+    thresholds = np.empty(len(nodes))
+    for node, feature in enumerate(features):
+        last_bin = len(edges[feature]) - 1
+        thresholds[node] = edges[feature][min(bins[node], last_bin)]
+    return SimpleNamespace(
+        children_left=np.where(nodes["is_leaf"], -1, nodes["left"].astype(np.int64)),
+        children_right=np.where(nodes["is_leaf"], -1, nodes["right"].astype(np.int64)),
+        feature=features,
+        threshold=thresholds,
+    )
 
 
 @kernel

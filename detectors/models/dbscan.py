@@ -10,7 +10,8 @@ from detectors.models.scaled_model import ScaledModel
 from detectors.numerics.neighbours import Neighbours
 from detectors.refit import Refit
 
-_CORE_SHARE = 0.9
+_CORE_SHARE = 0.9  # of the rows, where no radius is given
+_RADIUS_OF_TIES = 0.5  # deviations, where that many rows are duplicates
 
 
 class DbscanModel(ScaledModel):
@@ -20,22 +21,30 @@ class DbscanModel(ScaledModel):
 
     def __init__(self, eps: float | None = None, min_points: int = 5) -> None:
         super().__init__()
-        self.eps, self.min_points = eps, min_points
-        self.cores, self.radius = Neighbours(), 0.0
+        self.eps = eps
+        self.min_points = min_points
+        self.cores = Neighbours()
+        self.radius = 0.0
 
     def learn(self, scaled: Floats) -> None:
         if len(scaled) < self.min_points:
             raise ValueError(f"a core needs {self.min_points} rows, and there are {len(scaled)}")
-        reach = Neighbours(scaled).nearest(scaled, self.min_points)[0][:, -1]
-        self.radius = self.eps or float(np.quantile(reach, _CORE_SHARE)) or 0.5
-        if reach.min() > self.radius:
+        distances, _ = Neighbours(scaled).nearest(scaled, self.min_points)
+        core_distances = distances[:, -1]
+        self.radius = self.eps if self.eps else _default_radius(core_distances)
+        if core_distances.min() > self.radius:
             raise ValueError(f"no row has {self.min_points} rows within {self.radius:g}; raise eps")
-        self.cores = Neighbours(scaled[reach <= self.radius])
+        self.cores = Neighbours(scaled[core_distances <= self.radius])
 
     def strangeness(self, scaled: Floats) -> Floats:
         # At 0 for the core rows themselves, every new row would look like a drift.
         distances = self.cores.nearest(scaled, 2)[0] / self.radius
         return np.where(distances[:, 0] > 0, distances[:, 0], np.minimum(distances[:, -1], 1))
+
+
+def _default_radius(core_distances: Floats) -> float:
+    radius = float(np.quantile(core_distances, _CORE_SHARE))
+    return radius if radius > 0 else _RADIUS_OF_TIES
 
 
 class Dbscan(Refit):

@@ -11,7 +11,8 @@ from detectors.numerics.rowwise import log_sum_exp, product
 from detectors.refit import Refit
 
 _MIN_VARIANCE = 1e-3  # or a component would close in on a few equal rows
-_MIN_MEMBERS, _MIN_SHARE = 3, 0.01  # a lighter component is made of outliers, and is no norm
+_MIN_MEMBERS = 3  # a lighter component is made of outliers, and is no norm
+_MIN_SHARE = 0.01  # likewise
 
 
 class Mixture(ScaledModel):
@@ -21,8 +22,10 @@ class Mixture(ScaledModel):
 
     def __init__(self, components: int = 4, seed: int = 0) -> None:
         super().__init__()
-        self.components, self.seed = components, seed
-        self.means = self.log_peaks = np.empty(0)
+        self.components = components
+        self.seed = seed
+        self.means = np.empty(0)
+        self.log_peaks = np.empty(0)  # each component's weighted density at its mean
         self.whiteners: Array = np.empty(0)
 
     def learn(self, scaled: Floats) -> None:
@@ -30,9 +33,12 @@ class Mixture(ScaledModel):
 
         components = min(self.components, len(np.unique(scaled, axis=0)))
         model = mixture.GaussianMixture(components, reg_covar=_MIN_VARIANCE, random_state=self.seed).fit(scaled)
-        kept = model.weights_ >= min(max(_MIN_MEMBERS / len(scaled), _MIN_SHARE), model.weights_.max())
-        self.means, self.whiteners = model.means_[kept], np.ascontiguousarray(model.precisions_cholesky_[kept])
-        log_volumes = scaled.shape[1] * np.log(2 * np.pi) / 2 - np.log(self.whiteners.diagonal(0, 1, 2)).sum(axis=1)
+        min_weight = max(_MIN_MEMBERS / len(scaled), _MIN_SHARE)
+        kept = model.weights_ >= min(min_weight, model.weights_.max())  # the heaviest always stays
+        self.means = model.means_[kept]
+        self.whiteners = np.ascontiguousarray(model.precisions_cholesky_[kept])
+        log_determinants = np.log(self.whiteners.diagonal(axis1=1, axis2=2)).sum(axis=1)
+        log_volumes = scaled.shape[1] * np.log(2 * np.pi) / 2 - log_determinants
         self.log_peaks = np.log(model.weights_[kept]) - log_volumes
 
     def strangeness(self, scaled: Floats) -> Floats:

@@ -8,7 +8,7 @@ from detectors.numerics.scaler import Scaler
 from detectors.numerics.trees import Trees
 from detectors.schedule import Recent, Schedule
 
-_DEEPEST = 16
+_MAX_DEPTH = 16  # a tree's size doubles with each level
 _PADDING = 0.15  # no cut falls this near either end of its interval
 _MIN_MASS = 0.1  # of the window; a node with less ends the descent
 
@@ -28,7 +28,7 @@ class HalfSpaceTrees(Detector, Fitted):
     Args:
         trees: The number of trees.
         depth: Cuts from a tree's root to a leaf.
-        window: Rows whose mass the next rows are judged by. The first windows are shorter.
+        window: Rows whose mass the next rows are scored by. The first windows are shorter.
         seed: Seeds the cuts.
     """
 
@@ -38,8 +38,8 @@ class HalfSpaceTrees(Detector, Fitted):
         at_least(1, trees=trees, depth=depth)
         at_least(16, window=window)
         at_least(0, seed=seed)
-        if depth > _DEEPEST:
-            raise ValueError(f"depth must be at most {_DEEPEST}, not {depth}")
+        if depth > _MAX_DEPTH:
+            raise ValueError(f"depth must be at most {_MAX_DEPTH}, not {depth}")
         self.seed = seed
         self.schedule = Schedule(min(WARM_UP, window), longest=window)
         self.recent = Recent(window)
@@ -63,7 +63,8 @@ class HalfSpaceTrees(Detector, Fitted):
     def fit(self, values: Floats) -> None:
         """Take these rows as the window."""
         if not self.cuts.size:
-            random, shape = np.random.default_rng(self.seed), self.trees.features.shape
+            random = np.random.default_rng(self.seed)
+            shape = self.trees.features.shape
             self.trees.features = random.integers(values.shape[1], size=shape, dtype=np.uint32)
             self.cuts = _nest(self.trees.features, random.uniform(_PADDING, 1 - _PADDING, shape))
         self.scaler.fit(values)
@@ -77,12 +78,17 @@ def _nest(features: Array, shares: Floats) -> Floats:
     cuts = np.zeros_like(shares)
     for tree in range(len(cuts)):
         for node in range(1, cuts.shape[1]):
-            low, high, child = 0.0, 1.0, node
+            low = 0.0
+            high = 1.0
+            child = node
             while child > 1:
                 parent = child // 2
                 if features[tree, parent] == features[tree, node]:
-                    low = max(low, cuts[tree, parent]) if child % 2 else low
-                    high = high if child % 2 else min(high, cuts[tree, parent])
+                    is_above_the_cut = child % 2 == 1
+                    if is_above_the_cut:
+                        low = max(low, cuts[tree, parent])
+                    else:
+                        high = min(high, cuts[tree, parent])
                 child = parent
             cuts[tree, node] = low + shares[tree, node] * (high - low)
     return cuts
@@ -90,6 +96,7 @@ def _nest(features: Array, shares: Floats) -> Floats:
 
 @kernel
 def _stretch(cuts: Floats, features: Array, low: Floats, high: Floats, thresholds: Array) -> None:
+    """Turn each cut into a threshold within its column's usual range."""
     for tree in range(len(cuts)):
         for node in range(cuts.shape[1]):
             column = features[tree, node]
@@ -100,14 +107,19 @@ def _stretch(cuts: Floats, features: Array, low: Floats, high: Floats, threshold
 def _accumulate(counts: Floats, window: int, leaves: Array) -> None:
     """Give each leaf the sum, down its path, of each node's share of the window times 2 to its depth."""
     size = counts.shape[1]
-    mass, volume, density = np.zeros(2 * size), np.ones(2 * size), np.ones(2 * size)
+    mass = np.zeros(2 * size)
+    volume = np.ones(2 * size)
+    density = np.ones(2 * size)
     for tree in range(len(counts)):
-        for node in range(2 * size - 1, 0, -1):
-            mass[node] = counts[tree, node - size] if node >= size else mass[2 * node] + mass[2 * node + 1]
+        for leaf in range(size):
+            mass[size + leaf] = counts[tree, leaf]
+        for node in range(size - 1, 0, -1):
+            mass[node] = mass[2 * node] + mass[2 * node + 1]
         for node in range(2, 2 * size):
             parent = node // 2
             volume[node] = 2 * volume[parent]
-            reached = mass[parent] >= _MIN_MASS * window
-            density[node] = density[parent] + reached * volume[node] * mass[node] / window
+            density[node] = density[parent]
+            if mass[parent] >= _MIN_MASS * window:
+                density[node] += volume[node] * mass[node] / window
         for leaf in range(size):
             leaves[tree, leaf] = density[size + leaf]

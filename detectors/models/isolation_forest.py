@@ -13,8 +13,8 @@ from detectors.refit import Refit
 
 _SAMPLE = 256  # rows a tree, as in the paper
 _TO_DEVIATIONS = 20.0  # isolation scores of normal rows spread by about 0.05
-_MIN_ISOLATION = 0.3
-_TRIMMED_SHARE = 0.1
+_MIN_ISOLATION = 0.3  # even the most central rows have about this much
+_TRIMMED_SHARE = 0.1  # more than anomalies usually have
 
 
 class Forest(Fitted):
@@ -23,8 +23,10 @@ class Forest(Fitted):
     learned = ("scaler", "trees")
 
     def __init__(self, trees: int = 100, seed: int = 0) -> None:
-        self.tree_count, self.seed = trees, seed
-        self.scaler, self.trees = Scaler(), Trees()
+        self.tree_count = trees
+        self.seed = seed
+        self.scaler = Scaler()
+        self.trees = Trees()
 
     def fit(self, values: Floats) -> None:
         from sklearn import ensemble

@@ -5,14 +5,15 @@ import numpy as np
 from detectors.arrays import Array, Floats, inline, kernel
 from detectors.contract import WARM_UP, Detector, Rows, Verdict, at_least
 from detectors.numerics.robust import deviation as deviation_from
-from detectors.numerics.robust import spend_patience
+from detectors.numerics.robust import spend_outlier_budget
 from detectors.numerics.scaler import Scaler
 from detectors.schedule import Recent, Schedule
 
-_SCALE_WINDOW = 2048
+_SCALE_WINDOW = 2048  # the recent rows that give each column's spread
 _OUTLIER = 2.0  # typical distances
 _MIN_RADIUS = 0.5  # deviations; with few columns, clusters would otherwise shrink until most rows are outliers
-_PATIENCE, _PATIENCE_REFILL = 300.0, 0.3
+_OUTLIER_BUDGET = 300.0  # with its refills, a burst of some 400 rows is not learned
+_BUDGET_REFILL = 0.3  # the largest steady share of outliers that is not learned
 _MIN_SHARE = 0.25  # of an even share of the rows; a cluster with less is not a norm to measure against
 
 _CLUSTER = np.dtype([("weight", np.float64), ("radius", np.float64)])
@@ -47,7 +48,7 @@ class KMeans(Detector):
         self.centres = np.empty((0, 0))  # in the values' units, so that a change of scale leaves them in place
         self.clusters = np.zeros(clusters, _CLUSTER)
         self.overall = np.zeros(1, _CLUSTER)  # all rows as one cluster
-        self.patience = _PATIENCE
+        self.patience = _OUTLIER_BUDGET
 
     def _process(self, rows: Rows, verdict: Verdict) -> None:
         for part, due in self.schedule.split(len(rows.values)):
@@ -58,8 +59,9 @@ class KMeans(Detector):
                 self._rescale(self.recent.last())
 
     def _cluster(self, values: Floats, verdict: Verdict) -> None:
-        model = self.scaler.scale, self.centres, self.clusters, self.overall
-        self.patience = _cluster(values, *model, self.patience, self.fade, *verdict)
+        self.patience = _cluster(
+            values, self.scaler.scale, self.centres, self.clusters, self.overall, self.patience, self.fade, *verdict
+        )
 
     def _rescale(self, values: Floats) -> None:
         self.scaler.fit(values)
@@ -89,31 +91,39 @@ def _cluster(
     centres: Floats,
     clusters: Array,
     overalls: Array,
-    patience: float,
+    outlier_budget: float,
     fade: float,
     score: Floats,
     expected: Floats,
     deviation: Floats,
 ) -> float:
+    """Score and learn each row. Returns what is left of the outlier budget."""
     overall = overalls[0]
     per_unit = np.zeros(len(scale))
     for column in range(len(scale)):
         per_unit[column] = 1 / scale[column] if scale[column] > 0 else 0.0
     for row in range(len(values)):
+        # 1. Find the nearest cluster, the nearest that is heavy enough to be a norm, and the lightest.
         min_weight = _MIN_SHARE * overall["weight"] / len(clusters)
         nearest = norm = lightest = 0
-        least_squares = norm_squares = np.inf
+        nearest_squares = norm_squares = np.inf
         for index in range(len(clusters)):
-            squares, weight = _squared_distance(values[row], centres[index], per_unit), clusters[index]["weight"]
-            if squares < least_squares:
-                nearest, least_squares = index, squares
+            squares = _squared_distance(values[row], centres[index], per_unit)
+            weight = clusters[index]["weight"]
+            if squares < nearest_squares:
+                nearest = index
+                nearest_squares = squares
             if squares < norm_squares and weight >= min_weight:
-                norm, norm_squares = index, squares
+                norm = index
+                norm_squares = squares
             if weight < clusters[lightest]["weight"]:
                 lightest = index
+
+        # 2. Score the row against the norm.
         norm_squares = 0.0
         for column in range(values.shape[1]):
-            value, centre = values[row, column], centres[norm, column]
+            value = values[row, column]
+            centre = centres[norm, column]
             expected[row, column] = centre
             deviation[row, column] = 0.0 if np.isnan(value - centre) else deviation_from(value, centre, scale[column])
             norm_squares += deviation[row, column] ** 2
@@ -121,21 +131,27 @@ def _cluster(
         typical = max((clusters[norm]["radius"] + overall["radius"]) / 2, _MIN_RADIUS)
         score[row] = np.sqrt(norm_squares) / typical
 
-        outlier = score[row] > _OUTLIER
-        patience, held = spend_patience(patience, outlier, _PATIENCE_REFILL, _PATIENCE)
-        if held:
+        # 3. Pass over an outlier while the budget lasts. After that, it takes over the lightest cluster.
+        is_outlier = score[row] > _OUTLIER
+        outlier_budget, excluded = spend_outlier_budget(outlier_budget, is_outlier, _BUDGET_REFILL, _OUTLIER_BUDGET)
+        if excluded:
             continue
-        if outlier:
-            nearest, least_squares = lightest, overall["radius"] ** 2
+        if is_outlier:
+            nearest = lightest
+            nearest_squares = overall["radius"] ** 2
             overall["weight"] += 2 * min_weight - clusters[nearest]["weight"]
-            clusters[nearest]["weight"], clusters[nearest]["radius"] = 2 * min_weight, overall["radius"]
+            clusters[nearest]["weight"] = 2 * min_weight
+            clusters[nearest]["radius"] = overall["radius"]
+
+        # 4. Fade the past, and learn the row.
         for index in range(len(clusters)):
             clusters[index]["weight"] *= fade
         overall["weight"] *= fade
-        _absorb(clusters[nearest], np.sqrt(least_squares))
-        _absorb(overall, np.sqrt(least_squares))
-        _pull(centres[nearest], values[row], per_unit, 1.0 if outlier else 1 / clusters[nearest]["weight"])
-    return patience
+        _absorb(clusters[nearest], np.sqrt(nearest_squares))
+        _absorb(overall, np.sqrt(nearest_squares))
+        share = 1.0 if is_outlier else 1 / clusters[nearest]["weight"]
+        _pull(centres[nearest], values[row], per_unit, share)
+    return outlier_budget
 
 
 @inline
@@ -143,7 +159,7 @@ def _squared_distance(row: Floats, centre: Floats, per_unit: Floats) -> float:
     total = 0.0
     for column in range(len(row)):
         square = ((row[column] - centre[column]) * per_unit[column]) ** 2
-        total += square if square >= 0 else 0.0  # a missing cell adds nothing
+        total += square if square >= 0 else 0.0  # a missing cell is NaN, and adds nothing
     return total
 
 

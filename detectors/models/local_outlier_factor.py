@@ -20,22 +20,28 @@ class LocalDensity(ScaledModel):
         super().__init__()
         self.count = neighbours
         self.known = Neighbours()
-        self.radii = self.densities = np.empty(0)
+        self.radii = np.empty(0)  # the paper's k-distances
+        self.densities = np.empty(0)
 
     def learn(self, scaled: Floats) -> None:
         self.known = Neighbours(scaled)
         distances, points = self.known.others(scaled, self.count)
-        # Equal rows would have no radius, and every row beside them an endless factor.
-        least = min(np.median(distances[distances > 0]), scaled.std(axis=0).max() / 2) if distances.any() else 1.0
-        self.radii = np.where(distances[:, -1] > 0, distances[:, -1], least)
-        self.densities = 1 / self._reach(distances, points)
+        self.radii = np.where(distances[:, -1] > 0, distances[:, -1], _radius_of_ties(scaled, distances))
+        self.densities = 1 / self._mean_reachability(distances, points)
 
     def strangeness(self, scaled: Floats) -> Floats:
         distances, points = self.known.others(scaled, self.count)
-        return np.asarray(self.densities[points].mean(axis=1) * self._reach(distances, points))
+        return np.asarray(self.densities[points].mean(axis=1) * self._mean_reachability(distances, points))
 
-    def _reach(self, distances: Floats, points: Ints) -> Floats:
+    def _mean_reachability(self, distances: Floats, points: Ints) -> Floats:
         return np.asarray(np.maximum(distances, self.radii[points]).mean(axis=1))
+
+
+def _radius_of_ties(scaled: Floats, distances: Floats) -> float:
+    """Equal rows would have no radius, and every row beside them an endless factor."""
+    if not distances.any():
+        return 1.0
+    return float(min(np.median(distances[distances > 0]), scaled.std(axis=0).max() / 2))
 
 
 class LocalOutlierFactor(Refit):

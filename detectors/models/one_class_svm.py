@@ -20,21 +20,32 @@ class OneClassSvmModel(ScaledModel):
 
     def __init__(self, nu: float = 0.05, gamma: float | None = None) -> None:
         super().__init__()
-        self.nu, self.gamma = nu, gamma
-        self.support = self.log_weights = np.empty(0)
+        self.nu = nu
+        self.gamma = gamma
+        self.support = np.empty(0)
+        self.log_weights = np.empty(0)
         self.sharpness = 0.0
 
     def learn(self, scaled: Floats) -> None:
         from sklearn import svm
 
-        self.sharpness = self.gamma or 1 / float(scaled.shape[1] * scaled.var() or 1)
+        self.sharpness = self.gamma if self.gamma else _default_gamma(scaled)
         model = svm.OneClassSVM(nu=self.nu, gamma=self.sharpness).fit(scaled)
-        self.support, self.log_weights = model.support_vectors_, np.log(model.dual_coef_[0] / model.offset_[0])
+        self.support = model.support_vectors_
+        self.log_weights = np.log(model.dual_coef_[0] / model.offset_[0])
 
     def strangeness(self, scaled: Floats) -> Floats:
-        blocks = np.split(scaled, range(_BLOCK, len(scaled), _BLOCK))
-        logs = (self.log_weights - self.sharpness * squared_distances(block, self.support) for block in blocks)
-        return -np.concatenate([log_sum_exp(each) for each in logs])
+        log_sums = []
+        for block in np.split(scaled, range(_BLOCK, len(scaled), _BLOCK)):
+            log_kernels = self.log_weights - self.sharpness * squared_distances(block, self.support)
+            log_sums.append(log_sum_exp(log_kernels))
+        return -np.concatenate(log_sums)
+
+
+def _default_gamma(scaled: Floats) -> float:
+    """As scikit-learn's `gamma="scale"`."""
+    total_variance = float(scaled.shape[1] * scaled.var())
+    return 1 / total_variance if total_variance else 1.0
 
 
 class OneClassSvm(Refit):

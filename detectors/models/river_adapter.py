@@ -14,13 +14,14 @@ from detectors.schedule import Recent, Schedule
 from detectors.state import State
 
 _WRAPPERS = ("QuantileFilter", "ThresholdFilter")  # they turn another detector's scores into decisions
+_GIVE_PROBABILITIES = ("GaussianScorer", "HalfSpaceTrees")  # their scores crowd below 1
 
 
 class River(Detector):
     """Runs a class of `river.anomaly` row by row, at river's speed.
 
     The model sees scaled values: 0 to 1 over each column's usual range if it takes `limits`, else deviations from
-    the median. One that judges a single target gets a model a column, and the highest score counts. river's
+    the median. One that scores a single target gets a model a column, and the highest score counts. river's
     models export no plain state and some grow without end, so the model is rebuilt from the last `window` rows
     once a window, and on restore.
 
@@ -47,10 +48,12 @@ class River(Detector):
             raise ValueError(f"river has no anomaly detector {model!r}; did you mean {nearest!r}?")
         self.model_class = getattr(anomaly, model)
         accepted = inspect.signature(self.model_class).parameters
-        self.options = ({"seed": 0} if "seed" in accepted else {}) | (options or {})
+        self.options = dict(options or {})
+        if "seed" in accepted:
+            self.options.setdefault("seed", 0)
         self.unit_range = "limits" in accepted
         self.per_column = "y" in inspect.signature(self.model_class.score_one).parameters
-        self.probability = model in ("GaussianScorer", "HalfSpaceTrees")
+        self.gives_probabilities = model in _GIVE_PROBABILITIES
         try:
             self.models = [self.model_class(**self.options)]
         except TypeError as error:
@@ -78,7 +81,8 @@ class River(Detector):
                 self._rebuild(window)
 
     def _rebuild(self, values: Floats) -> None:
-        self.models = [self.model_class(**self.options) for _ in range(self.columns if self.per_column else 1)]
+        model_count = self.columns if self.per_column else 1
+        self.models = [self.model_class(**self.options) for _ in range(model_count)]
         self.taught = 0
         for row in self._inputs(self.scaler.scaled(values)):
             self._learn(self._arguments(row))
@@ -90,11 +94,15 @@ class River(Detector):
         return inputs
 
     def _arguments(self, row: list[float]) -> list[tuple[Any, ...]]:
+        """For each model, what `score_one` and `learn_one` take: the features, and its target if it has one."""
         if not self.per_column:
             return [(dict(enumerate(row)),)]
-        return [
-            ({at: other for at, other in enumerate(row) if at != column}, row[column]) for column in range(len(row))
-        ]
+        arguments: list[tuple[Any, ...]] = []
+        for column in range(len(row)):
+            features = dict(enumerate(row))
+            target = features.pop(column)
+            arguments.append((features, target))
+        return arguments
 
     def _learn(self, arguments: list[tuple[Any, ...]]) -> None:
         self.taught += 1
@@ -105,6 +113,6 @@ class River(Detector):
         arguments = self._arguments(row)
         score: float = max(model.score_one(*given) for model, given in zip(self.models, arguments, strict=True))
         self._learn(arguments)
-        # Scores that crowd below 1 are spread out, so that their tail can be continued.
-        score = -math.log(max(1 - score, 1e-300)) if self.probability else score
+        if self.gives_probabilities:  # spread them out, so that their tail can be continued
+            score = -math.log(max(1 - score, 1e-300))
         return score if math.isfinite(score) else math.nan

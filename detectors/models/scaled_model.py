@@ -9,7 +9,8 @@ from detectors.arrays import Floats
 from detectors.contract import Fitted, Verdict
 from detectors.numerics.scaler import Scaler
 
-_FURTHEST_LEARNED = 8.0  # deviations
+_MAX_LEARNED_DEVIATION = 8.0  # deviations
+_MIN_SPREAD = 1e-6  # raw scores that differ by less are ties
 
 
 class ScaledModel(Fitted):
@@ -23,28 +24,32 @@ class ScaledModel(Fitted):
 
     def __init__(self) -> None:
         self.scaler = Scaler()
-        self.usual, self.spread = 0.0, 1.0
+        self.usual = 0.0  # the median raw score of the training rows
+        self.spread = 1.0  # the way from there to their 95th percentile
 
     @abstractmethod
     def learn(self, scaled: Floats) -> None: ...
 
     @abstractmethod
     def strangeness(self, scaled: Floats) -> Floats:
-        """Higher is stranger. A row's result depends on that row alone."""
+        """Higher is more anomalous. A row's result depends on that row alone."""
 
     def fit(self, values: Floats) -> None:
         self.scaler.fit_for_a_model(values)
-        scaled = near(self.scaler.scaled(values))
+        scaled = without_extremes(self.scaler.scaled(values))
         self.learn(scaled)
         usual, high = np.quantile(self.strangeness(scaled), [0.5, 0.95])
-        self.usual, self.spread = float(usual), float(high - usual) if high - usual > 1e-6 else 1.0
+        self.usual = float(usual)
+        self.spread = float(high - usual) if high - usual > _MIN_SPREAD else 1.0
 
     def score(self, values: Floats, verdict: Verdict) -> None:
         self.scaler.score_excess(values, verdict)
-        verdict.score[:] += np.logaddexp(0, 2 * (self.strangeness(verdict.deviation) - self.usual) / self.spread) ** 0.5
+        standardised = 2 * (self.strangeness(verdict.deviation) - self.usual) / self.spread
+        softplus = np.logaddexp(0, standardised)
+        verdict.score[:] += softplus**0.5
 
 
-def near(scaled: Floats) -> Floats:
+def without_extremes(scaled: Floats) -> Floats:
     """All but the rows so far out that one of them would bend a model to itself, unless most are."""
-    kept = scaled[(np.abs(scaled) <= _FURTHEST_LEARNED).all(axis=1)]
+    kept = scaled[(np.abs(scaled) <= _MAX_LEARNED_DEVIATION).all(axis=1)]
     return np.asarray(kept) if len(kept) > len(scaled) / 2 else scaled

@@ -9,14 +9,14 @@ from detectors.contract import Detector, Rows, Verdict, at_least
 from detectors.numerics import windows
 from detectors.numerics.robust import deviation as deviation_from
 
-_POPULATION_WINDOW = 512
+_POPULATION_WINDOW = 512  # values of all keys, which a young key is scored against
 _POPULATION_STRIDE = 8  # once full, the population's window takes one value in this many
-_MIN_POPULATION = 16
-_POOLED_MEMORY = 2048
-_OUTLIER = 4.0
+_MIN_POPULATION = 16  # values, before the population is a baseline
+_POOLED_MEMORY = 2048  # values in the moving average of the deviation that keys have in common
+_OUTLIER = 4.0  # deviations
 _MEAN_TO_DEVIATION = np.sqrt(np.pi / 2)  # of a normal distribution's absolute values
 
-_TALLY = np.dtype([("added", np.int64), ("outlier_run", np.int64)])
+_COUNTS = np.dtype([("added", np.int64), ("outlier_run", np.int64)])
 _POPULATION = np.dtype([("seen", np.int64), ("added", np.int64), ("pooled", np.float64), ("pooled_count", np.int64)])
 
 
@@ -25,7 +25,7 @@ class _Settings(NamedTuple):
     min_history: int
     population: bool
     pooling: float
-    least_spread: float
+    min_spread: float
     hold: int
     drop_weight: float
 
@@ -33,8 +33,8 @@ class _Settings(NamedTuple):
 class ZScore(Detector):
     """How many deviations a value lies from the key's last `window` values; a row scores as its furthest value.
 
-    The judged value is never in its own baseline. The robust form uses the median and the median absolute
-    deviation, so one spike cannot hide the next, and a level shift stays strange for half a window. The classic
+    The scored value is never in its own baseline. The robust form uses the median and the median absolute
+    deviation, so one spike cannot hide the next, and a level shift stays anomalous for half a window. The classic
     form uses the mean and the sample deviation. Neither knows of trends or seasons.
 
     >>> verdict = ZScore(window=8, robust=False).process([99, 101] * 4 + [1000])
@@ -44,8 +44,8 @@ class ZScore(Detector):
     Args:
         window: Values kept for each key and column.
         robust: Use the median and its absolute deviation.
-        min_history: Values that a key needs before it is judged on its own.
-        population: Judge a younger key against all keys. Turn it off where keys differ in scale.
+        min_history: Values that a key needs before it is scored on its own.
+        population: Score a younger key against all keys. Turn it off where keys differ in scale.
         pooling: The deviation that keys have in common weighs as this many of a key's own values.
         least_spread: A floor under the deviation, in the values' units.
         hold: An unbroken run of outliers stays out of the window for this many values, bar its first.
@@ -71,22 +71,30 @@ class ZScore(Detector):
     ) -> None:
         at_least(2, window=window, min_history=min_history)
         at_least(0, pooling=pooling, least_spread=least_spread, hold=hold, drop_weight=drop_weight)
-        self.window, self.precision = window, np.float32 if compact else np.float64
+        self.window = window
+        self.precision = np.float32 if compact else np.float64
         self.settings = _Settings(
-            robust, min(min_history, window), population, float(pooling), float(least_spread), hold, float(drop_weight)
+            robust=robust,
+            min_history=min(min_history, window),
+            population=population,
+            pooling=float(pooling),
+            min_spread=float(least_spread),
+            hold=hold,
+            drop_weight=float(drop_weight),
         )
         self._allocate()
 
     def _allocate(self) -> None:
         self.windows: Array = np.zeros((0, self.columns, 2, self.window), self.precision)
-        self.tallies: Array = np.zeros((0, self.columns), _TALLY)
+        self.tallies: Array = np.zeros((0, self.columns), _COUNTS)
         self.population_windows: Array = np.zeros((self.columns, 2, _POPULATION_WINDOW), self.precision)
         self.population = np.zeros(self.columns, _POPULATION)
 
     def _process(self, rows: Rows, verdict: Verdict) -> None:
         if not len(self.population):
             self._allocate()
-        self.windows, self.tallies = grown(self.windows, rows.keys), grown(self.tallies, rows.keys)
+        self.windows = grown(self.windows, rows.keys)
+        self.tallies = grown(self.tallies, rows.keys)
         _score(
             rows.values,
             rows.keys,
@@ -106,9 +114,9 @@ def _score(
     keys: Ints,
     fresh: Bools,
     own_windows: Floats,
-    tallies: Array,
+    counts: Array,
     population_windows: Floats,
-    population: Array,
+    populations: Array,
     settings: _Settings,
     score: Floats,
     expected: Floats,
@@ -116,41 +124,55 @@ def _score(
 ) -> None:
     for row in range(len(values)):
         for column in range(values.shape[1]):
-            value, tally, crowd = values[row, column], tallies[keys[row], column], population[column]
+            value = values[row, column]
+            own = counts[keys[row], column]
             if fresh[row]:
-                tally["added"] = tally["outlier_run"] = 0
+                own["added"] = own["outlier_run"] = 0
             if np.isnan(value):
                 continue
-            window, crowd_window = own_windows[keys[row], column], population_windows[column]
-            mature = tally["added"] >= settings.min_history
-            if mature or (settings.population and crowd["added"] >= _MIN_POPULATION):
-                centre, scale = windows.baseline(
-                    window if mature else crowd_window, tally["added"] if mature else crowd["added"], settings.robust
-                )
+            own_window = own_windows[keys[row], column]
+            population = populations[column]
+            population_window = population_windows[column]
+
+            mature = own["added"] >= settings.min_history
+            if mature or (settings.population and population["added"] >= _MIN_POPULATION):
+                window = own_window if mature else population_window
+                added = own["added"] if mature else population["added"]
+                centre, scale = windows.baseline(window, added, settings.robust)
                 if mature and settings.pooling:
-                    own_count = min(tally["added"], window.shape[1])
-                    scale = _pool(crowd, scale, own_count, abs(value - centre), settings.pooling)
-                z = deviation_from(value, centre, max(scale, settings.least_spread))
-                z *= settings.drop_weight if z < 0 else 1.0
-                expected[row, column], deviation[row, column] = centre, z
+                    own_count = min(added, window.shape[1])
+                    scale = _pool(population, scale, own_count, abs(value - centre), settings.pooling)
+                z = deviation_from(value, centre, max(scale, settings.min_spread))
+                if z < 0:
+                    z *= settings.drop_weight
+                expected[row, column] = centre
+                deviation[row, column] = z
                 score[row] = np.fmax(score[row], abs(z))
-                tally["outlier_run"] = tally["outlier_run"] + 1 if mature and abs(z) > _OUTLIER else 0
-            if not 1 < tally["outlier_run"] <= settings.hold:
-                windows.push(window, tally["added"], value)
-                tally["added"] += 1
-            crowd["seen"] += 1
-            if settings.population and (crowd["seen"] <= _POPULATION_WINDOW or not crowd["seen"] % _POPULATION_STRIDE):
-                windows.push(crowd_window, crowd["added"], value)
-                crowd["added"] += 1
+                is_outlier = mature and abs(z) > _OUTLIER
+                own["outlier_run"] = own["outlier_run"] + 1 if is_outlier else 0
+
+            held_out = 1 < own["outlier_run"] <= settings.hold
+            if not held_out:
+                windows.push(own_window, own["added"], value)
+                own["added"] += 1
+            population["seen"] += 1
+            if settings.population and _is_sampled(population["seen"]):
+                windows.push(population_window, population["added"], value)
+                population["added"] += 1
 
 
 @inline
-def _pool(crowd: Array, own_scale: float, own_count: int, distance: float, weight: float) -> float:
-    """Blend a key's deviation with the one that keys have in common, then teach the latter this distance."""
-    pooled = crowd["pooled"] if crowd["pooled_count"] else own_scale
+def _is_sampled(seen: int) -> bool:
+    return seen <= _POPULATION_WINDOW or seen % _POPULATION_STRIDE == 0
+
+
+@inline
+def _pool(population: Array, own_scale: float, own_count: int, distance: float, weight: float) -> float:
+    """Blend a key's deviation with the one that keys have in common, then update the latter with this distance."""
+    pooled = population["pooled"] if population["pooled_count"] else own_scale
     blended: float = np.sqrt((own_count * own_scale**2 + weight * pooled**2) / (own_count + weight))
-    if crowd["pooled_count"] > _MIN_POPULATION and pooled > 0:
+    if population["pooled_count"] > _MIN_POPULATION and pooled > 0:
         distance = min(distance, _OUTLIER * pooled)
-    crowd["pooled_count"] = min(crowd["pooled_count"] + 1, _POOLED_MEMORY)
-    crowd["pooled"] += (_MEAN_TO_DEVIATION * distance - crowd["pooled"]) / crowd["pooled_count"]
+    population["pooled_count"] = min(population["pooled_count"] + 1, _POOLED_MEMORY)
+    population["pooled"] += (_MEAN_TO_DEVIATION * distance - population["pooled"]) / population["pooled_count"]
     return blended

@@ -8,10 +8,12 @@ from detectors.arrays import Floats, Ints
 from detectors.numerics.rowwise import scan_for_nearest
 from detectors.state import State, Stateful
 
-_LEAF_SIZE = 32
+_LEAF_SIZE = 32  # points that the tree compares one by one
 
 
 class Neighbours(Stateful):
+    """Exact search: by a k-d tree where the columns are few, and else by a compiled scan."""
+
     learned = ("points",)
 
     def __init__(self, points: Floats | None = None) -> None:
@@ -37,5 +39,7 @@ class Neighbours(Stateful):
     def others(self, rows: Floats, count: int) -> tuple[Floats, Ints]:
         """As `nearest`, but a remembered row is not its own neighbour."""
         distances, points = self.nearest(rows, count + 1)
-        own = distances[:, :1] == 0
-        return np.where(own, distances[:, 1:], distances[:, :-1]), np.where(own, points[:, 1:], points[:, :-1])
+        is_remembered = distances[:, :1] == 0
+        distances = np.where(is_remembered, distances[:, 1:], distances[:, :-1])
+        points = np.where(is_remembered, points[:, 1:], points[:, :-1])
+        return distances, points

@@ -9,13 +9,15 @@ from detectors.arrays import Floats, inline
 
 # The spread is read where this share of values lies nearer the median; where ties make it 0, at the next share.
 _SHARES = np.array([0.5, 0.75, 0.9, 0.95, 0.98, 0.995, 0.999])
-_NORMAL_REACH = np.array([NormalDist().inv_cdf(0.5 + share / 2) for share in _SHARES])
-MAD, WIDE = 0, 2  # where to start in _SHARES: the median absolute deviation, or the middle nine tenths
+_NORMAL_RADIUS = np.array([NormalDist().inv_cdf(0.5 + share / 2) for share in _SHARES])
+# Where `spread` starts in _SHARES.
+MAD = 0  # the median absolute deviation
+WIDE = 2  # the middle nine tenths
 
 NORMAL_95 = NormalDist().inv_cdf(0.975)
 FLAT_DEVIATION = 30.0  # flat history has no scale, so any change from it counts as at least this
 ROUNDING = 1e-14  # a relative difference this small is floating-point noise
-_LARGEST_DEVIATION = 1e15
+_MAX_DEVIATION = 1e15  # its square still fits a float32
 
 
 @inline
@@ -24,12 +26,14 @@ def median(ordered: Floats) -> float:
 
 
 @inline
-def _reach(ordered: Floats, centre: float, count: int) -> float:
+def _radius(ordered: Floats, centre: float, count: int) -> float:
     """The distance from `centre` within which `count` values lie. They are adjacent, so bisect for the first."""
-    first, choices = 0, len(ordered) - count + 1
+    first = 0
+    choices = len(ordered) - count + 1
     while choices > 1:
         half = choices // 2
         probe = first + half - 1
+        # Branch-free: this runs for every value, and a branch would be mispredicted half the time.
         first += half * (centre - ordered[probe] > ordered[probe + count] - centre)
         choices -= half
     return float(max(centre - ordered[first], ordered[first + count - 1] - centre))
@@ -41,11 +45,11 @@ def spread(ordered: Floats, centre: float, start: int) -> float:
     for level in range(start, len(_SHARES)):
         rank = (len(ordered) - 1) * _SHARES[level]
         below = int(rank)
-        reach = _reach(ordered, centre, below + 1)
-        if reach > ROUNDING * abs(centre):
+        radius = _radius(ordered, centre, below + 1)
+        if radius > ROUNDING * abs(centre):
             if rank > below:
-                reach += (rank - below) * (_reach(ordered, centre, below + 2) - reach)
-            return float(reach / _NORMAL_REACH[level])
+                radius += (rank - below) * (_radius(ordered, centre, below + 2) - radius)
+            return float(radius / _NORMAL_RADIUS[level])
     return 0.0
 
 
@@ -55,18 +59,23 @@ def deviation(value: float, centre: float, scale: float) -> float:
     distance = abs(value - centre)
     if distance <= ROUNDING * abs(centre):
         return 0.0
-    size = distance / scale if scale > 0 else FLAT_DEVIATION + (distance / abs(centre) if centre else 0.0)
-    return math.copysign(min(size, _LARGEST_DEVIATION), value - centre)
+    if scale > 0:
+        size = distance / scale
+    elif centre:
+        size = FLAT_DEVIATION + distance / abs(centre)
+    else:
+        size = FLAT_DEVIATION
+    return math.copysign(min(size, _MAX_DEVIATION), value - centre)
 
 
 @inline
-def spend_patience(patience: float, outlier: bool, refill: float, most: float) -> tuple[float, bool]:
-    """The patience left after a row, and whether to keep the row out of what is learned.
+def spend_outlier_budget(budget: float, is_outlier: bool, refill: float, capacity: float) -> tuple[float, bool]:
+    """A token bucket. Returns the budget left after a row, and whether to keep the row out of what is learned.
 
-    Each row earns `refill` and each outlier costs 1. So a burst of up to `most` outliers, or a steady share
+    Each row earns `refill` and each outlier costs 1. So a burst of up to `capacity` outliers, or a steady share
     below `refill`, never becomes normal, and anything more lasting does.
     """
-    patience = min(patience + refill, most)
-    if outlier and patience >= 1:
-        return patience - 1, True
-    return patience, False
+    budget = min(budget + refill, capacity)
+    if is_outlier and budget >= 1:
+        return budget - 1, True
+    return budget, False

@@ -20,7 +20,8 @@ def product(values: Floats, weights: Floats) -> Floats:
 @kernel
 def squared_distances(values: Floats, points: Floats) -> Floats:
     """From each row to each point."""
-    result, coordinates = np.empty((len(values), len(points))), points.T.copy()
+    result = np.empty((len(values), len(points)))
+    coordinates = points.T.copy()
     for row in range(len(values)):
         _squares_from(values[row], coordinates, result[row])
     return result
@@ -29,24 +30,29 @@ def squared_distances(values: Floats, points: Floats) -> Floats:
 @kernel
 def scan_for_nearest(values: Floats, points: Floats, count: int) -> tuple[Floats, Ints]:
     """For each row, the distances to so many points, nearest first, and which points they are."""
-    least, which = np.full((len(values), count), np.inf), np.zeros((len(values), count), np.int64)
-    squares, coordinates = np.empty(len(points)), points.T.copy()
+    nearest_squares = np.full((len(values), count), np.inf)
+    nearest_points = np.zeros((len(values), count), np.int64)
+    coordinates = points.T.copy()
+    squares = np.empty(len(points))
     for row in range(len(values)):
         _squares_from(values[row], coordinates, squares)
         furthest = np.inf
         for point in range(len(points)):
             if squares[point] < furthest:
                 place = count - 1
-                while place and least[row, place - 1] > squares[point]:
-                    least[row, place], which[row, place] = least[row, place - 1], which[row, place - 1]
+                while place and nearest_squares[row, place - 1] > squares[point]:
+                    nearest_squares[row, place] = nearest_squares[row, place - 1]
+                    nearest_points[row, place] = nearest_points[row, place - 1]
                     place -= 1
-                least[row, place], which[row, place] = squares[point], point
-                furthest = least[row, count - 1]
-    return np.sqrt(least), which
+                nearest_squares[row, place] = squares[point]
+                nearest_points[row, place] = point
+                furthest = nearest_squares[row, count - 1]
+    return np.sqrt(nearest_squares), nearest_points
 
 
 @inline
 def _squares_from(row: Floats, coordinates: Floats, squares: Floats) -> None:
+    """`coordinates` has a row for each column, so that one instruction serves several points."""
     squares[:] = 0
     for column in range(len(row)):
         value = row[column]

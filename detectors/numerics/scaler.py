@@ -1,4 +1,4 @@
-"""Puts columns in any units on one scale, for the detectors that judge whole rows."""
+"""Puts columns in any units on one scale, for the detectors that score whole rows."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from detectors.contract import Verdict
 from detectors.numerics import robust
 from detectors.state import Stateful
 
-_MIN_ROWS = 16
+_MIN_ROWS = 16  # that a model is fitted on
 _OUTSIDE_SHARE = 0.01  # of the fitted values, on each side of a column's usual range
 
 
@@ -17,7 +17,10 @@ class Scaler(Stateful):
     learned = ("centre", "scale", "low", "high")
 
     def __init__(self) -> None:
-        self.centre = self.scale = self.low = self.high = np.empty(0)
+        self.centre = np.empty(0)
+        self.scale = np.empty(0)
+        self.low = np.empty(0)  # the usual range, in deviations from the centre
+        self.high = np.empty(0)
 
     @property
     def fitted(self) -> bool:
@@ -47,24 +50,29 @@ class Scaler(Stateful):
 
 
 @kernel
-def _summarise(columns: Floats) -> Floats:
-    summary = np.zeros((4, len(columns)))
+def _summarise(columns: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """The centre, scale, low and high of each sorted column. Sorting has put its NaNs last."""
+    centres = np.zeros(len(columns))
+    scales = np.zeros(len(columns))
+    lows = np.zeros(len(columns))
+    highs = np.zeros(len(columns))
     for column in range(len(columns)):
         count = columns.shape[1]
         while count and np.isnan(columns[column, count - 1]):
             count -= 1
         if not count:
-            summary[0, column] = np.nan
+            centres[column] = np.nan
             continue
         ordered = columns[column, :count]
         centre = robust.median(ordered)
         scale = robust.spread(ordered, centre, robust.WIDE)
-        outside = int(count * _OUTSIDE_SHARE + 0.5)
-        summary[0, column], summary[1, column] = centre, scale
+        centres[column] = centre
+        scales[column] = scale
         if scale > 0:
-            summary[2, column] = robust.deviation(ordered[outside], centre, scale)
-            summary[3, column] = robust.deviation(ordered[count - 1 - outside], centre, scale)
-    return summary
+            outside = int(count * _OUTSIDE_SHARE + 0.5)
+            lows[column] = robust.deviation(ordered[outside], centre, scale)
+            highs[column] = robust.deviation(ordered[count - 1 - outside], centre, scale)
+    return centres, scales, lows, highs
 
 
 @kernel
@@ -83,6 +91,7 @@ def _score_excess(
         for column in range(values.shape[1]):
             known = not np.isnan(values[row, column] - centre[column])
             scaled = robust.deviation(values[row, column], centre[column], scale[column]) if known else 0.0
-            expected[row, column], deviation[row, column] = centre[column], scaled
+            expected[row, column] = centre[column]
+            deviation[row, column] = scaled
             furthest = max(furthest, scaled - high[column], low[column] - scaled)
         excess[row] = furthest / 2

@@ -8,16 +8,17 @@ import math
 
 import numpy as np
 
-from detectors.arrays import Floats, Ints, kernel
+from detectors.arrays import Floats, Ints, inline, kernel
 from detectors.numerics.smooth import autocovariance, clipped, detrended, phase_means
 
 NO_HINTS = np.zeros(0, np.int64)
 MAX_PERIODS = 3
 
-_HINTED, _FOUND = 2.5, 5.0  # the evidence needed; a period that was searched for needs more than one that was expected
+_MIN_HINTED_EVIDENCE = 2.5  # as a z-score
+_MIN_FOUND_EVIDENCE = 5.0  # a period that was searched for needs more than one that was expected
 _MIN_SHARE = 0.02  # of the variance within a cycle, for a further period to matter
-_NEARLY = 0.8
-_BLUR = 0.01  # a period this near to a multiple of the shortest is that multiple
+_MIN_PEAK_HEIGHT = 0.8  # of the highest peak, for an earlier one to be taken instead
+_MULTIPLE_TOLERANCE = 0.01  # a period this near to a multiple of the shortest is that multiple
 
 
 @kernel
@@ -34,19 +35,19 @@ def find_periods(values: Floats, hints: Ints) -> Ints:
     """
     whole = clipped(values)
     rest = whole.copy()
-    periods, count = np.zeros(MAX_PERIODS, np.int64), 0
+    periods = np.zeros(MAX_PERIODS, np.int64)
+    count = 0
     for attempt in range(len(hints) + MAX_PERIODS):
         hinted = attempt < len(hints)
-        period = hints[attempt] if hinted else _likeliest(rest)
-        if count and not hinted:
-            multiple = (period + periods[0] // 2) // periods[0] * periods[0]
-            period = multiple if abs(multiple - period) <= _BLUR * period else period
-        if _evidence(rest, period) > (_HINTED if hinted else _FOUND) and _take_out(rest, whole, period):
-            place = count
-            while place and periods[place - 1] > period:
-                periods[place] = periods[place - 1]
-                place -= 1
-            periods[place] = period
+        if hinted:
+            period = hints[attempt]
+        else:
+            period = _likeliest(rest)
+            if count:
+                period = _snapped_to_multiple(period, periods[0])
+        min_evidence = _MIN_HINTED_EVIDENCE if hinted else _MIN_FOUND_EVIDENCE
+        if _evidence(rest, period) > min_evidence and _take_out(rest, whole, period):
+            _insert_in_order(periods, count, period)
             count += 1
         elif not hinted:
             break
@@ -55,22 +56,47 @@ def find_periods(values: Floats, hints: Ints) -> Ints:
     return periods[:count]
 
 
+@inline
+def _snapped_to_multiple(period: int, shortest: int) -> int:
+    multiple = (period + shortest // 2) // shortest * shortest
+    if abs(multiple - period) <= _MULTIPLE_TOLERANCE * period:
+        return multiple
+    return period
+
+
+@inline
+def _insert_in_order(periods: Ints, count: int, period: int) -> None:
+    place = count
+    while place and periods[place - 1] > period:
+        periods[place] = periods[place - 1]
+        place -= 1
+    periods[place] = period
+
+
 @kernel
 def _likeliest(values: Floats) -> int:
     """Wandering hides a short season and noise a long one, so three widths of trend each propose a period."""
-    best, most = 0, 0.0
+    best = 0
+    best_evidence = 0.0
     for width in (len(values) // 3, int(2 * math.sqrt(len(values))), 3):
-        period = _peak(autocovariance(clipped(detrended(values, max(width, 2)))), len(values))
-        evidence = _evidence(values, period) if period != best else 0.0
-        if evidence > most or (evidence > _FOUND and period < best and best % period == 0):
-            best, most = period, evidence
+        residuals = clipped(detrended(values, max(width, 2)))
+        period = _peak(autocovariance(residuals), len(values))
+        if period == best:
+            continue
+        evidence = _evidence(values, period)
+        divides_the_best = evidence > _MIN_FOUND_EVIDENCE and period < best and best % period == 0
+        if evidence > best_evidence or divides_the_best:
+            best = period
+            best_evidence = evidence
     return best
 
 
 @kernel
 def _peak(covariance: Floats, length: int) -> int:
     """The top of the first hill that stands nearly as high over the lags before it as any does. 0 if there is none."""
-    height, total, highest = np.zeros(length // 3 + 1), 0.0, 0.0
+    height = np.zeros(length // 3 + 1)
+    total = 0.0
+    highest = 0.0
     for lag in range(1, len(height)):
         total += covariance[lag]
         height[lag] = covariance[lag] - total / lag
@@ -80,7 +106,7 @@ def _peak(covariance: Floats, length: int) -> int:
         if best and lag > 1.25 * best:
             break
         higher = not best or covariance[lag] / (length - lag) > covariance[best] / (length - best)
-        if higher and height[lag] > _NEARLY * highest:
+        if higher and height[lag] > _MIN_PEAK_HEIGHT * highest:
             best = lag
     return best
 
@@ -90,22 +116,23 @@ def _evidence(values: Floats, period: int) -> float:
     """How far beyond chance the phases differ, as a z-score: in the values, or in their steps if that says more."""
     if period < 2 or len(values) < 2 * period:
         return 0.0
-    swings = clipped(detrended(values, period))
-    steps = swings.copy()
+    residuals = clipped(detrended(values, period))
+    steps = residuals.copy()
     steps[0] = np.nan
     for at in range(1, len(values)):
-        steps[at] = swings[at] - swings[at - 1]
-    return max(_contrast(swings, period), _contrast(clipped(steps), period))
+        steps[at] = residuals[at] - residuals[at - 1]
+    return max(_phase_contrast(residuals, period), _phase_contrast(clipped(steps), period))
 
 
 @kernel
-def _contrast(swings: Floats, period: int) -> float:
-    means = phase_means(swings, period)
+def _phase_contrast(residuals: Floats, period: int) -> float:
+    """An analysis of variance by phase, as a z-score."""
+    means = phase_means(residuals, period)
     between = within = lagged = last = 0.0
     count = 0
-    for at in range(len(swings)):
-        if not np.isnan(swings[at]):
-            noise = swings[at] - means[at % period]
+    for at in range(len(residuals)):
+        if not np.isnan(residuals[at]):
+            noise = residuals[at] - means[at % period]
             between += means[at % period] ** 2
             within += noise**2
             lagged += noise * last
@@ -116,9 +143,10 @@ def _contrast(swings: Floats, period: int) -> float:
     within += 1e-9 * between
     ratio = (between / (period - 1) / (within / (count - period))) ** (1 / 3)
     # Noise that remembers its past is worth fewer independent points.
-    memory = (lagged / within) ** 2
-    cost = 2 / 9 * (1 + memory) / (1 - memory)
-    of_phases, of_noise = min(cost / (period - 1), 2 / 9), min(cost / (count - period), 2 / 9)
+    squared_autocorrelation = (lagged / within) ** 2
+    cost = 2 / 9 * (1 + squared_autocorrelation) / (1 - squared_autocorrelation)
+    of_phases = min(cost / (period - 1), 2 / 9)
+    of_noise = min(cost / (count - period), 2 / 9)
     # Paulson's normal approximation to the F distribution.
     return float(((1 - of_noise) * ratio - (1 - of_phases)) / math.sqrt(of_phases + of_noise * ratio**2))
 
@@ -126,12 +154,13 @@ def _contrast(swings: Floats, period: int) -> float:
 @kernel
 def _take_out(rest: Floats, whole: Floats, period: int) -> bool:
     """Subtract a season from `rest`, unless it is a negligible part of the `whole`."""
-    means, swings = phase_means(detrended(rest, period), period), detrended(whole, period)
+    means = phase_means(detrended(rest, period), period)
+    residuals = detrended(whole, period)
     explained = total = 0.0
     for at in range(len(rest)):
-        if not np.isnan(swings[at]):
+        if not np.isnan(residuals[at]):
             explained += means[at % period] ** 2
-            total += swings[at] ** 2
+            total += residuals[at] ** 2
     if not explained > _MIN_SHARE * total:
         return False
     for at in range(len(rest)):

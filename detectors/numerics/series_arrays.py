@@ -16,4 +16,9 @@ def no_series(**parts: tuple[DTypeLike, tuple[int, ...]]) -> Parts:
 
 
 def with_room(parts: Mapping[str, Array], keys: Ints, columns: int) -> Parts:
-    return {name: grown(part.reshape(len(part), columns, *part.shape[2:]), keys) for name, part in parts.items()}
+    """The parts, with a row for each of the keys. The first call gives the empty ones their columns."""
+    roomy = {}
+    for name, part in parts.items():
+        by_column = part.reshape(len(part), columns, *part.shape[2:])
+        roomy[name] = grown(by_column, keys)
+    return roomy

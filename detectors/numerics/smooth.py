@@ -8,7 +8,7 @@ from detectors.arrays import Array, Floats, kernel
 from detectors.numerics.robust import ROUNDING
 
 _CLIP = 5.0  # mean absolute deviations: four standard deviations of normal noise
-_MAX_PASSES = 12
+_MAX_PASSES = 12  # each cuts the spikes down further
 
 
 @kernel
@@ -22,7 +22,7 @@ def clipped(values: Floats) -> Floats:
 @kernel
 def centre(values: Floats) -> float:
     """`clipped` in place. Returns the mean that it took off."""
-    reach = np.inf
+    limit = np.inf
     for _ in range(_MAX_PASSES):
         total = distance = count = 0.0
         for value in values:
@@ -33,14 +33,18 @@ def centre(values: Floats) -> float:
         for value in values:
             if not np.isnan(value):
                 distance += abs(value - mean)
-        reach, before = _CLIP * distance / count, reach
-        if not reach < 0.8 * before:
+        previous = limit
+        limit = _CLIP * distance / count
+        if not limit < 0.8 * previous:
             break
         for at in range(len(values)):
-            if abs(values[at] - mean) > reach:
-                values[at] = mean + math.copysign(reach, values[at] - mean)
+            if abs(values[at] - mean) > limit:
+                values[at] = mean + math.copysign(limit, values[at] - mean)
+    varies = limit > ROUNDING * len(values) * abs(mean)
     for at in range(len(values)):
-        values[at] = (values[at] - mean) * (reach > ROUNDING * len(values) * abs(mean))
+        values[at] -= mean
+        if not varies and not np.isnan(values[at]):
+            values[at] = 0.0
     return mean
 
 
@@ -48,26 +52,35 @@ def centre(values: Floats) -> float:
 def detrended(values: Floats, width: int) -> Floats:
     """The values less their centred moving average. Near the ends, the average goes on along its slope."""
     length = len(values)
-    sums, counts = np.zeros(length + 1), np.zeros(length + 1)
+    sums = np.zeros(length + 1)
+    counts = np.zeros(length + 1)
+    total = count = 0.0
     for at in range(length):
-        known = not np.isnan(values[at])
-        sums[at + 1], counts[at + 1] = sums[at] + (values[at] if known else 0.0), counts[at] + known
+        if not np.isnan(values[at]):
+            total += values[at]
+            count += 1
+        sums[at + 1] = total
+        counts[at + 1] = count
     trend = np.zeros(length)
-    half, odd = width // 2, width % 2
-    first, last = half, length - 1 - half
+    half = width // 2
+    first = half
+    last = length - 1 - half
     if first > last:
         return trend
     for at in range(first, last + 1):
         # Two windows, which for an even width lie one sample apart.
-        a, b, c, d = at - half, at + half + odd, at - half + 1 - odd, at + half + 1
-        trend[at] = (sums[b] - sums[a] + sums[d] - sums[c]) / (counts[b] - counts[a] + counts[d] - counts[c])
+        early = at - half
+        late = at + half + 1 - width
+        total = sums[early + width] - sums[early] + sums[late + width] - sums[late]
+        count = counts[early + width] - counts[early] + counts[late + width] - counts[late]
+        trend[at] = total / count
     span = max(min(width, last - first), 1)
     for away in range(1, half + 1):
         trend[first - away] = trend[first] + (trend[first] - trend[first + span]) * away / span
         trend[last + away] = trend[last] + (trend[last] - trend[last - span]) * away / span
     for at in range(length):
-        swing = values[at] - trend[at]
-        trend[at] = 0.0 if abs(swing) <= ROUNDING * length * abs(values[at]) else swing
+        residual = values[at] - trend[at]
+        trend[at] = 0.0 if abs(residual) <= ROUNDING * length * abs(values[at]) else residual
     return trend
 
 
@@ -91,17 +104,18 @@ def autocovariance(centred: Floats) -> Floats:
     size = 2
     while size <= len(centred) * 4 // 3:
         size *= 2
-    turns, wave = np.zeros(size // 2, np.complex128), np.zeros(size, np.complex128)
-    turn = complex(math.cos(2 * math.pi / size), math.sin(2 * math.pi / size))
-    turns[0] = 1
+    twiddles = np.zeros(size // 2, np.complex128)
+    rotation = complex(math.cos(2 * math.pi / size), math.sin(2 * math.pi / size))
+    twiddles[0] = 1
     for at in range(1, size // 2):
-        turns[at] = turns[at - 1] * turn
+        twiddles[at] = twiddles[at - 1] * rotation
+    wave = np.zeros(size, np.complex128)
     for at in range(len(centred)):
         wave[at] = 0.0 if np.isnan(centred[at]) else centred[at]
-    wave = _fourier(wave, turns)
+    wave = _fourier(wave, twiddles)
     for at in range(size):
         wave[at] = wave[at].real ** 2 + wave[at].imag ** 2
-    wave = _fourier(wave, turns)
+    wave = _fourier(wave, twiddles)
     sums = np.zeros(len(centred) // 3 + 1)
     for lag in range(len(sums)):
         sums[lag] = wave[lag].real
@@ -109,13 +123,18 @@ def autocovariance(centred: Floats) -> Floats:
 
 
 @kernel
-def _fourier(wave: Array, turns: Array) -> Array:
+def _fourier(wave: Array, twiddles: Array) -> Array:
     """Stockham's transform, since a kernel cannot call NumPy's. It overwrites `wave`."""
-    other, half, stride = wave.copy(), len(wave) // 2, 1
+    other = wave.copy()
+    half = len(wave) // 2
+    stride = 1
     while stride <= half:
         for start in range(0, half, stride):
             for at in range(start, start + stride):
-                even, odd = wave[at], wave[at + half]
-                other[at + start], other[at + start + stride] = even + odd, (even - odd) * turns[start]
-        wave, other, stride = other, wave, stride * 2
+                even = wave[at]
+                odd = wave[at + half]
+                other[at + start] = even + odd
+                other[at + start + stride] = (even - odd) * twiddles[start]
+        wave, other = other, wave
+        stride *= 2
     return wave

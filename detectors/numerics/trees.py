@@ -9,7 +9,8 @@ from detectors.arrays import Array, Floats, inline, kernel
 from detectors.state import Stateful
 
 _BLOCK = 224  # rows that descend a tree together, so that their loads overlap
-_TOP, _LANES = 4, 8  # levels; and rows that one instruction compares
+_TOP_LEVELS = 4  # whose nodes each look at every row
+_LANES = 8  # rows that one instruction compares
 
 
 class Trees(Stateful):
@@ -70,23 +71,29 @@ def _descend(
     """Near the root it is quicker to show each node every row, many at an instruction, than to follow each row."""
     for row in range(len(block)):
         nodes[row] = 1
-    top = min(depth, _TOP) if len(block) >= _LANES else 0
+    top = min(depth, _TOP_LEVELS) if len(block) >= _LANES else 0
     for index in range(1, 1 << top):
-        node, column, threshold = np.uint32(index), features[index], thresholds[index]
+        node = np.uint32(index)
+        column = features[index]
+        threshold = thresholds[index]
         for row in range(len(block)):
+            # Branch-free, so that it is vectorised: a row at this node moves to a child, and any other stays.
             nodes[row] += np.uint32(nodes[row] == node) * np.uint32(node + np.uint32(columns[column, row] > threshold))
     for _ in range(depth - top):
         for row in range(len(block)):
             node = nodes[row]
+            # Branch-free, since either child is as likely as the other.
             nodes[row] = node + node + np.uint32(block[row, features[node]] > thresholds[node])
 
 
 @kernel
 def _total(values: Array, features: Array, thresholds: Array, leaves: Array, depth: int) -> Floats:
     totals = np.zeros(len(values))
-    nodes, first_leaf = np.empty(_BLOCK, np.uint32), np.uint32(leaves.shape[1])
+    nodes = np.empty(_BLOCK, np.uint32)
+    first_leaf = np.uint32(leaves.shape[1])
     for start in range(0, len(values), _BLOCK):
-        block, sums = values[start : start + _BLOCK], totals[start : start + _BLOCK]
+        block = values[start : start + _BLOCK]
+        sums = totals[start : start + _BLOCK]
         columns = _by_column(block)
         for tree in range(len(features)):
             _descend(block, columns, features[tree], thresholds[tree], depth, nodes)
@@ -98,7 +105,8 @@ def _total(values: Array, features: Array, thresholds: Array, leaves: Array, dep
 @kernel
 def _count(values: Array, features: Array, thresholds: Array, depth: int) -> Floats:
     counts = np.zeros(features.shape)
-    nodes, first_leaf = np.empty(_BLOCK, np.uint32), np.uint32(features.shape[1])
+    nodes = np.empty(_BLOCK, np.uint32)
+    first_leaf = np.uint32(features.shape[1])
     for start in range(0, len(values), _BLOCK):
         block = values[start : start + _BLOCK]
         columns = _by_column(block)
@@ -120,13 +128,16 @@ def _copy_fitted(
     thresholds: Array,
     leaves: Array,
 ) -> None:
-    source = np.zeros(2 * len(leaves), np.int64)
+    source = np.zeros(2 * len(leaves), np.int64)  # for each node of ours, that of the fitted tree
     for node in range(1, len(leaves)):
         at = source[node]
-        if left[at] < 0:
+        is_leaf = left[at] < 0
+        if is_leaf:
             source[2 * node] = source[2 * node + 1] = at
         else:
-            source[2 * node], source[2 * node + 1] = left[at], right[at]
-            features[node], thresholds[node] = feature[at], threshold[at]
+            source[2 * node] = left[at]
+            source[2 * node + 1] = right[at]
+            features[node] = feature[at]
+            thresholds[node] = threshold[at]
     for leaf in range(len(leaves)):
         leaves[leaf] = outputs[source[len(leaves) + leaf]]

@@ -5,17 +5,21 @@ import numpy as np
 from detectors.arrays import Floats, inline
 from detectors.numerics import robust
 
-ARRIVED, SORTED = 0, 1  # the rows of a window
+# The rows of a window.
+ARRIVED = 0
+SORTED = 1
 
 
 @inline
 def push(window: Floats, added: int, value: float) -> None:
     """Add a value to a window that has taken `added` so far, in place of the oldest if it is full."""
     size = window.shape[1]
-    count, place = min(added, size), added % size
+    count = min(added, size)
+    place = added % size
     hole = _rank(window[SORTED], window[ARRIVED, place]) if count == size else count
     window[ARRIVED, place] = value
     target = _rank(window[SORTED, :count], window[ARRIVED, place])
+    # Shift the values between the hole and the target. Unsigned indices spare Numba's check for negative ones.
     if target > hole:
         target -= 1
         for index in range(np.uint64(hole), np.uint64(target)):
@@ -45,8 +49,9 @@ def baseline(window: Floats, added: int, by_median: bool) -> tuple[float, float]
 
 @inline
 def _rank(ordered: Floats, value: float) -> int:
-    """How many values lie below `value`, by bisection without branches."""
-    first, choices = 0, len(ordered) + 1
+    """How many values lie below `value`, by bisection. It is branch-free, since half would be mispredicted."""
+    first = 0
+    choices = len(ordered) + 1
     while choices > 1:
         half = choices // 2
         first += half * (ordered[first + half - 1] < value)

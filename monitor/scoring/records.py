@@ -25,7 +25,8 @@ class RecordFeatures(FeatureExtractor):
         given = as_given(events.values, self.names)
         if not self.frequencies:
             return Inputs(given, given)
-        columns, explain = [given.values], list(given.explain)
+        columns = [given.values]
+        explain = list(given.explain)
         for name, frequencies in self.frequencies.items():
             share = frequencies.of(events.digests[name])
             columns.append(_rarity(share))
