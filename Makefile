@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint constraints
+.PHONY: demo test test-lowest lint constraints
 
 demo: .venv/installed .venv/kernels
 	$(BIN)/monitor demo --report demo-report.html
@@ -9,6 +9,14 @@ demo: .venv/installed .venv/kernels
 test: .venv/installed-dev .venv/kernels
 	$(BIN)/python -m tests.warm
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 4 --dist loadfile
+
+# The tests, with each direct dependency at its lower bound, in an environment and a Numba cache of their own.
+test-lowest:
+	$(PYTHON) -m venv --clear .venv-lowest
+	sed -nE 's/^    "([a-z0-9.-]+)>=([0-9.]+).*/\1==\2/p' pyproject.toml > .venv-lowest/bounds.txt
+	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/bounds.txt --editable '.[dev]'
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv-lowest/kernels OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+		.venv-lowest/bin/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

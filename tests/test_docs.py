@@ -45,7 +45,7 @@ def samples(tmp_path, monkeypatch):
 def test_a_config_is_valid(code, monkeypatch):
     for variable in re.findall(r"\$\{(\w+)\}", code):
         monkeypatch.setenv(variable, "https://secret.example/x")
-    assert load_config(YAML(typ="safe").load(code)).fields.values
+    assert load_config(YAML(typ="safe", pure=True).load(code)).fields.values
 
 
 @pytest.mark.parametrize("code", examples("python"))

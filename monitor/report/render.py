@@ -74,7 +74,9 @@ def _asset(name: str) -> str:
 @functools.cache
 def _library() -> tuple[str, str]:
     """Plotly, packed to less than half its size, and the hash that lets it run."""
-    source = (resources.files("plotly") / "package_data" / "plotly.min.js").read_bytes()
+    from plotly.offline import get_plotlyjs
+
+    source = get_plotlyjs().encode()
     return base64.b64encode(gzip.compress(source, 4, mtime=0)).decode(), _hash(source)
 
 

@@ -11,7 +11,7 @@ from tests.servers import program
 
 
 def read(name):
-    return YAML(typ="safe").load(DEPLOY / name)
+    return YAML(typ="safe", pure=True).load(DEPLOY / name)
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ QUIET = {("Faults in the input", "timeseries", "set aside: {{outcome}}")}
 
 def test_from_the_producer_to_the_pager_and_every_panel(tmp_path, spawn):
     alertmanager, _ = program("prometheus-alertmanager", "alertmanager"), program("prometheus")
-    services = YAML(typ="safe").load(DEPLOY / "compose.yaml")["services"]
+    services = YAML(typ="safe", pure=True).load(DEPLOY / "compose.yaml")["services"]
     with contextlib.ExitStack() as stack:
         broker = stack.enter_context(contextlib.closing(MockBroker()))
         broker._create("transactions", 8)  # the mock keeps little of each partition

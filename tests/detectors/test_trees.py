@@ -7,6 +7,8 @@ from sklearn import ensemble
 from detectors import HalfSpaceTrees
 from detectors.models.isolation_forest import Forest
 
+RiverBranch = anomaly.hst.HSTBranch if hasattr(anomaly.hst, "HSTBranch") else anomaly.hst.PaddedBranch  # renamed
+
 
 @pytest.mark.parametrize("rows", [40, 2000])
 def test_the_forest_scores_as_scikit_learn_does(rows):
@@ -30,9 +32,7 @@ def test_half_space_trees_weigh_a_row_as_river_does_on_the_same_cuts():
         if node >= 2**depth:
             return Leaf(r_mass=0, l_mass=0)
         feature, threshold = int(ours.trees.features[tree, node]), float(ours.trees.thresholds[tree, node])
-        return anomaly.hst.PaddedBranch(
-            copy(tree, 2 * node), copy(tree, 2 * node + 1), feature, threshold, r_mass=0, l_mass=0
-        )
+        return RiverBranch(copy(tree, 2 * node), copy(tree, 2 * node + 1), feature, threshold, r_mass=0, l_mass=0)
 
     theirs = anomaly.HalfSpaceTrees(n_trees=trees, height=depth, window_size=window)
     theirs.trees = [copy(tree, 1) for tree in range(trees)]
@@ -40,5 +40,5 @@ def test_half_space_trees_weigh_a_row_as_river_does_on_the_same_cuts():
     for row in scaled[:window]:
         theirs.learn_one(dict(enumerate(row)))
     expected = [theirs.score_one(dict(enumerate(row))) for row in scaled[window:]]
-    most = trees * (2 ** (depth + 1) - 1)
-    np.testing.assert_allclose(1 - ours.trees.total(scaled[window:]) / most, expected, atol=1e-6)
+    max_total = trees * (2 ** (depth + 1) - 1)
+    np.testing.assert_allclose(1 - ours.trees.total(scaled[window:]) / max_total, expected, atol=1e-6)
