@@ -1,7 +1,7 @@
 """Anomaly detectors on NumPy arrays: arrays in, scores out, with no I/O and no clock."""
 
 from detectors.calibration import Calibrator
-from detectors.contract import Detector, Fitted, Verdict
+from detectors.contract import Detector, Fitted, InsufficientData, Verdict
 from detectors.ensemble import Ensemble
 from detectors.models.arima import Arima
 from detectors.models.autoencoder import Autoencoder
@@ -27,6 +27,7 @@ __all__ = [
     "Fitted",
     "GaussianMixture",
     "HalfSpaceTrees",
+    "InsufficientData",
     "IsolationForest",
     "KMeans",
     "LocalOutlierFactor",

@@ -53,7 +53,7 @@ class Calibrator(Stateful):
         smooth_tail: Normal scores have no far cluster, so one that was learned early on can be unlearned.
     """
 
-    learned = ("schedule", "recent", "knots", "slope", "far", "guard")
+    learned = ("schedule", "recent", "knots", "slope", "outlier_limit", "outlier_budget", "surprise_ewma")
 
     def __init__(self, min_slope: float = 0.0, smooth_tail: bool = True) -> None:
         self.min_slope = min_slope
@@ -62,8 +62,9 @@ class Calibrator(Stateful):
         self.recent = Recent(_WINDOW)
         self.knots: Floats = np.empty(0)
         self.slope = 0.0
-        self.far = _NO_LIMIT  # a score above this is not learned
-        self.guard = np.array([_OUTLIER_BUDGET, 0.0])
+        self.outlier_limit = _NO_LIMIT  # a score above this is not learned
+        self.outlier_budget = _OUTLIER_BUDGET
+        self.surprise_ewma = 0.0
 
     def process(self, scores: Floats) -> Calibrated:
         """Place each score among those before it, then learn from it."""
@@ -71,15 +72,16 @@ class Calibrator(Stateful):
         standardised = np.empty(len(scores))
         row = 0
         while row < len(scores):
-            row, taken, normal = _calibrate(
+            row, taken, normal, self.outlier_budget, self.surprise_ewma = _calibrate(
                 scores,
                 row,
                 self.schedule.remaining,
                 self.knots,
                 self.slope,
                 self.min_slope,
-                self.far,
-                self.guard,
+                self.outlier_limit,
+                self.outlier_budget,
+                self.surprise_ewma,
                 surprise,
                 standardised,
             )
@@ -95,7 +97,7 @@ class Calibrator(Stateful):
         self.knots = ordered[((1 - 10**-levels) * len(ordered)).astype(int)]
         self.slope = self._tail_slope(ordered)
         if self.smooth_tail and len(self.knots) > _END_OF_BULK:
-            self.far = self._outlier_limit()
+            self.outlier_limit = self._limit_from_the_bulk()
 
     def _tail_slope(self, ordered: Floats) -> float:
         """The score that each unit of surprise takes beyond the last knot. Ties never make it 0."""
@@ -108,7 +110,7 @@ class Calibrator(Stateful):
             slope = 1e-9
         return slope
 
-    def _outlier_limit(self) -> float:
+    def _limit_from_the_bulk(self) -> float:
         """Outliers that have got into the tail make the next ones look near. The bulk below them does not."""
         low, high = self.knots[[_BULK, _END_OF_BULK]].tolist()
         if high <= low:
@@ -144,18 +146,22 @@ def _calibrate(
     slope: float,
     min_slope: float,
     outlier_limit: float,
-    guard: Floats,
+    outlier_budget: float,
+    surprise_ewma: float,
     surprise: Floats,
     standardised: Floats,
-) -> tuple[int, int, Floats]:
-    """Take up to `max_taken` scores from `start` on. Returns the next row, how many, and those to learn from."""
+) -> tuple[int, int, Floats, float, float]:
+    """Take up to `max_taken` scores from `start` on.
+
+    Returns the next row, how many it took, those to learn from, and the budget and the average after them.
+    """
     unit = _standard_unit(knots, slope, min_slope)
     normal = np.empty(min(max_taken, len(scores)))
     normal_count = 0
     taken = 0
     for row in range(start, len(scores)):
         if taken == max_taken:
-            return row, taken, normal[:normal_count]
+            return row, taken, normal[:normal_count], outlier_budget, surprise_ewma
         score = scores[row]
         surprise[row] = np.nan
         standardised[row] = np.nan
@@ -168,12 +174,12 @@ def _calibrate(
                 level = min(level, score / min_slope)
             surprise[row] = level
             standardised[row] = max(score - knots[_MEDIAN], 0.0) / unit
-            guard[1] += (min(level, _MAX_INTO_EWMA) - guard[1]) / _EWMA_SPAN
-            in_a_run = min(guard[1], level) > _RUN
+            surprise_ewma += (min(level, _MAX_INTO_EWMA) - surprise_ewma) / _EWMA_SPAN
+            in_a_run = min(surprise_ewma, level) > _RUN
             is_outlier = level > _OUTLIER or score > outlier_limit or in_a_run
-            guard[0], excluded = spend_outlier_budget(guard[0], is_outlier, _BUDGET_REFILL, _OUTLIER_BUDGET)
+            outlier_budget, excluded = spend_outlier_budget(outlier_budget, is_outlier, _BUDGET_REFILL, _OUTLIER_BUDGET)
             if excluded:
                 continue
         normal[normal_count] = score
         normal_count += 1
-    return len(scores), taken, normal[:normal_count]
+    return len(scores), taken, normal[:normal_count], outlier_budget, surprise_ewma

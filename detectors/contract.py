@@ -14,6 +14,10 @@ LARGEST_VALUE = 1e100  # beyond it, sums of squares overflow
 WARM_UP = 64  # rows before a model of the whole stream first scores
 
 
+class InsufficientData(ValueError):
+    """The rows allow no model yet: they are too few, or all alike. That is no fault, and later rows may."""
+
+
 class Times(NamedTuple):
     """When each row happened, in microseconds since 1970."""
 
@@ -80,6 +84,8 @@ class Detector(Stateful, ABC):
     """Whether scores are surprises already. In an ensemble, such a detector leads."""
 
     columns = 0
+    name = ""
+    """What warnings call it. An ensemble gives it its name there."""
 
     def process(
         self,
@@ -108,7 +114,11 @@ class Detector(Stateful, ABC):
         return Detection(verdict)
 
     def refits(self) -> Counter[str]:
-        """Refits so far that are `done`, that `failed`, that `stalled` scoring, and that came as it `drifted`."""
+        """How its refits have gone; empty if it makes none.
+
+        Each was `done`, `skipped` for `InsufficientData`, or `failed`. Some `stalled` scoring, and some came because
+        the scores `drifted`. `consecutive_failures` are those since the last that was done.
+        """
         return Counter()
 
     @abstractmethod
@@ -127,7 +137,7 @@ class Fitted(Stateful, ABC):
 
     @abstractmethod
     def fit(self, values: Floats) -> None:
-        """Learn from `values`, or raise if they allow no model."""
+        """Learn from `values`. Raise `InsufficientData` if they allow no model; any other error is a failure."""
 
     @abstractmethod
     def score(self, values: Floats, verdict: Verdict) -> None:

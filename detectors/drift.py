@@ -16,14 +16,14 @@ _LEAD_IN_BLOCKS = 64  # of no shift, which stand for the training rows
 class Drift(Stateful):
     """river's ADWIN over the means of blocks of scores."""
 
-    learned = ("usual", "spread", "means", "unfinished")
+    learned = ("median", "spread", "means", "unfinished")
 
     def __init__(self) -> None:
         self.reset(0.0, 1.0)
 
-    def reset(self, usual: float, spread: float) -> None:
+    def reset(self, median: float, spread: float) -> None:
         """Watch a new model, whose scores on its own training rows had this median and deviation."""
-        self.usual = usual
+        self.median = median
         self.spread = spread if spread else 1.0
         self.means: list[float] = []
         self.unfinished: Floats = np.empty(0)
@@ -45,7 +45,7 @@ class Drift(Stateful):
         self.unfinished = scores[whole:]
         if not whole:
             return None
-        shifts = np.minimum((scores[:whole] - self.usual) / self.spread, _CLIP)
+        shifts = np.minimum((scores[:whole] - self.median) / self.spread, _CLIP)
         if self._adwin is None:
             self._adwin = self._rebuilt_adwin()
         for block, mean in enumerate(shifts.reshape(-1, _BLOCK).mean(axis=1).tolist(), start=1):

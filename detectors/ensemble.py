@@ -43,6 +43,7 @@ class Ensemble(Stateful):
         self.detectors = dict(detectors)
         self.calibrators: dict[str, Calibrator] = {}
         for name, detector in detectors.items():
+            detector.name = name
             if not detector.calibrated:
                 self.calibrators[name] = Calibrator(_MIN_SLOPE if detector.in_deviations else 0.0)
         self.combined = Calibrator(_MIN_SLOPE)

@@ -109,11 +109,12 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot deliver to {{ $labels.sink }}."
 
+      # Refits can be days apart, so this watches how the last one ended, and not a rate.
       - alert: MonitorRefitsFail
         expr: >-
-          (increase(monitor_refit_failures_total[1h]) > 0 and increase(monitor_refits_total[1h]) == 0)
+          (monitor_refit_consecutive_failures > 0)
           * on (job, instance) group_left (monitor) monitor_info
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} cannot refit {{ $labels.detector }}."
+          summary: "{{ $labels.instance }} cannot refit {{ $labels.detector }}. Its log says why."

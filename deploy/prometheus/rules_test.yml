@@ -173,18 +173,17 @@ tests:
           - exp_labels: {severity: critical, job: anomaly-monitor, instance: ill, monitor: cards, sink: slack}
             exp_annotations: {summary: "ill cannot deliver to slack."}
 
-  - name: Some refits may fail while others work
+  - name: A failed refit alerts until one works, however long that takes
     interval: 1m
     input_series:
-      - {series: 'monitor_refit_failures_total{job="anomaly-monitor", instance="ill", detector="arima"}', values: 0+1x30}
-      - {series: 'monitor_refits_total{job="anomaly-monitor", instance="ill", detector="arima"}', values: 4x30}
-      - {series: 'monitor_refit_failures_total{job="anomaly-monitor", instance="well", detector="arima"}', values: 0+1x30}
-      - {series: 'monitor_refits_total{job="anomaly-monitor", instance="well", detector="arima"}', values: 0+9x30}
+      - {series: 'monitor_refit_consecutive_failures{job="anomaly-monitor", instance="ill", detector="lof"}', values: 0x9 1x390}
+      - {series: 'monitor_refit_consecutive_failures{job="anomaly-monitor", instance="well", detector="lof"}', values: 0x19 1x9 0x370}
       - *ill
       - *well
     alert_rule_test:
       - alertname: MonitorRefitsFail
-        eval_time: 30m
-        exp_alerts:
-          - exp_labels: {severity: warning, job: anomaly-monitor, instance: ill, monitor: cards, detector: arima}
-            exp_annotations: {summary: "ill cannot refit arima."}
+        eval_time: 28m
+        exp_alerts: &cannot_refit
+          - exp_labels: {severity: warning, job: anomaly-monitor, instance: ill, monitor: cards, detector: lof}
+            exp_annotations: {summary: "ill cannot refit lof. Its log says why."}
+      - {alertname: MonitorRefitsFail, eval_time: 400m, exp_alerts: *cannot_refit}

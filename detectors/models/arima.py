@@ -20,7 +20,7 @@ _OUTLIER = 4.0  # deviations; the filter passes over a larger error
 
 # The places in the counts of fits.
 _DONE = 0
-_FAILED = 1
+_SKIPPED = 1
 
 _STATUS = np.dtype(
     [
@@ -40,8 +40,8 @@ class Arima(Detector):
     """How far each value lies from its one-step forecast, in deviations of the series' past errors.
 
     The filter passes over a spike, so that the return to normal is not a second anomaly; after three outliers in
-    a row it follows the new level. A fit is compiled, and so quick that it runs in line. If it fails, the last
-    good model carries on, or a naive one. It takes rows as evenly spaced, and knows no seasons.
+    a row it follows the new level. A fit is compiled, and so quick that it runs in line. If the points allow
+    none, the last good model carries on, or a naive one. It takes rows as evenly spaced, and knows no seasons.
 
     >>> wave = 100 * np.sin(np.arange(600) / 20) + np.random.default_rng(0).normal(size=600)
     >>> wave[500] += 20
@@ -56,7 +56,7 @@ class Arima(Detector):
     """
 
     per_key = True
-    learned = ("columns", "series", "tally")
+    learned = ("columns", "series", "counts")
 
     def __init__(
         self,
@@ -85,10 +85,10 @@ class Arima(Detector):
             memories=(float, (2, max(p + d, q) + 1)),  # the filter's two rings, of values and of errors
             histories=(float, (window,)),
         )
-        self.tally = np.zeros(2, np.int64)
+        self.counts = np.zeros(2, np.int64)
 
     def refits(self) -> Counter[str]:
-        return Counter(done=int(self.tally[_DONE]), failed=int(self.tally[_FAILED]))
+        return Counter(done=int(self.counts[_DONE]), skipped=int(self.counts[_SKIPPED]), failed=0)
 
     def _process(self, rows: Rows, verdict: Verdict) -> None:
         self.series = with_room(self.series, rows.keys, self.columns)
@@ -99,7 +99,7 @@ class Arima(Detector):
             self.factors,
             self.lags,
             self.settings,
-            self.tally,
+            self.counts,
             *verdict,
             **self.series,
         )
@@ -194,7 +194,7 @@ def _refit(
         _sort(errors)
         scale = robust.spread(errors, 0.0, robust.WIDE)
         status["scale"] = scale if scale > robust.ROUNDING * abs(status["anchor"]) else 0.0
-    return _DONE if can_fit else _FAILED
+    return _DONE if can_fit else _SKIPPED
 
 
 @inline

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from detectors.arrays import Floats
-from detectors.contract import at_least
+from detectors.contract import InsufficientData, at_least
 from detectors.models.scaled_model import ScaledModel
 from detectors.numerics.neighbours import Neighbours
 from detectors.refit import Refit
@@ -28,7 +28,7 @@ class DbscanModel(ScaledModel):
 
     def learn(self, scaled: Floats) -> None:
         if len(scaled) < self.min_points:
-            raise ValueError(f"a core needs {self.min_points} rows, and there are {len(scaled)}")
+            raise InsufficientData(f"a core needs {self.min_points} rows, and there are {len(scaled)}")
         distances, _ = Neighbours(scaled).nearest(scaled, self.min_points)
         core_distances = distances[:, -1]
         self.radius = self.eps if self.eps else _default_radius(core_distances)

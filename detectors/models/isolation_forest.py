@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from detectors.arrays import Array, Floats
-from detectors.contract import Fitted, Verdict, at_least
-from detectors.numerics.scaler import Scaler
+from detectors.contract import Fitted, InsufficientData, Verdict, at_least
+from detectors.numerics.scaler import MIN_ROWS, Scaler
 from detectors.numerics.trees import Trees
 from detectors.refit import Refit
 
@@ -77,10 +77,12 @@ class IsolationForest(Refit):
 
 def without_isolated(values: Floats, seed: int) -> Floats:
     """All but the most isolated tenth of the rows: what a model that anomalies would bend can learn from."""
+    if len(values) < MIN_ROWS:
+        return values
     forest = Forest(seed=seed)
     try:
         forest.fit(values)
-    except ValueError:  # too few rows, or nearly all alike
+    except InsufficientData:
         return values
     isolation = forest.isolation(forest.scaler.scaled(values))
     return values[isolation <= np.quantile(isolation, 1 - _TRIMMED_SHARE)]

@@ -36,7 +36,7 @@ class KMeans(Detector):
         memory: Rows after which a row's weight has faded to 1/e.
     """
 
-    learned = ("columns", "schedule", "recent", "scaler", "centres", "clusters", "overall", "patience")
+    learned = ("columns", "schedule", "recent", "scaler", "centres", "clusters", "overall", "outlier_budget")
 
     def __init__(self, *, clusters: int = 8, memory: int = 4096) -> None:
         at_least(1, clusters=clusters)
@@ -48,7 +48,7 @@ class KMeans(Detector):
         self.centres = np.empty((0, 0))  # in the values' units, so that a change of scale leaves them in place
         self.clusters = np.zeros(clusters, _CLUSTER)
         self.overall = np.zeros(1, _CLUSTER)  # all rows as one cluster
-        self.patience = _OUTLIER_BUDGET
+        self.outlier_budget = _OUTLIER_BUDGET
 
     def _process(self, rows: Rows, verdict: Verdict) -> None:
         for part, due in self.schedule.split(len(rows.values)):
@@ -59,8 +59,15 @@ class KMeans(Detector):
                 self._rescale(self.recent.last())
 
     def _cluster(self, values: Floats, verdict: Verdict) -> None:
-        self.patience = _cluster(
-            values, self.scaler.scale, self.centres, self.clusters, self.overall, self.patience, self.fade, *verdict
+        self.outlier_budget = _cluster(
+            values,
+            self.scaler.scale,
+            self.centres,
+            self.clusters,
+            self.overall,
+            self.outlier_budget,
+            self.fade,
+            *verdict,
         )
 
     def _rescale(self, values: Floats) -> None:

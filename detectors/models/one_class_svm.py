@@ -16,7 +16,7 @@ _BLOCK = 1024  # rows whose distances to every support vector are held at once
 class OneClassSvmModel(ScaledModel):
     """Its strangeness is above 0 outside the boundary. It is a logarithm, so it keeps rising further out."""
 
-    learned = (*ScaledModel.learned, "support", "log_weights", "sharpness")
+    learned = (*ScaledModel.learned, "support", "log_weights", "fitted_gamma")
 
     def __init__(self, nu: float = 0.05, gamma: float | None = None) -> None:
         super().__init__()
@@ -24,20 +24,20 @@ class OneClassSvmModel(ScaledModel):
         self.gamma = gamma
         self.support = np.empty(0)
         self.log_weights = np.empty(0)
-        self.sharpness = 0.0
+        self.fitted_gamma = 0.0
 
     def learn(self, scaled: Floats) -> None:
         from sklearn import svm
 
-        self.sharpness = self.gamma if self.gamma else _default_gamma(scaled)
-        model = svm.OneClassSVM(nu=self.nu, gamma=self.sharpness).fit(scaled)
+        self.fitted_gamma = self.gamma if self.gamma else _default_gamma(scaled)
+        model = svm.OneClassSVM(nu=self.nu, gamma=self.fitted_gamma).fit(scaled)
         self.support = model.support_vectors_
         self.log_weights = np.log(model.dual_coef_[0] / model.offset_[0])
 
     def strangeness(self, scaled: Floats) -> Floats:
         log_sums = []
         for block in np.split(scaled, range(_BLOCK, len(scaled), _BLOCK)):
-            log_kernels = self.log_weights - self.sharpness * squared_distances(block, self.support)
+            log_kernels = self.log_weights - self.fitted_gamma * squared_distances(block, self.support)
             log_sums.append(log_sum_exp(log_kernels))
         return -np.concatenate(log_sums)
 

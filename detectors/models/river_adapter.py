@@ -36,7 +36,7 @@ class River(Detector):
     """
 
     in_deviations = False
-    learned = ("columns", "schedule", "recent", "scaler", "taught")
+    learned = ("columns", "schedule", "recent", "scaler", "rows_learned")
 
     def __init__(self, *, model: str, options: dict[str, Any] | None = None, window: int = 2048) -> None:
         from river import anomaly
@@ -62,12 +62,12 @@ class River(Detector):
         self.schedule = Schedule(WARM_UP, longest=window)
         self.recent = Recent(2 * window)
         self.scaler = Scaler()
-        self.taught = 0  # rows that the present models have learned
+        self.rows_learned = 0  # by the present models
 
     def restore(self, state: State) -> None:
         super().restore(state)
         if self.scaler.fitted:
-            self._rebuild(self.recent.last(self.taught))
+            self._rebuild(self.recent.last(self.rows_learned))
 
     def _process(self, rows: Rows, verdict: Verdict) -> None:
         for part, due in self.schedule.split(len(rows.values)):
@@ -83,7 +83,7 @@ class River(Detector):
     def _rebuild(self, values: Floats) -> None:
         model_count = self.columns if self.per_column else 1
         self.models = [self.model_class(**self.options) for _ in range(model_count)]
-        self.taught = 0
+        self.rows_learned = 0
         for row in self._inputs(self.scaler.scaled(values)):
             self._learn(self._arguments(row))
 
@@ -105,7 +105,7 @@ class River(Detector):
         return arguments
 
     def _learn(self, arguments: list[tuple[Any, ...]]) -> None:
-        self.taught += 1
+        self.rows_learned += 1
         for model, given in zip(self.models, arguments, strict=True):
             model.learn_one(*given)
 

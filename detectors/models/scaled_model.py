@@ -20,11 +20,11 @@ class ScaledModel(Fitted):
     and add the distance beyond the usual ranges.
     """
 
-    learned: ClassVar[tuple[str, ...]] = ("scaler", "usual", "spread")
+    learned: ClassVar[tuple[str, ...]] = ("scaler", "median", "spread")
 
     def __init__(self) -> None:
         self.scaler = Scaler()
-        self.usual = 0.0  # the median raw score of the training rows
+        self.median = 0.0  # of the training rows' raw scores
         self.spread = 1.0  # the way from there to their 95th percentile
 
     @abstractmethod
@@ -38,13 +38,13 @@ class ScaledModel(Fitted):
         self.scaler.fit_for_a_model(values)
         scaled = without_extremes(self.scaler.scaled(values))
         self.learn(scaled)
-        usual, high = np.quantile(self.strangeness(scaled), [0.5, 0.95])
-        self.usual = float(usual)
-        self.spread = float(high - usual) if high - usual > _MIN_SPREAD else 1.0
+        median, high = np.quantile(self.strangeness(scaled), [0.5, 0.95])
+        self.median = float(median)
+        self.spread = float(high - median) if high - median > _MIN_SPREAD else 1.0
 
     def score(self, values: Floats, verdict: Verdict) -> None:
         self.scaler.score_excess(values, verdict)
-        standardised = 2 * (self.strangeness(verdict.deviation) - self.usual) / self.spread
+        standardised = 2 * (self.strangeness(verdict.deviation) - self.median) / self.spread
         softplus = np.logaddexp(0, standardised)
         verdict.score[:] += softplus**0.5
 

@@ -54,7 +54,7 @@ class ZScore(Detector):
     """
 
     per_key = True
-    learned = ("columns", "windows", "tallies", "population_windows", "population")
+    learned = ("columns", "windows", "counts", "population_windows", "population")
 
     def __init__(
         self,
@@ -86,7 +86,7 @@ class ZScore(Detector):
 
     def _allocate(self) -> None:
         self.windows: Array = np.zeros((0, self.columns, 2, self.window), self.precision)
-        self.tallies: Array = np.zeros((0, self.columns), _COUNTS)
+        self.counts: Array = np.zeros((0, self.columns), _COUNTS)
         self.population_windows: Array = np.zeros((self.columns, 2, _POPULATION_WINDOW), self.precision)
         self.population = np.zeros(self.columns, _POPULATION)
 
@@ -94,13 +94,13 @@ class ZScore(Detector):
         if not len(self.population):
             self._allocate()
         self.windows = grown(self.windows, rows.keys)
-        self.tallies = grown(self.tallies, rows.keys)
+        self.counts = grown(self.counts, rows.keys)
         _score(
             rows.values,
             rows.keys,
             rows.fresh,
             self.windows,
-            self.tallies,
+            self.counts,
             self.population_windows,
             self.population,
             self.settings,

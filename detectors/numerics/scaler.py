@@ -3,11 +3,11 @@
 import numpy as np
 
 from detectors.arrays import Floats, kernel
-from detectors.contract import Verdict
+from detectors.contract import InsufficientData, Verdict
 from detectors.numerics import robust
 from detectors.state import Stateful
 
-_MIN_ROWS = 16  # that a model is fitted on
+MIN_ROWS = 16  # that a model is fitted on
 _OUTSIDE_SHARE = 0.01  # of the fitted values, on each side of a column's usual range
 
 
@@ -32,12 +32,12 @@ class Scaler(Stateful):
         self.centre, self.scale, self.low, self.high = _summarise(ordered)
 
     def fit_for_a_model(self, values: Floats) -> None:
-        """Raises ValueError for rows that allow none."""
-        if len(values) < _MIN_ROWS:
-            raise ValueError(f"a fit needs {_MIN_ROWS} rows, and has {len(values)}")
+        """As `fit`, but it refuses rows that allow no model."""
+        if len(values) < MIN_ROWS:  # a stream's first fit has more, unless its window is too small ever to
+            raise ValueError(f"a fit needs {MIN_ROWS} rows, and has {len(values)}")
         self.fit(values)
         if not self.scale.any():
-            raise ValueError("the rows are all alike")
+            raise InsufficientData("the rows are all alike")
 
     def score_excess(self, values: Floats, verdict: Verdict) -> None:
         """Fill the verdict's cells, and set its score to half the way that the row lies outside the usual ranges."""

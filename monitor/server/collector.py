@@ -45,6 +45,9 @@ class Collector:
 
         yield counter("refits", "Refits that took over.", of("done"), "detector")
         yield counter("refit_failures", "Refits that failed; the last good model carried on.", of("failed"), "detector")
+        yield counter("refits_skipped", "Refits whose rows allowed no model yet.", of("skipped"), "detector")
+        failures = self._consecutive_failures()
+        yield gauge("refit_consecutive_failures", "Refits that failed since the last good one.", failures, "detector")
         yield counter("refit_stalls", "Refits that scoring had to wait for.", of("stalled"), "detector")
         yield counter("drifts", "Drifts, each of which brought a refit forward.", of("drifted"), "detector")
         oldest_last = sorted((each for view in status.shards for each in view.fitted_at.items()), reverse=True)
@@ -55,6 +58,14 @@ class Collector:
         )
         yield gauge("keys", "Keys in memory.", _summed(view.statistics.keys for view in status.shards), "field")
         yield counter("evictions", "Keys that were forgotten to make room.", of("evictions"), "field")
+
+    def _consecutive_failures(self) -> dict[str, int]:
+        """By detector, in its worst shard. The state holds them, so a restart hides none."""
+        worst: dict[str, int] = {}
+        for view in self._status.shards:
+            for name, refits in view.statistics.refits.items():
+                worst[name] = max(worst.get(name, 0), refits["consecutive_failures"])
+        return worst
 
     def _plumbing(self) -> Iterator[Metric]:
         status, source = self._status, self._status.source

@@ -3,17 +3,19 @@
 import numpy as np
 
 from detectors.arrays import Array, Floats
+from detectors.contract import InsufficientData
 from detectors.models.classifiers import Classifier, GradientBoosting, Logistic
 from detectors.state import Stateful
 from monitor.fraud.features.feature import TO_DECADES
 from monitor.fraud.labels.sample import Training
 
-MIN_FRAUDS = 30
+MIN_FRAUDS = 30  # and as many genuine rows, for a first fit
 _KINDS: dict[str, type[Classifier]] = {"gradient_boosting": GradientBoosting, "logistic": Logistic}
 _STEP = 0.1  # of surprise, between two knots of the curve
 _MIN_SUPPORT = 8  # genuine rows above the last knot
 _MIN_SURPRISE = 1.0  # that held-out frauds must get on average; chance gives 0.43
-_MAX_SHARE, _HALF_SHARE_AT = 0.9, 50  # frauds
+_MAX_SHARE = 0.9  # of the false alarms; the rest is for attacks that no label has shown
+_HALF_SHARE_AT = 50  # frauds
 
 
 class Model(Stateful):
@@ -28,15 +30,19 @@ class Model(Stateful):
         """Its part of the false alarms that `alerts.rate` allows; 0 if it is not to be trusted."""
 
     def fit(self, training: Training) -> "Model":
-        values, fraud, held_out = training.features.astype(np.float32), training.fraud, training.held_out
-        if min(fraud.sum(), (~fraud).sum()) < MIN_FRAUDS or not (held_out & fraud).any():
-            return self
+        """Train on most rows, and calibrate on those that are held out."""
+        _require_both_classes(training)
+        values = training.features.astype(np.float32)
+        fraud = training.fraud
+        held_out = training.held_out
         weight = training.weight / training.weight[fraud].mean()
         self.classifier.fit(values[~held_out], fraud[~held_out], weight[~held_out])
         self.typical = np.median(values[weight >= np.median(weight)], axis=0)
+
         log_odds = self.classifier.log_odds(values[held_out])
         self._calibrate(log_odds[~fraud[held_out]], weight[held_out & ~fraud])
-        if self.surprise(log_odds[fraud[held_out]]).mean() > _MIN_SURPRISE:
+        beats_chance = self.surprise(log_odds[fraud[held_out]]).mean() > _MIN_SURPRISE
+        if beats_chance:
             self.share = float(_MAX_SHARE * fraud.sum() / (fraud.sum() + _HALF_SHARE_AT))
         return self
 
@@ -59,3 +65,9 @@ class Model(Stateful):
         marks = levels.searchsorted(np.arange(0, levels[-min(_MIN_SUPPORT, len(levels))] + _STEP / 2, _STEP))
         self.knots, firsts = np.unique(log_odds[order][np.minimum(marks, len(levels) - 1)], return_index=True)
         self.levels = firsts * _STEP
+
+
+def _require_both_classes(training: Training) -> None:
+    for name, rows in (("frauds", training.fraud), ("genuine events", ~training.fraud)):
+        if rows.sum() < MIN_FRAUDS or not (rows & training.held_out).any():
+            raise InsufficientData(f"too few {name} are known")

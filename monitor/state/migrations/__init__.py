@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from detectors.state import State
 from monitor.state.format import VERSION, Stored
-from monitor.state.migrations import alerts, names, settings
+from monitor.state.migrations import alerts, detector_names, names, settings
 
 Step = Callable[[State], None]
 
@@ -21,6 +21,7 @@ _CHECKPOINT_STEPS: dict[int, list[Step]] = {
         names.rename_scorer,
         names.group_watches,
         alerts.add_labels,
+        detector_names.rename,
     ],
 }
 _BLOCK_STEPS: dict[int, list[Step]] = {
