@@ -6,6 +6,7 @@ import numpy as np
 
 from detectors.arrays import Floats, inline, kernel
 from detectors.numerics.robust import spend_outlier_budget
+from detectors.numerics.tail import surprise_of, tail_knots
 from detectors.schedule import Recent, Schedule
 from detectors.state import Stateful
 
@@ -93,8 +94,7 @@ class Calibrator(Stateful):
     def _fit(self) -> None:
         # The first scores come from models that had seen little, so the oldest quarter is left out.
         ordered = np.sort(self.recent.last(max(_FIRST_FIT, self.recent.added * 3 // 4)))
-        levels = np.arange(0, np.log10(len(ordered) / _MIN_SUPPORT), _STEP)
-        self.knots = ordered[((1 - 10**-levels) * len(ordered)).astype(int)]
+        self.knots = tail_knots(ordered, _STEP, _MIN_SUPPORT)
         self.slope = self._tail_slope(ordered)
         if self.smooth_tail and len(self.knots) > _END_OF_BULK:
             self.outlier_limit = self._limit_from_the_bulk()
@@ -117,16 +117,6 @@ class Calibrator(Stateful):
             return _NO_LIMIT
         bulk_slope = max((high - low) / ((_END_OF_BULK - _BULK) * _STEP), self.min_slope)
         return float(high + bulk_slope * (_OUTLIER - _END_OF_BULK * _STEP))
-
-
-@inline
-def _level(score: float, knots: Floats, slope: float) -> float:
-    below = 0
-    for knot in range(len(knots)):
-        below += knots[knot] < score
-    if below == len(knots):
-        return float((below - 1) * _STEP + (score - knots[-1]) / slope)
-    return float((below - (knots[below] - score) / (knots[below] - knots[below - 1])) * _STEP) if below else 0.0
 
 
 @inline
@@ -169,7 +159,7 @@ def _calibrate(
             continue
         taken += 1
         if len(knots):
-            level = _level(score, knots, slope)
+            level = surprise_of(score, knots, _STEP, slope)
             if min_slope:
                 level = min(level, score / min_slope)
             surprise[row] = level

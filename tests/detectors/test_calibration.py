@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from detectors import Calibrator
+from detectors.numerics.tail import surprises, weighted_tail_knots
 
 
 @pytest.mark.parametrize("draw", ["standard_normal", "standard_exponential", "random"])
@@ -9,6 +10,16 @@ from detectors import Calibrator
 def test_surprise_is_a_tail_probability(draw, level):
     surprise = Calibrator().process(getattr(np.random.default_rng(0), draw)(300_000)).surprise
     assert 0.7 < np.mean(surprise[20_000:] > level) * 10**level < 1.3
+
+
+def test_a_weighted_sample_gives_the_tail_of_the_scores_that_it_stands_for():
+    random = np.random.default_rng(0)
+    scores = random.exponential(size=400_000)
+    chance = np.minimum(np.exp(scores) / 200, 1)
+    kept = random.random(len(scores)) < chance
+    knots = weighted_tail_knots(scores[kept], 1 / chance[kept], step=0.1, min_support=8)
+    levels = np.array([1.0, 2.0, 3.0, 7.0])
+    np.testing.assert_allclose(surprises(levels * np.log(10), knots, 0.1, np.log(10)), levels, rtol=0.05)
 
 
 def test_surprise_keeps_rising_past_the_largest_score_seen():

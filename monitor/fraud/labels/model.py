@@ -5,27 +5,27 @@ import numpy as np
 from detectors.arrays import Array, Floats
 from detectors.contract import InsufficientData
 from detectors.models.classifiers import Classifier, GradientBoosting, Logistic
+from detectors.numerics.tail import surprises, weighted_tail_knots
 from detectors.state import Stateful
-from monitor.fraud.features.feature import TO_DECADES
 from monitor.fraud.labels.sample import Training
 
 MIN_FRAUDS = 30  # and as many genuine rows, for a first fit
 _KINDS: dict[str, type[Classifier]] = {"gradient_boosting": GradientBoosting, "logistic": Logistic}
 _STEP = 0.1  # of surprise, between two knots of the curve
 _MIN_SUPPORT = 8  # genuine rows above the last knot
+_TAIL_SLOPE = float(np.log(10))  # beyond that knot, ten times the odds is one more of surprise
 _MIN_SURPRISE = 1.0  # that held-out frauds must get on average; chance gives 0.43
 _MAX_SHARE = 0.9  # of the false alarms; the rest is for attacks that no label has shown
 _HALF_SHARE_AT = 50  # frauds
 
 
 class Model(Stateful):
-    learned = ("classifier", "typical", "knots", "levels", "share")
+    learned = ("classifier", "typical", "knots", "share")
 
     def __init__(self, kind: str) -> None:
         self.classifier = _KINDS[kind]()
         self.typical: Array = np.empty(0)
         self.knots: Array = np.empty(0)
-        self.levels: Array = np.empty(0)
         self.share = 0.0
         """Its part of the false alarms that `alerts.rate` allows; 0 if it is not to be trusted."""
 
@@ -40,16 +40,15 @@ class Model(Stateful):
         self.typical = np.median(values[weight >= np.median(weight)], axis=0)
 
         log_odds = self.classifier.log_odds(values[held_out])
-        self._calibrate(log_odds[~fraud[held_out]], weight[held_out & ~fraud])
+        self.knots = weighted_tail_knots(log_odds[~fraud[held_out]], weight[held_out & ~fraud], _STEP, _MIN_SUPPORT)
         beats_chance = self.surprise(log_odds[fraud[held_out]]).mean() > _MIN_SURPRISE
         if beats_chance:
             self.share = float(_MAX_SHARE * fraud.sum() / (fraud.sum() + _HALF_SHARE_AT))
         return self
 
     def surprise(self, log_odds: Floats) -> Floats:
-        """By the genuine rows that were held out. Beyond them, ten times the odds is one more."""
-        beyond = np.maximum(log_odds - self.knots[-1], 0) * TO_DECADES
-        return np.asarray(np.interp(log_odds, self.knots, self.levels) + beyond)
+        """By the genuine rows that were held out."""
+        return surprises(log_odds, self.knots, _STEP, _TAIL_SLOPE)
 
     def effects(self, values: Array, columns: list[slice]) -> Floats:
         """For each row, how much its log odds fall if each run of columns is made typical."""
@@ -58,13 +57,6 @@ class Model(Stateful):
             altered[:, index, run] = self.typical[run]
         without = self.classifier.log_odds(altered.reshape(-1, values.shape[1])).reshape(len(values), -1)
         return np.asarray(self.classifier.log_odds(values)[:, None] - without)
-
-    def _calibrate(self, log_odds: Floats, weight: Floats) -> None:
-        order = np.argsort(log_odds)
-        levels = -np.log10(np.cumsum(weight[order][::-1])[::-1] / weight.sum())
-        marks = levels.searchsorted(np.arange(0, levels[-min(_MIN_SUPPORT, len(levels))] + _STEP / 2, _STEP))
-        self.knots, firsts = np.unique(log_odds[order][np.minimum(marks, len(levels) - 1)], return_index=True)
-        self.levels = firsts * _STEP
 
 
 def _require_both_classes(training: Training) -> None:

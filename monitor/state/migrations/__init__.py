@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from detectors.state import State
 from monitor.state.format import VERSION, Stored
-from monitor.state.migrations import alerts, detector_names, names, settings
+from monitor.state.migrations import alerts, detector_names, names, settings, tail_curve
 
 Step = Callable[[State], None]
 
@@ -22,6 +22,7 @@ _CHECKPOINT_STEPS: dict[int, list[Step]] = {
         names.group_watches,
         alerts.add_labels,
         detector_names.rename,
+        tail_curve.space_knots_evenly,
     ],
 }
 _BLOCK_STEPS: dict[int, list[Step]] = {
