@@ -17,7 +17,7 @@ _LEARNING_RATE = 0.02  # high, since the steps are few
 
 
 class AutoencoderModel(ScaledModel):
-    """Its strangeness is the distance from a row to its reconstruction."""
+    """Its raw score is the distance from a row to its reconstruction."""
 
     learned = (*ScaledModel.learned, "encoder", "encoder_bias", "decoder", "decoder_bias")
 
@@ -48,7 +48,7 @@ class AutoencoderModel(ScaledModel):
         self.encoder, self.decoder = network.coefs_
         self.encoder_bias, self.decoder_bias = network.intercepts_
 
-    def strangeness(self, scaled: Floats) -> Floats:
+    def raw_score(self, scaled: Floats) -> Floats:
         code = np.tanh(product(scaled, self.encoder) + self.encoder_bias)
         reconstruction = product(code, self.decoder) + self.decoder_bias
         return np.asarray(np.sqrt(np.square(reconstruction - scaled).sum(axis=1)))

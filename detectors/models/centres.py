@@ -28,7 +28,7 @@ def best_kmeans(scaled: Floats, clusters: int, seed: int, starts: int | None = N
 
 
 class Centres(ScaledModel):
-    """Its strangeness is the distance to the nearest centre, over the median distance of that centre's rows.
+    """Its raw score is the distance to the nearest centre, over the median distance of that centre's rows.
 
     A cluster with under `min_share` of the rows is dropped, or outliers would hide behind a centre of their own.
     """
@@ -61,13 +61,13 @@ class Centres(ScaledModel):
         centre = squares.argmin(axis=1)
         return centre, np.sqrt(squares[np.arange(len(scaled)), centre])
 
-    def strangeness(self, scaled: Floats) -> Floats:
+    def raw_score(self, scaled: Floats) -> Floats:
         centre, distance = self.nearest(scaled)
         return distance / self.radii[centre]
 
 
 class TrimmedCentres(Centres):
-    """Centres of the rows that an isolation forest finds normal. Its strangeness is the distance to the nearest.
+    """Centres of the rows that an isolation forest finds normal. Its raw score is the distance to the nearest.
 
     The forest keeps even a sizeable group of anomalies from owning a centre, and the distance keeps rising where
     isolation levels off.
@@ -81,5 +81,5 @@ class TrimmedCentres(Centres):
         self.clusters = min(max(len(normal) // _ROWS_A_CENTRE, 1), _MAX_CENTRES)
         super().learn(without_extremes(normal))
 
-    def strangeness(self, scaled: Floats) -> Floats:
+    def raw_score(self, scaled: Floats) -> Floats:
         return self.nearest(scaled)[1]

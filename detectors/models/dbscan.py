@@ -15,7 +15,7 @@ _RADIUS_OF_TIES = 0.5  # deviations, where that many rows are duplicates
 
 
 class DbscanModel(ScaledModel):
-    """Its strangeness is the distance to the nearest core row, in radii: above 1, DBSCAN calls a row noise."""
+    """Its raw score is the distance to the nearest core row, in radii: above 1, DBSCAN calls a row noise."""
 
     learned = (*ScaledModel.learned, "cores", "radius")
 
@@ -36,7 +36,7 @@ class DbscanModel(ScaledModel):
             raise ValueError(f"no row has {self.min_points} rows within {self.radius:g}; raise eps")
         self.cores = Neighbours(scaled[core_distances <= self.radius])
 
-    def strangeness(self, scaled: Floats) -> Floats:
+    def raw_score(self, scaled: Floats) -> Floats:
         # At 0 for the core rows themselves, every new row would look like a drift.
         distances = self.cores.nearest(scaled, 2)[0] / self.radius
         return np.where(distances[:, 0] > 0, distances[:, 0], np.minimum(distances[:, -1], 1))

@@ -16,7 +16,7 @@ _MIN_SHARE = 0.01  # likewise
 
 
 class Mixture(ScaledModel):
-    """Its strangeness is the negative log density."""
+    """Its raw score is the negative log density."""
 
     learned = (*ScaledModel.learned, "means", "whiteners", "log_peaks")
 
@@ -41,7 +41,7 @@ class Mixture(ScaledModel):
         log_volumes = scaled.shape[1] * np.log(2 * np.pi) / 2 - log_determinants
         self.log_peaks = np.log(model.weights_[kept]) - log_volumes
 
-    def strangeness(self, scaled: Floats) -> Floats:
+    def raw_score(self, scaled: Floats) -> Floats:
         squares = [
             np.square(product(scaled - mean, whitener)).sum(axis=1)
             for mean, whitener in zip(self.means, self.whiteners, strict=True)

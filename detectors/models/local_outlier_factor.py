@@ -12,7 +12,7 @@ from detectors.refit import Refit
 
 
 class LocalDensity(ScaledModel):
-    """Its strangeness is the factor: 1 for a row that lies as densely as its neighbours do."""
+    """Its raw score is the factor: 1 for a row that lies as densely as its neighbours do."""
 
     learned = (*ScaledModel.learned, "known", "radii", "densities")
 
@@ -29,7 +29,7 @@ class LocalDensity(ScaledModel):
         self.radii = np.where(distances[:, -1] > 0, distances[:, -1], _radius_of_ties(scaled, distances))
         self.densities = 1 / self._mean_reachability(distances, points)
 
-    def strangeness(self, scaled: Floats) -> Floats:
+    def raw_score(self, scaled: Floats) -> Floats:
         distances, points = self.known.others(scaled, self.count)
         return np.asarray(self.densities[points].mean(axis=1) * self._mean_reachability(distances, points))
 

@@ -14,7 +14,7 @@ _BLOCK = 1024  # rows whose distances to every support vector are held at once
 
 
 class OneClassSvmModel(ScaledModel):
-    """Its strangeness is above 0 outside the boundary. It is a logarithm, so it keeps rising further out."""
+    """Its raw score is above 0 outside the boundary. It is a logarithm, so it keeps rising further out."""
 
     learned = (*ScaledModel.learned, "support", "log_weights", "fitted_gamma")
 
@@ -34,7 +34,7 @@ class OneClassSvmModel(ScaledModel):
         self.support = model.support_vectors_
         self.log_weights = np.log(model.dual_coef_[0] / model.offset_[0])
 
-    def strangeness(self, scaled: Floats) -> Floats:
+    def raw_score(self, scaled: Floats) -> Floats:
         log_sums = []
         for block in np.split(scaled, range(_BLOCK, len(scaled), _BLOCK)):
             log_kernels = self.log_weights - self.fitted_gamma * squared_distances(block, self.support)

@@ -14,9 +14,9 @@ _MIN_SPREAD = 1e-6  # raw scores that differ by less are ties
 
 
 class ScaledModel(Fitted):
-    """Learns from rows that are complete and on one scale, and has a `strangeness` in units of its own.
+    """Learns from rows that are complete and on one scale, and has a `raw_score` in units of its own.
 
-    `fit` and `score` take raw rows: they scale them robustly, put the strangeness on about the scale of a z-score,
+    `fit` and `score` take raw rows: they scale them robustly, put the raw score on about the scale of a z-score,
     and add the distance beyond the usual ranges.
     """
 
@@ -31,20 +31,20 @@ class ScaledModel(Fitted):
     def learn(self, scaled: Floats) -> None: ...
 
     @abstractmethod
-    def strangeness(self, scaled: Floats) -> Floats:
+    def raw_score(self, scaled: Floats) -> Floats:
         """Higher is more anomalous. A row's result depends on that row alone."""
 
     def fit(self, values: Floats) -> None:
         self.scaler.fit_for_a_model(values)
         scaled = without_extremes(self.scaler.scaled(values))
         self.learn(scaled)
-        median, high = np.quantile(self.strangeness(scaled), [0.5, 0.95])
+        median, high = np.quantile(self.raw_score(scaled), [0.5, 0.95])
         self.median = float(median)
         self.spread = float(high - median) if high - median > _MIN_SPREAD else 1.0
 
     def score(self, values: Floats, verdict: Verdict) -> None:
         self.scaler.score_excess(values, verdict)
-        standardised = 2 * (self.strangeness(verdict.deviation) - self.median) / self.spread
+        standardised = 2 * (self.raw_score(verdict.deviation) - self.median) / self.spread
         softplus = np.logaddexp(0, standardised)
         verdict.score[:] += softplus**0.5
 

@@ -34,7 +34,7 @@ def test_the_models_score_as_scikit_learn_does():
 
     def strangeness(model):
         model.learn(rows)
-        return model.strangeness(rows)
+        return model.raw_score(rows)
 
     factor = -neighbors.LocalOutlierFactor(20).fit(rows).negative_outlier_factor_
     np.testing.assert_allclose(strangeness(LocalDensity(20)), factor, rtol=1e-7)

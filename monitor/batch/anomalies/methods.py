@@ -61,7 +61,7 @@ def robust_scaler(data: Features, run: Run) -> Scaler:
 def auto(data: Features, run: Run) -> Scored:
     scaler, model, matrix = robust_scaler(data, run), TrimmedCentres(run.seed), data.one_hot()
     model.learn(scaler.scaled(matrix[run.sample(len(data), _FITTED_ROWS)]))
-    distance = _in_blocks(lambda block: model.strangeness(scaler.scaled(block)), matrix)
+    distance = _in_blocks(lambda block: model.raw_score(scaler.scaled(block)), matrix)
     # Distances grow with the number of columns; a usual row scores 1 in any table.
     return Scored(np.maximum(distance - np.median(distance) + 1, 0), SIGMAS)
 
@@ -196,7 +196,7 @@ def _scaled(data: Features, scale: bool) -> Floats:
 def _strangeness(model: ScaledModel, data: Features, run: Run, scale: bool) -> Floats:
     scaled = _scaled(data, scale)
     model.learn(scaled[run.sample(len(data), _FITTED_ROWS)])
-    return _in_blocks(model.strangeness, scaled)
+    return _in_blocks(model.raw_score, scaled)
 
 
 def _centres(model: Centres, data: Features, scale: bool) -> tuple[Floats, Floats]:
