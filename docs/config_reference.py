@@ -1,4 +1,4 @@
-"""Writes the config reference from the schema: python docs/config_reference.py > docs/config.md"""
+"""Writes the config reference from the schema: python -m docs.config_reference > docs/config.md"""
 
 import ast
 import inspect
@@ -89,6 +89,12 @@ def key_rows(section: type[Section]) -> Iterator[list[str]]:
         yield [f"`{name}`", default(section, name), meaning]
 
 
+def sink_rows() -> Iterator[list[str]]:
+    for kind, sink in SINKS.items():
+        for key, value, meaning in key_rows(sink.Settings):
+            yield [key, value, meaning if key == f"`{kind}`" else f"With `{kind}`. {meaning}"]
+
+
 def heading_and_table(path: str, rows: list[list[str]]) -> str:
     heading = f"`{path}`" if path else "Top level"
     return f"## {heading}\n\n" + table(["Key", "Default", "Meaning"], rows)
@@ -102,7 +108,7 @@ def sections(section: type[Section], path: str = "") -> Iterator[str]:
         return
     rows = list(key_rows(section))
     if section is SinkSettings:
-        rows = [row for sink in SINKS.values() for row in key_rows(sink.Settings)] + rows
+        rows = [*sink_rows(), *rows]
     yield heading_and_table(path, rows)
     for name, field in section.model_fields.items():
         suffix = {tuple: "[]", dict: ".NAME"}.get(get_origin(field.annotation), "")

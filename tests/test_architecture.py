@@ -35,6 +35,23 @@ def test_they_give_the_alerts_of_a_replay_across_a_restart(registered, catch_up,
     assert logged == [alert["summary"] for alert in replay(frame, RECORDS).alerts] != []
 
 
+def test_a_field_that_no_record_has_is_refused(registered, catch_up):
+    with sqlite3.connect("shop.db") as database:
+        series(near(100, 50)).to_sql("events", database, index=False)
+    with pytest.raises(InputError, match=r"sqlite shop\.db has no field 'valu'; did you mean 'value'"):
+        catch_up(CONFIG | {"fields": {"values": ["valu"]}})
+
+
+def test_a_record_that_is_no_json_object_is_set_aside_as_it_came(registered, catch_up, written, monkeypatch):
+    records = [b'{"value": 1}', b"{oops", b"[1]", {"value": 2}]
+    monkeypatch.setattr(SOURCES["sqlite"], "poll", lambda source, offset: records[offset:])
+    assert catch_up(CONFIG).events == {"scored": 2, "invalid_json": 1, "not_an_object": 1}
+    assert [(each["position"]["offset"], each["content"]) for each in written("state/set-aside.jsonl")] == [
+        (1, "{oops"),
+        (2, "[1]"),
+    ]
+
+
 def test_their_settings_are_checked(registered):
     with pytest.raises(InputError, match=r"source\.sqlite: unknown key 'pth'; did you mean 'path'"):
         load_config(CONFIG | {"source": {"sqlite": {"pth": "shop.db"}}})

@@ -4,6 +4,7 @@ import json
 import re
 import runpy
 import shlex
+import subprocess
 from pathlib import Path
 
 import pandas as pd
@@ -55,15 +56,27 @@ def test_a_python_example_runs(code, samples):
     assert len(names) > 1
 
 
+def run_on_the_sample(arguments, spawn):
+    """With the example's own config, but on a free port, and with the sample and an outlier as standard input."""
+    with Path("monitor.yaml").open("a") as config:
+        config.write("metrics: {listen: '127.0.0.1:0'}\n")
+    events = pd.read_csv("transactions.csv")
+    events.loc[len(events) - 1, "amount"] = 987_654
+    process = spawn(*arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    printed, logged = process.communicate(events.to_csv(index=False), timeout=120)
+    assert "amount 987,654 is above" in printed, logged
+    assert f"Scored {len(events):,} events" in logged
+    return subprocess.CompletedProcess(arguments, process.returncode, printed, logged)
+
+
 @pytest.mark.parametrize(
     "code", [each for each in examples("(?:sh|console)") if re.search(r"(?m)^(\$ )?monitor ", each.values[0])]
 )
-def test_the_commands_run(code, samples, cli):
+def test_the_commands_run(code, samples, cli, spawn):
     for line in re.findall(r"(?m)^(?:\$ )?monitor (.*)", code.replace("\\\n", "")):
         command, _, output = line.partition(" > ")
         arguments = shlex.split(command, comments=True)
-        keeps_running = arguments[0] == "run" or "--live" in arguments or "--produce" in arguments
-        done = cli(*arguments, *["--help"] * keeps_running)
+        done = run_on_the_sample(arguments, spawn) if arguments[0] == "run" else cli(*arguments)
         assert done.returncode == 0, done.stderr
         if output:
             Path(output.split()[0]).write_text(done.stdout)

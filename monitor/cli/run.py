@@ -15,7 +15,7 @@ def run(
     stop_at_end: Annotated[bool, Option("--stop-at-end", help="Checkpoint and exit once caught up.")] = False,
     reset_state: Annotated[bool, Option("--reset-state", help="Learn anew. The old state is kept aside.")] = False,
 ) -> None:
-    """Watch a Kafka topic or standard input."""
+    """Watch the config's source, such as a Kafka topic or standard input."""
     stop = stop_on_signals()
     give_memory_back()
     from monitor.cli import console

@@ -34,7 +34,9 @@ def sink_settings(given: Any, info: ValidationInfo) -> SinkSettings:
     named = [key for key in settings if key in kinds]
     if len(named) != 1:
         # The entry is not quoted, since it may be a secret URL.
-        raise ValueError(f"name one destination: {', '.join(kinds)}")
+        unknown = [str(key) for key in settings if key not in SinkSettings.model_fields]
+        hint = did_you_mean(unknown[0], kinds) if unknown and not named else ""
+        raise ValueError(f"name one destination: {', '.join(kinds)}{hint}")
     return _of_kind(kinds[named[0]].model_validate(settings), named[0])
 
 

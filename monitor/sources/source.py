@@ -1,4 +1,4 @@
-"""What `monitor run` asks of a source. Only `read` has to be written."""
+"""What `monitor run` asks of a source. Only `read` has to be written; for JSON records, `polling.py` has done that."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -11,7 +11,6 @@ import numpy as np
 from detectors.arrays import Ints
 from monitor.config.connections import SourceSettings
 from monitor.sources.batch import Batch
-from monitor.sources.tables import TableSource
 
 
 class SourceContext(NamedTuple):
@@ -76,11 +75,6 @@ class Source(ABC):
 
     def acknowledge(self, offsets: Mapping[int, int], state_id: str) -> None:  # noqa: B027
         """All before these offsets is delivered and checkpointed. Called on another thread than `read`."""
-
-    def batches_of(self, records: Sequence[Mapping[str, Any]], first_offset: int) -> list[Batch]:
-        """For `read`: dicts as partition 0, at consecutive offsets. A field that one lacks counts as missing."""
-        fields = [*self.context.fields, *self.context.optional_fields]
-        return list(TableSource(records, first_row=first_offset).batches(fields, optional=fields))
 
     # The rest is for a source with several partitions, or one that several processes share.
 
