@@ -10,9 +10,9 @@ from detectors.contract import at_least, checked
 from detectors.forecast.departure import WATCHED
 from detectors.forecast.forecaster import LEAN_PROFILE, learn
 from detectors.forecast.plan import FORM, MAX_MEMBERS, MEMBER, Plan, project
-from detectors.forecast.steps import calendar_periods
 from detectors.forecast.track import GAPS, TRACK, latest, place, restart
 from detectors.numerics.series_arrays import Parts, no_series, with_room
+from detectors.numerics.timestamps import calendar_periods
 from detectors.state import Stateful
 
 HISTORY = 2048  # steps

@@ -3,17 +3,30 @@
 import numpy as np
 
 from detectors.arrays import Array, Floats, Ints, inline, kernel
-from detectors.forecast.steps import round_step
+from detectors.numerics.timestamps import extend_stray_run, is_stray, record_gap, round_step
 
 GAPS = 15  # the latest gaps between points, whose median is the step
-_PLACE = ("seen", "filled", "gaps", "step", "time", "arrived", "merged", "negative")
-_RUNS = ("ahead", "behind", "off_step")
-TRACK = np.dtype([(name, "i8") for name in (*_PLACE, *_RUNS)])
-"""`seen` counts points and `filled` steps; `time` is that of the last step, which holds the mean of `merged` points."""
+TRACK = np.dtype(
+    [
+        ("seen", "i8"),  # points
+        ("filled", "i8"),  # steps
+        ("gaps", "i8"),  # how many have been recorded
+        ("step", "i8"),  # 0 while unknown
+        ("time", "i8"),  # of the last step
+        ("arrived", "i8"),  # the time of the last point
+        ("merged", "i8"),  # points whose mean the last step holds
+        ("negative", "i8"),  # whether any value was
+        ("ahead", "i8"),  # strays in a row
+        ("behind", "i8"),
+        ("off_step", "i8"),  # windows of gaps in a row that spoke for another step
+    ]
+)
 
-_SHORT_GAP = 8  # steps
-_BELIEVED_AHEAD, _BELIEVED_BEHIND = 3, 32  # points in a row, since one alone may carry a wrong time
-_OFF_STEP, _BELIEVED_OFF_STEP = 1.9, 6
+_MAX_STEPS_AHEAD = 8  # a longer gap needs confirming
+_CONFIRMATIONS_AHEAD = 3  # points in a row, since one alone may carry a wrong time
+_CONFIRMATIONS_BEHIND = 32  # more, since going back discards the history
+_OFF_STEP_RATIO = 1.9  # catches a step that has doubled or halved
+_CONFIRMATIONS_OFF_STEP = 6  # windows of gaps
 
 
 @inline
@@ -25,13 +38,12 @@ def restart(track: Array) -> None:
 def place(track: Array, ring: Floats, gaps: Ints, time: int, value: float) -> bool:
     """Add a point, unless it is late or lies far ahead alone. Until the step is known, points count as even."""
     elapsed = time - track["time"]
-    advance = (elapsed + track["step"] // 2) // track["step"] if track["step"] else (elapsed > 0) - (elapsed < 0)
-    track["ahead"] = track["ahead"] + 1 if advance > _SHORT_GAP else 0
-    track["behind"] = track["behind"] + 1 if advance < 0 else 0
+    step = track["step"]
+    advance = (elapsed + step // 2) // step if step else np.sign(elapsed)
     if track["seen"]:
-        if 0 < track["ahead"] < _BELIEVED_AHEAD or 0 < track["behind"] < _BELIEVED_BEHIND:
+        if _reject_stray(track, advance):
             return False
-        if advance < 0 or advance >= len(ring) // 2 or track["off_step"] >= _BELIEVED_OFF_STEP:
+        if advance < 0 or advance >= len(ring) // 2 or track["off_step"] >= _CONFIRMATIONS_OFF_STEP:
             restart(track)
     if not track["seen"]:
         advance = 1
@@ -42,41 +54,50 @@ def place(track: Array, ring: Floats, gaps: Ints, time: int, value: float) -> bo
         ring[track["filled"] % len(ring)] = np.nan
         track["filled"] += 1
     last = (track["filled"] - 1) % len(ring)
-    track["merged"] = 1 if advance else track["merged"] + 1
-    ring[last] = value if advance else ring[last] + (value - ring[last]) / track["merged"]
-    if advance:  # counting from the latest point keeps a step that is slightly off from adding up to a false gap
+    if advance:
+        track["merged"] = 1
+        ring[last] = value
+        # Counting from the latest point keeps a step that is slightly off from adding up to a false gap.
         track["time"] = time
+    else:
+        track["merged"] += 1
+        ring[last] += (value - ring[last]) / track["merged"]
     if track["seen"] > 1 and time > track["arrived"]:
-        _note_gap(track, gaps, time - track["arrived"])
+        _learn_step(track, gaps, time - track["arrived"])
     track["arrived"] = time
     return True
 
 
 @inline
-def _note_gap(track: Array, gaps: Ints, gap: int) -> None:
-    gaps[track["gaps"] % GAPS] = gap
+def _reject_stray(track: Array, advance: int) -> bool:
+    run = extend_stray_run(track["ahead"] - track["behind"], advance, max_behind=0, max_ahead=_MAX_STEPS_AHEAD)
+    track["ahead"] = max(run, 0)
+    track["behind"] = max(-run, 0)
+    return is_stray(run, confirmations_behind=_CONFIRMATIONS_BEHIND, confirmations_ahead=_CONFIRMATIONS_AHEAD)
+
+
+@inline
+def _learn_step(track: Array, gaps: Ints, gap: int) -> None:
+    measured = record_gap(gaps, track["gaps"], gap)
     track["gaps"] += 1
-    if track["gaps"] % GAPS:
+    if not measured:
         return
-    middle = gaps[0]
-    for each in gaps:
-        smaller = larger = 0
-        for other in gaps:
-            smaller, larger = smaller + (other < each), larger + (other > each)
-        if max(smaller, larger) <= GAPS // 2:
-            middle = each
-            break
-    track["step"] = track["step"] or round_step(middle)
-    track["off_step"] = 0 if 1 / _OFF_STEP < middle / track["step"] < _OFF_STEP else track["off_step"] + 1
+    if not track["step"]:
+        track["step"] = round_step(measured)
+    if 1 / _OFF_STEP_RATIO < measured / track["step"] < _OFF_STEP_RATIO:
+        track["off_step"] = 0
+    else:
+        track["off_step"] += 1
 
 
 @kernel
-def latest(track: Array, ring: Floats, most: int) -> Floats:
-    """At most so many of the latest points, oldest first, from a known one on."""
-    first = max(track["filled"] - min(most, len(ring)), 0)
+def latest(track: Array, ring: Floats, max_points: int) -> Floats:
+    """The latest points, oldest first, from a known one on."""
+    first = max(track["filled"] - min(max_points, len(ring)), 0)
     while np.isnan(ring[first % len(ring)]):
         first += 1
-    points, at = np.zeros(track["filled"] - first), first % len(ring)
+    points = np.zeros(track["filled"] - first)
+    at = first % len(ring)
     for index in range(len(points)):
         points[index] = ring[at]
         at = at + 1 if at + 1 < len(ring) else 0

@@ -4,6 +4,7 @@ import numpy as np
 
 from detectors.arrays import Array, Bools, Ints, in_place, inline
 from detectors.contract import Rows, Times
+from detectors.numerics.timestamps import extend_stray_run, is_stray, record_gap
 from detectors.series.stage import Record, Stage, clear
 
 DAY, WEEK = 0, 1
@@ -11,9 +12,10 @@ MAX_BINS = (288, 336)  # five minutes and half an hour
 _LENGTHS = (86_400_000_000, 7 * 86_400_000_000)
 
 _GAPS = 7  # whose median is the step
-_LEAP = 64  # steps ahead; a time beyond is believed only once the next agrees
-_JITTER = 2  # steps behind that still count as in order
-_SET_BACK = 8  # late points in a row, after which it is the clock that was wrong
+_MAX_STEPS_AHEAD = 64  # a longer gap needs confirming
+_MAX_STEPS_BEHIND = 2  # jitter, which still counts as in order
+_CONFIRMATIONS_AHEAD = 2  # a time far ahead is accepted once the next agrees
+_CONFIRMATIONS_BEHIND = 8  # late points in a row, after which it is the clock that was wrong
 _OTHER_STEP = 3.0  # a gap this many times longer or shorter speaks for another step
 _MIN_DOUBT, _MAX_DOUBT = 32, 2048
 
@@ -75,16 +77,20 @@ def _place(keys: Ints, fresh: Bools, usable: Bools, times: Ints, wall: Ints, rec
 @inline
 def _believed(clock: Record, time: int) -> bool:
     """Whether a point carries the series on, and is neither late nor alone in the future."""
-    gap, follows = time - clock["latest"], time >= clock["previous"]
-    clock["previous"] = time
-    if not clock["step"] or -_JITTER * clock["step"] <= gap <= _LEAP * clock["step"]:
+    if time < clock["previous"]:  # only times that rise confirm each other
         clock["strays"] = 0
+    clock["previous"] = time
+    step = clock["step"]
+    if not step:
         return True
-    side = 1 if gap > 0 else -1
-    clock["strays"] = clock["strays"] + side if follows and clock["strays"] * side > 0 else side
-    if -_SET_BACK < clock["strays"] < 2:
+    gap = time - clock["latest"]
+    run = extend_stray_run(clock["strays"], gap, max_behind=_MAX_STEPS_BEHIND * step, max_ahead=_MAX_STEPS_AHEAD * step)
+    if is_stray(run, confirmations_behind=_CONFIRMATIONS_BEHIND, confirmations_ahead=_CONFIRMATIONS_AHEAD):
+        clock["strays"] = run
         return False
-    clock["strays"], clock["latest"] = 0, min(clock["latest"], time)
+    clock["strays"] = 0
+    if run < 0:
+        clock["latest"] = time
     return True
 
 
@@ -100,14 +106,10 @@ def _advance(clock: Record, time: int, wall: int) -> float:
         return float(elapsed)
     clock["latest"] = time
     if gap > 0:
-        place = clock["gaps_seen"]
-        while place and clock["gaps"][place - 1] > gap:
-            clock["gaps"][place] = clock["gaps"][place - 1]
-            place -= 1
-        clock["gaps"][place] = gap
+        step = record_gap(clock["gaps"], clock["gaps_seen"], gap)
         clock["gaps_seen"] += 1
-        if clock["gaps_seen"] == _GAPS:
-            _adopt(clock, clock["gaps"][_GAPS // 2], wall)
+        if step:
+            _adopt(clock, step, wall)
     return 1.0
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from pydantic import ValidationError
 
 from detectors.arrays import Ints
-from detectors.forecast.steps import SECOND
+from detectors.numerics.timestamps import SECOND
 from monitor.config.fields import Fields
 from monitor.decode import cells
 from monitor.decode.inference.profile import MIN_EPOCH, Profile

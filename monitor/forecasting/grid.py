@@ -6,12 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from detectors.arrays import Array, Bools, Ints
-from detectors.forecast.steps import DAY, HOUR, SECOND, YEAR, calendar_periods, next_round_step, round_step
+from detectors.numerics.timestamps import (
+    DAY,
+    HOUR,
+    MAX_JITTER,
+    MIN_SHARE_ON_GRID,
+    SECOND,
+    YEAR,
+    calendar_periods,
+    infer_step,
+)
 from monitor.common.wording import counted, duration
 from monitor.common.zones import from_wall_clock, wall_clock
-
-_MOSTLY = 0.8
-_JITTER = 0.15  # of a step
 
 
 @dataclass(frozen=True)
@@ -75,7 +81,7 @@ class Counts(Even):
 
     @classmethod
     def of(cls, times: Ints) -> "Counts":
-        step = _step(np.diff(times))
+        step = infer_step(np.diff(times))
         return cls("UTC", step, int(times[-1] % step))
 
     @property
@@ -131,7 +137,7 @@ class Months(Grid):
 
 def find_grid(times: Ints, zone: str) -> Grid:
     """`times` rise, and there are at least two."""
-    step, walls = _step(np.diff(times)), wall_clock(times, zone)
+    step, walls = infer_step(np.diff(times)), wall_clock(times, zone)
     if step >= 27 * DAY and (months := _by_months(walls, step, zone)):
         return months
     if step >= DAY and abs(step - round(step / DAY) * DAY) <= HOUR:
@@ -142,22 +148,9 @@ def find_grid(times: Ints, zone: str) -> Grid:
     if step == DAY and walls[-1] - walls[0] >= 9 * DAY:
         by_weekday = np.bincount((_days(walls, origin) + 3) % 7, minlength=7)
         week = by_weekday > by_weekday.max() / 5
-        if 5 <= week.sum() < 7 and len(walls) > _MOSTLY * week.mean() * _span_days(walls):
+        if 5 <= week.sum() < 7 and len(walls) > MIN_SHARE_ON_GRID * week.mean() * _span_days(walls):
             return BusinessDays(zone, DAY / week.mean(), tuple(week.tolist()), origin)
     return Even(zone, step, origin)
-
-
-def _step(gaps: Ints) -> int:
-    """A short gap of which nearly all are multiples, as where rows are missing; else a round one near the median."""
-    ordered = np.sort(gaps)
-    for short in (ordered[len(gaps) // 10], ordered[(len(gaps) - 1) // 2]):
-        near = ordered[np.abs(ordered - short) <= short // 4]
-        step = int(near[len(near) // 2])
-        step = step if 2 * np.count_nonzero(near == step) > len(near) else round_step(step)
-        multiples = gaps / step
-        if np.mean(np.abs(multiples - multiples.round()) < _JITTER) > _MOSTLY:
-            return step
-    return next_round_step(step)
 
 
 def _origin(walls: Ints, step: int) -> int:
@@ -165,17 +158,17 @@ def _origin(walls: Ints, step: int) -> int:
     offsets = walls % step
     origin = _commonest(offsets)
     astray = np.abs((offsets - origin + step // 2) % step - step // 2)
-    exact, steady = np.mean(astray == 0) > 0.5, np.mean(astray < _JITTER * step) > _MOSTLY
-    return origin if exact or step >= DAY or (steady and _JITTER < origin / step < 1 - _JITTER) else 0
+    exact, steady = np.mean(astray == 0) > 0.5, np.mean(astray < MAX_JITTER * step) > MIN_SHARE_ON_GRID
+    return origin if exact or step >= DAY or (steady and MAX_JITTER < origin / step < 1 - MAX_JITTER) else 0
 
 
 def _by_months(walls: Ints, step: int, zone: str) -> Months | None:
     count, months = round(step * 12 / YEAR), _months(walls)
     days = (walls - _counts(months.astype("M8[M]"))) // DAY
     at_end: Bools = _months(walls + DAY) > months
-    day = 30 if at_end.mean() > _MOSTLY else _commonest(days)
-    on_the_day = np.mean((days == day) | (at_end & (days < day))) > _MOSTLY
-    even = np.mean(np.abs(np.diff(walls) - step) <= HOUR) > _MOSTLY
+    day = 30 if at_end.mean() > MIN_SHARE_ON_GRID else _commonest(days)
+    on_the_day = np.mean((days == day) | (at_end & (days < day))) > MIN_SHARE_ON_GRID
+    even = np.mean(np.abs(np.diff(walls) - step) <= HOUR) > MIN_SHARE_ON_GRID
     if not on_the_day and (even or abs(step - count * YEAR / 12) > 5 * DAY):
         return None
     origin = _commonest(_months(walls - (day - 15) * DAY) % count)

@@ -8,6 +8,7 @@ import numpy as np
 
 from detectors.arrays import Floats, Ints
 from detectors.forecast import FEWEST_POINTS, MAX_POINTS
+from detectors.numerics.timestamps import RECENT_TIMES, without_strays
 from monitor.decode.cells import Fault
 from monitor.decode.decoder import Decoder
 from monitor.decode.events import Events
@@ -15,10 +16,6 @@ from monitor.decode.formats import FormatInference
 from monitor.forecasting.columns import Columns
 from monitor.forecasting.grid import Counts, Grid, find_grid
 from monitor.sources.opening import Opened
-
-_FAR = 10  # usual gaps
-_MAX_STRAYS, _STRAY_SHARE = 2, 0.01
-_RECENT = 100  # the times that set the step, which may have changed over the years
 
 
 @dataclass(frozen=True)
@@ -64,9 +61,9 @@ def _reason(fault: int) -> str:
 
 
 def _on_grid(key: str | None, times: Ints, values: Floats, columns: Columns, left_out: Counter[str]) -> History | None:
-    distinct = _without_strays(np.unique(times))
+    distinct = without_strays(np.unique(times), min_kept=FEWEST_POINTS)
     if len(distinct) >= FEWEST_POINTS:
-        recent = distinct[-_RECENT:]
+        recent = distinct[-RECENT_TIMES:]
         grid = Counts.of(recent) if columns.counted else find_grid(recent, columns.fields.time_zone)
         places = grid.places(times)
         believed = (times >= distinct[0]) & (times <= distinct[-1])
@@ -80,20 +77,3 @@ def _on_grid(key: str | None, times: Ints, values: Floats, columns: Columns, lef
             return History(key, grid, first, int(distinct[-1]), means, int(kept.sum()) - filled)
     left_out[f"in a series of fewer than {FEWEST_POINTS} points"] += len(times)
     return None
-
-
-def _without_strays(times: Ints) -> Ints:
-    for _ in range(2):  # at the end, and then at the start
-        times = -times[: len(times) - _strays_at_end(times)][::-1]
-    return times
-
-
-def _strays_at_end(times: Ints) -> int:
-    """A time or two after a long gap; or a tiny share of them, after a gap that is longer than all that went before."""
-    gaps = np.diff(times)
-    if len(gaps) < FEWEST_POINTS:
-        return 0
-    after = len(gaps) - np.arange(len(gaps))
-    usual = np.sort(gaps[-_RECENT:])[(len(gaps[-_RECENT:]) - 2) * 3 // 4]
-    few = (after <= _MAX_STRAYS) | ((after <= _STRAY_SHARE * len(times)) & (gaps > times[:-1] - times[0]))
-    return int(after[few & (gaps > _FAR * usual) & (after <= len(times) - FEWEST_POINTS)].max(initial=0))

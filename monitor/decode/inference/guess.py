@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from detectors.numerics.timestamps import is_steady
 from monitor.decode import cells, numerals
 from monitor.decode.inference.profile import ENTITY, ID, TIME, Profile
 from monitor.decode.inference.roles import SAMPLE_ROWS, Roles
@@ -130,5 +131,5 @@ def _preset(time: Profile | None, groups: list[Profile], values: int) -> str:
     keys, times = groups[0].codes[read], times[read]
     order = np.lexsort((times, keys))
     gaps = np.diff(times[order])[np.diff(keys[order]) == 0]
-    steady = len(gaps) > len(times) / 2 and np.mean(np.abs(gaps - np.median(gaps)) < 0.11 * np.median(gaps)) > 0.6
+    steady = len(gaps) > len(times) / 2 and is_steady(gaps)
     return "metrics" if steady else "transactions"
