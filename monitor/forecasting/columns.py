@@ -112,5 +112,5 @@ def _value(roles: Roles, source: str, taken: list[str | None]) -> str:
 def _key(roles: Roles, times: pa.Table, taken: list[str]) -> str | None:
     """A weekday or a remark splits a table too, but series share their times or have a telling name."""
     found = next((each for each in roles.groups if each.name not in taken), None)
-    shared = len(times.group_by(times.column_names).aggregate([])) < _MAX_DISTINCT * len(times)
+    shared = len(times.group_by(times.column_names, use_threads=False).aggregate([])) < _MAX_DISTINCT * len(times)
     return found.name if found and (shared or found.distinct == 1 or _NAMES_SERIES.search(found.name)) else None

@@ -1,19 +1,22 @@
 """Delimited text to text cells, with a place kept for each row that has too few or too many."""
 
+import contextlib
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv as arrow_csv
 
+from detectors.arrays import Bools
 from monitor.errors import InputError
 from monitor.sources import limits
 from monitor.sources.batch import Malformed, Records, match_columns
+from monitor.sources.files.arrow_csv import CsvReader
 from monitor.sources.files.csv_layout import Layout
 from monitor.sources.files.stored import wrong_encoding
 from monitor.sources.files.totals import name_as_totals
@@ -29,67 +32,71 @@ def read_csv(
     places = {name: place for place, name in enumerate(layout.columns)}
     wanted = [places[name] for name in match_columns(fields, layout.columns, source)]
     row = first_row
+    blocks = _blocks(stream, layout, wanted)
     try:
-        for block, following in pairwise(chain(_blocks(stream, layout, wanted), [None])):
+        for block, following in pairwise(chain(blocks, [None])):
             assert block
             table, ragged = block
-            kept = _filled(table)
-            for place, text in ragged.items():
-                kept[place] = bool(text.strip(f' \t\r\n"{layout.delimiter}'))
-            rows = np.cumsum(kept) - 1
-            if (swallowing := _first_unclosed(table, ragged, layout.delimiter)) is not None:
-                place = row + rows[swallowing]
-                raise InputError(f"{source}: row {place} runs over several rows; is a quote never closed?")
-            malformed = {
-                int(rows[place]): Malformed("wrong_cell_count", text.encode())
-                for place, text in ragged.items()
-                if kept[place]
-            }
             is_last = ends_file and not following
-            totals = is_last and bool(name_as_totals(table.columns, int(np.flatnonzero(kept).max(initial=0))))
-            columns = table.select(wanted).columns
-            if layout.padded_quotes:  # Arrow takes such quotes for part of the cell
-                columns = [pc.replace_substring_regex(column, '^ +"(.*)"$', r"\1") for column in columns]
-            table = pa.Table.from_arrays(columns, fields)
-            table = table if kept.all() else table.filter(kept)
-            yield Records(table, np.arange(row, row + len(table)), malformed, ends_in_totals=totals)
-            row += len(table)
+            records = _records(table, ragged, layout, source, row, is_last)
+            records = replace(records, table=_wanted_columns(records.table, wanted, fields, layout))
+            yield records
+            row += len(records.table)
     except pa.ArrowInvalid as error:
         if "UTF8" in str(error):
             raise wrong_encoding(source) from None
         if "straddl" in str(error):
             size = limits.ROW_BYTES // limits.MIB
-            raise InputError(
-                f"{source}: row {row} or a later one is over {size} MiB; is a quote never closed?"
-            ) from None
+            problem = f"row {row} or a later one is over {size} MiB; is a quote never closed?"
+            raise InputError(f"{source}: {problem}") from None
         if "Empty CSV" not in str(error):
             raise InputError(f"{source}: {error}") from None
+    finally:
+        blocks.close()
 
 
-def _blocks(stream: Any, layout: Layout, wanted: list[int]) -> Iterator[tuple[pa.Table, dict[int, str]]]:
+def _records(
+    table: pa.Table, ragged: dict[int, str], layout: Layout, source: str, first_row: int, is_last: bool
+) -> Records:
+    """A block without its empty rows."""
+    kept = _filled(table)
+    for place, text in ragged.items():
+        kept[place] = bool(text.strip(f' \t\r\n"{layout.delimiter}'))
+    rows = np.cumsum(kept) - 1
+    unclosed = _first_unclosed(table, ragged, layout.delimiter)
+    if unclosed is not None:
+        raise InputError(f"{source}: row {first_row + rows[unclosed]} runs over several rows; is a quote never closed?")
+    malformed = {}
+    for place, text in ragged.items():
+        if kept[place]:
+            malformed[int(rows[place])] = Malformed("wrong_cell_count", text.encode())
+    ends_in_totals = is_last and bool(name_as_totals(table.columns, int(np.flatnonzero(kept).max(initial=0))))
+    if not kept.all():
+        table = table.filter(kept)
+    return Records(table, np.arange(first_row, first_row + len(table)), malformed, ends_in_totals=ends_in_totals)
+
+
+def _wanted_columns(table: pa.Table, wanted: list[int], fields: Sequence[str], layout: Layout) -> pa.Table:
+    columns = table.select(wanted).columns
+    if layout.padded_quotes:  # Arrow takes such quotes for part of the cell
+        columns = [pc.replace_substring_regex(column, '^ +"(.*)"$', r"\1") for column in columns]
+    return pa.Table.from_arrays(columns, fields)
+
+
+def _blocks(stream: Any, layout: Layout, wanted: list[int]) -> Generator[tuple[pa.Table, dict[int, str]]]:
     """Every column, with nulls in the place of a ragged row; and the text of those rows, by place."""
     names = [str(place) for place in range(len(layout.columns))]
     types = dict.fromkeys(names, pa.binary()) | {names[place]: pa.string() for place in wanted}
     waiting: _Ragged = deque()
-
-    def note_ragged(row: Any) -> str:
-        waiting.append((row.number - 1, row.text))
-        return "skip"
-
-    reader = arrow_csv.open_csv(
-        stream,
-        # Only a single thread tells a ragged row's number.
-        arrow_csv.ReadOptions(column_names=names, block_size=limits.ROW_BYTES, use_threads=False),
-        arrow_csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=True, invalid_row_handler=note_ragged),
-        arrow_csv.ConvertOptions(column_types=types),
-    )
+    reader = CsvReader(stream, layout.delimiter, types, on_ragged=lambda row, text: waiting.append((row, text)))
     start = 0
-    for block in reader:
-        table, ragged = _with_ragged(pa.table(block), start, waiting)
-        start += len(table)
-        yield table, ragged
+    with contextlib.closing(reader):
+        for block in reader:
+            table, ragged = _with_ragged(block, start, waiting)
+            start += len(table)
+            yield table, ragged
     if waiting:
-        yield _with_ragged(reader.schema.empty_table(), start, waiting)
+        yield _with_ragged(pa.schema(types).empty_table(), start, waiting)
 
 
 def _with_ragged(table: pa.Table, start: int, waiting: _Ragged) -> tuple[pa.Table, dict[int, str]]:
@@ -103,7 +110,7 @@ def _with_ragged(table: pa.Table, start: int, waiting: _Ragged) -> tuple[pa.Tabl
     return table, ragged
 
 
-def _filled(table: pa.Table) -> Any:
+def _filled(table: pa.Table) -> Bools:
     """Which rows have a cell that is not empty. In a single column, an empty cell is a missing value."""
     filled = np.full(len(table), table.num_columns == 1)
     for column in table.itercolumns():
@@ -122,6 +129,8 @@ def _first_unclosed(table: pa.Table, ragged: dict[int, str], delimiter: str) -> 
     if table.num_columns > 1 and pc.any(pc.match_substring(last, "\n")).as_py():
         cell = rf"[^\n{re.escape(delimiter)}]*"
         whole_row = rf"({cell}{re.escape(delimiter)}){{{min(table.num_columns - 1, 100)},}}{cell}\n"
-        if (place := pc.index(pc.match_substring_regex(last, rf"\n({whole_row}){{3}}"), True).as_py()) >= 0:
+        holds_three_rows = pc.match_substring_regex(last, rf"\n({whole_row}){{3}}")
+        place = pc.index(holds_three_rows, True).as_py()
+        if place >= 0:
             return int(place)
     return None
