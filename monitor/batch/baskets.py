@@ -86,10 +86,10 @@ def _measures(support: float, confidence: float, of_then: float) -> tuple[float,
     return support, confidence, confidence / of_then, support - support / confidence * of_then, conviction
 
 
-def _read(source: Any, reading: ReadOptions) -> tuple[str, Iterable[Iterable[Any]]]:
+def _read(source: Any, read_options: ReadOptions) -> tuple[str, Iterable[Iterable[Any]]]:
     if isinstance(source, list | tuple) and all(isinstance(row, list | tuple | set | frozenset) for row in source):
         return "the baskets", source
-    opened = open_source(source, reading)
+    opened = open_source(source, read_options)
     if not isinstance(opened, TableSource):
         return opened.name, opened.rows()
     table = stacked([batch.records.table for batch in opened.batches(opened.columns)] or [opened.sample(0)])

@@ -1,7 +1,6 @@
 """A table in memory, and what each of its columns is for."""
 
 from collections.abc import Mapping, Sequence
-from enum import Enum
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +14,8 @@ from monitor.batch.run import Run
 from monitor.common.wording import counted
 from monitor.decode import cells
 from monitor.decode.formats import FormatInference
-from monitor.decode.inference.profile import CODE, ENTITY, ID, POSITION, Profile
+from monitor.decode.inference.profile import Profile
+from monitor.decode.inference.roles import Role, role_of
 from monitor.errors import InputError
 from monitor.sources.batch import describe_position, match_columns
 from monitor.sources.files.totals import name_as_totals
@@ -26,28 +26,24 @@ from monitor.sources.tables import stacked
 Names = str | Sequence[str] | None
 """Column names: a list, or one text with commas between them."""
 
-MAX_LEVELS = 50
-_SAMPLE_ROWS = 4096
+_SAMPLE_ROWS = 4096  # at random, to profile the columns by
 _INEXACT = r"^[+-]?0\d|^\+|^-?\d{16,}$"  # as a number, such a cell would lose a sign or a digit
 
 
-class Role(Enum):
-    NUMBER, CATEGORY, TIME, ID, LABEL, EMPTY = "number", "category", "time", "id or free text", "label", "empty"
-    COUNTER = "row number"
-
-
 class Dataset:
-    def __init__(self, source: Source, reading: ReadOptions, run: Run) -> None:
-        opened = open_source(source, reading)
-        self.name, self.cells = opened.name, _without_margins(_load(opened, run), run)
-        self._spelling, self._time_format = FormatInference(opened), reading.time_format
-        self._settled: dict[str, Any] = {}
+    def __init__(self, source: Source, read_options: ReadOptions, run: Run) -> None:
+        opened = open_source(source, read_options)
+        self.name = opened.name
+        self.cells = _without_margins(_load(opened, run), run)
+        self._formats = FormatInference(opened)
+        self._time_format = read_options.time_format
+        self._parsed: dict[str, Any] = {}
 
     def __len__(self) -> int:
         return len(self.cells)
 
     def named(self, names: Names) -> list[str]:
-        """The table's own spelling of each name."""
+        """The table's own form of each name."""
         present = self.cells.column_names
         if isinstance(names, str):
             names = [names] if names in present else names.split(",")
@@ -55,16 +51,20 @@ class Dataset:
 
     def column(self, name: str) -> Any:
         """Its cells; or its times or numbers, if it takes the whole column to read them."""
-        name = name if name in self.guesses else self.named([name])[0]
-        if name not in self._settled:
-            column, guess = self.cells[name], self.guesses[name]
-            if guess.is_time and (form := self._spelling.time_format(name, column)):
-                times, faults = cells.times(column, form)
-                column = pa.array(times, pa.timestamp("us"), mask=faults != 0)
-            elif guess.numeric and (decimal := self._spelling.decimal(name, column)):
-                column = pa.array(cells.numbers(column, decimal)[0], from_pandas=True)
-            self._settled[name] = column
-        return self._settled[name]
+        name = name if name in self.profiles else self.named([name])[0]
+        if name not in self._parsed:
+            self._parsed[name] = self._parse(name)
+        return self._parsed[name]
+
+    def _parse(self, name: str) -> Any:
+        column = self.cells[name]
+        profile = self.profiles[name]
+        if profile.is_time and (form := self._formats.time_format(name, column)):
+            times, faults = cells.times(column, form)
+            return pa.array(times, pa.timestamp("us"), mask=faults != 0)
+        if profile.numeric and (decimal := self._formats.decimal(name, column)):
+            return pa.array(cells.numbers(column, decimal)[0], from_pandas=True)
+        return column
 
     def text(self, name: str) -> "pd.Series[Any]":
         return pd.Series(cells.text(self.cells[self.named([name])[0]]).to_pandas())
@@ -83,7 +83,7 @@ class Dataset:
         return frame
 
     @cached_property
-    def guesses(self) -> dict[str, Profile]:
+    def profiles(self) -> dict[str, Profile]:
         rows = np.arange(len(self))
         if len(self) > _SAMPLE_ROWS:
             rows = np.sort(np.random.default_rng(0).choice(len(self), _SAMPLE_ROWS, replace=False))
@@ -91,22 +91,14 @@ class Dataset:
         return {name: Profile(name, sample[name], self._time_format) for name in sample.column_names}
 
     def role(self, name: str) -> Role:
-        column = self.guesses[name]
-        if not column.filled:
-            return Role.EMPTY
-        if column.is_label:
-            return Role.LABEL
-        if column.is_time:
-            return Role.TIME
-        if not column.is_name:
-            return Role.COUNTER if column.monotonic and self._counts_rows(name) else Role.NUMBER
-        identifies = column.parts[-1] in ID | POSITION or (column.numeric and column.parts[-1] not in CODE)
-        descriptive = not column.numeric and not column.words & ENTITY
-        few = column.distinct <= MAX_LEVELS or (descriptive and column.distinct < column.filled / 10)
-        return Role.CATEGORY if few and column.distinct < column.filled and not identifies else Role.ID
+        column = self.profiles[name]
+        role = role_of(column)
+        if role is Role.NUMBER and column.monotonic and self._counts_rows(name):
+            return Role.COUNTER
+        return role
 
     def time_column(self) -> str | None:
-        return next((name for name in self.guesses if self.role(name) is Role.TIME), None)
+        return next((name for name in self.profiles if self.role(name) is Role.TIME), None)
 
     def _counts_rows(self, name: str) -> bool:
         values = cells.numbers(self.cells[name])[0]
@@ -115,7 +107,9 @@ class Dataset:
 
 def _load(source: Opened, run: Run) -> pa.Table:
     """A row that cannot be read keeps its place, with every cell missing."""
-    parts, unread, first = [], 0, ""
+    parts = []
+    unread = 0
+    first = ""
     for records, origin, locate in source.batches(source.columns):
         parts.append(records.table)
         unread += len(records.malformed)
@@ -124,11 +118,11 @@ def _load(source: Opened, run: Run) -> pa.Table:
             place = describe_position(locate(int(origin[row]), int(records.offset[row])))
             first = f"{place}: {records.malformed[row].reason.replace('_', ' ')}"
     if sum(map(len, parts)) == unread:
-        raise InputError(f"{source.name} has no rows" + f" that can be read; the first is {first}" * bool(unread))
+        detail = f" that can be read; the first is {first}" if unread else ""
+        raise InputError(f"{source.name} has no rows{detail}")
     if unread:
-        run.note(
-            f"{counted(unread, 'row')} could not be read, and {'has' if unread == 1 else 'have'} no values: {first}."
-        )
+        verb = "has" if unread == 1 else "have"
+        run.note(f"{counted(unread, 'row')} could not be read, and {verb} no values: {first}.")
     return stacked(parts)
 
 
@@ -145,10 +139,18 @@ def _without_margins(table: pa.Table, run: Run) -> pa.Table:
 def _typed(column: pa.ChunkedArray) -> "pd.Series[Any]":
     """A CSV file's numbers come as text, and go out as numbers where that loses nothing."""
     if column.type in (pa.string(), pa.large_string()):
-        text = cells.text(column)
-        for kind in () if pc.match_substring_regex(text, _INEXACT).true_count else (pa.int64(), pa.float64()):
-            if (parsed := cells.cast(text, kind)) is not None:
-                column = parsed
-                break
-    whole = pa.types.is_integer(column.type) and column.null_count
-    return pd.Series(column.to_pandas(types_mapper=pd.ArrowDtype if whole else None))
+        column = _as_exact_numbers(column)
+    needs_nullable_integers = pa.types.is_integer(column.type) and column.null_count
+    return pd.Series(column.to_pandas(types_mapper=pd.ArrowDtype if needs_nullable_integers else None))
+
+
+def _as_exact_numbers(column: pa.ChunkedArray) -> Any:
+    """Or the text as it is."""
+    text = cells.text(column)
+    if pc.match_substring_regex(text, _INEXACT).true_count:
+        return column
+    for kind in (pa.int64(), pa.float64()):
+        parsed = cells.cast(text, kind)
+        if parsed is not None:
+            return parsed
+    return column

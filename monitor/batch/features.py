@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from detectors.arrays import Array, Bools, Floats
-from monitor.batch.dataset import MAX_LEVELS, Dataset, Names, Role
+from monitor.batch.dataset import Dataset, Names
 from monitor.batch.run import Run
 from monitor.common.wording import DAY, counted
 from monitor.decode import cells
+from monitor.decode.inference.roles import MAX_LEVELS, Role
 from monitor.errors import InputError
 
 _MISSING, _OTHER = "(missing)", "(other)"
@@ -108,8 +109,8 @@ def encode(data: Dataset, run: Run, columns: Names, categories: Names, *reserved
     if clash := sorted(set(taken) & {*chosen, *forced}):
         raise InputError(f"{clash[0]!r} is the id, time, label or target, and cannot also be an input")
     chosen = list(dict.fromkeys((chosen or _inputs(data, run, taken, forced)) + forced))
-    times = [name for name in chosen if data.role(name) is Role.TIME and not data.guesses[name].numeric]
-    numeric = [name for name in chosen if data.guesses[name].numeric and data.role(name) is not Role.CATEGORY]
+    times = [name for name in chosen if data.role(name) is Role.TIME and not data.profiles[name].numeric]
+    numeric = [name for name in chosen if data.profiles[name].numeric and data.role(name) is not Role.CATEGORY]
     numbers = [name for name in chosen if name in times + numeric and name not in forced]
     levels = {name: _levels(data, name, run) for name in chosen if name not in numbers}
     return Features(numbers, levels, np.empty((0, 0)), times).of(data, run)

@@ -39,7 +39,7 @@ def forecast(
     from monitor.sources.options import ReadOptions
 
     console.announce_compiling()
-    reading, inputs = ReadOptions(encoding, sheet, time_format, decimal), data_files(files)
+    read_options, inputs = ReadOptions(encoding, sheet, time_format, decimal), data_files(files)
     reporting = report_file(report, inputs) if report else contextlib.nullcontext()
     writing = table_writer(output, [*inputs, *filter(None, [report])]) if output else contextlib.nullcontext()
     with reporting as write_report, writing as write_table, console.progress_bar("Forecasting") as advance:
@@ -50,7 +50,7 @@ def forecast(
             value=value,
             key=key,
             time_zone=time_zone,
-            reading=reading,
+            read_options=read_options,
             exact=exact,
             on_progress=advance,
         )

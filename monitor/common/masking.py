@@ -14,7 +14,7 @@ _GROUPED = r"\d{3}([ .-])(?:\d{4}\1\d{4}\1\d{4}(\1\d{3}(?!\d))?|\d{6}\1\d{4,5}|\
 _CANDIDATE = re.compile(rf"(?<!\d)(?:[2-689]\d{{12,18}}|1\d{{14}}|[1-689]{_GROUPED})(?!\d)", re.ASCII)
 _LONG_VARINT = re.compile(rb"[\x80-\xff]{6,8}[\x00-\x7f]")
 _LONG_NUMBER = re.compile(rb"\d{13,}")
-_DOUBLED = (0, 2, 4, 6, 8, 1, 3, 5, 7, 9)
+_DOUBLED = (0, 2, 4, 6, 8, 1, 3, 5, 7, 9)  # the sum of the digits of twice each digit
 
 
 def mask(text: str, tag: str = "") -> str:
@@ -26,23 +26,30 @@ def mask(text: str, tag: str = "") -> str:
     found = itertools.count()
 
     def masked(match: re.Match[str]) -> str:
-        digits, rest = re.sub(r"\D", "", match[0]), ""
+        digits = re.sub(r"\D", "", match[0])
+        rest = ""
         if match[2] and not _passes_luhn(digits):  # three digits after sixteen may be no part of it
-            digits, rest = digits[:16], match[2]
+            digits = digits[:16]
+            rest = match[2]
         if not _passes_luhn(digits):
             return match[0]
-        earlier = next(found)
-        return f"****{digits[-4:]}" + (f"#{tag}" + f"-{earlier}" * bool(earlier) if tag else "") + rest
+        name = f"****{digits[-4:]}"
+        earlier_cards = next(found)
+        if tag:
+            name += f"#{tag}-{earlier_cards}" if earlier_cards else f"#{tag}"
+        return name + rest
 
     return _CANDIDATE.sub(masked, text)
 
 
 def without_cards(event_id: str | None, cells: Iterable[str | None]) -> str | None:
     """One long id in ten passes for a card number, so an id loses only the cards in its own event's other cells."""
+    if not event_id:
+        return event_id
     for cell in cells:
-        for match in _CANDIDATE.finditer(cell) if event_id and cell else ():
+        for match in _CANDIDATE.finditer(cell or ""):
             for number in (match[0], re.sub(r"\D", "", match[0])):
-                event_id = event_id and event_id.replace(number, mask(number))
+                event_id = event_id.replace(number, mask(number))
     return event_id
 
 
@@ -58,7 +65,8 @@ def mask_record(content: bytes, tag: str) -> bytes:
 
 
 def _without_avro_card(match: re.Match[bytes]) -> bytes:
-    number = str(sum((byte & 0x7F) << 7 * place for place, byte in enumerate(match[0])) >> 1)
+    zigzag = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(match[0]))
+    number = str(zigzag >> 1)
     return match[0] if mask(number) == number else b"****"
 
 

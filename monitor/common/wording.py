@@ -16,7 +16,9 @@ def timestamp(time: int) -> str:
 
 def time_of(stamp: str | None) -> int:
     """The inverse of `timestamp`; 0 for none."""
-    return (datetime.fromisoformat(stamp.removesuffix("Z")) - _EPOCH) // timedelta(microseconds=1) if stamp else 0
+    if not stamp:
+        return 0
+    return (datetime.fromisoformat(stamp.removesuffix("Z")) - _EPOCH) // timedelta(microseconds=1)
 
 
 def duration(seconds: float) -> str:
@@ -24,8 +26,10 @@ def duration(seconds: float) -> str:
     >>> duration(0.25), duration(5400)
     ('0.25 s', '1.5 h')
     """
-    unit, size = next(((unit, size) for unit, size in _UNITS if seconds >= size), ("s", 1))
-    return f"{rounded(seconds / size, 2):g} {unit}"
+    for unit, size in _UNITS:
+        if seconds >= size:
+            return f"{rounded(seconds / size, 2):g} {unit}"
+    return f"{rounded(float(seconds), 2):g} s"
 
 
 def rounded(value: float, digits: int, apart_from: float | None = None) -> float:
@@ -58,4 +62,6 @@ def counted(count: int, noun: str) -> str:
 
 def printable(text: str) -> str:
     """Text that cannot move a terminal's cursor or forge a line."""
-    return text if text.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

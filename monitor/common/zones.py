@@ -12,7 +12,9 @@ def wall_clock(times: Ints, zone: str) -> Ints:
     >>> wall_clock(np.array([0]), "Europe/Berlin") // 3_600_000_000
     array([1])
     """
-    return times if zone == "UTC" else _counts(pc.local_timestamp(pa.array(times, pa.timestamp("us", zone))))
+    if zone == "UTC":
+        return times
+    return _microseconds(pc.local_timestamp(pa.array(times, pa.timestamp("us", zone))))
 
 
 def from_wall_clock(times: Ints, zone: str) -> Ints:
@@ -20,8 +22,8 @@ def from_wall_clock(times: Ints, zone: str) -> Ints:
     if zone == "UTC":
         return times
     stamps = pa.array(times, pa.timestamp("us"))
-    return _counts(pc.assume_timezone(stamps, zone, ambiguous="earliest", nonexistent="latest"))
+    return _microseconds(pc.assume_timezone(stamps, zone, ambiguous="earliest", nonexistent="latest"))
 
 
-def _counts(stamps: pa.Array) -> Ints:
+def _microseconds(stamps: pa.Array) -> Ints:
     return np.array(stamps.cast(pa.int64()))

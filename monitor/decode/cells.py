@@ -40,7 +40,9 @@ class Fault(IntEnum):
     UNCLOSED_QUOTE = 20
 
 
-_TEXT, _FLOAT, _LOCAL_TIME = pa.string(), pa.float64(), pa.timestamp("us")
+_TEXT = pa.string()
+_FLOAT = pa.float64()
+_LOCAL_TIME = pa.timestamp("us")
 _EMPTY = pa.scalar("")
 _ISO_TIMES = (_LOCAL_TIME, pa.timestamp("us", "UTC"))
 _FEW = 8  # so few cells are quicker to look at in Python than to hand to Arrow
@@ -75,11 +77,14 @@ def text(column: Any) -> pa.Array:
 
 def numbers(column: Any, decimal: str | None = None) -> tuple[Floats, Array]:
     """The values, NaN where unusable, and each cell's `Fault`. `decimal` settles cells such as "1,234"."""
-    column = parsed = _plain(column)
+    column = _plain(column)
+    parsed = column
     if column.type != _FLOAT and not pa.types.is_integer(column.type):
-        # Through text, a decimal or a float32 becomes the same number as it does from a CSV file.
-        spelt, exact = is_text(column), pa.types.is_boolean(column.type)
-        column, decimal = column if exact or spelt else text(column), decimal if spelt else None
+        if not is_text(column):
+            decimal = None
+            if not pa.types.is_boolean(column.type):
+                # Through text, a decimal or a float32 becomes the same number as it does from a CSV file.
+                column = text(column)
         parsed = None if decimal == "comma" else cast(column, _FLOAT)
         if parsed is None:
             column = text(column)
@@ -110,13 +115,15 @@ def times(column: Any, time_format: str | None = None, zone: str = "UTC") -> tup
         values = dates.from_count(column.to_numpy(zero_copy_only=False).astype(np.float64), time_format)
     else:
         column = text(column)
-        values = _spelt_times(column, time_format)
-    faults = ((values < dates.EARLIEST) | (values > dates.LATEST)) * np.int8(Fault.BAD_TIME)
+        values = _parse_times(column, time_format)
+    faults = np.zeros(len(values), np.int8)
+    faults[(values < dates.EARLIEST) | (values > dates.LATEST)] = Fault.BAD_TIME
     if column.null_count:
         faults[_nulls(column)] = Fault.MISSING_TIME
     if zone != "UTC":
-        on_the_wall = _name_no_zone(column, time_format) & (faults == Fault.NONE)
-        values = np.where(on_the_wall, zones.from_wall_clock(values * on_the_wall, zone), values)
+        is_local = _name_no_zone(column, time_format) & (faults == Fault.NONE)
+        local_times = np.where(is_local, values, 0)  # a bad time could not be converted
+        values = np.where(is_local, zones.from_wall_clock(local_times, zone), values)
     return values, faults
 
 
@@ -146,8 +153,10 @@ def _tidy(cell: str) -> str | None:
 
 
 def _name_no_zone(column: pa.Array, time_format: str | None) -> Array | bool:
+    if pa.types.is_temporal(column.type):
+        return not getattr(column.type, "tz", None)
     if not is_text(column):
-        return not getattr(column.type, "tz", None) if pa.types.is_temporal(column.type) else time_format == "excel"
+        return time_format == "excel"
     if time_format == "excel" or (time_format and "%" in time_format):
         return "%z" not in time_format.lower()
     return _nulls(pc.if_else(pc.match_substring_regex(column, dates.ZONED), column, None))
@@ -163,7 +172,7 @@ def _nulls(column: pa.Array) -> Array:
     return np.asarray(column.is_null().to_numpy(zero_copy_only=False))
 
 
-def _spelt_times(column: pa.Array, time_format: str | None) -> Ints:
+def _parse_times(column: pa.Array, time_format: str | None) -> Ints:
     for kind in _ISO_TIMES:
         if (stamps := cast(column, kind)) is not None:
             return dates.microseconds(stamps)

@@ -8,9 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from detectors.arrays import Floats, Ints
+from detectors.numerics.timestamps import HOUR
 from monitor.errors import InputError
 
-EARLIEST, LATEST = (int(np.datetime64(day, "us").astype(np.int64)) for day in ("1000-01-01", "9999-01-01"))
+EARLIEST = int(np.datetime64("1000-01-01", "us").astype(np.int64))
+LATEST = int(np.datetime64("9999-01-01", "us").astype(np.int64))
 ZONED = (  # an epoch number, or a time with an offset
     r"(?i)^[-+]?\d*[.,]?\d+(e\+?\d+)?$|(T\d\d|[ :]\d\d?:\d\d)[\d:.,]* ?([ap]m ?)?(z|utc|gmt|[-+]\d\d(:?\d\d)?)+$"
 )
@@ -18,15 +20,21 @@ NUMERIC_DATE = r"^(?P<first>\d\d?)(?P<mark>[-/. ]) ?(?P<second>\d\d?)[-/. ] ?(?P
 TIME_OF_DAY = r"(?i)^\d\d?:\d\d(:\d\d([.,]\d+)?)?\s?([ap]m)?$"
 
 _NO_TIME = np.iinfo(np.int64).min
-_HOUR = 3_600_000_000
-_EPOCH_LIMITS, _EPOCH_UNITS = np.array([1e11, 1e14, 1e17]), np.array([1e6, 1e3, 1, 1e-3])  # s, ms, us, ns
-_EXCEL_1970 = 25_569
+_EPOCH_LIMITS = np.array([1e11, 1e14, 1e17])  # the largest counts of seconds, milliseconds and microseconds
+_EPOCH_UNITS = np.array([1e6, 1e3, 1, 1e-3])  # those units and the nanosecond, in microseconds
+_EXCEL_1970 = 25_569  # a spreadsheet's number for 1 January 1970
 _DATE_AND_CLOCK = r"^(?P<date>.*?)(?:(?:[t ,:_]| at )+(?P<clock>\d\d?:\d\d.*))?$"
 _DATE_TO_WORDS = (
     (r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|[-/.,年月日]", " "),
     (r"(\d)(st|nd|rd|th)\b", r"\1"),
     (r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*", r" \1 "),
     (r"\s+", " "),
+)
+_CLOCK_TO_ISO = (
+    (r" ?([ap]\.?m\.?|utc|gmt|z$)", ""),
+    ("^$", "00:00"),
+    (",", "."),
+    (r"^(\d:)", r"0\1"),
 )
 _PLAIN_FORMS = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y", "%b %Y", "%Y %b")
 _FORMS = {"day-first": ("%d %m %Y", "%d %m %y"), "month-first": ("%m %d %Y", "%m %d %y")}
@@ -42,7 +50,7 @@ def microseconds(stamps: pa.Array) -> Ints:
 def from_count(counts: Floats, time_format: str | None) -> Ints:
     """Epoch numbers, whose size tells their unit; or a spreadsheet's days, which are exact to a millisecond."""
     if time_format == "excel":
-        values = ((counts - _EXCEL_1970) * (24 * _HOUR // 1000)).round() * 1000
+        values = ((counts - _EXCEL_1970) * (24 * HOUR // 1000)).round() * 1000
     else:
         values = counts * _EPOCH_UNITS[_EPOCH_LIMITS.searchsorted(np.abs(counts))]
     return np.where(np.abs(values) < LATEST, values.round(), _NO_TIME).astype(np.int64)
@@ -61,7 +69,7 @@ def by_pattern(text: pa.Array, pattern: str) -> Ints:
 def from_words(text: pa.Array, order: str | None) -> Ints:
     """Dates that can be read in only one way; and, given their `order`, those such as 01/02/2024.
 
-    >>> from_words(pa.array(["2 Jan 1970", "1/2/1970 12:00 AM", "1970/01/02 00:00 UTC"]), "month-first") // _HOUR
+    >>> from_words(pa.array(["2 Jan 1970", "1/2/1970 12:00 AM", "1970/01/02 00:00 UTC"]), "month-first") // HOUR
     array([24, 24, 24])
     """
     values = np.full(len(text), _NO_TIME)
@@ -71,8 +79,10 @@ def from_words(text: pa.Array, order: str | None) -> Ints:
     if len(others):
         text = pc.ascii_lower(pc.utf8_normalize(text.take(others), "NFKC"))
         parts = pc.extract_regex(pc.replace_substring(text, "\n", " "), _DATE_AND_CLOCK)
-        dates, clocks = (parts.field(name).dictionary_encode() for name in ("date", "clock"))
-        days, since_midnight = _days(dates.dictionary, order)[dates.indices], _clocks(clocks.dictionary)[clocks.indices]
+        dates = parts.field("date").dictionary_encode()
+        clocks = parts.field("clock").dictionary_encode()
+        days = _days(dates.dictionary, order)[dates.indices]
+        since_midnight = _clocks(clocks.dictionary)[clocks.indices]
         values[others] = np.where((days == _NO_TIME) | (since_midnight == _NO_TIME), _NO_TIME, days + since_midnight)
     return values
 
@@ -92,11 +102,14 @@ def _days(dates: pa.Array, order: str | None) -> Ints:
 
 def _clocks(clocks: pa.Array) -> Ints:
     """From midnight in UTC. No clock at all is midnight."""
-    morning, afternoon = (np.asarray(pc.match_substring_regex(clocks, rf"{half}\.?m")) for half in "ap")
+    morning = np.asarray(pc.match_substring_regex(clocks, r"a\.?m"))
+    afternoon = np.asarray(pc.match_substring_regex(clocks, r"p\.?m"))
     twelve = np.asarray(pc.starts_with(clocks, "12:"))
     early = np.asarray(pc.match_substring_regex(clocks, r"^(0?\d|1[01]):"))
-    for pattern, replacement in ((r" ?([ap]\.?m\.?|utc|gmt|z$)", ""), ("^$", "00:00"), (",", "."), (r"^(\d:)", r"0\1")):
+    for pattern, replacement in _CLOCK_TO_ISO:
         clocks = pc.replace_substring_regex(clocks, pattern, replacement)
     values = by_pattern(pc.binary_join_element_wise("1970-01-01", clocks, " "), "ISO8601")
-    shift = 12 * _HOUR * ((afternoon & early).astype(np.int64) - (morning & twelve))
+    shift = np.zeros(len(values), np.int64)
+    shift[afternoon & early] += 12 * HOUR
+    shift[morning & twelve] -= 12 * HOUR
     return np.where(values == _NO_TIME, _NO_TIME, values + shift)

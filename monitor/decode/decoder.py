@@ -25,19 +25,21 @@ from monitor.stream.digests import ABSENT, digests
 class Decoder:
     """Numbers the records as it goes. One is usable if it has its time, its key and at least one value."""
 
-    def __init__(self, fields: Fields, labels: Labels | None = None, spelling: FormatInference | None = None) -> None:
-        """A stream has no `spelling` but the config's: it cannot be looked through first."""
-        self.fields, self.label = fields, labels.column if labels else None
-        self.columns = fields.columns + ([self.label] if self.label else [])
+    def __init__(self, fields: Fields, labels: Labels | None = None, formats: FormatInference | None = None) -> None:
+        """A stream has no `formats` but the config's: it cannot be looked through first."""
+        self.fields = fields
+        self.label = labels.column if labels else None
+        self.columns = [*fields.columns, self.label] if self.label else fields.columns
         self.rows = 0
-        self._spelling, self._texts = spelling, fields.texts
+        self._formats = formats
+        self._texts = fields.texts
 
     def decode(self, batch: Batch) -> Events:
-        fields, records = self.fields, batch.records
+        fields = self.fields
+        records = batch.records
         count = len(records.offset)
-        column = defaultdict(
-            lambda: pa.nulls(count), zip(records.table.schema.names, records.table.columns, strict=True)
-        )
+        present = zip(records.table.schema.names, records.table.columns, strict=True)
+        column = defaultdict(lambda: pa.nulls(count), present)
 
         faults = np.zeros((count, FIRST_VALUE + len(fields.values)), np.int8, order="F")
         time = np.zeros(count, np.int64)
@@ -45,27 +47,25 @@ class Decoder:
             time[:], faults[:, TIME] = self._times(fields.time, column)
         elif records.ends_in_totals:  # among events with times, totals have none
             faults[-1, RECORD] = Fault.TOTALS
+
         texts = {name: cells.text(column[name]) for name in self._texts}
         digested = {name: digests(text) for name, text in texts.items()}
         if fields.key and texts[fields.key].null_count:
             faults[digested[fields.key] == ABSENT, KEY] = Fault.MISSING_KEY
-        for text in texts.values():
-            if text.get_total_buffer_size() > limits.TEXT_BYTES:
-                faults[pc.binary_length(text).fill_null(0).to_numpy() > limits.TEXT_BYTES, RECORD] = Fault.TEXT_TOO_LONG
-        for row, malformed in records.malformed.items():
-            faults[row, RECORD] = Fault[malformed.reason.upper()]
+        _mark_bad_records(faults, records, texts)
+
         values = np.empty((count, len(fields.values)))
         for index, name in enumerate(fields.values):
             values[:, index], faults[:, FIRST_VALUE + index] = self._numbers(name, column[name], batch)
-        place = np.empty((count, 0))
-        if fields.latitude and fields.longitude:
-            degrees = (self._numbers(name, column[name], batch)[0] for name in (fields.latitude, fields.longitude))
-            place = np.column_stack(list(degrees))
+        place = self._place(column, batch)
         label = verdicts(column[self.label]) if self.label in column else np.full(count, np.nan)
-        usable, content = np.ones(count, np.bool_), pa.nulls(count, pa.large_binary())
+
+        usable = np.ones(count, np.bool_)
+        content = pa.nulls(count, pa.large_binary())
         if np.count_nonzero(faults):
-            usable = np.asarray(~(faults[:, :FIRST_VALUE].any(axis=1) | faults[:, FIRST_VALUE:].all(axis=1)))
-            content = content if usable.all() else _content(records, usable)
+            usable = _usable(faults)
+            if not usable.all():
+                content = _content(records, usable)
 
         rows = np.arange(self.rows, self.rows + count)
         self.rows += count
@@ -87,14 +87,35 @@ class Decoder:
 
     def _times(self, name: str, column: Mapping[str, Any]) -> tuple[Ints, Array]:
         fields = self.fields
-        form = self._spelling.time_format(name, column[name]) if self._spelling else fields.time_format
+        form = self._formats.time_format(name, column[name]) if self._formats else fields.time_format
         times = cells.at_time_of_day(column[name], column[fields.time_of_day]) if fields.time_of_day else column[name]
         return cells.times(times, form, fields.time_zone)
 
+    def _place(self, column: Mapping[str, Any], batch: Batch) -> Floats:
+        latitude, longitude = self.fields.latitude, self.fields.longitude
+        if not (latitude and longitude):
+            return np.empty((len(batch.records.offset), 0))
+        return np.column_stack([self._numbers(name, column[name], batch)[0] for name in (latitude, longitude)])
+
     def _numbers(self, name: str, column: Any, batch: Batch) -> tuple[Floats, Array]:
-        if self._spelling and len(column):
-            return cells.numbers(column, self._spelling.decimal(name, column, int(batch.origin[0])))
+        if self._formats and len(column):
+            return cells.numbers(column, self._formats.decimal(name, column, int(batch.origin[0])))
         return cells.numbers(column, self.fields.decimal)
+
+
+def _mark_bad_records(faults: Array, records: Records, texts: Mapping[str, pa.Array]) -> None:
+    for text in texts.values():
+        if text.get_total_buffer_size() > limits.TEXT_BYTES:
+            too_long = pc.binary_length(text).fill_null(0).to_numpy() > limits.TEXT_BYTES
+            faults[too_long, RECORD] = Fault.TEXT_TOO_LONG
+    for row, malformed in records.malformed.items():
+        faults[row, RECORD] = Fault[malformed.reason.upper()]
+
+
+def _usable(faults: Array) -> Bools:
+    bad_record_time_or_key = faults[:, :FIRST_VALUE].any(axis=1)
+    no_value = faults[:, FIRST_VALUE:].all(axis=1)
+    return np.asarray(~(bad_record_time_or_key | no_value))
 
 
 def _content(records: Records, usable: Bools) -> pa.Array:
@@ -105,7 +126,8 @@ def _content(records: Records, usable: Bools) -> pa.Array:
         table = records.table.take(rows)
         as_text = pa.table([cells.text(column) for column in table.columns], table.column_names)
         contents = [json.dumps(row, ensure_ascii=False).encode() for row in as_text.to_pylist()]
-        contents = contents or [b"{}"] * len(rows)
+        if not contents:  # a table without columns has no rows
+            contents = [b"{}"] * len(rows)
     for index, row in enumerate(rows.tolist()):
         if row in records.malformed:
             contents[index] = records.malformed[row].content

@@ -16,10 +16,11 @@ from monitor.decode import cells, dates, numerals
 from monitor.errors import InputError
 from monitor.sources.opening import Opened
 
-_STRAY_SHARE = 0.05  # so few cells that disagree with the others are slips
-_NEIGHBOUR_ROWS = 2000
+_MAX_DISSENT = 0.05  # so few cells that disagree with the others are slips
+_NEIGHBOUR_ROWS = 2000  # in which other columns may show the decimal mark
 _DIGIT_DATES = {"%Y%m": 1e2, "%Y%m%d": 1e4, "%Y%m%d%H%M": 1e8, "%Y%m%d%H%M%S": 1e10}  # what multiplies the year
-_EXCEL_DAYS = 29_221, 54_789  # 1980 to 2050
+_MIN_EXCEL_DAY = 29_221  # 1980
+_MAX_EXCEL_DAY = 54_789  # 2050
 _NAMES_OF_DAYS = ("date", "day", "datum", "fecha", "日期")
 
 
@@ -27,9 +28,10 @@ class FormatInference:
     def __init__(self, source: Opened, time_format: str | None = None, decimal: str | None = None) -> None:
         """What the caller said of the source outranks these two, which come from a config."""
         self._source = source
-        self._time_format, self._decimal = source.reading.time_format or time_format, source.reading.decimal or decimal
+        self._time_format = source.read_options.time_format or time_format
+        self._decimal = source.read_options.decimal or decimal
         self._time_formats: dict[str, str | None] = {}
-        self._shown: dict[tuple[str, int], Counter[str]] = defaultdict(Counter)
+        self._votes: dict[tuple[str, int], Counter[str]] = defaultdict(Counter)
         self._marks: dict[str, str] = {}
 
     def time_format(self, name: str, some_cells: Any) -> str | None:
@@ -46,17 +48,20 @@ class FormatInference:
         """The decimal mark of that column in that file, or None if these cells do not need one."""
         if self._decimal or not cells.is_text(some_cells):
             return self._decimal
-        text, shown = cells.text(some_cells), self._shown[name, file]
-        suspect = self._source.delimiters and "," not in self._source.delimiters
-        if not (suspect or shown["comma"] or pc.match_substring(text, ",").true_count):
+        text = cells.text(some_cells)
+        votes = self._votes[name, file]
+        other_delimiter = self._source.delimiters and "," not in self._source.delimiters
+        may_use_commas = other_delimiter or votes["comma"] or pc.match_substring(text, ",").true_count
+        if not may_use_commas:
             return None
-        if (doubtful := numerals.first_doubtful(text)) < 0:
+        ambiguous = numerals.first_ambiguous(text)
+        if ambiguous < 0:
             return None
-        shown.update(numerals.marks_shown(text))
-        if mark := _prevailing(shown, "point", "comma"):
+        votes.update(numerals.count_marks(text))
+        if mark := _prevailing(votes, "point", "comma"):
             return mark
         if name not in self._marks:
-            self._marks[name] = self._mark_of_whole_column(name, text[doubtful].as_py(), shown)
+            self._marks[name] = self._mark_of_whole_column(name, text[ambiguous].as_py(), votes)
         return self._marks[name]
 
     def _whole_column(self, name: str) -> Iterator[pa.Array]:
@@ -64,12 +69,12 @@ class FormatInference:
 
     def _mark_of_whole_column(self, name: str, example: str, so_far: Counter[str]) -> str:
         mixed = so_far["point"] and so_far["comma"]
-        shown = so_far if mixed else sum(map(numerals.marks_shown, self._whole_column(name)), Counter[str]())
-        mark = _prevailing(shown, "point", "comma")
-        if not shown["point"] and not shown["comma"]:
-            mark = self._mark_of_neighbours() or self._customary_mark(shown)
+        votes = so_far if mixed else sum(map(numerals.count_marks, self._whole_column(name)), Counter[str]())
+        mark = _prevailing(votes, "point", "comma")
+        if not votes["point"] and not votes["comma"]:
+            mark = self._mark_of_neighbours() or self._customary_mark(votes)
         if not mark:
-            cause = "has both decimal points and decimal commas" if shown["point"] else "does not show its decimal mark"
+            cause = "has both decimal points and decimal commas" if votes["point"] else "does not show its decimal mark"
             raise InputError(
                 f"{self._source.name}: {name!r} {cause}, so {example!r} can be read in two ways. "
                 "Say which with --decimal point or --decimal comma (in a config, fields.decimal)"
@@ -78,23 +83,24 @@ class FormatInference:
 
     def _mark_of_neighbours(self) -> str | None:
         sample = self._source.sample(_NEIGHBOUR_ROWS)
-        numeric = (
-            cells.text(column)
-            for column in sample.columns
-            if cells.is_text(column) and np.mean(cells.numbers(column, "point")[1] == cells.Fault.NOT_A_NUMBER) < 0.5
-        )
-        return _prevailing(sum(map(numerals.marks_shown, numeric), Counter[str]()), "point", "comma")
+        votes: Counter[str] = Counter()
+        for column in filter(cells.is_text, sample.columns):
+            _, faults = cells.numbers(column, "point")
+            if np.mean(faults == cells.Fault.NOT_A_NUMBER) < 0.5:
+                votes += numerals.count_marks(cells.text(column))
+        return _prevailing(votes, "point", "comma")
 
-    def _customary_mark(self, shown: Counter[str]) -> str | None:
+    def _customary_mark(self, votes: Counter[str]) -> str | None:
         """Where every cell with a mark has three digits after it."""
         delimiters = self._source.delimiters
-        if shown["doubtful comma"]:  # beside 987, and where commas part the cells, 1,234 is a thousand
-            return "point" if shown["whole"] and not shown["doubtful point"] and "," in delimiters else None
-        return None if ";" in delimiters or shown["whole"] else "point"
+        if votes["ambiguous comma"]:  # beside 987, and where commas part the cells, 1,234 is a thousand
+            return "point" if votes["whole"] and not votes["ambiguous point"] and "," in delimiters else None
+        return None if ";" in delimiters or votes["whole"] else "point"
 
     def _order(self, name: str) -> str:
-        shown: Counter[str] = Counter()
-        seen: dict[str, set[int]] = {"first": set(), "year": set()}
+        votes: Counter[str] = Counter()
+        first_parts: set[int] = set()
+        last_parts: set[int] = set()
         examples: dict[str, str] = {}
         for text in self._whole_column(name):
             text = pc.replace_substring_regex(text, r"[ T,]+\d\d?:.*", "").dictionary_encode()
@@ -103,17 +109,18 @@ class FormatInference:
             for date, part, count in zip(text.dictionary.to_pylist(), parts, counts, strict=True):
                 if part:
                     kind = _order_of(int(part["first"]), int(part["second"]), part["mark"])
-                    shown[kind] += count
-                    examples[kind] = examples.get(kind, date)
-                    for field in seen:
-                        seen[field].add(int(part[field]))
-        if max(seen["year"]) < 32 and min(seen["first"]) > 12 and len(seen["first"]) < len(seen["year"]):
+                    votes[kind] += count
+                    examples.setdefault(kind, date)
+                    first_parts.add(int(part["first"]))
+                    last_parts.add(int(part["year"]))
+        may_start_with_year = max(last_parts) < 32 and min(first_parts) > 12 and len(first_parts) < len(last_parts)
+        if may_start_with_year:
             cause = f"{next(iter(examples.values()))!r} may start with its day or with its year"
-        elif order := _prevailing(shown, "day-first", "month-first"):
+        elif order := _prevailing(votes, "day-first", "month-first"):
             return order
-        elif shown["day-first"]:
+        elif votes["day-first"]:
             cause = f"{examples['day-first']!r} has the day first, and {examples['month-first']!r} the month"
-        elif not shown["either"]:
+        elif not votes["either"]:
             return "day-first"
         else:
             cause = f"no date shows whether {examples['either']!r} has the day or the month first"
@@ -125,10 +132,11 @@ class FormatInference:
             return None
         if form := digit_date(counts):
             return form
-        if not are_excel_days(counts) or not all(
-            are_excel_days(more) for more in map(_counts, self._whole_column(name)) if more is not None
-        ):
+        if not are_excel_days(counts):
             return None
+        for more in map(_counts, self._whole_column(name)):
+            if more is not None and not are_excel_days(more):
+                return None
         if any(word in name.casefold() for word in _NAMES_OF_DAYS):
             return "excel"
         raise self._unsettled(name, f"{counts[0]:g} may count a spreadsheet's days, or seconds", "excel or epoch")
@@ -150,7 +158,7 @@ def digit_date(counts: Floats) -> str | None:
 
 
 def are_excel_days(counts: Floats) -> bool:
-    return bool(_EXCEL_DAYS[0] <= counts.min() and counts.max() < _EXCEL_DAYS[1])
+    return bool(counts.min() >= _MIN_EXCEL_DAY and counts.max() < _MAX_EXCEL_DAY)
 
 
 def _counts(column: Any) -> Floats | None:
@@ -174,9 +182,11 @@ def _has_numeric_dates(column: Any) -> bool:
 def _order_of(first: int, second: int, mark: str) -> str:
     if (first > 12) != (second > 12):
         return "day-first" if first > 12 else "month-first"
-    return "no matter" if first == second or first > 12 or mark == "." else "either"  # 01.02.2024 is day-first
+    if first == second or first > 12 or mark == ".":  # 01.02.2024 is day-first
+        return "no matter"
+    return "either"
 
 
-def _prevailing(shown: Counter[str], one: str, other: str) -> str | None:
-    most, least = sorted((one, other), key=lambda each: -shown[each])
-    return most if shown[least] < _STRAY_SHARE * shown[most] else None
+def _prevailing(votes: Counter[str], one: str, other: str) -> str | None:
+    winner, loser = (one, other) if votes[one] >= votes[other] else (other, one)
+    return winner if votes[loser] < _MAX_DISSENT * votes[winner] else None

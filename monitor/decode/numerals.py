@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 BLANKS = " \t\n\v\f\r\0\xa0\u3000\ufeff"
 
 _PLAIN = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"
-_DOUBTFUL = r"^[+-]?[1-9]\d{0,2}MARK\d{3}$"
+_AMBIGUOUS = r"^[+-]?[1-9]\d{0,2}MARK\d{3}$"
 _GROUPED = r"^[+-]?([1-9]\d{0,2}(GROUP\d{2,3})*GROUP\d{3}|\d*)(MARK\d+(e[+-]?\d+)?)?$"
 _MARKS = {"point": (".", ","), "comma": (",", ".")}  # the decimal mark, and the one between thousands
 _ORNAMENTS = (
@@ -29,10 +29,10 @@ def parse(text: pa.Array, decimal: str | None) -> pa.Array:
     """
     odd = pc.invert(_matches(text, _PLAIN))
     if decimal == "comma":
-        odd = pc.or_(odd, _matches(text, _DOUBTFUL, "point"))
+        odd = pc.or_(odd, _matches(text, _AMBIGUOUS, "point"))
     if odd.true_count:
         distinct = text.filter(odd).dictionary_encode()
-        text = pc.replace_with_mask(text, odd, _respelt(distinct.dictionary, decimal).take(distinct.indices))
+        text = pc.replace_with_mask(text, odd, _as_plain_numbers(distinct.dictionary, decimal).take(distinct.indices))
     return text.cast(pa.float64())
 
 
@@ -42,35 +42,43 @@ def parse_counts(text: pa.Array) -> pa.Array:
     return pc.if_else(_matches(counts, _PLAIN), counts, None).cast(pa.float64())
 
 
-def marks_shown(text: pa.Array) -> Counter[str]:
+def count_marks(text: pa.Array) -> Counter[str]:
     """How many cells can be read only with a decimal `point`, only with a `comma`, or in two ways; and are `whole`.
 
-    >>> dict(+marks_shown(pa.array(["1,5", "1.234,5", "1.234", "900"])))
-    {'comma': 2, 'doubtful point': 1, 'whole': 1}
+    >>> dict(+count_marks(pa.array(["1,5", "1.234,5", "1.234", "900"])))
+    {'comma': 2, 'ambiguous point': 1, 'whole': 1}
     """
     bare = _bare(text)
-    point, comma = (_matches(bare, _GROUPED, mark) for mark in _MARKS)
-    shown = {"point": pc.and_not(point, comma), "comma": pc.and_not(comma, point)}
-    shown |= {f"doubtful {mark}": _matches(bare, _DOUBTFUL, mark) for mark in _MARKS}
-    shown["whole"] = _matches(bare, r"^[+-]?[1-9]\d{0,2}$")
-    return Counter({name: cells.true_count for name, cells in shown.items()})
+    fits_point = _matches(bare, _GROUPED, "point")
+    fits_comma = _matches(bare, _GROUPED, "comma")
+    counts = {
+        "point": pc.and_not(fits_point, fits_comma),
+        "comma": pc.and_not(fits_comma, fits_point),
+        "ambiguous point": _matches(bare, _AMBIGUOUS, "point"),
+        "ambiguous comma": _matches(bare, _AMBIGUOUS, "comma"),
+        "whole": _matches(bare, r"^[+-]?[1-9]\d{0,2}$"),
+    }
+    return Counter({name: cells.true_count for name, cells in counts.items()})
 
 
-def first_doubtful(text: pa.Array) -> int:
+def first_ambiguous(text: pa.Array) -> int:
     """The place of the first cell that can be read in two ways, or -1."""
     return int(pc.index(_matches(text, r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,eE]*$"), True).as_py())
 
 
-def _respelt(text: pa.Array, decimal: str | None) -> pa.Array:
+def _as_plain_numbers(text: pa.Array, decimal: str | None) -> pa.Array:
     bare = _bare(text)
-    readings = []
-    for name in sorted(_MARKS, key=lambda name: name != (decimal or "point")):
+    candidates = []
+    preferred_first = ("comma", "point") if decimal == "comma" else ("point", "comma")
+    for name in preferred_first:
         mark, group = _MARKS[name]
         plain = pc.replace_substring(pc.replace_substring(bare, group, ""), mark, ".")
-        readings.append(pc.if_else(_matches(bare, _GROUPED, name), plain, None))
-    read = pc.coalesce(*readings, bare)
+        candidates.append(pc.if_else(_matches(bare, _GROUPED, name), plain, None))
+    read = pc.coalesce(*candidates, bare)
     usable = _matches(read, _PLAIN)
-    return pc.if_else(usable if decimal else pc.and_not(usable, _matches(bare, _DOUBTFUL, "comma")), read, None)
+    if not decimal:
+        usable = pc.and_not(usable, _matches(bare, _AMBIGUOUS, "comma"))
+    return pc.if_else(usable, read, None)
 
 
 def _bare(text: pa.Array) -> pa.Array:

@@ -27,8 +27,9 @@ def set_aside(events: Events, rows: Ints, config: Config) -> Iterator[SetAside]:
     names = [None, fields.time, fields.key, *fields.values]
     chosen = events[rows]
     for index, (faults, content) in enumerate(zip(chosen.faults.tolist(), chosen.content.to_pylist(), strict=True)):
-        field, fault = fields.id, Fault.DUPLICATE
-        if not chosen.usable[index]:
+        if chosen.usable[index]:
+            field, fault = fields.id, Fault.DUPLICATE
+        else:
             field, fault = next((name, Fault(fault)) for name, fault in zip(names, faults, strict=True) if fault)
         if fault in (Fault.FUTURE_TIME, Fault.DUPLICATE):
             content = _as_read(chosen, index, config)
@@ -45,12 +46,18 @@ def set_aside(events: Events, rows: Ints, config: Config) -> Iterator[SetAside]:
 
 def _as_read(events: Events, row: int, config: Config) -> bytes:
     """A usable record's bytes are not kept, so it is written anew from its fields."""
-    record: dict[str, object] = {config.fields.time: timestamp(int(events.time[row]))} if config.fields.time else {}
-    record |= {name: texts[row].as_py() for name, texts in events.texts.items()}
-    return json.dumps(record | dict(zip(config.fields.values, events.values[row].tolist(), strict=True))).encode()
+    fields = config.fields
+    record: dict[str, object] = {}
+    if fields.time:
+        record[fields.time] = timestamp(int(events.time[row]))
+    for name, texts in events.texts.items():
+        record[name] = texts[row].as_py()
+    record.update(zip(fields.values, events.values[row].tolist(), strict=True))
+    return json.dumps(record).encode()
 
 
 def describe(record: SetAside) -> str:
     """Where and why, without the content."""
     place = describe_position(record["position"])
-    return f"{place}: {record['reason']}" + (f" in {record['field']!r}" if record["field"] else "")
+    description = f"{place}: {record['reason']}"
+    return f"{description} in {record['field']!r}" if record["field"] else description

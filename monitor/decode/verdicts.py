@@ -34,11 +34,11 @@ GENUINE = [
 def verdicts(column: Any) -> Floats:
     """1 for fraud, 0 for genuine, NaN for an empty cell, and else `BAD_LABEL`."""
     values, faults = cells.numbers(column)
-    if not np.count_nonzero(values * (values - 1)):
+    if ((values == 0) | (values == 1)).all():
         return values
     if (faults == Fault.NOT_A_NUMBER).any():
         words = pc.utf8_lower(cells.text(column))
-        for verdict, spellings in enumerate((GENUINE, _FRAUD)):
-            values = np.where(np.array(pc.is_in(words, pa.array(spellings))), verdict, values)
+        values = np.where(np.array(pc.is_in(words, pa.array(GENUINE))), 0, values)
+        values = np.where(np.array(pc.is_in(words, pa.array(_FRAUD))), 1, values)
     understood = (values == 0) | (values == 1) | (faults == Fault.MISSING) | (faults == Fault.NAN)
     return np.where(understood, values, BAD_LABEL)

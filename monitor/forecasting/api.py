@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from detectors import forecast as forecaster
+from monitor.decode import dates
 from monitor.errors import InputError
 from monitor.forecasting.columns import choose_columns
 from monitor.forecasting.history import History, read_histories
@@ -17,8 +18,8 @@ from monitor.forecasting.result import Forecasts, SeriesForecast, describe_left_
 from monitor.sources.opening import Source, open_source
 from monitor.sources.options import PLAIN, ReadOptions
 
-LONGEST_HORIZON, MAX_ROWS = 10_000, 20_000_000
-_LAST_TIME = int(np.datetime64("9999-01-01", "us").astype(np.int64))
+MAX_HORIZON = 10_000  # steps
+MAX_ROWS = 20_000_000  # of all forecasts together, which are held in memory
 
 
 def forecast(
@@ -45,7 +46,7 @@ def forecast(
     0 2025-01-01      12.0
     1 2025-02-01      13.0
     """
-    made = forecast_series(
+    result = forecast_series(
         source,
         horizon,
         time=time,
@@ -53,11 +54,11 @@ def forecast(
         key=key,
         time_zone=time_zone,
         exact=exact,
-        reading=ReadOptions(encoding, sheet, time_format, decimal),
+        read_options=ReadOptions(encoding, sheet, time_format, decimal),
     )
-    if made.left_out:
-        warnings.warn(describe_left_out(made.left_out), stacklevel=2)
-    return made.frame
+    if result.left_out:
+        warnings.warn(describe_left_out(result.left_out), stacklevel=2)
+    return result.frame
 
 
 def forecast_series(
@@ -69,22 +70,25 @@ def forecast_series(
     key: str | None = None,
     time_zone: str | None = None,
     exact: bool = False,
-    reading: ReadOptions = PLAIN,
+    read_options: ReadOptions = PLAIN,
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> Forecasts:
     """As `forecast`, with each series' history, models and backtest."""
-    if isinstance(horizon, bool) or not isinstance(horizon, numbers.Integral) or not 1 <= horizon <= LONGEST_HORIZON:
-        raise InputError(f"the horizon must be a whole number from 1 to {LONGEST_HORIZON:,}, not {horizon!r}")
-    table = open_source(source.to_frame(source.name or "value") if isinstance(source, pd.Series) else source, reading)
+    is_whole = isinstance(horizon, numbers.Integral) and not isinstance(horizon, bool)
+    if not is_whole or not 1 <= horizon <= MAX_HORIZON:
+        raise InputError(f"the horizon must be a whole number from 1 to {MAX_HORIZON:,}, not {horizon!r}")
+    if isinstance(source, pd.Series):
+        source = source.to_frame(source.name or "value")
+    table = open_source(source, read_options)
     columns = choose_columns(table, time, value, key, time_zone)
     left_out = Counter[str]()
     histories = list(read_histories(table, columns, left_out))
     if not histories:
-        advice = " These times need a time format, such as --time-format '%d/%m/%Y'." * bool(left_out["bad time"])
+        advice = " These times need a time format, such as --time-format '%d/%m/%Y'." if left_out["bad time"] else ""
         raise InputError(f"{table.name} has no series to forecast. {describe_left_out(+left_out)}{advice}")
     if len(histories) * horizon > MAX_ROWS:
         raise InputError(f"{len(histories):,} series with a horizon of {horizon:,} make over {MAX_ROWS:,} rows")
-    if any(each.last_time + horizon * each.grid.size > _LAST_TIME for each in histories):
+    if any(each.last_time + horizon * each.grid.size > dates.LATEST for each in histories):
         raise InputError(f"a horizon of {horizon:,} goes beyond the year 9998")
     series = []
     for history in histories:
@@ -97,6 +101,6 @@ def _forecast(history: History, horizon: int, exact: bool) -> SeriesForecast:
     times = history.grid.after(history.last_time, horizon)
     # Across a clock change, the wall clock skips some steps or shows them twice.
     ahead = np.maximum(history.grid.places(times) - history.first_place - len(history.values), 0)
-    made = forecaster.forecast(history.values, int(ahead.max()) + 1, history.grid.periods, exact)
-    band = made.point[ahead], made.lower[ahead], made.upper[ahead]
-    return SeriesForecast(history, times, forecaster.Forecast(*band, made.periods, made.models), exact)
+    result = forecaster.forecast(history.values, int(ahead.max()) + 1, history.grid.periods, exact)
+    at_times = result._replace(point=result.point[ahead], lower=result.lower[ahead], upper=result.upper[ahead])
+    return SeriesForecast(history, times, at_times, exact)

@@ -19,6 +19,12 @@ from detectors.numerics.timestamps import (
 from monitor.common.wording import counted, duration
 from monitor.common.zones import from_wall_clock, wall_clock
 
+_ORIGIN_TIMES = 9  # the latest, which set where in a step the times fall
+_MIN_MONTH = 27 * DAY  # February, less a clock change
+_MID_MONTH = 15
+_FIRST_MONDAY = np.datetime64("0001-01-01")
+_EPOCH_WEEKDAY = 3  # 1 January 1970 was a Thursday
+
 
 @dataclass(frozen=True)
 class Grid(ABC):
@@ -106,12 +112,11 @@ class BusinessDays(Grid):
 
     def _places(self, walls: Ints) -> Ints:
         days = _days(walls, self.time_of_day).astype("M8[D]")
-        first = np.datetime64("0001-01-01")
-        return np.asarray(np.busday_count(first, days, self.week), np.int64)
+        return np.asarray(np.busday_count(_FIRST_MONDAY, days, self.week), np.int64)
 
     def _walls(self, places: Ints) -> Ints:
-        days = np.busday_offset(np.datetime64("0001-01-01"), places, "forward", self.week)
-        return _counts(days) + self.time_of_day
+        days = np.busday_offset(_FIRST_MONDAY, places, "forward", self.week)
+        return _microseconds(days) + self.time_of_day
 
 
 @dataclass(frozen=True)
@@ -127,55 +132,70 @@ class Months(Grid):
         return {3: "1 quarter", 12: "1 year"}.get(self.months) or counted(self.months, "month")
 
     def _places(self, walls: Ints) -> Ints:
-        months = _months(walls - (self.day - 15) * DAY)  # the nearest, for a date that wanders over a month's end
+        months = _nearest_months(walls, self.day)
         return (months - self.origin + self.months // 2) // self.months
 
     def _walls(self, places: Ints) -> Ints:
         months = (self.origin + places * self.months).astype("M8[M]")
-        return np.minimum(_counts(months) + self.day * DAY, _counts(months + 1) - DAY) + self.time_of_day
+        return np.minimum(_microseconds(months) + self.day * DAY, _microseconds(months + 1) - DAY) + self.time_of_day
 
 
 def find_grid(times: Ints, zone: str) -> Grid:
     """`times` rise, and there are at least two."""
-    step, walls = infer_step(np.diff(times)), wall_clock(times, zone)
-    if step >= 27 * DAY and (months := _by_months(walls, step, zone)):
+    step = infer_step(np.diff(times))
+    walls = wall_clock(times, zone)
+    if step >= _MIN_MONTH and (months := _by_months(walls, step, zone)):
         return months
-    if step >= DAY and abs(step - round(step / DAY) * DAY) <= HOUR:
-        step = round(step / DAY) * DAY
-    if step > HOUR and np.count_nonzero(np.diff(times) % step) < np.count_nonzero(np.diff(walls) % step):
-        zone, walls = "UTC", times  # it takes no notice of clock changes
-    origin = _origin(walls[-9:], step)
-    if step == DAY and walls[-1] - walls[0] >= 9 * DAY:
-        by_weekday = np.bincount((_days(walls, origin) + 3) % 7, minlength=7)
-        week = by_weekday > by_weekday.max() / 5
-        if 5 <= week.sum() < 7 and len(walls) > MIN_SHARE_ON_GRID * week.mean() * _span_days(walls):
-            return BusinessDays(zone, DAY / week.mean(), tuple(week.tolist()), origin)
+    whole_days = round(step / DAY) * DAY
+    if step >= DAY and abs(step - whole_days) <= HOUR:
+        step = whole_days
+    ignores_clock_changes = np.count_nonzero(np.diff(times) % step) < np.count_nonzero(np.diff(walls) % step)
+    if step > HOUR and ignores_clock_changes:
+        zone = "UTC"
+        walls = times
+    origin = _origin(walls[-_ORIGIN_TIMES:], step)
+    if step == DAY and (business_days := _by_business_days(walls, origin, zone)):
+        return business_days
     return Even(zone, step, origin)
+
+
+def _by_business_days(walls: Ints, time_of_day: int, zone: str) -> BusinessDays | None:
+    if walls[-1] - walls[0] < 9 * DAY:  # too short to tell a weekend from a gap
+        return None
+    by_weekday = np.bincount((_days(walls, time_of_day) + _EPOCH_WEEKDAY) % 7, minlength=7)
+    week = by_weekday > by_weekday.max() / 5
+    fills_those_days = len(walls) > MIN_SHARE_ON_GRID * week.mean() * _span_days(walls)
+    if 5 <= week.sum() < 7 and fills_those_days:
+        return BusinessDays(zone, DAY / week.mean(), tuple(week.tolist()), time_of_day)
+    return None
 
 
 def _origin(walls: Ints, step: int) -> int:
     """Where in a step the times fall. Those that jitter around round times, or keep to none, get round ones."""
     offsets = walls % step
-    origin = _commonest(offsets)
-    astray = np.abs((offsets - origin + step // 2) % step - step // 2)
-    exact, steady = np.mean(astray == 0) > 0.5, np.mean(astray < MAX_JITTER * step) > MIN_SHARE_ON_GRID
-    return origin if exact or step >= DAY or (steady and MAX_JITTER < origin / step < 1 - MAX_JITTER) else 0
+    origin = _mode(offsets)
+    jitter = np.abs((offsets - origin + step // 2) % step - step // 2)
+    exact = np.mean(jitter == 0) > 0.5
+    steady = np.mean(jitter < MAX_JITTER * step) > MIN_SHARE_ON_GRID
+    far_from_round = MAX_JITTER < origin / step < 1 - MAX_JITTER
+    return origin if exact or step >= DAY or (steady and far_from_round) else 0
 
 
 def _by_months(walls: Ints, step: int, zone: str) -> Months | None:
-    count, months = round(step * 12 / YEAR), _months(walls)
-    days = (walls - _counts(months.astype("M8[M]"))) // DAY
+    count = round(step * 12 / YEAR)
+    months = _months(walls)
+    days = (walls - _microseconds(months.astype("M8[M]"))) // DAY
     at_end: Bools = _months(walls + DAY) > months
-    day = 30 if at_end.mean() > MIN_SHARE_ON_GRID else _commonest(days)
+    day = 30 if at_end.mean() > MIN_SHARE_ON_GRID else _mode(days)
     on_the_day = np.mean((days == day) | (at_end & (days < day))) > MIN_SHARE_ON_GRID
     even = np.mean(np.abs(np.diff(walls) - step) <= HOUR) > MIN_SHARE_ON_GRID
     if not on_the_day and (even or abs(step - count * YEAR / 12) > 5 * DAY):
         return None
-    origin = _commonest(_months(walls - (day - 15) * DAY) % count)
-    return Months(zone, count * YEAR / 12, count, origin, day, _commonest(walls[-3:] % DAY))
+    origin = _mode(_nearest_months(walls, day) % count)
+    return Months(zone, count * YEAR / 12, count, origin, day, _mode(walls[-3:] % DAY))
 
 
-def _commonest(values: Ints) -> int:
+def _mode(values: Ints) -> int:
     """Among equals, the latest."""
     distinct, first, counts = np.unique(values[::-1], return_index=True, return_counts=True)
     return int(distinct[np.lexsort((first, -counts))[0]])
@@ -190,9 +210,14 @@ def _days(walls: Ints, time_of_day: int) -> Ints:
     return (walls - time_of_day + DAY // 2) // DAY
 
 
+def _nearest_months(walls: Ints, day: int) -> Ints:
+    """The months in which that day is nearest, for a date that wanders over a month's end."""
+    return _months(walls - (day - _MID_MONTH) * DAY)
+
+
 def _months(walls: Ints) -> Ints:
     return walls.astype("M8[us]").astype("M8[M]").astype(np.int64)
 
 
-def _counts(dates: Array) -> Ints:
+def _microseconds(dates: Array) -> Ints:
     return dates.astype("M8[us]").astype(np.int64)

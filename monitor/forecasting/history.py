@@ -36,23 +36,31 @@ class History:
 
 def read_histories(source: Opened, columns: Columns, left_out: Counter[str]) -> Iterator[History]:
     """In the order in which keys first appear. `left_out` counts rows by reason."""
-    decoder = Decoder(columns.fields, spelling=FormatInference(source, columns.fields.time_format))
+    decoder = Decoder(columns.fields, formats=FormatInference(source, columns.fields.time_format))
     parts = [decoder.decode(batch) for batch in source.batches(decoder.columns)]
     if not parts:
         return
     events = Events.join(parts)
     faults = events.faults[~events.usable]
     first_faults = faults[np.arange(len(faults)), (faults != 0).argmax(axis=1)]
-    left_out.update({_reason(fault): int(count) for fault, count in enumerate(np.bincount(first_faults)) if count})
+    for fault, count in enumerate(np.bincount(first_faults)):
+        if count:
+            left_out[_reason(fault)] += int(count)
     events = events[np.flatnonzero(events.usable)]
-    codes, keys = np.zeros(len(events), np.int64), [None]
+    codes = np.zeros(len(events), np.int64)
+    keys = [None]
     if columns.key:
         coded = events.texts[columns.key].dictionary_encode()
-        codes, keys = coded.indices.to_numpy(), coded.dictionary.to_pylist()
+        codes = coded.indices.to_numpy()
+        keys = coded.dictionary.to_pylist()
     order = np.lexsort((events.time, codes))
-    for key, rows in zip(keys, np.split(order, np.flatnonzero(np.diff(codes[order])) + 1), strict=False):
-        if history := _on_grid(key, events.time[rows], events.values[rows, 0], columns, left_out):
+    rows_by_key = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+    for key, rows in zip(keys, rows_by_key, strict=False):
+        history = _on_grid(key, events.time[rows], events.values[rows, 0], columns, left_out)
+        if history:
             yield history
+        else:
+            left_out[f"in a series of fewer than {FEWEST_POINTS} points"] += len(rows)
 
 
 def _reason(fault: int) -> str:
@@ -61,19 +69,21 @@ def _reason(fault: int) -> str:
 
 
 def _on_grid(key: str | None, times: Ints, values: Floats, columns: Columns, left_out: Counter[str]) -> History | None:
+    """None if it has too few points."""
     distinct = without_strays(np.unique(times), min_kept=FEWEST_POINTS)
-    if len(distinct) >= FEWEST_POINTS:
-        recent = distinct[-RECENT_TIMES:]
-        grid = Counts.of(recent) if columns.counted else find_grid(recent, columns.fields.time_zone)
-        places = grid.places(times)
-        believed = (times >= distinct[0]) & (times <= distinct[-1])
-        kept = believed & (places > places[believed].max() - MAX_POINTS)
-        first = int(places[kept].min())
-        counts = np.bincount(places[kept] - first)
-        if (filled := int(np.count_nonzero(counts))) >= FEWEST_POINTS:
-            left_out["time far from the rest of its series"] += int(np.sum(~believed))
-            left_out[f"more than {MAX_POINTS:,} steps old"] += int(np.sum(believed & ~kept))
-            means = np.bincount(places[kept] - first, values[kept]) / np.where(counts, counts, np.nan)
-            return History(key, grid, first, int(distinct[-1]), means, int(kept.sum()) - filled)
-    left_out[f"in a series of fewer than {FEWEST_POINTS} points"] += len(times)
-    return None
+    if len(distinct) < FEWEST_POINTS:
+        return None
+    recent = distinct[-RECENT_TIMES:]
+    grid = Counts.of(recent) if columns.counted else find_grid(recent, columns.fields.time_zone)
+    places = grid.places(times)
+    in_range = (times >= distinct[0]) & (times <= distinct[-1])
+    kept = in_range & (places > places[in_range].max() - MAX_POINTS)
+    first = int(places[kept].min())
+    counts = np.bincount(places[kept] - first)
+    filled = int(np.count_nonzero(counts))
+    if filled < FEWEST_POINTS:
+        return None
+    left_out["time far from the rest of its series"] += int(np.sum(~in_range))
+    left_out[f"more than {MAX_POINTS:,} steps old"] += int(np.sum(in_range & ~kept))
+    means = np.bincount(places[kept] - first, values[kept]) / np.where(counts, counts, np.nan)
+    return History(key, grid, first, int(distinct[-1]), means, merged=int(kept.sum()) - filled)

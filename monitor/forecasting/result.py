@@ -55,15 +55,16 @@ class SeriesForecast:
         """Over the horizon, or a quarter of the series if that is less. It costs as much as the forecast did."""
         values = self.history.values
         held = min(len(self.times), len(values) // 4)
-        past, actual = values[: len(values) - held], values[len(values) - held :]
+        past, actual = np.split(values, [len(values) - held])
         known = np.flatnonzero(~np.isnan(past))
         if not held or len(known) < FEWEST_POINTS:
             return None
-        made = forecast(past, held, self.history.grid.periods, self.exact)
-        period = [*made.periods, 1][0]
+        predicted = forecast(past, held, self.history.grid.periods, self.exact)
+        period = predicted.periods[0] if predicted.periods else 1
         by_phase = np.full(period, past[known[-1]])
         by_phase[known % period] = past[known]  # the latest of each phase stays
-        return Backtest(self.history.times[-held:], actual, made, by_phase[(len(past) + np.arange(held)) % period])
+        naive = by_phase[(len(past) + np.arange(held)) % period]
+        return Backtest(self.history.times[-held:], actual, predicted, naive)
 
 
 @dataclass(frozen=True)
@@ -77,9 +78,11 @@ class Forecasts:
     def frame(self) -> pd.DataFrame:
         keys = self.columns.keys_as_given([each.history.key for each in self.series])
         times = self.columns.times_as_given(np.concatenate([each.times for each in self.series]))
-        bands = np.concatenate([each.forecast[:3] for each in self.series], axis=1)
-        band = dict(zip(("forecast", "lower", "upper"), bands, strict=True))
-        return pd.DataFrame({"key": keys.repeat(len(self.series[0].times)), "time": times, **band})
+        point, lower, upper = np.concatenate([each.forecast[:3] for each in self.series], axis=1)
+        horizon = len(self.series[0].times)
+        return pd.DataFrame(
+            {"key": keys.repeat(horizon), "time": times, "forecast": point, "lower": lower, "upper": upper}
+        )
 
 
 def describe_left_out(left_out: Counter[str]) -> str:

@@ -1,5 +1,6 @@
 """Forecasts in a few lines, and as a table for the terminal."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 
@@ -10,32 +11,34 @@ from monitor.common import masking
 from monitor.common.wording import counted, number, printable
 from monitor.forecasting.result import Backtest, Forecasts, SeriesForecast, describe_left_out
 
-MAX_BACKTESTS = 200
+MAX_BACKTESTS = 200  # each costs as much as a forecast
+_MAX_DECIMALS = 7
 
 
-def table(made: Forecasts, max_rows: int | None = None) -> Iterator[str]:
-    frame = made.frame[:max_rows]
+def table(forecasts: Forecasts, max_rows: int | None = None) -> Iterator[str]:
+    frame = forecasts.frame[:max_rows]
     columns = {"time": frame["time"].astype(str).tolist()}
-    if made.columns.key:
+    if forecasts.columns.key:
         names = {key: printable(masking.mask(str(key))) for key in frame["key"].unique()}
         columns = {"key": frame["key"].map(names).tolist(), **columns}
-    texts = len(columns)
-    size = float(np.median(frame["upper"] - frame["lower"])) or float(frame["forecast"].abs().max()) or 1.0
-    decimals = max(2 - int(np.floor(np.log10(size))), 0)
+    text_columns = len(columns)
+    scale = float(np.median(frame["upper"] - frame["lower"])) or float(frame["forecast"].abs().max()) or 1.0
+    decimals = max(2 - int(np.floor(np.log10(scale))), 0)
+    # Decimals line up within one series; series of different sizes need digits of their own.
+    line_up = len(forecasts.series) == 1 and decimals <= _MAX_DECIMALS
     for name in ("forecast", "lower", "upper"):
-        # Decimals line up within one series; series of different sizes need digits of their own.
-        alike = len(made.series) == 1 and decimals < 8
-        columns[name] = [f"{value:,.{decimals}f}" if alike else number(value) for value in frame[name].tolist()]
+        columns[name] = [f"{value:,.{decimals}f}" if line_up else number(value) for value in frame[name].tolist()]
     widths = [max(map(cell_len, (name, *cells))) for name, cells in columns.items()]
-    for row in (columns, *zip(*columns.values(), strict=True)):
-        cells = enumerate(zip(row, widths, strict=True))
-        yield "  ".join(
-            set_cell_size(cell, width) if place < texts else cell.rjust(width) for place, (cell, width) in cells
-        )
+    for row in (list(columns), *zip(*columns.values(), strict=True)):
+        padded = []
+        for place, (cell, width) in enumerate(zip(row, widths, strict=True)):
+            padded.append(set_cell_size(cell, width) if place < text_columns else cell.rjust(width))
+        yield "  ".join(padded)
 
 
-def summary(made: Forecasts) -> Iterator[str]:
-    columns, series = made.columns, made.series
+def summary(forecasts: Forecasts) -> Iterator[str]:
+    columns = forecasts.columns
+    series = forecasts.series
     steps = Counter(each.history.grid.name for each in series)
     step = f"steps of {next(iter(steps))}" if len(steps) == 1 else f"{len(steps)} different steps"
     each_key = f" for {len(series):,} series of {columns.key!r}" if columns.key else ""
@@ -47,22 +50,24 @@ def summary(made: Forecasts) -> Iterator[str]:
     if merged := sum(each.history.merged for each in series):
         advice = "" if columns.key else " If they belong to different series, name their column with --key."
         yield f"Averaged {counted(merged, 'row')} with others in the same step.{advice}"
-    if made.left_out:
-        yield describe_left_out(made.left_out)
-    sample = series[:: -(-len(series) // MAX_BACKTESTS)]
+    if forecasts.left_out:
+        yield describe_left_out(forecasts.left_out)
+    sample = series[:: math.ceil(len(series) / MAX_BACKTESTS)]
     yield _backtest([each.backtest for each in sample if each.backtest])
 
 
 def _models(series: SeriesForecast) -> str:
     periods = " and ".join(map(str, series.forecast.periods))
     models = ", ".join(f"{share:.0%} {name}" for name, share in series.forecast.models.items())
-    return (f"Seasons: {periods} steps." if periods else "No season found.") + f" Models: {models}."
+    seasons = f"Seasons: {periods} steps." if periods else "No season found."
+    return f"{seasons} Models: {models}."
 
 
 def _backtest(tests: list[Backtest]) -> str:
     if not tests:
         return "Too few points for a backtest."
-    covered = f"the interval held {sum(each.covered for each in tests) / sum(each.points for each in tests):.0%}."
+    coverage = sum(each.covered for each in tests) / sum(each.points for each in tests)
+    covered = f"the interval held {coverage:.0%}."
     if len(tests) == 1:
         test = tests[0]
         naive = "seasonal naive" if test.forecast.periods else "naive (the last value)"

@@ -14,14 +14,20 @@ from monitor.outputs.atomic import replacing
 
 # The text -5 is a number and needs no guard; the text -5+A1 does.
 _FORMULA = r"^(?![-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\Z)(?=\s*[=+\-@]|[\t\r])"
-_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS, _CELL_DIGITS = 1_048_575, 16_384, 32_767, 15
+
+# Excel's limits.
+_MAX_SHEET_ROWS = 1_048_575  # below the header
+_MAX_SHEET_COLUMNS = 16_384
+_MAX_CELL_CHARACTERS = 32_767
+_MAX_CELL_DIGITS = 15
 
 
 @contextlib.contextmanager
 def table_writer(path: Path, inputs: Collection[Path] = ()) -> Iterator[Callable[[pd.DataFrame], None]]:
     """Gives a function that writes CSV, xlsx or Parquet, by the suffix. A bad path is refused before the work."""
+    write = _WRITERS.get(path.suffix.lower(), _write_csv)  # a pipe may have any name
     with replacing(path, _WRITERS, inputs) as partial:
-        yield lambda frame: _WRITERS.get(path.suffix.lower(), _write_csv)(frame.rename(columns=str), partial)
+        yield lambda frame: write(frame.rename(columns=str), partial)
 
 
 def as_csv(frame: pd.DataFrame) -> str:
@@ -54,7 +60,7 @@ def _write_parquet(frame: pd.DataFrame, path: Path) -> None:
 def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
     import xlsxwriter
 
-    if len(frame) > _SHEET_ROWS or frame.shape[1] > _SHEET_COLUMNS:
+    if len(frame) > _MAX_SHEET_ROWS or frame.shape[1] > _MAX_SHEET_COLUMNS:
         raise InputError(f"a sheet cannot hold {len(frame):,} rows of {frame.shape[1]:,} columns; write CSV or Parquet")
     options = {"constant_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
     with path.open("wb") as file, xlsxwriter.Workbook(file, options) as workbook:
@@ -67,13 +73,20 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
 
 def _write_cell(sheet: Any, row: int, column: int, cell: Any) -> None:
     """What a sheet cannot hold exactly, such as a long id or a time with a zone, goes in as text."""
-    if (isinstance(cell, float) and np.isfinite(cell)) or (isinstance(cell, int) and abs(cell) < 10**_CELL_DIGITS):
+    is_finite_float = isinstance(cell, float) and np.isfinite(cell)
+    is_short_integer = isinstance(cell, int) and abs(cell) < 10**_MAX_CELL_DIGITS
+    if is_finite_float or is_short_integer:
         sheet.write(row, column, cell)
     elif isinstance(cell, pd.Timestamp) and cell.tz is None and cell.year > 1900:
         sheet.write_datetime(row, column, cell)
-    elif len(text := str(cell)) > _CELL_CHARACTERS:
+    else:
+        _write_text(sheet, row, column, str(cell))
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
+    if len(text) > _MAX_CELL_CHARACTERS:
         raise InputError(f"a sheet cannot hold a cell of {len(text):,} characters; write CSV or Parquet")
-    elif text.startswith("<r>"):  # whole, the library would take it for markup of its own
+    if text.startswith("<r>"):  # whole, the library would take it for markup of its own
         sheet.write_rich_string(row, column, text[0], text[1], text[2:])
     else:
         sheet.write_string(row, column, text)

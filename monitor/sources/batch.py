@@ -55,16 +55,18 @@ def describe_position(position: Position) -> str:
 
 
 def match_columns(wanted: Sequence[str], present: Collection[str], source: str) -> list[str]:
-    """The source's own spelling of each wanted column. Letter case, and a space for an underscore, do not matter."""
+    """The source's own name for each wanted column. Letter case, and a space for an underscore, do not matter."""
     exact = set(present)
     if len(exact) == len(present) and exact.issuperset(wanted):
         return list(wanted)
-    spellings = defaultdict(list)
+    by_folded_name = defaultdict(list)
     for name in present:
-        spellings[folded(name)].append(name)
+        by_folded_name[folded(name)].append(name)
     matched = []
     for name in wanted:
-        alike = [each for each in spellings[folded(name)] if each == name or name not in exact]
+        alike = by_folded_name[folded(name)]
+        if name in exact:
+            alike = [each for each in alike if each == name]
         if not alike:
             raise lacks(name, present, source)
         if len(alike) > 1:
@@ -82,4 +84,9 @@ def lacks(name: str, present: Collection[str], source: str) -> InputError:
 
 
 def listed(names: Collection[str]) -> str:
-    return ", ".join(map(repr, list(names)[:_NAMES_SHOWN])) + ", ..." * (len(names) > _NAMES_SHOWN) or "none"
+    if not names:
+        return "none"
+    shown = [repr(name) for name in list(names)[:_NAMES_SHOWN]]
+    if len(names) > _NAMES_SHOWN:
+        shown.append("...")
+    return ", ".join(shown)

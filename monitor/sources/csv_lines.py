@@ -21,9 +21,9 @@ def read_csv_lines(
 ) -> Iterator[Records]:
     """`row` is the number of the first."""
     closed = re.compile(_CLOSED_CELLS.format(re.escape(layout.delimiter)))
-    for flaw, alike in groupby(lines, partial(_flaw, closed)):
-        if flaw:
-            malformed = {place: Malformed.of(flaw, line.rstrip()) for place, line in enumerate(alike)}
+    for reason, alike in groupby(lines, partial(_malformed_reason, closed)):
+        if reason:
+            malformed = {place: Malformed.of(reason, line.rstrip()) for place, line in enumerate(alike)}
             table = pa.table([pa.nulls(len(malformed), pa.string())] * len(fields), list(fields))
             blocks = iter([Records(table, np.arange(row, row + len(table)), malformed)])
         else:
@@ -33,7 +33,7 @@ def read_csv_lines(
             yield records
 
 
-def _flaw(closed: re.Pattern[str], line: bytes) -> str | None:
+def _malformed_reason(closed: re.Pattern[str], line: bytes) -> str | None:
     if len(line) > limits.ROW_BYTES:
         return "too_large"
     try:

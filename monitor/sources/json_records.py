@@ -15,8 +15,9 @@ from monitor.sources import limits
 from monitor.sources.batch import Malformed, Records, lacks
 from monitor.sources.database import connect
 
-_OBJECTS_TO_JUDGE, _OBJECTS_TO_SUSPECT = 1000, 10  # the second where a field is there under a like name
-_MISSPELT = 0.75
+_OBJECTS_TO_CHECK = 1000  # that must all lack a field before the stream is refused
+_OBJECTS_IF_MISSPELT = 10  # are enough where they have a field with a like name
+_MIN_SIMILARITY = 0.75  # of such a name
 
 
 class JsonParser:
@@ -47,21 +48,23 @@ class JsonParser:
             empty = np.logical_and.reduce([pc.is_null(column).to_numpy() for column in table.columns])
             for row in np.flatnonzero(empty).tolist():
                 content = raw[row].as_py()
-                if reason := _flaw(content):
+                if reason := _malformed_reason(content):
                     malformed[row] = Malformed.of(reason, content or b"")
         return Records(table, offset, malformed, raw)
 
     def _cells(self, raw: pa.Array) -> pa.Table:
         try:
-            records, text = raw.cast(pa.large_string()), "raw"
+            records = raw.cast(pa.large_string())
+            text = "raw"
         except pa.ArrowInvalid:  # DuckDB's check is slower, but tells which records are not UTF-8
-            records, text = raw, "decode(raw)"
+            records = raw
+            text = "decode(raw)"
         self._database.register("records", pa.table({"raw": records}))
         table = self._database.sql(self._query.format(text), params=[self._pointers]).to_arrow_table()
         return table.rename_columns(self.fields)
 
     def _in_any_case(self, table: pa.Table, raw: pa.Array) -> pa.Table:
-        """Parses again, with their keys respelt, the records that lack a field and have a key like it."""
+        """Parses again, with their keys renamed, the records that lack a field and have a key like it."""
         for place, (name, column) in enumerate(zip(self.fields, table.columns, strict=True)):
             if not column.null_count:
                 continue
@@ -70,13 +73,14 @@ class JsonParser:
             alike = pc.match_substring_regex(lacking, _any_case(name.rpartition(".")[2]) + '"').fill_null(False)
             if not alike.true_count:
                 continue
-            respelt = before = lacking.filter(alike)
+            before = lacking.filter(alike)
+            renamed = before
             for key in dict.fromkeys([name, *name.split(".")]):
-                spelling = json.dumps(key, ensure_ascii=False).replace("\\", "\\\\") + ":"
-                respelt = pc.replace_substring_regex(respelt, f'"{_any_case(key)}"\\s*:', spelling)
-            if not respelt.equals(before):
+                replacement = json.dumps(key, ensure_ascii=False).replace("\\", "\\\\") + ":"
+                renamed = pc.replace_substring_regex(renamed, f'"{_any_case(key)}"\\s*:', replacement)
+            if not renamed.equals(before):
                 mask = np.isin(np.arange(len(raw)), rows[alike.to_numpy(zero_copy_only=False)])
-                found = self._cells(respelt).column(place).combine_chunks()
+                found = self._cells(renamed).column(place).combine_chunks()
                 table = table.set_column(place, name, pc.replace_with_mask(column.combine_chunks(), mask, found))
         return table
 
@@ -85,7 +89,8 @@ class FieldCheck:
     """Refuses a stream of JSON whose first objects all lack a field. One object that lacks it proves nothing."""
 
     def __init__(self, fields: Sequence[str], source: str) -> None:
-        self.fields, self.source = fields, source
+        self.fields = fields
+        self.source = source
         self._unseen = list(fields)
         self._seen: dict[str, None] = {}
         self._objects = 0
@@ -94,14 +99,14 @@ class FieldCheck:
         self._unseen = [name for name in self._unseen if records.table[name].null_count == len(records.table)]
         if not self._unseen or records.raw is None:
             return
-        for record in objects(records.raw[:_OBJECTS_TO_JUDGE].to_pylist()):
+        for record in objects(records.raw[:_OBJECTS_TO_CHECK].to_pylist()):
             self._seen |= dict.fromkeys(field_names(record))
             self._objects += 1
         seen = set(map(str.casefold, self._seen))
         self._unseen = [name for name in self._unseen if name.casefold() not in seen]
         unused = [name for name in self._seen if name not in self.fields]
-        misspelt = any(nearest(name, unused, _MISSPELT) for name in self._unseen)
-        if self._objects >= _OBJECTS_TO_JUDGE or (self._objects >= _OBJECTS_TO_SUSPECT and misspelt):
+        misspelt = any(nearest(name, unused, _MIN_SIMILARITY) for name in self._unseen)
+        if self._objects >= _OBJECTS_TO_CHECK or (self._objects >= _OBJECTS_IF_MISSPELT and misspelt):
             self.finish()
 
     def finish(self) -> None:
@@ -110,7 +115,7 @@ class FieldCheck:
 
 
 def objects(raw: Iterable[bytes | None]) -> Iterator[dict[str, Any]]:
-    return (json.loads(content) for content in raw if content and not _flaw(content))
+    return (json.loads(content) for content in raw if content and not _malformed_reason(content))
 
 
 def field_names(record: dict[str, Any], depth: int = limits.NESTING - 1) -> Iterator[str]:
@@ -123,15 +128,15 @@ def field_names(record: dict[str, Any], depth: int = limits.NESTING - 1) -> Iter
 
 def _any_case(key: str) -> str:
     """A pattern for bytes, where a flag would fold ASCII alone."""
-    spellings = (sorted({each, each.lower(), each.upper()}) for each in key)
-    return "".join(f"(?:{'|'.join(map(re.escape, each))})" for each in spellings)
+    cases = (sorted({each, each.lower(), each.upper()}) for each in key)
+    return "".join(f"(?:{'|'.join(map(re.escape, each))})" for each in cases)
 
 
 def _pointer(path: Sequence[str]) -> str:
     return "".join("/" + step.replace("~", "~0").replace("/", "~1") for step in path)
 
 
-def _flaw(content: bytes | None) -> str | None:
+def _malformed_reason(content: bytes | None) -> str | None:
     if content is None:
         return "tombstone"
     if len(content) > limits.RECORD_BYTES:

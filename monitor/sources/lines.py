@@ -25,8 +25,11 @@ class LineSplitter:
             if len(self._unfinished) <= limits.RECORD_BYTES:  # the rest of a line that is too long is not kept
                 self._unfinished += chunk
             return pa.array([], pa.large_binary()), np.empty(0, np.int64)
-        text, self._unfinished = b"".join((self._unfinished, memoryview(chunk)[:end])), bytearray(chunk[end:])
-        data = np.frombuffer(text if self._lines else text.removeprefix(codecs.BOM_UTF8), np.uint8)
+        text = b"".join((self._unfinished, memoryview(chunk)[:end]))
+        self._unfinished = bytearray(chunk[end:])
+        if not self._lines:
+            text = text.removeprefix(codecs.BOM_UTF8)
+        data = np.frombuffer(text, np.uint8)
         bounds = np.append(0, np.flatnonzero(data == ord("\n")) + 1)
         buffers = [None, pa.py_buffer(bounds), pa.py_buffer(data)]
         lines = pa.Array.from_buffers(pa.large_binary(), len(bounds) - 1, buffers)

@@ -14,7 +14,9 @@ Source: TypeAlias = PathLike | Sequence[PathLike] | TableLike
 Opened: TypeAlias = FileSource | TableSource
 
 
-def open_source(source: Source, reading: ReadOptions = PLAIN) -> Opened:
+def open_source(source: Source, read_options: ReadOptions = PLAIN) -> Opened:
     given = source if isinstance(source, list | tuple) else [source]
     paths = [Path(each) for each in given if isinstance(each, str | os.PathLike)]
-    return FileSource(paths, reading) if paths and len(paths) == len(given) else TableSource(source, reading=reading)
+    if paths and len(paths) == len(given):
+        return FileSource(paths, read_options)
+    return TableSource(source, read_options=read_options)

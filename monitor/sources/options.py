@@ -26,9 +26,10 @@ class ReadOptions:
             raise InputError(f"the time format {error}") from None
 
     @classmethod
-    def taken_from(cls, options: dict[str, Any]) -> "ReadOptions":
+    def pop_from(cls, options: dict[str, Any]) -> "ReadOptions":
         """Removes its own from a call's options."""
-        return cls(**{field.name: options.pop(field.name) for field in fields(cls) if field.name in options})
+        names = [field.name for field in fields(cls) if field.name in options]
+        return cls(**{name: options.pop(name) for name in names})
 
 
 PLAIN = ReadOptions()

@@ -14,7 +14,8 @@ from monitor.sources.options import PLAIN, ReadOptions
 
 TableLike: TypeAlias = pd.DataFrame | pa.Table | pa.RecordBatch | Sequence[Mapping[str, Any]] | Mapping[str, Any]
 
-BLOCK_ROWS, _BLOCK_CELLS = 65_536, 4_194_304
+BLOCK_ROWS = 65_536  # enough to make the cost of a call negligible
+_BLOCK_CELLS = 4_194_304  # bounds the memory of a wide block
 
 
 class TableSource:
@@ -24,7 +25,7 @@ class TableSource:
     progress = 0.0
     delimiters: Collection[str] = ()
 
-    def __init__(self, table: TableLike, first_row: int = 0, reading: ReadOptions = PLAIN) -> None:
+    def __init__(self, table: TableLike, first_row: int = 0, read_options: ReadOptions = PLAIN) -> None:
         if isinstance(table, pd.DataFrame):
             table = _with_index(table)
             self.columns = [str(name) for name in table.columns.tolist()]
@@ -37,7 +38,9 @@ class TableSource:
         else:
             raise InputError(f"expected a pandas frame, an Arrow table or a list of dicts, not {type(table).__name__}")
         self._table: Any = table
-        self.reading, self._first_row, self._rows = reading, first_row, len(table)
+        self.read_options = read_options
+        self._first_row = first_row
+        self._rows = len(table)
 
     def __len__(self) -> int:
         return self._rows
@@ -49,7 +52,8 @@ class TableSource:
         if absent := set(optional).difference(self.columns):
             present = set(map(folded, self.columns))
             fields = [name for name in fields if name not in absent or folded(name) in present]
-        columns, step = match_columns(fields, self.columns, self.name), block_rows(len(fields))
+        columns = match_columns(fields, self.columns, self.name)
+        step = block_rows(len(fields))
         for start in range(0, self._rows, step):
             stop = min(start + step, self._rows)
             self.progress = stop / self._rows
@@ -72,7 +76,8 @@ class TableSource:
 
 def block_rows(columns: int) -> int:
     """Fewer for a wide table, so that a block's size has a bound."""
-    return min(BLOCK_ROWS, _BLOCK_CELLS // (columns or 1) or 1)
+    rows = _BLOCK_CELLS // max(columns, 1)
+    return min(max(rows, 1), BLOCK_ROWS)
 
 
 def flattened(table: pa.Table) -> pa.Table:
@@ -88,7 +93,8 @@ def stacked(tables: Sequence[pa.Table]) -> pa.Table:
     for parts in zip(*(table.columns for table in tables), strict=True):
         types = {part.type for part in parts} - {pa.null()} or {pa.null()}
         kind = types.pop() if len(types) == 1 else pa.string()
-        columns.append(pa.chunked_array([chunk for part in parts for chunk in part.cast(kind).chunks], kind))
+        chunks = [chunk for part in parts for chunk in part.cast(kind).chunks]
+        columns.append(pa.chunked_array(chunks, kind))
     return pa.Table.from_arrays(columns, tables[0].column_names)
 
 
@@ -126,11 +132,18 @@ def _arrow(cells: Any) -> pa.Array:
         cells = np.asarray(cells)
     try:
         array = pa.array(cells, from_pandas=True)
-        # Among Python's objects, the first time would lend its zone to all, and a date or a number its type.
-        mixed = getattr(cells, "dtype", object) == object and pa.types.is_temporal(array.type) and len(array) > 1  # noqa: E721
-        if not mixed or len({(type(cell), getattr(cell, "tzinfo", None)) for cell in cells if cell is not None}) == 1:
+        if not _mixes_kinds_of_time(cells, array):
             return array
     except (pa.ArrowException, OverflowError, TypeError, ValueError):
         pass
-    # As text, each cell is judged on its own.
+    # As text, each cell is parsed on its own.
     return pa.array([None if pd.isna(cell) is True else str(cell) for cell in cells], pa.string())
+
+
+def _mixes_kinds_of_time(cells: Any, array: pa.Array) -> bool:
+    """Among Python's objects, the first time would lend its zone to all, and a date or a number its type."""
+    holds_objects = getattr(cells, "dtype", object) == object  # noqa: E721
+    if not holds_objects or not pa.types.is_temporal(array.type) or len(array) <= 1:
+        return False
+    kinds = {(type(cell), getattr(cell, "tzinfo", None)) for cell in cells if cell is not None}
+    return len(kinds) != 1

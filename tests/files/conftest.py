@@ -28,10 +28,10 @@ def table():
 def read():
     """The events that a replay of this source would score, as a frame like `table`."""
 
-    def call(source, fields=None, **reading):
-        opened = open_source(source, ReadOptions(**reading))
+    def call(source, fields=None, **read_options):
+        opened = open_source(source, ReadOptions(**read_options))
         fields = Fields(**fields or {"time": "ts", "id": "id", "key": "card", "values": ["amount"]})
-        decoder = Decoder(fields, spelling=FormatInference(opened, fields.time_format, fields.decimal))
+        decoder = Decoder(fields, formats=FormatInference(opened, fields.time_format, fields.decimal))
         events = Events.join([decoder.decode(batch) for batch in opened.batches(decoder.columns)])
         columns = {fields.time: events.time.astype("M8[us]")} if fields.time else {}
         columns |= {name: text.to_pylist() for name, text in events.texts.items()}

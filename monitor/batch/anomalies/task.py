@@ -47,7 +47,7 @@ def outliers(
     >>> outliers(pd.DataFrame({"amount": [9, 11, 10, 12, 8, 10, 11, 9, 10, 500]}))["outliers"][0]["reason"]
     'amount is 500, expected 10'
     """
-    reading = ReadOptions.taken_from(options)
+    read_options = ReadOptions.pop_from(options)
     cuts = {"threshold": threshold, "share": share, "deviations": deviations, "top": top}
     check(window=window, **cuts)
     own = options_of(choose(METHODS, method))
@@ -61,7 +61,7 @@ def outliers(
         raise InputError("--search needs --labels, to judge each trial by")
 
     run = Run(seed)
-    table = Dataset(source, reading, run)
+    table = Dataset(source, read_options, run)
     in_order = bool(time or window or method == "arima")
     time = time or (table.time_column() if in_order and not columns else None)
     data, rows = encode(table, run, columns, categories, id, time, labels), sequence.time_order(table, time, run)

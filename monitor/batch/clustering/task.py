@@ -46,13 +46,13 @@ def cluster(
     >>> cluster(pd.DataFrame({"size": [1.0, 1.2, 0.9, 1.1, 9.0, 9.2, 8.9]}))["sizes"]
     [4, 3]
     """
-    reading = ReadOptions.taken_from(options)
+    read_options = ReadOptions.pop_from(options)
     from monitor.batch.clustering import methods, quality
 
     label = choose(methods.METHODS, method, **options)
     one_of("the distance", distance, "euclidean", "manhattan", "cosine")
     run = Run(seed)
-    table = Dataset(source, reading, run)
+    table = Dataset(source, read_options, run)
     data = encode(table, run, columns, categories, id, labels)
     usable = data.usable
     data, tables = data[usable], {}

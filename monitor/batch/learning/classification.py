@@ -38,7 +38,7 @@ def classify(
     >>> classify(days, "sales", "id3")["rules"]
     ['if sky = rain then low (5 of 5)', 'if sky = sun then high (5 of 5)']
     """
-    reading = ReadOptions.taken_from(options)
+    read_options = ReadOptions.pop_from(options)
     from sklearn import metrics
 
     from monitor.batch.learning import insight, methods, training
@@ -46,8 +46,8 @@ def classify(
     build = choose(methods.CLASSIFIERS, method, **options)
     check(folds=folds, holdout=holdout)
     run = Run(seed)
-    table = Dataset(source, reading, run)
-    other = None if predict is None else Dataset(predict, reading, run)
+    table = Dataset(source, read_options, run)
+    other = None if predict is None else Dataset(predict, read_options, run)
     codes, found = pd.factorize(table.text(target), sort=True)
     classes = list(found)
     if not 2 <= len(classes) <= min(_MAX_CLASSES, int(np.sum(codes >= 0)) - 1):

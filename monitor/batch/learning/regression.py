@@ -36,7 +36,7 @@ def regress(
     >>> round(regress(line, "y")["coefficients"]["x"], 6)
     2.0
     """
-    reading = ReadOptions.taken_from(options)
+    read_options = ReadOptions.pop_from(options)
     from sklearn import metrics
 
     from monitor.batch.learning import insight, methods, training
@@ -44,8 +44,8 @@ def regress(
     build = choose(methods.REGRESSORS, method, **options)
     check(folds=folds, holdout=holdout)
     run = Run(seed)
-    table = Dataset(source, reading, run)
-    other = None if predict is None else Dataset(predict, reading, run)
+    table = Dataset(source, read_options, run)
+    other = None if predict is None else Dataset(predict, read_options, run)
     values = cells.numbers(table.column(target))[0]
     if np.isnan(values).all():
         raise InputError(f"{target!r} holds no numbers; `classify` predicts a class")

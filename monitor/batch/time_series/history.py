@@ -9,11 +9,11 @@ import pyarrow as pa
 
 from detectors.arrays import Floats
 from monitor.batch.anomalies.sequence import time_order
-from monitor.batch.dataset import Dataset, Role
+from monitor.batch.dataset import Dataset
 from monitor.batch.run import Run
 from monitor.common.wording import counted
 from monitor.decode import cells
-from monitor.decode.inference.profile import MIN_EPOCH
+from monitor.decode.inference.roles import Role
 from monitor.errors import InputError
 
 MIN_POINTS = 10
@@ -60,7 +60,7 @@ def read(table: Dataset, time: str | None, value: str | None, run: Run) -> Histo
 
 
 def _only_number(table: Dataset, time: str | None) -> str:
-    others = [name for name in table.guesses if name != time]
+    others = [name for name in table.profiles if name != time]
     numbers = [name for name in others if table.role(name) is Role.NUMBER]
     if len(numbers) != 1:
         raise InputError(f"name the column to analyse with --value; {table.name} has {', '.join(others) or 'no other'}")
@@ -70,8 +70,8 @@ def _only_number(table: Dataset, time: str | None) -> str:
 def _times(table: Dataset, time: str | None) -> "pd.Index[Any]":
     if time is None:
         return pd.RangeIndex(len(table))
-    guess, dated = table.guesses[time], pa.types.is_temporal(table.column(time).type)
-    if guess.numeric and not dated and np.median(guess.known) < MIN_EPOCH:
+    dated = pa.types.is_temporal(table.column(time).type)
+    if not dated and table.profiles[time].is_below_epoch:
         return pd.Index(pd.to_numeric(cells.numbers(table.column(time))[0], downcast="integer")) + np.zeros(1, np.int64)
     return pd.DatetimeIndex(cells.times(table.column(time))[0].astype("datetime64[us]"))
 

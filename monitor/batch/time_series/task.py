@@ -39,13 +39,13 @@ def series(
     >>> series(walk, order=(0, 1, 0)).findings[0][:28]
     'The series is not stationary'
     """
-    reading = ReadOptions.taken_from(options)
+    read_options = ReadOptions.pop_from(options)
     from monitor.batch.time_series import diagnostics, methods
 
     model = choose(methods.METHODS, method, **options)
     check(horizon=horizon)
     run = Run()
-    table = Dataset(source, reading, run)
+    table = Dataset(source, read_options, run)
     history = read(table, time, value, run)
     values = history.values[-_MAX_POINTS:]
     if len(values) < len(history.values):

@@ -1,4 +1,4 @@
-"""Guesses a config from a sample."""
+"""Guesses a config from a sample. Each kind of data is recognised and drafted by one function."""
 
 import logging
 from collections import Counter
@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from detectors.numerics.timestamps import is_steady
 from monitor.decode import cells, numerals
 from monitor.decode.inference.profile import ENTITY, ID, TIME, Profile
-from monitor.decode.inference.roles import SAMPLE_ROWS, Roles
+from monitor.decode.inference.roles import MAX_LEVELS, SAMPLE_ROWS, Roles
 from monitor.errors import InputError
 from monitor.sources.batch import listed
 from monitor.sources.opening import Opened
@@ -20,15 +21,22 @@ log = logging.getLogger(__name__)
 _MONEY = {"amount", "amt", "price", "total", "金额"}
 _CURRENCY = {"currency", "ccy"}
 _STATUS = {"status", "result", "outcome", "response", "approved", "declined"}
-_LATITUDE, _LONGITUDE = {"lat", "latitude"}, {"lon", "long", "lng", "longitude"}
+_LATITUDE = {"lat", "latitude"}
+_LONGITUDE = {"lon", "long", "lng", "longitude"}
 _SELLER = {"merch", "merchant", "terminal", "shop", "store", "pos", "atm"}
-_MAX_CATEGORIES = 50
 
 
 @dataclass(frozen=True)
 class Inferred:
     config: dict[str, Any]
     unused: list[str]
+
+
+@dataclass(frozen=True)
+class _Draft:
+    preset: str
+    fields: dict[str, Any]
+    """For each of the config's roles, a column, a list of columns, or None."""
 
 
 def infer(source: Opened) -> Inferred:
@@ -39,97 +47,147 @@ def infer(source: Opened) -> Inferred:
     roles = Roles(source, sample)
     if not roles.values:
         raise InputError(f"{source.name} has no column of numbers to watch among {listed(sample.column_names)}")
-    time, groups = roles.time, roles.groups
-    if not time and (unread := [each.name for each in roles.names if each.words & TIME]):
-        log.warning("%r cannot be read as times, so the rows have none. --time-format gives its form", unread[0])
-    clock = roles.time_of_day(time.name) if time else None
-    moments = Profile("time", cells.at_time_of_day(sample[time.name], sample[clock])) if time and clock else time
-    preset = _preset(moments, groups, len(roles.values))
-    named: dict[str, Any] = {"time": time, "id": roles.event_id}
-    if preset == "transactions":
-        named |= _of_transactions(roles)
-    elif preset == "metrics":
-        named |= {"key": groups[0] if groups else None, "values": roles.values}
-    else:
-        named |= {"values": roles.values, "categories": [each for each in groups if _is_category(each)]}
+    times = _event_times(roles, sample)
+    draft = _draft_metrics(roles, times) or _draft_transactions(roles, times) or _draft_records(roles)
 
-    fields: dict[str, Any] = {}
-    for role, chosen in named.items():
-        fields[role] = [each.name for each in chosen] if isinstance(chosen, list) else chosen and chosen.name
-        if role == "time" and time:
-            fields |= {"time_of_day": clock, "time_format": roles.time_format(time.name)}
-    fields["decimal"] = source.reading.decimal or _decimal(named["values"])
-    config: dict[str, Any] = {"preset": preset, "fields": {role: each for role, each in fields.items() if each}}
-    used = {name for each in fields.values() for name in (each if isinstance(each, list) else [each])}
+    fields = _time_fields(roles)
+    for role, chosen in {"id": roles.event_id, **draft.fields}.items():
+        if isinstance(chosen, list):
+            fields[role] = [each.name for each in chosen]
+        elif chosen:
+            fields[role] = chosen.name
+    fields["decimal"] = source.read_options.decimal or _decimal(draft.fields["values"])
+    config: dict[str, Any] = {"preset": draft.preset, "fields": {role: each for role, each in fields.items() if each}}
+
+    used = set()
+    for names in fields.values():
+        used.update(names if isinstance(names, list) else [names])
     if label := roles.label:
         config["labels"] = {"column": label.name}
         used.add(label.name)
     return Inferred(config, [name for name in source.columns if name not in used and name.strip()])
 
 
-def _of_transactions(roles: Roles) -> dict[str, Any]:
+def _draft_metrics(roles: Roles, times: Profile | None) -> _Draft | None:
+    """One series, or a series for each key that ticks at a steady step."""
+    if times is None:
+        return None
+    key = roles.groups[0] if roles.groups else None
+    if key is None:
+        if times.repeats and len(roles.values) > 1:  # one series would not share its times
+            return None
+    elif not (_names_one_series(key) or _ticks_steadily(times, key)):
+        return None
+    return _Draft("metrics", {"key": key, "values": roles.values})
+
+
+def _draft_transactions(roles: Roles, times: Profile | None) -> _Draft | None:
+    """Events of some key, which come when they come."""
+    if times is None or not roles.groups:
+        return None
     key, *groups = roles.groups
     currency = next((each for each in groups if each.words & _CURRENCY), None)
     groups = [each for each in groups if each is not currency and not _describes(each, key)]
-    statuses = (each for each in groups + roles.values if each.words & _STATUS and 1 < each.distinct <= _MAX_CATEGORIES)
-    status = next(statuses, None)
-    others = [each for each in groups if each is not status and (not _is_category(each) or each.parts[-1] in ENTITY)]
+    status = next(filter(_is_status, groups + roles.values), None)
     latitude, longitude = _place(roles.values)
     values = [each for each in roles.values if each is not status and not each.words & (_LATITUDE | _LONGITUDE)]
-    if not values:
-        values, latitude, longitude, status = roles.values, None, None, None
+
+    entities = []
+    categories = []
+    for column in groups:
+        if column is status and values:
+            continue
+        if column is status or (_has_few_levels(column) and column.parts[-1] not in ENTITY):
+            categories.append(column)
+        elif column in roles.entities or column.words & ID:
+            entities.append(column)
+    if not values:  # a config needs some, so the status and the place give theirs up
+        values = roles.values
+        status = latitude = longitude = None
+    amounts = [each for each in values if each.words & _MONEY]
     flows = [each for each in values if "balance" not in each.words]
-    return {
+    fields = {
         "key": key,
-        "entities": [each for each in others if each in roles.entities or each.words & ID],
-        "values": [each for each in values if each.words & _MONEY] or flows or values,
-        "categories": [each for each in groups if each not in others and each is not status],
+        "entities": entities,
+        "values": amounts or flows or values,
+        "categories": categories,
         "currency": currency,
         "status": status,
         "latitude": latitude,
         "longitude": longitude,
     }
+    return _Draft("transactions", fields)
 
 
-def _is_category(column: Profile) -> bool:
-    return column.distinct <= _MAX_CATEGORIES and column.parts[-1] not in ID
+def _draft_records(roles: Roles) -> _Draft:
+    """Any other table of numbers."""
+    return _Draft("records", {"values": roles.values, "categories": list(filter(_has_few_levels, roles.groups))})
+
+
+def _event_times(roles: Roles, sample: pa.Table) -> Profile | None:
+    """The time column, joined with the time of day if that has a column of its own."""
+    if roles.time is None:
+        unread = [each.name for each in roles.nominals if each.words & TIME]
+        if unread:
+            log.warning("%r cannot be read as times, so the rows have none. --time-format gives its form", unread[0])
+        return None
+    clock = roles.time_of_day(roles.time.name)
+    return Profile("time", cells.at_time_of_day(sample[roles.time.name], sample[clock])) if clock else roles.time
+
+
+def _time_fields(roles: Roles) -> dict[str, Any]:
+    if roles.time is None:
+        return {}
+    name = roles.time.name
+    return {"time": name, "time_of_day": roles.time_of_day(name), "time_format": roles.time_format(name)}
+
+
+def _names_one_series(key: Profile) -> bool:
+    return key.distinct == 1 and not key.words & ENTITY
+
+
+def _ticks_steadily(time: Profile, key: Profile) -> bool:
+    times, read = time.times
+    times = times[read]
+    keys = key.codes[read]
+    order = np.lexsort((times, keys))
+    gaps_within_keys = np.diff(times[order])[np.diff(keys[order]) == 0]
+    return len(gaps_within_keys) > len(times) / 2 and is_steady(gaps_within_keys)
+
+
+def _is_status(column: Profile) -> bool:
+    return bool(column.words & _STATUS) and 1 < column.distinct <= MAX_LEVELS
+
+
+def _has_few_levels(column: Profile) -> bool:
+    return column.distinct <= MAX_LEVELS and column.parts[-1] not in ID
 
 
 def _describes(column: Profile, key: Profile) -> bool:
     """As a holder's name or sex does: it is the same in all of a key's events, and so says nothing of any one."""
     if column.words & ENTITY or key.filled < 2 * key.distinct:
         return False
-    return len(np.unique(key.codes * (column.distinct + 1) + column.codes)) <= len(np.unique(key.codes))
+    pairs = key.codes * (column.distinct + 1) + column.codes
+    return len(np.unique(pairs)) <= len(np.unique(key.codes))
 
 
 def _place(values: list[Profile]) -> tuple[Profile | None, Profile | None]:
     """Where the event took place, which is the merchant's place rather than the holder's home."""
 
-    def best(words: set[str], most: float) -> Profile | None:
-        named = (each for each in values if each.words & words and np.median(np.abs(each.known)) <= most)
+    def best(words: set[str], max_degrees: float) -> Profile | None:
+        named = (each for each in values if each.words & words and np.median(np.abs(each.known)) <= max_degrees)
         return max(named, key=lambda each: (bool(each.words & _SELLER), each.distinct), default=None)
 
-    latitude, longitude = best(_LATITUDE, 90), best(_LONGITUDE, 180)
-    return (latitude, longitude) if latitude and longitude and latitude is not longitude else (None, None)
+    latitude = best(_LATITUDE, 90)
+    longitude = best(_LONGITUDE, 180)
+    if latitude and longitude and latitude is not longitude:
+        return latitude, longitude
+    return None, None
 
 
 def _decimal(values: list[Profile]) -> str | None:
     """For a stream like the sample, which cannot be looked through as a file is."""
-    shown = sum((numerals.marks_shown(each.text) for each in values if each.has_commas), Counter[str]())
-    if shown["comma"] and not shown["point"] and all(each.has_commas or each.is_whole for each in values):
+    votes = sum((numerals.count_marks(each.text) for each in values if each.has_commas), Counter[str]())
+    if votes["comma"] and not votes["point"] and all(each.has_commas or each.is_whole for each in values):
         return "comma"
-    return "point" if shown["point"] and not shown["comma"] else None
-
-
-def _preset(time: Profile | None, groups: list[Profile], values: int) -> str:
-    """Series tick at a steady step; transactions come when they come."""
-    if not time or (not groups and time.repeats and values > 1):  # one series would not share its times
-        return "records"
-    if not groups or (groups[0].distinct == 1 and not groups[0].words & ENTITY):
-        return "metrics"
-    times, read = time.times
-    keys, times = groups[0].codes[read], times[read]
-    order = np.lexsort((times, keys))
-    gaps = np.diff(times[order])[np.diff(keys[order]) == 0]
-    steady = len(gaps) > len(times) / 2 and is_steady(gaps)
-    return "metrics" if steady else "transactions"
+    return "point" if votes["point"] and not votes["comma"] else None

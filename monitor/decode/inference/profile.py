@@ -23,32 +23,36 @@ ENTITY = {*KEY, "merchant", "terminal", "device", "shop", "store", "ip", "instan
 CODE = {"zip", "zipcode", "postcode", "mcc", "code", "category", "type", "phone", "iban"}
 VERDICT = {"label", "labels", "laundering", *VERDICTS}
 MIN_EPOCH = 1e8  # smaller numbers count something, such as years or steps
-MOSTLY = 0.8
+MOSTLY = 0.8  # the share of a column's cells that decides its kind
 
 _LABEL = {*VERDICT, "target", "class", "attack"}
 _ELAPSED = TIME | {"second", "seconds", "minute", "minutes", "hour", "hours", "day", "days", "step"}
 _OWNERS = "|".join([*sorted(ENTITY), "tx", "txn", "trans", "transaction", "event", "order", "invoice", "product"])
 _RUN_TOGETHER = re.compile(rf"\b({_OWNERS})(id|no|nr|num|number)\b|\b(is)({'|'.join(sorted(_LABEL))})\b")
 _NO_NUMBER = pa.array(["na", "n/a", "#n/a", "null", "none", "?", "-", "--"])
-_RECENT = np.array(["2000", "2040"], "M8[us]").astype(np.int64)
+_RECENT = np.array(["2000", "2040"], "M8[us]").astype(np.int64)  # where a number with no telling name may be a time
+_MAX_LABEL_VALUES = 10
 
 
 class Profile:
     def __init__(self, name: str, as_read: Any, time_format: str | None = None) -> None:
-        self.name, self._as_read, self._time_format = name, as_read, time_format
+        self.name = name
+        self._as_read = as_read
+        self._time_format = time_format
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).casefold()
         self.parts = re.findall(r"\w+", _RUN_TOGETHER.sub(r"\1\3 \2\4", spaced)) or ["unnamed"]
         self.words = set(self.parts)
         self.text = cells.text(as_read)
         if cells.is_text(as_read):  # however many cells say "n/a", a column of numbers is still one
-            as_read = self.text = pc.if_else(pc.is_in(pc.ascii_lower(self.text), _NO_NUMBER), None, self.text)
+            self.text = pc.if_else(pc.is_in(pc.ascii_lower(self.text), _NO_NUMBER), None, self.text)
+            as_read = self.text
         self.filled = len(self.text) - self.text.null_count
         self.distinct: int = pc.count_distinct(self.text).as_py()
         values, faults = cells.numbers(as_read, "point")  # either mark tells as well whether they are numbers
         self.known = values[faults == Fault.NONE]
         self.numeric = bool(len(self.known) > MOSTLY * (self.filled - np.sum(faults == Fault.NAN)))
-        self._steps = np.diff(self.known)
-        one_way = (self._steps >= 0).all() or (self._steps <= 0).all()
+        steps = np.diff(self.known)
+        one_way = (steps >= 0).all() or (steps <= 0).all()
         self.monotonic = bool(self.numeric and self.distinct > 1 and one_way)
 
     @cached_property
@@ -57,13 +61,16 @@ class Profile:
         forms = [self._time_format, "day-first", "month-first"]
         if self.numeric:
             forms = [self._time_format or formats.digit_date(self.known)]
-        best: tuple[Ints, Bools] = np.zeros(len(self.text), np.int64), np.zeros(len(self.text), np.bool_)
+        best_times = np.zeros(len(self.text), np.int64)
+        best_read = np.zeros(len(self.text), np.bool_)
         for form in forms:
             times, faults = cells.times(self._as_read, form)
-            best = max(best, (times, faults == Fault.NONE), key=lambda reading: np.count_nonzero(reading[1]))
-            if np.count_nonzero(best[1]) == self.filled:
+            read = faults == Fault.NONE
+            if np.count_nonzero(read) > np.count_nonzero(best_read):
+                best_times, best_read = times, read
+            if np.count_nonzero(best_read) == self.filled:
                 break
-        return best
+        return best_times, best_read
 
     @cached_property
     def is_time(self) -> bool:
@@ -73,6 +80,11 @@ class Profile:
             return False
         dated = formats.digit_date(self.known) or (self.words != {"time"} and formats.are_excel_days(self.known))
         return bool(self.monotonic or dated or np.median(self.known) > MIN_EPOCH)
+
+    @property
+    def is_below_epoch(self) -> bool:
+        """As times, its numbers would count years or steps, and have no calendar."""
+        return self.numeric and bool(np.median(self.known) < MIN_EPOCH)
 
     @property
     def is_time_of_day(self) -> bool:
@@ -91,26 +103,24 @@ class Profile:
 
     @cached_property
     def is_label(self) -> bool:
-        if self.distinct > 10:
+        if self.distinct > _MAX_LABEL_VALUES:
             return False
         says_verdicts = not self.numeric and pc.is_in(pc.utf8_lower(self.text), pa.array(VERDICTS)).true_count
         return bool(self.words & _LABEL or says_verdicts)
 
     @property
-    def marks_the_rare(self) -> bool:
-        """But for a stray one, every cell says yes or no, and most say no."""
-        said = verdicts(self._as_read)
-        yes, no, strays = (np.count_nonzero(said == each) for each in (1, 0, BAD_LABEL))
-        return bool(yes < no and strays <= (yes + no) / 100) and not self.words & {"not", "non", "no"}
-
-    @property
-    def counts_rows(self) -> bool:
-        if not self.numeric or len(self._steps) < 2 or self.known[np.argmin(np.abs(self.known))] not in (0, 1):
+    def marks_minority(self) -> bool:
+        """But for a few slips, every cell says yes or no, and most say no."""
+        if self.words & {"not", "non", "no"}:
             return False
-        return bool(max(np.mean(self._steps == 1), np.mean(self._steps == -1)) > 0.99)
+        labels = verdicts(self._as_read)
+        positive = np.count_nonzero(labels == 1)
+        negative = np.count_nonzero(labels == 0)
+        unreadable = np.count_nonzero(labels == BAD_LABEL)
+        return bool(positive < negative and unreadable <= (positive + negative) / 100)
 
     @cached_property
-    def is_name(self) -> bool:
+    def is_nominal(self) -> bool:
         """It tells things apart, and measures nothing, even if it is all digits."""
         if not self.numeric:
             return True

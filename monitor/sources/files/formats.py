@@ -23,7 +23,10 @@ class File:
     delimiter: str | None = None
 
     def __init__(self, stored: Stored, columns: list[str]) -> None:
-        self.stored, self.name, self.columns, self.progress = stored, stored.name, columns, 0.0
+        self.stored = stored
+        self.name = stored.name
+        self.columns = columns
+        self.progress = 0.0
         if len(columns) > limits.COLUMNS:
             raise InputError(f"{self.name} has {len(columns):,} columns, and the limit is {limits.COLUMNS:,}")
 
@@ -35,7 +38,8 @@ class File:
 
     def rows(self) -> Iterator[list[str]]:
         for records in self.read(self.columns):
-            yield from ([str(cell) for cell in row.values() if cell is not None] for row in records.table.to_pylist())
+            for row in records.table.to_pylist():
+                yield [str(cell) for cell in row.values() if cell is not None]
 
 
 class Parquet(File):
@@ -44,7 +48,8 @@ class Parquet(File):
             super().__init__(stored, flattened(parquet.read_schema(raw).empty_table()).column_names)
 
     def read(self, fields: Sequence[str]) -> Iterator[Records]:
-        columns, row = match_columns(fields, self.columns, self.name), 0
+        columns = match_columns(fields, self.columns, self.name)
+        row = 0
         with self.stored.open_raw() as raw:
             file = parquet.ParquetFile(raw, pre_buffer=False, buffer_size=limits.MIB // 16)
             for block in file.iter_batches(block_rows(len(columns)), columns=columns):
@@ -58,9 +63,13 @@ class Csv(File):
     def __init__(self, stored: Stored, encoding: str, delimiter: str | None = None) -> None:
         with stored.text(encoding) as stream:
             head = stream.read(limits.HEAD_BYTES)
-        if len(head) == limits.HEAD_BYTES and not (head := head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]):
-            raise InputError(f"{stored.name} has no line end in its first {limits.HEAD_BYTES // limits.MIB} MiB")
-        self._encoding, self._layout = encoding, Layout.of(codecs.decode(head), delimiter)
+        if len(head) == limits.HEAD_BYTES:
+            last_line_end = max(head.rfind(b"\n"), head.rfind(b"\r"))
+            if last_line_end < 0:
+                raise InputError(f"{stored.name} has no line end in its first {limits.HEAD_BYTES // limits.MIB} MiB")
+            head = head[: last_line_end + 1]
+        self._encoding = encoding
+        self._layout = Layout.of(codecs.decode(head), delimiter)
         self.delimiter = self._layout.delimiter
         super().__init__(stored, self._layout.columns)
 

@@ -24,62 +24,80 @@ from monitor.sources.json_records import JsonParser, field_names, objects
 from monitor.sources.lines import LineSplitter
 
 _CHUNK_BYTES = 8 * limits.MIB
-_RECORDS_TO_JUDGE = 1000
+_RECORDS_TO_INSPECT = 1000  # for the file's fields and its form
 
 
 class JsonLines(File):
     def __init__(self, stored: Stored, encoding: str, unit: str = "line") -> None:
-        self.stored, self.unit, self._encoding = stored, unit, encoding
+        self.stored = stored
+        self.unit = unit
+        self._encoding = encoding
         first = next(self._lines(limits.HEAD_BYTES), None)
         if first is None:
             raise InputError(f"{stored.name} has no rows")
-        records = objects(first[0][:_RECORDS_TO_JUDGE].to_pylist())
+        records = objects(first[0][:_RECORDS_TO_INSPECT].to_pylist())
         self._keys = dict.fromkeys(name for record in records for name in field_names(record))
         if not self._keys:
             size = limits.RECORD_BYTES // limits.MIB
             problem = f"starts with no valid JSON object of at most {size} MiB, or is not UTF-8 text"
             raise InputError(f"{stored.name} {problem}; --encoding names another encoding")
-        self._spellings = {folded(name): name for name in reversed(self._keys)}  # the first of each
-        super().__init__(stored, [name for name in self._keys if self._spellings[folded(name)] == name])
+        self._by_folded_name = {folded(name): name for name in reversed(self._keys)}  # the first of each
+        super().__init__(stored, [name for name in self._keys if self._by_folded_name[folded(name)] == name])
 
     def require(self, fields: Sequence[str]) -> None:
         """A field that the first records lack may be a rare one, so the file is searched before it is refused."""
-        unseen = [name for name in fields if self._spelt(name) not in self._keys]
-        for records in self.read(unseen) if unseen else ():
+        unseen = [name for name in fields if self._key_of(name) not in self._keys]
+        if not unseen:
+            return
+        for records in self.read(unseen):
             unseen = [name for name in unseen if records.table[name].null_count == len(records.table)]
             if not unseen:
                 return
-        if unseen:
-            raise lacks(unseen[0], self.columns, self.name)
+        raise lacks(unseen[0], self.columns, self.name)
 
     def read(self, fields: Sequence[str]) -> Iterator[Records]:
-        parser = JsonParser([self._spelt(name) for name in fields])
+        parser = JsonParser([self._key_of(name) for name in fields])
         for lines, numbers in self._lines(_CHUNK_BYTES):
-            records = parser.parse(lines, numbers - (self.unit == "row"))
+            offsets = numbers - 1 if self.unit == "row" else numbers  # rows count from 0, and lines from 1
+            records = parser.parse(lines, offsets)
             yield replace(records, table=records.table.rename_columns(list(fields)))
 
-    def _spelt(self, name: str) -> str:
-        return name if name in self._keys else self._spellings.get(folded(name), name)
+    def _key_of(self, name: str) -> str:
+        return name if name in self._keys else self._by_folded_name.get(folded(name), name)
 
     def _lines(self, chunk_bytes: int) -> Iterator[tuple[pa.Array, Ints]]:
-        splitter, chunk = LineSplitter(), b"?"
+        splitter = LineSplitter()
         with self.stored.text(self._encoding) as stream:
-            while chunk:
-                lines, numbers = splitter.split(chunk := stream.read(chunk_bytes))
+            while True:
+                chunk = stream.read(chunk_bytes)
+                lines, numbers = splitter.split(chunk)
                 self.progress = self.stored.progress
                 if len(lines):
                     yield lines, numbers
+                if not chunk:
+                    return
 
 
 def open_json(stored: Stored, encoding: str, head: bytes) -> JsonLines:
-    lines = [line for line in head.split(b"\n")[:_RECORDS_TO_JUDGE] if line.strip()]
-    is_array = head.startswith(b"[") and head[1:].lstrip().startswith((b"{", b"]"))
-    whole = sum(line.startswith(b"{") and line.rstrip().endswith(b"}") for line in lines)
-    named = ".jsonl" in stored.name.lower() or ".ndjson" in stored.name.lower()
-    if not is_array and b"}\r{" not in head and (named or (len(lines) > 1 and whole >= len(lines) / 2)):
+    is_array = starts_array_of_objects(head)
+    if not is_array and _is_json_lines(stored.name, head):
         return JsonLines(stored, encoding)
     as_lines = Stored.written(stored.name, partial(_write_lines, stored, encoding, is_array))
     return JsonLines(as_lines, "utf-8", "row")
+
+
+def starts_array_of_objects(head: bytes) -> bool:
+    return head.startswith(b"[") and head[1:].lstrip().startswith((b"{", b"]"))
+
+
+def _is_json_lines(name: str, head: bytes) -> bool:
+    if b"}\r{" in head:  # lines that end in a carriage return alone
+        return False
+    if ".jsonl" in name.lower() or ".ndjson" in name.lower():
+        return True
+    lines = [line for line in head.split(b"\n")[:_RECORDS_TO_INSPECT] if line.strip()]
+    whole_objects = sum(line.startswith(b"{") and line.rstrip().endswith(b"}") for line in lines)
+    return len(lines) > 1 and whole_objects >= len(lines) / 2
 
 
 def _write_lines(stored: Stored, encoding: str, is_array: bool, file: Any) -> None:

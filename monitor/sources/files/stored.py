@@ -21,6 +21,7 @@ import webencodings
 from monitor.errors import InputError
 
 ZIP = b"PK\x03\x04"
+_ENCRYPTED = 0x1  # among the flags of a zip file's member
 _XZ = b"\xfd7zX"
 _COMPRESSION = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\x28\xb5\x2f\xfd": "zstd", b"\x04\x22\x4d\x18": "lz4"}
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
@@ -35,7 +36,9 @@ class Stored:
     """Bytes that can be read any number of times."""
 
     def __init__(self, name: str, size: int, open_raw: Callable[[], Any]) -> None:
-        self.name, self.size, self.open_raw = name, size, open_raw
+        self.name = name
+        self.size = size
+        self.open_raw = open_raw
         with open_raw() as raw:
             self.magic: bytes = raw.read(4)
 
@@ -49,7 +52,7 @@ class Stored:
 
     @property
     def progress(self) -> float:
-        """How far the latest reading has come."""
+        """How far the latest read has come."""
         return 1.0 if self._raw.closed else float(self._raw.tell() / (self.size or 1))
 
     def text(self, encoding: str) -> Any:
@@ -66,12 +69,18 @@ class Stored:
 
 def data_files(paths: Iterable[Path]) -> list[Path]:
     """With each folder replaced by the files that it holds at any depth."""
-    return [file for path in paths for file in (_files_in(path) if path.is_dir() else [path])]
+    files = []
+    for path in paths:
+        if path.is_dir():
+            files += _files_in(path)
+        else:
+            files.append(path)
+    return files
 
 
 def contents(path: Path) -> list[Stored]:
     """One, or several for an archive. What comes through a pipe is put in a file, as it may be read twice."""
-    with reading_of(str(path)):
+    with translate_errors(str(path)):
         if str(path) == "-":
             stored = Stored.written("standard input", partial(shutil.copyfileobj, sys.stdin.buffer))
         elif path.is_fifo():
@@ -85,7 +94,7 @@ def contents(path: Path) -> list[Stored]:
         sizes = {each.filename: each.file_size for each in archive.infolist() if not each.is_dir()}
         if _WORKBOOK_PARTS & sizes.keys():
             return [stored]
-        if any(each.flag_bits & 1 for each in archive.infolist()):
+        if any(each.flag_bits & _ENCRYPTED for each in archive.infolist()):
             raise InputError(f"{stored.name} has a password; unpack it first")
         return [
             Stored(f"{stored.name}/{name}", sizes[name], partial(archive.open, name)) for name in _data_among(sizes)
@@ -93,7 +102,7 @@ def contents(path: Path) -> list[Stored]:
 
 
 @contextlib.contextmanager
-def reading_of(name: str) -> Iterator[None]:
+def translate_errors(name: str) -> Iterator[None]:
     """Turns a library's complaint about a file into a message that names the file."""
     damaged = (EOFError, csv.Error, lzma.LZMAError, zipfile.BadZipFile, zlib.error, NotImplementedError)
     try:
@@ -119,6 +128,13 @@ def _files_in(folder: Path) -> list[Path]:
 
 def _data_among(names: Iterable[str]) -> list[str]:
     """In the order of their names, with part-9 before part-10."""
-    paths = (PurePath(name) for name in names)
-    kept = (path.as_posix() for path in paths if _DATA.match(path.name) and not any(map(_NO_DATA.match, path.parts)))
-    return sorted(kept, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
+    kept = [path.as_posix() for path in map(PurePath, names) if _is_data_file(path)]
+    return sorted(kept, key=_natural_order)
+
+
+def _is_data_file(path: PurePath) -> bool:
+    return bool(_DATA.match(path.name)) and not any(map(_NO_DATA.match, path.parts))
+
+
+def _natural_order(name: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)

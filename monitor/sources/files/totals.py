@@ -10,7 +10,9 @@ _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|合计|总计):?")
 
 def name_as_totals(columns: list[pa.ChunkedArray], row: int) -> str | None:
     """What a row is called in one of these columns of text, if that is Total or the like, and no other row's name."""
-    for column in columns if row else ():
+    if row == 0:  # there is nothing above it to sum
+        return None
+    for column in columns:
         name: str = (column[row].cast(pa.binary()).as_py() or b"").decode(errors="replace")
         if _TOTAL.fullmatch(name.strip()) and pc.sum(pc.equal(column, column[row])).as_py() == 1:
             return name

@@ -6,7 +6,7 @@ import io
 import logging
 import re
 import zipfile
-from functools import partial, reduce
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -17,7 +17,9 @@ from monitor.sources.files.stored import ZIP, Stored
 
 log = logging.getLogger(__name__)
 
-_ROWS_OF_A_TABLE = 10
+_ROWS_TO_INSPECT = 200
+_ROWS_OF_A_TABLE = 10  # with figures; a sheet that has fewer may be notes
+_WORD = re.compile(r"[^\W\d]{2}")
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
 
@@ -44,17 +46,23 @@ def open_workbook(stored: Stored, sheet: str | None) -> Csv:
 
 def _first_table(workbook: Any, names: list[str]) -> Any:
     """A sheet of notes has few rows of several cells with figures among them."""
-    best, max_rows = None, -1
-    for sheet in (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names):
+    best = None
+    best_count = -1
+    for name in names:
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
         if not sheet.height:
             continue
-        rows = ([str(cell) for cell in row if cell != ""] for row in islice(sheet.iter_rows(), 200))
-        count = sum(any(not re.search(r"[^\W\d]{2}", cell) for cell in row) for row in rows)
+        count = sum(map(_has_figure, islice(sheet.iter_rows(), _ROWS_TO_INSPECT)))
         if count >= _ROWS_OF_A_TABLE:
             return sheet
-        if count > 2 * max_rows + 1:
-            best, max_rows = sheet, count
+        if count > 2 * best_count + 1:  # an earlier sheet yields only to a clearly better one
+            best = sheet
+            best_count = count
     return best
+
+
+def _has_figure(row: list[Any]) -> bool:
+    return any(cell != "" and not _WORD.search(str(cell)) for cell in row)
 
 
 def _write_csv(sheet: Any, file: Any) -> None:
@@ -65,7 +73,11 @@ def _as_text(cell: Any) -> Any:
     if not isinstance(cell, float):
         return cell
     # Every number is stored as a float. The id 7 must not become 7.0, nor 1.234 pass for a thousand.
-    return int(cell) if cell.is_integer() else repr(cell) + "0" * (repr(cell)[-4:-3] == ".")
+    if cell.is_integer():
+        return int(cell)
+    text = repr(cell)
+    has_three_decimals = text[-4:-3] == "."
+    return f"{text}0" if has_three_decimals else text
 
 
 def _refuse_too_large(stored: Stored) -> None:
@@ -76,10 +88,19 @@ def _refuse_too_large(stored: Stored) -> None:
                 f"{stored.name} unpacks to over {limits.WORKBOOK_BYTES // limits.MIB:,} MiB; save it as CSV"
             )
         for name in archive.namelist():
-            if "worksheets/" in name and (last := _LAST_CELL.search(archive.open(name).read(4096))):
-                width = reduce(lambda width, letter: width * 26 + letter - ord("A") + 1, last[1], 0)
-                if width * int(last[2]) > limits.SHEET_CELLS:
-                    raise InputError(
-                        f"{stored.name} has a sheet that reaches to {(last[1] + last[2]).decode()}, which is over "
-                        f"{limits.SHEET_CELLS:,} cells; delete what lies outside the table, or save it as CSV"
-                    )
+            if "worksheets/" not in name:
+                continue
+            last = _LAST_CELL.search(archive.open(name).read(4096))
+            if last and _column_number(last[1]) * int(last[2]) > limits.SHEET_CELLS:
+                raise InputError(
+                    f"{stored.name} has a sheet that reaches to {(last[1] + last[2]).decode()}, which is over "
+                    f"{limits.SHEET_CELLS:,} cells; delete what lies outside the table, or save it as CSV"
+                )
+
+
+def _column_number(letters: bytes) -> int:
+    """A is 1, and AA is 27."""
+    number = 0
+    for letter in letters:
+        number = number * 26 + letter - ord("A") + 1
+    return number
