@@ -41,18 +41,13 @@ def rules(
     """
     check(support=support, confidence=confidence, longest=longest, longest_then=longest_then)
     name, rows = _read(source, ReadOptions(encoding, sheet))
-    holders, total = _holders(rows)
+    baskets_by_item, total = _index_by_item(rows)
     if not total:
         raise InputError(f"{name} has no baskets")
     # In floats, 0.7 of 10 baskets is a little more than 7.
-    sure = Fraction(str(confidence))
-    counts = apriori.frequent_itemsets(holders, total, math.ceil(Fraction(str(support)) * total), longest)
-    kept: list[tuple[Any, ...]] = [
-        (given, then, *_measures(both / total, both / counts[given], counts[then] / total))
-        for given, then, both in apriori.splits(counts, longest_then)
-        if both * sure.denominator >= counts[given] * sure.numerator
-    ]
-    found = pd.DataFrame(sorted(kept, key=lambda rule: (-rule[3], -rule[2])), columns=_COLUMNS)
+    min_count = math.ceil(Fraction(str(support)) * total)
+    counts = apriori.frequent_itemsets(baskets_by_item, total, min_count, longest)
+    found = _confident_rules(counts, total, Fraction(str(confidence)), longest_then)
     by_count = sorted(counts.items(), key=lambda each: -each[1])
     itemsets = pd.DataFrame([(items, count / total) for items, count in by_count], columns=["items", "support"])
     tables = {"Rules": _joined(found, "if", "then"), "Itemsets": _joined(itemsets, "items")}
@@ -70,20 +65,36 @@ def rules(
     return Result(f"Rules in {name}", [finding], [], tables, figures, lambda: tables["Rules"], make_plots)
 
 
-def _holders(rows: Iterable[Iterable[Any]]) -> tuple[dict[str, list[int]], int]:
+def _confident_rules(
+    counts: dict[apriori.Itemset, int], total: int, min_confidence: Fraction, max_then_size: int | None
+) -> pd.DataFrame:
+    """By confidence, and then by support."""
+    kept: list[tuple[Any, ...]] = []
+    for given, then, both in apriori.splits(counts, max_then_size):
+        if both * min_confidence.denominator >= counts[given] * min_confidence.numerator:
+            kept.append((given, then, *_measures(both / total, both / counts[given], counts[then] / total)))
+    support, confidence = _COLUMNS.index("support"), _COLUMNS.index("confidence")
+    return pd.DataFrame(sorted(kept, key=lambda rule: (-rule[confidence], -rule[support])), columns=_COLUMNS)
+
+
+def _index_by_item(rows: Iterable[Iterable[Any]]) -> tuple[dict[str, list[int]], int]:
     """The places of the baskets that hold each item, and how many baskets hold any."""
-    holders, total = defaultdict(list), 0
+    baskets_by_item = defaultdict(list)
+    total = 0
     for row in rows:
         basket = {str(item).strip() for item in row if isinstance(item, str) or pd.notna(item)} - {""}
         for item in basket:
-            holders[item].append(total)
-        total += bool(basket)
-    return holders, total
+            baskets_by_item[item].append(total)
+        if basket:
+            total += 1
+    return baskets_by_item, total
 
 
-def _measures(support: float, confidence: float, of_then: float) -> tuple[float, ...]:
-    conviction = (1 - of_then) / (1 - confidence) if confidence < 1 else math.inf
-    return support, confidence, confidence / of_then, support - support / confidence * of_then, conviction
+def _measures(support: float, confidence: float, then_support: float) -> tuple[float, ...]:
+    conviction = (1 - then_support) / (1 - confidence) if confidence < 1 else math.inf
+    lift = confidence / then_support
+    leverage = support - support / confidence * then_support
+    return support, confidence, lift, leverage, conviction
 
 
 def _read(source: Any, read_options: ReadOptions) -> tuple[str, Iterable[Iterable[Any]]]:

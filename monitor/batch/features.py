@@ -15,8 +15,9 @@ from monitor.decode import cells
 from monitor.decode.inference.roles import MAX_LEVELS, Role
 from monitor.errors import InputError
 
-_MISSING, _OTHER = "(missing)", "(other)"
-_MAX_CELLS = 250_000_000
+_MISSING = "(missing)"
+_OTHER = "(other)"  # stands for all the rare levels
+_MAX_CELLS = 250_000_000  # two gigabytes
 
 
 @dataclass(frozen=True)
@@ -51,15 +52,17 @@ class Features:
 
     def names(self, first_level: int = 0) -> list[str]:
         """Those of the columns of `one_hot`."""
-        return self.numbers + [
-            f"{name}={each}" for name, levels in self.levels.items() for each in levels[first_level:]
-        ]
+        names = list(self.numbers)
+        for name, levels in self.levels.items():
+            names += [f"{name}={level}" for level in levels[first_level:]]
+        return names
 
     def one_hot(self, first_level: int = 0) -> Floats:
         """The numbers, then a column of 0 and 1 for each level from `first_level` on."""
         if not self.levels:
             return self.coded
-        if len(self) * (width := len(self.names())) > _MAX_CELLS:
+        width = len(self.names())
+        if len(self) * width > _MAX_CELLS:
             raise InputError(f"{len(self):,} rows of {width:,} inputs need too much memory; name fewer with --columns")
         parts = [self.values]
         for codes, levels in zip(self.coded.T[len(self.numbers) :, :, None], self.levels.values(), strict=True):
@@ -71,7 +74,9 @@ class Features:
         """`one_hot`, with each missing cell at its column's median."""
         matrix = self.one_hot()
         missing = np.isnan(matrix)
-        return np.where(missing, np.nan_to_num(np.nanmedian(matrix, axis=0)), matrix) if missing.any() else matrix
+        if not missing.any():
+            return matrix
+        return np.where(missing, np.nan_to_num(np.nanmedian(matrix, axis=0)), matrix)
 
     def standardised(self, ddof: int = 0) -> Floats:
         """`filled`, with the numbers as z-scores."""
@@ -82,7 +87,9 @@ class Features:
         """What `standardised` subtracts, and what it divides by."""
         is_number = np.arange(self.filled.shape[1]) < len(self.numbers)
         varies = is_number & (np.ptp(self.filled, axis=0) > 0)
-        return self.filled.mean(axis=0) * is_number, np.where(varies, self.filled.std(axis=0, ddof=ddof), 1)
+        centre = np.where(is_number, self.filled.mean(axis=0), 0)
+        scale = np.where(varies, self.filled.std(axis=0, ddof=ddof), 1)
+        return centre, scale
 
     def of(self, data: Dataset, run: Run) -> "Features":
         """Another table's rows, in the same columns and codes."""
@@ -104,11 +111,14 @@ class Features:
 
 def encode(data: Dataset, run: Run, columns: Names, categories: Names, *reserved: str | None) -> Features:
     """The named columns, or every number and category. An id, a time or a label is an input only if it is named."""
-    taken, forced = data.named([name for name in reserved if name is not None]), data.named(categories)
+    taken = data.named([name for name in reserved if name is not None])
+    forced = data.named(categories)
     chosen = data.named(columns)
     if clash := sorted(set(taken) & {*chosen, *forced}):
         raise InputError(f"{clash[0]!r} is the id, time, label or target, and cannot also be an input")
-    chosen = list(dict.fromkeys((chosen or _inputs(data, run, taken, forced)) + forced))
+    if not chosen:
+        chosen = _default_inputs(data, run, taken, forced)
+    chosen = list(dict.fromkeys(chosen + forced))
     times = [name for name in chosen if data.role(name) is Role.TIME and not data.profiles[name].numeric]
     numeric = [name for name in chosen if data.profiles[name].numeric and data.role(name) is not Role.CATEGORY]
     numbers = [name for name in chosen if name in times + numeric and name not in forced]
@@ -116,7 +126,7 @@ def encode(data: Dataset, run: Run, columns: Names, categories: Names, *reserved
     return Features(numbers, levels, np.empty((0, 0)), times).of(data, run)
 
 
-def _inputs(data: Dataset, run: Run, taken: list[str], forced: list[str]) -> list[str]:
+def _default_inputs(data: Dataset, run: Run, taken: list[str], forced: list[str]) -> list[str]:
     roles = {name: data.role(name) for name in data.cells.column_names if name not in taken + forced}
     chosen = [name for name, role in roles.items() if role in (Role.NUMBER, Role.CATEGORY)]
     if not chosen and not forced:
@@ -139,4 +149,5 @@ def _levels(data: Dataset, name: str, run: Run) -> list[str]:
 
 def _codes(data: Dataset, name: str, levels: list[str]) -> Floats:
     codes = pd.Index(levels).get_indexer(pd.Index(data.text(name).fillna(_MISSING)))
-    return np.where(codes >= 0, codes, levels.index(_OTHER) if _OTHER in levels else np.nan)
+    unseen = levels.index(_OTHER) if _OTHER in levels else np.nan
+    return np.where(codes >= 0, codes, unseen)

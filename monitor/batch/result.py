@@ -58,4 +58,6 @@ def _plain(value: Any) -> Any:
         return [_plain(each) for each in value]
     if isinstance(value, pd.Timestamp):
         return value.isoformat()
-    return None if pd.isna(value) or (isinstance(value, float) and math.isinf(value)) else value
+    if pd.isna(value) or (isinstance(value, float) and math.isinf(value)):
+        return None
+    return value

@@ -15,7 +15,7 @@ import numpy as np
 from detectors.arrays import Ints
 from monitor.errors import InputError, did_you_mean
 
-BatchResult = TypeVar("BatchResult")
+Output = TypeVar("Output")
 
 _SHARES = {"share", "holdout"}
 _POSITIVE = {"eps", "gamma", "bandwidth", "c"}
@@ -57,12 +57,12 @@ class Run:
         if text not in self.notes:
             self.notes.append(text)
 
-    def sample(self, rows: int, most: int, what: str = "The model was fitted") -> Ints:
-        """The positions of every row, or of `most` at random, in order."""
-        if rows <= most:
+    def sample(self, rows: int, max_rows: int, what: str = "The model was fitted") -> Ints:
+        """The positions of every row, or of `max_rows` at random, in order."""
+        if rows <= max_rows:
             return np.arange(rows)
-        self.note(f"{what} on a random sample of {most:,} of the {rows:,} rows.")
-        return np.sort(np.random.default_rng(self.seed).choice(rows, most, replace=False))
+        self.note(f"{what} on a random sample of {max_rows:,} of the {rows:,} rows.")
+        return np.sort(np.random.default_rng(self.seed).choice(rows, max_rows, replace=False))
 
     @contextlib.contextmanager
     def fitting(self, method: str) -> Iterator[None]:
@@ -79,14 +79,15 @@ class Run:
             self.note(f"A fit of {method} stopped before it had converged.")
 
 
-def choose(methods: Mapping[str, Callable[..., BatchResult]], name: str, **given: Any) -> Callable[..., BatchResult]:
+def choose(methods: Mapping[str, Callable[..., Output]], name: str, **given: Any) -> Callable[..., Output]:
     """A method with its options, which are its keyword-only parameters. None stands for the default."""
     if name not in methods:
         raise InputError(f"unknown method {name!r}{did_you_mean(name, methods)} The methods: {', '.join(methods)}")
-    options, known = {key: value for key, value in given.items() if value is not None}, options_of(methods[name])
+    options = {key: value for key, value in given.items() if value is not None}
+    known = options_of(methods[name])
     if unknown := sorted(options.keys() - known):
-        offered = ", ".join(map(_spelt, known)) or "none"
-        raise InputError(f"{name} has no option {_spelt(unknown[0])!r}; it has {offered}")
+        offered = ", ".join(map(_as_flag, known)) or "none"
+        raise InputError(f"{name} has no option {_as_flag(unknown[0])!r}; it has {offered}")
     check(**options)
     return partial(methods[name], **options)
 
@@ -98,15 +99,17 @@ def options_of(method: Callable[..., Any]) -> list[str]:
 def check(**options: Any) -> None:
     """An option's name has one meaning, and so one range, in every task."""
     for name, value in options.items():
-        number = float(value) if isinstance(value, Real) else math.nan
         if value is None:
             continue
+        number = float(value) if isinstance(value, Real) else math.nan
         if name in _SHARES and not 0 < number < 1:
             raise InputError(f"{name} must lie between 0 and 1, not {value!r}")
         if name in _POSITIVE and not number > 0:
             raise InputError(f"{name} must be above 0, not {value!r}")
-        if name in _RANGES and not _RANGES[name][0] <= number <= _RANGES[name][1]:
-            raise InputError(f"{_spelt(name)} must be from {_RANGES[name][0]} to {_RANGES[name][1]}, not {value!r}")
+        if name in _RANGES:
+            low, high = _RANGES[name]
+            if not low <= number <= high:
+                raise InputError(f"{_as_flag(name)} must be from {low} to {high}, not {value!r}")
 
 
 def one_of(name: str, value: str, *choices: str) -> str:
@@ -115,5 +118,5 @@ def one_of(name: str, value: str, *choices: str) -> str:
     return value
 
 
-def _spelt(option: str) -> str:
+def _as_flag(option: str) -> str:
     return option.replace("_", "-")

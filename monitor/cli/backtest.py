@@ -11,7 +11,8 @@ from monitor.common.wording import counted
 from monitor.config.schema import Config
 from monitor.runtime.backtest.recorder import COLUMNS, Backtest
 
-_WIDEST = 200
+_MAX_WIDTH = 200  # characters; a table keeps its own width in a narrower terminal
+_HEADER_WIDTH = 9
 
 
 def show_backtest(backtest: Backtest, config: Config) -> None:
@@ -20,7 +21,9 @@ def show_backtest(backtest: Backtest, config: Config) -> None:
     results.print(heading + alerts, style="bold")
     if backtest.frauds:
         top = config.labels.top_cards if config.labels else 0
-        rates = {rate: f"{rate:g}" + " (set)" * (rate == config.alerts.rate) for rate in backtest.by_rate.index}
+        rates = {rate: f"{rate:g}" for rate in backtest.by_rate.index}
+        if config.alerts.rate in rates:
+            rates[config.alerts.rate] += " (set)"
         _show(backtest.by_score.drop(columns="amount_share").rename(index={"score": "whole"}), "score", top)
         _show(backtest.by_rate.rename(index=rates), "alerts.rate", top)
 
@@ -29,11 +32,13 @@ def _show(frame: pd.DataFrame, first_header: str, top: int) -> None:
     frame = frame.dropna(axis="columns", how="all")
     table = Table(first_header, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for name in frame.columns:
-        header = COLUMNS[name][0] + f" @{top}" * (name == "card_precision")
-        table.add_column("\n".join(textwrap.wrap(header, 9)), justify="right", no_wrap=True)
+        header, _ = COLUMNS[name]
+        if name == "card_precision":
+            header += f" @{top}"
+        table.add_column("\n".join(textwrap.wrap(header, _HEADER_WIDTH)), justify="right", no_wrap=True)
     for label, row in frame.iterrows():
         cells = ("" if pd.isna(row[name]) else format(row[name], COLUMNS[name][1]) for name in frame.columns)
         table.add_row(str(label), *cells)
     results.print()
-    table.width = results.measure(table, options=results.options.update_width(_WIDEST)).maximum
+    table.width = results.measure(table, options=results.options.update_width(_MAX_WIDTH)).maximum
     results.print(table, crop=False)

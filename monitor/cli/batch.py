@@ -219,15 +219,22 @@ def _run(context: Context) -> None:
     from monitor.sources.files.stored import data_files
 
     options = {name: value for name, value in context.params.items() if value is not None}
-    files, output, as_json = [*map(Path, options.pop("files"))], options.pop("output", None), options.pop("json")
+    files = [Path(file) for file in options.pop("files")]
+    output = options.pop("output", None)
     report = options.pop("report", None)
-    options |= {name: _order(name, options[name]) for name in ("order", "seasonal") if name in options}
+    as_json = options.pop("json")
+    for name in ("order", "seasonal"):
+        if name in options:
+            options[name] = _parse_order(name, options[name])
+    task = getattr(batch, str(context.info_name))
     console.announce_compiling()
     with contextlib.ExitStack() as stack:
-        inputs = data_files([*files, Path(options.get("predict", files[0]))])
+        inputs = data_files(files)
+        if "predict" in options:
+            inputs += data_files([Path(options["predict"])])
         write = stack.enter_context(table_writer(Path(output), inputs)) if output else None
         write_report = stack.enter_context(report_file(Path(report), inputs)) if report else None
-        result = getattr(batch, str(context.info_name))(files, **options)
+        result = task(files, **options)
         if write:
             write(result.rows)
         if write_report:
@@ -240,7 +247,7 @@ def _run(context: Context) -> None:
         console.notes.print(f"Wrote a report to {report}.", style="dim")
 
 
-def _order(name: str, text: str) -> tuple[int, ...]:
+def _parse_order(name: str, text: str) -> tuple[int, ...]:
     if not re.fullmatch(r" *\d{1,2} *, *[0-3] *, *\d{1,2} *", text, re.ASCII):
         raise InputError(f"--{name} takes three small whole numbers, such as 1,1,0, not {text!r}")
     return tuple(map(int, text.split(",")))

@@ -50,9 +50,14 @@ def _lines(table: pd.DataFrame) -> Iterator[str]:
         shown = values.astype(str) if values.dtype.kind == "M" or name == "id" else values
         texts = [_safe(str(name)), *map(_cell, shown)]
         width = max(map(cell_len, texts))
-        gaps = [(" " * (width - cell_len(text)), text) for text in texts]
-        columns.append([gap + text if values.dtype.kind in "iuf" else text + gap for gap, text in gaps])
+        align_right = values.dtype.kind in "iuf"
+        columns.append([_padded(text, width, align_right) for text in texts])
     return (f"  {'  '.join(cells)}".rstrip() for cells in zip(*columns, strict=True))
+
+
+def _padded(text: str, width: int, align_right: bool) -> str:
+    padding = " " * (width - cell_len(text))
+    return padding + text if align_right else text + padding
 
 
 def _cell(value: Any) -> str:

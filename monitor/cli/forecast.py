@@ -39,11 +39,13 @@ def forecast(
     from monitor.sources.options import ReadOptions
 
     console.announce_compiling()
-    read_options, inputs = ReadOptions(encoding, sheet, time_format, decimal), data_files(files)
+    read_options = ReadOptions(encoding, sheet, time_format, decimal)
+    inputs = data_files(files)
+    other_files = [*inputs, report] if report else inputs
     reporting = report_file(report, inputs) if report else contextlib.nullcontext()
-    writing = table_writer(output, [*inputs, *filter(None, [report])]) if output else contextlib.nullcontext()
+    writing = table_writer(output, other_files) if output else contextlib.nullcontext()
     with reporting as write_report, writing as write_table, console.progress_bar("Forecasting") as advance:
-        made = forecast_series(
+        forecasts = forecast_series(
             files,
             horizon,
             time=time,
@@ -55,11 +57,11 @@ def forecast(
             on_progress=advance,
         )
         if write_report:
-            write_report(forecast_page(made, ", ".join(file.name for file in files)))
+            write_report(forecast_page(forecasts, ", ".join(file.name for file in files)))
         if write_table:
-            write_table(made.frame)
-    print(*table(made, _ROWS_SHOWN if output else None), "", *summary(made), sep="\n")
+            write_table(forecasts.frame)
+    print(*table(forecasts, _ROWS_SHOWN if output else None), "", *summary(forecasts), sep="\n")
     if output:
-        console.notes.print(f"Wrote {counted(len(made.frame), 'row')} to {output}.", style="dim")
+        console.notes.print(f"Wrote {counted(len(forecasts.frame), 'row')} to {output}.", style="dim")
     if report:
         console.notes.print(f"Wrote a report to {report}.", style="dim")

@@ -44,7 +44,8 @@ def execute(arguments: list[str]) -> int:
     except SystemExit as ending:
         return int(ending.code or 0)
     except (InputError, RunError, OSError, MemoryError) as error:
-        print(f"monitor: {printable(_safe(str(error) or 'out of memory'))}", file=sys.stderr)
+        message = str(error) or "out of memory"  # a MemoryError has no text
+        print(f"monitor: {printable(_safe(message))}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except Exception:
         logging.getLogger("monitor").exception("This is a fault in the monitor")

@@ -1,6 +1,7 @@
 """The page of a batch task."""
 
 import itertools
+import math
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,9 @@ from monitor.report.figures import BLUE, GREY, PALETTE, RED, Trace, band, dots, 
 from monitor.report.page import Chart, Figure, Outline, Page, Section, Table, Text
 from monitor.report.text import label, numbers
 
-_MAX_COLUMNS, _MAX_IN_LEGEND = 60, 12
+_MAX_COLUMNS = 60  # of a table
+_MAX_IN_LEGEND = 12  # a longer legend would crowd out the plot
+_MAX_LABELLED_CELLS = 100  # a larger heat map has a scale instead
 _HALF_WIDTH = 72  # characters
 _SIGNED = [[0, RED], [0.5, "#f7f8fa"], [1, BLUE]]
 
@@ -23,7 +26,7 @@ def batch_page(result: Result, file: Path) -> Page:
     for table in tables:
         table.wide = sum(max(len(cell.text) for cell in column) + 4 for column in table.columns) > _HALF_WIDTH
     has_tree = any(isinstance(each, Outline) for each in plots)
-    texts = [Text(title, lines) for title, lines in result.texts.items() if not has_tree]
+    texts = [] if has_tree else [Text(title, lines) for title, lines in result.texts.items()]
     # The page may be passed on, and the folder is of no use to its reader.
     title, *notes = (text.replace(str(file), file.name) for text in (result.title, *result.notes))
     return Page("Batch analysis", title, "", [], result.findings, notes, _paired([*plots, *tables, *texts]))
@@ -31,10 +34,10 @@ def batch_page(result: Result, file: Path) -> Page:
 
 def _paired(sections: list[Section]) -> list[Section]:
     """A narrow section with no neighbour takes the whole width."""
-    for wide, run in itertools.groupby(sections.copy(), lambda each: each.wide):
-        narrow = [] if wide else [*run]
-        if len(narrow) % 2:
-            narrow[-1].wide = True
+    for wide, group in itertools.groupby(sections, lambda each: each.wide):
+        neighbours = list(group)
+        if not wide and len(neighbours) % 2:
+            neighbours[-1].wide = True
     return sections
 
 
@@ -67,13 +70,8 @@ def _scatter(given: Scatter) -> Figure:
         ends = np.array([np.nanmin(given.x), np.nanmax(given.x)])
         traces.append(line("exact", ends, ends, GREY, dash="dot") | {"hoverinfo": "skip"})
     dates = given.x.dtype.kind == "M"
-    return plot(
-        traces,
-        given.x_label,
-        given.y_label,
-        dates,
-        showlegend=given.groups is not None and len(traces) <= _MAX_IN_LEGEND,
-    )
+    has_legend = given.groups is not None and len(traces) <= _MAX_IN_LEGEND
+    return plot(traces, given.x_label, given.y_label, dates, showlegend=has_legend)
 
 
 def _lines(given: Lines) -> Figure:
@@ -88,7 +86,7 @@ def _lines(given: Lines) -> Figure:
 def _bars(given: Bars) -> Figure:
     """Upright for a sequence such as lags, and lying for names, which need the room."""
     upright = all(len(str(name)) <= 3 for name in given.labels)
-    along, across = "xy" if upright else "yx"
+    along, across = ("x", "y") if upright else ("y", "x")
     trace: Trace = {"type": "bar", "orientation": "v" if upright else "h", "marker": {"color": BLUE}}
     trace |= {along: [*range(len(given.labels))], across: numbers(given.values)}
     trace |= {"hovertext": [label(name, 200) for name in given.labels], "hoverinfo": f"text+{across}"}
@@ -96,7 +94,8 @@ def _bars(given: Bars) -> Figure:
     layout[f"{across}axis"] = {"showgrid": True, "zeroline": True}
     layout["bargap"] = max(0.25, 1 - len(given.labels) / 9)
     if not upright:
-        layout["yaxis"]["autorange"], layout["height"] = "reversed", max(330, 60 + 20 * len(given.labels))
+        layout["yaxis"]["autorange"] = "reversed"
+        layout["height"] = max(330, 60 + 20 * len(given.labels))
     if given.limit is not None:
         whole = {f"{along}ref": "paper", f"{along}0": 0, f"{along}1": 1, f"{across}ref": across}
         layout["shapes"] = [whole | {f"{across}0": at, f"{across}1": at} for at in (-given.limit, given.limit)]
@@ -105,6 +104,7 @@ def _bars(given: Bars) -> Figure:
 
 def _heat_map(given: HeatMap) -> Figure:
     signed = bool((given.values < 0).any())
+    labelled = given.values.size <= _MAX_LABELLED_CELLS
     trace = {
         "type": "heatmap",
         "z": numbers(given.values),
@@ -112,10 +112,15 @@ def _heat_map(given: HeatMap) -> Figure:
         "ygap": 2,
         "hoverinfo": "x+y+z",
         "colorscale": _SIGNED if signed else [[0, "#f3f6fc"], [1, BLUE]],
-        "showscale": given.values.size > 100,
+        "showscale": not labelled,
         "colorbar": {"thickness": 10, "outlinewidth": 0},
-        "texttemplate": "%{z:,.6~r}" * (given.values.size <= 100),
-    } | ({"zmid": 0} if signed else {"zmin": 0, "zmax": float(np.nanmax(given.values, initial=0)) or 1})
+        "texttemplate": "%{z:,.6~r}" if labelled else "",
+    }
+    if signed:
+        trace["zmid"] = 0
+    else:
+        trace["zmin"] = 0
+        trace["zmax"] = float(np.nanmax(given.values, initial=0)) or 1
     rows = _names_axis(given.rows) | {"autorange": "reversed"}
     height = max(330, 100 + 18 * len(given.rows))
     return plot(
@@ -123,7 +128,8 @@ def _heat_map(given: HeatMap) -> Figure:
     )
 
 
-def _names_axis(names: list[str], most: int = 50) -> dict[str, Any]:
+def _names_axis(names: list[str], max_ticks: int = 50) -> dict[str, Any]:
     """By position, so that names which look alike once masked or cut keep a place each."""
-    places = [*range(0, len(names), -(-len(names) // most) or 1)]
+    stride = max(math.ceil(len(names) / max_ticks), 1)
+    places = list(range(0, len(names), stride))
     return {"tickvals": places, "ticktext": [label(names[place], 32) for place in places], "showgrid": False}

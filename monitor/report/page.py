@@ -56,21 +56,26 @@ class Table:
         return [*zip(self.headers, *self.rows, strict=True)]
 
     @classmethod
-    def of(cls, title: str, frame: pd.DataFrame, forms: Mapping[str, str] = {}, most: int = 1000) -> "Table":
+    def of(cls, title: str, frame: pd.DataFrame, forms: Mapping[str, str] = {}, max_rows: int = 1000) -> "Table":
         """`forms` has a format for some columns."""
-        headers, columns = [], []
-        for name, values in frame.head(most).items():
-            numeric = values.dtype.kind in "iuf" and name != "id"
-            headers.append(Cell(str(name), style="number" * numeric))
-            if numeric:
-                ranks = values.rank(method="min").fillna(0).astype(int)
-                form = forms.get(str(name)) or common_form(values.to_numpy(float, na_value=np.nan))
-                texts = [format(each, form) if form and pd.notna(each) else cell(each) for each in values]
-                columns.append([Cell(text, rank, "number") for text, rank in zip(texts, ranks, strict=True)])
+        headers = []
+        columns = []
+        for name, values in frame.head(max_rows).items():
+            if values.dtype.kind in "iuf" and name != "id":
+                headers.append(Cell(str(name), style="number"))
+                columns.append(_number_cells(values, forms.get(str(name))))
             else:
+                headers.append(Cell(str(name)))
                 as_text = values.dtype.kind == "M" or name == "id"
                 columns.append([Cell(cell(each)) for each in (values.astype(str) if as_text else values)])
         return cls(title, headers, [list(row) for row in zip(*columns, strict=True)], len(frame))
+
+
+def _number_cells(values: "pd.Series[Any]", form: str | None) -> list[Cell]:
+    ranks = values.rank(method="min").fillna(0).astype(int)
+    form = form or common_form(values.to_numpy(float, na_value=np.nan))
+    texts = [format(each, form) if form and pd.notna(each) else cell(each) for each in values]
+    return [Cell(text, rank, "number") for text, rank in zip(texts, ranks, strict=True)]
 
 
 @dataclass

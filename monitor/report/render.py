@@ -33,8 +33,10 @@ def document(page: Page, live: bool = False) -> bytes:
     library, library_hash = _library()
     policy = (
         f"default-src 'none'; script-src {_hash(script.encode())} {library_hash}; style-src 'unsafe-inline'; "
-        "img-src data:; base-uri 'none'; form-action 'none'" + "; connect-src 'self'" * live
+        "img-src data:; base-uri 'none'; form-action 'none'"
     )
+    if live:
+        policy += "; connect-src 'self'"
     trusted = {"policy": policy, "style": _asset("page.css"), "script": script, "library": library}
     trusted["content"] = content(page).decode()
     return _render("document.html", page=page, live=live, **{name: Markup(each) for name, each in trusted.items()})
@@ -43,9 +45,11 @@ def document(page: Page, live: bool = False) -> bytes:
 def content(page: Page) -> bytes:
     """What a live view replaces when it refreshes. Tables give up their last rows if it would be too large."""
     max_rows = 1000
-    while len(made := _render("content.html", page=page, max_rows=max_rows)) > MAX_CONTENT_BYTES and max_rows > 1:
+    while True:
+        html = _render("content.html", page=page, max_rows=max_rows)
+        if len(html) <= MAX_CONTENT_BYTES or max_rows <= 1:
+            return html
         max_rows //= 2
-    return made
 
 
 def _render(template: str, **values: Any) -> bytes:
@@ -57,7 +61,7 @@ def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "assets"),
         autoescape=True,
-        finalize=lambda value: shown(value) if isinstance(value, str) and not isinstance(value, Markup) else value,
+        finalize=_mask_text,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -65,6 +69,12 @@ def _templates() -> jinja2.Environment:
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False, "allow_nan": False}
     templates.filters["kind"] = lambda section: type(section).__name__
     return templates
+
+
+def _mask_text(value: object) -> object:
+    """Every value that a template prints passes through here."""
+    is_plain_text = isinstance(value, str) and not isinstance(value, Markup)
+    return shown(value) if is_plain_text else value
 
 
 def _asset(name: str) -> str:

@@ -18,19 +18,24 @@ _LONG_FIGURE = re.compile(r"\d{1,3}(?:,\d{3}){4,}(?:\.\d+)?|\d\.\d{11,}e\+1[2-8]
 _DIGITS = 5  # of a chart's range
 
 
-def shown(text: object, longest: int = 500) -> str:
+def shown(text: object, max_length: int = 500) -> str:
     """With no card number and no secret. It is cut only after masking, which half a number would escape."""
-    safe = mask(_LONG_FIGURE.sub(lambda found: cell(float(found[0].replace(",", ""))), redact(str(text))))
-    return safe if len(safe) <= longest else safe[: longest - 1] + "…"
+    redacted = redact(str(text))
+    safe = mask(_LONG_FIGURE.sub(_rounded_figure, redacted))
+    return safe if len(safe) <= max_length else safe[: max_length - 1] + "…"
 
 
-def label(text: object, longest: int = 60) -> str:
+def _rounded_figure(figure: re.Match[str]) -> str:
+    return cell(float(figure[0].replace(",", "")))
+
+
+def label(text: object, max_length: int = 60) -> str:
     """For the chart library, which reads a few HTML tags in every string.
 
     >>> label("<b>4111111111111111</b>")
     '&lt;b&gt;****1111&lt;/b&gt;'
     """
-    return html.escape(shown(text, longest), quote=False)
+    return html.escape(shown(text, max_length), quote=False)
 
 
 def cell(value: Any) -> str:
@@ -56,8 +61,11 @@ def common_form(values: Floats) -> str | None:
     sizes = np.abs(values[np.isfinite(values) & (values != 0)])
     if not len(sizes) or sizes.max() >= min(_CARD_SIZED, 1000 * sizes.min()) or sizes.min() < 1e-4:
         return None
-    most = max(3 - math.floor(math.log10(np.median(sizes))), 0)
-    return f",.{next((each for each in range(most) if np.allclose(sizes.round(each), sizes, 1e-9, 0)), most)}f"
+    max_decimals = max(3 - math.floor(math.log10(np.median(sizes))), 0)
+    for decimals in range(max_decimals):
+        if np.allclose(sizes.round(decimals), sizes, rtol=1e-9, atol=0):
+            return f",.{decimals}f"
+    return f",.{max_decimals}f"
 
 
 def numbers(values: Array) -> list[Any]:

@@ -17,24 +17,27 @@ def peaks(stretch: Ints, columns: Sequence[Array]) -> Ints:
     kept = np.zeros(len(stretch) + 1, np.bool_)  # the last place takes the stretches that have no row
     for column in columns:
         column = np.where(np.isnan(column), -np.inf, column)
-        best, holder = np.full(count, -np.inf), np.full(count, len(stretch))
+        best = np.full(count, -np.inf)
+        peak_row = np.full(count, len(stretch))
         np.maximum.at(best, stretch, column)
         rows = np.flatnonzero(column == best[stretch])
-        np.minimum.at(holder, stretch[rows], rows)
-        kept[holder] = True
+        np.minimum.at(peak_row, stretch[rows], rows)
+        kept[peak_row] = True
     return np.flatnonzero(kept[:-1])
 
 
-def thinned(most: int, *columns: Array, x: Ints | None = None) -> Ints:
+def thinned(max_rows: int, *columns: Array, x: Ints | None = None) -> Ints:
     """About so many rows of one series: its two ends, and its peaks. A column's negative keeps its dips.
 
     Given the sorted `x`, a quiet time gets as many rows as its width deserves.
     """
     count = len(columns[0])
-    if count <= most:
+    if count <= max_rows:
         return np.arange(count)
-    stretches = max(most // len(columns), 1)
+    stretches = max(max_rows // len(columns), 1)
     stretch = np.arange(count) * stretches // count
     if x is not None and x[-1] > x[0]:
-        stretch = stretch // 4 + ((x - x[0]) / (x[-1] - x[0]) * (stretches * 3 // 4)).astype(np.int64)
+        # A quarter of the stretches go by the count of rows, and the others by width.
+        position = (x - x[0]) / (x[-1] - x[0])
+        stretch = stretch // 4 + (position * (stretches * 3 // 4)).astype(np.int64)
     return np.union1d(peaks(stretch, columns), [0, count - 1])

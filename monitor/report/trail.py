@@ -18,44 +18,53 @@ class Rows:
     """Numbered rows that are added at the end, and dropped anywhere."""
 
     def __init__(self, dtype: np.dtype[np.void]) -> None:
-        self._room: Array = np.empty(0, dtype)
+        self._buffer: Array = np.empty(0, dtype)
         self.size = self.added = 0
 
     @property
     def all(self) -> Array:
-        return self._room[: self.size]
+        return self._buffer[: self.size]
 
     def add(self, **columns: Any) -> None:
         count = len(columns["x"])
-        if self.size + count > len(self._room):
-            held, self._room = self.all, np.empty(2 * (self.size + count), self._room.dtype)
-            self._room[: self.size] = held
-        new = self._room[self.size : self.size + count]
+        if self.size + count > len(self._buffer):
+            held = self.all
+            self._buffer = np.empty(2 * (self.size + count), self._buffer.dtype)
+            self._buffer[: self.size] = held
+        new = self._buffer[self.size : self.size + count]
         new["number"] = np.arange(self.added, self.added + count)
         for name, column in columns.items():
             new[name] = column
-        self.size, self.added = self.size + count, self.added + count
+        self.size += count
+        self.added += count
 
     def keep(self, rows: Ints | slice) -> None:
-        whole = self._room.view(f"V{self._room.itemsize}")  # copied as bytes, not field by field
+        whole = self._buffer.view(f"V{self._buffer.itemsize}")  # copied as bytes, not field by field
         kept = whole[: self.size][rows]
-        whole[: len(kept)], self.size = kept, len(kept)
+        whole[: len(kept)] = kept
+        self.size = len(kept)
 
 
 class Trail(Rows):
     """When it is full, its stretches grow, and each keeps its highest score and its highest and lowest values."""
 
-    def __init__(self, values: int, most: int) -> None:
+    def __init__(self, values: int, max_points: int) -> None:
         super().__init__(point_type(values, values, ("series", "i8")))
-        self._most, self._stretch = most, 1
+        self._max_points = max_points
+        self._stretch = 1
 
     def add(self, **columns: Any) -> None:
         super().add(**columns)
-        if self.size > 2 * self._most:
-            rows = self.all
-            values, series = rows["values"].T, int(rows["series"].max()) + 1
-            columns_kept = [rows["score"], *values, *-values]
-            while self.added // self._stretch * series * len(columns_kept) > self._most:
-                self._stretch *= 2
-            kept = peaks(rows["number"] // self._stretch * series + rows["series"], columns_kept)
-            self.keep(np.union1d(kept, [rows["x"].argmin(), rows["x"].argmax()]))
+        if self.size > 2 * self._max_points:
+            self._thin()
+
+    def _thin(self) -> None:
+        rows = self.all
+        values = rows["values"].T
+        series = int(rows["series"].max()) + 1
+        columns = [rows["score"], *values, *-values]
+        while self.added // self._stretch * series * len(columns) > self._max_points:
+            self._stretch *= 2
+        kept = peaks(rows["number"] // self._stretch * series + rows["series"], columns)
+        ends = [rows["x"].argmin(), rows["x"].argmax()]
+        self.keep(np.union1d(kept, ends))

@@ -32,7 +32,8 @@ _GRID: dict[str, tuple[Any, ...]] = {
 def kinds_of(data: Dataset, labels: str, normal: str | None) -> Array:
     """Each row's kind of anomaly; empty for a normal row."""
     text = data.text(labels).fillna("")
-    is_normal = text.str.casefold().isin(("", *(_NORMAL if normal is None else [str(normal).casefold()])))
+    normal_words = _NORMAL if normal is None else [str(normal).casefold()]
+    is_normal = text.str.casefold().isin(["", *normal_words])
     if is_normal.all() or not is_normal.any():
         seen = ", ".join(map(repr, text.unique()[:5]))
         raise InputError(f"{labels!r} must mark both normal rows and anomalies; it has {seen}. --normal says which")
@@ -43,14 +44,17 @@ def by_kind(kinds: Array, flagged: Bools) -> pd.DataFrame:
     """A flag on one kind is no false alarm for another: only normal rows count against a kind's precision."""
     anomalous = kinds != ""
     names = sorted(set(kinds[anomalous]))
-    groups = [("all", anomalous), *((name, kinds == name) for name in names if len(names) > 1)]
+    groups = [("all", anomalous)]
+    if len(names) > 1:
+        groups += [(name, kinds == name) for name in names]
     false_alarms = int(np.sum(flagged & ~anomalous))
     table = pd.DataFrame(
         [(name, rows.sum(), (rows & flagged).sum(), false_alarms) for name, rows in groups],
         columns=["kind", "anomalies", "found", "false_alarms"],
     )
     found, anomalies = table["found"], table["anomalies"]
-    precision, f1 = (found / (found + false_alarms)).fillna(0), 2 * found / (found + false_alarms + anomalies)
+    precision = (found / (found + false_alarms)).fillna(0)
+    f1 = 2 * found / (found + false_alarms + anomalies)
     return table.assign(precision=precision, recall=found / anomalies, f1=f1)
 
 
@@ -59,7 +63,10 @@ def search(
 ) -> tuple[Scored, pd.DataFrame]:
     """Try a grid of the options that were not given, each at its best threshold. Gives the best, and every trial."""
     free = [name for name in known if name in _GRID and given.get(name) is None]
-    trials, best, refusal = [], None, None
+    trials = []
+    best = None
+    best_f1 = -1.0
+    refusal = None
     for values in itertools.product(*(_GRID[name] for name in free)):
         options = dict(zip(free, values, strict=True))
         try:
@@ -69,17 +76,21 @@ def search(
             continue
         threshold, f1 = _best_threshold(scored.score, kinds != "")
         trials.append(options | {"threshold": threshold, "f1": f1})
-        if best is None or f1 > best[0]:
-            best = f1, scored._replace(threshold=threshold)
+        if f1 > best_f1:
+            best = scored._replace(threshold=threshold)
+            best_f1 = f1
     if best is None:
         raise ValueError(refusal)
-    return best[1], pd.DataFrame(trials).sort_values("f1", ascending=False, kind="stable", ignore_index=True)
+    return best, pd.DataFrame(trials).sort_values("f1", ascending=False, kind="stable", ignore_index=True)
 
 
 def _best_threshold(score: Floats, anomalous: Bools) -> tuple[float, float]:
+    """The threshold with the highest F1, midway between two scores; and that F1."""
     scored = ~np.isnan(score)
     levels, level = np.unique(-score[scored], return_inverse=True)
-    f1 = 2 * np.bincount(level, anomalous[scored]).cumsum() / (np.bincount(level).cumsum() + anomalous.sum())
+    found = np.bincount(level, anomalous[scored]).cumsum()
+    flagged = np.bincount(level).cumsum()
+    f1 = 2 * found / (flagged + anomalous.sum())
     last = int(f1.argmax())
     below = levels[last + 1] if last + 1 < len(levels) else levels[last] + 1
     return float(-(levels[last] + below) / 2), float(f1[last])

@@ -17,13 +17,14 @@ from detectors.models.local_outlier_factor import LocalDensity
 from detectors.models.one_class_svm import OneClassSvmModel
 from detectors.models.scaled_model import ScaledModel
 from detectors.numerics.scaler import Scaler
-from monitor.batch.anomalies.stretches import primed
+from monitor.batch.anomalies.stretches import score_after_warm_up
 from monitor.batch.features import Features
 from monitor.batch.run import Run, choose, options_of
 from monitor.errors import InputError
 
-SIGMAS = 3.0
-_FITTED_ROWS, _BLOCK = 10_000, 8192
+SIGMAS = 3.0  # the usual threshold, in standard deviations
+_FITTED_ROWS = 10_000  # a sample, so that a fit's time has a bound
+_BLOCK_ROWS = 8192  # scored at once, so that memory has one
 _RARE_LEVEL = 4.0  # deviations, for a category too rare to have a spread
 
 
@@ -53,13 +54,15 @@ class Scored(NamedTuple):
 def robust_scaler(data: Features, run: Run) -> Scaler:
     scaler = Scaler()
     scaler.fit(data[run.sample(len(data), _FITTED_ROWS)].one_hot())
-    of_levels = scaler.scale[len(data.numbers) :]
-    of_levels[of_levels == 0] = 1 / _RARE_LEVEL
+    level_scales = scaler.scale[len(data.numbers) :]
+    level_scales[level_scales == 0] = 1 / _RARE_LEVEL
     return scaler
 
 
 def auto(data: Features, run: Run) -> Scored:
-    scaler, model, matrix = robust_scaler(data, run), TrimmedCentres(run.seed), data.one_hot()
+    scaler = robust_scaler(data, run)
+    model = TrimmedCentres(run.seed)
+    matrix = data.one_hot()
     model.learn(scaler.scaled(matrix[run.sample(len(data), _FITTED_ROWS)]))
     distance = _in_blocks(lambda block: model.raw_score(scaler.scaled(block)), matrix)
     # Distances grow with the number of columns; a usual row scores 1 in any table.
@@ -79,21 +82,24 @@ def zscore(data: Features, run: Run, *, window: int | None = None) -> Scored:
 
 def iqr(data: Features, run: Run) -> Scored:
     """The box plot's rule: how many interquartile ranges a value lies beyond a quartile."""
-    values, summary = _numbers(data), _summary(data)
+    values = _numbers(data)
+    summary = _summary(data)
     low, high, deviation = summary[["25%", "75%", "std"]].to_numpy().T
     width = np.where(high > low, high - low, np.where(deviation > 0, deviation, np.inf))  # most values may be equal
     beyond = np.maximum(np.maximum(low - values, values - high), 0) / width
-    return Scored(np.fmax.reduce(beyond, axis=1), 1.5, summary=summary)
+    return Scored(np.fmax.reduce(beyond, axis=1), threshold=1.5, summary=summary)
 
 
 def arima(data: Features, run: Run, *, order: tuple[int, int, int] = (2, 1, 1)) -> Scored:
-    verdict = primed(Arima(order=order), _numbers(data))
+    verdict = score_after_warm_up(Arima(order=order), _numbers(data))
     return Scored(verdict.score, SIGMAS + 1, verdict.expected)
 
 
 def kmeans(data: Features, run: Run, *, k: int = 3, scale: bool = True) -> Scored:
     model = Centres(k, run.seed)
-    return Scored(_strangeness(model, data, run, scale), 2.0, _centres(model, data, scale)[0])
+    score = _fit_and_score(model, data, run, scale)
+    expected, _ = _centres(model, data, scale)
+    return Scored(score, threshold=2.0, expected=expected)
 
 
 def kmeans_distance(data: Features, run: Run, *, k: int = 3, scale: bool = True) -> Scored:
@@ -104,7 +110,8 @@ def kmeans_distance(data: Features, run: Run, *, k: int = 3, scale: bool = True)
 
 
 def half_space_trees(data: Features, run: Run, *, trees: int = 100, depth: int = 8) -> Scored:
-    model, matrix = HalfSpaceTrees(trees=trees, depth=depth, seed=run.seed), data.one_hot()
+    model = HalfSpaceTrees(trees=trees, depth=depth, seed=run.seed)
+    matrix = data.one_hot()
     model.fit(matrix[run.sample(len(data), _FITTED_ROWS)])
     verdict = Verdict.blank(*matrix.shape)
     model.score(matrix, verdict)
@@ -112,34 +119,36 @@ def half_space_trees(data: Features, run: Run, *, trees: int = 100, depth: int =
 
 
 def isolation_forest(data: Features, run: Run, *, trees: int = 100) -> Scored:
-    forest, matrix = Forest(trees, run.seed), data.one_hot()
+    forest = Forest(trees, run.seed)
+    matrix = data.one_hot()
     forest.fit(matrix[run.sample(len(data), _FITTED_ROWS)])
-    return Scored(_in_blocks(lambda block: forest.isolation(forest.scaler.scaled(block)), matrix), 0.6)
+    score = _in_blocks(lambda block: forest.isolation(forest.scaler.scaled(block)), matrix)
+    return Scored(score, threshold=0.6)
 
 
 def gaussian_mixture(data: Features, run: Run, *, components: int = 2, scale: bool = True) -> Scored:
-    return Scored(_strangeness(Mixture(components, run.seed), data, run, scale))
+    return Scored(_fit_and_score(Mixture(components, run.seed), data, run, scale))
 
 
 def dbscan(data: Features, run: Run, *, eps: float | None = None, min_points: int = 5, scale: bool = True) -> Scored:
     # A radius that is chosen leaves a tenth of any table outside the cores, so passing it proves little.
-    return Scored(_strangeness(DbscanModel(eps, min_points), data, run, scale), 1.0 if eps else 1.5)
+    return Scored(_fit_and_score(DbscanModel(eps, min_points), data, run, scale), threshold=1.0 if eps else 1.5)
 
 
 def lof(data: Features, run: Run, *, neighbours: int = 20, scale: bool = True) -> Scored:
-    return Scored(_strangeness(LocalDensity(neighbours), data, run, scale), 2.0)
+    return Scored(_fit_and_score(LocalDensity(neighbours), data, run, scale), threshold=2.0)
 
 
 def one_class_svm(
     data: Features, run: Run, *, share: float = 0.05, gamma: float | None = None, scale: bool = True
 ) -> Scored:
-    score = _strangeness(OneClassSvmModel(share, gamma), data, run, scale)
+    score = _fit_and_score(OneClassSvmModel(share, gamma), data, run, scale)
     # Many equal rows can lie on the boundary, and rounding must not put them all outside.
     return Scored(score, max(float(np.quantile(score, max(1 - 2 * share, 0))), 0.0))
 
 
 def autoencoder(data: Features, run: Run, *, hidden: int | None = None, scale: bool = True) -> Scored:
-    return Scored(_strangeness(AutoencoderModel(hidden, run.seed), data, run, scale))
+    return Scored(_fit_and_score(AutoencoderModel(hidden, run.seed), data, run, scale))
 
 
 def vote(
@@ -148,14 +157,22 @@ def vote(
     """The score is the number of votes; the part after the point is the mean rank, which orders equal counts."""
     from scipy.stats import rankdata
 
-    names, votes, ranks = voters.split(","), np.zeros(len(data)), np.zeros(len(data))
+    names = voters.split(",")
+    others = {name: method for name, method in METHODS.items() if method is not vote}
+    votes = np.zeros(len(data))
+    ranks = np.zeros(len(data))
     for name in names:
-        method = choose({key: each for key, each in METHODS.items() if each is not vote}, name.strip())
-        own_share = share is not None and "share" in options_of(method)
-        scored = method(data, run, share=share) if own_share else method(data, run)
-        votes += scored.above(None if own_share else share)[0]
+        method = choose(others, name.strip())
+        if share is not None and "share" in options_of(method):
+            scored = method(data, run, share=share)
+            flagged, _ = scored.above()
+        else:
+            scored = method(data, run)
+            flagged, _ = scored.above(share)
+        votes += flagged
         ranks += np.nan_to_num(rankdata(scored.score, nan_policy="omit")) / (len(data) + 1)
-    return Scored(votes + ranks / len(names), len(names) // 2 + 1.0)
+    majority = len(names) // 2 + 1.0
+    return Scored(votes + ranks / len(names), threshold=majority)
 
 
 METHODS: dict[str, Callable[..., Scored]] = {
@@ -193,7 +210,7 @@ def _scaled(data: Features, scale: bool) -> Floats:
     return data.standardised() if scale else data.filled
 
 
-def _strangeness(model: ScaledModel, data: Features, run: Run, scale: bool) -> Floats:
+def _fit_and_score(model: ScaledModel, data: Features, run: Run, scale: bool) -> Floats:
     scaled = _scaled(data, scale)
     model.learn(scaled[run.sample(len(data), _FITTED_ROWS)])
     return _in_blocks(model.raw_score, scaled)
@@ -208,4 +225,4 @@ def _centres(model: Centres, data: Features, scale: bool) -> tuple[Floats, Float
 
 
 def _in_blocks(score: Callable[[Floats], Floats], matrix: Floats) -> Floats:
-    return np.concatenate([score(matrix[start : start + _BLOCK]) for start in range(0, len(matrix), _BLOCK)])
+    return np.concatenate([score(matrix[start : start + _BLOCK_ROWS]) for start in range(0, len(matrix), _BLOCK_ROWS)])

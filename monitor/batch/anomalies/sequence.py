@@ -14,8 +14,10 @@ from monitor.common.wording import counted
 from monitor.decode import cells
 from monitor.errors import InputError
 
-_MAX_CELLS = 100_000_000
-_MIN_POINTS, _POINTS_TRIED, _MIN_CORRELATION = 30, 10_000, 0.5
+_MAX_CELLS = 100_000_000  # of all windows together
+_MIN_POINTS = 30  # fewer may correlate by chance
+_POINTS_TRIED = 10_000
+_MIN_CORRELATION = 0.5  # of each rank with the next, in a series
 
 
 def time_order(data: Dataset, time: str | None, run: Run) -> Ints:
@@ -36,7 +38,8 @@ def time_order(data: Dataset, time: str | None, run: Run) -> Ints:
 
 def also_as_series(scored: Scored, data: Features, table: Dataset, rows: Ints, time: str | None, run: Run) -> Scored:
     """A column is a series if each value follows from the last, in rows that have times of their own or only it."""
-    order, time = np.arange(len(rows)), time or table.time_column()
+    order = np.arange(len(rows))
+    time = time or table.time_column()
     if time:
         times, faults = (each[rows] for each in cells.times(table.column(time)))
         order = np.argsort(times, kind="stable")
@@ -44,18 +47,21 @@ def also_as_series(scored: Scored, data: Features, table: Dataset, rows: Ints, t
             return scored
     elif len(data.columns) > 1:
         return scored
-    score, remarks = scored.score.copy(), dict[int, str]()
+    score = scored.score.copy()
+    remarks: dict[int, str] = {}
     for name, values in zip(data.numbers, data.values.T, strict=True):
-        if _follows_itself(values[order], bool(time)):
+        if _is_autocorrelated(values[order], bool(time)):
             run.note(f"{name} was also judged as a series.")
-            in_order, reasons = stretches.judge(values[order], name)
-            stronger = {point: reason for point, reason in reasons.items() if in_order[point] > score[order[point]]}
-            remarks |= {int(order[point]): reason for point, reason in stronger.items()}
+            in_order, reasons = stretches.score_series(values[order], name)
+            for point, reason in reasons.items():
+                row = int(order[point])
+                if in_order[point] > score[row]:
+                    remarks[row] = reason
             score[order] = np.maximum(score[order], in_order)
     return scored._replace(score=score, remarks=remarks)
 
 
-def _follows_itself(values: Floats, timed: bool) -> bool:
+def _is_autocorrelated(values: Floats, timed: bool) -> bool:
     ranks = pd.Series(values[:_POINTS_TRIED]).dropna().rank()
     merely_sorted = not timed and (ranks.is_monotonic_increasing or ranks.is_monotonic_decreasing)
     return len(ranks) >= _MIN_POINTS and not merely_sorted and ranks.autocorr() > _MIN_CORRELATION

@@ -14,19 +14,25 @@ from monitor.scoring.inputs import compare
 from monitor.timeseries.symptoms import diagnose
 
 THRESHOLD = 3.0
-_LEAD, _SHORTEST_FLAT, _LONG_ENOUGH, _BACKWARDS = 128, 5, 200, 5000
+_WARM_UP = 128  # points that are mirrored before the start
+_MIN_FLAT_RUN = 5  # equal values; fewer may be rounding
+_MIN_POINTS_FOR_SYMPTOMS = 200  # a shorter series would be spent on warming up
+_REVERSED_POINTS = 5000  # at the start, which are also scored backwards
 
 
-def primed(detector: Detector, values: Floats) -> Verdict:
+def score_after_warm_up(detector: Detector, values: Floats) -> Verdict:
     """Warms the detector up on the series' start, turned about its first point, so that every row is scored."""
-    start = pd.DataFrame(values[: _LEAD + 1]).interpolate(limit_direction="both").to_numpy()
-    lead = np.pad(start, ((_LEAD, 0), (0, 0)), "reflect", reflect_type="odd")[:_LEAD]
-    return detector.process(np.vstack((lead, values))).part(slice(_LEAD, None))
+    start = pd.DataFrame(values[: _WARM_UP + 1]).interpolate(limit_direction="both").to_numpy()
+    lead = np.pad(start, ((_WARM_UP, 0), (0, 0)), "reflect", reflect_type="odd")[:_WARM_UP]
+    return detector.process(np.vstack((lead, values))).part(slice(_WARM_UP, None))
 
 
-def judge(values: Floats, name: str) -> tuple[Floats, dict[int, str]]:
+def score_series(values: Floats, name: str) -> tuple[Floats, dict[int, str]]:
     """Each point's score, and what is wrong with each point above `THRESHOLD`."""
-    odd, describe = (_by_symptoms if np.isfinite(values).sum() >= _LONG_ENOUGH else _by_forecast)(values, name)
+    if np.isfinite(values).sum() >= _MIN_POINTS_FOR_SYMPTOMS:
+        detected, describe = _by_symptoms(values, name)
+    else:
+        detected, describe = _by_forecast(values, name)
     stuck, lengths = _flat_runs(values)
 
     def remark(point: int) -> str:
@@ -34,13 +40,13 @@ def judge(values: Floats, name: str) -> tuple[Floats, dict[int, str]]:
             return f"{name} stays at {number(float(values[point]))} for {lengths[point]:,} points"
         return describe(point)
 
-    score = np.fmax(odd, stuck)
+    score = np.fmax(detected, stuck)
     return score, {point: remark(point) for point in np.flatnonzero(score > THRESHOLD).tolist()}
 
 
 def stretches(values: Floats, name: str) -> pd.DataFrame:
     """Each run of anomalous points, strangest first: `start`, `end` (inclusive), `score` and `reason`."""
-    score, remarks = judge(values, name)
+    score, remarks = score_series(values, name)
     runs = np.flatnonzero(np.diff(score > THRESHOLD, prepend=False, append=False)).reshape(-1, 2)
     peaks = np.array([start + score[start:stop].argmax() for start, stop in runs], np.int64)
     found = {"start": runs[:, 0], "end": runs[:, 1] - 1, "score": score[peaks]}
@@ -49,7 +55,7 @@ def stretches(values: Floats, name: str) -> pd.DataFrame:
 
 
 def _by_symptoms(values: Floats, name: str) -> tuple[Floats, Callable[[int], str]]:
-    """The live detector. The points that it spends on warming up are judged by a second one that runs backwards."""
+    """The live detector. The points that it spends on warming up are scored by a second one that runs backwards."""
 
     def run(points: Floats) -> tuple[Floats, Callable[[int], str]]:
         rows, usable = checked(points)
@@ -57,13 +63,14 @@ def _by_symptoms(values: Floats, name: str) -> tuple[Floats, Callable[[int], str
         assert isinstance(diagnosis, Diagnosis)
         return verdict.score, lambda point: diagnose((name,), rows.values, point, 0, verdict, diagnosis).text
 
-    start = values[:_BACKWARDS]
-    (surprise, forwards), (early, backwards) = run(values), run(start[::-1])
-    unjudged = np.isnan(surprise)
-    surprise[: len(start)] = np.where(unjudged[: len(start)], early[::-1], surprise[: len(start)])
+    start = values[:_REVERSED_POINTS]
+    surprise, forwards = run(values)
+    early, backwards = run(start[::-1])
+    unscored = np.isnan(surprise)
+    surprise[: len(start)] = np.where(unscored[: len(start)], early[::-1], surprise[: len(start)])
 
     def describe(point: int) -> str:
-        if unjudged[point]:
+        if unscored[point]:
             return backwards(len(start) - 1 - point).replace("just before", "just after")
         return forwards(point)
 
@@ -72,21 +79,25 @@ def _by_symptoms(values: Floats, name: str) -> tuple[Floats, Callable[[int], str
 
 def _by_forecast(values: Floats, name: str) -> tuple[Floats, Callable[[int], str]]:
     """A short series shows little but spikes: points five deviations from their forecast."""
-    verdict = primed(Arima(), values[:, None])
+    verdict = score_after_warm_up(Arima(), values[:, None])
     return verdict.score - 2, lambda point: compare(name, float(values[point]), float(verdict.expected[point, 0])).text
 
 
 def _flat_runs(values: Floats) -> tuple[Floats, Ints]:
     """For each point, the surprise of its run of equal values, and that run's length.
 
-    With hindsight a run is known from its first point. It is judged by how often the other values repeat, and by how
+    With hindsight a run is known from its first point. It is scored by how often the other values repeat, and by how
     often their runs go on, so a series that often rests is not flagged for resting.
     """
     lengths = np.diff(np.flatnonzero(np.r_[True, values[1:] != values[:-1], True]))
-    repeats, further = lengths - 1, np.maximum(lengths - 2, 0)
-    begins = (np.count_nonzero(repeats) - (repeats > 0) + 1) / (len(lengths) + 1)
-    goes_on = (further.sum() - further + 2 * begins) / (repeats.sum() - repeats + 2)
-    surprise = -np.log10(begins * len(lengths)) - further * np.log10(goes_on)
+    repeats = lengths - 1
+    further_repeats = np.maximum(lengths - 2, 0)
+    # Each run is left out of its own two chances.
+    other_runs = np.count_nonzero(repeats) - (repeats > 0)
+    chance_to_begin = (other_runs + 1) / (len(lengths) + 1)
+    chance_to_go_on = (further_repeats.sum() - further_repeats + 2 * chance_to_begin) / (repeats.sum() - repeats + 2)
+    surprise = -np.log10(chance_to_begin * len(lengths)) - further_repeats * np.log10(chance_to_go_on)
     # Past the threshold, the score grows slowly, so that a long run does not dwarf every other anomaly.
     score = np.minimum(surprise, THRESHOLD * (1 + np.log(np.maximum(surprise, 1) / THRESHOLD)))
-    return np.repeat(np.where(lengths >= _SHORTEST_FLAT, np.maximum(score, 0), 0), lengths), np.repeat(lengths, lengths)
+    score = np.where(lengths >= _MIN_FLAT_RUN, np.maximum(score, 0), 0)
+    return np.repeat(score, lengths), np.repeat(lengths, lengths)

@@ -50,55 +50,67 @@ def outliers(
     read_options = ReadOptions.pop_from(options)
     cuts = {"threshold": threshold, "share": share, "deviations": deviations, "top": top}
     check(window=window, **cuts)
-    own = options_of(choose(METHODS, method))
+    method_options = options_of(choose(METHODS, method))
     # A method that has a window or a share of its own takes it; for the others they shape the rows and the cut.
-    options |= {"window": window} if "window" in own else {}
-    options |= {"share": cuts.pop("share")} if "share" in own else {}
-    judge = choose(METHODS, method, **options)
-    if sum(cut is not None for cut in cuts.values()) + search > 1:
+    if "window" in method_options:
+        options["window"] = window
+    if "share" in method_options:
+        options["share"] = cuts.pop("share")
+    scorer = choose(METHODS, method, **options)
+    given_cuts = sum(cut is not None for cut in cuts.values())
+    if given_cuts > 1 or (given_cuts and search):
         raise InputError("give only one of --threshold, --share, --deviations, --top and --search")
     if search and not labels:
         raise InputError("--search needs --labels, to judge each trial by")
 
     run = Run(seed)
     table = Dataset(source, read_options, run)
-    in_order = bool(time or window or method == "arima")
-    time = time or (table.time_column() if in_order and not columns else None)
-    data, rows = encode(table, run, columns, categories, id, time, labels), sequence.time_order(table, time, run)
+    needs_order = bool(window) or method == "arima"
+    if not time and needs_order and not columns:
+        time = table.time_column()
+    data = encode(table, run, columns, categories, id, time, labels)
+    rows = sequence.time_order(table, time, run)
     rows = rows[data.usable[rows]]
-    if len(rows) < (needed := _MIN_ROWS + (window or 0)):
+    needed = _MIN_ROWS + (window or 0)
+    if len(rows) < needed:
         raise InputError(f"{table.name} has {counted(len(rows), 'usable row')}, and this needs {needed}")
-    data = data[rows] if time or len(rows) < len(data) else data
+    if time or len(rows) < len(data):
+        data = data[rows]
     kinds = labelled.kinds_of(table, labels, normal)[rows] if labels else np.empty(0)
-    if window and "window" not in own:
-        data, rows = sequence.windows(data, window), rows[: 1 - window]
-        kinds = sequence.window_kinds(kinds, window) if labels else kinds
+    if window and "window" not in method_options:
+        data = sequence.windows(data, window)
+        rows = rows[: len(data)]
+        if labels:
+            kinds = sequence.window_kinds(kinds, window)
         run.note(f"Each row stands for the window of {window} that starts at it.")
 
     def score_rows(**trial: Any) -> Scored:
-        scored = judge(data, run, **trial)
-        return (
-            sequence.also_as_series(scored, data, table, rows, time, run) if method == "auto" and not window else scored
-        )
+        scored = scorer(data, run, **trial)
+        if method == "auto" and not window:
+            return sequence.also_as_series(scored, data, table, rows, time, run)
+        return scored
 
     tables = {}
     with run.fitting(method):
         if search:
-            scored, tables["Search"] = labelled.search(score_rows, own, options, kinds)
+            scored, tables["Search"] = labelled.search(score_rows, method_options, options, kinds)
             run.note("The search chose by these labels, so new rows will score worse.")
         else:
             scored = score_rows()
         flagged, threshold = _flag(scored, **cuts)
     ranked = np.flatnonzero(flagged)[np.argsort(-scored.score[flagged], kind="stable")]
-    why = reasons(data, scored, ranked)
-    found = pd.DataFrame({"id": table.ids(id).array[rows[ranked]], "score": scored.score[ranked], "reason": why})
+    explanations = reasons(data, scored, ranked)
+    found = pd.DataFrame(
+        {"id": table.ids(id).array[rows[ranked]], "score": scored.score[ranked], "reason": explanations}
+    )
 
     findings = [
         f"{counted(len(found), 'outlier')} in {counted(len(rows), 'row')}, above a score of {number(threshold)}."
     ]
     figures = {"method": method, "columns": data.columns, "threshold": threshold, "outliers": found}
     if labels:
-        tables["By kind"] = figures["by_kind"] = quality = labelled.by_kind(kinds, flagged)
+        quality = labelled.by_kind(kinds, flagged)
+        tables["By kind"] = figures["by_kind"] = quality
         figures |= {name: quality[name].iloc[0] for name in ("precision", "recall", "f1")}
         findings.append("Precision {precision:.3f}, recall {recall:.3f}, F1 {f1:.3f}.".format_map(figures))
     if scored.summary is not None:
@@ -107,8 +119,9 @@ def outliers(
         figures["search"] = tables["Search"]
 
     def make_rows() -> pd.DataFrame:
-        score, outlier = _placed(scored.score, rows, len(table), np.nan), _placed(flagged, rows, len(table), False)
-        reason = _placed(np.array(why, object), rows[ranked], len(table), "")
+        score = _on_all_rows(scored.score, rows, len(table), np.nan)
+        outlier = _on_all_rows(flagged, rows, len(table), False)
+        reason = _on_all_rows(np.array(explanations, object), rows[ranked], len(table), "")
         return table.with_columns({"score": score, "outlier": outlier, "reason": reason})
 
     plots = partial(_plots, data.numbers, data.values, rows, scored.score, flagged)
@@ -122,14 +135,18 @@ def _flag(
     score = scored.score
     if top:
         order = np.argsort(-score, kind="stable")[: np.count_nonzero(~np.isnan(score))]
-        return np.isin(np.arange(len(score)), order[: int(top)]), float(score[order[min(int(top), len(order) - 1)]])
+        flagged = np.isin(np.arange(len(score)), order[: int(top)])
+        runner_up = order[min(int(top), len(order) - 1)]
+        return flagged, float(score[runner_up])
     if deviations is not None:
         threshold = float(np.nanmean(score) + deviations * np.nanstd(score))
-    return (scored if threshold is None else scored._replace(threshold=threshold)).above(share)
+    if threshold is not None:
+        scored = scored._replace(threshold=threshold)
+    return scored.above(share)
 
 
-def _placed(values: Array, rows: Ints, count: int, otherwise: Any) -> Array:
-    whole = np.full(count, otherwise, values.dtype)
+def _on_all_rows(values: Array, rows: Ints, count: int, fill: Any) -> Array:
+    whole = np.full(count, fill, values.dtype)
     whole[rows] = values
     return whole
 
@@ -140,7 +157,7 @@ def _plots(names: list[str], values: Floats, rows: Ints, score: Floats, flagged:
     if len(names) == 1:
         plots.append(Scatter("Values", "row", names[0], rows, values[:, 0], groups))
     elif names:
-        telling = pd.DataFrame(values).corrwith(pd.Series(score)).abs().fillna(0).to_numpy()
-        x, y = np.argsort(-telling, kind="stable")[:2]
+        correlation = pd.DataFrame(values).corrwith(pd.Series(score)).abs().fillna(0).to_numpy()
+        x, y = np.argsort(-correlation, kind="stable")[:2]
         plots.append(Scatter("The two most telling columns", names[x], names[y], values[:, x], values[:, y], groups))
     return plots

@@ -12,6 +12,7 @@ from detectors.models.centres import best_kmeans
 from monitor.batch.run import one_of
 
 NOISE = -1
+_MIN_RADIUS = 1e-9  # where most rows are equal, an estimate of 0 would be refused
 
 
 def kmeans(rows: Floats, distance: str, seed: int, *, k: int) -> Ints:
@@ -20,15 +21,17 @@ def kmeans(rows: Floats, distance: str, seed: int, *, k: int) -> Ints:
 
 
 def hierarchical(rows: Floats, distance: str, seed: int, *, k: int, linkage: str | None = None) -> Ints:
-    linkages = ("ward",) * (distance != "manhattan") + ("average", "complete", "single")
+    linkages = ["average", "complete", "single"]
+    if distance != "manhattan":
+        linkages.insert(0, "ward")  # the default, where distances are Euclidean
     linkage = one_of(f"the linkage with {distance} distance", linkage or linkages[0], *linkages)
     return _labels(cluster.AgglomerativeClustering(k, metric=metric(distance), linkage=linkage).fit(rows))
 
 
 def dbscan(rows: Floats, distance: str, seed: int, *, eps: float | None = None, min_points: int = 5) -> Ints:
     if eps is None:
-        reach = NearestNeighbors(n_neighbors=min_points, metric=metric(distance)).fit(rows).kneighbors(rows)[0]
-        eps = float(np.quantile(reach[:, -1], 0.9)) or 1e-9
+        distances, _ = NearestNeighbors(n_neighbors=min_points, metric=metric(distance)).fit(rows).kneighbors(rows)
+        eps = float(np.quantile(distances[:, -1], 0.9)) or _MIN_RADIUS
     elif distance == "cosine":
         eps = float(np.sqrt(2 * eps))
     return _labels(cluster.DBSCAN(eps, min_samples=min_points, metric=metric(distance)).fit(rows))
@@ -36,7 +39,8 @@ def dbscan(rows: Floats, distance: str, seed: int, *, eps: float | None = None, 
 
 def mean_shift(rows: Floats, distance: str, seed: int, *, bandwidth: float | None = None) -> Ints:
     one_of("the distance of mean_shift", distance, "euclidean", "cosine")
-    bandwidth = bandwidth or cluster.estimate_bandwidth(rows, quantile=0.2, n_samples=1000, random_state=seed) or 1e-9
+    if not bandwidth:
+        bandwidth = cluster.estimate_bandwidth(rows, quantile=0.2, n_samples=1000, random_state=seed) or _MIN_RADIUS
     starts = np.random.default_rng(seed).permutation(rows)[:200]
     return _labels(cluster.MeanShift(bandwidth=bandwidth, seeds=starts).fit(rows))
 

@@ -7,12 +7,14 @@ from detectors.arrays import Array, Floats, Ints
 from monitor.batch.clustering.methods import NOISE
 from monitor.batch.run import Run
 
-_SILHOUETTE_ROWS = 4000
+_SILHOUETTE_ROWS = 4000  # its cost grows with their square
 
 
 def separation(rows: Floats, clusters: Ints, distance: str, run: Run) -> dict[str, float]:
     """Silhouette (higher is better) and Davies-Bouldin (lower is), without the noise. NaN for one cluster."""
-    rows, clusters = rows[clusters != NOISE], clusters[clusters != NOISE]
+    members = clusters != NOISE
+    rows = rows[members]
+    clusters = clusters[members]
     sample = run.sample(len(rows), _SILHOUETTE_ROWS, "The silhouette was measured")
     if not 1 < len(np.unique(clusters[sample])) < len(sample):
         return {"silhouette": np.nan, "davies_bouldin": np.nan}

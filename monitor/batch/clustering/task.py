@@ -18,7 +18,9 @@ from monitor.errors import InputError
 from monitor.sources.opening import Source
 from monitor.sources.options import ReadOptions
 
-_LARGEST_K, _ROWS_TO_CHOOSE_K = 10, 2000
+_MIN_ROWS = 3
+_MAX_K = 10  # that is tried when none is given
+_ROWS_TO_CHOOSE_K = 2000  # a sample, since each k takes a fit
 _MEASURES = {
     "silhouette": "silhouette",
     "davies_bouldin": "Davies-Bouldin",
@@ -49,41 +51,41 @@ def cluster(
     read_options = ReadOptions.pop_from(options)
     from monitor.batch.clustering import methods, quality
 
-    label = choose(methods.METHODS, method, **options)
+    find_clusters = choose(methods.METHODS, method, **options)
     one_of("the distance", distance, "euclidean", "manhattan", "cosine")
     run = Run(seed)
     table = Dataset(source, read_options, run)
     data = encode(table, run, columns, categories, id, labels)
     usable = data.usable
-    data, tables = data[usable], {}
-    if len(data) < 3:
-        raise InputError(f"{table.name} has {counted(len(data), 'usable row')}, and this needs 3")
+    data = data[usable]
+    if len(data) < _MIN_ROWS:
+        raise InputError(f"{table.name} has {counted(len(data), 'usable row')}, and this needs {_MIN_ROWS}")
+    tables = {}
     with run.fitting(method):
-        points = scaled = data.standardised(ddof=1) if scale else data.filled
+        points = data.standardised(ddof=1) if scale else data.filled
         if distance == "cosine":
-            points = scaled / np.maximum(np.linalg.norm(scaled, axis=1, keepdims=True), 1e-300)
+            points = points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-300)
         chosen = {}
-        if "k" in options_of(label) and options.get("k") is None:
-            tables["Choice of k"] = trials = _try_each_k(label, points, distance, run)
+        if "k" in options_of(find_clusters) and options.get("k") is None:
+            trials = _try_each_k(find_clusters, points, distance, run)
+            tables["Choice of k"] = trials
             chosen["k"] = int(trials["k"].iloc[trials["silhouette"].fillna(-1).argmax()])
         sample = run.sample(len(points), methods.MAX_ROWS[method])
-        clusters = _by_size(_spread(points, sample, label(points[sample], distance, seed, **chosen), method))
+        sample_clusters = find_clusters(points[sample], distance, seed, **chosen)
+        clusters = _numbered_by_size(_assign_all(points, sample, sample_clusters, method))
         measures = quality.separation(points, clusters, distance, run)
 
     members = clusters != methods.NOISE
-    sizes, noise = np.bincount(clusters[members]), int(np.sum(~members))
-    centres, in_units = (_means(each[members], clusters[members]) for each in (points, data.filled))
+    sizes = np.bincount(clusters[members])
+    noise = int(np.sum(~members))
+    centres = _means(points[members], clusters[members])
+    in_units = _means(data.filled[members], clusters[members])
     overview = pd.DataFrame({"cluster": np.arange(len(sizes)), "size": sizes})
     tables = {"Clusters": pd.concat([overview, pd.DataFrame(in_units, columns=data.names())], axis=1)} | tables
     if labels:
         classes = table.text(labels)[usable]
         measures |= quality.agreement(pd.factorize(classes.dropna())[0], clusters[classes.notna()])
-    findings = [f"{counted(len(sizes), 'cluster')}{', chosen by silhouette' * bool(chosen)}."]
-    findings += [f"Noise, in no cluster: {counted(noise, 'row')}."] * bool(noise)
-    if known := [
-        f"{name} {measures[key]:.3f}" for key, name in _MEASURES.items() if np.isfinite(measures.get(key, np.nan))
-    ]:
-        findings.append(f"Quality: {', '.join(known)}.")
+    findings = _findings(len(sizes), noise, measures, chose_k=bool(chosen))
 
     assigned = np.full(len(table), methods.NOISE)
     assigned[usable] = clusters
@@ -116,18 +118,30 @@ def cluster(
     )
 
 
-def _try_each_k(label: Callable[..., Ints], points: Floats, distance: str, run: Run) -> pd.DataFrame:
+def _findings(clusters: int, noise: int, measures: dict[str, float], chose_k: bool) -> list[str]:
+    found = counted(clusters, "cluster")
+    findings = [f"{found}, chosen by silhouette." if chose_k else f"{found}."]
+    if noise:
+        findings.append(f"Noise, in no cluster: {counted(noise, 'row')}.")
+    known = [f"{name} {measures[key]:.3f}" for key, name in _MEASURES.items() if np.isfinite(measures.get(key, np.nan))]
+    if known:
+        findings.append(f"Quality: {', '.join(known)}.")
+    return findings
+
+
+def _try_each_k(find_clusters: Callable[..., Ints], points: Floats, distance: str, run: Run) -> pd.DataFrame:
     from monitor.batch.clustering.quality import separation
 
     points = points[run.sample(len(points), _ROWS_TO_CHOOSE_K, "k was chosen")]
-    most = min(_LARGEST_K, len(np.unique(points, axis=0)), len(points) - 1)
-    return pd.DataFrame(
-        {"k": k, **separation(points, label(points, distance, run.seed, k=k), distance, run)}
-        for k in range(min(2, most), most + 1)
-    )
+    max_k = min(_MAX_K, len(np.unique(points, axis=0)), len(points) - 1)
+    trials = []
+    for k in range(min(2, max_k), max_k + 1):
+        clusters = find_clusters(points, distance, run.seed, k=k)
+        trials.append({"k": k, **separation(points, clusters, distance, run)})
+    return pd.DataFrame(trials)
 
 
-def _spread(points: Floats, sample: Ints, clusters: Ints, method: str) -> Ints:
+def _assign_all(points: Floats, sample: Ints, clusters: Ints, method: str) -> Ints:
     """A row outside the sample joins the nearest centre of K-Means, or else the nearest row of the sample."""
     from sklearn.metrics import pairwise_distances_argmin
 
@@ -138,7 +152,7 @@ def _spread(points: Floats, sample: Ints, clusters: Ints, method: str) -> Ints:
     return clusters[Neighbours(points[sample]).nearest(points, 1)[1][:, 0]]
 
 
-def _by_size(clusters: Ints) -> Ints:
+def _numbered_by_size(clusters: Ints) -> Ints:
     largest_first = pd.Series(clusters[clusters >= 0]).value_counts().index
     return np.asarray(largest_first.get_indexer(pd.Index(clusters)), np.int64)
 

@@ -9,7 +9,10 @@ from monitor.batch.features import Features
 from monitor.batch.plots import Lines, Plot, Scatter
 from monitor.batch.run import Run
 
-_MAX_COLUMNS, _MAX_CLUSTERS, _BINS, _MAPPED_ROWS = 8, 10, 120, 1500
+_MAX_COLUMNS = 8  # that get a plot of densities
+_MAX_CLUSTERS = 10  # in such a plot, one for each colour
+_BINS = 120
+_MAPPED_ROWS = 1500  # a sample, since t-SNE is slow
 
 
 def plots(data: Features, scaled: Floats, names: Array, distance: str, seed: int) -> list[Plot]:
@@ -25,8 +28,10 @@ def plots(data: Features, scaled: Floats, names: Array, distance: str, seed: int
 
 
 def _densities(column: str, values: Floats, names: Array) -> Lines:
-    edges, lines = np.histogram_bin_edges(values, _BINS), {}
-    step, (clusters, sizes) = edges[1] - edges[0], np.unique(names, return_counts=True)
+    edges = np.histogram_bin_edges(values, _BINS)
+    step = edges[1] - edges[0]
+    clusters, sizes = np.unique(names, return_counts=True)
+    lines = {}
     for name in clusters[np.argsort(-sizes, kind="stable")[:_MAX_CLUSTERS]]:
         members = values[names == name]
         width = max(members.std() * len(members) ** -0.2 / step, 1)  # Scott's rule, in bins

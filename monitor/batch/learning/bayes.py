@@ -20,19 +20,24 @@ class BayesNetwork:
     """
 
     def __init__(self, numbers: int, tree: bool) -> None:
-        self.numbers, self.tree = numbers, tree
+        self.numbers = numbers
+        self.tree = tree
 
     def fit(self, values: Floats, classes: Ints) -> Self:
         self.classes_, codes = np.unique(classes, return_inverse=True)
-        shares = np.linspace(0, 1, min(max(round(len(values) ** (1 / 3)), 2), _MAX_BINS) + 1)
+        bin_count = min(max(round(len(values) ** (1 / 3)), 2), _MAX_BINS)
+        shares = np.linspace(0, 1, bin_count + 1)[:-1]
         self.edges = [
-            np.unique(np.nanquantile(cells, shares[:-1]) if column < self.numbers else cells)
+            np.unique(np.nanquantile(cells, shares) if column < self.numbers else cells)
             for column, cells in enumerate(values.T)
         ]
-        bins, self.log_prior = self._binned(values), np.log(np.bincount(codes) / len(codes))
+        bins = self._binned(values)
+        self.log_prior = np.log(np.bincount(codes) / len(codes))
         self.parents = self._spanning_tree(bins, codes) if self.tree else np.full(values.shape[1], -1)
-        counts = (self._counts(bins, codes, parent, column) + 1 for column, parent in enumerate(self.parents))
-        self.log_tables = [np.log(each / each.sum(axis=2, keepdims=True)) for each in counts]
+        self.log_tables = []
+        for column, parent in enumerate(self.parents):
+            counts = self._counts(bins, codes, parent, column) + 1  # Laplace's smoothing
+            self.log_tables.append(np.log(counts / counts.sum(axis=2, keepdims=True)))
         return self
 
     def predict_proba(self, values: Floats) -> Floats:
@@ -53,7 +58,8 @@ class BayesNetwork:
 
     def _counts(self, bins: Ints, codes: Ints, parent: int, column: int) -> Floats:
         """By class, the parent's bin and the column's bin."""
-        shape = len(self.classes_), len(self.edges[parent]) + 2 if parent >= 0 else 1, len(self.edges[column]) + 2
+        parent_bins = len(self.edges[parent]) + 2 if parent >= 0 else 1
+        shape = len(self.classes_), parent_bins, len(self.edges[column]) + 2
         cells = np.ravel_multi_index((codes, bins[parent], bins[column]), shape)
         return np.bincount(cells, minlength=int(np.prod(shape))).reshape(shape).astype(np.float64)
 
@@ -64,4 +70,5 @@ class BayesNetwork:
             joint = self._counts(bins, codes, first, second)
             shared = bits(joint.sum(axis=1)) + bits(joint.sum(axis=2)) - bits(joint.reshape(len(joint), -1))
             cost[first, second] = -1 - shared.sum()  # a cost of 0 would mean no edge
-        return np.asarray(np.maximum(breadth_first_order(minimum_spanning_tree(cost), 0, directed=False)[1], -1))
+        _, parents = breadth_first_order(minimum_spanning_tree(cost), 0, directed=False)
+        return np.asarray(np.maximum(parents, -1))

@@ -56,43 +56,45 @@ def classify(
     data = encode(table, run, columns, categories, id, target)
     with run.fitting(method):
         trained = training.train(build(data, seed), data, codes, folds, holdout, run)
-        shown = insight.inspect(trained, codes, classes)
-        actual, guessed, every = codes[trained.test_rows], trained.test_predictions, range(len(classes))
+        details = insight.inspect(trained, codes, classes)
+        actual = codes[trained.test_rows]
+        predicted = trained.test_predictions
+        all_codes = range(len(classes))
         scores = {
             "train_accuracy": np.mean(trained.predict(data[trained.train_rows]) == codes[trained.train_rows]),
-            "test_accuracy": np.mean(guessed == actual),
+            "test_accuracy": np.mean(predicted == actual),
             "majority_accuracy": np.bincount(actual).max() / len(actual),
         }
-        confusion = metrics.confusion_matrix(actual, guessed, labels=every)
-        per_class = metrics.precision_recall_fscore_support(actual, guessed, labels=every, zero_division=0)
+        confusion = metrics.confusion_matrix(actual, predicted, labels=all_codes)
+        per_class = metrics.precision_recall_fscore_support(actual, predicted, labels=all_codes, zero_division=0)
     findings = [
-        "Accuracy {test_accuracy:.4f} {}, and {train_accuracy:.4f} on the training rows.".format(
-            trained.tested_by, **scores
-        ),
+        f"Accuracy {scores['test_accuracy']:.4f} {trained.tested_by}, "
+        f"and {scores['train_accuracy']:.4f} on the training rows.",
         f"Always guessing the commonest class gives {scores['majority_accuracy']:.4f}.",
     ]
     plots: list[Plot] = [HeatMap("Confusion matrix", "actual", "predicted", classes, classes, confusion)]
     if len(classes) == 2 and np.ptp(actual):
-        false, true, _ = metrics.roc_curve(actual, trained.test_leanings)
-        scores["test_auc"] = metrics.auc(false, true)
+        false_rate, true_rate, _ = metrics.roc_curve(actual, trained.test_scores)
+        scores["test_auc"] = metrics.auc(false_rate, true_rate)
         findings.append(f"The area under the ROC curve is {scores['test_auc']:.4f}.")
-        plots.append(Lines("ROC curve", "false positive rate", "true positive rate", false, {classes[1]: true}))
+        plots.append(
+            Lines("ROC curve", "false positive rate", "true positive rate", false_rate, {classes[1]: true_rate})
+        )
 
     as_written = table.ids(target).groupby(codes).first().loc[0:].to_numpy()
-    predictions, make_rows = trained.outputs(table, other, id, run, as_written.__getitem__)
-    by_class = pd.DataFrame(
-        dict(zip(("class", "precision", "recall", "f1", "rows"), (classes, *per_class), strict=True))
-    )
+    predictions, make_rows = trained.outputs(table, other, id, run, lambda found: as_written[found])
+    precision, recall, f1, support = per_class
+    by_class = pd.DataFrame({"class": classes, "precision": precision, "recall": recall, "f1": f1, "rows": support})
     matrix = pd.DataFrame({"actual": classes} | {f"as {name}": confusion[:, at] for at, name in enumerate(classes)})
-    tables = {"Confusion matrix of the test": matrix, "By class": by_class} | shown.tables
+    tables = {"Confusion matrix of the test": matrix, "By class": by_class} | details.tables
     figures = {"method": method, "columns": data.columns, **scores, "classes": classes, "confusion": confusion}
     return Result(
         f"{target} in {table.name}, by {method}",
-        findings + shown.findings,
+        findings + details.findings,
         run.notes,
         tables | {name.capitalize(): each for name, each in predictions.items()},
-        figures | {"by_class": by_class} | shown.figures | predictions,
+        figures | {"by_class": by_class} | details.figures | predictions,
         make_rows,
-        lambda: plots + shown.plots,
-        shown.texts,
+        lambda: plots + details.plots,
+        details.texts,
     )

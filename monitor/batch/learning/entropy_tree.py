@@ -8,7 +8,8 @@ from scipy.special import betaincinv, xlogy
 
 from detectors.arrays import Floats, Ints
 
-_PRUNING_CONFIDENCE = 0.25
+_PRUNING_CONFIDENCE = 0.25  # C4.5's default
+_ROUNDING = 1e-12  # of a gain, in bits
 
 
 class Split(NamedTuple):
@@ -39,7 +40,10 @@ class EntropyTree:
     """
 
     def __init__(self, numbers: int, c45: bool, depth: int, prune: bool) -> None:
-        self.numbers, self.c45, self.depth, self.prune = numbers, c45, depth, prune
+        self.numbers = numbers
+        self.c45 = c45
+        self.depth = depth
+        self.prune = prune
 
     def fit(self, values: Floats, classes: Ints) -> Self:
         self.classes_, codes = np.unique(classes, return_inverse=True)
@@ -47,7 +51,8 @@ class EntropyTree:
         return self
 
     def predict_proba(self, values: Floats) -> Floats:
-        shares, pending = np.empty((len(values), len(self.classes_))), [(self.root, np.arange(len(values)))]
+        shares = np.empty((len(values), len(self.classes_)))
+        pending = [(self.root, np.arange(len(values)))]
         while pending:
             node, rows = pending.pop()
             shares[rows] = node.counts / node.counts.sum()
@@ -66,11 +71,13 @@ class EntropyTree:
 
     def _grow(self, values: Floats, members: Floats, depth: int) -> Node:
         leaf = Node(members.sum(axis=0))
-        splits = self.splits(values, members) if depth and np.count_nonzero(leaf.counts) > 1 else []
-        if not (splits := [each for each in splits if each.gain > 1e-12]):
+        is_pure = np.count_nonzero(leaf.counts) <= 1
+        if is_pure or not depth:
             return leaf
-        mean_gain = np.mean([each.gain for each in splits]) - 1e-12
-        split = max(splits, key=lambda each: each.ratio * (each.gain >= mean_gain) if self.c45 else each.gain)
+        splits = [each for each in self.splits(values, members) if each.gain > _ROUNDING]
+        if not splits:
+            return leaf
+        split = self._choose(splits)
         branch = split.branch(values)
         keys, sizes = np.unique(branch[~np.isnan(branch)], return_counts=True)
         branch = np.nan_to_num(branch, nan=keys[sizes.argmax()])
@@ -78,25 +85,39 @@ class EntropyTree:
         node = Node(leaf.counts, split, children)
         return leaf if self.prune and self._errors(leaf) <= self._errors(node) else node
 
+    def _choose(self, splits: list[Split]) -> Split:
+        if not self.c45:
+            return max(splits, key=lambda each: each.gain)
+        # A tiny branch makes a high ratio of little gain, so only splits of at least the mean gain compete.
+        min_gain = np.mean([each.gain for each in splits]) - _ROUNDING
+        return max((each for each in splits if each.gain >= min_gain), key=lambda each: each.ratio)
+
     def _errors(self, node: Node) -> float:
         if node.children:
             return sum(map(self._errors, node.children.values()))
-        right, rows = node.counts.max(), node.counts.sum()
-        return float(rows * betaincinv(rows - right + 1, right, 1 - _PRUNING_CONFIDENCE) if self.c45 else rows - right)
+        right = node.counts.max()
+        rows = node.counts.sum()
+        if self.c45:
+            return float(rows * betaincinv(rows - right + 1, right, 1 - _PRUNING_CONFIDENCE))
+        return float(rows - right)
 
     def _best_split(self, column: int, cells: Floats, members: Floats) -> Split:
         order = np.argsort(cells, kind="stable")[: np.count_nonzero(~np.isnan(cells))]
         starts = np.flatnonzero(np.diff(cells[order], prepend=-np.inf))
         if len(starts) < 2:
             return Split(column, None, 0.0, 0.0)
-        counts, threshold = np.add.reduceat(members[order], starts), None
-        total, cost = counts.sum(axis=0), 0.0
+        counts = np.add.reduceat(members[order], starts)
+        total = counts.sum(axis=0)
+        threshold = None
+        cost = 0.0
         if column < self.numbers:
             below = counts.cumsum(axis=0)[:-1]
             cut = int((bits(below) + bits(total - below)).argmin())
-            counts, threshold = np.array([below[cut], total - below[cut]]), cells[order[starts[cut : cut + 2]]].mean()
-            threshold = min(threshold, np.nextafter(cells[order[starts[cut + 1]]], -np.inf))
-            cost = np.log2(len(below)) * self.c45  # or the choice of many cuts would favour numbers
+            counts = np.array([below[cut], total - below[cut]])
+            sides = cells[order[starts[cut : cut + 2]]]
+            threshold = min(sides.mean(), np.nextafter(sides[1], -np.inf))  # the mean may round up to the higher
+            if self.c45:
+                cost = np.log2(len(below))  # or the choice of many cuts would favour numbers
         gain = float(bits(total) - bits(counts).sum() - cost)
         return Split(column, threshold, gain / len(cells), gain / float(bits(counts.sum(axis=1))))
 

@@ -27,7 +27,8 @@ class Insight:
         """A table, strongest first, whose first measure is also the figure `key` and a plot."""
         measure, values = next(iter(columns.items()))
         table = pd.DataFrame({"column": names, **columns}).sort_values(measure, ascending=False, kind="stable")
-        self.tables[key.capitalize()], self.figures[key] = table, dict(zip(names, values, strict=True))
+        self.tables[key.capitalize()] = table
+        self.figures[key] = dict(zip(names, values, strict=True))
         self.plots.append(Bars(key.capitalize(), list(table["column"]), table[measure].to_numpy()))
 
     def coefficients(self, names: list[str], fits: dict[str, tuple[float, Array]]) -> None:
@@ -47,45 +48,52 @@ class Insight:
 
 
 def inspect(trained: Trained, target: Array, classes: list[str]) -> Insight:
-    model, data, shown = trained.learner.model, trained.data[trained.train_rows], Insight()
+    model = trained.learner.model
+    data = trained.data[trained.train_rows]
+    insight = Insight()
     if isinstance(model, EntropyTree):
-        members = (target[trained.train_rows, None] == model.classes_) * 1.0
+        members = (target[trained.train_rows, None] == model.classes_).astype(np.float64)
         splits = model.splits(data.coded, members)
-        gain, ratio = ([max(getattr(each, measure), 0) for each in splits] for measure in ("gain", "ratio"))
-        shown.by_column("gains", data.columns, gain=gain, gain_ratio=ratio)
-        shown.figures["entropy"] = entropy = bits(members.sum(axis=0)) / len(members)
-        shown.findings.append(f"The entropy of the target is {entropy:.4f} bits.")
-        shown.tree(tree_text.from_entropy_tree(model, data, classes))
+        gain = [max(each.gain, 0) for each in splits]
+        ratio = [max(each.ratio, 0) for each in splits]
+        insight.by_column("gains", data.columns, gain=gain, gain_ratio=ratio)
+        entropy = bits(members.sum(axis=0)) / len(members)
+        insight.figures["entropy"] = entropy
+        insight.findings.append(f"The entropy of the target is {entropy:.4f} bits.")
+        insight.tree(tree_text.from_entropy_tree(model, data, classes))
     elif isinstance(model, BayesNetwork):
         links = {data.columns[child]: data.columns[parent] for child, parent in enumerate(model.parents) if parent >= 0}
         if links:
-            shown.figures["parents"] = links
-            shown.tables["Network"] = pd.DataFrame(links.items(), columns=["column", "also_depends_on"])
+            insight.figures["parents"] = links
+            insight.tables["Network"] = pd.DataFrame(links.items(), columns=["column", "also_depends_on"])
     else:
-        _inspect_steps(model, data, classes, shown)
-    return shown
+        _inspect_steps(model, data, classes, insight)
+    return insight
 
 
-def _inspect_steps(steps: Any, data: Features, classes: list[str], shown: Insight) -> None:
-    model, names = steps["model"], data.names(1)
+def _inspect_steps(steps: Any, data: Features, classes: list[str], insight: Insight) -> None:
+    model = steps["model"]
+    names = data.names(first_level=1)
     if selector := steps.named_steps.get("select"):
         if hasattr(selector, "scores_"):
-            shown.by_column("stability", names, share_of_fits=selector.scores_)
-        shown.figures["selected"] = names = list(selector.get_feature_names_out(names))
-        shown.findings.append(f"Selected: {', '.join(names)}.")
+            insight.by_column("stability", names, share_of_fits=selector.scores_)
+        names = list(selector.get_feature_names_out(names))
+        insight.figures["selected"] = names
+        insight.findings.append(f"Selected: {', '.join(names)}.")
     if hasattr(model, "feature_importances_"):
-        shown.by_column("importances", names, importance=model.feature_importances_)
+        insight.by_column("importances", names, importance=model.feature_importances_)
     if hasattr(model, "tree_"):
-        shown.tree(tree_text.from_binary_tree(model, data, classes))
+        insight.tree(tree_text.from_binary_tree(model, data, classes))
     if hasattr(model, "coef_") and classes:
         titles = [classes[code] for code in model.classes_[-len(model.coef_) :]]
         fits = zip(titles, model.intercept_, model.coef_, strict=True)
-        shown.coefficients(names, {f"for {title}": (intercept, slopes) for title, intercept, slopes in fits})
+        insight.coefficients(names, {f"for {title}": (intercept, slopes) for title, intercept, slopes in fits})
     elif hasattr(model, "coef_"):
         if expand := steps.named_steps.get("expand"):
             names = list(expand.get_feature_names_out(names))
         # What follows the scaling is linear, whichever steps it has: its answers at 0 and at each unit describe it.
-        scale, linear = steps["scale"], steps[list(steps.named_steps).index("scale") + 1 :]
+        scale = steps["scale"]
+        linear = steps[list(steps.named_steps).index("scale") + 1 :]
         at_zero, *at_units = linear.predict(np.eye(len(names) + 1, len(names), -1))
         slopes = (np.array(at_units) - at_zero) / scale.scale_
-        shown.coefficients(names, {"coefficient": (at_zero - slopes @ scale.mean_, slopes)})
+        insight.coefficients(names, {"coefficient": (at_zero - slopes @ scale.mean_, slopes)})

@@ -7,8 +7,8 @@ from sklearn.linear_model import LogisticRegression
 
 from detectors.arrays import Floats, Ints
 
-_WIDEST = 100.0  # a column that spreads more needs so small a coefficient that the penalty on it is nothing
-_MAX_NEWTON_TERMS = 2000
+_MAX_SPREAD = 100.0  # a column that spreads more needs so small a coefficient that the penalty on it is nothing
+_MAX_NEWTON_TERMS = 2000  # the Hessian grows with their square
 
 
 class Logistic(LogisticRegression):  # type: ignore[misc]
@@ -19,8 +19,9 @@ class Logistic(LogisticRegression):  # type: ignore[misc]
     def fit(self, values: Floats, classes: Ints) -> Self:
         if self.solver == "newton-cholesky" and values.shape[1] * len(np.unique(classes)) > _MAX_NEWTON_TERMS:
             self.solver = "lbfgs"
-        centre = values.mean(axis=0) * (self.solver != "liblinear")  # which penalises the intercept
-        shrink = np.maximum(values.std(axis=0) / _WIDEST, 1)
+        penalises_intercept = self.solver == "liblinear"  # so moving the columns would change its fit
+        centre = np.zeros(values.shape[1]) if penalises_intercept else values.mean(axis=0)
+        shrink = np.maximum(values.std(axis=0) / _MAX_SPREAD, 1)
         super().fit((values - centre) / shrink, classes)
         self.coef_ /= shrink
         self.intercept_ -= self.coef_ @ centre

@@ -21,7 +21,9 @@ from monitor.batch.learning.selection import Stability
 from monitor.batch.run import one_of
 from monitor.errors import InputError
 
-_MAX_TERMS, _MAX_CELLS, _FEW_ROWS = 2000, 20_000_000, 1000
+_MAX_TERMS = 2000  # of a polynomial
+_MAX_CELLS = 20_000_000  # that a linear model is fitted on
+_FEW_ROWS = 1000  # for a network
 
 
 class Learner(NamedTuple):
@@ -44,40 +46,45 @@ def logistic(
 
     one_of("the solver", solver, "lbfgs", "liblinear", "newton-cholesky")
     selectors = {"stability": Stability(seed), "coefficients": SelectFromModel(model())}
-    return Learner(_steps(select=select and selectors[one_of("select", select, *selectors)], model=model()), 200_000)
+    selector = selectors[one_of("select", select, *selectors)] if select else None
+    return Learner(_steps(select=selector, model=model()), max_rows=200_000)
 
 
 def id3(data: Features, seed: int, *, depth: int = 20, prune: bool = True) -> Learner:
-    return Learner(EntropyTree(len(data.numbers), False, depth, prune), 10_000, coded=True)
+    return Learner(EntropyTree(len(data.numbers), c45=False, depth=depth, prune=prune), max_rows=10_000, coded=True)
 
 
 def c45(data: Features, seed: int, *, depth: int = 20, prune: bool = True) -> Learner:
-    return Learner(EntropyTree(len(data.numbers), True, depth, prune), 10_000, coded=True)
+    return Learner(EntropyTree(len(data.numbers), c45=True, depth=depth, prune=prune), max_rows=10_000, coded=True)
 
 
 def cart(data: Features, seed: int, *, depth: int | None = None) -> Learner:
-    return Learner(_steps(model=tree.DecisionTreeClassifier(max_depth=depth, random_state=seed)), 100_000)
+    return Learner(_steps(model=tree.DecisionTreeClassifier(max_depth=depth, random_state=seed)), max_rows=100_000)
 
 
 def random_forest(data: Features, seed: int, *, trees: int = 100, depth: int | None = None) -> Learner:
-    return Learner(_steps(model=ensemble.RandomForestClassifier(trees, max_depth=depth, random_state=seed)), 25_000)
+    return Learner(
+        _steps(model=ensemble.RandomForestClassifier(trees, max_depth=depth, random_state=seed)), max_rows=25_000
+    )
 
 
 def svm(data: Features, seed: int, *, c: float = 1.0, gamma: float | None = None) -> Learner:
-    return Learner(_steps(scale=StandardScaler(), model=SVC(C=c, gamma=gamma or "scale", max_iter=10**6)), 10_000)
+    return Learner(
+        _steps(scale=StandardScaler(), model=SVC(C=c, gamma=gamma or "scale", max_iter=10**6)), max_rows=10_000
+    )
 
 
 def naive_bayes(data: Features, seed: int) -> Learner:
-    return Learner(BayesNetwork(len(data.numbers), tree=False), 1_000_000, coded=True)
+    return Learner(BayesNetwork(len(data.numbers), tree=False), max_rows=1_000_000, coded=True)
 
 
 def bayes_network(data: Features, seed: int) -> Learner:
-    return Learner(BayesNetwork(len(data.numbers), tree=True), 100_000, coded=True)
+    return Learner(BayesNetwork(len(data.numbers), tree=True), max_rows=100_000, coded=True)
 
 
 def neural_classifier(data: Features, seed: int, *, hidden: int = 32) -> Learner:
     network = neural_network.MLPClassifier(**_network(data, seed, hidden))
-    return Learner(_steps(scale=StandardScaler(), model=network), 25_000)
+    return Learner(_steps(scale=StandardScaler(), model=network), max_rows=25_000)
 
 
 def linear(data: Features, seed: int) -> Learner:
@@ -103,22 +110,23 @@ def pcr(data: Features, seed: int, *, components: int | None = None) -> Learner:
 
 
 def pls(data: Features, seed: int, *, components: int | None = None) -> Learner:
-    return _linear(data, PLSRegression(components or (min(len(data.names(1)), len(data) // 2) + 1) // 2, scale=False))
+    max_components = min(len(data.names(first_level=1)), len(data) // 2)
+    return _linear(data, PLSRegression(components or (max_components + 1) // 2, scale=False))
 
 
 def regression_tree(data: Features, seed: int, *, depth: int | None = None) -> Learner:
-    return Learner(_steps(model=tree.DecisionTreeRegressor(max_depth=depth, random_state=seed)), 100_000)
+    return Learner(_steps(model=tree.DecisionTreeRegressor(max_depth=depth, random_state=seed)), max_rows=100_000)
 
 
 def forest(data: Features, seed: int, *, trees: int = 100, depth: int | None = None) -> Learner:
     model = ensemble.RandomForestRegressor(trees, max_depth=depth, max_features=0.5, random_state=seed)
-    return Learner(_steps(model=model), 25_000)
+    return Learner(_steps(model=model), max_rows=25_000)
 
 
 def neural_regressor(data: Features, seed: int, *, hidden: int = 32) -> Learner:
     network = neural_network.MLPRegressor(**_network(data, seed, hidden))
     model = TransformedTargetRegressor(network, transformer=StandardScaler(), check_inverse=False)
-    return Learner(_steps(scale=StandardScaler(), model=model), 25_000)
+    return Learner(_steps(scale=StandardScaler(), model=model), max_rows=25_000)
 
 
 def _linear(data: Features, model: Any, reduce: Any = None) -> Learner:

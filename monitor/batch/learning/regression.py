@@ -52,31 +52,38 @@ def regress(
     data = encode(table, run, columns, categories, id, target)
     with run.fitting(method):
         trained = training.train(build(data, seed), data, values, folds, holdout, run)
-        shown = insight.inspect(trained, values, [])
+        details = insight.inspect(trained, values, [])
         pairs = {
             "train": (values[trained.train_rows], trained.predict(data[trained.train_rows])),
             "test": (values[trained.test_rows], trained.test_predictions),
         }
         measures = {"r2": metrics.r2_score, "rmse": metrics.root_mean_squared_error, "mae": metrics.mean_absolute_error}
-        scores = {rows: {name: measure(*pair) for name, measure in measures.items()} for rows, pair in pairs.items()}
-    test_r2, train_r2 = scores["test"]["r2"], scores["train"]["r2"]
+        scores = {}
+        for rows, (actual, predicted) in pairs.items():
+            scores[rows] = {name: measure(actual, predicted) for name, measure in measures.items()}
+    test_r2 = scores["test"]["r2"]
+    train_r2 = scores["train"]["r2"]
     findings = [f"R² {test_r2:.4f} {trained.tested_by}, and {train_r2:.4f} on the training rows."]
-    findings += ["On new rows it does no better than their mean."] * (test_r2 <= 0)
+    if test_r2 <= 0:
+        findings.append("On new rows it does no better than their mean.")
 
     predictions, make_rows = trained.outputs(table, other, id, run, np.asarray)
-    tables = {"Scores": pd.DataFrame({"rows": rows, **each} for rows, each in scores.items())} | shown.tables
+    tables = {"Scores": pd.DataFrame({"rows": rows, **each} for rows, each in scores.items())} | details.tables
     figures = {f"{rows}_{name}": value for rows, each in scores.items() for name, value in each.items()}
 
     def make_plots() -> list[Plot]:
-        return [Scatter("Predicted against actual", "actual", "predicted", *pairs["test"], diagonal=True), *shown.plots]
+        return [
+            Scatter("Predicted against actual", "actual", "predicted", *pairs["test"], diagonal=True),
+            *details.plots,
+        ]
 
     return Result(
         f"{target} in {table.name}, by {method}",
         findings,
         run.notes,
         tables | {name.capitalize(): each for name, each in predictions.items()},
-        {"method": method, "columns": data.columns} | figures | shown.figures | predictions,
+        {"method": method, "columns": data.columns} | figures | details.figures | predictions,
         make_rows,
         make_plots,
-        shown.texts,
+        details.texts,
     )

@@ -9,7 +9,11 @@ from sklearn.linear_model import LogisticRegression
 
 from detectors.arrays import Bools, Floats, Ints
 
-_ROUNDS, _ROW_SHARE, _MAX_ROWS, _WEAKENED, _KEPT_FROM = 100, 0.75, 5000, 0.5, 0.25
+_ROUNDS = 100
+_ROW_SHARE = 0.75  # that each round draws
+_MAX_ROWS = 5000  # in a round
+_WEAKENED = 0.5  # the factor on a weakened column
+_MIN_SHARE_OF_ROUNDS = 0.25  # that must use a column for it to be kept
 
 
 class Stability(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -19,19 +23,24 @@ class Stability(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.seed = seed
 
     def fit(self, values: Floats, classes: Ints) -> Self:
-        random, self.n_features_in_ = np.random.default_rng(self.seed), values.shape[1]
-        size, names = min(int(_ROW_SHARE * len(values)), _MAX_ROWS), np.unique(classes)
+        random = np.random.default_rng(self.seed)
+        self.n_features_in_ = values.shape[1]
+        size = min(int(_ROW_SHARE * len(values)), _MAX_ROWS)
+        names = np.unique(classes)
+        if len(names) == 2:  # one against the rest is then the same fit for both
+            names = names[1:]
         scaled = (values - values.mean(axis=0)) / np.maximum(values.std(axis=0) * np.sqrt(size / _ROW_SHARE), 1e-300)
         sparse = LogisticRegression(l1_ratio=1, solver="liblinear", tol=1e-3, random_state=self.seed)
         self.scores_ = np.zeros(values.shape[1])
         for _ in range(_ROUNDS):
-            rows, used = random.choice(len(values), size, replace=False), np.zeros(values.shape[1], np.bool_)
+            rows = random.choice(len(values), size, replace=False)
+            used = np.zeros(values.shape[1], np.bool_)
             weakened = scaled[rows] * random.choice([_WEAKENED, 1], values.shape[1])
-            for name in names[1:] if len(names) == 2 else names:
+            for name in names:
                 if 0 < np.sum(classes[rows] == name) < size:
                     used |= sparse.fit(weakened, classes[rows] == name).coef_[0] != 0
             self.scores_ += used / _ROUNDS
         return self
 
     def _get_support_mask(self) -> Bools:
-        return np.asarray(self.scores_ >= min(_KEPT_FROM - 1e-9, self.scores_.max()))
+        return np.asarray(self.scores_ >= min(_MIN_SHARE_OF_ROUNDS - 1e-9, self.scores_.max()))

@@ -28,8 +28,8 @@ class Trained:
     train_rows: Ints
     test_rows: Ints
     test_predictions: Array
-    test_leanings: Floats
-    """With two classes, how strongly each test row's model leaned to the second."""
+    test_scores: Floats
+    """With two classes, each test row's score for the second, from which the ROC curve is drawn."""
     tested_by: str
 
     def predict(self, data: Features) -> Array:
@@ -48,49 +48,57 @@ class Trained:
         if other is None:
             return {}, own_rows
         added = {"predicted": decode(self.predict(self.data.of(other, run)))}
-        ids = other.ids(id if id and folded(id) in map(folded, other.cells.column_names) else None)
+        has_id = id and folded(id) in map(folded, other.cells.column_names)
+        ids = other.ids(id if has_id else None)
         return {"predictions": pd.DataFrame({"id": ids, **added})}, lambda: other.with_columns(added)
 
 
 def train(learner: Learner, data: Features, target: Array, folds: int, holdout: float | None, run: Run) -> Trained:
     """`target` holds class codes with -1 for none, or numbers with NaN for none."""
-    classes = target.dtype.kind == "i"
-    rows = np.flatnonzero(target >= 0 if classes else ~np.isnan(target))
+    has_classes = target.dtype.kind == "i"
+    rows = np.flatnonzero(target >= 0 if has_classes else ~np.isnan(target))
     if len(rows) < _MIN_ROWS:
         raise InputError(f"the target is usable in {counted(len(rows), 'row')}, and a fit needs {_MIN_ROWS}")
-    if not (np.fmax.reduce(data.coded) > np.fmin.reduce(data.coded)).any():
+    varies = np.fmax.reduce(data.coded) > np.fmin.reduce(data.coded)
+    if not varies.any():
         raise InputError(f"there is nothing to learn from: every row has the same {', '.join(data.columns)}")
     if len(rows) < len(target):
         run.note(f"Left out {counted(len(target) - len(rows), 'row')} without a usable target.")
     rows = rows[run.sample(len(rows), learner.max_rows, "The model was fitted and tested")]
-    values, known = _matrix(learner, data[rows]), target[rows]
+    values = _matrix(learner, data[rows])
+    known = target[rows]
     if holdout:
-        splits = [train_test_split(np.arange(len(rows)), test_size=holdout, random_state=run.seed)]
-        fitted, tested_by = splits[0][0], f"on {counted(len(splits[0][1]), 'held-out row')}"
+        learned, tested = train_test_split(np.arange(len(rows)), test_size=holdout, random_state=run.seed)
+        splits = [(learned, tested)]
+        train_rows = rows[learned]
+        tested_by = f"on {counted(len(tested), 'held-out row')}"
     else:
-        folds = min(folds, np.bincount(known).max() if classes else len(rows))
-        splitter = (StratifiedKFold if classes else KFold)(folds, shuffle=True, random_state=run.seed)
-        splits = list(splitter.split(values, known))
-        fitted, tested_by = np.arange(len(rows)), f"by {folds}-fold cross-validation"
-    predictions, leanings = [], []
+        folds = min(folds, np.bincount(known).max() if has_classes else len(rows))
+        splitter = StratifiedKFold if has_classes else KFold
+        splits = list(splitter(folds, shuffle=True, random_state=run.seed).split(values, known))
+        train_rows = rows
+        tested_by = f"by {folds}-fold cross-validation"
+
+    is_binary = has_classes and target.max() == 1
+    predictions = []
+    scores = []
     for learned, tested in splits:
-        model = (learner.model if holdout else copy.deepcopy(learner.model)).fit(values[learned], known[learned])
+        model = learner.model if holdout else copy.deepcopy(learner.model)
+        model.fit(values[learned], known[learned])
         predictions.append(model.predict(values[tested]))
-        leanings.append(_leaning(model, values[tested]) if classes and target.max() == 1 else np.empty(0))
+        scores.append(_positive_score(model, values[tested]) if is_binary else np.empty(0))
     if not holdout:
         learner.model.fit(values, known)
     test_rows = rows[np.concatenate([tested for _, tested in splits])]
-    return Trained(
-        learner, data, rows[fitted], test_rows, np.concatenate(predictions), np.concatenate(leanings), tested_by
-    )
+    return Trained(learner, data, train_rows, test_rows, np.concatenate(predictions), np.concatenate(scores), tested_by)
 
 
 def _matrix(learner: Learner, data: Features) -> Floats:
     # A category's first level is the baseline, or a linear model's coefficients would have no one value.
-    return data.coded if learner.coded else data.one_hot(1)
+    return data.coded if learner.coded else data.one_hot(first_level=1)
 
 
-def _leaning(model: Any, values: Floats) -> Floats:
+def _positive_score(model: Any, values: Floats) -> Floats:
     if hasattr(model, "predict_proba"):
         return np.asarray(model.predict_proba(values) @ (model.classes_ == 1))
     return np.asarray(model.decision_function(values))

@@ -28,19 +28,23 @@ def from_entropy_tree(model: EntropyTree, data: Features, classes: list[str]) ->
 
 def from_binary_tree(model: Any, data: Features, classes: list[str]) -> Branch:
     """A scikit-learn tree; without classes, one of regression."""
-    tree, levels = model.tree_, [(name, level) for name, each in data.levels.items() for level in each[1:]]
+    tree = model.tree_
+    levels = [(name, level) for name, each in data.levels.items() for level in each[1:]]
 
     def children(node: int) -> list[tuple[str, Any]]:
-        if (column := tree.feature[node]) < 0:
+        column = tree.feature[node]
+        if column < 0:  # a leaf
             return []
         if column < len(data.numbers):
             sides = _sides(data.numbers[column], tree.threshold[node])
         else:
-            sides = [f" {sign} ".join(levels[column - len(data.numbers)]) for sign in ("!=", "=")]
+            name, level = levels[column - len(data.numbers)]
+            sides = [f"{name} != {level}", f"{name} = {level}"]
         return list(zip(sides, (tree.children_left[node], tree.children_right[node]), strict=True))
 
     def outcome(node: int) -> str:
-        value, rows = tree.value[node, 0], int(tree.n_node_samples[node])
+        value = tree.value[node, 0]
+        rows = int(tree.n_node_samples[node])
         if classes:
             return _majority(value * rows, [classes[code] for code in model.classes_])
         return f"{number(float(value[0]))} ({counted(rows, 'row')})"
@@ -56,21 +60,31 @@ def rules(branch: Branch, above: tuple[str, ...] = ()) -> Iterator[str]:
 
 
 def picture(branch: Branch) -> Iterator[str]:
-    yield branch.condition if branch.condition and branch.branches else f"{branch.condition or 'all'}: {branch.outcome}"
+    if branch.condition and branch.branches:
+        yield branch.condition
+    else:
+        yield f"{branch.condition or 'all'}: {branch.outcome}"
     for each in branch.branches:
-        first, rest = ("└─ ", "   ") if each is branch.branches[-1] else ("├─ ", "│  ")
-        yield from ((rest if place else first) + line for place, line in enumerate(picture(each)))
+        joint, indent = ("└─ ", "   ") if each is branch.branches[-1] else ("├─ ", "│  ")
+        first, *others = picture(each)
+        yield joint + first
+        for line in others:
+            yield indent + line
 
 
 def _top(root: Any, children: Callable[[Any], list[tuple[str, Any]]], outcome: Callable[[Any], str]) -> Branch:
     """As much of a tree, from its root down, as a person would read."""
-    top, leaves = Branch("", outcome(root)), 1
+    top = Branch("", outcome(root))
+    leaves = 1
     pending = deque([(top, root)])
     while pending:
         branch, node = pending.popleft()
-        if (below := children(node)) and leaves + len(below) - 1 > _MAX_LEAVES:
+        below = children(node)
+        if not below:
+            continue
+        if leaves + len(below) - 1 > _MAX_LEAVES:
             branch.outcome += ", and splits further"
-        elif below:
+        else:
             leaves += len(below) - 1
             branch.branches = [Branch(condition, outcome(child)) for condition, child in below]
             pending += zip(branch.branches, (child for _, child in below), strict=True)

@@ -17,7 +17,8 @@ from monitor.decode.inference.roles import Role
 from monitor.errors import InputError
 
 MIN_POINTS = 10
-_MAX_GAPS, _DAYS_A_MONTH = 0.25, 30.44
+_MAX_GAP_SHARE = 0.25  # missing points for each known one; with more, the times count as uneven
+_DAYS_A_MONTH = 30.44
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,8 @@ def read(table: Dataset, time: str | None, value: str | None, run: Run) -> Histo
     step, grid = _grid(points.index)
     if grid is None:
         run.note("The times are unevenly spaced, and the points were taken as if they were even.")
-    points = points if grid is None else points.reindex(grid)
+    else:
+        points = points.reindex(grid)
     points = points.loc[points.first_valid_index() : points.last_valid_index()]
     if points.hasnans:
         run.note(f"Filled {counted(points.isna().sum(), 'missing point')} by a straight line between the neighbours.")
@@ -72,7 +74,8 @@ def _times(table: Dataset, time: str | None) -> "pd.Index[Any]":
         return pd.RangeIndex(len(table))
     dated = pa.types.is_temporal(table.column(time).type)
     if not dated and table.profiles[time].is_below_epoch:
-        return pd.Index(pd.to_numeric(cells.numbers(table.column(time))[0], downcast="integer")) + np.zeros(1, np.int64)
+        counts = pd.Index(pd.to_numeric(cells.numbers(table.column(time))[0], downcast="integer"))
+        return counts.astype(np.int64) if counts.dtype.kind == "i" else counts
     return pd.DatetimeIndex(cells.times(table.column(time))[0].astype("datetime64[us]"))
 
 
@@ -84,12 +87,12 @@ def _grid(times: "pd.Index[Any]") -> tuple[Any, Any]:
         places = np.asarray((times - times[0]) / step)
         if np.allclose(places, np.arange(len(times))):
             return step, times
-        fits = (places == places.round()).all() and places[-1] < len(times) * (1 + _MAX_GAPS)
+        fits = (places == places.round()).all() and places[-1] < len(times) * (1 + _MAX_GAP_SHARE)
         return step, times[0] + step * np.arange(int(places[-1]) + 1) if fits else None
     if (times[-1] - times[0]) / step < 2 * len(times):
         months = max(round(step.days / _DAYS_A_MONTH), 1)
         for frequency in step, "B", pd.DateOffset(months=months), f"{months}ME":
             grid = pd.date_range(times[0], times[-1], freq=frequency)
-            if len(grid) <= len(times) * (1 + _MAX_GAPS) and times.isin(grid).all():
+            if len(grid) <= len(times) * (1 + _MAX_GAP_SHARE) and times.isin(grid).all():
                 return frequency, grid
     return step, None

@@ -21,7 +21,8 @@ from monitor.batch.time_series.diagnostics import require_noise, unit_roots
 from monitor.batch.time_series.fit import Fit, Problem
 from monitor.errors import InputError
 
-_SEARCHED_POINTS, _AFFORDABLE_PERIOD = 1000, 60
+_SEARCHED_POINTS = 1000  # the latest; a search fits many models, and each reads them all
+_AFFORDABLE_PERIOD = 60  # the likelihood's cost grows with the cube of the period
 
 
 def _arima_family(max_p: int, integrated: bool, max_q: int) -> Callable[..., Fit]:
@@ -33,9 +34,12 @@ def _arima_family(max_p: int, integrated: bool, max_q: int) -> Callable[..., Fit
         drift: bool = True,
         on_levels: bool = False,
     ) -> Fit:
-        problem, known = _latest(problem), dict[Shape, Fit]()
-        shapes = map(Shape, [order] if order else arimas.orders(max_p, problem.differences * integrated, max_q))
-        shape = arimas.best(problem, shapes, one_of("the criterion", criterion, "bic", "aic"), drift, on_levels, known)
+        one_of("the criterion", criterion, "bic", "aic")
+        problem = _latest(problem)
+        differences = problem.differences if integrated else 0
+        orders = [order] if order else arimas.orders(max_p, differences, max_q)
+        known: dict[Shape, Fit] = {}
+        shape = arimas.best(problem, map(Shape, orders), criterion, drift, on_levels, known)
         return _chosen(known, shape, criterion)
 
     return method
@@ -51,16 +55,20 @@ def sarima(
     drift: bool = True,
 ) -> Fit:
     """The seasonal terms are chosen first, and then the others: all pairs would take minutes."""
-    period, problem, known = _period(problem, period), _latest(problem), dict[Shape, Fit]()
-    values = problem.values[period:] - problem.values[:-period] if not seasonal or seasonal[1] else problem.values
+    period = _period(problem, period)
+    one_of("the criterion", criterion, "bic", "aic")
+    problem = _latest(problem)
+    values = problem.values
+    if not seasonal or seasonal[1]:
+        values = values[period:] - values[:-period]
     differences = min(len(unit_roots(values)) - 1, 1)
-    best = partial(arimas.best, problem, criterion=one_of("the criterion", criterion, "bic", "aic"), drift=drift)
+    known: dict[Shape, Fit] = {}
+    best = partial(arimas.best, problem, criterion=criterion, drift=drift, on_levels=False, known=known)
     seasons = [seasonal] if seasonal else arimas.orders(1, 1, 1)
-    shape = best([Shape(order or (1, differences, 1), each, period) for each in seasons], on_levels=False, known=known)
-    others = [] if order else arimas.orders(2, differences, 2)
-    return _chosen(
-        known, best([shape._replace(order=each) for each in others], on_levels=False, known=known), criterion
-    )
+    shape = best([Shape(order or (1, differences, 1), each, period) for each in seasons])
+    if not order:
+        shape = best([shape._replace(order=each) for each in arimas.orders(2, differences, 2)])
+    return _chosen(known, shape, criterion)
 
 
 def moving_average(problem: Problem, *, window: int = 5) -> Fit:
@@ -72,16 +80,20 @@ def moving_average(problem: Problem, *, window: int = 5) -> Fit:
     steps = np.minimum(np.arange(1, problem.horizon + 1), len(means) // 2)
     errors = [np.sqrt(np.mean((values[window - 1 + step :] - means[:-step]) ** 2)) for step in range(1, steps[-1] + 1)]
     width = NORMAL_95 * np.maximum.accumulate(errors)[steps - 1] * np.sqrt(np.arange(1, len(steps) + 1) / steps)
-    forecast, name = np.full(problem.horizon, means[-1]), f"the mean of the last {window}"
+    forecast = np.full(problem.horizon, means[-1])
+    name = f"the mean of the last {window}"
     return Fit(name, values[window:] - means[:-1], forecast, width, {}, parts={"smoothed": means})
 
 
 def smoothing(problem: Problem, *, period: int | None = None) -> Fit:
     """Exponential smoothing, with a trend if BIC favours one, and a season if there is a period."""
-    values, fits = _latest(problem).values, {}
+    values = _latest(problem).values
+    fits = {}
     scaled = pd.Series((values - values.mean()) / values.std())
     for name, slope, damped in ("no", None, False), ("a", "add", False), ("a damped", "add", True):
-        model = ETSModel(scaled, "add", slope, damped, "add" if period else None, period)
+        model = ETSModel(
+            scaled, trend=slope, damped_trend=damped, seasonal="add" if period else None, seasonal_periods=period
+        )
         fits[f"exponential smoothing with {name} trend"] = model.fit(disp=False)
     name, fit = min(fits.items(), key=lambda each: each[1].bic)
     ahead = fit.get_prediction(len(values), len(values) + problem.horizon - 1)
@@ -94,12 +106,14 @@ def smoothing(problem: Problem, *, period: int | None = None) -> Fit:
 
 def trend(problem: Problem, *, degree: int | None = None) -> Fit:
     """A polynomial in the points' position t, from 0."""
-    count, degrees = len(problem.values), [degree] if degree else [1, 2, 3]
+    count = len(problem.values)
+    degrees = [degree] if degree else [1, 2, 3]
     powers = np.vander(np.arange(count + problem.horizon) / count, max(degrees) + 1, increasing=True)
     fits = {each: OLS(problem.values, powers[:count, : each + 1]).fit() for each in degrees}
     exact = [each for each in degrees if fits[each].rsquared > 1 - 1e-15]
     degree = exact[0] if exact else min(degrees, key=lambda each: fits[each].bic)
-    fit, ahead = fits[degree], fits[degree].get_prediction(powers[count:, : degree + 1])
+    fit = fits[degree]
+    ahead = fit.get_prediction(powers[count:, : degree + 1])
     width = ahead.conf_int(obs=True)[:, 1] - ahead.predicted_mean
     parameters = {f"t^{power}": value / count**power for power, value in enumerate(fit.params)}
     tables = _bics({f"degree {each}": fits[each].bic for each in degrees})
@@ -131,22 +145,30 @@ def _volatility_family(lagged_variances: int) -> Callable[..., Fit]:
         """A constant mean and a changing variance: of the series if it is stationary, or else of its steps."""
         from arch import arch_model
 
-        values, summed = problem.values, problem.differences > 0
-        steps = np.diff(values) if summed else values
+        values = problem.values
+        differenced = problem.differences > 0
+        steps = np.diff(values) if differenced else values
         require_noise(steps, values)
-        centre, scale = steps.mean(), steps.std()
+        centre = steps.mean()
+        scale = steps.std()
         fit = arch_model((steps - centre) / scale, p=lags, q=lagged_variances, rescale=False).fit(disp="off")
         variance = fit.forecast(horizon=problem.horizon).variance.to_numpy()[-1] * scale**2
         parameters = {str(name): float(value) for name, value in fit.params.items()}
         parameters = {"mean": centre + scale * parameters.pop("mu")} | parameters
         parameters["omega"] *= scale**2
-        forecast, volatility = np.full(problem.horizon, parameters["mean"]), np.asarray(fit.conditional_volatility)
+        forecast = np.full(problem.horizon, parameters["mean"])
+        volatility = np.asarray(fit.conditional_volatility)
         figures = {"bic": fit.bic + 2 * len(steps) * np.log(scale), "volatility": np.sqrt(variance)}
+        name = f"GARCH({lags},1)" if lagged_variances else f"ARCH({lags})"
+        if differenced:
+            name += " of the steps"
+            forecast = values[-1] + forecast.cumsum()
+            variance = variance.cumsum()
         return Fit(
-            (f"GARCH({lags},1)" if lagged_variances else f"ARCH({lags})") + " of the steps" * summed,
+            name,
             np.asarray(fit.resid) * scale,
-            values[-1] + forecast.cumsum() if summed else forecast,
-            NORMAL_95 * np.sqrt(variance.cumsum() if summed else variance),
+            forecast,
+            NORMAL_95 * np.sqrt(variance),
             parameters,
             figures,
             parts={"volatility": volatility * scale},
@@ -157,17 +179,17 @@ def _volatility_family(lagged_variances: int) -> Callable[..., Fit]:
 
 
 METHODS: dict[str, Callable[..., Fit]] = {
-    "arima": _arima_family(3, True, 3),
-    "ar": _arima_family(5, False, 0),
-    "ma": _arima_family(0, False, 5),
-    "arma": _arima_family(3, False, 3),
+    "arima": _arima_family(max_p=3, integrated=True, max_q=3),
+    "ar": _arima_family(max_p=5, integrated=False, max_q=0),
+    "ma": _arima_family(max_p=0, integrated=False, max_q=5),
+    "arma": _arima_family(max_p=3, integrated=False, max_q=3),
     "sarima": sarima,
     "moving_average": moving_average,
     "smoothing": smoothing,
     "trend": trend,
     "decompose": decompose,
-    "arch": _volatility_family(0),
-    "garch": _volatility_family(1),
+    "arch": _volatility_family(lagged_variances=0),
+    "garch": _volatility_family(lagged_variances=1),
 }
 
 

@@ -55,24 +55,26 @@ def series(
     with run.fitting(method):
         adf = diagnostics.unit_roots(values)
         fit = model(Problem(values, horizon, len(adf) - 1, run))
-        varying = [
-            steps for count in range(len(adf)) if not diagnostics.is_flat(steps := np.diff(values, count), values)
-        ]
+        differenced = (np.diff(values, count) for count in range(len(adf)))
+        varying = [steps for steps in differenced if not diagnostics.is_flat(steps, values)]
         boxes = [diagnostics.ljung_box(steps).assign(differences=count) for count, steps in enumerate(varying)]
         correlations = diagnostics.correlations(varying[-1])
         exact = diagnostics.is_flat(fit.residuals / 100, values)
         residuals = pd.DataFrame() if exact else diagnostics.residual_tests(fit.residuals / fit.spreads, fit.arma_terms)
-        period, anomalies = methods.main_period(values), stretches(history.observed, history.name)
+        period = methods.main_period(values)
+        anomalies = stretches(history.observed, history.name)
 
-    findings = [
-        f"{name} is {'not ' * (not test['stationary'])}stationary by the ADF test (p {test['p_value']:.3g})."
-        for name, test in zip(_DIFFERENCED, adf, strict=False)
-    ]
+    findings = []
+    for name, test in zip(_DIFFERENCED, adf, strict=False):
+        verdict = "is stationary" if test["stationary"] else "is not stationary"
+        findings.append(f"{name} {verdict} by the ADF test (p {test['p_value']:.3g}).")
     lag, p_value = boxes[-1].iloc[: len(values) // 5].iloc[-1][["lag", "p_value"]]  # longer lags blunt the test
     verdict = "is not white noise" if p_value < diagnostics.LEVEL else "may be white noise"
     findings.append(f"{_DIFFERENCED[len(boxes) - 1]} {verdict} (Ljung-Box p {p_value:.2g} at lag {lag:.0f}).")
-    findings.append(f"The model is {fit.name}" + (f", BIC {fit.figures['bic']:.2f}." if "bic" in fit.figures else "."))
-    findings += [] if exact else [f"Its residuals are {', '.join(residuals['verdict'])}."]
+    bic = f", BIC {fit.figures['bic']:.2f}" if "bic" in fit.figures else ""
+    findings.append(f"The model is {fit.name}{bic}.")
+    if not exact:
+        findings.append(f"Its residuals are {', '.join(residuals['verdict'])}.")
     if period and method not in ("sarima", "decompose") and not options.get("period"):
         findings.append(f"The series repeats every {period} points; --method sarima or decompose would use that.")
     findings.append(f"It has {counted(len(anomalies), 'anomalous spell')}." if len(anomalies) else "It has no anomaly.")
@@ -118,7 +120,7 @@ def series(
 def _rows(history: History, fit: Fit, forecast: pd.DataFrame) -> pd.DataFrame:
     """The past with what the model made of it, and then the forecast."""
     columns = {"fitted": history.values[-len(fit.residuals) :] - fit.residuals} | fit.parts
-    aligned = {name: _ending(values, len(history.values)) for name, values in columns.items()}
+    aligned = {name: _padded_at_start(values, len(history.values)) for name, values in columns.items()}
     past = pd.DataFrame({"time": history.times, "value": history.observed, **aligned})
     return pd.concat([past, forecast], ignore_index=True)
 
@@ -133,18 +135,19 @@ def _plots(
 ) -> list[Plot]:
     rows = _rows(history, fit, forecast)
     column = {str(name): values.to_numpy() for name, values in rows.items()}
-    times, odd = column["time"], np.zeros(len(rows), np.bool_)
+    times = column["time"]
+    anomalous = np.zeros(len(rows), np.bool_)
     for start, end in zip(anomalies["start"], anomalies["end"], strict=True):
-        odd[history.times.slice_indexer(start, end)] = True
-    lines, band = {name: column[name] for name in ("value", "fitted", "forecast")}, (column["lower"], column["upper"])
-    plots: list[Plot] = [
-        Lines(fit.name, "time", history.name, times, lines, band, np.where(odd, lines["value"], np.nan))
-    ]
+        anomalous[history.times.slice_indexer(start, end)] = True
+    lines = {name: column[name] for name in ("value", "fitted", "forecast")}
+    band = column["lower"], column["upper"]
+    marks = np.where(anomalous, lines["value"], np.nan)
+    plots: list[Plot] = [Lines(fit.name, "time", history.name, times, lines, band, marks)]
     parts = {"residual": column["value"] - column["fitted"]} | {name: column[name] for name in fit.parts}
     plots += [Lines(name.capitalize(), "time", name, times, {name: values}) for name, values in parts.items()]
     lags = list(map(str, correlations["lag"]))
     return plots + [Bars(name.upper(), lags, correlations[name].to_numpy(), limit) for name in ("acf", "pacf")]
 
 
-def _ending(values: Floats, length: int) -> Floats:
+def _padded_at_start(values: Floats, length: int) -> Floats:
     return np.concatenate((np.full(length - len(values), np.nan), values))
