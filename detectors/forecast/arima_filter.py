@@ -44,7 +44,12 @@ def observe(
     model: Recursion, values: Floats, errors: Floats, at: int, predicted: float, error: float, outliers: int
 ) -> None:
     """Take in a point that ends a run of so many `outliers`. A spike is passed over, and a new level is followed."""
-    values[at], errors[at] = (predicted, 0.0) if outliers else (predicted + error, error)
+    if outliers:
+        values[at] = predicted
+        errors[at] = 0.0
+    else:
+        values[at] = predicted + error
+        errors[at] = error
     if outliers >= _SHIFT_AFTER:
         for lag in range(reach(model)):
             values[at - lag] += error
@@ -56,12 +61,16 @@ def run(model: Recursion, series: Floats, origins: Ints, paths: Floats) -> Float
 
     Each row of `paths` is filled with the forecast made from as many points as its origin says. Origins rise.
     """
+    horizon = paths.shape[1]
     # A model without seasons starts as if the series had always stood at its first value, which must be known.
-    horizon, start = paths.shape[1], reach(model) if reach(model) > model.levels else min(model.levels, 1)
+    is_seasonal = reach(model) > model.levels
+    start = reach(model) if is_seasonal else min(model.levels, 1)
     size = len(series) + horizon
     for lag in model.lags:
         size = max(size, len(series) + horizon + lag)  # room for what wraps round before the start
-    values, errors, misses = np.zeros(size), np.zeros(size), series.copy()
+    values = np.zeros(size)
+    errors = np.zeros(size)
+    residuals = series.copy()
     for lag in range(reach(model)):
         values[-1 - lag] = series[0]
     done = 0
@@ -73,13 +82,15 @@ def run(model: Recursion, series: Floats, origins: Ints, paths: Floats) -> Float
         if at == len(series):
             break
         if at < start:
-            values[at], misses[at] = values[at - 1] if np.isnan(series[at]) else series[at], np.nan
+            values[at] = values[at - 1] if np.isnan(series[at]) else series[at]
+            residuals[at] = np.nan
         else:
-            predicted = values[at] = predict(model, values, errors, at)
-            misses[at] -= predicted
-            if not np.isnan(misses[at]):
-                observe(model, values, errors, at, predicted, misses[at], 0)
-    return misses
+            predicted = predict(model, values, errors, at)
+            values[at] = predicted
+            residuals[at] -= predicted
+            if not np.isnan(residuals[at]):
+                observe(model, values, errors, at, predicted, residuals[at], 0)
+    return residuals
 
 
 def one_step_errors(model: Recursion, series: Floats) -> Floats:

@@ -9,19 +9,31 @@ from detectors.arrays import Floats, Ints, inline, kernel
 from detectors.forecast.arima_filter import Recursion
 
 AR, MA, DIFFERENCE = range(3)
+_KIND, _PERIOD, _ORDER = range(3)  # the columns of `Factors`
 Factors = Ints
 """A row for each factor: its kind, its period and its order. Coefficients are those of 1 - c1 B - c2 B^2 - ..."""
 
-_LARGEST_ROOT = 0.99
-_MAX_STEPS = 12
-_SETTLED = 0.1  # a step that gains less log-likelihood than this is the last
+_MAX_ROOT = 0.99  # a margin inside the unit circle
+_SHRINKAGE = 0.98  # of an unstable factor's roots, at each try
+_MAX_STEPS = 12  # of Gauss-Newton
+_MAX_HALVINGS = 5  # of a step that overshoots
+_MIN_GAIN = 0.1  # a step that gains less log-likelihood than this is the last
 
 
 def factors_of(order: tuple[int, int, int], *seasonal: tuple[int, int, int, int]) -> Factors:
     """From (p, d, q), and (P, D, Q, period) for each season."""
-    parts = ((*order, 1), *seasonal)
-    rows = [(kind, s, size) for p, d, q, s in parts for kind, size in ((AR, p), (MA, q), (DIFFERENCE, d)) if size]
+    rows = []
+    for p, d, q, period in ((*order, 1), *seasonal):
+        for kind, size in ((AR, p), (MA, q), (DIFFERENCE, d)):
+            if size:
+                rows.append((kind, period, size))
     return np.array(rows, np.int64).reshape(-1, 3)
+
+
+@inline
+def _terms(factors: Factors, row: int) -> int:
+    """A factor's coefficients. A difference has none to fit."""
+    return 0 if factors[row, _KIND] == DIFFERENCE else int(factors[row, _ORDER])
 
 
 @inline
@@ -29,40 +41,50 @@ def count(factors: Factors) -> int:
     """How many coefficients there are to fit."""
     total = 0
     for row in range(len(factors)):
-        total += factors[row, 2] * (factors[row, 0] != DIFFERENCE)
+        total += _terms(factors, row)
     return total
 
 
 @kernel
 def differenced(series: Floats, factors: Factors) -> Floats:
-    steps, lost = series.copy(), 0
+    steps = series.copy()
+    lost = 0
     for row in range(len(factors)):
-        for _ in range(factors[row, 2] * (factors[row, 0] == DIFFERENCE)):
-            lost += factors[row, 1]
+        if factors[row, _KIND] != DIFFERENCE:
+            continue
+        period = factors[row, _PERIOD]
+        for _ in range(factors[row, _ORDER]):
+            lost += period
             for at in range(len(steps) - 1, lost - 1, -1):
-                steps[at] -= steps[at - factors[row, 1]]
+                steps[at] -= steps[at - period]
     return steps[lost:]
 
 
 @kernel
 def fit(steps: Floats, factors: Factors, coefficients: Floats) -> Floats:
     """Improve stable `coefficients` in place for a differenced series of mean 0, and return the residuals."""
-    errors, trial_errors = steps.copy(), steps.copy()
-    slopes, trial = np.zeros((len(coefficients) + 1, len(steps))), coefficients.copy()
+    errors = steps.copy()
+    trial_errors = steps.copy()
+    trial = coefficients.copy()
+    jacobian = np.zeros((len(coefficients) + 1, len(steps)))  # the last row is scratch
     squares = _residuals(steps, factors, coefficients, errors)
-    for _ in range(_MAX_STEPS if len(coefficients) and squares > 0 else 0):
-        move, before = _gauss_newton(errors, factors, coefficients, slopes), squares
-        for halvings in range(5):
+    if not (len(coefficients) and squares > 0):
+        return errors
+    for _ in range(_MAX_STEPS):
+        move = _gauss_newton(errors, factors, coefficients, jacobian)
+        before = squares
+        for halvings in range(_MAX_HALVINGS):
             for index in range(len(trial)):
                 trial[index] = coefficients[index] + move[index] / (1 << halvings)
             stabilise(factors, trial)
             trial_squares = _residuals(steps, factors, trial, trial_errors)
             if trial_squares < squares:
-                errors, trial_errors, squares = trial_errors, errors, trial_squares
+                errors, trial_errors = trial_errors, errors
+                squares = trial_squares
                 for index in range(len(trial)):
                     coefficients[index] = trial[index]
                 break
-        if not (before - squares) * len(steps) > 2 * _SETTLED * before:
+        if not (before - squares) * len(steps) > 2 * _MIN_GAIN * before:
             break
     return errors
 
@@ -73,16 +95,17 @@ def _residuals(steps: Floats, factors: Factors, coefficients: Floats, errors: Fl
     for at in range(len(steps)):
         errors[at] = steps[at]
     unknown = 0
-    for kind in range(DIFFERENCE):
+    for kind in range(AR, MA + 1):
         first = 0
         for row in range(len(factors)):
-            period, order = factors[row, 1], factors[row, 2] * (factors[row, 0] != DIFFERENCE)
-            if factors[row, 0] == kind == AR:
+            period = factors[row, _PERIOD]
+            order = _terms(factors, row)
+            if factors[row, _KIND] == kind == AR:
                 unknown += period * order
                 for at in range(len(errors) - 1, -1, -1):
                     past = _weighted(errors, at, period, coefficients, first, order)
                     errors[at] = errors[at] - past if at >= unknown else 0.0
-            elif factors[row, 0] == kind:
+            elif factors[row, _KIND] == kind == MA:
                 for at in range(len(errors)):
                     errors[at] += _weighted(errors, at, period, coefficients, first, order)
             first += order
@@ -103,33 +126,39 @@ def _weighted(series: Floats, at: int, period: int, coefficients: Floats, first:
 
 
 @kernel
-def _gauss_newton(errors: Floats, factors: Factors, coefficients: Floats, slopes: Floats) -> Floats:
+def _gauss_newton(errors: Floats, factors: Factors, coefficients: Floats, jacobian: Floats) -> Floats:
     """The move that would be best if the errors were linear in the coefficients."""
-    size, first = len(coefficients), 0
-    echo = slopes[size]
+    size = len(coefficients)
+    filtered = jacobian[size]
+    first = 0
     for row in range(len(factors)):
-        period, order = factors[row, 1], factors[row, 2] * (factors[row, 0] != DIFFERENCE)
+        period = factors[row, _PERIOD]
+        order = _terms(factors, row)
+        if not order:
+            continue
         # The errors' slope along a coefficient is the errors, divided by its factor and delayed by its lag.
-        for at in range(len(errors) if order else 0):
-            echo[at] = errors[at] + _weighted(echo, at, period, coefficients, first, order)
+        for at in range(len(errors)):
+            filtered[at] = errors[at] + _weighted(filtered, at, period, coefficients, first, order)
+        sign = 1.0 if factors[row, _KIND] == AR else -1.0
         for term in range(order):
-            lag, sign = (term + 1) * period, 1.0 if factors[row, 0] == AR else -1.0
+            lag = (term + 1) * period
             for at in range(lag, len(errors)):
-                slopes[first + term, at] = sign * echo[at - lag]
+                jacobian[first + term, at] = sign * filtered[at - lag]
         first += order
     system = np.zeros((size, size + 1))
     for row in range(size):
         for column in range(row, size + 1):
-            other, total = slopes[column] if column < size else errors, 0.0
+            other = jacobian[column] if column < size else errors
+            total = 0.0
             for at in range(len(errors)):
-                total += slopes[row, at] * other[at]
+                total += jacobian[row, at] * other[at]
             system[row, column] = total
         system[row, row] = system[row, row] * (1 + 1e-4) + 1e-300  # settles terms that cancel each other
-    return _solved(system)
+    return _solve(system)
 
 
 @inline
-def _solved(system: Floats) -> Floats:
+def _solve(system: Floats) -> Floats:
     """Solve symmetric equations, given as their upper triangle and then their right-hand side."""
     size = len(system)
     for pivot in range(size):
@@ -147,61 +176,78 @@ def _solved(system: Floats) -> Floats:
 @kernel
 def stabilise(factors: Factors, coefficients: Floats) -> None:
     """Draw each factor's roots in until its recursion dies away."""
-    first, work = 0, coefficients.copy()
+    first = 0
+    work = coefficients.copy()
     for row in range(len(factors)):
-        order = factors[row, 2] * (factors[row, 0] != DIFFERENCE)
-        while not _dies_away(coefficients, first, order, work):
+        order = _terms(factors, row)
+        while not _is_stable(coefficients, first, order, work):
             shrink = 1.0
             for term in range(first, first + order):
-                shrink *= 0.98
+                shrink *= _SHRINKAGE
                 coefficients[term] = coefficients[term] * shrink if abs(coefficients[term]) < 1e3 else 0.0
         first += order
 
 
 @inline
-def _dies_away(coefficients: Floats, first: int, order: int, work: Floats) -> bool:
+def _is_stable(coefficients: Floats, first: int, order: int, work: Floats) -> bool:
     """Levinson's recursion, run backwards: every partial autocorrelation must lie within (-1, 1)."""
     radius = 1.0
     for term in range(order):
-        radius *= _LARGEST_ROOT
+        radius *= _MAX_ROOT
         work[term] = coefficients[first + term] / radius
     for last in range(order - 1, -1, -1):
         partial = work[last]
         if not abs(partial) < 1:
             return False
         for low in range((last + 1) // 2):
-            a, b = work[low], work[last - 1 - low]
-            work[low], work[last - 1 - low] = (a + partial * b) / (1 - partial**2), (b + partial * a) / (1 - partial**2)
+            high = last - 1 - low
+            a, b = work[low], work[high]
+            work[low] = (a + partial * b) / (1 - partial**2)
+            work[high] = (b + partial * a) / (1 - partial**2)
     return True
 
 
 @kernel
 def recursion(factors: Factors, coefficients: Floats, mean: float) -> Recursion:
     """Multiply the factors out. `mean` is that of the differenced series."""
-    longest, first = 0, 0
+    max_lag = 0
     for row in range(len(factors)):
-        longest += factors[row, 1] * factors[row, 2]
-    products = np.zeros((2, longest + 1))
-    products[0, 0] = products[1, 0] = 1.0
+        max_lag += factors[row, _PERIOD] * factors[row, _ORDER]
+    of_values = np.zeros(max_lag + 1)
+    of_errors = np.zeros(max_lag + 1)
+    of_values[0] = of_errors[0] = 1.0
+    constant = mean
+    first = 0
     for row in range(len(factors)):
-        kind, period, order = factors[row, 0], factors[row, 1], factors[row, 2]
-        product = products[int(kind == MA)]
-        for _ in range(order if kind == DIFFERENCE else 1):
-            for lag in range(longest, period - 1, -1):
-                if kind == DIFFERENCE:
-                    product[lag] -= product[lag - period]
-                else:
-                    product[lag] -= _weighted(product, lag, period, coefficients, first, order)
-        remaining = 1.0
-        for term in range(order * (kind == AR)):
-            remaining -= coefficients[first + term]
-        mean *= remaining
-        first += order * (kind != DIFFERENCE)
-    lags, weights, terms, levels = np.zeros(2 * longest, np.int64), np.zeros(2 * longest), 0, 0
-    for side in range(2):
-        levels = terms
-        for lag in range(1, longest + 1):
-            if products[side, lag]:
-                lags[terms], weights[terms] = lag, products[side, lag] * (2 * side - 1)
-                terms += 1
-    return Recursion(mean, lags[:terms], weights[:terms], levels)
+        kind, period, order = factors[row, _KIND], factors[row, _PERIOD], factors[row, _ORDER]
+        if kind == DIFFERENCE:
+            for _ in range(order):
+                for lag in range(max_lag, period - 1, -1):
+                    of_values[lag] -= of_values[lag - period]
+            continue
+        product = of_errors if kind == MA else of_values
+        for lag in range(max_lag, period - 1, -1):
+            product[lag] -= _weighted(product, lag, period, coefficients, first, order)
+        if kind == AR:
+            remaining = 1.0
+            for term in range(order):
+                remaining -= coefficients[first + term]
+            constant *= remaining
+        first += order
+
+    lags = np.zeros(2 * max_lag, np.int64)
+    weights = np.zeros(2 * max_lag)
+    levels = _append_terms(of_values, -1.0, lags, weights, 0)
+    terms = _append_terms(of_errors, 1.0, lags, weights, levels)
+    return Recursion(constant, lags[:terms], weights[:terms], levels)
+
+
+@inline
+def _append_terms(polynomial: Floats, sign: float, lags: Ints, weights: Floats, terms: int) -> int:
+    """Write those that are not 0 after so many `terms`, and return the new count."""
+    for lag in range(1, len(polynomial)):
+        if polynomial[lag]:
+            lags[terms] = lag
+            weights[terms] = sign * polynomial[lag]
+            terms += 1
+    return terms

@@ -9,14 +9,15 @@ COVERAGE = 0.95
 _NORMAL_OVER_MEAN = 2.46  # the same reach, in mean absolute errors
 _TAIL_WEIGHT = 0.7  # the quantile sees heavy tails, and the mean is steadier
 _MARGIN = 1.07  # held-out errors flatter a combination that was weighted on them
-_TRIALS_FOR_SIZE, _TRIALS_FOR_GROWTH = 5, 15  # with so many, past errors count as much as the models
+_TRIALS_FOR_SIZE = 5  # with so many, past errors count as much as the models
+_TRIALS_FOR_GROWTH = 15  # the same for the band's growth, which is harder to see
 
 
 def half_widths(errors: Floats, usual: Floats, held: int, points: int) -> Floats:
     """`errors` has a row for each origin among the `held` last of so many `points`, and a column for each step ahead.
 
     The models' own standard errors, `usual`, give the band its shape. Past errors correct its size and its growth,
-    as far as there are enough of them to trust.
+    as far as there are enough of them to empirical_weight.
     """
     horizon = errors.shape[1]
     ratios = np.abs(errors) / usual[:horizon]
@@ -32,9 +33,9 @@ def half_widths(errors: Floats, usual: Floats, held: int, points: int) -> Floats
     sizes = np.log(np.where(known, ratios, 0).sum(axis=0) / np.maximum(counts, 1) + 0.01)
     growth = (counts * distance) @ sizes / max(counts @ distance**2, 1e-9)
     tilt = np.exp(np.clip(growth, -0.5, 0.5) * trials / (trials + _TRIALS_FOR_GROWTH) * distance)
-    level = np.sort((ratios / tilt)[known])
-    tail = level[min(int(COVERAGE * len(level)), len(level) - 1)]
-    body = _NORMAL_OVER_MEAN * np.minimum(level, 3 * tail).mean()
-    seen = (_TAIL_WEIGHT * tail + (1 - _TAIL_WEIGHT) * body) * tilt * (_MARGIN + 1 / trials)
-    trust = trials / (trials + _TRIALS_FOR_SIZE)
-    return np.asarray((trust * seen + (1 - trust) * modelled) * usual[:horizon])
+    sorted_ratios = np.sort((ratios / tilt)[known])
+    tail = sorted_ratios[min(int(COVERAGE * len(sorted_ratios)), len(sorted_ratios) - 1)]
+    body = _NORMAL_OVER_MEAN * np.minimum(sorted_ratios, 3 * tail).mean()
+    empirical = (_TAIL_WEIGHT * tail + (1 - _TAIL_WEIGHT) * body) * tilt * (_MARGIN + 1 / trials)
+    empirical_weight = trials / (trials + _TRIALS_FOR_SIZE)
+    return np.asarray((empirical_weight * empirical + (1 - empirical_weight) * modelled) * usual[:horizon])

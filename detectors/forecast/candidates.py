@@ -16,7 +16,7 @@ from detectors.numerics.smooth import clipped
 
 Season = tuple[int, int, int, int]
 
-_ORDERS = ((0, 0), (0, 1), (1, 0), (1, 1), (2, 1), (3, 0))
+_ORDERS = ((0, 0), (0, 1), (1, 0), (1, 1), (2, 1), (3, 0))  # the (p, q) that are tried
 _factors = cache(arima_fit.factors_of)
 
 
@@ -44,7 +44,9 @@ class SeasonalArima:
         """The order with the lowest corrected AIC, if the series is long enough for any."""
         steps = _steps(series, _factors((0, d, 0), *seasons), drifts)[0]
         unknown = sum(order * period for order, _, _, period in seasons) + min(3, len(steps) // 4)
-        points, best, lowest = len(steps) - unknown, None, math.inf
+        points = len(steps) - unknown
+        best = None
+        lowest = math.inf
         for p, q in _ORDERS:
             size = p + q + sum(season[0] + season[2] for season in seasons)
             if size and points < 3 * size + 3:
@@ -52,8 +54,10 @@ class SeasonalArima:
             coefficients = np.zeros(size)
             errors = arima_fit.fit(steps, _factors((p, d, q), *seasons), coefficients)[unknown:]
             penalty = 2 * (size + 1) * points / max(points - size - 2, 1)
-            if (criterion := points * math.log(errors @ errors + 1e-300) + penalty) < lowest:
-                best, lowest = cls((p, d, q), seasons, drifts, coefficients), criterion
+            criterion = points * math.log(errors @ errors + 1e-300) + penalty
+            if criterion < lowest:
+                best = cls((p, d, q), seasons, drifts, coefficients)
+                lowest = criterion
         return best
 
     @property
@@ -66,7 +70,8 @@ class SeasonalArima:
         return "ARIMA({},{},{})".format(*self.order) + seasons
 
     def fit(self, series: Floats, exact: bool = False) -> Recursion:
-        factors, coefficients = _factors(self.order, *self.seasons), self.coefficients.copy()
+        factors = _factors(self.order, *self.seasons)
+        coefficients = self.coefficients.copy()
         steps, mean = _steps(series, factors, self.drifts)
         arima_fit.fit(steps, factors, coefficients)
         if exact:
@@ -79,7 +84,9 @@ class SeasonalArima:
 def _steps(series: Floats, factors: Factors, drifts: bool) -> tuple[Floats, float]:
     steps = arima_fit.differenced(series, factors)
     mean = float(steps.sum()) / max(len(steps), 1)
-    return (clipped(steps), mean) if drifts else (clipped(steps) + mean, 0.0)
+    if drifts:
+        return clipped(steps), mean
+    return clipped(steps) + mean, 0.0
 
 
 def _damped_trend(level_gain: float, slope_gain: float, damping: float) -> Recursion:
@@ -89,7 +96,8 @@ def _damped_trend(level_gain: float, slope_gain: float, damping: float) -> Recur
 
 
 class Smoothing:
-    name, adjusted = "exponential smoothing", True
+    name = "exponential smoothing"
+    adjusted = True
     _GRID: ClassVar = [
         _damped_trend(gain, *trend) for gain in (0.1, 0.4, 1.0) for trend in ((0, 0), (0.05, 0.99), (0.3, 0.9))
     ]
@@ -105,38 +113,45 @@ class Smoothing:
 class Theta:
     """Simple smoothing that drifts by half the series' slope (Assimakopoulos and Nikolopoulos, 2000)."""
 
-    name, adjusted = "theta", True
+    name = "theta"
+    adjusted = True
     _FACTORS = arima_fit.factors_of((0, 1, 1))
 
     def fit(self, series: Floats, exact: bool = False) -> Recursion:
-        memory, times = np.zeros(1), np.arange(len(series)) - (len(series) - 1) / 2
-        arima_fit.fit(_steps(series, self._FACTORS, drifts=False)[0], self._FACTORS, memory)
+        ma_coefficient = np.zeros(1)
+        times = np.arange(len(series)) - (len(series) - 1) / 2
+        arima_fit.fit(_steps(series, self._FACTORS, drifts=False)[0], self._FACTORS, ma_coefficient)
         drift = (times @ series) / (times @ times) / 2
-        return arima_fit.recursion(self._FACTORS, memory, float(drift * (1 - memory[0])))
+        return arima_fit.recursion(self._FACTORS, ma_coefficient, float(drift * (1 - ma_coefficient[0])))
 
 
 @dataclass(frozen=True)
 class SeasonalNaive:
     period: int
-    name, adjusted = "seasonal naive", False
+    name = "seasonal naive"
+    adjusted = False
 
     def fit(self, series: Floats, exact: bool = False) -> Recursion:
         return Recursion(0.0, np.array([self.period]), np.ones(1), 1)
 
 
-def candidates(whole: Floats, adjusted: Floats, periods: Sequence[int], longest: float) -> list[Candidate]:
+def candidates(whole: Floats, adjusted: Floats, periods: Sequence[int], max_period: float) -> list[Candidate]:
     """Each way to difference the series is a candidate, since only held-out history can compare them.
 
-    No ARIMA takes a period beyond the `longest`.
+    No ARIMA takes a period beyond `max_period`.
     """
     choose = SeasonalArima.choose
-    found: list[Candidate | None] = [Smoothing(), Theta(), *(choose(adjusted, d, (), drifts=True) for d in (0, 1))]
+    found: list[Candidate | None] = [Smoothing(), Theta()]
+    found += [choose(adjusted, d, (), drifts=True) for d in (0, 1)]
     if periods:
         found.append(SeasonalNaive(periods[-1]))
-    if periods := [period for period in periods if period <= longest]:
+    periods = [period for period in periods if period <= max_period]
+    if periods:
         short, long = periods[0], periods[-1]
-        seasons = ((0, 1, 1, short), (1, 0, 0, long))[: len(periods)]
-        found += [choose(whole, d, seasons, drifts=not d) for d in (0, 1)]
+        seasons: tuple[Season, ...] = ((0, 1, 1, short),)
+        if long != short:
+            seasons += ((1, 0, 0, long),)
+        found += [choose(whole, d, seasons, drifts=d == 0) for d in (0, 1)]
         if long != short:
             found.append(choose(whole, 0, ((1, 0, 0, short), (0, 1, 1, long)), drifts=False))
     return [each for each in found if each]

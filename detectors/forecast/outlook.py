@@ -16,11 +16,21 @@ from detectors.numerics.timestamps import calendar_periods
 from detectors.state import Stateful
 
 HISTORY = 2048  # steps
-_FIRST_FIT, _GROWTH, _LONGEST_WAIT, _SHORTEST_WAIT = 32, 4, 8192, 108  # points
-_SETTLING, _SETTLING_CYCLES = 192, 10  # the past from which a filter finds its state again
-_FITS = np.dtype([(name, "i8") for name in ("due_at", "free_at", "wait", "start", "memory")])
-"""Counts of points at which a fit is due, and from which a departure brings one on; the plan's first step; and the
-steps that a projection reads."""
+_FIRST_FIT = 32  # points
+_GROWTH = 4  # of the count of points, from one scheduled fit to the next
+_MAX_WAIT = 8192  # points between scheduled fits
+_MIN_WAIT = 108  # points after a fit, before a departure may bring on another
+_SETTLING = 192  # steps of the past, from which a filter finds its state again
+_SETTLING_CYCLES = 10  # and so many of its longest lag of errors
+_FITS = np.dtype(
+    [
+        ("due_at", "i8"),  # the count of points at which a fit is due
+        ("free_at", "i8"),  # the count from which a departure brings one on
+        ("wait", "i8"),  # from the last fit to that count
+        ("start", "i8"),  # the plan's first step
+        ("memory", "i8"),  # the steps that a projection reads
+    ]
+)
 
 
 class Outlooks(NamedTuple):
@@ -51,7 +61,8 @@ class Outlook(Stateful):
 
     def __init__(self, *, horizon: int = 48, every: int = 32) -> None:
         at_least(1, horizon=horizon, every=every)
-        self.horizon, self.every = horizon, every
+        self.horizon = horizon
+        self.every = every
         self.series = no_series(
             track=(TRACK, ()),
             fits=(_FITS, ()),
@@ -68,15 +79,19 @@ class Outlook(Stateful):
         self, values: ArrayLike, keys: ArrayLike | None = None, fresh: ArrayLike | None = None, *, times: ArrayLike
     ) -> Outlooks:
         """Take the next rows as a `Detector` does, with their `times` in microseconds."""
-        (matrix, slots, renewed, _), stamps = checked(values, keys, fresh)[0], np.array(times, np.int64)
+        matrix, slots, renewed, _ = checked(values, keys, fresh)[0]
+        stamps = np.array(times, np.int64)
         if stamps.shape != slots.shape:
             raise ValueError("each row needs one time")
         self.series = with_room(self.series, slots, matrix.shape[1])
 
-        room = min(matrix.size, matrix.size // min(self.every, _FIRST_FIT) + self.series["track"].size)
-        made, bands = np.empty((room, 4), np.int64), np.empty((room, 3, self.horizon))
+        capacity = min(matrix.size, matrix.size // min(self.every, _FIRST_FIT) + self.series["track"].size)
+        made = np.empty((capacity, 4), np.int64)  # each forecast's row, column, last time and step
+        bands = np.empty((capacity, 3, self.horizon))
         given = matrix, slots, renewed, stamps
-        cell, count, resumed = 0, 0, False
+        cell = 0
+        count = 0
+        resumed = False
         while True:
             cell, count = _advance(*given, self.every, made, bands, cell, count, resumed, **self.series)
             if cell == matrix.size:
@@ -89,8 +104,10 @@ class Outlook(Stateful):
         return Outlooks(rows, columns, future, *bands[:count].transpose(1, 0, 2).copy())
 
     def _refit(self, series: Parts) -> None:
-        track, fits = series["track"], series["fits"]
-        history, seen = latest(track, series["ring"], HISTORY), int(track["seen"])
+        track = series["track"]
+        fits = series["fits"]
+        history = latest(track, series["ring"], HISTORY)
+        seen = int(track["seen"])
         hints = calendar_periods(int(track["step"]))
         plan = learn(history, self.horizon, hints, bool(track["negative"]), lean=True)[0]
         series["members"]["share"] = 0
@@ -99,13 +116,13 @@ class Outlook(Stateful):
         fits["start"] = track["filled"] - len(history)
         lags = plan.members["lags"]
         of_errors = np.arange(lags.shape[1]) >= plan.members["levels"][:, None]
-        fits["memory"] = _SETTLING + lags.max() + _SETTLING_CYCLES * np.max(lags * of_errors)
+        fits["memory"] = _SETTLING + lags.max() + _SETTLING_CYCLES * lags[of_errors].max(initial=0)
         # A series that keeps leaving its plan waits ever longer, so that it cannot take all the time.
         scheduled = seen >= fits["due_at"]
-        fits["wait"] = _SHORTEST_WAIT if scheduled else 2 * fits["wait"]
+        fits["wait"] = _MIN_WAIT if scheduled else 2 * fits["wait"]
         fits["free_at"] = seen + fits["wait"]
         if scheduled:
-            fits["due_at"] = min(seen * _GROWTH, seen + _LONGEST_WAIT)
+            fits["due_at"] = min(seen * _GROWTH, seen + _MAX_WAIT)
 
 
 @kernel
@@ -134,7 +151,9 @@ def _advance(
     for cell in range(start, values.size):
         row, column = divmod(cell, values.shape[1])
         at = keys[row], column
-        own, fit, refitted = track[at], fits[at], resumed and cell == start
+        own = track[at]
+        fit = fits[at]
+        refitted = resumed and cell == start
         if not refitted:
             if fresh[row]:
                 restart(own)
@@ -144,7 +163,8 @@ def _advance(
                 continue
             if own["seen"] == 1:
                 fit["due_at"] = _FIRST_FIT
-            if not own["step"] or own["seen"] < _FIRST_FIT or (own["seen"] - _FIRST_FIT) % every:
+            is_ready = own["step"] > 0 and own["seen"] >= _FIRST_FIT
+            if not is_ready or (own["seen"] - _FIRST_FIT) % every:
                 continue
             if own["seen"] >= fit["due_at"]:
                 return cell, count
@@ -154,6 +174,9 @@ def _advance(
         departed = project(plan, history, own["filled"] - len(history) - fit["start"], bands[count])
         if departed and not refitted and own["seen"] >= fit["free_at"]:
             return cell, count
-        made[count, 0], made[count, 1], made[count, 2], made[count, 3] = row, column, own["time"], own["step"]
+        made[count, 0] = row
+        made[count, 1] = column
+        made[count, 2] = own["time"]
+        made[count, 3] = own["step"]
         count += 1
     return values.size, count

@@ -10,9 +10,9 @@ from detectors.numerics.smooth import centre, clipped, detrended, phase_means
 
 _KNEES = (1, 1 / 4, 1 / 50)  # times the median
 _CYCLES = 12  # of the longest season
-_MAX_ZEROS = 1 / 3
+_MAX_ZERO_SHARE = 1 / 3  # a series with more is intermittent, and is not transformed
 _SPIKE = 8.0  # times the step that nine in ten stay within
-_LONGEST_SPIKE = 2
+_MAX_SPIKE_POINTS = 2
 
 
 @inline
@@ -33,19 +33,20 @@ def transform(values: Floats, anchor: float, knee: float) -> Floats:
 def choose_knee(values: Floats, period: int) -> float:
     """The transform under which the series' changes are likeliest, as Box and Cox choose theirs."""
     known = values[~np.isnan(values)]
-    if known.min() < 0 or np.mean(known == 0) > _MAX_ZEROS or len(known) < period + 4:
+    if known.min() < 0 or np.mean(known == 0) > _MAX_ZERO_SHARE or len(known) < period + 4:
         return 0.0
     middle = float(np.sort(known)[len(known) // 2])
     # Zeros would make an ever lower knee ever likelier.
-    knees = [share * middle for share in _KNEES if known.all() or share * middle >= known[known > 0].min() / 2]
+    min_knee = 0.0 if known.all() else known[known > 0].min() / 2
+    knees = [share * middle for share in _KNEES if share * middle >= min_knee]
 
     def cost(knee: float) -> float:
         series = transform(values, 0.0, knee)
         steps = np.diff(series[period:] - series[:-period]) if period > 1 else np.diff(series)
         steps = clipped(steps[~np.isnan(steps)])
         size = np.abs(steps).sum() / max(len(steps), 1)
-        stretch = (np.log1p((known[period:] / knee) ** 2).sum() / 2 + 1.5) / (len(known) - period) if knee else 0.0
-        return math.log(size) + stretch if size else -math.inf
+        log_jacobian = (np.log1p((known[period:] / knee) ** 2).sum() / 2 + 1.5) / (len(known) - period) if knee else 0.0
+        return math.log(size) + log_jacobian if size else -math.inf
 
     return min([0.0, *knees], key=cost)
 
@@ -57,17 +58,19 @@ def profiles(series: Floats, periods: Sequence[int]) -> list[Floats]:
     series = series[skipped:]
     for period in periods:
         rest = series - repeated(shapes, len(series))
-        tame = rest.copy()  # so that a spike does not lift the trend around it
-        mean = centre(tame)
-        swings = rest - mean - tame + detrended(tame, period)
+        winsorised = rest.copy()  # so that a spike does not lift the trend around it
+        mean = centre(winsorised)
+        swings = rest - mean - winsorised + detrended(winsorised, period)
         # Clipping around each phase's median cuts a stray spike, and keeps one that comes every cycle.
         shape = _phase_medians(swings, period)
         noise = clipped(swings - np.resize(shape, len(swings)))
         means = phase_means(noise, period)
         shape += means - np.mean(shape + means)
         noise = np.nan_to_num(noise - np.resize(means, len(noise)))
-        doubt = noise.var() / max(len(series) / period - 1, 0.5)
-        shapes.append(shape * max(1 - doubt / shape.var(), 0.0) if shape.any() else shape)
+        noise_variance = noise.var() / max(len(series) / period - 1, 0.5)
+        if shape.any():
+            shape *= max(1 - noise_variance / shape.var(), 0.0)
+        shapes.append(shape)
     return [np.roll(shape, skipped) for shape in shapes]
 
 
@@ -76,8 +79,10 @@ def repeated(shapes: Sequence[Floats], length: int) -> Floats:
 
 
 def _phase_medians(swings: Floats, period: int) -> Floats:
-    cycles = np.sort(np.append(swings, np.full(-len(swings) % period, np.nan)).reshape(-1, period), axis=0)
-    known, phases = np.sum(~np.isnan(cycles), axis=0), np.arange(period)
+    padded = np.append(swings, np.full(-len(swings) % period, np.nan))
+    cycles = np.sort(padded.reshape(-1, period), axis=0)
+    known = np.sum(~np.isnan(cycles), axis=0)
+    phases = np.arange(period)
     return np.asarray(np.nan_to_num(cycles[(known - 1) // 2, phases] + cycles[known // 2, phases]) / 2)
 
 
@@ -94,20 +99,29 @@ def drop_spikes(series: Floats, size: float) -> None:
     """Blank each jump larger than `size` that is undone within two points, or that is too new to tell."""
     if len(series) > 2 and abs(series[0] - series[1]) > size >= abs(series[1] - series[2]):
         series[0] = series[1]
-    last, moving = series[0], False
+    last = series[0]
+    moving = False
     for at in range(1, len(series)):
         if np.isnan(series[at]):
             continue
         jumped = abs(series[at] - last) > size
-        undone = at + _LONGEST_SPIKE >= len(series)
-        for later in range(at + 1, min(at + 1 + _LONGEST_SPIKE * jumped, len(series))):
-            undone |= abs(series[later] - last) <= size / 2
-        if jumped and undone and not moving and not np.isnan(series[at - 1]):
+        if jumped and not moving and not np.isnan(series[at - 1]) and _is_undone(series, at, last, size):
             series[at] = np.nan
             if at + 1 < len(series) and abs(series[at + 1] - last) > size:
                 series[at + 1] = np.nan
         else:
-            last, moving = series[at], jumped
+            last = series[at]
+            moving = jumped
+
+
+@inline
+def _is_undone(series: Floats, at: int, before: float, size: float) -> bool:
+    if at + _MAX_SPIKE_POINTS >= len(series):  # too new to tell
+        return True
+    undone = False
+    for later in range(at + 1, at + 1 + _MAX_SPIKE_POINTS):
+        undone |= abs(series[later] - before) <= size / 2
+    return undone
 
 
 def bridged(series: Floats) -> Floats:

@@ -12,7 +12,8 @@ def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="python -m examples.book", description="The book's figures beside ours.")
     parser.add_argument("names", nargs="*", metavar="EXAMPLE", help=f"all by default: {', '.join(EXAMPLES)}")
     parser.add_argument("--data", type=Path, metavar="FOLDER", help="the book's files, such as bankloan.xls")
-    given, differences = parser.parse_args(arguments), 0
+    given = parser.parse_args(arguments)
+    all_agree = True
     if unknown := sorted(set(given.names) - set(EXAMPLES)):
         parser.error(f"no example is named {unknown[0]!r}")
     for name in given.names or EXAMPLES:
@@ -21,13 +22,17 @@ def main(arguments: list[str]) -> int:
             continue
         print(f"\n{name}")
         try:
-            for figure in EXAMPLES[name](*[given.data] * needs_files(name)):
-                differences += not figure.agrees
-                print(f"  {figure.what}{'' if figure.agrees else '  DIFFERS'}")
+            figures = EXAMPLES[name](given.data) if needs_files(name) else EXAMPLES[name]()
+            for figure in figures:
+                if figure.agrees:
+                    print(f"  {figure.what}")
+                else:
+                    print(f"  {figure.what}  DIFFERS")
+                    all_agree = False
                 print(f"    book  {_shown(figure.book)}\n    ours  {_shown(figure.ours)}")
         except InputError as error:
             parser.error(str(error))
-    return int(differences > 0)
+    return 0 if all_agree else 1
 
 
 def _shown(value) -> str:

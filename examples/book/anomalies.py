@@ -29,7 +29,8 @@ def summaries(folder):
 
 
 def sales_outliers():
-    sales, spiked = generated.sales_38(), outliers(generated.sales_38(spiked=True), "zscore")
+    sales = generated.sales_38()
+    spiked = outliers(generated.sales_38(spiked=True), "zscore")
 
     def flagged(method, **options):
         return list(sales["sales"][ids(outliers(sales, method, **options))])
@@ -47,7 +48,8 @@ def three_kinds():
     def found(method, **options):
         return _counts(outliers(generated.blob_with_anomalies(), method, labels="label", **options))
 
-    forest, lof = found("isolation_forest", share=0.05, seed=42), found("lof", share=0.05, scale=False)
+    forest = found("isolation_forest", share=0.05, seed=42)
+    lof = found("lof", share=0.05, scale=False)
     yield Figure(
         "forest: flagged, anomalies, points", [54, 54, 18], [forest[key] for key in ("flagged", "all", "point")]
     )

@@ -15,45 +15,10 @@ BASKETS = [
 ]
 MENU_ORDERS = ["ace", "bd", "bc", "abcd", "ab", "bc", "ab", "abce", "abc", "ace"]
 _SALES = [
-    3023,
-    3039,
-    3056,
-    3138,
-    3188,
-    3224,
-    3226,
-    3029,
-    2859,
-    2870,
-    2910,
-    3012,
-    3012,
-    3142,
-    3252,
-    3342,
-    3365,
-    3339,
-    3345,
-    3421,
-    3443,
-    3428,
-    3454,
-    3615,
-    3646,
-    3614,
-    3574,
-    3635,
-    3738,
-    3707,
-    3827,
-    4039,
-    4210,
-    4493,
-    4560,
-    4637,
-    4755,
-    4817,
-]
+    3023, 3039, 3056, 3138, 3188, 3224, 3226, 3029, 2859, 2870, 2910, 3012, 3012,
+    3142, 3252, 3342, 3365, 3339, 3345, 3421, 3443, 3428, 3454, 3615, 3646, 3614,
+    3574, 3635, 3738, 3707, 3827, 4039, 4210, 4493, 4560, 4637, 4755, 4817,
+]  # fmt: skip
 
 
 def sales_38(spiked: bool = False) -> pd.DataFrame:
@@ -99,7 +64,8 @@ def four_blobs() -> pd.DataFrame:
 
 
 def blob_with_anomalies() -> pd.DataFrame:
-    random, normal = np.random.RandomState(42), datasets.make_blobs(1000, centers=1, random_state=42)[0]
+    random = np.random.RandomState(42)
+    normal = datasets.make_blobs(1000, centers=1, random_state=42)[0]
     parts = {
         "normal": normal,
         "point": random.uniform(-10, 10, (20, 2)),
@@ -114,7 +80,9 @@ def sines(seed: int = 42) -> tuple[pd.DataFrame, pd.DataFrame]:
     """One with a bump and a dip, and one with a flat stretch."""
     steps = np.arange(500)
     first, second = np.sin(0.1 * steps) + np.random.RandomState(seed).normal(0, 0.1, (2, 500))
-    bump, dip, flat = (np.isin(steps, range(*span)) for span in ((200, 210), (300, 320), (200, 220)))
+    bump = np.isin(steps, range(200, 210))
+    dip = np.isin(steps, range(300, 320))
+    flat = np.isin(steps, range(200, 220))
     return (
         pd.DataFrame({"value": first + 2 * bump - dip, "label": bump | dip}),
         pd.DataFrame({"value": np.where(flat, 0, second), "label": flat}),
@@ -123,10 +91,23 @@ def sines(seed: int = 42) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def shop(seed: int = 42) -> pd.DataFrame:
     random = np.random.RandomState(seed)
-    amount, hour = random.lognormal(3, 0.5, 1000), random.randint(0, 24, 1000)
-    category, frequency = random.choice(5, 1000), random.poisson(5, 1000)
-    amount[980:] = random.uniform(10_000, 50_000, 20)
-    hour[960:980], category[960:980], frequency[960:980] = 3, 4, 20
-    hour[940:960], category[940:960], amount[940:960] = random.randint(10, 12, 20), 2, random.uniform(500, 1000, 20)
+    amount = random.lognormal(3, 0.5, 1000)
+    hour = random.randint(0, 24, 1000)
+    category = random.choice(5, 1000)
+    frequency = random.poisson(5, 1000)
+
+    point = slice(980, 1000)
+    amount[point] = random.uniform(10_000, 50_000, 20)
+
+    contextual = slice(960, 980)
+    hour[contextual] = 3
+    category[contextual] = 4
+    frequency[contextual] = 20
+
+    collective = slice(940, 960)
+    hour[collective] = random.randint(10, 12, 20)
+    category[collective] = 2
+    amount[collective] = random.uniform(500, 1000, 20)
+
     label = np.repeat(["normal", "collective", "contextual", "point"], [940, 20, 20, 20])
     return pd.DataFrame({"amount": amount, "hour": hour, "category": category, "frequency": frequency, "label": label})

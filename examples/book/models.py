@@ -15,7 +15,8 @@ def logistic(folder):
     def fitted(**options):
         return classify(folder / "bankloan.xls", "违约", folds=2, **options)
 
-    four, selected = ["工龄", "地址", "负债率", "信用卡负债"], fitted(select="stability")
+    four = ["工龄", "地址", "负债率", "信用卡负债"]
+    selected = fitted(select="stability")
     yield Figure("columns kept by stability selection", four, selected["selected"])
     yield Figure("training accuracy", 0.8142857, selected["train_accuracy"], 1e-7)
     yield Figure("by liblinear", 0.8142857, fitted(columns=four, solver="liblinear")["train_accuracy"], 1e-7)

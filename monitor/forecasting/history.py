@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from detectors.arrays import Floats, Ints
-from detectors.forecast import FEWEST_POINTS, MAX_POINTS
+from detectors.forecast import MAX_POINTS, MIN_POINTS
 from detectors.numerics.timestamps import RECENT_TIMES, without_strays
 from monitor.decode.cells import Fault
 from monitor.decode.decoder import Decoder
@@ -60,7 +60,7 @@ def read_histories(source: Opened, columns: Columns, left_out: Counter[str]) -> 
         if history:
             yield history
         else:
-            left_out[f"in a series of fewer than {FEWEST_POINTS} points"] += len(rows)
+            left_out[f"in a series of fewer than {MIN_POINTS} points"] += len(rows)
 
 
 def _reason(fault: int) -> str:
@@ -70,8 +70,8 @@ def _reason(fault: int) -> str:
 
 def _on_grid(key: str | None, times: Ints, values: Floats, columns: Columns, left_out: Counter[str]) -> History | None:
     """None if it has too few points."""
-    distinct = without_strays(np.unique(times), min_kept=FEWEST_POINTS)
-    if len(distinct) < FEWEST_POINTS:
+    distinct = without_strays(np.unique(times), min_kept=MIN_POINTS)
+    if len(distinct) < MIN_POINTS:
         return None
     recent = distinct[-RECENT_TIMES:]
     grid = Counts.of(recent) if columns.counted else find_grid(recent, columns.fields.time_zone)
@@ -81,7 +81,7 @@ def _on_grid(key: str | None, times: Ints, values: Floats, columns: Columns, lef
     first = int(places[kept].min())
     counts = np.bincount(places[kept] - first)
     filled = int(np.count_nonzero(counts))
-    if filled < FEWEST_POINTS:
+    if filled < MIN_POINTS:
         return None
     left_out["time far from the rest of its series"] += int(np.sum(~in_range))
     left_out[f"more than {MAX_POINTS:,} steps old"] += int(np.sum(in_range & ~kept))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from detectors.arrays import Floats, Ints
-from detectors.forecast import FEWEST_POINTS, Forecast, forecast
+from detectors.forecast import MIN_POINTS, Forecast, forecast
 from monitor.common.wording import counted
 from monitor.forecasting.columns import Columns
 from monitor.forecasting.history import History
@@ -57,7 +57,7 @@ class SeriesForecast:
         held = min(len(self.times), len(values) // 4)
         past, actual = np.split(values, [len(values) - held])
         known = np.flatnonzero(~np.isnan(past))
-        if not held or len(known) < FEWEST_POINTS:
+        if not held or len(known) < MIN_POINTS:
             return None
         predicted = forecast(past, held, self.history.grid.periods, self.exact)
         period = predicted.periods[0] if predicted.periods else 1
