@@ -5,9 +5,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from detectors.arrays import Array, Floats, Ints
+from detectors.arrays import Array, Floats
+from monitor.common.thinning import sampled_by_group, thinned
 
-MAX_POINTS, MAX_BARS = 2000, 50
+MAX_POINTS = 2000  # about as many as a plot has pixels across
+MAX_BARS = 50  # more could not be labelled
 
 
 @dataclass
@@ -25,9 +27,11 @@ class Scatter:
         if len(self.x) <= MAX_POINTS:
             return
         groups = np.zeros(len(self.x)) if self.groups is None else self.groups
-        members = [np.flatnonzero(groups == name) for name in np.unique(groups)]
-        kept = np.sort(np.concatenate([rows[_spread(len(rows), MAX_POINTS // len(members))] for rows in members]))
-        self.x, self.y, self.groups = self.x[kept], self.y[kept], None if self.groups is None else groups[kept]
+        kept = sampled_by_group(MAX_POINTS, groups)
+        self.x = self.x[kept]
+        self.y = self.y[kept]
+        if self.groups is not None:
+            self.groups = self.groups[kept]
 
 
 @dataclass
@@ -44,13 +48,18 @@ class Lines:
     """Points to single out; NaN elsewhere."""
 
     def __post_init__(self) -> None:
-        kept = _spread(len(self.x), MAX_POINTS)
+        lines = list(self.lines.values())
+        kept = thinned(MAX_POINTS, *lines, *(-line for line in lines))
         if self.marks is not None:
             marked = np.flatnonzero(np.isfinite(self.marks))
-            kept = np.union1d(kept, marked[_spread(len(marked), MAX_POINTS // 4)])
+            heights = self.marks[marked]
+            kept = np.union1d(kept, marked[thinned(MAX_POINTS // 4, heights, -heights)])
             self.marks = self.marks[kept]
-        self.x, self.lines = self.x[kept], {name: line[kept] for name, line in self.lines.items()}
-        self.band = self.band and (self.band[0][kept], self.band[1][kept])
+        self.x = self.x[kept]
+        self.lines = {name: line[kept] for name, line in self.lines.items()}
+        if self.band:
+            lower, upper = self.band
+            self.band = lower[kept], upper[kept]
 
 
 @dataclass
@@ -62,7 +71,8 @@ class Bars:
     """A bar within this distance of 0 may be chance."""
 
     def __post_init__(self) -> None:
-        self.labels, self.values = self.labels[:MAX_BARS], self.values[:MAX_BARS]
+        self.labels = self.labels[:MAX_BARS]
+        self.values = self.values[:MAX_BARS]
 
 
 @dataclass
@@ -75,7 +85,8 @@ class HeatMap:
     values: Array
 
     def __post_init__(self) -> None:
-        self.rows, self.columns = self.rows[:MAX_BARS], self.columns[:MAX_BARS]
+        self.rows = self.rows[:MAX_BARS]
+        self.columns = self.columns[:MAX_BARS]
         self.values = self.values[:MAX_BARS, :MAX_BARS]
 
 
@@ -94,7 +105,3 @@ class Tree:
 
 
 Plot: TypeAlias = Scatter | Lines | Bars | HeatMap | Tree
-
-
-def _spread(count: int, most: int) -> Ints:
-    return np.linspace(0, count - 1, min(count, max(most, 1))).round().astype(np.int64)

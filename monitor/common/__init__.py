@@ -1,1 +1,1 @@
-"""How numbers, times and card numbers are written, for every other package."""
+"""How numbers, times and card numbers are written and plots are thinned, for every other package."""

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from detectors.arrays import Array, Ints
+from monitor.common.thinning import thinned
 from monitor.forecasting.result import Forecasts, SeriesForecast
 from monitor.forecasting.summary import summary
 from monitor.report.figures import AMBER, BLUE, GREY, TEAL, band, line, plot
 from monitor.report.page import Chart, Figure, Page, Section, Table
-from monitor.report.thinning import thinned
 
 _MAX_SERIES = 50
 _POINTS = 40_000  # of all series together, which bounds the page's size

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from monitor.common.thinning import thinned
 from monitor.common.wording import counted
 from monitor.config.schema import Config
 from monitor.report.figures import BLUE, RED, dots, line, plot
 from monitor.report.incident_table import incident_table
 from monitor.report.page import Chart, Page, Section, Stat, Table
 from monitor.report.recording import Recording, Snapshot
-from monitor.report.thinning import thinned
 from monitor.report.timeline import Timeline
 from monitor.runtime.backtest.recorder import COLUMNS, Backtest
 from monitor.runtime.counters import Counters

@@ -8,6 +8,7 @@ import pandas as pd
 
 from detectors.arrays import Array, Ints
 from detectors.numerics.robust import NORMAL_95
+from monitor.common.thinning import thinned
 from monitor.common.wording import duration, time_of
 from monitor.common.zones import wall_clock
 from monitor.config.schema import Config
@@ -16,7 +17,6 @@ from monitor.report.incident_log import Incident
 from monitor.report.page import Chart, Figure
 from monitor.report.recording import MAX_SERIES, Series, Snapshot
 from monitor.report.text import label
-from monitor.report.thinning import thinned
 
 _MAX_SHOWN = 50  # series
 _TROUBLED_SHARE = 4  # a series with incidents gets so many times the points

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from detectors.arrays import Array, Ints
-from monitor.report.thinning import peaks
+from monitor.common.thinning import peaks
 
 
 def point_type(values: int, bands: int, *more: Any) -> np.dtype[np.void]:

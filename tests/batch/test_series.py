@@ -7,6 +7,7 @@ from statsmodels.tsa.statespace.sarimax import SARIMAX
 from examples.book import generated
 from monitor import InputError
 from monitor.batch import series
+from monitor.batch.plots import MAX_POINTS, Lines
 
 
 def noise(count, seed=0):
@@ -107,3 +108,11 @@ def test_order_gaps_and_repeats_are_mended_and_noted():
 def test_a_series_that_cannot_be_modelled_is_refused(frame, options, message):
     with pytest.raises(InputError, match=message):
         series(pd.DataFrame(frame), **options)
+
+
+def test_a_long_line_keeps_its_peaks_and_dips():
+    values = np.zeros(50_000)
+    values[[12_347, 40_001]] = 9, -9
+    plot = Lines("", "", "", np.arange(len(values)), {"value": values})
+    assert len(plot.x) <= MAX_POINTS + 2
+    assert {0, 12_347, 40_001, 49_999} <= set(plot.x)

@@ -2,13 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from monitor.common.thinning import thinned
 from monitor.report import incident_log
 from monitor.report.page import Page, Table
 from monitor.report.recording import Recording
 from monitor.report.render import document
 from monitor.report.stream_page import replay_page
 from monitor.report.text import numbers, shown
-from monitor.report.thinning import thinned
 from monitor.report.trail import Trail
 from monitor.runtime.configure import load_config
 from monitor.runtime.replay.runner import run_replay

@@ -1,4 +1,4 @@
-"""Fewer points that draw the same picture: of each stretch, only those where some column peaks."""
+"""Fewer points that draw the same picture. A line keeps only its peaks in each stretch."""
 
 from collections.abc import Sequence
 
@@ -41,3 +41,19 @@ def thinned(max_rows: int, *columns: Array, x: Ints | None = None) -> Ints:
         position = (x - x[0]) / (x[-1] - x[0])
         stretch = stretch // 4 + (position * (stretches * 3 // 4)).astype(np.int64)
     return np.union1d(peaks(stretch, columns), [0, count - 1])
+
+
+def sampled_by_group(max_rows: int, groups: Array) -> Ints:
+    """Rows of a scatter plot, whose cloud would be distorted by peaks alone. A small group is kept whole.
+
+    >>> sampled_by_group(4, np.array(list("aaaabaaa"))).tolist()
+    [0, 4, 7]
+    """
+    names = np.unique(groups)
+    max_per_group = max(max_rows // len(names), 1)
+    kept = []
+    for name in names:
+        rows = np.flatnonzero(groups == name)
+        evenly_spaced = np.linspace(0, len(rows) - 1, min(len(rows), max_per_group))
+        kept.append(rows[evenly_spaced.round().astype(np.int64)])
+    return np.sort(np.concatenate(kept))
