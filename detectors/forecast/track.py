@@ -78,7 +78,7 @@ def _reject_stray(track: Array, advance: int) -> bool:
 
 @inline
 def _learn_step(track: Array, gaps: Ints, gap: int) -> None:
-    measured = record_gap(gaps, track["gaps"], gap)
+    measured = record_gap(gaps, int(track["gaps"]), gap)
     track["gaps"] += 1
     if not measured:
         return

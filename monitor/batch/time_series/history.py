@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from detectors.arrays import Floats
+from detectors.numerics.timestamps import SECOND, infer_step
 from monitor.batch.anomalies.sequence import time_order
 from monitor.batch.dataset import Dataset
 from monitor.batch.run import Run
@@ -80,19 +81,41 @@ def _times(table: Dataset, time: str | None) -> "pd.Index[Any]":
 
 
 def _grid(times: "pd.Index[Any]") -> tuple[Any, Any]:
-    """The step, and the even times that hold all of these with few gaps, if there are such."""
-    step = times.to_series().diff().median()
-    if not isinstance(times, pd.DatetimeIndex):
-        step = int(step) if step == int(step) else step
-        places = np.asarray((times - times[0]) / step)
-        if np.allclose(places, np.arange(len(times))):
-            return step, times
-        fits = (places == places.round()).all() and places[-1] < len(times) * (1 + _MAX_GAP_SHARE)
-        return step, times[0] + step * np.arange(int(places[-1]) + 1) if fits else None
-    if (times[-1] - times[0]) / step < 2 * len(times):
-        months = max(round(step.days / _DAYS_A_MONTH), 1)
-        for frequency in step, "B", pd.DateOffset(months=months), f"{months}ME":
-            grid = pd.date_range(times[0], times[-1], freq=frequency)
-            if len(grid) <= len(times) * (1 + _MAX_GAP_SHARE) and times.isin(grid).all():
-                return frequency, grid
-    return step, None
+    """The step, and the even times that hold all of these with few gaps; else the usual gap, and None."""
+    if isinstance(times, pd.DatetimeIndex):
+        return _grid_of_dates(times) or (times.to_series().diff().median(), None)
+    usual_gap = _int_if_whole(float(np.median(np.diff(times))))
+    return _grid_of_numbers(times, usual_gap) or (usual_gap, None)
+
+
+def _grid_of_dates(times: pd.DatetimeIndex) -> tuple[Any, Any] | None:
+    gaps = np.diff(np.asarray(times, "M8[us]")).view(np.int64)
+    step = pd.Timedelta(microseconds=infer_step(gaps))
+    if (times[-1] - times[0]) / step >= 2 * len(times):  # no calendar could fill so many gaps
+        return None
+    months = max(round(step.days / _DAYS_A_MONTH), 1)
+    frequencies: list[Any] = [step, "B", pd.DateOffset(months=months), f"{months}ME"]
+    for frequency in frequencies:
+        grid = pd.date_range(times[0], times[-1], freq=frequency)
+        if len(grid) <= len(times) * (1 + _MAX_GAP_SHARE) and times.isin(grid).all():
+            return frequency, grid
+    return None
+
+
+def _grid_of_numbers(times: "pd.Index[Any]", usual_gap: float) -> tuple[Any, Any] | None:
+    gaps = np.diff(times)
+    if (gaps == gaps.round()).all():
+        step = _int_if_whole(infer_step(gaps.astype(np.int64) * SECOND) / SECOND)
+    else:  # `infer_step` counts in millionths, which would distort a fraction such as 1/52
+        step = usual_gap
+    places = np.asarray((times - times[0]) / step)
+    if np.allclose(places, np.arange(len(times))):
+        return step, times
+    on_grid = (places == places.round()).all()
+    if on_grid and places[-1] < len(times) * (1 + _MAX_GAP_SHARE):
+        return step, times[0] + step * np.arange(int(places[-1]) + 1)
+    return None
+
+
+def _int_if_whole(number: float) -> float:
+    return int(number) if number.is_integer() else number
