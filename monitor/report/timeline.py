@@ -8,6 +8,7 @@ import pandas as pd
 
 from detectors.arrays import Array, Ints
 from detectors.numerics.robust import NORMAL_95
+from detectors.numerics.timestamps import without_strays
 from monitor.common.thinning import thinned
 from monitor.common.wording import duration, time_of
 from monitor.common.zones import wall_clock
@@ -25,6 +26,8 @@ _DENSE = 2000  # points that would hide a band behind them
 _POINTS = 32_000  # on a page
 _PANEL_POINTS = 12_000
 _SCORE_POINTS = 3000
+_MIN_TIMES_IN_VIEW = 20  # among fewer, none is left out as a stray
+_MAX_SQUEEZE = 4  # strays stay in view unless they make the axis so many times as long
 _COLOURS = {"warning": AMBER, "critical": RED}
 _LARGE = {"size": 8, "line": {"color": "#fff", "width": 1}}
 _HOW = "Drag to zoom. Click an incident to open it."
@@ -132,11 +135,10 @@ class Timeline:
     def _figure(self, panels: list[Panel], points: Array) -> Figure:
         figure = stacked(panels, "" if self.dates else "row", self.dates)
         # A stray time, decades from the rest, would squeeze them into a line.
-        x = points["x"]
-        low, high = np.quantile(x, [0.01, 0.99])
-        usual = x[(x >= low - 3 * (high - low)) & (x <= high + 3 * (high - low))]
-        if self.dates and high > low and 0 < len(usual) < len(x):
-            figure["layout"]["xaxis"]["range"] = [*map(str, self.axis(np.array([usual.min(), usual.max()])))]
+        times = np.unique(points["x"])
+        usual = without_strays(times, min_kept=_MIN_TIMES_IN_VIEW)
+        if self.dates and len(usual) < len(times) and np.ptp(times) > _MAX_SQUEEZE * np.ptp(usual):
+            figure["layout"]["xaxis"]["range"] = [*map(str, self.axis(usual[[0, -1]]))]
         return figure
 
 
