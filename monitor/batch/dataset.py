@@ -15,7 +15,7 @@ from monitor.common.wording import counted
 from monitor.decode import cells
 from monitor.decode.formats import FormatInference
 from monitor.decode.inference.profile import Profile
-from monitor.decode.inference.roles import Role, role_of
+from monitor.decode.inference.roles import Role, counts_rows, main_time, role_of
 from monitor.errors import InputError
 from monitor.sources.batch import describe_position, match_columns
 from monitor.sources.files.totals import name_as_totals
@@ -98,11 +98,12 @@ class Dataset:
         return role
 
     def time_column(self) -> str | None:
-        return next((name for name in self.profiles if self.role(name) is Role.TIME), None)
+        time = main_time(column for column in self.profiles.values() if role_of(column) is Role.TIME)
+        return time.name if time else None
 
     def _counts_rows(self, name: str) -> bool:
-        values = cells.numbers(self.cells[name])[0]
-        return values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+        values, faults = cells.numbers(self.cells[name])
+        return counts_rows(values[faults == cells.Fault.NONE])
 
 
 def _load(source: Opened, run: Run) -> pa.Table:

@@ -5,7 +5,7 @@ from scipy.signal import lfilter
 from statsmodels.tsa.statespace.sarimax import SARIMAX
 
 from examples.book import generated
-from monitor import InputError
+from monitor import InputError, forecast
 from monitor.batch import series
 from monitor.batch.plots import MAX_POINTS, Lines
 
@@ -116,3 +116,11 @@ def test_a_long_line_keeps_its_peaks_and_dips():
     plot = Lines("", "", "", np.arange(len(values)), {"value": values})
     assert len(plot.x) <= MAX_POINTS + 2
     assert {0, 12_347, 40_001, 49_999} <= set(plot.x)
+
+
+def test_columns_have_the_roles_that_a_forecast_gives_them():
+    days = pd.date_range("2024-01-01", periods=40)
+    frame = pd.DataFrame({"opened": days[0], "date": days, "countdown": np.arange(40, 0, -1), "sold": noise(40)})
+    result = series(frame, "trend", horizon=1)
+    assert result.title.startswith("sold in")
+    assert result["times"] == [forecast(frame, 1)["time"][0].isoformat()] == ["2024-02-10T00:00:00"]
