@@ -10,7 +10,7 @@ import numpy as np
 from monitor.batch.plots import Bars, HeatMap, Lines, Plot, Scatter, Tree
 from monitor.batch.result import Result
 from monitor.report.figures import BLUE, GREY, PALETTE, RED, Trace, band, dots, line, plot
-from monitor.report.page import Chart, Figure, Outline, Page, Section, Table, Text
+from monitor.report.page import Cell, Chart, Figure, Outline, Page, Section, Table, Text
 from monitor.report.text import label, numbers
 
 _MAX_COLUMNS = 60  # of a table
@@ -24,12 +24,17 @@ def batch_page(result: Result, file: Path) -> Page:
     plots = sorted(map(_section, result.plots), key=lambda each: not each.wide)
     tables = [Table.of(title, each.iloc[:, :_MAX_COLUMNS]) for title, each in result.tables.items() if len(each)]
     for table in tables:
-        table.wide = sum(max(len(cell.text) for cell in column) + 4 for column in table.columns) > _HALF_WIDTH
+        table.wide = sum(map(_column_width, table.columns)) > _HALF_WIDTH
     has_tree = any(isinstance(each, Outline) for each in plots)
     texts = [] if has_tree else [Text(title, lines) for title, lines in result.texts.items()]
     # The page may be passed on, and the folder is of no use to its reader.
     title, *notes = (text.replace(str(file), file.name) for text in (result.title, *result.notes))
     return Page("Batch analysis", title, "", [], result.findings, notes, _paired([*plots, *tables, *texts]))
+
+
+def _column_width(column: tuple[Cell, ...]) -> int:
+    """In characters, with its padding."""
+    return max(len(cell.text) for cell in column) + 4
 
 
 def _paired(sections: list[Section]) -> list[Section]:

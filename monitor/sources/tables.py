@@ -64,7 +64,9 @@ class TableSource:
     def _select(self, columns: list[str], names: Sequence[str], rows: slice) -> pa.Table:
         table = self._table
         if isinstance(table, list):
-            return pa.Table.from_arrays([_arrow([row.get(name) for row in table[rows]]) for name in columns], names)
+            records = table[rows]
+            cells = ([record.get(name) for record in records] for name in columns)
+            return pa.Table.from_arrays(list(map(_arrow, cells)), names)
         places = {name: place for place, name in enumerate(self.columns)}
         if isinstance(table, pa.Table):
             return table.select([places[name] for name in columns])[rows].rename_columns(names)

@@ -30,8 +30,11 @@ def few_trees(method):
 
 @pytest.mark.parametrize("method", CLASSIFIERS)
 def test_every_classifier_learns_and_predicts_a_second_table(method):
-    frame, new = graded(), graded(40, seed=1)
-    frame.loc[::9, "age"], frame.loc[5, "price"], new.loc[0, "area"] = np.nan, None, "south"
+    frame = graded()
+    new = graded(40, seed=1)
+    frame.loc[::9, "age"] = np.nan
+    frame.loc[5, "price"] = None
+    new.loc[0, "area"] = "south"
     result = classify(frame, "price", method, folds=3, predict=new[["area", "age", "面积"]], **few_trees(method))
     assert result["test_accuracy"] > 0.75 > result["majority_accuracy"]
     assert np.sum(result["confusion"]) == 149
@@ -102,7 +105,8 @@ def test_the_network_learns_a_dependence_that_naive_bayes_cannot():
 
 def test_naive_bayes_agrees_with_scikit_learn():
     random = np.random.default_rng(0)
-    codes, classes = random.integers(3, size=(200, 4)), random.integers(3, size=200)
+    codes = random.integers(3, size=(200, 4))
+    classes = random.integers(3, size=200)
     expected = CategoricalNB(min_categories=5).fit(codes, classes).predict_proba(codes)
     np.testing.assert_allclose(
         BayesNetwork(0, tree=False).fit(codes * 1.0, classes).predict_proba(codes * 1.0), expected

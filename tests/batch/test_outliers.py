@@ -21,7 +21,8 @@ def noise(rows=300, columns=3, seed=0):
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_finds_and_explains_a_spike_in_a_messy_table(method):
     frame = noise().assign(城市=["北京", "上海", None] * 100, constant=7.0, empty=None)
-    frame.loc[::11, "v2"], frame.loc[123, "v1"] = np.nan, 90
+    frame.loc[::11, "v2"] = np.nan
+    frame.loc[123, "v1"] = 90
     result = outliers(frame, method)
     assert 123 in [each["id"] for each in result["outliers"][: 20 if method == "one_class_svm" else 1]]
     assert result.rows["reason"][123].startswith("v1 is 90, expected ")
@@ -116,7 +117,8 @@ def test_equal_rows_are_no_outliers_and_hide_none(method):
 
 def test_a_row_without_values_is_not_scored_and_shifts_no_id():
     frame = noise()
-    frame.loc[3], frame.loc[10, "v0"] = np.nan, 99
+    frame.loc[3] = np.nan
+    frame.loc[10, "v0"] = 99
     result = outliers(frame, "zscore", top=1)
     assert ids(result) == [10]
     assert list(np.flatnonzero(result.rows["score"].isna())) == [3]

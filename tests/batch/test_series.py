@@ -60,12 +60,14 @@ def test_the_units_change_nothing(factor, shift):
 
 
 def test_garch_recovers_its_parameters_and_explains_the_changing_variance():
-    variance, returns = 1.0, []
+    variance = 1.0
+    returns = []
     for shock in noise(8000):
         returns.append(shock * variance**0.5)
         variance = 0.1 + 0.2 * returns[-1] ** 2 + 0.7 * variance
     frame = pd.DataFrame({"y": np.array(returns) / 100})
-    garch, arch = series(frame, "garch"), series(frame, "arch")
+    garch = series(frame, "garch")
+    arch = series(frame, "arch")
     assert [garch["parameters"][name] for name in ("alpha[1]", "beta[1]")] == pytest.approx([0.2, 0.7], abs=0.07)
     assert garch["parameters"]["omega"] == pytest.approx(1e-5, rel=0.5)
     assert garch["bic"] < arch["bic"]

@@ -23,7 +23,8 @@ class HeldStream(io.BytesIO):
 
     def __init__(self, content):
         super().__init__(content)
-        self.held, self.released = threading.Event(), threading.Event()
+        self.held = threading.Event()
+        self.released = threading.Event()
         self.reads_in_progress = 0
 
     def read(self, size):

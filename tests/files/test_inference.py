@@ -17,7 +17,8 @@ def inferred(source):
 
 def test_card_data_with_the_holders_details(tmp_path):
     rng = np.random.default_rng(0)
-    card, seconds = rng.integers(0, 40, ROWS), 1_546_300_800 + np.cumsum(rng.integers(1, 900, ROWS))
+    card = rng.integers(0, 40, ROWS)
+    seconds = 1_546_300_800 + np.cumsum(rng.integers(1, 900, ROWS))
 
     def of_holder(choices):
         return rng.choice(choices, 40)[card]

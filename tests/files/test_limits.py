@@ -27,7 +27,8 @@ def test_a_record_past_a_limit_is_set_aside_and_one_at_it_is_scored(tmp_path):
 
 
 def test_a_line_without_end_is_not_kept_whole():
-    splitter, chunk = LineSplitter(), b"x" * (4 * limits.MIB)
+    splitter = LineSplitter()
+    chunk = b"x" * (4 * limits.MIB)
     for _ in range(100):
         splitter.split(chunk)
     lines, numbers = splitter.split(b"\nnext\n")

@@ -33,7 +33,8 @@ def simulated(order, season, parameters):
 def test_the_filter_equals_the_kalman_filter_once_settled(order, season, parameters):
     series, factors, signs = simulated(order, season, parameters)
     oracle = SARIMAX(series, order=order, seasonal_order=season).filter([*parameters, 1])
-    model, path = arima_fit.recursion(factors, signs * np.array(parameters), 0.0), np.zeros((1, 12))
+    model = arima_fit.recursion(factors, signs * np.array(parameters), 0.0)
+    path = np.zeros((1, 12))
     errors = run(model, series, np.array([len(series)]), path)
     np.testing.assert_allclose(errors[300:], oracle.resid[300:], atol=1e-5)
     np.testing.assert_allclose(path[0], oracle.forecast(12), atol=1e-5)
@@ -44,7 +45,8 @@ def test_the_filter_equals_the_kalman_filter_once_settled(order, season, paramet
 def test_both_fits_agree_with_the_exact_likelihood(order, season, parameters):
     series, factors, signs = simulated(order, season, parameters)
     oracle = SARIMAX(series, order=order, seasonal_order=season).fit([*parameters, 1], disp=False).params[:-1]
-    steps, coefficients = arima_fit.differenced(series, factors), np.zeros(len(parameters))
+    steps = arima_fit.differenced(series, factors)
+    coefficients = np.zeros(len(parameters))
     arima_fit.fit(steps, factors, coefficients)
     np.testing.assert_allclose(signs * coefficients, oracle, atol=0.03)
     refine(steps, factors, coefficients)
@@ -52,7 +54,8 @@ def test_both_fits_agree_with_the_exact_likelihood(order, season, parameters):
 
 
 def test_the_mean_of_the_steps_is_the_drift():
-    model, path = arima_fit.recursion(arima_fit.factors_of((1, 1, 0)), np.array([0.5]), 2.0), np.zeros((1, 3))
+    model = arima_fit.recursion(arima_fit.factors_of((1, 1, 0)), np.array([0.5]), 2.0)
+    path = np.zeros((1, 3))
     run(model, np.array([0.0, 2, 4]), np.array([3]), path)
     np.testing.assert_allclose(path[0], [6, 8, 10])
 
@@ -72,10 +75,13 @@ def test_an_exploding_series_gets_a_stable_fit():
 
 def test_smoothing_fills_the_filter_as_its_own_equations_would():
     series = np.random.default_rng(0).normal(size=300).cumsum().cumsum()
-    level, slope, errors = series[0], 0.0, []
+    level = series[0]
+    slope = 0.0
+    errors = []
     for value in series[1:]:
         errors.append(value - level - 0.9 * slope)
-        level, slope = level + 0.9 * slope + errors[-1], 0.9 * slope + 0.3 * errors[-1]
+        level = level + 0.9 * slope + errors[-1]
+        slope = 0.9 * slope + 0.3 * errors[-1]
     np.testing.assert_allclose(one_step_errors(Smoothing().fit(series), series)[1:], errors, atol=1e-8)
 
 

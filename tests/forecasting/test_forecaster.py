@@ -100,13 +100,15 @@ def test_any_series_gets_a_finite_ordered_band(values, positive, horizon):
 
 def test_the_exact_likelihood_gives_a_near_but_different_forecast():
     values = 50 + 5 * np.sin(np.arange(60) * np.pi / 2) + noise(60).cumsum()
-    fast, exact = forecast(values, 8), forecast(values, 8, exact=True)
+    fast = forecast(values, 8)
+    exact = forecast(values, 8, exact=True)
     assert 0 < np.abs(fast.point - exact.point).max() < 1
 
 
 def test_hourly_series_of_the_m4_competition(public_data):
     train, test = (pd.read_csv(public_data / f"m4/Hourly-{part}.csv", index_col=0)[::5] for part in ("train", "test"))
-    errors, naive_errors = [], []
+    errors = []
+    naive_errors = []
     for (_, row), actual in zip(train.iterrows(), test.to_numpy(), strict=True):
         history = row.dropna().to_numpy()
         scale = np.abs(history[24:] - history[:-24]).mean()

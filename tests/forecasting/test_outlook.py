@@ -21,17 +21,22 @@ def assert_equal(found, wanted):
 
 @pytest.mark.parametrize("size", [1, 7, 500])
 def test_batches_and_restarts_change_nothing(size):
-    rng, rows = np.random.default_rng(0), np.arange(900)
-    keys, fresh, times = rows % 3, rows == 400, rows // 3 * MINUTE + rng.integers(0, MINUTE // 20, 900)
+    rng = np.random.default_rng(0)
+    rows = np.arange(900)
+    keys = rows % 3
+    fresh = rows == 400
+    times = rows // 3 * MINUTE + rng.integers(0, MINUTE // 20, 900)
     values = np.column_stack((cycle(rows // 3), np.maximum(rows - 600, 0))) + rng.normal(size=(900, 2))
     values[rng.random((900, 2)) < 0.05] = np.nan
     whole = Outlook(horizon=5).process(values, keys, fresh, times=times)
-    outlook, parts = Outlook(horizon=5), []
+    outlook = Outlook(horizon=5)
+    parts = []
     for start in range(0, 900, size):
         part = slice(start, start + size)
         made = outlook.process(values[part], keys[part], fresh[part], times=times[part])
         parts.append(made._replace(row=made.row + start))
-        state, outlook = outlook.state(), Outlook(horizon=5)
+        state = outlook.state()
+        outlook = Outlook(horizon=5)
         outlook.restore(state)
     assert len(whole.row) > 40
     assert_equal(Outlooks(*map(np.concatenate, zip(*parts, strict=True))), whole)
@@ -70,7 +75,8 @@ def test_a_disk_that_starts_to_fill_is_seen_within_tens_of_points(start):
 
 
 def test_a_slot_that_passes_to_a_new_key_forgets_the_old_one():
-    values, times = np.append(noise(200) - 1000, cycle(np.arange(200))), np.arange(400) * MINUTE
+    values = np.append(noise(200) - 1000, cycle(np.arange(200)))
+    times = np.arange(400) * MINUTE
     made = Outlook().process(values, fresh=np.arange(400) == 200, times=times)
     alone = Outlook().process(values[200:], times=times[200:])
     np.testing.assert_array_equal(made.lower[made.row >= 200], alone.lower)

@@ -11,7 +11,8 @@ def wave(length, period, noise=0.3, seed=0):
 
 def test_autocovariance_equals_the_direct_sums():
     values = np.random.default_rng(0).normal(size=300)
-    found, direct = autocovariance(values), np.correlate(values, values, "full")[299:400]
+    found = autocovariance(values)
+    direct = np.correlate(values, values, "full")[299:400]
     np.testing.assert_allclose(found / found[0], direct / direct[0], atol=1e-10)
 
 

@@ -39,8 +39,14 @@ def test_epoch_numbers_show_their_unit(unit, table, read):
 
 
 def test_a_zone_applies_only_to_times_that_name_none():
-    spelt = ["31.01.2024 13:00", "31.01.2024 12:00 UTC", "31/01/2024 2:00 PM +02:00", "2024-01-31T12:00Z", "1706702400"]
-    assert set(cells.times(pa.array(spelt), "day-first", "Europe/Berlin")[0]) == {1706702400_000000}
+    written = [
+        "31.01.2024 13:00",
+        "31.01.2024 12:00 UTC",
+        "31/01/2024 2:00 PM +02:00",
+        "2024-01-31T12:00Z",
+        "1706702400",
+    ]
+    assert set(cells.times(pa.array(written), "day-first", "Europe/Berlin")[0]) == {1706702400_000000}
 
 
 def test_spreadsheet_days_are_read_under_the_name_of_a_date_and_else_refused(table, read):
@@ -95,9 +101,9 @@ def test_a_mark_that_the_file_does_not_show_is_asked_for(cell, decimal, amount, 
 def test_forecast_and_batch_read_as_replay_does(cli, tmp_path):
     plain = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=12), "sold": 1.001 + np.arange(12) % 5})
     plain.assign(day=plain["day"].dt.strftime("%d/%m/%Y")).to_csv("a.csv", sep=";", decimal=",", index=False)
-    told = {"time_format": "day-first", "decimal": "comma"}
-    pd.testing.assert_frame_equal(forecast("a.csv", 2, **told), forecast(plain, 2))
-    trend = batch.series("a.csv", method="trend", **told)
+    given = {"time_format": "day-first", "decimal": "comma"}
+    pd.testing.assert_frame_equal(forecast("a.csv", 2, **given), forecast(plain, 2))
+    trend = batch.series("a.csv", method="trend", **given)
     assert list(trend["forecast"]) == list(batch.series(plain, method="trend")["forecast"])
     for command in (["init"], ["replay"], ["forecast", "--horizon", 2], ["batch", "series"]):
         refused = cli(*command, "a.csv", "--decimal", "comma")
@@ -137,14 +143,15 @@ CELLS = st.sampled_from(
 
 
 @given(st.lists(CELLS, min_size=1, max_size=14), st.sampled_from([(None, None), ("comma", "day-first")]))
-def test_what_a_cell_becomes_never_depends_on_its_neighbours(spelt, told):
+def test_what_a_cell_becomes_never_depends_on_its_neighbours(written, given):
     def decoded(part):
         column = pa.array(part, pa.string())
-        (numbers, faults), (times, time_faults) = cells.numbers(column, told[0]), cells.times(column, told[1])
+        numbers, faults = cells.numbers(column, given[0])
+        times, time_faults = cells.times(column, given[1])
         times = np.where(time_faults, 0, times)
         return list(zip(cells.text(column).to_pylist(), map(str, numbers), faults, times, time_faults, strict=True))
 
-    assert decoded(spelt) == [decoded([cell])[0] for cell in spelt]
+    assert decoded(written) == [decoded([cell])[0] for cell in written]
 
 
 def test_each_message_may_have_its_keys_in_another_case():
