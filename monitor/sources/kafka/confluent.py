@@ -36,7 +36,7 @@ from monitor.sources.source import next_offsets
 
 log = logging.getLogger(__name__)
 
-_REPEAT_SECONDS = 10
+_REPEAT_SECONDS = 10  # before the same log line is let through again
 
 _CONSUMER = {
     "enable.auto.commit": False,
@@ -49,23 +49,24 @@ _CONSUMER = {
 }
 
 
-class _NoFlood(logging.Filter):
+class _RepeatFilter(logging.Filter):
     """While a broker is away, the client says so many times a second."""
 
     def __init__(self) -> None:
-        self._said: set[str] = set()
+        self._logged: set[str] = set()
         self._forget_at = 0.0
 
     def filter(self, record: logging.LogRecord) -> bool:
         if record.created > self._forget_at:
-            self._said, self._forget_at = set(), record.created + _REPEAT_SECONDS
-        gist = re.sub(r"\[.*?\]|\(.*?\)|\d+", "", record.getMessage())
-        new = gist not in self._said
-        self._said.add(gist)
+            self._logged = set()
+            self._forget_at = record.created + _REPEAT_SECONDS
+        template = re.sub(r"\[.*?\]|\(.*?\)|\d+", "", record.getMessage())
+        new = template not in self._logged
+        self._logged.add(template)
         return new
 
 
-log.addFilter(_NoFlood())
+log.addFilter(_RepeatFilter())
 
 
 def _connect(kind: Any, kafka: KafkaSettings, settings: dict[str, Any], fixed: dict[str, Any]) -> Any:
@@ -76,7 +77,9 @@ def _connect(kind: Any, kafka: KafkaSettings, settings: dict[str, Any], fixed: d
 
 
 def _message(error: Exception) -> str:
-    return str(error.args[0].str() if error.args and isinstance(error.args[0], KafkaError) else error)
+    if error.args and isinstance(error.args[0], KafkaError):
+        return str(error.args[0].str())
+    return str(error)
 
 
 @contextlib.contextmanager
@@ -121,21 +124,19 @@ class Reader:
             return sorted(topic.partitions)
 
     def bounds(self, partitions: Collection[int]) -> dict[int, tuple[int, int]]:
-        with _failures():
-            ends = [
-                _checked(self._consumer.offsets_for_times(self._named(partitions, end), REQUEST_SECONDS))
-                for end in (OFFSET_BEGINNING, OFFSET_END)
-            ]
-        first, last = ({each.partition: each.offset for each in end} for end in ends)
+        first = self._offsets_at(partitions, OFFSET_BEGINNING)
+        last = self._offsets_at(partitions, OFFSET_END)
         return {partition: (first[partition], last[partition]) for partition in partitions}
 
     def committed(self, partitions: Collection[int]) -> dict[int, Commit]:
         with _failures():
-            found = _checked(self._consumer.committed(self._named(partitions), REQUEST_SECONDS))
+            found = _checked(self._consumer.committed(self._topic_partitions(partitions), REQUEST_SECONDS))
         return {each.partition: Commit(each.offset, each.metadata or "") for each in found if each.offset >= 0}
 
     def assign(self, offsets: Mapping[int, int]) -> None:
-        self._next, self._lags, self._paused = dict(offsets), {}, set()
+        self._next = dict(offsets)
+        self._lags = {}
+        self._paused = set()
         self._consumer.assign([TopicPartition(self._topic, *position) for position in offsets.items()])
         self.resume(offsets)  # a pause outlasts an assignment
 
@@ -147,16 +148,17 @@ class Reader:
 
     def pause(self, partitions: Collection[int]) -> None:
         self._paused |= set(partitions)
-        self._consumer.pause(self._named(partitions))
+        self._consumer.pause(self._topic_partitions(partitions))
 
     def resume(self, partitions: Collection[int]) -> None:
         self._paused -= set(partitions)
-        self._consumer.resume(self._named(partitions))
+        self._consumer.resume(self._topic_partitions(partitions))
 
-    def fetch(self, most: int, seconds: float) -> Fetched:
+    def fetch(self, max_messages: int, seconds: float) -> Fetched:
         with _failures():
             messages = self._consumer.consume(1, seconds)
-            messages += self._consumer.consume(most, 0) if messages else []
+            if messages:  # asking for many at once would wait for them all
+                messages += self._consumer.consume(max_messages, 0)
         notices = list(filter(Message.error, messages))
         if notices:
             messages = [message for message in messages if not message.error()]
@@ -174,10 +176,16 @@ class Reader:
     def close(self) -> None:
         self._consumer.close()
 
+    def _offsets_at(self, partitions: Collection[int], end: int) -> dict[int, int]:
+        with _failures():
+            found = self._consumer.offsets_for_times(self._topic_partitions(partitions, end), REQUEST_SECONDS)
+        return {each.partition: each.offset for each in _checked(found)}
+
     def _read_notices(self, notices: list[Any]) -> list[int]:
         out_of_range = []
         for notice in notices:
-            error, partition = notice.error(), notice.partition()
+            error = notice.error()
+            partition = notice.partition()
             if error.code() == KafkaError._PARTITION_EOF:
                 # Transaction markers take up offsets, so only this says for sure that nothing is left.
                 if notice.offset() >= self._next[partition]:
@@ -188,7 +196,7 @@ class Reader:
                 log.warning("Kafka: %s", error.str())
         return out_of_range
 
-    def _named(self, partitions: Collection[int], *offset: int) -> list[Any]:
+    def _topic_partitions(self, partitions: Collection[int], *offset: int) -> list[Any]:
         return [TopicPartition(self._topic, partition, *offset) for partition in partitions]
 
 
@@ -229,21 +237,22 @@ class Writer:
         settings = {"enable.idempotence": True, "linger.ms": 1, "compression.type": "lz4", "log_level": 3}
         settings["queue.buffering.max.messages"] = 10_000_000
         self._producer = _connect(Producer, kafka, settings, {})
-        self._turn = threading.Lock()  # a flush and a purge take every sender's messages
+        self._lock = threading.Lock()  # a flush and a purge take every sender's messages
 
     def send(self, topic: str, messages: Iterable[tuple[bytes | None, bytes]], seconds: float) -> None:
         errors: list[Any] = []
 
-        def note(error: Any, message: Any) -> None:
-            errors.append(error)
+        def on_delivery(error: Any, message: Any) -> None:
+            if error:
+                errors.append(error)
 
-        with self._turn, _failures():
+        with self._lock, _failures():
             deadline = time.monotonic() + seconds
             for key, value in messages:
-                self._producer.produce(topic, value, key, on_delivery=note)
+                self._producer.produce(topic, value, key, on_delivery=on_delivery)
             if self._producer.flush(max(deadline - time.monotonic(), 0.1)):
                 self._producer.purge()
                 self._producer.flush(0)
                 raise KafkaFailure(f"no answer from the broker in {seconds:g} s")
-        if any(errors):
-            raise KafkaFailure(next(filter(None, errors)).str())
+        if errors:
+            raise KafkaFailure(errors[0].str())

@@ -29,9 +29,10 @@ class Group:
         self._count_failed_commit = count_failed_commit
         self._assignment: Membership | None = None
         self._commits: dict[int, Commit] = {}
-        self._lock, self._closing = threading.Lock(), threading.Event()
+        self._lock = threading.Lock()
+        self._closing = threading.Event()
         self._member = client(kafka).member(kafka, self._on_assigned, self._on_revoked)
-        self._thread = threading.Thread(target=self._stay, name="group", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="group", daemon=True)
         self._thread.start()
 
     def assignment(self) -> Membership | None:
@@ -60,7 +61,7 @@ class Group:
         with self._lock:
             self._commits = {}  # the next owner commits what it finds in the checkpoint
 
-    def _stay(self) -> None:
+    def _run(self) -> None:
         retry_at = 0.0
         while not self._closing.is_set():
             try:
@@ -71,12 +72,13 @@ class Group:
             if time.monotonic() >= retry_at and not self._send_commits():
                 retry_at = time.monotonic() + _RETRY_SECONDS
         if not self._send_commits():
-            self._send_commits()
+            self._send_commits()  # one last try
         self._member.close()
 
     def _send_commits(self) -> bool:
         with self._lock:
-            commits, self._commits = self._commits, {}
+            commits = self._commits
+            self._commits = {}
         try:
             if commits:
                 self._member.commit(commits)

@@ -76,7 +76,7 @@ class Reader:
             return sorted(self._consumer.partitions_for_topic(self._topic))
 
     def bounds(self, partitions: Collection[int]) -> dict[int, tuple[int, int]]:
-        named = self._named(partitions)
+        named = self._topic_partitions(partitions)
         with _failures():
             first = self._consumer.beginning_offsets(named, _REQUEST_MS)
             last = self._consumer.end_offsets(named, _REQUEST_MS)
@@ -84,11 +84,13 @@ class Reader:
 
     def committed(self, partitions: Collection[int]) -> dict[int, Commit]:
         with _failures():
-            found = {each: self._consumer.committed(each, True, _REQUEST_MS) for each in self._named(partitions)}
+            found = {
+                each: self._consumer.committed(each, True, _REQUEST_MS) for each in self._topic_partitions(partitions)
+            }
         return {each.partition: Commit(at.offset, at.metadata or "") for each, at in found.items() if at}
 
     def assign(self, offsets: Mapping[int, int]) -> None:
-        self._consumer.assign(self._named(offsets))
+        self._consumer.assign(self._topic_partitions(offsets))
         self.resume(offsets)
         for position in offsets.items():
             self.seek(*position)
@@ -97,21 +99,21 @@ class Reader:
         self._consumer.seek(TopicPartition(self._topic, partition), offset)
 
     def pause(self, partitions: Collection[int]) -> None:
-        self._consumer.pause(*self._named(partitions))
+        self._consumer.pause(*self._topic_partitions(partitions))
 
     def resume(self, partitions: Collection[int]) -> None:
-        self._consumer.resume(*self._named(partitions))
+        self._consumer.resume(*self._topic_partitions(partitions))
 
-    def fetch(self, most: int, seconds: float) -> Fetched:
-        records, out_of_range = [], []
+    def fetch(self, max_messages: int, seconds: float) -> Fetched:
+        records = []
+        out_of_range = []
         with _failures():
             try:
-                records = list(itertools.chain(*self._consumer.poll(int(seconds * 1000), most).values()))
+                records = list(itertools.chain(*self._consumer.poll(int(seconds * 1000), max_messages).values()))
             except errors.OffsetOutOfRangeError as error:
                 out_of_range = [each.partition for each in error.args[0]]
-        partitions, offsets = (
-            np.fromiter(map(attrgetter(name), records), np.int64, len(records)) for name in ("partition", "offset")
-        )
+        partitions = np.fromiter(map(attrgetter("partition"), records), np.int64, len(records))
+        offsets = np.fromiter(map(attrgetter("offset"), records), np.int64, len(records))
         return Fetched(list(map(attrgetter("value"), records)), partitions, offsets, out_of_range)
 
     def lag(self, partition: int) -> int | None:
@@ -122,7 +124,7 @@ class Reader:
     def close(self) -> None:
         self._consumer.close(autocommit=False, timeout_ms=2000)
 
-    def _named(self, partitions: Collection[int]) -> list[Any]:
+    def _topic_partitions(self, partitions: Collection[int]) -> list[Any]:
         return [TopicPartition(self._topic, partition) for partition in partitions]
 
 
@@ -130,7 +132,8 @@ class Member:
     def __init__(
         self, kafka: KafkaSettings, assigned: Callable[[list[int]], None], revoked: Callable[[], None]
     ) -> None:
-        consumer = self._consumer = _connect(KafkaConsumer, kafka, group_id=kafka.group, **_CONSUMER)
+        consumer = _connect(KafkaConsumer, kafka, group_id=kafka.group, **_CONSUMER)
+        self._consumer = consumer
         self._topic = kafka.topic
 
         class Listener(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -162,8 +165,8 @@ class Writer:
         self._producer: Any = None
 
     def send(self, topic: str, messages: Iterable[tuple[bytes | None, bytes]], seconds: float) -> None:
-        # Making one needs the broker, so it happens here, where a failure is retried.
-        self._producer = self._producer or _connect(KafkaProducer, self._kafka, max_block_ms=_REQUEST_MS, linger_ms=1)
+        if self._producer is None:  # making one needs the broker, so it happens here, where a failure is retried
+            self._producer = _connect(KafkaProducer, self._kafka, max_block_ms=_REQUEST_MS, linger_ms=1)
         with _failures():
             receipts = [self._producer.send(topic, value, key) for key, value in messages]
             self._producer.flush(seconds)

@@ -21,7 +21,8 @@ from monitor.sources.kafka.port import REQUEST_SECONDS, KafkaFailure
 
 _HEADER_BYTES = 5  # a zero, and the schema's id
 _NO_SUCH_SCHEMA = "4040[123]"  # the error codes for a subject, a version and an id
-_JSON, _UNKNOWN = "JSON", "unknown"
+_JSON = "JSON"  # as the registry names that type of schema
+_UNKNOWN = "unknown"
 
 
 class Payloads:
@@ -50,8 +51,9 @@ class Payloads:
         body = value[_HEADER_BYTES:]
         if not self._registry:
             return body if body.lstrip().startswith(b"{") else Malformed("unknown_schema", value)
-        number = int.from_bytes(value[1:_HEADER_BYTES], signed=True)
-        schema = self._registry.schema(number) if number > 0 and len(value) >= _HEADER_BYTES else _UNKNOWN
+        schema_id = int.from_bytes(value[1:_HEADER_BYTES], signed=True)
+        has_header = schema_id > 0 and len(value) >= _HEADER_BYTES
+        schema = self._registry.schema(schema_id) if has_header else _UNKNOWN
         if schema == _JSON:
             return body
         if schema == _UNKNOWN:
@@ -72,16 +74,16 @@ class Registry:
         self._schemas: dict[int, Any] = {}
         self._has_answered = False
 
-    def schema(self, number: int) -> Any:
+    def schema(self, schema_id: int) -> Any:
         """A parsed Avro schema, or else `_JSON` or `_UNKNOWN`."""
-        if number not in self._schemas:
-            self._schemas[number] = self._fetch(number)
-        return self._schemas[number]
+        if schema_id not in self._schemas:
+            self._schemas[schema_id] = self._fetch(schema_id)
+        return self._schemas[schema_id]
 
-    def _fetch(self, number: int) -> Any:
+    def _fetch(self, schema_id: int) -> Any:
         from fastavro.schema import SchemaParseException, UnknownType
 
-        entry = self._get(f"schemas/ids/{number}")
+        entry = self._get(f"schemas/ids/{schema_id}")
         kind = entry.get("schemaType", "AVRO") if entry else _UNKNOWN
         if kind != "AVRO":
             return _JSON if kind == _JSON else _UNKNOWN
@@ -115,7 +117,8 @@ class Registry:
             raise InputError(f"{name} answers {response.status_code}; check source.kafka.schema_registry")
         try:
             response.raise_for_status()
-            entry, self._has_answered = dict(response.json()), True
+            entry = dict(response.json())
+            self._has_answered = True
         except requests.RequestException:
             raise KafkaFailure(f"{name} answers {response.status_code} with no schema") from None
         return entry

@@ -10,7 +10,8 @@ from monitor.sources.source import next_offsets
 
 REQUEST_SECONDS = 10.0
 FETCH_WAIT_MS = 10  # a partition that is resumed, or a broker that does not wake early, waits this long
-SESSION_MS, HEARTBEAT_MS = 10_000, 1000  # a killed worker's partitions move on after the first
+SESSION_MS = 10_000  # a killed worker's partitions move on after this long
+HEARTBEAT_MS = 1000  # a worker hears of a rebalance within this long
 
 
 class KafkaFailure(RunError):
@@ -57,7 +58,7 @@ class Reader(Protocol):
 
     def resume(self, partitions: Collection[int]) -> None: ...
 
-    def fetch(self, most: int, seconds: float) -> Fetched:
+    def fetch(self, max_messages: int, seconds: float) -> Fetched:
         """Return as soon as there is anything."""
 
     def lag(self, partition: int) -> int | None:
@@ -83,5 +84,6 @@ class Writer(Protocol):
 
 
 def require_topic(reader: Reader, kafka: KafkaSettings) -> None:
-    if kafka.topic not in (topics := reader.topics()):
+    topics = reader.topics()
+    if kafka.topic not in topics:
         raise InputError(f"{kafka.bootstrap_servers} has no topic {kafka.topic!r}{did_you_mean(kafka.topic, topics)}")

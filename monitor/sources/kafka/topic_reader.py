@@ -16,7 +16,8 @@ log = logging.getLogger(__name__)
 class TopicReader:
     def __init__(self, kafka: KafkaSettings, reader: Reader, columns: Sequence[str], unproved: Sequence[str]) -> None:
         """The topic is refused if its first messages all lack one of the `unproved` columns."""
-        self.topic, self.reader = kafka.topic, reader
+        self.topic = kafka.topic
+        self.reader = reader
         self.check = FieldCheck(unproved, f"the topic {kafka.topic}")
         self.offsets: dict[int, int] = {}
         """The next of each partition."""
@@ -26,12 +27,16 @@ class TopicReader:
         self._unparsed: Fetched | None = None
 
     def assign(self, offsets: Mapping[int, int], ends: Mapping[int, int]) -> None:
-        self.offsets, self._ends, self._unparsed = dict(offsets), ends, None
+        self.offsets = dict(offsets)
+        self._ends = ends
+        self._unparsed = None
         self.reader.assign(offsets)
 
     def fetch(self, seconds: float) -> Batch | None:
         """After a KafkaFailure, the next call takes up the same messages."""
-        fetched = self._unparsed = self._unparsed or self.reader.fetch(BLOCK_ROWS, seconds)
+        if self._unparsed is None:
+            self._unparsed = self.reader.fetch(BLOCK_ROWS, seconds)
+        fetched = self._unparsed
         following = fetched.following
         for partition in fetched.out_of_range:
             following[partition] = self._bridge_gap(partition, following.get(partition, self.offsets[partition]))
@@ -45,17 +50,19 @@ class TopicReader:
         return Batch(records, fetched.partitions, self._locate)
 
     def lags(self) -> dict[int, int]:
-        return {
-            partition: max(self._ends[partition] - offset, 0) if (lag := self.reader.lag(partition)) is None else lag
-            for partition, offset in self.offsets.items()
-        }
+        lags = {}
+        for partition, offset in self.offsets.items():
+            lag = self.reader.lag(partition)
+            lags[partition] = max(self._ends[partition] - offset, 0) if lag is None else lag
+        return lags
 
     def has_reached_its_first_end(self, partition: int) -> bool:
         """The one that it had when it was assigned."""
         return self.offsets[partition] >= self._ends[partition]
 
     def _bridge_gap(self, partition: int, wanted: int) -> int:
-        (first, end), name = self.reader.bounds([partition])[partition], f"partition {partition} of {self.topic}"
+        first, end = self.reader.bounds([partition])[partition]
+        name = f"partition {partition} of {self.topic}"
         if wanted < first:
             self.missed += first - wanted
             log.error("A gap: retention removed offsets %d to %d of %s before they were read", wanted, first - 1, name)
