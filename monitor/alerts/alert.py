@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, TypedDict
 from monitor.alerts.reasons import Reason
 
 Kind = Literal["event", "bucket", "forecast", "silence"]
+Ending = Literal["recovered", "new_level", "expired", "retired", "verdict"]
 SEVERITIES = ("warning", "critical")
 
 _REASONS_IN_A_SUMMARY = 2
@@ -17,6 +18,7 @@ class Alert(TypedDict):
     id: str
     incident: str
     status: Literal["firing", "resolved"]
+    ended_by: Ending | None
     monitor: str
     kind: Kind
     time: str | None

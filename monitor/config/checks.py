@@ -18,6 +18,8 @@ def check_sections(config: Config) -> None:
 def _fields_are_there(config: Config) -> None:
     if config.alerts.expire_after and not config.fields.time:
         raise ValueError("alerts.expire_after needs fields.time")
+    if config.alerts.resolve_after == "auto" and not config.fields.time:
+        raise ValueError("alerts.resolve_after: auto needs fields.time")
     if config.labels and config.labels.column in config.fields.columns:
         raise ValueError(f"the label {config.labels.column!r} is also under fields, which would give the answer away")
 

@@ -42,8 +42,8 @@ class Alerts(Section):
     """Alert only on values that are above, or below, what was expected."""
     min_deviation: float = Field(default=0.0, ge=0)
     """Alert only on values at least this far from what was expected, in their own units."""
-    resolve_after: int = Field(ge=1)
-    """Calm events of its key, in a row, that end an incident."""
+    resolve_after: Annotated[int, Field(ge=1)] | Literal["auto"]
+    """Calm events of its key, in a row, that end an incident. `auto` is 20, within 10 minutes to 3 hours."""
     expire_after: Period | None = None
     """Event time without a flag that ends an incident."""
     silence: Annotated[Literal["auto", "off"] | Period, BeforeValidator(_silence)] = "auto"

@@ -1,5 +1,8 @@
 """Alerts about single events, with an incident for each key or other entity at fault."""
 
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
 
 from detectors.arrays import Ints
@@ -47,9 +50,17 @@ class EventAlerts(Stateful):
             def describe(row: int, field: str = field) -> Subject:
                 return self._subject(field, events, row, scored.reasons(row), first_seen[field][row])
 
-            cleared = scored.cleared if field == self.key else None
-            alerts += self.incidents[field].update(ScoredRows(score, slots[field], watermark, time, describe, cleared))
+            rows = ScoredRows(score, slots[field], watermark, time, describe)
+            if field == self.key:
+                rows = rows._replace(cleared=scored.cleared, expected=self._expectations(scored))
+            alerts += self.incidents[field].update(rows)
         return alerts, first_seen[self.key]
+
+    def _expectations(self, scored: ScoredBatch) -> Callable[[int], dict[str, float]] | None:
+        if not scored.baseline:
+            return None
+        baseline = cache(scored.baseline)
+        return lambda row: dict(zip(self.config.fields.values, baseline().expected[row].tolist(), strict=True))
 
     def _subject(self, field: str, events: Events, row: int, reasons: list[Reason], first_seen: int) -> Subject:
         def cell(name: str | None) -> str | None:

@@ -19,7 +19,7 @@ class MetricsPreset(Preset):
     detectors = ("series", "zscore", "arima")
     detector_options = {"zscore": {"population": False}}
     rate = 0.0001
-    resolve_after = 20
+    resolve_after = "auto"
     max_keys = 20_000  # at some 60 kB a value
 
     max_reported_incidents = 500  # each one's history holds a band too

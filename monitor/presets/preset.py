@@ -24,7 +24,7 @@ class Preset(ABC):
     detector_options: Mapping[str, Mapping[str, Any]] = {}
     """By kind."""
     rate: float
-    resolve_after: int
+    resolve_after: int | str
     expire_after: str | None = None
     max_keys = 100_000
 

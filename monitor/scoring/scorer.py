@@ -26,6 +26,8 @@ class ScoredBatch(NamedTuple):
     """What was expected of each value, in the user's units."""
     cleared: Bools | None = None
     """The events before which their key's incident ends, because someone has marked its cause genuine."""
+    condition: Array | None = None
+    """Of each event's key, where a detector diagnoses it."""
 
 
 class Scorer(Stateful, ABC):

@@ -11,7 +11,7 @@ from detectors.arrays import Floats, Ints
 from detectors.contract import Times
 from monitor.alerts.alert import RaisedAlert, Subject
 from monitor.alerts.incidents import Incidents, ScoredRows
-from monitor.alerts.policy import Policy
+from monitor.alerts.policy import OF_A_SERIES, Policy
 from monitor.common.wording import DAY
 from monitor.common.zones import from_wall_clock, wall_clock
 from monitor.config.schema import Config
@@ -29,7 +29,7 @@ from monitor.timeseries.points import Points
 from monitor.timeseries.symptoms import diagnose
 from monitor.timeseries.watch import Watch, Watched
 
-_RESOLVE_AFTER = 10  # calm buckets
+_RESOLVE_AFTER = OF_A_SERIES._replace(events=10)
 
 
 class _ScoredBuckets(NamedTuple):

@@ -4,12 +4,13 @@ from collections import deque
 
 import numpy as np
 
+from detectors.arrays import Bools, Floats, Ints, grown, kernel
 from detectors.forecast import Outlook
 from detectors.forecast.outlook import Outlooks
 from detectors.state import Stateful
 from monitor.alerts.alert import RaisedAlert, Subject
 from monitor.alerts.incidents import Incidents, ScoredRows
-from monitor.alerts.policy import Policy
+from monitor.alerts.policy import Calm, Policy
 from monitor.alerts.reasons import Finding, Reason
 from monitor.common import wording
 from monitor.config.schema import Config
@@ -20,15 +21,16 @@ from monitor.timeseries.snapshot import SeriesSnapshot
 
 _MAX_UNSEEN = 4096  # batches of points that wait for `publish`
 _MAX_UNSEEN_ROWS = 200_000
-_RESOLVE_AFTER = 2  # forecasts that stay within the limits
+_RESOLVE_AFTER = Calm(events=2)  # forecasts that stay within the limits
 _LIKELY = 1.0  # above the threshold, where the forecast crosses a limit
 _CERTAIN = 4.0  # where its whole band does
+_MAX_LEAD = 3  # times as long as a crossing has been foreseen; a brief ramp may be one large write
 
 
 class ForecastWatch(Stateful):
     """Without a limit, only the `published` first series are forecast, and only when someone may look."""
 
-    learned = ("outlook", "snapshot", "incidents")
+    learned = ("outlook", "snapshot", "incidents", "crossings")
 
     def __init__(self, config: Config, columns: tuple[str, ...], names: Names, published: int) -> None:
         forecasts = config.forecasts
@@ -37,6 +39,7 @@ class ForecastWatch(Stateful):
         self.outlook = Outlook(horizon=forecasts.horizon, every=forecasts.every)
         self.snapshot = SeriesSnapshot(published, columns, names)
         self.incidents = Incidents(config.name, "forecast", Policy(self.threshold, _RESOLVE_AFTER))
+        self.crossings: Ints = np.zeros(0, np.int64)  # for each series, the forecasts in a row that crossed a limit
         self._unseen: deque[Points] = deque()
         self._unseen_rows = 0
 
@@ -74,15 +77,24 @@ class ForecastWatch(Stateful):
     def _check_limits(self, points: Points, outlooks: Outlooks) -> list[RaisedAlert]:
         score = np.full(len(points.row), np.nan)
         score[outlooks.row] = 0.0
+        lead = np.full(len(points.row), self.outlook.horizon)  # steps until the first crossing
         reasons: dict[int, list[Reason]] = {}
         for limit, column in self.limits:
+            is_beyond = limit.is_crossed_by(outlooks.point)
             near_edge = outlooks.lower if limit.above is not None else outlooks.upper
-            is_likely = limit.is_crossed_by(outlooks.point).any(axis=1) & (outlooks.column == column)
-            for index in np.flatnonzero(is_likely).tolist():
+            for index in np.flatnonzero(is_beyond.any(axis=1) & (outlooks.column == column)).tolist():
                 point = int(outlooks.row[index])
                 margin = _CERTAIN if limit.is_crossed_by(near_edge[index]).any() else _LIKELY
                 score[point] = max(score[point], self.threshold + margin)
+                lead[point] = min(lead[point], is_beyond[index].argmax())
                 reasons.setdefault(point, []).append(_crossing(limit, points, outlooks, index).by("forecast"))
+
+        self.crossings = grown(self.crossings, points.keys.slots)
+        foreseen_for = (
+            _count_crossings(score, points.keys.slots, points.keys.fresh, self.crossings) * self.outlook.every
+        )
+        is_too_early_to_tell = (score > 0) & (lead > _MAX_LEAD * foreseen_for)
+        score[is_too_early_to_tell] = np.nan
 
         def describe(point: int) -> Subject:
             return self.names.subject(int(points.keys.slots[point]), int(points.row[point]) + 1, reasons[point])
@@ -105,3 +117,15 @@ def _crossing(limit: Limit, points: Points, outlooks: Outlooks, index: int) -> F
         prospect = f"be {where} in {wait}, at {wording.timestamp(time)}"
     text = f"{limit.value} is {wording.number(float(value))}, and forecast to {prospect}"
     return Finding(limit.value, float(value), wording.rounded(float(forecast[step]), 6), text)
+
+
+@kernel
+def _count_crossings(score: Floats, slots: Ints, fresh: Bools, crossings: Ints) -> Ints:
+    in_a_row = np.empty(len(score), np.int64)
+    for point in range(len(score)):
+        if fresh[point] or score[point] == 0:
+            crossings[slots[point]] = 0
+        if score[point] > 0:
+            crossings[slots[point]] += 1
+        in_a_row[point] = crossings[slots[point]]
+    return in_a_row

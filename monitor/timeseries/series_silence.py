@@ -6,7 +6,7 @@ from detectors.arrays import Array, Bools, Ints, grown, inline, kernel
 from detectors.state import Stateful
 from monitor.alerts.alert import RaisedAlert, Subject
 from monitor.alerts.incidents import Incidents, ScoredRows
-from monitor.alerts.policy import Policy
+from monitor.alerts.policy import Calm, Policy
 from monitor.common.wording import SECOND
 from monitor.config.schema import Config
 from monitor.config.section import microseconds
@@ -50,7 +50,7 @@ class SeriesSilence(Stateful):
         self.names = names
         self.is_off = setting == "off"
         self.fixed_patience = 0 if isinstance(setting, str) else microseconds(setting)
-        self.incidents = Incidents(config.name, "silence", Policy(config.alerts.threshold, resolve_after=1))
+        self.incidents = Incidents(config.name, "silence", Policy(config.alerts.threshold, Calm(events=1)))
         self.beats: Array = np.zeros(0, _BEAT)
         self.count = 0
 

@@ -6,7 +6,7 @@ from detectors.arrays import Floats, Ints
 from detectors.state import Stateful
 from monitor.alerts.alert import RaisedAlert, Subject
 from monitor.alerts.incidents import Incidents, ScoredRows
-from monitor.alerts.policy import Policy
+from monitor.alerts.policy import Calm, Policy
 from monitor.alerts.reasons import Finding, Reason
 from monitor.common import wording
 from monitor.common.wording import DAY, SECOND
@@ -29,7 +29,7 @@ class StreamSilence(Stateful):
     def __init__(self, config: Config, title: str) -> None:
         self.title, self.setting = title, config.alerts.silence
         self.has_times = bool(config.fields.time)
-        self.incidents = Incidents(config.name, "silence", Policy(config.alerts.threshold, resolve_after=1))
+        self.incidents = Incidents(config.name, "silence", Policy(config.alerts.threshold, Calm(events=1)))
         self.pauses = np.zeros((2, _RECURRING))  # the longest of the last period and of this one, in seconds
         self.period = self.events = 0
         self.now = UNSET

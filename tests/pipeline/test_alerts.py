@@ -28,6 +28,10 @@ def test_a_level_shift_is_one_incident_and_then_the_new_normal(watch):
     incidents = {alert["incident"]: alert["status"] for alert in result.alerts}
     assert list(incidents.values()) == ["resolved", "firing"]
     assert rows_of(result, "alert")[0] == 500
+    if result.config.preset != "transactions":
+        (resolved,) = (alert for alert in result.alerts if alert["status"] == "resolved")
+        assert resolved["ended_by"] == "new_level"
+        assert "back to normal" not in resolved["summary"]
     assert rows_of(result, "alert")[-1] == 1500
 
 
@@ -73,14 +77,29 @@ def test_an_incident_opens_escalates_and_resolves():
     assert opened["incident"] == escalated["incident"] == resolved["incident"]
     assert len({alert["id"] for alert in result.alerts}) == len(result.alerts)
     assert opened["monitor"] == "shop"
+    assert [each["ended_by"] for each in (opened, escalated, resolved)] == [None, None, "recovered"]
     assert result.scores["flagged"][result.scores["alert"]].all()
+
+
+@pytest.mark.parametrize(
+    ("step", "calm"), [("15s", "10min"), ("1min", "20min"), ("5min", "100min"), ("1h", "3h"), ("1D", "2D")]
+)
+def test_a_series_must_be_calm_for_a_time_that_suits_its_step(step, calm):
+    frame = series(near(100, 600), 900, near(100, 60, seed=1)).assign(
+        ts=pd.date_range("2024-01-01", periods=661, freq=step)
+    )
+    opened, resolved = replay(frame, SERIES).alerts[-2:]
+    assert pd.Timestamp(opened["time"][:-1]) == frame["ts"][600]
+    waited = pd.Timestamp(resolved["time"]) - pd.Timestamp(opened["time"])
+    assert pd.Timedelta(calm) <= waited <= pd.Timedelta(calm) + 2 * pd.Timedelta(step)
+    assert resolved["ended_by"] == "recovered"
 
 
 def test_an_incident_of_a_card_that_does_not_come_back_expires():
     frame = cards(3000)
     frame.loc[1500, ["card", "amount"]] = "once", 90_000.0
     opened, resolved = (alert for alert in replay(frame, CARDS).alerts if alert["key"] == "once")
-    assert opened["event_id"] == "1500"
+    assert (opened["event_id"], opened["labels"], resolved["ended_by"]) == ("1500", {"card": "once"}, "expired")
     assert pd.Timestamp(resolved["time"]) - pd.Timestamp(opened["time"]) == pd.Timedelta("1D")
 
 

@@ -34,6 +34,16 @@ def test_a_filling_disk_is_warned_of_with_the_time_that_it_will_be_full(batch_si
     assert abs(when - filling["ts"][400]) < pd.Timedelta("10min")
 
 
+@pytest.mark.parametrize("start", [1000, 1006, 1013])
+def test_one_large_write_is_no_filling_disk_but_a_steady_fill_is(start):
+    config = SERIES | {"forecasts": {"horizon": 288, "limits": [{"value": "value", "above": 90}]}}
+    written = 0.25 * np.maximum(np.arange(1200) - start, 0)
+    assert of_kind("forecast", replay(series(near(60, 1200, 0.05) + np.minimum(written, 5)), config)) == []
+    filling = series(near(60, 1200, 0.05) + written)
+    first = of_kind("forecast", replay(filling, config))[0]
+    assert pd.Timestamp(first["time"][:-1]) < filling["ts"][start + 60]  # half way to the limit
+
+
 @pytest.mark.parametrize("batch_size", [1, None])
 def test_a_series_that_stops_while_others_go_on_is_silent_until_it_returns(batch_size):
     frame = series(near(100, 120))

@@ -57,11 +57,14 @@ def test_it_goes_on_as_the_release_did(upgraded, mock_broker, catch_up, written)
 
     expected = pd.read_parquet("scores.parquet")["score"]
     pd.testing.assert_series_equal(scores_by_id("scores"), expected, rtol=1e-6, atol=1e-6)
-    identity = "incident", "status", "time", "key", "severity"
+    identity = "incident", "status", "key", "severity"  # the id of a firing alert covers its time
     assert by_id(written(), *identity) == by_id(upgraded.later_alerts, *identity)
 
     released_keys = upgraded.undelivered[0].keys()
     assert by_id(upgraded.undelivered, *released_keys).items() <= by_id(upgraded.webhook.posts, *released_keys).items()
+    for alert in upgraded.webhook.posts:
+        assert list(alert["labels"].values()) == [alert["key"]]
+        assert (alert["ended_by"] is None) == (alert["status"] == "firing")
     assert len(upgraded.webhook.posts) == len(upgraded.undelivered) + len(written())
     assert upgraded.open_incidents & {alert["incident"] for alert in written() if alert["status"] == "resolved"}
 

@@ -1,5 +1,6 @@
 """Runs a source through a new pipeline, in the right order."""
 
+import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Protocol
@@ -71,7 +72,8 @@ def run_replay(
         replayed.pipeline.scorer.receive(reports)
         for recorder in recorders:
             recorder.begin(replayed.by_time)
-        _feed(_in_batches(read_ahead(blocks), batch_size), replayed, recorders, history.name)
+        with contextlib.closing(read_ahead(blocks)) as coming:
+            _feed(_in_batches(coming, batch_size), replayed, recorders, history.name)
         return replace(replayed, backtest=backtester.result() if backtester else None)
 
     try:

@@ -1,43 +1,66 @@
-"""Format 1's alerts, open or undelivered, had no `labels`."""
+"""Format 1's alerts, open or undelivered, had no `labels` and no `ended_by`, and its incidents counted calm alone."""
 
 import json
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from detectors.state import State
 from monitor.state.migrations.paths import find
 
+_ENDINGS = {
+    "Resolved, nothing more was flagged": "expired",
+    "Resolved, its key was evicted": "retired",
+    "Resolved, marked genuine": "verdict",
+    "Resolved, back to normal": "recovered",
+}
 
-def add_labels(checkpoint: State) -> None:
+
+def add_alert_keys(checkpoint: State) -> None:
     inputs = checkpoint["model"]["settings"]["inputs"]
     roles = ("key", "entities", "categories", "currency", "status", "id")
     fields = [name for role in roles for name in _listed(inputs[f"fields.{role}"])]
 
-    for open_alerts in _open_incidents(checkpoint["model"]["learned"]):
-        for slot, text in open_alerts.items():
-            open_alerts[slot] = json.dumps(_with_labels(json.loads(text), fields))
+    for incidents in _all_incidents(checkpoint["model"]["learned"]):
+        for slot, text in incidents["open"].items():
+            incidents["open"][slot] = json.dumps(_with_new_keys(json.loads(text), fields))
     undelivered = find(checkpoint, "live/outputs/undelivered")
     for sink, items in undelivered.items():
         if sink != "dead letters":
-            undelivered[sink] = [_with_labels(alert, fields) for alert in items]
+            undelivered[sink] = [_with_new_keys(alert, fields) for alert in items]
+
+
+def time_the_calm(checkpoint: State) -> None:
+    """An open incident's calm is timed from the upgrade."""
+    learned = checkpoint["model"]["learned"]
+    for incidents in _all_incidents(learned):
+        old = incidents["statuses"]
+        new = incidents["statuses"] = np.zeros(len(old), [*old.dtype.descr, ("calm_since", "<i8")])
+        for name in old.dtype.names:
+            new[name] = old[name]
+        new["calm_since"] = learned["watermark"]["status"]["now"][0]
 
 
 def _listed(named: str | list[str] | None) -> list[str]:
     return [named] if isinstance(named, str) else named or []
 
 
-def _open_incidents(part: Any) -> Iterator[dict[str, str]]:
+def _all_incidents(part: Any) -> Iterator[State]:
     if not isinstance(part, dict):
         return
     if part.keys() == {"statuses", "open", "severities"}:
-        yield part["open"]
+        yield part
         return
     for inner in part.values():
-        yield from _open_incidents(inner)
+        yield from _all_incidents(inner)
 
 
-def _with_labels(alert: State, fields: list[str]) -> State:
-    """Only the summary said which field the key was of: `FIELD KEY: reasons`, after `Resolved, how: ` if it ended."""
-    summary = alert["summary"].partition(": ")[2] if alert["status"] == "resolved" else alert["summary"]
+def _with_new_keys(alert: State, fields: list[str]) -> State:
+    """Only the summary had them: `FIELD KEY: reasons`, after `Resolved, HOW: ` if it had ended."""
+    summary, ended_by = alert["summary"], None
+    if alert["status"] == "resolved":
+        ending, _, summary = summary.partition(": ")
+        ended_by = _ENDINGS[ending]
     labels = {field: alert["key"] for field in fields if summary.startswith(f"{field} {alert['key']}: ")}
-    return alert | {"labels": labels}
+    return alert | {"labels": labels, "ended_by": ended_by}

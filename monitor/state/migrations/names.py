@@ -2,6 +2,8 @@
 
 import copy
 
+import numpy as np
+
 from detectors.state import State
 from monitor.state.migrations.paths import find, rename, with_fields_renamed
 
@@ -56,4 +58,5 @@ def group_watches(checkpoint: State) -> None:
         watches["series"] = {name: old[name] for name in ("names", "forecasts", "silence")}
     for watch in watches.values():
         rename(watch["forecasts"], {"board": "snapshot"})
+        watch["forecasts"]["crossings"] = np.zeros(0, np.int64)
     model["learned"]["watches"] = watches
