@@ -61,7 +61,8 @@ def main(sizes: list[int]) -> None:
         with tempfile.TemporaryDirectory() as folder:
             by_python(workload, 120_000 if workload == "labelled" else 5000, Path(folder))  # fills the compile cache
         for events in sizes:
-            for door in doors + [by_kafka_python, by_report] * (workload == "transactions"):
+            more_doors = [by_kafka_python, by_report] if workload == "transactions" else []
+            for door in doors + more_doors:
                 with tempfile.TemporaryDirectory() as folder:
                     seconds = door(workload, events, Path(folder))
                 name = f"{workload} {door.__name__[3:]} {events:,}"

@@ -54,9 +54,9 @@ def replay(
             settings = load_config(inferred.config)
         save = stack.enter_context(warming(state)) if state else None
         reports = settings.labels.reports if settings.labels else None
-        inputs = [*history.paths, *filter(None, [config, reports.file if reports else None])]
+        inputs = _given(*history.paths, config, reports.file if reports else None)
         outputs = [*stack.enter_context(open_outputs(scores, alerts, set_aside, inputs))]
-        inputs += filter(None, [scores, alerts, set_aside])
+        inputs += _given(scores, alerts, set_aside)
         if openmetrics:
             outputs.append(stack.enter_context(openmetrics_file(openmetrics, settings, inputs)))
             inputs.append(openmetrics)
@@ -72,3 +72,7 @@ def replay(
             write_report(replay_page(recording, replayed, ", ".join(file.name for file in files)))
     written = {"scores": scores, "alerts": alerts, "set-aside rows": set_aside, "state": state}
     summary.show(replayed, written | {"metrics": openmetrics, "a report": report})
+
+
+def _given(*paths: Path | None) -> list[Path]:
+    return [path for path in paths if path]

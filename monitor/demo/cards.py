@@ -29,7 +29,8 @@ _DAY = 86_400
 _CATEGORIES = np.array(["grocery", "dining", "fuel", "online", "travel"])
 _CATEGORY_SHARES = (0.38, 0.25, 0.15, 0.17, 0.05)
 _CATEGORY_PRICES = np.array([1.0, 0.7, 1.3, 1.1, 5.0])
-_FAVOURITES, _LOYALTY = 8, 0.8
+_FAVOURITES = 8  # merchants of each card
+_LOYALTY = 0.8  # the share of its purchases that go to those
 _EVENTS_A_CARD = 90  # in the stream that a caller asks for: about a month's
 _QUIET_DAYS = 4
 _ATTACKS_AN_EVENT = 0.0002  # of each kind
@@ -60,7 +61,8 @@ class CardStream:
         return frame[:events]
 
     def _next_day(self) -> pd.DataFrame:
-        day, self._days = self._days, self._days + 1
+        day = self._days
+        self._days += 1
         parts = [self._genuine(weekend=day % 7 >= 5)]
         attacks = max(_ATTACKS_AN_EVENT * len(parts[0]), 0.15) if day >= _QUIET_DAYS else 0
         parts += [self._attack(kind) for kind in FRAUD_KINDS for _ in range(self._random.poisson(attacks))]

@@ -24,7 +24,7 @@ class Collector:
     def _findings(self) -> Iterator[Metric]:
         status, statistics = self._status, [view.statistics for view in self._status.shards]
         series = {labels: figures for each in statistics for labels, figures in each.series.items()}
-        # Each shard has a board of its own, and the limit is the worker's.
+        # Each shard has a snapshot of its own, and the limit is the worker's.
         names = set(list(dict.fromkeys(name for name, _ in series))[: status.config.metrics.series])
         shown = {labels: figures for labels, figures in series.items() if labels[0] in names}
         return findings(status.config, status.counters, _summed(each.incidents for each in statistics), shown)

@@ -25,7 +25,8 @@ class Page:
         self._registry = CollectorRegistry()
         self._registry.register(Collector(status))
         self._writing = threading.Lock()
-        self._body, self._good_until = b"", 0.0
+        self._body = b""
+        self._good_until = 0.0
 
     def get(self) -> Response:
         with self._writing:

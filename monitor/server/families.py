@@ -23,8 +23,10 @@ def gauge(name: str, meaning: str, values: Values, *labels: str) -> Metric:
 
 
 def _filled(family: CounterMetricFamily | GaugeMetricFamily, values: Values) -> Metric:
+    if values is None:
+        return family
     # The copy is one step for the interpreter, so the scoring thread cannot change the mapping half way.
-    by_labels = dict(values) if isinstance(values, Mapping) else {} if values is None else {(): values}
+    by_labels = dict(values) if isinstance(values, Mapping) else {(): values}
     for labels, value in by_labels.items():
         family.add_metric(labels if isinstance(labels, tuple) else [labels], value)
     return family

@@ -46,7 +46,7 @@ def findings(
 def _scores(counters: Counters) -> Iterator[Metric]:
     events = from_zero(_OUTCOMES, counters.events)
     yield counter("events", "Input records: scored, or why they were set aside.", events, "outcome")
-    yield gauge("warming_up", "1 while events get no score yet.", counters.warming_up)
+    yield gauge("warming_up", "1 while events get no score yet.", int(counters.warming_up))
     at_most, total = counters.scores
     yield histogram("score", "The events' scores.", SCORE_BOUNDS, at_most, total)
     yield gauge("score_threshold", "The score above which an event is flagged.", counters.threshold)

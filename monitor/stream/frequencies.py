@@ -32,8 +32,10 @@ def _shares(slots: Ints, fresh: Bools, sightings: Array, rows_before: int) -> Fl
     shares = np.full(len(slots), np.nan)
     for row in range(len(slots)):
         if slots[row] != NO_SLOT:
-            own, now = sightings[slots[row]], rows_before + row + 1
+            own = sightings[slots[row]]
+            now = rows_before + row + 1
             kept = 0.0 if fresh[row] else own["weight"] * np.exp((own["at_row"] - now) / _MEMORY)
-            own["weight"], own["at_row"] = kept + 1, now
+            own["weight"] = kept + 1
+            own["at_row"] = now
             shares[row] = own["weight"] / (np.expm1(-now / _MEMORY) / np.expm1(-1 / _MEMORY))
     return shares

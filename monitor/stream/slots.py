@@ -23,8 +23,8 @@ class Keys(NamedTuple):
 class Slots(Stateful):
     """A hash table of at most `capacity` keys.
 
-    When it is full, a hand goes round the slots and evicts the first key that has not been seen again since the
-    hand last passed. So one-off keys leave in the order they came, and never push out a regular.
+    It evicts by the CLOCK algorithm: when it is full, a hand goes round the slots to the first key that has not been
+    seen again since the hand last passed. So one-off keys leave in the order they came, and never push out a regular.
     """
 
     learned = ("entries", "used", "evictions", "hand")
@@ -40,10 +40,10 @@ class Slots(Stateful):
         self._chains = np.zeros(0, np.int32)
 
     def assign(self, digests: Array) -> Keys:
-        most = min(self.used + len(digests), max(self.capacity, self.used))
-        self.entries = lengthened(self.entries, most)
-        if len(self._chains) < 2 * most:
-            self._chains = np.full(max(_MIN_CHAINS, 1 << (2 * most - 1).bit_length()), NO_SLOT, np.int32)
+        needed = min(self.used + len(digests), max(self.capacity, self.used))
+        self.entries = lengthened(self.entries, needed)
+        if len(self._chains) < 2 * needed:
+            self._chains = np.full(max(_MIN_CHAINS, 1 << (2 * needed - 1).bit_length()), NO_SLOT, np.int32)
             _relink(self.entries[: self.used], self._chains)
         keys = Keys(np.empty(len(digests), np.int64), np.zeros(len(digests), np.bool_))
         table = self.entries, self._chains, self.capacity, self.used, self.hand
@@ -60,7 +60,8 @@ def _chain_of(digest: np.uint64, chains: Array) -> int:
 @inline
 def _link(slot: int, entries: Array, chains: Array) -> None:
     chain = _chain_of(entries[slot]["digest"], chains)
-    entries[slot]["next"], chains[chain] = chains[chain], slot
+    entries[slot]["next"] = chains[chain]
+    chains[chain] = slot
 
 
 @inline
@@ -95,12 +96,15 @@ def _assign(
             slot = entries[slot]["next"]
         if slot == NO_SLOT:
             if used < capacity:
-                slot, used = used, used + 1
+                slot = used
+                used += 1
             else:
                 while entries[hand]["seen_again"]:
                     entries[hand]["seen_again"] = False
                     hand = (hand + 1) % used
-                slot, hand, evicted = hand, (hand + 1) % used, evicted + 1
+                slot = hand
+                hand = (hand + 1) % used
+                evicted += 1
                 _unlink(slot, entries, chains)
             entries[slot]["digest"] = digests[row]
             _link(slot, entries, chains)

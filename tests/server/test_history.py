@@ -97,7 +97,8 @@ def test_memory_does_not_grow_with_the_history(tmp_path, monkeypatch):
         family = GaugeMetricFamily("level", "A level.", labels=["series"])
         family.add_metric([str(second // 50)], second)
         spool.add([family], second)
-        held += [tracemalloc.get_traced_memory()[0]] * (second in (1001, 10_019))
+        if second in (1001, 10_019):
+            held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert held[1] - held[0] < 100_000
 

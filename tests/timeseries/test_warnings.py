@@ -76,7 +76,7 @@ def test_the_stream_is_silent_after_far_longer_than_its_usual_pauses():
 def test_a_stream_that_comes_in_rounds_is_not_silent_between_them():
     silence = StreamSilence(load_config(SERIES), "The whole stream")
     for minute in range(0, 300, 5):
-        assert silence.heard(minute * 60 * SECOND + np.arange(50) * 1000, 300 * bool(minute)) == []
+        assert silence.heard(minute * 60 * SECOND + np.arange(50) * 1000, 300 if minute else 0) == []
         assert silence.idle(299) == []
     assert silence.idle(1000)
 

@@ -45,7 +45,8 @@ class Merge:
         if not self._runs or not all(self._waiting[partition] for partition in unfinished):
             return None
         limit = min(((self._latest[partition], partition) for partition in unfinished), default=(_NO_TIME, 0))
-        ready, left = [], []
+        ready: list[_Run] = []
+        left: list[_Run] = []
         for events, *columns in self._runs:
             count = _count_up_to(limit, *columns[1:])
             if count:

@@ -83,7 +83,8 @@ class _Scores:
     def _flush(self) -> None:
         if self._waiting:
             self._writer.write(pa.concat_tables(self._waiting))
-        self._waiting, self._waiting_rows = [], 0
+        self._waiting = []
+        self._waiting_rows = 0
 
     def _finish(self) -> None:
         if self._writer:

@@ -31,7 +31,8 @@ def in_time_order(blocks: Iterable[Events]) -> Iterator[Events]:
 
 def _write(blocks: Iterable[Events], path: Path) -> tuple[Events | None, bool]:
     """Some of the events, for their shape; and whether time mostly runs backwards."""
-    writer, events, forwards = None, None, 0
+    writer = events = None
+    forwards = 0  # steps of time, less those backwards
     try:
         for events in blocks:
             table = _packed(events)

@@ -44,7 +44,7 @@ class Spool:
                 if sparse and sample.labels and key not in self._counting:
                     self._counting.add(key)
                     lines.append(f"{start} 0 {self._last_seconds}\n")
-                lines.append(f"{start} {sample.value + 0} {seconds}\n")  # adding 0 makes a number of True
+                lines.append(f"{start} {sample.value} {seconds}\n")
             self._count += len(family.samples)
         self._last_seconds = seconds
         if self._count > _MAX_WAITING:
