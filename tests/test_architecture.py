@@ -52,6 +52,31 @@ def test_a_record_that_is_no_json_object_is_set_aside_as_it_came(registered, cat
     ]
 
 
+def test_a_file_gets_no_line_twice_though_a_checkpoint_falls_among_repeated_records(
+    registered, catch_up, start, written, monkeypatch
+):
+    records = [b"{oops" if offset % 10 == 0 else b'{"value": 1}' for offset in range(300)]
+    monkeypatch.setattr(SOURCES["sqlite"], "poll", lambda source, offset: [])
+    catch_up(CONFIG)
+    (first_checkpoint,) = Path("state").glob("*.checkpoint")
+    content = first_checkpoint.read_bytes()
+    monkeypatch.setattr(SOURCES["sqlite"], "poll", lambda source, offset: records[offset:])
+    catch_up(CONFIG)
+    for path in Path("state").glob("*.checkpoint"):  # as if it had died before its next checkpoint
+        path.unlink()
+    first_checkpoint.write_bytes(content)
+
+    def stop_half_way(source, offset):
+        source.context.stop.set()
+        return records[offset:100]
+
+    monkeypatch.setattr(SOURCES["sqlite"], "poll", stop_half_way)
+    assert start(CONFIG).future.result(60).events == {"scored": 90, "invalid_json": 10}
+    monkeypatch.setattr(SOURCES["sqlite"], "poll", lambda source, offset: records[offset:])
+    catch_up(CONFIG)
+    assert [each["position"]["offset"] for each in written("state/set-aside.jsonl")] == list(range(0, 300, 10))
+
+
 def test_their_settings_are_checked(registered):
     with pytest.raises(InputError, match=r"source\.sqlite: unknown key 'pth'; did you mean 'path'"):
         load_config(CONFIG | {"source": {"sqlite": {"pth": "shop.db"}}})

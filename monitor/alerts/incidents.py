@@ -17,6 +17,7 @@ from monitor.stream.slots import Keys
 
 _ENDINGS: dict[int, tuple[Ending, str]] = {
     Cause.EXPIRED: ("expired", "nothing more was flagged"),
+    Cause.MISDATED: ("expired", "its time was wrong"),
     Cause.EVICTED: ("retired", "its key was evicted"),
     Cause.CLEARED: ("verdict", "marked genuine"),
     Cause.RECOVERED: ("recovered", "back to normal"),

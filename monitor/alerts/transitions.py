@@ -22,6 +22,7 @@ STATUS = np.dtype(
 _CRITICAL_MARGIN = 3.0  # a thousand times rarer than the threshold
 _CALM_SHARE = 0.7  # of the threshold; a score hovering just under it does not end an incident
 _MIN_CALM_EVENTS = 2  # however far apart they lie
+_MAX_CALM_EVENTS = 600  # however close, so that a clock that was set back keeps nothing open
 
 
 class Cause(IntEnum):
@@ -29,11 +30,12 @@ class Cause(IntEnum):
 
     NOTHING = 0
     EXPIRED = 1
-    EVICTED = 2
-    CLEARED = 3
-    RECOVERED = 4
-    NEW_LEVEL = 5
-    FIRED = 6
+    MISDATED = 2
+    EVICTED = 3
+    CLEARED = 4
+    RECOVERED = 5
+    NEW_LEVEL = 6
+    FIRED = 7
 
 
 class Transition(NamedTuple):
@@ -64,11 +66,19 @@ def find_transitions(
 
 
 @inline
-def _has_calmed(status: Array, time: int, calm: Calm) -> bool:
-    duration = abs(time - status["calm_since"])
-    if status["calm_events"] >= _MIN_CALM_EVENTS and duration >= calm.max_duration:
+def _has_calmed(status: Array, now: int, calm: Calm) -> bool:
+    events, duration = status["calm_events"], now - status["calm_since"]
+    if events >= _MIN_CALM_EVENTS and duration >= calm.max_duration:
         return True
-    return bool(status["calm_events"] >= calm.events and duration >= calm.min_duration)
+    is_long_enough = not calm.min_duration or duration >= calm.min_duration or events >= _MAX_CALM_EVENTS
+    return bool(events >= calm.events and is_long_enough)
+
+
+@inline
+def _was_misdated(status: Array, latest: int, expire_after: int) -> bool:
+    """Its last flag lies so far in the future that it would not expire in time, and would hide the key's next ones."""
+    last_flag = status["deadline"] - expire_after
+    return bool(expire_after and last_flag - latest > expire_after)
 
 
 @kernel
@@ -92,9 +102,12 @@ def _find_transitions(
     for row in range(len(score)):
         slot = slots[row]
         status = statuses[slot]
+        # The watermark lags behind a gap in time, and an event's own time may be wrong.
+        earliest, latest = min(watermark[row], times[row]), max(watermark[row], times[row])
         if score[row] > _CALM_SHARE * threshold or ongoing[row]:
             status["calm_events"] = 0
-            status["calm_since"] = times[row]
+            if status["severity"] == CLOSED or earliest > status["calm_since"]:
+                status["calm_since"] = earliest
         elif status["severity"] != CLOSED and not np.isnan(score[row]):
             status["calm_events"] += 1
 
@@ -102,11 +115,13 @@ def _find_transitions(
             cause = Cause.NOTHING
             if watermark[row] >= status["deadline"]:
                 cause = Cause.EXPIRED
+            elif _was_misdated(status, latest, expire_after):
+                cause = Cause.MISDATED
             elif evicted[row]:
                 cause = Cause.EVICTED
             elif cleared[row]:
                 cause = Cause.CLEARED
-            elif _has_calmed(status, times[row], calm):
+            elif _has_calmed(status, earliest, calm):
                 cause = Cause.NEW_LEVEL if at_new_level[row] else Cause.RECOVERED
             if cause != Cause.NOTHING:
                 transitions[count] = row, cause.value, status["deadline"], slot, CLOSED, 0
@@ -115,8 +130,7 @@ def _find_transitions(
 
         status["events"] = 1 if evicted[row] else status["events"] + 1
         if score[row] > threshold or ongoing[row]:
-            # The watermark lags behind a leap in time, and an incident must not expire before it has begun.
-            status["deadline"] = max(watermark[row], times[row]) + expire_after if expire_after else NEVER
+            status["deadline"] = latest + expire_after if expire_after else NEVER
         if score[row] > threshold:
             severity = CRITICAL if score[row] > threshold + _CRITICAL_MARGIN else WARNING
             if severity > status["severity"]:

@@ -14,6 +14,8 @@ Settings = TypeVar("Settings", bound=Endpoint)
 def source_settings(given: Any, info: ValidationInfo) -> SourceSettings:
     """From `KIND`, or from `KIND: {settings}`."""
     kinds: Mapping[str, type[SourceSettings]] = _registries(info).sources
+    if isinstance(given, str) and given not in kinds:  # which is not quoted, since it may be a secret URL
+        raise ValueError(f"name one source: {', '.join(kinds)}")
     named = {given: {}} if isinstance(given, str) else _without_blanks(given)
     for kind in named:
         if kind not in kinds:
@@ -30,7 +32,7 @@ def sink_settings(given: Any, info: ValidationInfo) -> SinkSettings:
     """From `KIND`, or from `{KIND: destination, further settings}`."""
     kinds: Mapping[str, type[SinkSettings]] = _registries(info).sinks
     settings = {given: True} if isinstance(given, str) else _without_blanks(given)
-    settings = {key: value for key, value in settings.items() if not (key in kinds and value is False)}
+    settings = {key: value for key, value in settings.items() if not (key in kinds and _is_off(value))}
     named = [key for key in settings if key in kinds]
     if len(named) != 1:
         # The entry is not quoted, since it may be a secret URL.
@@ -49,6 +51,10 @@ def _without_blanks(given: Any) -> dict[Any, Any]:
     if not isinstance(given, dict):
         raise ValueError("must be a word, or a mapping of keys to values")
     return {key: value for key, value in given.items() if value is not None}
+
+
+def _is_off(value: Any) -> bool:
+    return str(value).lower() == "false"  # as text, where it comes from the environment
 
 
 def _of_kind(settings: Settings, kind: str) -> Settings:

@@ -11,6 +11,7 @@ from monitor.config.schema import Config
 from monitor.errors import InputError
 from monitor.pipeline.pipeline import Pipeline
 from monitor.presets.registry import preset_of
+from monitor.state.migrations.paths import find
 from monitor.state.spill import spilled_or_copied
 
 log = logging.getLogger(__name__)
@@ -123,7 +124,7 @@ def _reordered(then: State, now: State) -> dict[str, str] | None:
 
 def _rename_detectors(learned: State, new_names: dict[str, str]) -> None:
     for path in (_EVENT_ENSEMBLE, _BUCKET_ENSEMBLE):
-        if ensemble := _find(learned, path):
+        if ensemble := find(learned, "/".join(path)):
             for part in ("detectors", "calibrators"):
                 ensemble[part] = {new_names[name]: state for name, state in ensemble[part].items()}
 
@@ -135,9 +136,9 @@ def _paths_of_part(name: str) -> list[Path]:
 
 
 def _paths_of_detector(name: str, state: State) -> Iterator[Path]:
-    if name in _find(state, (*_BUCKET_ENSEMBLE, "detectors")):
+    if name in _detectors_in(state, _BUCKET_ENSEMBLE):
         yield _BUCKETS
-    if name in _find(state, (*_EVENT_ENSEMBLE, "detectors")):
+    if name in _detectors_in(state, _EVENT_ENSEMBLE):
         yield (*_EVENT_ENSEMBLE, "detectors", name)
         yield (*_EVENT_ENSEMBLE, "calibrators", name)
         yield (*_EVENT_ENSEMBLE, "combined")
@@ -145,11 +146,8 @@ def _paths_of_detector(name: str, state: State) -> Iterator[Path]:
         yield from _CLASSIFIER
 
 
-def _find(state: State, path: Path) -> State:
-    """Empty where the state has no such part."""
-    for name in path:
-        state = state.get(name) or {}
-    return state
+def _detectors_in(state: State, ensemble: Path) -> State:
+    return find(state, "/".join((*ensemble, "detectors")))
 
 
 def _carried_over(saved: Any, blank: Any, stale: Collection[Path]) -> Any:

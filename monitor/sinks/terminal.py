@@ -2,6 +2,9 @@
 
 import sys
 from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import AfterValidator
 
 from monitor.alerts.alert import Alert
 from monitor.common.wording import printable
@@ -15,9 +18,15 @@ def alert_line(alert: Alert) -> str:
     return f"{time}{level:8}  {alert['score']:4.1f}  {printable(alert['summary'])}"
 
 
+def _switched_on(value: bool) -> bool:
+    if not value:
+        raise ValueError("must be true, or be left out")
+    return value
+
+
 class TerminalSink(Sink):
     class Settings(SinkSettings):
-        terminal: bool
+        terminal: Annotated[bool, AfterValidator(_switched_on)]
         """Standard output. The word `terminal` alone will do."""
 
     may_lag = False

@@ -3,7 +3,7 @@
 import json
 import time
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,10 @@ import pyarrow as pa
 
 from monitor.sources.batch import Batch, Position
 from monitor.sources.json_records import FieldCheck, JsonParser
-from monitor.sources.source import Progress, Source
+from monitor.sources.source import Assignment, Progress, Source
 
 _TICK_SECONDS = 0.1
+_UNKNOWN_END = 2**62
 
 
 class PollingSource(Source):
@@ -25,6 +26,10 @@ class PollingSource(Source):
     @abstractmethod
     def poll(self, offset: int) -> Sequence[bytes | Mapping[str, Any]]:
         """The records at `offset` and after it, some thousands at most: as JSON, valid or not, or as dicts."""
+
+    def run(self, consume: Callable[[Assignment], None]) -> None:
+        self._ends = {0: _UNKNOWN_END}
+        consume(Assignment([self.settings.name], ends=self._ends))
 
     def read(self, progress: Progress) -> Iterator[list[Batch]]:
         context = self.context
@@ -38,11 +43,12 @@ class PollingSource(Source):
                 check.observe(records)
                 offset += len(found)
                 yield [Batch(records, np.zeros_like(offsets), self._locate)]
-            elif context.stop_at_end:
+                continue
+            self._ends[0] = min(self._ends[0], offset)
+            if context.stop_at_end:
                 check.finish()
                 return
-            else:
-                yield from self._wait()
+            yield from self._wait()
 
     def _wait(self) -> Iterator[list[Batch]]:
         until = time.monotonic() + self.poll_seconds

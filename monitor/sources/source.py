@@ -45,7 +45,7 @@ class Assignment:
     starts: Mapping[int, int] = field(default_factory=dict)
     """Where each partition starts unless a checkpoint knows better."""
     ends: Mapping[int, int] = field(default_factory=dict)
-    """How far a predecessor can have read each."""
+    """How far a predecessor can have read each, which keeps files free of repeats. It may be lowered while reading."""
     states: Mapping[int, str] = field(default_factory=dict)
     """The state that last acknowledged each, by its id."""
     revoked: threading.Event = field(default_factory=threading.Event)

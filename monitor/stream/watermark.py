@@ -57,7 +57,7 @@ def confirmed_times(times: Ints, watermark: Ints, next_watermark: Ints) -> Ints:
 
 
 @inline
-def leaps(time: int, beyond: int) -> bool:
+def exceeds_skew(time: int, beyond: int) -> bool:
     """Whether a time is too far beyond another to be believed alone."""
     return time - beyond > MAX_SKEW
 
@@ -69,16 +69,22 @@ def _is_ahead(status: Array, time: int, limit: int) -> bool:
 
 
 @inline
+def _is_after_a_lone_far_time(status: Array) -> bool:
+    """`far` counts the latest events in a row that were far ahead."""
+    return bool(status["far"] == 1)
+
+
+@inline
 def _step(status: Array, time: int) -> None:
     status["far"] = status["far"] + 1 if _is_ahead(status, time, _FAR) else 0
-    if status["far"] == 1:
+    if _is_after_a_lone_far_time(status):
         return
 
     before, longest_step = int(status["now"]), int(status["longest_step"])
     is_unusual = status["steps"] >= _MIN_STEPS and time - before > max(MAX_SKEW, _UNUSUAL_STEPS * longest_step)
     status["confirmations"] = status["confirmations"] + 1 if is_unusual else 0
     if not is_unusual or status["confirmations"] >= CONFIRMATIONS:
-        believed = min(time, status["previous"]) if leaps(time, before) else time
+        believed = min(time, status["previous"]) if exceeds_skew(time, before) else time
         status["now"] = max(before, believed)
     status["previous"] = time
 
@@ -105,8 +111,7 @@ def _find_strays(times: Ints, usable: Bools, is_last: bool, statuses: Array, str
     for row in range(len(times)):
         if not usable[row]:
             continue
-        confirms_the_last = status["far"] == 1
-        if _is_ahead(status, times[row], _IMPLAUSIBLE) and not confirms_the_last:
+        if _is_ahead(status, times[row], _IMPLAUSIBLE) and not _is_after_a_lone_far_time(status):
             following = row + 1
             while following < len(times) and not usable[following] and following - row <= _MAX_UNUSABLE:
                 following += 1

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from monitor import Monitor, replay
-from tests.streams import SERIES, near, series
+from tests.streams import CARDS, SERIES, cards, firing, near, series
 
 YEAR = pd.Timedelta(days=365)
 
@@ -58,3 +58,22 @@ def test_an_event_that_waits_for_the_next_is_pending():
     first, second = live.process(history[:301]), live.process(history[301:])
     assert (len(first.scores), first.set_aside, first.pending) == (300, [], [300])
     assert (len(second.scores), [each["row"] for each in second.set_aside], second.pending) == (1, [300], [])
+
+
+@pytest.mark.parametrize("days", [10, 60])
+def test_a_flagged_event_that_is_dated_ahead_hides_no_later_one(days):
+    frame = cards(3000)
+    frame.loc[[1500, 2000], ["card", "amount"]] = "rare", 9000.0
+    frame.loc[1500, "time"] += pd.Timedelta(days=days + 10)
+    config = CARDS | {"rules": [{"field": "amount", "above": 8999, "severity": "critical"}]}
+    alerts = firing(replay(frame, config, order="file").alerts)
+    assert [alert["event_id"] for alert in alerts if alert["key"] == "rare"] == ["1500", "2000"]
+
+
+@pytest.mark.parametrize("hours", [-4, 4])
+def test_one_wrong_time_does_not_end_an_incident_early(hours):
+    frame = series(near(100, 600), 900, near(100, 60, seed=1))
+    frame.loc[603, "ts"] += pd.Timedelta(hours=hours)
+    opened, resolved = replay(frame, SERIES, order="file").alerts[-2:]
+    assert (opened["time"], resolved["status"]) == ("2024-01-01T10:00:00Z", "resolved")
+    assert "2024-01-01T10:20" <= resolved["time"] <= "2024-01-01T10:25"

@@ -18,7 +18,9 @@ Arrivals = list[tuple[Shard, Events]]
 
 class Feed:
     def __init__(self, source: Source, shards: Sequence[Shard], status: Status) -> None:
-        self._source, self._shards, self._status = source, shards, status
+        self._source = source
+        self._shards = shards
+        self._status = status
         self._decoder = Decoder(status.config.fields, status.config.labels)
         self._merges = {shard: Merge(shard.positions.offsets) for shard in shards if len(shard.positions.offsets) > 1}
 

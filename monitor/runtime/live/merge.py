@@ -8,7 +8,7 @@ import numpy as np
 from detectors.arrays import Bools, Ints, kernel
 from monitor.common.wording import DAY
 from monitor.decode.events import Events
-from monitor.stream.watermark import UNSET, leaps
+from monitor.stream.watermark import UNSET, exceeds_skew
 
 _MAX_WAITING = 500_000
 _NO_TIME = -UNSET  # later than any
@@ -86,7 +86,7 @@ def _sorting_times(times: Ints, usable: Bools, partitions: Ints, latest: Ints, p
         if usable[row]:
             partition = partitions[row]
             is_last[row] = following[partition] == _NO_TIME
-            if not leaps(times[row], following[partition]):
+            if not exceeds_skew(times[row], following[partition]):
                 sorting[row] = times[row]
             following[partition] = times[row]
 

@@ -30,7 +30,10 @@ class Worker:
 
     def __init__(self, source: Source, options: RunOptions, status: Status, warm: Recovered | None = None) -> None:
         """It goes on with a `warm` state if it is given one, and else with what the checkpoints have."""
-        self._source, self._options, self._status, self._warm = source, options, status, warm
+        self._source = source
+        self._options = options
+        self._status = status
+        self._warm = warm
         self._reset = options.reset_state
 
     def consume(self, assignment: Assignment) -> None:
