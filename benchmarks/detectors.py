@@ -54,6 +54,10 @@ def peers() -> dict[str, tuple[str, float]]:
         "half_space_trees": ("river", row_by_row(lambda row: (trees.score_one(row), trees.learn_one(row)))),
         "arima": ("river", by_column(arimas, lambda model, y: (model.forecast(1), model.learn_one(y)))),
         "isolation_forest": ("scikit-learn", in_bulk(ensemble.IsolationForest().fit(FITTED_ON).score_samples)),
+        "nearest_neighbours": (
+            "scikit-learn",
+            in_bulk(neighbors.NearestNeighbors(n_neighbors=16).fit(FITTED_ON[:512]).kneighbors),
+        ),
         "lof": ("scikit-learn", in_bulk(neighbors.LocalOutlierFactor(novelty=True).fit(FITTED_ON).score_samples)),
         "dbscan": ("scikit-learn", in_bulk(neighbors.NearestNeighbors(n_neighbors=1).fit(FITTED_ON).kneighbors)),
         "one_class_svm": ("scikit-learn", in_bulk(svm.OneClassSVM(nu=0.05).fit(FITTED_ON).score_samples)),

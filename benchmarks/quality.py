@@ -1,6 +1,7 @@
 """Detection and forecast quality on public data, through the public interface, with default settings.
 
-MONITOR_DATA=FOLDER python -m benchmarks.quality nab kpi tabular fraud fraud_one_week fraud_unlabelled m4 false_alarms
+MONITOR_DATA=FOLDER python -m benchmarks.quality nab kpi tabular tabular_more m4 false_alarms
+MONITOR_DATA=FOLDER python -m benchmarks.quality fraud fraud_one_week fraud_unlabelled
 """
 
 import json
@@ -52,20 +53,28 @@ def kpi():
     return labelled_series(map(pd.read_parquet, sorted((DATA / "kpi").glob("*.parquet"))))
 
 
-def labelled_tables(tables):
+def labelled_tables(tables, **settings):
     """Each table is shuffled, cut to 100,000 rows and streamed once; the first 1,000 rows are warm-up."""
     auc, precision = {}, []
     for name, table in tables.items():
         table = table.sample(frac=1, random_state=0).head(100_000)
         values = table.drop(columns="label")
-        score = run(values, {"preset": "records", "fields": {"values": list(values)}})[0][1000:]
+        score = run(values, {"preset": "records", "fields": {"values": list(values)}} | settings)[0][1000:]
         auc[name] = roc_auc_score(table.label.iloc[1000:], score)
         precision.append(average_precision_score(table.label.iloc[1000:], score))
     return auc | {"mean_auc": np.mean(list(auc.values())), "mean_ap": np.mean(precision)}
 
 
+def read_tables(family):
+    return {path.stem: pd.read_parquet(path) for path in sorted((DATA / family).glob("*.parquet"))}
+
+
 def tabular():
-    return labelled_tables({path.stem: pd.read_parquet(path) for path in sorted((DATA / "tabular").glob("*.parquet"))})
+    return labelled_tables(read_tables("tabular"))
+
+
+def tabular_more():
+    return labelled_tables(read_tables("tabular_more"))
 
 
 def fraud(labels=True, **settings):

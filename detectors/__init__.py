@@ -11,6 +11,7 @@ from detectors.models.half_space_trees import HalfSpaceTrees
 from detectors.models.isolation_forest import IsolationForest
 from detectors.models.kmeans import KMeans
 from detectors.models.local_outlier_factor import LocalOutlierFactor
+from detectors.models.nearest_neighbours import NearestNeighbours
 from detectors.models.one_class_svm import OneClassSvm
 from detectors.models.river_adapter import River
 from detectors.models.zscore import ZScore
@@ -31,6 +32,7 @@ __all__ = [
     "IsolationForest",
     "KMeans",
     "LocalOutlierFactor",
+    "NearestNeighbours",
     "OneClassSvm",
     "Refit",
     "River",

@@ -82,6 +82,8 @@ class Detector(Stateful, ABC):
     """Whether scores are on about the scale of a z-score, so that a score of 1 is never remarkable."""
     calibrated: ClassVar[bool] = False
     """Whether scores are surprises already. In an ensemble, such a detector leads."""
+    pooled: ClassVar[bool] = True
+    """Whether an ensemble averages it with the others. One that sees what they cannot would be outvoted there."""
 
     columns = 0
     name = ""

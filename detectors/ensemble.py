@@ -33,6 +33,9 @@ class Ensemble(Stateful):
     detector's tail, and a probability no longer tells far from very far. A score that is standardised on
     the bulk keeps that. Squaring lets one detector that is sure outweigh several that see nothing.
 
+    A detector that is not `pooled` is a second view beside that: the more surprised view counts, less what looking
+    twice gives by chance.
+
     A detector that is `calibrated` already leads, and the others only tip a close call. The series detector is one:
     it alone knows what is usual at this time and in this series.
     """
@@ -70,9 +73,9 @@ class Ensemble(Stateful):
         detections = {name: detection for name, (detection, _) in results.items()}
         surprises = {name: calibrated.surprise for name, (_, calibrated) in results.items()}
         leaders = [surprises[name] for name in self.detectors if name not in self.calibrators]
-        others = [results[name][1] for name in self.calibrators]
+        others = {name: results[name][1] for name in self.calibrators}
         if leaders:
-            surprise = _led(np.max(leaders, axis=0), others)
+            surprise = _led(np.max(leaders, axis=0), list(others.values()))
         elif others:
             surprise = self._combine(others)
         else:
@@ -81,7 +84,16 @@ class Ensemble(Stateful):
         diagnoses = {name: each.diagnosis for name, each in detections.items() if each.diagnosis is not None}
         return EnsembleOutput(surprise, surprises, verdicts, diagnoses)
 
-    def _combine(self, calibrated: list[Calibrated]) -> Floats:
+    def _combine(self, calibrated: dict[str, Calibrated]) -> Floats:
+        pool = [each for name, each in calibrated.items() if self.detectors[name].pooled]
+        views = [each.surprise for name, each in calibrated.items() if not self.detectors[name].pooled]
+        if pool:
+            views.append(self._pooled_surprise(pool))
+        if len(views) == 1:
+            return views[0]
+        return _most_surprised(np.array(views))
+
+    def _pooled_surprise(self, calibrated: list[Calibrated]) -> Floats:
         if len(calibrated) == 1:
             return calibrated[0].surprise
         pooled, total = _pool(np.array(calibrated))
@@ -105,6 +117,28 @@ def _logarithms(scores: Floats) -> Floats:
         logarithm = np.log(1 + size) if size > 0.01 else np.log1p(size)  # log is faster, and exact enough there
         logarithms[row] = np.copysign(logarithm, scores[row])
     return logarithms
+
+
+@kernel
+def _most_surprised(views: Floats) -> Floats:
+    """For each row, the surprise that any of its views is as surprised as its highest is: Šidák's correction."""
+    result = np.full(views.shape[1], np.nan)
+    for row in range(len(result)):
+        highest = 0.0
+        count = 0
+        for view in range(len(views)):
+            if not np.isnan(views[view, row]):
+                highest = max(highest, views[view, row])
+                count += 1
+        if not count:
+            continue
+        # 1 - (1 - p)^n is p times this sum, which keeps its digits where p is tiny.
+        chance_of_less = 1 - 10.0**-highest
+        factor = 0.0
+        for power in range(count):
+            factor += chance_of_less**power
+        result[row] = highest - np.log10(factor)
+    return result
 
 
 @kernel

@@ -9,6 +9,7 @@ from detectors.models.half_space_trees import HalfSpaceTrees
 from detectors.models.isolation_forest import IsolationForest
 from detectors.models.kmeans import KMeans
 from detectors.models.local_outlier_factor import LocalOutlierFactor
+from detectors.models.nearest_neighbours import NearestNeighbours
 from detectors.models.one_class_svm import OneClassSvm
 from detectors.models.river_adapter import River
 from detectors.models.zscore import ZScore
@@ -19,6 +20,7 @@ DETECTORS: dict[str, type[Detector]] = {
     "kmeans": KMeans,
     "half_space_trees": HalfSpaceTrees,
     "isolation_forest": IsolationForest,
+    "nearest_neighbours": NearestNeighbours,
     "arima": Arima,
     "series": SeriesDetector,
     "gaussian_mixture": GaussianMixture,

@@ -9,6 +9,7 @@ from detectors.state import State, copying_arrays_by
 from monitor.config.detector_specs import default_options
 from monitor.config.schema import Config
 from monitor.errors import InputError
+from monitor.pipeline.new_default import seed_detector
 from monitor.pipeline.pipeline import Pipeline
 from monitor.presets.registry import preset_of
 from monitor.state.migrations.paths import find
@@ -41,6 +42,12 @@ def restore_model(pipeline: Pipeline, model: State, origin: str, keep: Callable[
     """Restore all that the config still allows. `keep` preserves the checkpoint if any of it is left behind."""
     then, now, learned = model["settings"], _settings(pipeline.config), model["learned"]
     _refuse_other_inputs(then["inputs"], now["inputs"], origin)
+
+    new_default = model.get("new_default")
+    if new_default and new_default["detector"] in now["detectors"]:
+        name = new_default["detector"]
+        seed_detector(learned["scorer"]["ensemble"], name, new_default["rows"], pipeline.config)
+        then["detectors"][name] = now["detectors"][name]
 
     detectors = {name: _with_present_options(each, pipeline.config) for name, each in then["detectors"].items()}
     if new_names := _reordered(detectors, now["detectors"]):

@@ -12,12 +12,18 @@ class RecordsPreset(Preset):
     purpose = "each row against the rows before it"
     refused_roles = ("entities", "currency", "status", "latitude")
 
-    detectors = ("zscore", "kmeans", "half_space_trees", "isolation_forest")
+    detectors = ("zscore", "kmeans", "half_space_trees", "isolation_forest", "nearest_neighbours")
     rate = 0.001
     resolve_after = 5
 
     def build_scorer(self, config: Config, shard: int | None, location: str | None) -> Scorer:
         return EnsembleScorer(RecordFeatures(config), self.build_ensemble(config, config.named_detectors))
+
+    def bucket_detectors(self, config: Config) -> list[str]:
+        """Nearest neighbours are for rows of many values. On a bucket's few, they would only take half of the rate."""
+        names = super().bucket_detectors(config)
+        others = [name for name in names if config.named_detectors[name].kind != "nearest_neighbours"]
+        return others if others else names
 
     def build_watches(self, config: Config, tag_prefix: str) -> dict[str, Watch]:
         names = self.bucket_detectors(config)
