@@ -2,16 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
+from enum import Enum, auto
 from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from detectors.arrays import Bools, Floats, Ints, kernel
+from detectors.arrays import Array, Bools, Floats, Ints, kernel
 from detectors.state import Stateful
 
 LARGEST_VALUE = 1e100  # beyond it, sums of squares overflow
 WARM_UP = 64  # rows before a model of the whole stream first scores
+
+# The condition of a row's key, which its score alone does not tell.
+NORMAL = 0
+ONGOING = 1  # a fault still goes on, and keeps its incident open whatever the score is now
+NEW_LEVEL = 2  # if it is calm, that is only because a level unlike that before the fault has become the baseline
 
 
 class InsufficientData(ValueError):
@@ -61,11 +67,45 @@ class Verdict(NamedTuple):
         return Verdict(self.score[rows], self.expected[rows], self.deviation[rows])
 
 
+class SymptomKind(Enum):
+    """What is wrong with a value, and so what a symptom's two figures are."""
+
+    SPIKE = auto()
+    """The value, and what was expected."""
+    JUMP = auto()
+    """The value, and the median of those just before."""
+    APART = auto()
+    """The value, and what the key's other values suggest."""
+    SHIFT = auto()
+    """The level over tens of points, and what was expected."""
+    DRIFT = auto()
+    """The level over hundreds of points, and what was expected."""
+    LEAK = auto()
+    """The value, and where it set out from."""
+    FLAT = auto()
+    """The movement a point, and the usual."""
+    ERRATIC = auto()
+    """The movement a point, and the usual."""
+
+
+class Symptom(NamedTuple):
+    column: int
+    kind: SymptomKind
+    observed: float
+    expected: float
+    of_rise: bool = False
+    """Whether the figures are of a counter's rise a step, and not of the value itself."""
+
+
 class Diagnosis(Protocol):
     """What a per-key detector can say of its rows beyond their verdict."""
 
-    def culprits(self, row: int) -> list[int]:
-        """The columns to blame, worst first."""
+    @property
+    def condition(self) -> Array:
+        """`NORMAL`, `ONGOING` or `NEW_LEVEL` for each row, as int8."""
+
+    def symptoms(self, row: int) -> list[Symptom]:
+        """One for each column that is to blame, worst first."""
 
 
 class Detection(NamedTuple):

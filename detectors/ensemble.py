@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.arrays import Floats, kernel
+from detectors.arrays import Array, Floats, kernel
 from detectors.calibration import Calibrated, Calibrator
 from detectors.contract import Detection, Detector, Diagnosis, Rows, Verdict, checked
 from detectors.state import Stateful
 
 _MIN_SLOPE = 0.25  # of log(1 + deviations) a unit of surprise: one in a thousand takes over one deviation
 _PARALLEL_ROWS = 4096  # smaller batches are done before a thread would have started
-_SAY, _MAX_SAY = 0.15, 0.3  # the others' share in a led score, and the most surprise that they add or take
+_SAY, _MAX_SAY = 0.02, 0.05  # the others' share in a led score, and the most surprise that they add or take
 _AGREEING = 1.0  # they know less than the leader, so this much less surprise counts as the same
 
 
@@ -24,6 +24,11 @@ class EnsembleOutput(NamedTuple):
     verdicts: dict[str, Verdict]
     diagnoses: Mapping[str, Diagnosis]
     """Of the detectors that give one."""
+
+    @property
+    def condition(self) -> Array | None:
+        """Of each row's key, by the first detector that gives a diagnosis."""
+        return next((diagnosis.condition for diagnosis in self.diagnoses.values()), None)
 
 
 class Ensemble(Stateful):

@@ -1,1 +1,1 @@
-"""The series detector, a stage a file: cadence, counters, baseline, symptoms, peaks."""
+"""The series detector, a stage a file, in the order in which `detector.py` runs them."""

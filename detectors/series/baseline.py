@@ -4,7 +4,7 @@ import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
 from detectors.numerics import robust, windows
-from detectors.series import calendar, cycle, loudness
+from detectors.series import calendar, codes, cycle, heteroscedasticity
 from detectors.series.cadence import DAY, WEEK
 from detectors.series.consensus import MAX_CYCLES, Scale
 from detectors.series.stage import Cells, Record, Stage, clear, clip, numbers
@@ -16,7 +16,8 @@ _LEVEL_MEMORY, _SPREAD_MEMORY, _MISS_MEMORY, _SHIFT_MEMORY = 192, 256, 1024, 16
 _OUTLIER = 4.0
 _BLIP, _NEW_NORMAL = 3, 256  # outliers in a run
 _ORDINARY = 3.0  # deviations; a habit that goes beyond is scaled back to this
-_NEGLIGIBLE = 1e-4  # of the series' swing
+_NEGLIGIBLE = 1e-3  # of the series' swing
+_CEILINGS = 1.0, 100.0  # of a ratio and of a percentage
 _FURTHEST = 1e15  # units; it keeps squares within single precision
 
 _SEASON = np.dtype(numbers("seen", "level", "miss"))
@@ -28,7 +29,10 @@ FIT = np.dtype(
         ("leeway", np.float64),  # how many times the usual error is allowed at this time
         ("liveliness", np.float64),  # the share of the usual error that this time has; at most 1
         ("error", np.float64),  # divided by the leeway
-        ("value", np.float64),
+        ("value", np.float64),  # above the series' first values
+        ("level", np.float64),  # as the value, without its seasons
+        ("offset", np.float64),  # the sum of the shifts that were taken for a new level
+        ("swing", np.float64),  # the values' standard deviation about the level
     ]
 )
 
@@ -37,25 +41,26 @@ class Baseline(Stage):
     """Blends four guesses by how well each has done: a level alone, and one with a daily, weekly or own season.
 
     Outliers do not move the levels. After a long run of them the whole model moves to the new level at once, seasons
-    and all, so that the shift does not come back a day later as an echo.
+    and all, so that the shift does not come back a day later as an echo. An outage is never taken for a level.
     """
 
     layout = np.dtype(
         [
-            *numbers("seen", "anchor", "unit", "spread", "swing", "run", "run_error"),
+            *numbers("seen", "anchor", "unit", "offset", "spread", "swing", "run", "run_error", "lowest", "highest"),
+            *numbers("last", "smallest_move"),
             ("seasons", _SEASON, (4,)),
-            ("noise", loudness.LOUDNESS),
+            ("noise", heteroscedasticity.REGRESSION),
             ("first", np.float64, (2, _FIRST)),
             *calendar.CALENDAR,
             *cycle.CYCLE,
         ]
     )
 
-    def fit(self, values: Floats, moments: Array, cells: Cells) -> Array:
+    def fit(self, values: Floats, moments: Array, outages: Bools, cells: Cells) -> Array:
         """A `FIT` for each cell."""
         fits = np.zeros(values.shape, FIT)
         records, cell = self._records_for(cells.keys, values.shape[1]), -1
-        while (cell := _fit(values, moments, *cells, records, cell + 1, fits)) >= 0:
+        while (cell := _fit(values, moments, outages, *cells, records, cell + 1, fits)) >= 0:
             row, column = divmod(cell, values.shape[1])
             series = records[cells.keys[row], column]
             if cycle.search(series, float(moments[row]["day"])):
@@ -65,7 +70,15 @@ class Baseline(Stage):
 
 @kernel
 def _fit(
-    values: Floats, moments: Array, keys: Ints, restart: Bools, in_order: Bools, records: Array, start: int, fits: Array
+    values: Floats,
+    moments: Array,
+    outages: Bools,
+    keys: Ints,
+    restart: Bools,
+    in_order: Bools,
+    records: Array,
+    start: int,
+    fits: Array,
 ) -> int:
     """Fit from cell `start` on. Stops at a cell whose series is due a search for its period; -1 at the end."""
     usual, past = np.zeros(4), np.empty(MAX_CYCLES)
@@ -80,19 +93,24 @@ def _fit(
         if series["seen"] < _FIRST:
             _begin(series, values[row, column], moment["tick"])
             continue
-        value = clip((values[row, column] - series["anchor"]) / series["unit"], _FURTHEST)
+        value = _in_units(series, values[row, column])
         usual_errors = _recall(series, moment, past, usual)
         guess = _blend(series, usual)
-        error, height = value - guess, loudness.height(guess - series["seasons"][_NONE]["level"], series["swing"])
-        fit["expected"] = series["anchor"] + guess * series["unit"]
+        error, height = value - guess, guess - series["seasons"][_NONE]["level"]
+        fit["expected"] = _within_bounds(series, series["anchor"] + (series["offset"] + guess) * series["unit"])
         if abs(error) <= _NEGLIGIBLE * series["swing"] + robust.ROUNDING * abs(fit["expected"]) / series["unit"]:
             error = 0.0
         _describe(series, usual_errors, height, value, error, fit)
         if in_order[row]:
             _remember(series, moment, usual[DAY], value, error)
             if series["run"] <= _BLIP and series["spread"]:
-                loudness.learn(series["noise"], height, min(abs(error) / series["spread"], _OUTLIER))
+                size = min(abs(error) / series["spread"], _OUTLIER * fit["leeway"])
+                heteroscedasticity.learn(series["noise"], height, size)
             _adapt(series, usual, value, error)
+            _widen_bounds(series, values[row, column])
+            if series["run"] >= _NEW_NORMAL and not outages[row, column]:
+                series["offset"] += series["run_error"]
+                series["run"] = 0
             if series["seen"] >= series["search_at"]:
                 return cell
     return -1
@@ -102,6 +120,7 @@ def _fit(
 def _begin(series: Record, value: float, tick: int) -> None:
     windows.push(series["first"], int(series["seen"]), value)
     series["seen"] += 1
+    _widen_bounds(series, value)
     if series["seen"] == _FIRST:
         ordered = series["first"][windows.SORTED]
         series["anchor"] = robust.median(ordered)
@@ -109,15 +128,43 @@ def _begin(series: Record, value: float, tick: int) -> None:
         series["unit"] = spread or abs(series["anchor"]) or 1.0
         series["spread"] = series["swing"] = series["seasons"][_NONE]["miss"] = spread > 0
         series["seasons"][_NONE]["seen"] = _FIRST
-        series["days"][:] = np.nan
-        series["weeks"][:] = np.nan
+        series["days"][:] = codes.MISSING
+        series["weeks"][:] = codes.MISSING
         cycle.begin(series, tick)
+
+
+@inline
+def _in_units(series: Record, value: float) -> float:
+    """A series that has never moved has no scale yet, so its first move becomes its unit."""
+    distance = value - series["anchor"]
+    if not series["swing"] and abs(distance) > robust.ROUNDING * abs(value):
+        series["unit"] = abs(distance)
+    return clip(distance / series["unit"] - series["offset"], _FURTHEST)
+
+
+@inline
+def _widen_bounds(series: Record, value: float) -> None:
+    series["lowest"] = min(series["lowest"], value)
+    series["highest"] = max(series["highest"], value)
+
+
+@inline
+def _within_bounds(series: Record, expected: float) -> float:
+    """A count is not expected below zero, nor a ratio above one, unless the series has been there."""
+    if series["lowest"] < 0:
+        return expected
+    for ceiling in _CEILINGS:
+        if series["highest"] <= ceiling:
+            return min(max(expected, 0.0), ceiling)
+    return max(expected, 0.0)
 
 
 @inline
 def _recall(series: Record, moment: Record, past: Floats, usual: Floats) -> tuple[float, float]:
     """Fill in each season's usual value, and return the usual errors at this time of day and of week."""
-    days, weeks, open_bins = series["days"][:], series["weeks"][:], series["open_bins"]
+    days = calendar.Table(series["days"][:], series["day_errors"][:])
+    weeks = calendar.Table(series["weeks"][:], series["week_errors"][:])
+    open_bins = series["open_bins"]
     scale = Scale(series["seasons"][_NONE]["level"], series["swing"], series["spread"])
     usual[_OWN] = cycle.usual(series, moment["tick"], scale, past)
     usual[DAY], daily_error = calendar.look_up(days, open_bins[DAY], moment, DAY, scale, past)
@@ -148,13 +195,17 @@ def _blend(series: Record, usual: Floats) -> float:
 def _describe(
     series: Record, usual_errors: tuple[float, float], height: float, value: float, error: float, fit: Record
 ) -> None:
-    fit["unit"], fit["spread"] = series["unit"], series["spread"]
+    fit["unit"], fit["spread"], fit["swing"] = series["unit"], series["spread"], series["swing"]
+    fit["offset"] = series["offset"]
+    fit["level"] = series["offset"] + series["seasons"][_NONE]["level"]
     habit = np.fmax(*usual_errors)
     # However low the season stands, a time that is usually lively keeps its band.
-    lively = np.fmin(habit / series["spread"], _leeway(habit, series["spread"]))
-    fit["leeway"] = max(loudness.share_at(series["noise"], height), lively)
+    spread = max(series["spread"], series["smallest_move"] / _ORDINARY)  # in sparse counts, the spread is next to 0
+    lively = np.fmin(habit / series["spread"], _leeway(habit, spread))
+    share = heteroscedasticity.share_at(series["noise"], height)
+    fit["leeway"] = max(np.fmin(share, 1 + abs(height) / spread), lively)  # noise grows no faster than the season
     fit["liveliness"] = np.fmin(np.fmin(*usual_errors) / series["spread"], 1.0)
-    fit["value"], fit["error"] = value, error / fit["leeway"]
+    fit["value"], fit["error"] = series["offset"] + value, error / fit["leeway"]
 
 
 @inline
@@ -165,6 +216,9 @@ def _leeway(habit: float, spread: float) -> float:
 @inline
 def _remember(series: Record, moment: Record, daily: float, value: float, error: float) -> None:
     series["seen"] += 1
+    move, series["last"] = abs(value - series["last"]), value
+    if move and (move < series["smallest_move"] or not series["smallest_move"]):
+        series["smallest_move"] = move
     if moment["bins"][DAY]:
         calendar.note(series["open_bins"][DAY], value, error)
     if moment["bins"][WEEK]:
@@ -188,14 +242,11 @@ def _adapt(series: Record, usual: Floats, value: float, error: float) -> None:
             if not outlier:
                 season["level"] += _limited(miss, np.sqrt(season["miss"])) / min(season["seen"], _LEVEL_MEMORY)
     series["swing"] = _spread(series["swing"], swing, min(series["seen"], 2 * _SPREAD_MEMORY))
-    series["run"] = series["run"] + 1 if outlier else max(series["run"] - 4, 0)
+    series["run"] = min(series["run"] + 1, _NEW_NORMAL) if outlier else max(series["run"] - 4, 0)
     if series["run"] <= _BLIP or series["seen"] < _SPREAD_MEMORY:
         series["spread"] = _spread(series["spread"], error, min(series["seen"], _SPREAD_MEMORY))
     if outlier:
         series["run_error"] += (error - series["run_error"]) / min(series["run"], _SHIFT_MEMORY)
-    if series["run"] >= _NEW_NORMAL:
-        series["anchor"] += series["run_error"] * series["unit"]
-        series["run"] = 0
 
 
 @inline

@@ -1,14 +1,16 @@
 """What a series did at this time of the last days, or of the last weeks."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from detectors.arrays import Array, Floats, inline
+from detectors.series import codes
 from detectors.series.cadence import DAY, MAX_BINS, WEEK
 from detectors.series.consensus import MAX_CYCLES, Scale, consensus
 from detectors.series.stage import Record, clip, numbers
 
-# What is kept of each bin: the mean value, and the furthest that one lay from what was expected.
-_VALUE, _ERROR = 0, 1
+ERROR_STEP = 129  # codes; an error is kept in one byte, to about an eighth
 _CYCLES = MAX_CYCLES, 3  # days and weeks: enough that one incident is outvoted
 _DAILY_SLACK = 4  # bins by which a habit may be early or late, where bins are shortest
 _TREND_MEMORY, _MAX_TREND_STEP = 1024, 4.0  # bins; spreads
@@ -23,14 +25,25 @@ _OPEN_BIN = np.dtype(
 )
 CALENDAR = [
     ("open_bins", _OPEN_BIN, (2,)),
-    ("days", np.float32, (MAX_BINS[DAY], 2, _CYCLES[DAY])),
-    ("weeks", np.float32, (MAX_BINS[WEEK], 2, _CYCLES[WEEK])),
+    ("days", np.int16, (MAX_BINS[DAY], _CYCLES[DAY])),
+    ("weeks", np.int16, (MAX_BINS[WEEK], _CYCLES[WEEK])),
+    ("day_errors", np.uint8, (MAX_BINS[DAY], _CYCLES[DAY])),
+    ("week_errors", np.uint8, (MAX_BINS[WEEK], _CYCLES[WEEK])),
 ]
+
+
+class Table(NamedTuple):
+    """By bin and cycle."""
+
+    values: Array
+    """The code of the mean value."""
+    errors: Array
+    """The furthest that a value lay from what was expected, in `ERROR_STEP`s from 1; 0 if unknown."""
 
 
 @inline
 def look_up(
-    table: Array, open_bin: Record, moment: Record, season: int, scale: Scale, past: Floats
+    table: Table, open_bin: Record, moment: Record, season: int, scale: Scale, past: Floats
 ) -> tuple[float, float]:
     """The usual value and error at a moment, each NaN if unknown. A point in order turns the calendar to its bin.
 
@@ -45,9 +58,9 @@ def look_up(
         if season == DAY or not moment["bins"][DAY]:  # what the day leaves to the week has no trend
             _follow_trend(table, bins, open_bin, scale.spread)
         _file(table, bins, open_bin)
-    for age in range(table.shape[2]):
+    for age in range(table.values.shape[1]):
         past[age] = _earlier(table, bins, current, age) + open_bin["rises"][age]
-    value, error = consensus(past, table.shape[2], scale), _habitual_error(table, bins, current)
+    value, error = consensus(past, table.values.shape[1], scale), _habitual_error(table, bins, current)
     if moment["in_order"]:
         open_bin["bin"], open_bin["usual_value"], open_bin["usual_error"] = current, value, error
     return value, error
@@ -61,14 +74,14 @@ def note(open_bin: Record, value: float, error: float) -> None:
 
 
 @inline
-def _earlier(table: Array, bins: int, current: int, age: int) -> float:
-    return float(table[current % bins, _VALUE, (current // bins - 1 - age) % table.shape[2]])
+def _earlier(table: Table, bins: int, current: int, age: int) -> float:
+    return codes.decode(table.values[current % bins, (current // bins - 1 - age) % table.values.shape[1]])
 
 
 @inline
-def _follow_trend(table: Array, bins: int, open_bin: Record, spread: float) -> None:
+def _follow_trend(table: Table, bins: int, open_bin: Record, spread: float) -> None:
     rises, pairs = open_bin["rises"], open_bin["pairs"]
-    for age in range(table.shape[2]):
+    for age in range(table.values.shape[1]):
         miss = open_bin["total"] / open_bin["count"] - _earlier(table, bins, open_bin["bin"], age) - rises[age]
         if not np.isnan(miss):
             pairs[age] += 1
@@ -78,24 +91,29 @@ def _follow_trend(table: Array, bins: int, open_bin: Record, spread: float) -> N
 
 
 @inline
-def _file(table: Array, bins: int, open_bin: Record) -> None:
+def _file(table: Table, bins: int, open_bin: Record) -> None:
     cycle, phase = divmod(open_bin["bin"], bins)
-    table[phase, _VALUE, cycle % table.shape[2]] = open_bin["total"] / open_bin["count"]
-    table[phase, _ERROR, cycle % table.shape[2]] = open_bin["error"]
+    place = cycle % table.values.shape[1]
+    table.values[phase, place] = codes.encode(open_bin["total"] / open_bin["count"])
+    table.errors[phase, place] = 1 + round(codes.encode(open_bin["error"]) / ERROR_STEP)
     open_bin["count"] = open_bin["total"] = open_bin["error"] = 0
 
 
 @inline
-def _habitual_error(table: Array, bins: int, current: int) -> float:
+def _habitual_error(table: Table, bins: int, current: int) -> float:
     """The largest error that most cycles, and at least two, had near this time."""
     slack = _DAILY_SLACK if bins == MAX_BINS[DAY] else 1 if bins > 12 else 0
     first = (current - slack) % bins
-    count, highest, second, third = 0, -1.0, -1.0, -1.0
-    for cycle in range(table.shape[2]):
-        peak = -1.0
+    count, highest, second, third = 0, 0, 0, 0
+    for cycle in range(table.values.shape[1]):
+        peak = 0
         for near in range(first, first + 2 * slack + 1):
-            error = table[near if near < bins else near - bins, _ERROR, cycle]
+            error = table.errors[near if near < bins else near - bins, cycle]
             peak = error if error > peak else peak
-        count += peak >= 0
+        if peak:
+            count += 1
         highest, second, third = max(highest, peak), max(second, min(highest, peak)), max(third, min(second, peak))
-    return np.nan if count < 2 else second if count < 4 else third
+    if count < 2:
+        return np.nan
+    habit = second if count < 4 else third
+    return codes.decode((habit - 1) * ERROR_STEP)

@@ -16,8 +16,8 @@ class Counters(Stage):
     def rates(self, values: Floats, elapsed: Floats, cells: Cells) -> tuple[Floats, Floats]:
         """The values to judge, and the steps that each rise took: 0 for a value that is not a counter's.
 
-        A rise across a reset is unknown, so it is NaN. A series that becomes a counter, or ceases to be one, is
-        marked in `cells.restart`.
+        Any fall is a reset, as in PromQL. The rise across it is unknown, so it is NaN. A series that becomes a counter,
+        or ceases to be one, is marked in `cells.restart`.
         """
         rates, spans = values.copy(), np.zeros(values.shape)
         _rates(rates, elapsed, *cells, self._records_for(cells.keys, values.shape[1]), spans)
@@ -33,7 +33,8 @@ def _rates(
             if restart[row, column]:
                 clear(records, keys[row], column)
             series, value = records[keys[row], column], values[row, column]
-            series["elapsed"] += elapsed[row] * in_order[row]
+            if in_order[row]:
+                series["elapsed"] += elapsed[row]
             if np.isnan(value):
                 continue
             if not in_order[row] or not series["elapsed"]:
@@ -47,9 +48,9 @@ def _rates(
                 series["drops"] /= 2
             needed = _STAYS * series["drops"] if series["counts"] else _MIN_RISES + _BECOMES * series["drops"]
             counts = series["rises"] >= needed
-            restart[row, column] |= counts != series["counts"]
+            if counts != series["counts"]:
+                restart[row, column] = True
             if counts:
-                was_reset = rise < 0 <= value < series["last"] / 2
-                values[row, column] = np.nan if was_reset else rise / series["elapsed"]
+                values[row, column] = np.nan if rise < 0 else rise / series["elapsed"]
                 spans[row, column] = series["elapsed"]
             series["seen"], series["last"], series["elapsed"], series["counts"] = 1, value, 0, counts

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from detectors.arrays import Floats, inline
+from detectors.arrays import Array, Floats, inline, kernel
 from detectors.numerics.seasons import NO_HINTS, find_periods
+from detectors.series import codes
 from detectors.series.consensus import MAX_CYCLES, Scale, consensus
 from detectors.series.stage import Record
 
@@ -13,13 +14,13 @@ _BLUR = 0.02
 
 CYCLE = [
     *((name, np.int64) for name in ("period", "tick", "first_tick", "search_at")),
-    ("history", np.float32, (_HISTORY,)),
+    ("history", np.int16, (_HISTORY,)),
 ]
 
 
 @inline
 def begin(series: Record, tick: int) -> None:
-    series["history"][:] = np.nan
+    series["history"][:] = codes.MISSING
     series["tick"], series["first_tick"], series["search_at"] = tick, tick, _FIRST_SEARCH
 
 
@@ -30,15 +31,16 @@ def usual(series: Record, tick: int, scale: Scale, past: Floats) -> float:
         return np.nan
     for cycle in range(MAX_CYCLES):
         then = tick - (cycle + 1) * series["period"]
-        past[cycle] = series["history"][then % _HISTORY] if 0 <= series["tick"] - then < _HISTORY else np.nan
+        is_kept = 0 <= series["tick"] - then < _HISTORY
+        past[cycle] = codes.decode(series["history"][then % _HISTORY]) if is_kept else np.nan
     return consensus(past, MAX_CYCLES, scale)
 
 
 @inline
 def note(series: Record, tick: int, value: float) -> None:
     for skipped in range(max(series["tick"] + 1, tick - _HISTORY), tick):
-        series["history"][skipped % _HISTORY] = np.nan
-    series["history"][tick % _HISTORY], series["tick"] = value, tick
+        series["history"][skipped % _HISTORY] = codes.MISSING
+    series["history"][tick % _HISTORY], series["tick"] = codes.encode(value), tick
 
 
 def search(series: Record, day: float) -> bool:
@@ -48,13 +50,21 @@ def search(series: Record, day: float) -> bool:
     ticks = np.arange(max(int(series["first_tick"]), tick - _HISTORY) + 1, tick + 1)
     if len(ticks) < _FIRST_SEARCH // 2:
         return False
-    found = find_periods(series["history"][ticks % _HISTORY].astype(np.float64), NO_HINTS).tolist()
+    found = find_periods(_decoded(series["history"][ticks % _HISTORY]), NO_HINTS).tolist()
     periods = [period for period in found if not _follows_the_clock(period, day)]
     # An incident can hide a season from one search. One that has really gone loses its weight in the baseline.
     if not periods or periods[-1] == series["period"]:
         return False
     series["period"] = periods[-1]
     return True
+
+
+@kernel
+def _decoded(history: Array) -> Floats:
+    values = np.empty(len(history))
+    for index in range(len(history)):
+        values[index] = codes.decode(history[index])
+    return values
 
 
 def _follows_the_clock(period: int, day: float) -> bool:

@@ -1,20 +1,21 @@
-"""Judges each of a key's values by its others."""
+"""Sets each of a key's values against its others."""
 
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, inline, kernel
-from detectors.series.kinds import APART, SPANS, STAYS_APART
-from detectors.series.stage import Cells, clip
+from detectors.series.stage import Cells, Record, numbers
 from detectors.state import Stateful
 
+_GROUP = 16  # neighbouring values that are set against each other, which keeps the cost linear in their number
 _MEMORY = 1024
 _SOLVE_EVERY = 32
 _RIDGE = 1e-4  # of each variance, so that values which are copies of each other can be solved for
 _OUTLIER = 4.0
-_RELATED = 0.7  # the most of a value's variance that the others may leave unexplained
+_MAX_UNEXPLAINED = 0.7  # of a value's variance; beyond it, the others tell nothing of it
 _PATIENCE = 256  # rows in a run that break the relation, before it is learned anew
 
-_COVARIANCE, _PRECISION = 0, 1
+MISS = np.dtype(numbers("size", "deviation"))
+"""How far a value lies from what the others suggest: in its own units, and in standard deviations. 0 if unrelated."""
 
 
 class Joint(Stateful):
@@ -25,78 +26,88 @@ class Joint(Stateful):
     def __init__(self) -> None:
         self.records: Array = np.zeros(0)
 
-    def measure(self, fits: Array, cells: Cells, measures: Floats) -> Floats:
-        """Add to `measures`, and return how far each cell lies from what the others suggest, in its own units."""
-        columns, misses = fits.shape[1], np.zeros(fits.shape)
+    def misses(self, fits: Array, cells: Cells) -> Array:
+        """A `MISS` for each cell."""
+        columns, misses = fits.shape[1], np.zeros(fits.shape, MISS)
         if columns > 1:
             if not len(self.records):
-                counts = [("seen", np.int64), ("run", np.int64)]
-                self.records = np.zeros(0, [*counts, ("leans", "f8", (columns,)), ("of", "f8", (2, columns, columns))])
+                self.records = no_groups(columns)
             self.records = grown(self.records, cells.keys)
-            records = self.records
-            _measure(fits, *cells, records["seen"], records["run"], records["leans"], records["of"], measures, misses)
+            _measure(fits, *cells, self.records, misses)
         return misses
 
 
+def no_groups(columns: int) -> Array:
+    """A record for each key and group of columns."""
+    groups = -(-columns // _GROUP)
+    matrix = np.float64, (min(columns, _GROUP),) * 2
+    return np.zeros((0, groups), [*numbers("seen", "run"), ("covariance", *matrix), ("precision", *matrix)])
+
+
 @kernel
-def _measure(
-    fits: Array,
-    keys: Ints,
-    restart: Bools,
-    in_order: Bools,
-    seen: Ints,
-    runs: Ints,
-    leans: Floats,
-    matrices: Floats,
-    measures: Floats,
-    misses: Floats,
-) -> None:
-    columns = fits.shape[1]
-    errors = np.empty(columns)
+def _measure(fits: Array, keys: Ints, restart: Bools, in_order: Bools, records: Array, misses: Array) -> None:
+    room = np.empty(_GROUP)
     for row in range(len(fits)):
-        key, complete = keys[row], in_order[row]
-        covariance, precision = matrices[key, _COVARIANCE], matrices[key, _PRECISION]
-        for column in range(columns):
-            fit = fits[row, column]
-            errors[column] = fit["error"] * fit["leeway"]
-            complete &= not np.isnan(fit["expected"])
-            if restart[row, column]:
-                seen[key] = runs[key] = 0
-                leans[key] = 0
-        if not complete:
-            continue
-        furthest = 0.0
-        for column in range(columns if seen[key] >= _SOLVE_EVERY else 0):
-            miss = 0.0
-            for other in range(columns):
-                miss += precision[column, other] * errors[other] / precision[column, column]
-            deviation = miss * np.sqrt(precision[column, column]) if covariance[column, column] else 0.0
-            furthest = max(furthest, abs(deviation))
-            deviation /= fits[row, column]["leeway"]
-            leans[key, column] += (clip(deviation, _OUTLIER) - leans[key, column]) / SPANS[STAYS_APART]
-            if precision[column, column] * covariance[column, column] * _RELATED > 1:
-                measures[row, column, APART] = abs(deviation)
-                measures[row, column, STAYS_APART] = abs(leans[key, column])
-                misses[row, column] = miss * fits[row, column]["unit"]
-        runs[key] = runs[key] + 1 if furthest > _OUTLIER else max(runs[key] - 1, 0)
-        if seen[key] > _PATIENCE and 1 < runs[key] < _PATIENCE:
-            continue
-        if furthest > _OUTLIER:
-            errors *= _OUTLIER / furthest
-        seen[key] += 1
-        weight = 1 / min(seen[key], _MEMORY)
-        for column in range(columns):
-            for other in range(columns):
-                kept = (1 - weight) * covariance[column, other]
-                covariance[column, other] = kept + weight * errors[column] * errors[other]
-        if not seen[key] % _SOLVE_EVERY:
-            _invert(covariance, precision)
+        for index in range(records.shape[1]):
+            group, columns = records[keys[row], index], slice(index * _GROUP, (index + 1) * _GROUP)
+            members = fits[row, columns]
+            errors = room[: len(members)]
+            if restart[row, columns].any():
+                group["seen"] = group["run"] = 0
+            if in_order[row] and _gather(members, errors):
+                furthest = _regress(group, members, errors, misses[row, columns])
+                _learn(group, errors, furthest)
 
 
 @inline
-def _invert(covariance: Floats, precision: Floats) -> None:
+def _gather(fits: Array, errors: Floats) -> bool:
+    """Fill in the errors, and tell whether all are known."""
+    for column in range(len(fits)):
+        if np.isnan(fits[column]["expected"]):
+            return False
+        errors[column] = fits[column]["error"] * fits[column]["leeway"]
+    return True
+
+
+@inline
+def _regress(group: Record, fits: Array, errors: Floats, misses: Array) -> float:
+    """Fill in the misses, and return the largest deviation."""
+    covariance, precision, furthest = group["covariance"], group["precision"], 0.0
+    if group["seen"] < _SOLVE_EVERY:
+        return furthest
+    for column in range(len(errors)):
+        if not covariance[column, column]:
+            continue
+        weighted = 0.0
+        for other in range(len(errors)):
+            weighted += precision[column, other] * errors[other]
+        deviation = weighted / np.sqrt(precision[column, column])
+        furthest = max(furthest, abs(deviation))
+        if precision[column, column] * covariance[column, column] * _MAX_UNEXPLAINED > 1:
+            misses[column]["size"] = weighted / precision[column, column] * fits[column]["unit"]
+            misses[column]["deviation"] = deviation / fits[column]["leeway"]
+    return furthest
+
+
+@inline
+def _learn(group: Record, errors: Floats, furthest: float) -> None:
+    group["run"] = group["run"] + 1 if furthest > _OUTLIER else max(group["run"] - 1, 0)
+    if group["seen"] > _PATIENCE and 1 < group["run"] < _PATIENCE:
+        return
+    group["seen"] += 1
+    covariance, weight = group["covariance"], 1 / min(group["seen"], _MEMORY)
+    damping = (_OUTLIER / max(furthest, _OUTLIER)) ** 2
+    for column in range(len(errors)):
+        for other in range(len(errors)):
+            product = damping * errors[column] * errors[other]
+            covariance[column, other] += weight * (product - covariance[column, other])
+    if not group["seen"] % _SOLVE_EVERY:
+        _invert(covariance, group["precision"], len(errors))
+
+
+@inline
+def _invert(covariance: Floats, precision: Floats, size: int) -> None:
     """Gauss-Jordan elimination in place. A positive definite matrix needs no pivoting."""
-    size = len(covariance)
     for row in range(size):
         for column in range(size):
             precision[row, column] = covariance[row, column]

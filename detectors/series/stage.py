@@ -45,7 +45,7 @@ def clip(value: float, limit: float) -> float:
 
 
 @inline
-def toward(mean: float, value: float, memory: float, seen: float) -> float:
+def ewma(mean: float, value: float, memory: float, seen: float) -> float:
     """A running mean after one more value: of all `seen` at first, then of about the last `memory`."""
     return mean + (value - mean) / min(memory, seen)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown
+from detectors.contract import NEW_LEVEL, ONGOING
 from detectors.state import State, Stateful
 from monitor.alerts.alert import SEVERITIES, Alert, Ending, Kind, RaisedAlert, Subject, stable_id
 from monitor.alerts.policy import NEVER, Policy
@@ -41,6 +42,12 @@ class ScoredRows(NamedTuple):
     """The rows that are calm only because the detector has taken a new level as its baseline."""
     expected: Callable[[int], dict[str, float]] | None = None
     """What was expected of each field at a row. It tells a new level where the detector itself does not."""
+
+    def with_condition(self, condition: Array | None) -> "ScoredRows":
+        """Where a detector has diagnosed the rows, its word replaces the guess from what was expected."""
+        if condition is None:
+            return self
+        return self._replace(ongoing=condition == ONGOING, at_new_level=condition == NEW_LEVEL, expected=None)
 
 
 class Incidents(Stateful):

@@ -53,6 +53,7 @@ class EventAlerts(Stateful):
             rows = ScoredRows(score, slots[field], watermark, time, describe)
             if field == self.key:
                 rows = rows._replace(cleared=scored.cleared, expected=self._expectations(scored))
+                rows = rows.with_condition(scored.condition)
             alerts += self.incidents[field].update(rows)
         return alerts, first_seen[self.key]
 

@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from detectors.arrays import Floats
-from detectors.contract import Rows, Times, Verdict
+from detectors.contract import Rows, Symptom, Times, Verdict
 from detectors.ensemble import Ensemble, EnsembleOutput
 from detectors.state import Stateful
 from monitor.alerts.reasons import Finding
@@ -40,8 +40,8 @@ class Inputs(NamedTuple):
     whole: View
     """For detectors that compare whole rows across keys."""
     times: Times | None = None
-    diagnose: Callable[[int, int, Verdict, Any], Finding] | None = None
-    """Words for a diagnosis of a row and column of `by_key`, where its values are in the user's units."""
+    diagnose: Callable[[Symptom], Finding] | None = None
+    """Words for a symptom of a column of `by_key`, where its values are in the user's units."""
     rescaled_by: Verdict | None = None
     """The verdict on `by_key` whose deviations `whole` holds, if it does."""
 

@@ -20,8 +20,8 @@ def _diagnosed_cells(row: int, output: EnsembleOutput, inputs: Inputs) -> Iterat
     if not (output.diagnoses and inputs.diagnose):
         return
     name, diagnosis = next(iter(output.diagnoses.items()))
-    for column in diagnosis.culprits(row):
-        yield Candidate(0.0, name, partial(inputs.diagnose, row, column, output.verdicts[name], diagnosis))
+    for symptom in diagnosis.symptoms(row):
+        yield Candidate(0.0, name, partial(inputs.diagnose, symptom))
 
 
 def _furthest_cells(row: int, ensemble: Ensemble, output: EnsembleOutput, inputs: Inputs) -> Iterator[Candidate]:

@@ -79,6 +79,7 @@ class EnsembleScorer(Scorer):
             output.surprises,
             reasons=lambda row: detector_reasons(row, self.ensemble, output, inputs),
             baseline=lambda: inputs.baseline(self.ensemble, output),
+            condition=output.condition,
         )
 
 

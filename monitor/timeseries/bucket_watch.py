@@ -104,7 +104,7 @@ class BucketWatch(Watch):
 
     def _inputs(self, closed: Closed, values: Floats, times: Times) -> Inputs:
         view = as_given(values, self.columns)
-        return Inputs(view, view, times, partial(diagnose, self.columns, values))
+        return Inputs(view, view, times, partial(diagnose, self.columns))
 
     def _adjusted(self, points: Points, baseline: Baseline) -> Points:
         """The points as they are to be shown, given those of the detectors."""
@@ -126,6 +126,8 @@ class BucketWatch(Watch):
             return self.names.subject(int(closed.slot[bucket]), int(closed.row[bucket]), reasons)
 
         rows = ScoredRows(self._incident_scores(closed, points.score), keys, times.utc, times.utc, describe)
+        if inputs.diagnose:
+            rows = rows.with_condition(output.condition)
         alerts = [each._replace(row=int(closed.row[each.row])) for each in self.incidents.update(rows)]
         alerts += self.forecasts.update(points)
         return _ScoredBuckets(points, alerts, np.array(list(output.surprises.values())))

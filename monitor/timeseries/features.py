@@ -28,7 +28,7 @@ class SeriesFeatures(FeatureExtractor):
     def extract(self, events: Events, keys: Keys) -> Inputs:
         given = as_given(events.values, self.names)
         times = Times(events.time, wall_clock(events.time, self.zone))
-        inputs = Inputs(given, given, times, partial(diagnose, self.names, events.values))
+        inputs = Inputs(given, given, times, partial(diagnose, self.names))
         if not self.rescales:
             return inputs
         own = self.scales.process(given.values, keys.slots, keys.fresh)

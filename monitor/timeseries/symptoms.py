@@ -1,41 +1,30 @@
 """Puts a series' symptom into words, in the user's units."""
 
-from detectors.arrays import Floats
-from detectors.contract import Verdict
-from detectors.series import kinds
-from detectors.series.detector import Diagnosis
-from detectors.series.symptoms import LEANINGS
+from detectors.contract import Symptom, SymptomKind
 from monitor.alerts.reasons import Finding
 from monitor.common import wording
 from monitor.scoring.inputs import compare
 
-_PLAINLY_OFF = 3.5  # deviations, from which the value speaks for itself
-_MOVEMENTS = {kinds.FLAT: "has gone flat", kinds.RESTLESS: "has turned erratic"}
+_BASES = {
+    SymptomKind.SPIKE: "",
+    SymptomKind.JUMP: "from the points just before",
+    SymptomKind.APART: "from the other values",
+}
+_MOVEMENTS = {SymptomKind.FLAT: "has gone flat", SymptomKind.ERRATIC: "has turned erratic"}
+_OFFSETS = {SymptomKind.SHIFT: "has stayed", SymptomKind.DRIFT: "has drifted"}
 
 
-def diagnose(
-    fields: tuple[str, ...], values: Floats, row: int, column: int, verdict: Verdict, diagnosis: Diagnosis
-) -> Finding:
-    field, symptom, figures = fields[column], diagnosis.symptom(row, column), diagnosis.figures[row, column]
-    observed, expected = float(values[row, column]), float(verdict.expected[row, column])
-    name = field
-    if span := float(diagnosis.spans[row, column]):
-        rate = float(diagnosis.rates[row, column])
-        name, observed, expected = f"the rise in {field}", rate, rate - (observed - expected) / span
-    if symptom in _MOVEMENTS:
-        finding = _movement(name, _MOVEMENTS[symptom], float(figures["movement"]), float(figures["usual_movement"]))
-    elif symptom in (kinds.APART, kinds.STAYS_APART):
-        finding = compare(name, observed, observed - float(diagnosis.misses[row, column]), "from the other values")
-    elif symptom == kinds.SPIKE or abs(verdict.deviation[row, column]) >= _PLAINLY_OFF:
-        finding = compare(name, observed, expected)
-    elif symptom in LEANINGS:
-        verb = "has drifted" if symptom == kinds.DRIFT else "has stayed"
-        finding = _leaning(name, verb, float(figures["offsets"][LEANINGS.index(symptom)]), expected)
-    elif symptom == kinds.JUMP:
-        finding = compare(name, observed, observed - float(figures["jump"]), "from the points just before")
+def diagnose(fields: tuple[str, ...], symptom: Symptom) -> Finding:
+    field, kind, observed, expected = fields[symptom.column], symptom.kind, symptom.observed, symptom.expected
+    name = f"the rise in {field}" if symptom.of_rise else field
+    if kind in _BASES:
+        finding = compare(name, observed, expected, _BASES[kind])
+    elif kind in _MOVEMENTS:
+        finding = _movement(name, _MOVEMENTS[kind], observed, expected)
+    elif kind in _OFFSETS:
+        finding = _offset(name, _OFFSETS[kind], observed, expected)
     else:
-        finding = compare(name, observed, expected)
-        finding = finding._replace(text=f"{finding.text}, in a pattern unlike any of late")
+        finding = _leak(name, observed, expected)
     return finding._replace(field=field)
 
 
@@ -44,7 +33,13 @@ def _movement(name: str, change: str, movement: float, usual: float) -> Finding:
     return Finding(name, wording.rounded(movement, 6), wording.rounded(usual, 6), text)
 
 
-def _leaning(name: str, verb: str, offset: float, expected: float) -> Finding:
-    level, side = expected + offset, "above" if offset > 0 else "below"
-    text = f"{name} {verb} about {wording.number(abs(offset))} {side} the {wording.number(expected, level)} expected"
+def _offset(name: str, verb: str, level: float, expected: float) -> Finding:
+    offset, side = wording.number(abs(level - expected)), "above" if level > expected else "below"
+    text = f"{name} {verb} about {offset} {side} the {wording.number(expected, level)} expected"
     return Finding(name, wording.rounded(level, 6, expected), wording.rounded(expected, 6, level), text)
+
+
+def _leak(name: str, value: float, start: float) -> Finding:
+    verb = "keeps rising" if value > start else "keeps falling"
+    text = f"{name} {verb}: it has gone from {wording.number(start, value)} to {wording.as_given(value, start)}"
+    return Finding(name, value, wording.rounded(start, 6, value), text)

@@ -105,7 +105,7 @@ def test_the_band_holds_the_share_that_it_should(daily):
     assert 0.93 < np.mean(np.abs(judge(*daily).deviation[7 * DAY :]) < 1.96) < 0.98
 
 
-def test_a_series_takes_under_sixty_kilobytes(daily):
+def test_a_series_takes_under_fifteen_kilobytes(daily):
     detector = SeriesDetector()
     judge(*daily, detector=detector)
-    assert sum(part["records"].nbytes for part in detector.state().values() if isinstance(part, dict)) < 60_000
+    assert sum(part["records"].nbytes for part in detector.state().values() if isinstance(part, dict)) < 15_000

@@ -49,8 +49,9 @@ def by_id(alerts, *keys):
     return {alert["id"]: {key: alert[key] for key in keys} for alert in alerts}
 
 
-def test_it_goes_on_as_the_release_did(upgraded, mock_broker, catch_up, written):
-    old_checkpoints = {path: path.read_bytes() for path in Path("state").rglob("*.checkpoint")}
+@pytest.mark.parametrize("upgraded", ["payments", "sharded"], indirect=True)
+def test_it_scores_as_the_release_did(upgraded, mock_broker, catch_up, written):
+    """The series detector has another model since, so the servers' scores differ."""
     after = upgraded.scenario.after
     upgraded.scenario.produce(mock_broker, after)
     assert catch_up(upgraded.config).events == {"scored": len(after)}
@@ -59,6 +60,14 @@ def test_it_goes_on_as_the_release_did(upgraded, mock_broker, catch_up, written)
     pd.testing.assert_series_equal(scores_by_id("scores"), expected, rtol=1e-6, atol=1e-6)
     identity = "incident", "status", "key", "severity"  # the id of a firing alert covers its time
     assert by_id(written(), *identity) == by_id(upgraded.later_alerts, *identity)
+
+
+def test_it_goes_on_where_the_release_stopped(upgraded, mock_broker, catch_up, written):
+    old_checkpoints = {path: path.read_bytes() for path in Path("state").rglob("*.checkpoint")}
+    after = upgraded.scenario.after
+    upgraded.scenario.produce(mock_broker, after)
+    assert catch_up(upgraded.config).events == {"scored": len(after)}
+    assert scores_by_id("scores").index.equals(pd.read_parquet("scores.parquet").index)
 
     released_keys = upgraded.undelivered[0].keys()
     assert by_id(upgraded.undelivered, *released_keys).items() <= by_id(upgraded.webhook.posts, *released_keys).items()

@@ -8,7 +8,6 @@ import pandas as pd
 from detectors import Arima, Detector, SeriesDetector, Verdict
 from detectors.arrays import Floats, Ints
 from detectors.contract import checked
-from detectors.series.detector import Diagnosis
 from monitor.common.wording import number
 from monitor.scoring.inputs import compare
 from monitor.timeseries.symptoms import diagnose
@@ -60,8 +59,8 @@ def _by_symptoms(values: Floats, name: str) -> tuple[Floats, Callable[[int], str
     def run(points: Floats) -> tuple[Floats, Callable[[int], str]]:
         rows, usable = checked(points)
         verdict, diagnosis = SeriesDetector().detect(rows, usable)
-        assert isinstance(diagnosis, Diagnosis)
-        return verdict.score, lambda point: diagnose((name,), rows.values, point, 0, verdict, diagnosis).text
+        assert diagnosis is not None
+        return verdict.score, lambda point: diagnose((name,), diagnosis.symptoms(point)[0]).text
 
     start = values[:_REVERSED_POINTS]
     surprise, forwards = run(values)

@@ -8,7 +8,15 @@ from collections.abc import Callable, Mapping, Sequence
 
 from detectors.state import State
 from monitor.state.format import VERSION, Stored
-from monitor.state.migrations import alerts, detector_names, names, nearest_neighbours, settings, tail_curve
+from monitor.state.migrations import (
+    alerts,
+    detector_names,
+    names,
+    nearest_neighbours,
+    series_detector,
+    settings,
+    tail_curve,
+)
 
 Step = Callable[[State], None]
 
@@ -24,6 +32,7 @@ _CHECKPOINT_STEPS: dict[int, list[Step]] = {
         alerts.time_the_calm,
         detector_names.rename,
         tail_curve.space_knots_evenly,
+        series_detector.seed_from_history,
         nearest_neighbours.offer_seed,
     ],
 }

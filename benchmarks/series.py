@@ -1,0 +1,106 @@
+"""Series detection on several families of real metrics, with default settings, beside a rolling z-score.
+
+MONITOR_DATA=FOLDER python -m benchmarks.series [kpi] [wsd] [nek] [smd] [skab] [outages]
+"""
+
+import sys
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_auc_score
+
+from benchmarks import scoring
+from benchmarks.quality import DATA, run, show
+
+FAMILIES = "kpi", "wsd", "nek", "smd", "skab"
+NOT_VALUES = {"series", "timestamp", "label", "counted"}
+_Z_LIMITS = 3, 4, 5, 6, 8, 10, 14, 20, 30, 50
+
+
+def frames_of(family):
+    """Each series, with `counted` marking the rows after its warm-up."""
+    if family == "kpi":
+        paths = sorted((DATA / "kpi").glob("*.parquet"))
+        frames = [pd.read_parquet(path)[["timestamp", "value", "label"]] for path in paths]
+        return [frame.assign(counted=np.arange(len(frame)) >= 1440) for frame in frames]
+    table = pd.read_parquet(DATA / f"series/{family}.parquet")
+    return [rows.reset_index(drop=True) for _, rows in table.groupby("series", sort=False)]
+
+
+def watch(frame):
+    values = [name for name in frame if name not in NOT_VALUES]
+    return run(frame[["timestamp", *values]], {"preset": "metrics", "fields": {"time": "timestamp", "values": values}})
+
+
+def measure(frames):
+    """`f1` is of the alerts as they are sent. `event_f1` and `auc` judge the ranking alone."""
+    scores, alerts = zip(*map(watch, frames), strict=True)
+    return _incident_f1(frames, alerts) | _ranking(frames, scores)
+
+
+def baseline(frames):
+    """The z-score is given the family's best threshold, with hindsight."""
+    scores = [_z_scores(frame) for frame in frames]
+    best = max(_incident_f1(frames, [_openings(z > limit) for z in scores])["f1"] for limit in _Z_LIMITS)
+    return {"f1": best} | _ranking(frames, scores)
+
+
+def outages(tries=8):
+    """The share of three-hour falls to zero that alert, in real series averaged by the hour.
+
+    Each is put at a time when three weeks had never been under a third of their median.
+    """
+    frames = frames_of("wsd") + frames_of("nek")
+    frames += [pd.read_csv(path, parse_dates=["timestamp"]) for path in sorted((DATA / "nab").glob("real*/*.csv"))]
+    random, caught = np.random.default_rng(0), []
+    for frame in frames:
+        hourly = frame.resample("h", on="timestamp")["value"].mean().ffill()
+        weeks = hourly.shift().rolling(504)
+        steady = np.flatnonzero(weeks.min() > weeks.median().clip(lower=1e-9) / 3)
+        for start in random.permutation(steady)[:tries]:
+            broken = np.r_[hourly.iloc[max(start - 3000, 0) : start], 0, 0, 0]
+            clock = pd.date_range("2024-01-01", periods=len(broken), freq="h")
+            caught.append(watch(pd.DataFrame({"timestamp": clock, "value": broken}))[1][-3:].any())
+    return {"tried": len(caught), "caught": np.mean(caught)}
+
+
+def _incident_f1(frames, alerts):
+    tallies = [
+        scoring.incident_tally(frame["label"].to_numpy(), alerted, int(frame["counted"].argmax()))
+        for frame, alerted in zip(frames, alerts, strict=True)
+    ]
+    return scoring.incident_f1(tallies)
+
+
+def _ranking(frames, scores):
+    counted = [
+        (frame["label"][frame["counted"]].to_numpy(), score[frame["counted"]])
+        for frame, score in zip(frames, scores, strict=True)
+    ]
+    labelled = [pair for pair in counted if 0 < pair[0].mean() < 1]
+    return {
+        "event_f1": np.mean([scoring.event_f1(*pair) for pair in labelled]),
+        "auc": np.mean([roc_auc_score(*pair) for pair in labelled]),
+    }
+
+
+def _z_scores(frame):
+    values = frame.drop(columns=list(NOT_VALUES), errors="ignore").astype(float)
+    past = values.shift().rolling(1440, min_periods=50)
+    spread = past.std() + 1e-3 * values.shift().expanding().std() + 1e-12
+    return ((values - past.mean()).abs() / spread).max(axis=1).fillna(0).to_numpy()
+
+
+def _openings(flags, calm=20):
+    rows, alerts = np.flatnonzero(flags), np.zeros(len(flags), bool)
+    alerts[rows[np.diff(rows, prepend=-calm - 1) > calm]] = True
+    return alerts
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or (*FAMILIES, "outages"):
+        if name == "outages":
+            show(name, outages())
+        else:
+            show(name, measure(frames_of(name)))
+            show(f"{name}, z-score", baseline(frames_of(name)))

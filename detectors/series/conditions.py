@@ -1,0 +1,88 @@
+"""Whether a fault still goes on once its score has fallen, or has become the new level."""
+
+import numpy as np
+
+from detectors.arrays import Array, Bools, Floats, Ints, in_place, inline
+from detectors.contract import NEW_LEVEL, NORMAL, ONGOING
+from detectors.series.stage import Cells, Record, Stage, clear, ewma, numbers
+
+_SUSPECT = 3.0  # the surprise from which a value is taken to be at fault
+_MIN_CALM, _MAX_CALM = 64, 1024  # points after which a suspect value begins a new fault, and a fault is forgotten
+_MIN_REPEATS, _MIN_MOVING, _MEMORY = 4, 0.8, 256  # a flat line is stuck in a series that moves at most points
+_FAR_OFF = 3.0  # spreads
+
+
+class Conditions(Stage):
+    layout = np.dtype(numbers("seen", "last", "moving", "repeats", "stuck", "calm_left", "level", "swing", "spread"))
+
+    def follow(self, values: Floats, fits: Array, figures: Array, surprises: Floats, cells: Cells) -> Array:
+        """The condition of each cell, given its surprise. Outages and leaks are found elsewhere."""
+        conditions = np.full(values.shape, NORMAL, np.int8)
+        _follow(values, fits, figures, surprises, *cells, self._records_for(cells.keys, values.shape[1]), conditions)
+        return conditions
+
+
+@in_place
+def _follow(
+    values: Floats,
+    fits: Array,
+    figures: Array,
+    surprises: Floats,
+    keys: Ints,
+    restart: Bools,
+    in_order: Bools,
+    records: Array,
+    conditions: Array,
+) -> None:
+    for row in range(len(values)):
+        for column in range(values.shape[1]):
+            if restart[row, column]:
+                clear(records, keys[row], column)
+            series, fit = records[keys[row], column], fits[row, column]
+            if in_order[row] and not np.isnan(fit["expected"]):
+                is_suspect = surprises[row, column] > _SUSPECT
+                _follow_repeats(series, values[row, column], fit, is_suspect)
+                _follow_fault(series, fit, is_suspect)
+            if series["stuck"]:
+                conditions[row, column] = ONGOING
+            elif series["calm_left"] and _has_moved(series, fit, figures[row, column]["median_error"]):
+                conditions[row, column] = NEW_LEVEL
+
+
+@inline
+def _follow_repeats(series: Record, value: float, fit: Record, is_suspect: bool) -> None:
+    """A suspect zero or flat line is stuck until the value moves."""
+    has_moved = value != series["last"]
+    series["last"] = value
+    if has_moved:
+        series["repeats"] = series["stuck"] = 0
+    else:
+        series["repeats"] += 1
+    if series["repeats"] < _MIN_REPEATS or not is_suspect:
+        series["seen"] += 1
+        series["moving"] = ewma(series["moving"], has_moved, _MEMORY, series["seen"])
+    is_flat = series["repeats"] >= _MIN_REPEATS and series["moving"] > _MIN_MOVING
+    has_fallen_to_zero = value == 0 and has_moved and fit["error"] < 0
+    if is_suspect and (is_flat or has_fallen_to_zero):
+        series["stuck"] = True
+
+
+@inline
+def _follow_fault(series: Record, fit: Record, is_suspect: bool) -> None:
+    """Keep what the series was like before its latest fault."""
+    if not is_suspect:
+        series["calm_left"] = max(series["calm_left"] - 1, 0)
+        return
+    if series["calm_left"] < _MAX_CALM - _MIN_CALM:
+        series["level"], series["swing"], series["spread"] = fit["level"], fit["swing"], fit["spread"]
+    series["calm_left"] = _MAX_CALM
+
+
+@inline
+def _has_moved(series: Record, fit: Record, median_error: float) -> bool:
+    """Whether the values lie far from the level before the fault, or from what is expected."""
+    if np.isnan(fit["expected"]):
+        return False
+    moved = abs(fit["level"] + median_error - series["level"])
+    has_left_level = moved > series["swing"] and (series["swing"] > 0 or fit["value"] != series["level"])
+    return bool(has_left_level or abs(median_error) > _FAR_OFF * max(series["spread"], fit["spread"]))

@@ -1,0 +1,190 @@
+"""The model's inputs: each measure of a point beside what the same series has shown before. None has a unit."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
+from detectors.series import measures, peaks
+from detectors.series.measures import APART, DRIFT, JUMP, LOCAL, MEDIAN_VALUE, SHIFT, SIZES, VALUE
+from detectors.series.peaks import HIGH, RECORD, TYPICAL
+from detectors.series.stage import Cells, Record, Stage, clear, ewma, numbers
+
+_QUANTILES = "typical", "high", "record"
+_REFERENCES = (*_QUANTILES, "recent", "noise")
+_RECENT, _NOISE = _REFERENCES.index("recent"), _REFERENCES.index("noise")
+EVIDENCE = (
+    *(f"{measure}/{reference}" for measure in measures.NAMES for reference in _REFERENCES),
+    *(f"{measure}/{quantile}" for measure in ("range", "median_range") for quantile in _QUANTILES),
+    *("beyond_range", "flatness", "repeats", "relative/error", "relative/local"),
+)
+"""More of any of these is never less strange."""
+CONTEXT = (
+    *("age", "falling", "moving"),
+    *("burstiness/high", "burstiness/record", "burstiness/mean", "wandering", "persistence"),
+)
+"""What kind of series it is, which tells how much evidence it takes."""
+NAMES = (*EVIDENCE, *CONTEXT)
+
+_PER_MEASURE = len(_REFERENCES)
+_RANGE, _MEDIAN_RANGE = NAMES.index("range/typical"), NAMES.index("median_range/typical")
+_BEYOND_RANGE, _FLATNESS, _REPEATS, _RELATIVE_ERROR, _RELATIVE_LOCAL = range(NAMES.index("beyond_range"), len(EVIDENCE))
+_AGE, _FALLING, _MOVING = range(len(EVIDENCE), NAMES.index("burstiness/high"))
+_BURSTS_HIGH, _BURSTS_RECORD, _BURSTS_MEAN, _WANDERING, _PERSISTENCE = range(_MOVING + 1, len(NAMES))
+_LASTING = tuple(NAMES.index(f"{measure}/high") for measure in ("median_error", "shift", "drift", "volatility"))
+
+_UNUSUAL = 0.3
+_CHANCE_REPEATS = 3
+_RECENT_MEMORY = 24
+_MATURE = 4000  # points
+_NOISE_PEAK = 3.0  # usual jumps; it puts the noise on about the scale of the other references
+_SCALES = np.ones(SIZES)
+_SCALES[[SHIFT, DRIFT]] = 0.25, 0.1  # a mean of many errors is finer than one error
+
+FIGURES = np.dtype(numbers("jump", "shift", "drift", "median_error", "movement", "usual_movement"))
+"""What a reason quotes, in the units of the fit."""
+
+
+class Described(NamedTuple):
+    features: Array
+    """By row, column and `NAMES`."""
+    known: Bools
+    """Whether a cell has features."""
+    figures: Array
+
+
+class Features(Stage):
+    layout = np.dtype([*measures.LAYOUT, ("recent", np.float32, (SIZES,)), ("peaks", peaks.layout(measures.COUNT))])
+
+    def describe(self, values: Floats, fits: Array, misses: Array, cells: Cells) -> Described:
+        features = np.zeros((*values.shape, len(NAMES)), np.float32)
+        described = Described(features, np.zeros(values.shape, np.bool_), np.zeros(values.shape, FIGURES))
+        _describe(values, fits, misses, *cells, self._records_for(cells.keys, values.shape[1]), *described)
+        return described
+
+
+@inline
+def contrast(size: float, reference: float) -> float:
+    """The logarithm of their ratio while that is near 1, levelling off at 4 either way. It needs no logarithm."""
+    root = np.sqrt(size / reference)
+    return float(4 - 8 / (root + 1))
+
+
+@kernel
+def _describe(
+    values: Floats,
+    fits: Array,
+    misses: Array,
+    keys: Ints,
+    restart: Bools,
+    in_order: Bools,
+    records: Array,
+    features: Array,
+    known: Bools,
+    figures: Array,
+) -> None:
+    sizes = np.zeros(measures.COUNT)
+    for row in range(len(values)):
+        for column in range(values.shape[1]):
+            if restart[row, column]:
+                clear(records, keys[row], column)
+            series, fit = records[keys[row], column], fits[row, column]
+            if np.isnan(fit["expected"]):
+                continue
+            if in_order[row]:
+                measures.measure(series, fit, values[row, column], sizes)
+            else:
+                measures.measure_alone(fit, sizes)
+            sizes[APART] = abs(misses[row, column]["deviation"])
+            floor = measures.min_scale(series, fit)
+            if peaks.are_known(series["peaks"]):
+                known[row, column] = True
+                _compare_sizes(series, sizes, floor, features[row, column])
+                _compare_ranges(series, fit, sizes, floor, features[row, column])
+                _add_context(series, fit, sizes, floor, features[row, column])
+                _quote(series, fit, sizes, figures[row, column])
+            if in_order[row]:
+                _learn(series, sizes, floor, _is_unusual(features[row, column]))
+
+
+@inline
+def _compare_sizes(series: Record, sizes: Floats, floor: float, features: Array) -> None:
+    quantiles = series["peaks"]["quantiles"]
+    for measure in range(SIZES):
+        least, noise = floor * _SCALES[measure], series["usual_jump"] * _SCALES[measure]
+        if measure == APART:  # it is in deviations
+            least = noise = 1.0
+        size, first = sizes[measure] + least, measure * _PER_MEASURE
+        for quantile in range(len(_QUANTILES)):
+            features[first + quantile] = contrast(size, quantiles[measure, quantile] + least)
+        features[first + _RECENT] = contrast(size, series["recent"][measure] + least)
+        features[first + _NOISE] = contrast(size, _NOISE_PEAK * noise + least)
+
+
+@inline
+def _compare_ranges(series: Record, fit: Record, sizes: Floats, floor: float, features: Array) -> None:
+    """How far from the level, beside how far the series has gone on that side. So no past rise hides a fall."""
+    quantiles, level = series["peaks"]["quantiles"], fit["level"]
+    for measure, first in ((VALUE, _RANGE), (MEDIAN_VALUE, _MEDIAN_RANGE)):
+        distance = abs(sizes[measure] - level)
+        for quantile in range(len(_QUANTILES)):
+            if sizes[measure] > level:
+                reach = quantiles[measure, quantile] - level
+            else:
+                reach = quantiles[measure + 1, quantile] + level
+            features[first + quantile] = contrast(distance + floor, max(reach, fit["swing"] / 2) + floor)
+    highest, lowest = quantiles[VALUE, RECORD], -quantiles[VALUE + 1, RECORD]
+    beyond = max(fit["value"] - highest, lowest - fit["value"], 0.0)
+    tenth = (highest - lowest) / 10 + floor
+    features[_BEYOND_RANGE] = contrast(beyond + tenth, tenth)
+
+
+@inline
+def _add_context(series: Record, fit: Record, sizes: Floats, floor: float, features: Array) -> None:
+    stillness = contrast(series["due_movement"] + floor, series["movement"] + floor)
+    features[_FLATNESS] = max(stillness, 0.0) * series["moving"] ** 2
+    features[_REPEATS] = contrast(max(series["repeats"] - _CHANCE_REPEATS, 0.0) + 1, 1.0)
+
+    # Traffic varies by ratio. A change counts from a thirtieth of the value.
+    magnitude = abs(fit["expected"]) / fit["unit"] + floor
+    features[_RELATIVE_ERROR] = contrast(min(abs(fit["error"]) * fit["leeway"] / magnitude, 3.0) + 0.03, 1.0) / 2
+    features[_RELATIVE_LOCAL] = contrast(min(sizes[LOCAL] / magnitude, 3.0) + 0.03, 1.0) / 2
+
+    jumps, usual_jump = series["peaks"]["quantiles"][JUMP], series["usual_jump"] + floor
+    features[_AGE] = contrast(min(series["seen"], _MATURE), _MATURE / 4) / 2
+    features[_FALLING] = fit["value"] < sizes[MEDIAN_VALUE]
+    features[_MOVING] = series["moving"]
+    features[_BURSTS_HIGH] = contrast(jumps[HIGH] + floor, jumps[TYPICAL] + floor)
+    features[_BURSTS_RECORD] = contrast(jumps[RECORD] + floor, jumps[TYPICAL] + floor)
+    features[_BURSTS_MEAN] = contrast(jumps[TYPICAL] + floor, usual_jump)
+    features[_WANDERING] = contrast(series["usual_error"] + floor, usual_jump)
+    typical_shift = series["peaks"]["quantiles"][SHIFT, TYPICAL] / _SCALES[SHIFT]
+    features[_PERSISTENCE] = contrast(typical_shift + floor, usual_jump)
+
+
+@inline
+def _quote(series: Record, fit: Record, sizes: Floats, figures: Record) -> None:
+    figures["jump"] = fit["value"] - sizes[MEDIAN_VALUE]
+    figures["median_error"] = measures.median_error(series) * fit["leeway"]
+    figures["shift"], figures["drift"] = series["shift"], series["drift"]
+    figures["movement"], figures["usual_movement"] = series["movement"], series["usual_movement"]
+
+
+@inline
+def _is_unusual(features: Array) -> bool:
+    """Whether a measure of lasting faults lies well beyond its past peaks."""
+    highest = 0.0
+    for index in _LASTING:
+        highest = max(highest, features[index])
+    return highest > _UNUSUAL
+
+
+@inline
+def _learn(series: Record, sizes: Floats, floor: float, is_unusual: bool) -> None:
+    recent = series["recent"]
+    for measure in range(SIZES):
+        size = sizes[measure]
+        if peaks.are_known(series["peaks"]):
+            size = measures.taught(size, series["peaks"]["quantiles"][measure, TYPICAL], floor)
+        recent[measure] = ewma(recent[measure], size, _RECENT_MEMORY, series["seen"])
+    peaks.add(series["peaks"], sizes, is_unusual)

@@ -1,0 +1,39 @@
+"""Measures the series detector on each family, through the whole product, with a model that has not seen that family.
+
+MONITOR_DATA=FOLDER python -m training.evaluate [--without PART ...] [--family NAME ...]
+
+A part is a measure, a reference or a feature from `detectors.series.features.NAMES`, such as `drift` or `record`.
+Leaving it out of the fit tells what it adds.
+"""
+
+import argparse
+
+from benchmarks import quality, series
+from detectors import SeriesDetector
+from detectors.series import features
+from training import fit
+from training.series import SEVERAL, SINGLE
+
+
+def left_out(corpus: fit.Corpus, family: str, parts: set[str]) -> dict[str, float]:
+    SeriesDetector.model = fit.fit(fit.without(corpus, family), parts)
+    try:
+        figures: dict[str, float] = quality.nab() if family == "nab" else series.measure(series.frames_of(family))
+    finally:
+        SeriesDetector.model = None
+    return figures
+
+
+def main() -> None:
+    known_parts = sorted({part for name in features.NAMES for part in name.split("/")})
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--without", nargs="+", default=[], choices=known_parts, metavar="PART")
+    parser.add_argument("--family", nargs="+", default=SINGLE + SEVERAL, choices=SINGLE + SEVERAL, metavar="NAME")
+    arguments = parser.parse_args()
+    corpus = fit.load_corpus()
+    for family in arguments.family:
+        quality.show(f"{family}, left out", left_out(corpus, family, set(arguments.without)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,94 @@
+"""Faults to put into a series. Each changes the values from a point on, and tells how those points are labelled."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.random import Generator
+
+from detectors.arrays import Array, Floats
+from training.healthy import Healthy, log_uniform
+from training.series import EVENT, NORMAL, THROUGHOUT, UNSURE
+
+Fault = Callable[[Generator, Healthy, float], list[int]]
+"""Takes the series from the fault's first point on, and the side to which it goes: 1 or -1."""
+
+_ROOM = 250  # points that a fault needs
+
+
+def spike(random: Generator, rest: Healthy, side: float) -> list[int]:
+    size = 5.8 + log_uniform(random, 0.1, 30 if random.random() < 0.85 else 1e6)
+    rest.values[0] = rest.means[0] + side * size * rest.deviations[0]
+    return [EVENT]
+
+
+def burst(random: Generator, rest: Healthy, side: float) -> list[int]:
+    length = int(log_uniform(random, 10, 250))
+    sizes = random.normal(random.uniform(12, 40), random.uniform(0, 2.5), length)
+    rest.values[:length] += side * sizes * rest.deviations[:length]
+    return [THROUGHOUT] * length + [UNSURE] * 60
+
+
+def shift(random: Generator, rest: Healthy, side: float) -> list[int]:
+    length = int(random.integers(100, 220))
+    rest.values[:length] += side * log_uniform(random, 1.3, 3) * rest.deviations[:length]
+    return [EVENT] * 80 + [THROUGHOUT] * (length - 80) + [UNSURE] * 280
+
+
+def new_level(random: Generator, rest: Healthy, side: float) -> list[int]:
+    change = side * log_uniform(random, 10, 200) * rest.deviations.mean()
+    rest.values[:] += change
+    rest.means[:] += change
+    return [EVENT] + [UNSURE] * 450
+
+
+def leak(random: Generator, rest: Healthy, side: float) -> list[int]:
+    slope = log_uniform(random, 0.0025, 0.015)
+    rest.values[:] += side * slope * np.arange(len(rest.values)) * rest.deviations.mean()
+    return [EVENT] * int(1.8 / slope) + [THROUGHOUT] * 200 + [UNSURE] * len(rest.values)
+
+
+def flat_line(random: Generator, rest: Healthy, side: float) -> list[int]:
+    rest.values[: random.integers(20, 70)] = rest.means[0]
+    return [EVENT] * 20 + [UNSURE] * 120
+
+
+def more_noise(random: Generator, rest: Healthy, side: float) -> list[int]:
+    length = int(random.integers(60, 300))
+    noise = random.normal(size=length)
+    if random.random() < 0.5:  # an oscillation, with no outlier to give it away
+        noise = np.sign(noise) + random.normal(0, 0.1, length)
+    rest.values[:length] = rest.means[:length] + random.uniform(2.8, 5) * noise * rest.deviations[:length]
+    return [EVENT] * 45 + [THROUGHOUT] * (length - 45) + [UNSURE] * 150
+
+
+def missed_change(random: Generator, rest: Healthy, side: float) -> list[int]:
+    """The series stays as it was, where its season has a step."""
+    start, stop = 1 + np.flatnonzero(np.diff(rest.means))[:2]
+    rest.values[start:stop] += rest.means[0] - rest.means[start]
+    return [NORMAL] * start + [EVENT] + [UNSURE] * (stop - start + 20)
+
+
+def halving(random: Generator, rest: Healthy, side: float) -> list[int]:
+    return _scale(rest.values, 0.5, int(random.integers(5, 40)))
+
+
+def fall_to_zero(random: Generator, rest: Healthy, side: float) -> list[int]:
+    return _scale(rest.values, 0.0, int(random.integers(3, 40)))
+
+
+def inject(
+    random: Generator, series: Healthy, labels: Array, faults: Sequence[Fault], sides: Sequence[float], first: int
+) -> None:
+    """Put faults into the series and its labels, some hundreds of points apart, from about `first` on."""
+    start = first + int(log_uniform(random, 10, 1500))
+    while start < len(labels) - _ROOM:
+        fault = faults[int(random.integers(len(faults)))]
+        rest = Healthy(*(each[start:] for each in series))
+        marks = fault(random, rest, float(random.choice(sides)))[: len(labels) - start]
+        labels[start : start + len(marks)] = marks
+        start += len(marks) + int(random.integers(400, 1300))
+
+
+def _scale(values: Floats, factor: float, length: int) -> list[int]:
+    values[:length] *= factor
+    return [EVENT] * length + [UNSURE] * 60

@@ -1,0 +1,117 @@
+"""Generated series with nothing wrong in them, of the kinds that monitors meet."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from scipy.signal import lfilter
+
+from detectors.arrays import Floats
+
+
+class Healthy(NamedTuple):
+    values: Floats
+    means: Floats
+    deviations: Floats
+
+
+Kind = Callable[[Generator, int, int], Healthy]
+"""Makes a series of so many points, with so many of them in a day."""
+
+
+def log_uniform(random: Generator, low: float, high: float) -> float:
+    return float(np.exp(random.uniform(np.log(low), np.log(high))))
+
+
+def steady(random: Generator, size: int, day: int) -> Healthy:
+    return _with_noise(random, np.full(size, _level(random)), 1.0)
+
+
+def wandering(random: Generator, size: int, day: int) -> Healthy:
+    memory, means = random.uniform(0.5, 0.95), np.full(size, _level(random))
+    noise = lfilter([np.sqrt(1 - memory**2)], [1, -memory], random.normal(size=size))
+    return Healthy(means + noise, means, np.full(size, 1.2))
+
+
+def constant(random: Generator, size: int, day: int) -> Healthy:
+    means = np.full(size, float(random.choice([0, 1, 5, 64, 1000])))
+    return Healthy(means, means, np.maximum(means / 50, 1))
+
+
+def sparse_counts(random: Generator, size: int, day: int) -> Healthy:
+    return _poisson(random, np.full(size, log_uniform(random, 0.005, 1)))
+
+
+def counts(random: Generator, size: int, day: int) -> Healthy:
+    return _poisson(random, log_uniform(random, 2, 100) * (1 + random.uniform(0, 0.6) * _wave(random, size, day)))
+
+
+def wave(random: Generator, size: int, day: int) -> Healthy:
+    period = day if random.random() < 0.7 else int(random.integers(20, 100))
+    return _with_noise(random, _level(random) + random.uniform(3, 40) * _wave(random, size, period), 1.0)
+
+
+def trend(random: Generator, size: int, day: int) -> Healthy:
+    rise = np.arange(size) / day * log_uniform(random, 0.1, 30)
+    return _with_noise(random, _level(random) + random.uniform(0, 30) * _wave(random, size, day) + rise, 1.0)
+
+
+def traffic(random: Generator, size: int, day: int) -> Healthy:
+    means = 100 * (1 + random.uniform(0.3, 0.85) * _wave(random, size, day))
+    return _with_noise(random, means, means * random.uniform(0.02, 0.07))
+
+
+def nightly_job(random: Generator, size: int, day: int) -> Healthy:
+    is_running = np.arange(size) % day * 24 // day == random.integers(24)
+    means = 100 + log_uniform(random, 40, 1000) * is_running
+    return _with_noise(random, means, means / 50 if random.random() < 0.5 else 2.0)
+
+
+def office_hours(random: Generator, size: int, day: int) -> Healthy:
+    cycle = _wave(random, size, day)
+    shape = np.maximum(cycle, 0) if random.random() < 0.5 else cycle > 0
+    means = _level(random) + random.uniform(10, 60) * shape
+    is_noisy = (cycle > 0) | (random.random() < 0.5)
+    return Healthy(means + random.normal(size=size) * is_noisy, means, np.ones(size))
+
+
+def weekdays(random: Generator, size: int, day: int) -> Healthy:
+    is_weekday = (np.arange(size) // day + random.integers(7)) % 7 < 5
+    return _with_noise(random, _level(random) + random.uniform(20, 80) * is_weekday, 1.0)
+
+
+def error_ratio(random: Generator, size: int, day: int) -> Healthy:
+    """At night there are few requests, so that one error is a large share."""
+    requests, share = _requests(random, size, day), log_uniform(random, 0.0005, 0.03)
+    deviations = np.sqrt(share / requests) + 1 / requests.min()
+    return Healthy(random.binomial(requests, share) / requests, np.full(size, share), deviations)
+
+
+def slowest_request(random: Generator, size: int, day: int) -> Healthy:
+    """A high percentile of latency, which is at its noisiest when there are few requests."""
+    spread = np.minimum(random.uniform(1, 2) / np.sqrt(_requests(random, size, day)), 0.3)
+    means = np.full(size, 200.0)
+    return Healthy(means * random.lognormal(0, spread), means, means * 2.5 * spread.max())
+
+
+def _level(random: Generator) -> float:
+    return log_uniform(random, 20, 300) if random.random() < 0.8 else float(random.choice([0, 1e6]))
+
+
+def _wave(random: Generator, size: int, period: int) -> Floats:
+    return np.sin(2 * np.pi * (np.arange(size) / period + random.random()))
+
+
+def _with_noise(random: Generator, means: Floats, deviations: Floats | float) -> Healthy:
+    return Healthy(random.normal(means, deviations), means, np.broadcast_to(deviations, means.shape))
+
+
+def _poisson(random: Generator, means: Floats) -> Healthy:
+    return Healthy(random.poisson(means).astype(float), means, 1.15 * np.sqrt(means) + 0.8)
+
+
+def _requests(random: Generator, size: int, day: int) -> np.ndarray:
+    return 1 + random.poisson(
+        log_uniform(random, 50, 2000) * (1 + random.uniform(0.8, 0.98) * _wave(random, size, day))
+    )

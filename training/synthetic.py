@@ -1,0 +1,123 @@
+"""Families with known faults: generated series, generated keys of several values, and real series with faults added."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+
+from detectors.arrays import Array, Ints
+from detectors.series.detector import WARM_UP
+from training import faults, healthy
+from training.healthy import Healthy
+from training.series import EVENT, NORMAL, UNSURE, Labelled
+
+_DAY = 86_400_000_000  # microseconds
+_GROSS = (faults.spike,) * 4 + (faults.burst,)
+_ANY = (*_GROSS, faults.new_level, faults.shift, faults.leak, faults.flat_line, faults.more_noise)
+_REAL_POINTS = 8000
+
+
+class Recipe(NamedTuple):
+    kind: healthy.Kind
+    share: float
+    injected: tuple[faults.Fault, ...] = _GROSS
+    sides: tuple[float, ...] = (1.0, -1.0)
+    days_to_learn: int = 3
+    points_a_day: tuple[int, ...] = (24, 24, 24, 288, 288, 1440)
+
+
+_RECIPES = (
+    Recipe(healthy.steady, 0.25, _ANY, days_to_learn=0),
+    Recipe(healthy.wandering, 0.04, days_to_learn=0),
+    Recipe(healthy.constant, 0.04, sides=(1.0,), days_to_learn=0),
+    Recipe(healthy.sparse_counts, 0.1, sides=(1.0,), days_to_learn=0),
+    Recipe(healthy.counts, 0.05, sides=(1.0,), days_to_learn=1),
+    Recipe(healthy.wave, 0.1, (*_GROSS, faults.flat_line)),
+    Recipe(healthy.trend, 0.06),
+    Recipe(healthy.traffic, 0.07, (*_GROSS, faults.halving, faults.fall_to_zero)),
+    Recipe(healthy.nightly_job, 0.1),
+    Recipe(healthy.office_hours, 0.05),
+    Recipe(healthy.weekdays, 0.04, (faults.spike, faults.missed_change), days_to_learn=22, points_a_day=(1, 24)),
+    Recipe(healthy.error_ratio, 0.07, sides=(1.0,), days_to_learn=1, points_a_day=(288, 1440)),
+    Recipe(healthy.slowest_request, 0.03, sides=(1.0,), days_to_learn=1),
+)
+
+
+def single_series(random: Generator, count: int) -> list[Labelled]:
+    return [_single(random) for _ in range(count)]
+
+
+def keys(random: Generator, count: int) -> list[Labelled]:
+    return [_key(random) for _ in range(count)]
+
+
+def with_faults(random: Generator, family: list[Labelled]) -> list[Labelled]:
+    """The start of each real series that stays well above zero. Only the added faults are labelled."""
+    spoilt = []
+    for times, values, _ in family:
+        values = values[:_REAL_POINTS, 0].copy()
+        if np.nanquantile(values, 0.01) > np.nanmedian(values) / 4 > 0:
+            means = pd.Series(values).ffill().rolling(15, min_periods=1).median().to_numpy()
+            series = Healthy(values, means, np.full(len(values), np.nanstd(values)))
+            labels = np.full(len(values), UNSURE)
+            kinds = faults.halving, faults.fall_to_zero, faults.flat_line, faults.shift
+            faults.inject(random, series, labels, kinds, (1.0, -1.0), first=600)
+            spoilt.append(Labelled(times[:_REAL_POINTS], values[:, None], labels))
+    return spoilt
+
+
+def _single(random: Generator) -> Labelled:
+    recipe = _RECIPES[random.choice(len(_RECIPES), p=[each.share for each in _RECIPES])]
+    day = int(random.choice(recipe.points_a_day))
+    learned = WARM_UP + recipe.days_to_learn * max(day, 100 if recipe.kind is healthy.wave else 0)
+    size = learned + int(random.integers(1200, 5000))
+    series = recipe.kind(random, size, day)
+    series = Healthy(*map(np.copy, series))
+    were_whole = np.all(series.values % 1 == 0)
+    labels = _unsure_until(learned, size)
+    faults.inject(random, series, labels, recipe.injected, recipe.sides, first=learned + 20)
+    values = series.values.round() if were_whole else series.values
+    return Labelled(_clock(size, day), values[:, None], labels)
+
+
+def _key(random: Generator) -> Labelled:
+    """Some of the values follow one load. A fault moves one value far, or several a little, or breaks the relation."""
+    columns, size, day = round(healthy.log_uniform(random, 2, 64)), int(random.integers(1000, 2400)), 24
+    kinds = healthy.steady, healthy.steady, healthy.wandering, healthy.counts, healthy.sparse_counts, healthy.constant
+    parts = [kinds[random.integers(len(kinds))](random, size, day) for _ in range(columns)]
+    load, followers = random.normal(size=size), int(random.choice([0, 2, columns]))
+    for column in range(followers):
+        gain, means = healthy.log_uniform(random, 3, 30), np.full(size, 300.0)
+        parts[column] = Healthy(random.normal(means + gain * load), means, np.full(size, np.hypot(gain, 1)))
+    values, means, deviations = (np.column_stack(each) for each in zip(*parts, strict=True))
+
+    labels, start = _unsure_until(WARM_UP, size), int(random.integers(300, 700))
+    while start < size - 250:
+        rest = Healthy(values[start:], means[start:], deviations[start:])
+        marks = _spoil_key(random, rest, followers)[: size - start]
+        labels[start : start + len(marks)] = marks
+        start += len(marks) + int(random.integers(300, 900))
+    return Labelled(_clock(size, day), values, labels)
+
+
+def _spoil_key(random: Generator, rest: Healthy, followers: int) -> list[int]:
+    columns, choice = rest.values.shape[1], random.random()
+    if followers and choice < 0.3:
+        rest.values[:100, 0] = random.normal(rest.means[:100, 0], rest.deviations[:100, 0])
+        return [EVENT] * 6 + [UNSURE] * 200
+    if choice < 0.5:
+        several = random.permutation(columns)[: max(2, columns // 2)]
+        rest.values[:3, several] = rest.means[:3, several] + random.uniform(5, 9) * rest.deviations[:3, several]
+        return [EVENT] * 3 + [UNSURE] * 20
+    column = random.integers(columns)
+    one = Healthy(rest.values[:, column], rest.means[:, column], 1.5 * rest.deviations[:, column])
+    return _GROSS[random.integers(len(_GROSS))](random, one, 1.0)
+
+
+def _unsure_until(first: int, size: int) -> Array:
+    return np.where(np.arange(size) < first, UNSURE, NORMAL)
+
+
+def _clock(size: int, day: int) -> Ints:
+    return np.arange(size) * (_DAY // day)
