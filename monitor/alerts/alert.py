@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypedDict
 
 from monitor.alerts.reasons import Reason
 
-Kind = Literal["event", "bucket", "forecast", "silence"]
+Kind = Literal["event", "bucket", "forecast", "silence", "input"]
 Ending = Literal["recovered", "new_level", "expired", "retired", "verdict"]
 SEVERITIES = ("warning", "critical")
 

@@ -13,7 +13,9 @@ from monitor.fraud.features.levels import Standing
 from monitor.fraud.rules import Breach
 from monitor.stream.slots import NO_SLOT, Keys
 
-_MIN_WEIGHT = 0.15  # of surprise, or of log odds, for a feature to be named
+_MIN_WEIGHT = 0.15  # of evidence, or of log odds, for a feature to be named
+_MIN_TO_BLAME = 1.0  # of evidence, for an entity other than the key to be at fault
+_OF_AMOUNTS = ("detectors", "amount", "size")  # the signs that the detectors' reasons speak for
 _MIN_SURPRISE = 1.5  # for the detectors to have a say beside other reasons
 _NO_HISTORY_FACTOR = (
     2.0  # of two entities that the same events went through, one with no good past is likelier at fault
@@ -32,7 +34,7 @@ class Attribution(NamedTuple):
     def reasons(self, row: int, of_detectors: Callable[[int], list[Reason]]) -> list[Reason]:
         candidates = [*self._of_rules(row), *self._of_features(row)]
         if self.surprise[row] > _MIN_SURPRISE or not any(each.explain() for each in candidates):
-            weight = 0.0 if row in self.effects else self.surprise[row]
+            weight = 0.0 if row in self.effects else self._evidence_of_amounts(row)
             for each in of_detectors(row):
                 finding = partial(Finding, each["field"], each["observed"], each["expected"], each["text"])
                 candidates.append(Candidate(weight, each["detector"], finding))
@@ -50,6 +52,13 @@ class Attribution(NamedTuple):
             for place, (keys, chosen) in enumerate(at_fault.values(), start=1):
                 chosen[rows] = (blamed == place) & (keys.slots[rows] != NO_SLOT)
         return at_fault
+
+    def _evidence_of_amounts(self, row: int) -> float:
+        total = 0.0
+        for feature in self.features:
+            if feature.sign and feature.sign[0] in _OF_AMOUNTS and feature.evidence is not None:
+                total += feature.evidence[row]
+        return total
 
     def _of_rules(self, row: int) -> Iterator[Candidate]:
         for breach in self.breaches:
@@ -79,8 +88,7 @@ class Attribution(NamedTuple):
             parts[places[name], standings[name].history[rows] == 0] *= _NO_HISTORY_FACTOR
 
         # A key is not at fault for an event that only another entity's evidence has lifted over the threshold.
-        parts[0] += self.surprise[rows]
-        others_have_none = parts[1:].max(axis=0, initial=0) < _MIN_WEIGHT
+        others_have_none = parts[1:].max(axis=0, initial=0) < _MIN_TO_BLAME
         parts[0] = np.where((parts[0] > threshold) | others_have_none, parts[0], 0)
 
         for column, row in enumerate(rows.tolist()):

@@ -1,36 +1,44 @@
-"""A transaction's score: the detectors on its amounts, plus its behaviour, then the labels, then the rules."""
+"""A transaction's score: its signs of fraud and its entities' recent past, then the labels, then the rules."""
 
 from collections import Counter
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import numpy as np
+import pyarrow.compute as pc
 
-from detectors import Calibrator, Ensemble
-from detectors.arrays import Array, Floats, Ints, kernel
+from detectors import Ensemble
+from detectors.arrays import Array, Bools, Floats, Ints, kernel
+from monitor.alerts.input_alerts import InputChange
+from monitor.common.wording import DAY
 from monitor.config.schema import Config
 from monitor.decode.events import Events
 from monitor.fraud.attribution import Attribution
-from monitor.fraud.features.amounts import Amount, Measured
+from monitor.fraud.features.amounts import Amount, plausible_surprise
 from monitor.fraud.features.behaviour import Behaviour
+from monitor.fraud.features.compromise import Compromise, likelihood_ratio
 from monitor.fraud.features.currencies import LastCurrency
-from monitor.fraud.features.decayed_score import DecayedScore
+from monitor.fraud.features.evidence import add_up
 from monitor.fraud.features.feature import Feature, Transactions
+from monitor.fraud.features.hot_hours import HotHours
+from monitor.fraud.features.parameters import FITTED
+from monitor.fraud.features.recurring import Recurring
 from monitor.fraud.features.statuses import Declines
+from monitor.fraud.features.tail import FAR, Tail
 from monitor.fraud.features.windows import SlidingWindow
 from monitor.fraud.labels.supervised import SupervisedScorer
 from monitor.fraud.rules import Rules
 from monitor.scoring.inputs import Explain, Inputs, View
 from monitor.scoring.reasons import detector_reasons
 from monitor.scoring.scorer import ScoredBatch, Scorer
+from monitor.stream.digests import digests
 from monitor.stream.slots import Keys, Slots
 
 _MIN_DEVIATION = -1.0  # that the detectors are shown
 _MAX_BEYOND_THE_KEY = 1.25  # deviations, by which an amount may look stranger than it does for its key
-_ORDINARY = 2.0  # deviations, beyond which an amount's size speaks in a young stream
-_SURPRISE_A_DOUBLING = 3.5  # of that size
-_MAX_BY_SIZE = 10.0
-_YOUTH = 20_000  # events, after which the size counts for half
+_MIN_SLOPE = 0.5  # of evidence, that each unit of surprise takes however quiet the stream is
+_MAX_SLOPE = 1.3  # and however much of the stream is fraud: a likelihood ratio so high is rare in any genuine stream
 
 
 class FraudScorer(Scorer):
@@ -42,10 +50,11 @@ class FraudScorer(Scorer):
         "behaviour",
         "windows",
         "ensemble",
-        "decayed_score",
+        "recurring",
+        "compromises",
+        "hot_hours",
         "calibrator",
         "supervised",
-        "events",
     )
 
     def __init__(self, config: Config, ensemble: Ensemble, supervised: SupervisedScorer | None) -> None:
@@ -59,14 +68,15 @@ class FraudScorer(Scorer):
         self.declines = Declines(config)
         self.amounts = {name: Amount(fields, column) for column, name in enumerate(fields.values)}
         self.behaviour = Behaviour(fields)
-        self.decayed_score = DecayedScore(self.key)
+        self.hot_hours = HotHours(fields)
+        self.recurring = Recurring(fields)
+        self.compromises = {name: Compromise(name, name == self.key) for name in (self.key, *fields.entities)}
         self.windows = {name: SlidingWindow(name, window, config) for name, window in config.windows.items()}
-        self.calibrator = Calibrator(min_slope=1.0, smooth_tail=False)
+        self.calibrator = Tail(_MIN_SLOPE, first_slope=_MAX_SLOPE, depth=FAR)
         self.rules = Rules(config)
-        self.events = 0
 
     def score(self, events: Events, keys: Keys, watermark: Ints) -> ScoredBatch:
-        batch = self._transactions(events, keys)
+        batch, of_statuses = self._transactions(events, keys, watermark)
         allowed = self.rules.allowed(events)
 
         # 1. Describe each event by its entities' past, and by the labels that are known so far.
@@ -77,20 +87,33 @@ class FraudScorer(Scorer):
             measured[0], overridden, cleared, features = self.supervised.apply_labels(
                 batch, measured[0], features, watermark
             )
+        own = measured[0].standings[self.key]
+        recurs = self.recurring.find(batch, own.deviation)
+        if recurs.any():
+            measured[0] = measured[0].with_labels(self.key, own.expected, recurs)
 
         # 2. Run the detectors on the amounts.
         compared = [amount.compare(batch, each) for amount, each in zip(self.amounts.values(), measured, strict=True)]
         inputs = Inputs(by_key=_view([each[:1] for each in compared]), whole=_view(compared))
         output = inputs.scored_by(self.ensemble, keys)
-        surprise = _plausible(output.surprise, inputs.whole.values) if output.verdicts else np.zeros(len(events))
+        surprise = np.zeros(len(events))
+        if output.verdicts:
+            surprise = np.minimum(output.surprise, plausible_surprise(np.maximum.reduce(list(inputs.whole.values.T))))
 
-        # 3. Add the evidence of behaviour.
+        # 3. Weigh the event's signs, and what its entities' earlier events have shown.
         windows = {name: window.extract(batch, watermark) for name, window in self.windows.items()}
         for of_amount in compared:
             features += of_amount
         features += windows.values()
-        features.append(self.decayed_score.extract(batch, np.where(allowed, 0.0, surprise), overridden))
-        score = self._without_labels(surprise, features, measured)
+        for amount, each, (for_key, *_) in zip(self.amounts.values(), measured, compared, strict=True):
+            features += amount.signs(batch, each, for_key.columns[0])
+        features.append(Feature(self.key, lambda row: None).showing("detectors", surprise))
+        evidence, of_past = self._weigh(batch, features, allowed, overridden | cleared)
+        features += of_past
+        is_live = events.time > watermark - DAY  # an older event has no recent past, and would lower the threshold
+        score = np.clip(
+            self.calibrator.process(evidence, teaches=is_live), evidence / _MAX_SLOPE, evidence / _MIN_SLOPE
+        )
 
         # 4. Let the classifier have its say.
         surprises = dict(output.surprises)
@@ -111,6 +134,7 @@ class FraudScorer(Scorer):
             reasons=partial(attribution.reasons, of_detectors=by_detectors),
             at_fault=attribution.at_fault(score, self.threshold, measured[0].standings),
             cleared=cleared,
+            input_changes=[*of_statuses, *(change for each in measured for change in each.changes)],
         )
 
     def refits(self) -> dict[str, Counter[str]]:
@@ -138,47 +162,36 @@ class FraudScorer(Scorer):
         if self.supervised:
             self.supervised.event_store.checkpoint_saved()
 
-    def _transactions(self, events: Events, keys: Keys) -> Transactions:
+    def _transactions(self, events: Events, keys: Keys, watermark: Ints) -> tuple[Transactions, list[InputChange]]:
+        """Currencies and statuses are codes, whose letter case means nothing."""
+        codes = {}
         if currency := self.fields.currency:
-            filled = self.currency.fill(events.digests[currency], keys)
-            events = replace(events, digests=events.digests | {currency: filled})
+            codes[currency] = self.currency.fill(digests(pc.utf8_upper(events.texts[currency])), keys)
+        if status := self.fields.status:
+            codes[status] = digests(pc.utf8_lower(events.texts[status]))
+        if codes:
+            events = replace(events, digests=events.digests | codes)
         groups = {name: slots.assign(events.digests[name]) for name, slots in self.slots.items()}
-        declined, ignored = self.declines.of(events)
-        return Transactions(events, groups | {self.key: keys}, declined, ignored)
+        declined, ignored, changes = self.declines.of(events)
+        return Transactions(events, groups | {self.key: keys}, declined, ignored, watermark, self.key), changes
 
-    def _without_labels(self, surprise: Floats, features: list[Feature], measured: list[Measured]) -> Floats:
-        evidence = surprise.copy()
-        for feature in features:
-            if feature.evidence is not None:
-                evidence += feature.evidence
-        score = self.calibrator.process(evidence).surprise
-        for each in measured:
-            _speak_for_size(score, evidence, each.standings[self.key].deviation, self.events)
-        self.events += len(score)
-        return score
-
-
-@kernel
-def _plausible(surprise: Floats, deviations: Floats) -> Floats:
-    """Where all amounts are alike, a cent is strange to a detector, and to nobody else."""
-    capped = np.empty(len(surprise))
-    for row in range(len(surprise)):
-        highest = 0.0
-        for column in range(deviations.shape[1]):
-            highest = max(highest, deviations[row, column])
-        capped[row] = np.minimum(surprise[row], 1 + highest**2 / 3)
-    return capped
-
-
-@kernel
-def _speak_for_size(score: Floats, uncalibrated: Floats, deviation: Floats, events_before: int) -> None:
-    """A young calibration has seen too little to vouch for a far tail, so at first an amount's size speaks too."""
-    for row in range(len(score)):
-        if np.isnan(score[row]):
-            score[row] = uncalibrated[row]
-        if deviation[row] > _ORDINARY:
-            plain = min(_SURPRISE_A_DOUBLING * np.log2(deviation[row] / _ORDINARY), _MAX_BY_SIZE)
-            score[row] += _YOUTH / (_YOUTH + events_before + row) * max(plain - score[row], 0.0)
+    def _weigh(
+        self, batch: Transactions, features: list[Feature], allowed: Bools, vouched_for: Bools
+    ) -> tuple[Floats, list[Feature]]:
+        """All the evidence of fraud, and the features that hold the parts of each entity's past and of the hour."""
+        signs = [(each.sign[0], each.evidence) for each in features if each.sign and each.evidence is not None]
+        of_event, accumulated = add_up(signs, len(allowed))
+        ratio = likelihood_ratio(of_event, FITTED)
+        skipped = allowed | batch.ignored
+        nobody = np.zeros(len(ratio), np.bool_)
+        of_past = [
+            compromise.extract(batch, ratio, skipped, vouched_for if compromise.is_key else nobody)
+            for compromise in self.compromises.values()
+        ]
+        strongest = np.maximum.reduce([each.evidence for each in of_past if each.evidence is not None])
+        evidence = of_event + accumulated + strongest
+        hot_hour = self.hot_hours.extract(batch, evidence)
+        return evidence + cast(Floats, hot_hour.evidence), [*of_past, hot_hour]
 
 
 def _view(amounts: list[list[Feature]]) -> View:

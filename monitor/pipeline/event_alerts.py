@@ -18,6 +18,8 @@ from monitor.scoring.scorer import ScoredBatch
 from monitor.stream.first_seen import FirstSeen
 from monitor.stream.slots import Keys
 
+_NAMING_ENTITIES = ("behaviour", "classifier")  # their reasons may hold the value of any entity
+
 
 class EventAlerts(Stateful):
     learned = ("incidents", "first_seen")
@@ -82,4 +84,5 @@ def _mask_texts(reasons: list[Reason]) -> None:
     for reason in reasons:
         if isinstance(reason["observed"], str):
             reason["observed"] = mask(reason["observed"])
+        if reason["detector"] in _NAMING_ENTITIES or isinstance(reason["observed"], str):
             reason["text"] = mask(reason["text"])

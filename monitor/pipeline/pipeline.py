@@ -9,6 +9,7 @@ from detectors.arrays import Array, Floats, Ints
 from detectors.state import Stateful
 from monitor.alerts.alert import Alert, RaisedAlert
 from monitor.alerts.incidents import Incidents
+from monitor.alerts.input_alerts import InputAlerts
 from monitor.config.schema import Config
 from monitor.decode.cells import Fault
 from monitor.decode.events import BAD_LABEL, FIRST_VALUE, Events
@@ -24,7 +25,7 @@ from monitor.timeseries.stream_silence import StreamSilence
 class Pipeline(Stateful):
     """Events in; scores and alerts out. The same events in the same order give the same answer, however batched."""
 
-    learned = ("validator", "keys", "watermark", "scorer", "event_alerts", "watches", "stream_silence")
+    learned = ("validator", "keys", "watermark", "scorer", "event_alerts", "input_alerts", "watches", "stream_silence")
 
     def __init__(self, config: Config, shard: int | None = None, location: str | None = None) -> None:
         """`location` is that of the checkpoints, beside which the events that wait for labels are kept."""
@@ -36,6 +37,7 @@ class Pipeline(Stateful):
         self.watermark = Watermark()
         self.scorer = preset.build_scorer(config, shard, location)
         self.event_alerts = EventAlerts(config, self.tag_prefix)
+        self.input_alerts = InputAlerts(config.name, config.alerts.threshold)
         self.watches = preset.build_watches(config, self.tag_prefix)
         self.stream_silence = StreamSilence(config, "The whole stream" if shard is None else f"Partition {shard}")
         self._score_names = [*config.named_detectors, *self.scorer.other_scores]
@@ -51,9 +53,11 @@ class Pipeline(Stateful):
         watermark = self.watermark.advance(events.time)
         scored = self.scorer.score(events, keys, watermark)
 
-        # 3. Open and end incidents: of single events, and of whatever the preset watches.
+        # 3. Open and end incidents: of single events, of the input, and of whatever the preset watches.
         of_events, key_first_seen = self.event_alerts.update(events, keys, watermark, scored)
-        raised: list[RaisedAlert] = []
+        raised = self.input_alerts.update(
+            scored.input_changes, watermark, events.time if self.config.fields.time else None
+        )
         surprises, points, late = dict(scored.surprises), {}, 0
         for name, watch in self.watches.items():
             watched = watch.update(events, keys, watermark, scored)
@@ -127,7 +131,12 @@ class Pipeline(Stateful):
 
     def _all_incidents(self) -> list[Incidents]:
         of_watches = [incidents for watch in self.watches.values() for incidents in watch.all_incidents()]
-        return [*self.event_alerts.incidents.values(), *of_watches, self.stream_silence.incidents]
+        return [
+            *self.event_alerts.incidents.values(),
+            self.input_alerts.incidents,
+            *of_watches,
+            self.stream_silence.incidents,
+        ]
 
     def _score_table(
         self, rows: Ints, score: Floats, of_events: list[RaisedAlert], surprises: dict[str, Floats]

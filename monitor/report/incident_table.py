@@ -16,7 +16,7 @@ from monitor.report.text import cell, shown
 from monitor.report.timeline import Timeline, blamed, in_order, moment
 
 _EACH_SIDE = 40  # points of a series
-_ABOUT = {"bucket": "a time bucket", "forecast": "a forecast", "silence": "a silence"}
+_ABOUT = {"bucket": "a time bucket", "forecast": "a forecast", "silence": "a silence", "input": "the input"}
 
 
 def incident_table(timeline: Timeline, total: int, live: bool) -> Table:

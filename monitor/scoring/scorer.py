@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from detectors import Ensemble
 from detectors.arrays import Array, Bools, Floats, Ints
 from detectors.state import Stateful
+from monitor.alerts.input_alerts import InputChange
 from monitor.alerts.reasons import Reason
 from monitor.decode.events import Events
 from monitor.scoring.inputs import Baseline, FeatureExtractor
@@ -28,6 +29,7 @@ class ScoredBatch(NamedTuple):
     """The events before which their key's incident ends, because someone has marked its cause genuine."""
     condition: Array | None = None
     """Of each event's key, where a detector diagnoses it."""
+    input_changes: Sequence[InputChange] = ()
 
 
 class Scorer(Stateful, ABC):

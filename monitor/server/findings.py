@@ -15,7 +15,7 @@ from monitor.server.families import counter, from_zero, gauge, histogram
 
 _OUTCOMES = ("scored", *(fault.name.lower() for fault in Fault if fault))
 _ALERTS = tuple(itertools.product(get_args(Kind), ("firing", "resolved"), SEVERITIES))
-_OTHER_DETECTORS = ("behaviour", "classifier", "rule", "forecast", "silence")  # that a reason may name
+_OTHER_DETECTORS = ("behaviour", "classifier", "rule", "forecast", "silence", "input")  # that a reason may name
 _WHOLE_STREAM = "all"  # to Prometheus an empty label is no label
 _SERIES = (  # in the order of the snapshot's figures
     ("series_observed", "A watched series' last point."),

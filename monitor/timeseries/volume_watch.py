@@ -1,6 +1,7 @@
 """The volume of irregular events, such as payments: buckets whose counts and totals vary by chance."""
 
 import numpy as np
+from scipy import special
 
 from detectors import Ensemble
 from detectors.arrays import Floats
@@ -17,6 +18,10 @@ _MIN_CHANGE = 0.125  # of an amount's logarithm, that counts as one deviation
 _MAX_ONE_EVENT_SHARE = 0.25  # of a bucket's amounts; beyond it they are left to that event's own score
 _COLLAPSE = 2.7  # deviations by which a count falls before it scores without any history
 _SURPRISE_A_DOUBLING = 3.5  # of that fall
+_FEW_EVENTS = 10.0  # expected in a bucket, below which a count's square root is far from normal
+_ROOT_BIAS = 0.5  # by which a small mean count exceeds the one that its mean square root stands for
+_RATE_LEEWAY = 1.25
+_MIN_CHANCE = 1e-300
 
 
 class VolumeWatch(BucketWatch):
@@ -54,10 +59,14 @@ class VolumeWatch(BucketWatch):
         return Inputs(view, view, times)
 
     def _adjusted(self, points: Points, baseline: Baseline) -> Points:
-        """A collapse of the count needs no history to be strange."""
+        """A collapse of the count needs no history to be strange. A handful of events is no stranger than chance."""
         falls = -baseline.deviation[:, 0] if self._has_count else np.zeros(len(points.row))
         score = np.maximum(points.score, _SURPRISE_A_DOUBLING * np.log2(np.maximum(falls / _COLLAPSE, 1)))
         expected = self._in_own_units(points.expected)
+        if self._has_count:
+            counts = points.values[:, 0]
+            is_sparse = (expected[:, 0] < _FEW_EVENTS) & (counts >= expected[:, 0])
+            score = np.where(is_sparse, np.minimum(score, _surprise_of_arrivals(counts, expected[:, 0])), score)
         spread = self._in_own_units(points.expected + points.spread) - expected
         return points._replace(score=score, expected=expected, spread=spread)
 
@@ -81,3 +90,9 @@ class VolumeWatch(BucketWatch):
         if self._has_count:
             values[:, 0] = (np.maximum(stabilised[:, 0], 0) / 2) ** 2
         return np.asarray(values)
+
+
+def _surprise_of_arrivals(counts: Floats, expected: Floats) -> Floats:
+    """Of at least so many random arrivals. Their rate is itself uncertain, so it is taken to be a little higher."""
+    chance = special.pdtrc(np.maximum(counts - 1, 0), _RATE_LEEWAY * expected + _ROOT_BIAS)
+    return np.asarray(-np.log10(np.maximum(chance, _MIN_CHANCE)))

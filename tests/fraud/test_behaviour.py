@@ -119,3 +119,58 @@ def test_events_that_share_a_date_are_no_burst(shop):
     seldom = shop.assign(ts=pd.Timestamp("2024-01-01") + (shop["ts"] - pd.Timestamp("2024-01-01")) * 10)
     result = replay(seldom.assign(ts=seldom["ts"].dt.floor("D")), CONFIG)
     assert not any("burst" in alert["summary"] for alert in result.alerts if alert["kind"] == "event")
+
+
+def texts_of(alerts):
+    return [reason["text"] for alert in alerts for reason in alert["reasons"]]
+
+
+def test_a_weekly_payment_to_one_supplier_is_learned(shop):
+    longer = shop.assign(ts=shop["ts"][0] + (shop["ts"] - shop["ts"][0]) * 3)
+    frame = planted(longer, "2024-01-15 12:00", 10, "7D", card="c1", merchant="supplier", amount=10_000)
+    frame = planted(frame, "2024-03-25 12:00", name="other", card="c1", merchant="m1", amount=10_000)
+    result = replay(frame, CONFIG)
+    assert (scores_of(result, frame) > 3).tolist() == [True] * 3 + [False] * 7
+    assert alerts_on(result, "other")
+
+
+def test_a_user_with_many_cards_is_flagged_among_one_time_buyers(shop):
+    buyers = shop[::4].assign(user="u" + shop["id"], card="c" + shop["id"])
+    cards = [f"stolen{each}" for each in range(31)]
+    frame = planted(buyers, "2024-01-22 12:00", 31, "4h", user="many", card=cards, amount=40)
+    alerts = alerts_on(replay(frame, shop_config(key="user", entities=["card"])))
+    assert {alert["key"] for alert in alerts} == {"many"}
+    assert any("new values of card on this user" in text for text in texts_of(alerts))
+
+
+def test_a_device_that_many_cards_share_is_at_fault(shop):
+    frame = shop.assign(device="d" + shop["card"])
+    frame = planted(frame, "2024-01-27 09:00", 15, "40min", card=MANY_CARDS[:15], device="ring", merchant=None)
+    alerts = alerts_on(replay(frame, shop_config(entities=["device"])))
+    assert {alert["key"] for alert in alerts} == {"ring"}
+    assert any("new values of card on this device (ring)" in text for text in texts_of(alerts))
+
+
+def test_a_repeated_odd_amount_is_a_reason(shop):
+    result = replay(planted(shop, NOON, 4, "2h", card="c1", merchant="m1", amount=95), CONFIG)
+    assert any("amount 95 is like the 95 on this card 2 h before" in text for text in texts_of(alerts_on(result)))
+
+
+def test_a_card_number_in_a_reason_is_masked(shop):
+    frame = shop.assign(pan="p" + shop["card"])
+    frame = planted(frame, NOON, 15, "20s", card=MANY_CARDS[:15], pan="4111111111111111")
+    texts = texts_of(alerts_on(replay(frame, shop_config(entities=["pan"]))))
+    assert any("this pan (****1111)" in text for text in texts)
+    assert not any("4111111111111111" in text for text in texts)
+
+
+def test_a_first_payment_is_told_no_habit(shop):
+    texts = texts_of(alerts_on(replay(planted(shop, "2024-01-28 03:00", card="new", amount=8000), CONFIG)))
+    assert "03:00 is an unusual hour in the population" in texts
+    assert not any("busiest" in text for text in texts)
+
+
+def test_a_modest_bill_among_large_ones_is_not_tiny(shop):
+    frame = shop.assign(amount=shop["amount"] * np.where(shop["merchant"] == "m50", 100, 1))
+    frame = planted(frame, NOON, 6, "1h", card=MANY_CARDS[:6], merchant="m50", amount=150)
+    assert not any("tiny" in text for text in texts_of(replay(frame, CONFIG).alerts))

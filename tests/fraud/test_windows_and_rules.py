@@ -32,8 +32,9 @@ def test_a_window_equals_looking_back_through_the_events(measure, rows, batch_si
     for start in range(0, len(frame), batch_size):
         part = frame[start : start + batch_size]
         events = decoder.decode(next(TableSource(part).batches(decoder.columns)))
-        batch = Transactions(events, {}, part["declined"].to_numpy(), np.zeros(len(part), bool))
-        found += window.extract(batch, clock.advance(events.time)).columns[0].tolist()
+        watermark = clock.advance(events.time)
+        batch = Transactions(events, {}, part["declined"].to_numpy(), np.zeros(len(part), bool), watermark, "card")
+        found += window.extract(batch, watermark).columns[0].tolist()
     for row, event in frame.iterrows():
         past = frame[: row + 1]
         past = past[(past["card"] == event["card"]) & (past["ts"] > event["ts"] - 1200)]

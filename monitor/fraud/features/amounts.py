@@ -1,18 +1,21 @@
 """An amount against its key's history, each other entity's, and the population's."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from detectors.arrays import Bools, Floats
 from detectors.state import Stateful
+from monitor.alerts.input_alerts import InputChange
 from monitor.alerts.reasons import Finding
 from monitor.config.fields import Fields
-from monitor.fraud.features.feature import Feature, Transactions, beyond
-from monitor.fraud.features.levels import Levels, Standing
+from monitor.fraud.features.feature import Feature, Transactions
+from monitor.fraud.features.levels import CONTEXT_MEMORY, ENTITY_MEMORY, Levels, Standing
 from monitor.fraud.features.normal_scale import NormalScale
+from monitor.fraud.features.tail import FAR, Tail
+from monitor.fraud.features.units import Units
 from monitor.scoring.inputs import compare
 
 _OWN_HISTORY = 3  # events, below which an entity is mostly judged by the population
@@ -20,7 +23,11 @@ _TINY, _TINY_RATIO = 2.5, 8  # deviations below the usual, and times smaller
 _POPULATION = ""  # in the place of an entity's name
 _CURRENCY_HISTORY = 3  # amounts that a currency needs before one in it can be judged
 _PLAINLY_ODD = 2.5  # deviations
-_TINY_WEIGHT, _MAX_FOR_TINY = 0.3, 1.0
+_SMALL_RATIO = 4  # times smaller than the population's usual amount, that a tiny one is too
+_MAX_TINY = 4.5  # deviations; a smaller amount is no stronger a sign
+_MIN_DEVIATIONS = 0.4  # for a unit of surprise; a normal tail takes about 0.8
+_FIRST_SLOPE = 1.0  # and until the stream has shown its own
+_MAX_BEYOND_OWN = 0.5  # of surprise, by which an amount may be stranger in the population than for its key
 
 
 class Measured(NamedTuple):
@@ -30,36 +37,51 @@ class Measured(NamedTuple):
     """That, less the usual effect of its categories."""
     standings: dict[str, Standing]
     categories: dict[str, Standing]
+    changes: Sequence[InputChange] = ()
+    """Of the unit."""
 
     def is_tiny(self, entity: str) -> Bools:
         usual = self.standings[entity]
-        return np.asarray((usual.deviation < -_TINY) & (self.level < usual.expected - np.log(_TINY_RATIO)))
+        is_far_below = (usual.deviation < -_TINY) & (self.level < usual.expected - np.log(_TINY_RATIO))
+        return np.asarray(is_far_below & self.is_small(entity))
+
+    def is_small(self, entity: str) -> Bools:
+        """By anyone's measure: a modest bill among large ones is not."""
+        return np.asarray(self.size < self.standings[entity].population_mean - np.log(_SMALL_RATIO))
 
     def with_labels(self, key: str, baseline: Floats, overridden: Bools) -> "Measured":
         """With another baseline for the key. An amount like one marked genuine is taken as the usual one."""
         own = self.standings[key]
         own = own._replace(expected=baseline, deviation=np.where(overridden, 0.0, own.deviation))
         excused = np.where(overridden, self.level - baseline, 0)
-        return Measured(self.size - excused, self.level - excused, self.standings | {key: own}, self.categories)
+        return self._replace(
+            size=self.size - excused, level=self.level - excused, standings=self.standings | {key: own}
+        )
 
 
 class Amount(Stateful):
     """Compares by size, since a refund is like the charge that it undoes and a bank writes spending as negative; and
     within currency and category, so a flight is no spike for being a flight. Only approved amounts are learned."""
 
-    learned = ("levels", "scales")
+    learned = ("levels", "scales", "size_scale", "tails", "units")
 
     def __init__(self, fields: Fields, column: int) -> None:
         self.fields, self.column, self.name = fields, column, fields.values[column]
         self.entities = [str(fields.key), *fields.entities]
         contexts = [name for name in (fields.currency, *fields.categories) if name]
-        self.levels = {name: Levels() for name in (*contexts, *self.entities)}
+        self.levels = {name: Levels(CONTEXT_MEMORY) for name in contexts}
+        self.levels |= {name: Levels(ENTITY_MEMORY) for name in self.entities}
+        self.size_scale = NormalScale()
+        self.units = Units(self.name)
+        self.tails = {name: Tail(_MIN_DEVIATIONS, _FIRST_SLOPE, FAR) for name in ("amount", "size")}
         self.scales = {name: NormalScale() for name in (_POPULATION, *self.entities)}
 
     def measure(self, batch: Transactions) -> Measured:
         amounts = batch.events.values[:, self.column]
-        teaches = batch.approved
         size = np.log(np.where(amounts == 0, np.nan, np.abs(amounts)))
+        currencies = batch.groups[self.fields.currency] if self.fields.currency else None
+        size, in_doubt, changes = self.units.convert(size, batch.groups[self.entities[0]], currencies)
+        teaches = batch.approved & ~in_doubt
         if currency := self.fields.currency:
             usual = self.levels[currency].compare(size, batch.groups[currency], teaches)
             size = np.where(usual.history >= _CURRENCY_HISTORY, size - usual.own_mean, np.nan)
@@ -69,7 +91,7 @@ class Amount(Stateful):
             effect = usual.expected - usual.population_mean
             level = np.where(np.isnan(effect), level, level - effect)
         standings = {name: self.levels[name].compare(level, batch.groups[name], teaches) for name in self.entities}
-        return Measured(size, level, standings, categories)
+        return Measured(size, level, standings, categories, changes)
 
     def compare(self, batch: Transactions, measured: Measured) -> list[Feature]:
         """Against the key, each other entity and the population. The first column of each is in deviations."""
@@ -87,8 +109,30 @@ class Amount(Stateful):
             if features:
                 explain = _rather(features[0], explain)
             features.append(Feature(key, explain, (scaled, *further.get(name, ()))))
-        tiny = np.minimum(beyond(-own.deviation, _TINY, _TINY_WEIGHT), _MAX_FOR_TINY)
-        return [features[0]._replace(evidence=tiny), *features[1:]]
+        return features
+
+    def signs(self, batch: Transactions, measured: Measured, scaled: Floats) -> list[Feature]:
+        """A high amount for its key, a high one in the population whatever its category, and a tiny one.
+
+        `scaled` is the deviation from the key's usual amount that `compare` gave.
+        """
+        amounts, key = batch.events.values[:, self.column], self.entities[0]
+        own = measured.standings[key]
+        over_own = measured.level - own.expected
+        over_all = measured.size - own.population_mean
+        # A key whose amounts vary more than most gets more leeway.
+        for_key = self.tails["amount"].process(scaled / np.maximum(own.looseness, 1))
+        for_key = np.minimum(for_key, plausible_surprise(scaled))
+        in_population = self.tails["size"].process(self.size_scale.process(over_all))
+        in_population = np.minimum(in_population, for_key + _MAX_BEYOND_OWN)
+        tininess = np.where(measured.is_small(key), np.minimum(-own.deviation, _MAX_TINY), 0.0)
+        against_key = Feature(key, self._explainer(amounts, -over_own, key, own))
+        against_all = Feature(key, self._explainer(amounts, -over_all, _POPULATION, None))
+        return [
+            against_key.showing("amount", for_key),
+            against_all.showing("size", in_population),
+            against_key.showing("tiny", tininess),
+        ]
 
     def _explainer(
         self, amounts: Floats, log_ratios: Floats, entity: str, standing: Standing | None
@@ -104,6 +148,11 @@ class Amount(Stateful):
             return compare(self.name, amount, amount * math.exp(min(log_ratio, 400)), basis)
 
         return explain
+
+
+def plausible_surprise(deviation: Floats) -> Floats:
+    """Where all amounts are alike, a cent more is rare, and strange to nobody."""
+    return np.asarray(1 + np.fmax(deviation, 0) ** 2 / 3)
 
 
 def _rather(of_key: Feature, other: Callable[[int], Finding | None]) -> Callable[[int], Finding | None]:

@@ -1,6 +1,6 @@
 """The signs of fraud other than a high amount, which need no labels."""
 
-from typing import Protocol
+from typing import Protocol, cast
 
 from detectors.state import Stateful
 from monitor.config.fields import Fields
@@ -9,6 +9,8 @@ from monitor.fraud.features.feature import Feature, Transactions
 from monitor.fraud.features.hours import Hours
 from monitor.fraud.features.novelty import Novelty
 from monitor.fraud.features.rate_cusum import RateCusum
+from monitor.fraud.features.repeats import Repeats
+from monitor.fraud.features.surge import EVENTS, Surge, new_values_of
 from monitor.fraud.features.travel import Travel
 from monitor.fraud.features.velocity import Velocity
 
@@ -18,10 +20,10 @@ class _Habit(Protocol):
 
 
 class Behaviour(Stateful):
-    learned = ("habits", "declines", "tiny")
+    learned = ("habits", "declines", "tiny", "counts", "counterparts_of_key", "keys_of_entities", "repeats")
 
     def __init__(self, fields: Fields) -> None:
-        key = str(fields.key)
+        key = self.key = str(fields.key)
         entities = (key, *fields.entities)
         self.habits: dict[str, _Habit] = {"hours": Hours(fields)}
         for entity in entities:
@@ -34,9 +36,22 @@ class Behaviour(Stateful):
         if fields.status:
             self.declines = {entity: RateCusum(entity, fields.status, "decline") for entity in entities}
         self.tiny = {entity: RateCusum(entity, fields.values[0], "tiny amount") for entity in fields.entities}
+        self.counts = {entity: Surge(entity, EVENTS, is_key=entity == key) for entity in entities}
+        self.counterparts_of_key = {
+            entity: Surge(key, new_values_of(entity), is_key=True) for entity in fields.entities
+        }
+        self.keys_of_entities = {entity: Surge(entity, new_values_of(key), is_key=False) for entity in fields.entities}
+        self.repeats = Repeats(key, fields.values[0])
 
     def extract(self, batch: Transactions, amounts: Measured) -> list[Feature]:
+        """A verdict is stored with the place of a feature in this list, so new ones go at its end."""
         features = [habit.extract(batch) for habit in self.habits.values()]
         features += [cusum.extract(batch, batch.declined) for cusum in self.declines.values()]
         features += [cusum.extract(batch, amounts.is_tiny(entity)) for entity, cusum in self.tiny.items()]
+        features += [surge.extract(batch, ~batch.ignored) for surge in self.counts.values()]
+        for entity in self.counterparts_of_key:
+            is_new_pair = cast(Novelty, self.habits[f"novelty of {entity}"]).first_times
+            features.append(self.counterparts_of_key[entity].extract(batch, is_new_pair))
+            features.append(self.keys_of_entities[entity].extract(batch, is_new_pair))
+        features.append(self.repeats.extract(batch, amounts.standings[self.key].deviation))
         return features

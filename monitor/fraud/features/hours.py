@@ -8,12 +8,13 @@ from monitor.alerts.reasons import Finding
 from monitor.common import zones
 from monitor.common.wording import SECOND
 from monitor.config.fields import Fields
-from monitor.fraud.features.feature import Feature, Transactions, beyond
+from monitor.fraud.features.feature import Feature, Transactions
 
 _HOUR = 3600 * SECOND
 _BINS, _HOURS_A_BIN = 12, 2
 _POPULATION_WEIGHT = 12  # the population's rhythm weighs as this many of a key's own events
-_ALLOWANCE, _WEIGHT = 1.0, 0.7
+_UNUSUAL = 0.3  # of rarity: half as common as the average hour
+_MIN_HABIT = 12  # events, from which a key has a rhythm of its own
 _MAX_OWN, _MAX_POPULATION = 255, 1_000_000  # a bin's count, at which all are halved
 _FIRST_DAYS = 2  # until they have passed, an hour is new to the stream and not strange
 
@@ -30,18 +31,22 @@ class Hours(Stateful):
     def extract(self, batch: Transactions) -> Feature:
         keys, hours = batch.groups[self.key], zones.wall_clock(batch.events.time, self.zone) // _HOUR
         self.entities = grown(self.entities, keys.slots)
-        rarity, hour, weekday, usual = np.zeros((4, len(hours)))
-        _hour_rarity(
-            hours, *keys, batch.ignored, self.entities, self.population, self.days, rarity, hour, weekday, usual
-        )
+        rarity, hour, weekday, usual, history = np.zeros((5, len(hours)))
+        learned = self.entities, self.population, self.days
+        _hour_rarity(hours, *keys, batch.ignored, *learned, rarity, hour, weekday, usual, history)
 
         def explain(row: int) -> Finding:
-            seen, busiest = f"{hour[row]:02.0f}:00", f"{usual[row]:02.0f}:00"
-            kind = "an unusual hour" if rarity[row] > _ALLOWANCE / 2 else "a risky hour"
-            text = f"{seen} is {kind} for this {self.key}, which is busiest around {busiest}"
-            return Finding(f"hour of {self.time_field}", seen, busiest, text)
+            field, seen = f"hour of {self.time_field}", f"{hour[row]:02.0f}:00"
+            is_busiest = hour[row] // _HOURS_A_BIN == usual[row] // _HOURS_A_BIN
+            if rarity[row] < _UNUSUAL or is_busiest:
+                return Finding(field, seen, "any hour", f"the hour is {seen}")
+            if history[row] < _MIN_HABIT:
+                return Finding(field, seen, "a busier hour", f"{seen} is an unusual hour in the population")
+            busiest = f"{usual[row]:02.0f}:00"
+            text = f"{seen} is an unusual hour for this {self.key}, which is busiest around {busiest}"
+            return Finding(field, seen, busiest, text)
 
-        return Feature(self.key, explain, (rarity, hour, weekday), beyond(rarity, _ALLOWANCE, _WEIGHT))
+        return Feature(self.key, explain, (rarity, hour, weekday)).showing("hour", rarity)
 
 
 @kernel
@@ -57,6 +62,7 @@ def _hour_rarity(
     hour: Floats,
     weekday: Floats,
     usual: Floats,
+    history: Floats,
 ) -> None:
     for row in range(len(hours)):
         own, day, of_day = entities[slots[row]], hours[row] // 24, hours[row] % 24
@@ -67,6 +73,7 @@ def _hour_rarity(
             own_total, total = own_total + own[each], total + population[each]
             busiest = each if own[each] > own[busiest] else busiest
         hour[row], weekday[row], usual[row] = of_day, (day + 3) % 7, busiest * _HOURS_A_BIN + 1
+        history[row] = own_total
         if ignored[row]:
             continue
         if day > days[1]:

@@ -9,9 +9,13 @@ from detectors.state import Stateful
 from monitor.stream.slots import NO_SLOT, Keys
 
 MIN_LOG_SPREAD = 0.05  # amounts within about 5% of each other are alike, however steady the past was
-_OWN_MEMORY, _POPULATION_MEMORY = 256, 8192
+ENTITY_MEMORY = 256  # values
+CONTEXT_MEMORY = 4096  # of a currency or category, which a burst of fraud must not move
+_POPULATION_MEMORY = 8192
 _POOLING = 24  # the variance that entities have in common weighs as this many of an entity's own values
 _CLIP, _PULL = 3.5, 1.25  # deviations; a value further out is learned as if it lay here: for the spread, for the mean
+_FAR = 4.0  # deviations above the usual, beyond which a value teaches no spread and nothing to the population
+_FAR_PULL = 0.5  # deviations, by which it draws its entity's mean
 _TRUSTED_AFTER = 30
 _MAX_LOOSENESS = 2.5
 
@@ -37,14 +41,15 @@ class Levels(Stateful):
 
     learned = ("entities", "population")
 
-    def __init__(self) -> None:
+    def __init__(self, memory: int) -> None:
+        self.memory = memory
         self.entities: Array = np.zeros(0, _MOMENTS)
         self.population = np.zeros(2, _MOMENTS)
 
     def compare(self, values: Floats, keys: Keys, teaches: Bools) -> Standing:
         self.entities = grown(self.entities, keys.slots)
         standing = Standing(*np.empty((6, len(values))))
-        _compare_and_learn(values, *keys, teaches, self.entities, self.population, *standing)
+        _compare_and_learn(values, *keys, teaches, self.memory, self.entities, self.population, *standing)
         return standing
 
 
@@ -62,6 +67,7 @@ def _compare_and_learn(
     slots: Ints,
     fresh: Bools,
     teaches: Bools,
+    memory: int,
     entities: Array,
     population: Array,
     expected: Floats,
@@ -98,8 +104,11 @@ def _compare_and_learn(
             continue
         # An entity's first values are taken whole: it may really be unlike all others.
         reach = spread if count >= 3 and everyone["count"] >= _TRUSTED_AFTER else np.inf
+        if value - own["mean"] > _FAR * reach:
+            own["mean"] += _FAR_PULL * reach / count
+            continue
         distance = min(max(value - own["mean"], -_CLIP * reach), _CLIP * reach)
         if count:
             _learn(within, distance * np.sqrt(count / (count + 1)), np.inf, _POPULATION_MEMORY)
         _learn(everyone, own["mean"] + distance, np.inf, _POPULATION_MEMORY)
-        _learn(own, own["mean"] + distance, _PULL * reach, _OWN_MEMORY)
+        _learn(own, own["mean"] + distance, _PULL * reach, memory)

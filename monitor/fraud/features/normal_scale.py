@@ -1,11 +1,14 @@
 """Puts the ratio of an amount to the usual one on the scale of a z-score."""
 
+import math
+
 import numpy as np
 
 from detectors.arrays import Floats, kernel
 from detectors.schedule import Recent, Schedule
 from detectors.state import Stateful
 from monitor.fraud.features.levels import MIN_LOG_SPREAD
+from monitor.fraud.features.tail import OutlierGate
 
 _WINDOW = 16_384
 _SHARES, _NORMAL_QUANTILES = np.array([0.5, 0.9, 0.99]), (1.2816, 2.3263)
@@ -13,6 +16,7 @@ _POWERS = np.linspace(0.001, 1, 101)
 _TRUSTED_AFTER = 1000
 _FIRST_SPREAD = 0.7
 _LARGEST_LOG_RATIO = 25.0
+_OUTLIER = 5.0  # deviations, beyond which a ratio is not learned
 
 
 class NormalScale(Stateful):
@@ -22,18 +26,20 @@ class NormalScale(Stateful):
     edge, it is nearer the ratio itself, and an amount beyond that edge stands out as the logarithm would not let it.
     """
 
-    learned = ("schedule", "recent", "centre", "power", "unit")
+    learned = ("schedule", "recent", "gate", "centre", "power", "unit")
 
     def __init__(self) -> None:
         self.schedule = Schedule(16, longest=_WINDOW, growth=1.5)
         self.recent = Recent(_WINDOW)
+        self.gate = OutlierGate()
         self.centre, self.power, self.unit = 0.0, float(_POWERS[0]), _FIRST_SPREAD
 
     def process(self, log_ratios: Floats) -> Floats:
         scaled = np.empty(len(log_ratios))
         for part, due in self.schedule.split(len(log_ratios)):
             _scale(log_ratios[part], self.centre, self.power, self.unit, scaled[part])
-            self.recent.add(log_ratios[part])
+            limit = self.centre + math.log1p(_OUTLIER * self.power * self.unit) / self.power
+            self.recent.add(self.gate.admit(log_ratios[part], limit))
             if due:
                 self._fit(np.sort(self.recent.last()))
         return scaled

@@ -5,12 +5,12 @@ import numpy as np
 from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
 from detectors.state import Stateful
 from monitor.alerts.reasons import Finding
-from monitor.fraud.features.feature import Feature, Transactions, beyond
+from monitor.fraud.features.feature import Feature, Transactions
 from monitor.stream.digests import ABSENT
 
 _MEMORY = 200  # events, over which a key's taste for new things is measured
 _MAX_KNOWN = 60  # values; a fuller filter would take most new ones for known, so it starts again
-_ALLOWANCE, _WEIGHT = 1.0, 0.7
+_STARTED_AGAIN = 128  # is added to `known`, since a value may then be one that was forgotten
 
 _HABIT = np.dtype([("low", "u8"), ("high", "u8"), ("share", "f4"), ("events", "u1"), ("known", "u1")], align=True)
 
@@ -23,37 +23,44 @@ class Novelty(Stateful):
     def __init__(self, key: str, field: str) -> None:
         self.key, self.field = key, field
         self.entities: Array = np.zeros(0, _HABIT)
+        self.first_times = np.zeros(0, np.bool_)  # of the last batch: the values that are surely new to their key
 
     def extract(self, batch: Transactions) -> Feature:
         keys, texts = batch.groups[self.key], batch.events.texts[self.field]
         self.entities = grown(self.entities, keys.slots)
-        rarity = _novelty_rarity(batch.events.digests[self.field], *keys, batch.ignored, self.entities)
+        rarity, self.first_times = _novelty_rarity(
+            batch.events.digests[self.field], *keys, batch.ignored, self.entities
+        )
+        first_times = self.first_times
 
         def explain(row: int) -> Finding | None:
-            if not rarity[row]:
+            if not first_times[row]:
                 return None
             value = texts[row].as_py()
             return Finding(
                 self.field, value, "one that it has had before", f"{self.field} {value} is new to this {self.key}"
             )
 
-        return Feature(self.key, explain, (rarity,), beyond(rarity, _ALLOWANCE, _WEIGHT))
+        return Feature(self.key, explain, (rarity,)).showing("novelty", rarity)
 
 
 @kernel
-def _novelty_rarity(digests: Array, slots: Ints, fresh: Bools, ignored: Bools, entities: Array) -> Floats:
+def _novelty_rarity(digests: Array, slots: Ints, fresh: Bools, ignored: Bools, entities: Array) -> tuple[Floats, Bools]:
     rarity, one = np.zeros(len(slots)), np.uint64(1)
+    first_times = np.zeros(len(slots), np.bool_)
     for row in range(len(slots)):
         own = entities[slots[row]]
-        if fresh[row] or own["known"] == _MAX_KNOWN:
-            own["low"] = own["high"] = own["events"] = own["known"] = own["share"] = 0
+        if fresh[row] or own["known"] % _STARTED_AGAIN == _MAX_KNOWN:
+            own["low"] = own["high"] = own["events"] = own["share"] = 0
+            own["known"] = 0 if fresh[row] else _STARTED_AGAIN
         if digests[row] == ABSENT or ignored[row]:
             continue
         low, high = one << (digests[row] >> np.uint64(58)), one << (digests[row] >> np.uint64(52) & np.uint64(63))
         new = not (own["low"] & low and own["high"] & high)
         if new:
+            first_times[row] = own["known"] < _STARTED_AGAIN
             rarity[row] = -np.log10((own["share"] * own["events"] + 0.5) / (own["events"] + 1))
             own["low"], own["high"], own["known"] = own["low"] | low, own["high"] | high, own["known"] + 1
         own["events"] = min(own["events"] + 1, _MEMORY)
         own["share"] += (new - own["share"]) / own["events"]
-    return rarity
+    return rarity, first_times

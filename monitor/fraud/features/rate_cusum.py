@@ -6,13 +6,13 @@ from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
 from detectors.state import Stateful
 from monitor.alerts.reasons import Finding
 from monitor.common import wording
-from monitor.fraud.features.feature import TO_DECADES, Feature, Transactions, beyond
+from monitor.fraud.features.feature import TO_DECADES, Feature, Transactions
 from monitor.stream.slots import NO_SLOT
 
 _UNDER_ATTACK = 0.9  # the share of marked events
 _MIN_SHARE, _MAX_SHARE = 0.03, 0.8  # however rare they are, one or two are no run
 _OWN_MEMORY, _POPULATION_MEMORY, _POPULATION_WEIGHT = 2000, 20_000, 300
-_ALLOWANCE, _MAX_EVIDENCE = 2.0, 15.0
+_MAX_EVIDENCE = 15.0
 
 _RECORD = np.dtype([("events", np.float32), ("share", np.float32), ("run", np.float32), ("evidence", np.float32)])
 
@@ -37,12 +37,12 @@ class RateCusum(Stateful):
             if not run[row]:
                 return None
             count = wording.counted(int(run[row]), self.noun)
-            text = f"{count} in short order on this {self.entity}, where {usual[row]:.1%} are usual"
+            text = f"{count} in short order on {batch.this(self.entity, row)}, where {usual[row]:.1%} are usual"
             return Finding(self.field, float(run[row]), wording.rounded(float(run[row] * usual[row]), 2), text)
 
-        return Feature(
-            self.entity, explain, (evidence, run, usual, marked.astype(float)), beyond(evidence, _ALLOWANCE, 1.0)
-        )
+        # An ordinary event in the middle of a run is most likely a bystander's.
+        surprise = np.where(marked, evidence, 0.0)
+        return Feature(self.entity, explain, (evidence, run, usual, marked.astype(float))).showing("run", surprise)
 
 
 @kernel

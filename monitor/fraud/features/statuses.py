@@ -1,40 +1,121 @@
 """Which events were declined."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from detectors.arrays import Bools
+from detectors.arrays import Array, Bools, inline, kernel
 from detectors.state import Stateful
+from monitor.alerts.input_alerts import InputChange
+from monitor.alerts.reasons import Finding
 from monitor.config.schema import Config
 from monitor.decode.events import Events
+from monitor.fraud.features.feed_change import ADAPT_AFTER, ALERT_AFTER, RUN_FIELDS, SUSPECT_AFTER, Change, extend_run
+from monitor.stream.digests import ABSENT
 from monitor.stream.frequencies import Frequencies
 
 _COMMON = 0.3  # a status that has this share of the stream is no decline, unless it says so
 _DECLINE = "declin|den[iy]|fail|reject|refus"
+_MIN_MARGIN = 0.25  # of a run's events, by which one status must outnumber the others to be adopted
+_RETURNED = 10  # approvals of another status in a row, after which the adopted one is given up
+
+_RUN = np.dtype(
+    [
+        *RUN_FIELDS,
+        ("candidate", np.uint64),  # the status that leads the run, by Boyer and Moore's majority vote
+        ("votes", np.int64),
+        ("adopted", np.uint64),  # the status that has taken the place of the approving one
+        ("doubt", np.int64),
+    ]
+)
+
+
+class Outcomes(NamedTuple):
+    declined: Bools
+    ignored: Bools
+    changes: list[InputChange]
 
 
 class Declines(Stateful):
-    learned = ("frequencies",)
+    """When next to nothing is approved any more, the status that has taken over is taken for the approving one."""
+
+    learned = ("frequencies", "run")
 
     def __init__(self, config: Config) -> None:
         self.field, self.statuses = config.fields.status, config.statuses
         self.frequencies = Frequencies(config.limits.keys)
+        self.run: Array = np.zeros(1, _RUN)
 
-    def of(self, events: Events) -> tuple[Bools, Bools]:
-        """Which events were declined, and which are to be ignored. One without a status was approved."""
+    def of(self, events: Events) -> Outcomes:
+        """An event without a status was approved."""
         if not self.field:
-            return np.zeros(len(events), np.bool_), np.zeros(len(events), np.bool_)
-        status, share = events.texts[self.field], self.frequencies.of(events.digests[self.field])
+            return Outcomes(np.zeros(len(events), np.bool_), np.zeros(len(events), np.bool_), [])
+        status, digests = events.texts[self.field], events.digests[self.field]
+        share = self.frequencies.of(digests)
         ignored = among(status, self.statuses.ignore)
         if self.statuses.approved:
-            other = ~among(status, self.statuses.approved) & (share > 0)
+            is_certain = ~among(status, self.statuses.approved) & (share > 0)
+            declined = is_certain & ~ignored
         else:
-            says_so = pc.match_substring_regex(status, _DECLINE, ignore_case=True).fill_null(False)
-            other = (share < _COMMON) | np.array(says_so)
-        return other & ~ignored, ignored
+            is_certain = np.array(pc.match_substring_regex(status, _DECLINE, ignore_case=True).fill_null(False))
+            declined = ((share < _COMMON) | is_certain) & ~ignored
+        changes = _follow(digests, is_certain, ignored, declined, self.run)
+        found = [self._describe(row, changes[row], status) for row in np.flatnonzero(changes).tolist()]
+        return Outcomes(declined, ignored, found)
+
+    def _describe(self, row: int, change: int, status: pa.Array) -> InputChange:
+        field = str(self.field)
+        if change != Change.BROKEN:
+            return InputChange(row, field, None, adapted=change == Change.ADAPTED)
+        latest = status[row].as_py() or "none"
+        text = (
+            f"few or none of the last {ALERT_AFTER} events have a status that meant approval; the latest has {latest}"
+        )
+        return InputChange(row, field, Finding(field, latest, "mostly approvals", text))
+
+
+@inline
+def _vote(run: Array, status: np.uint64) -> None:
+    if not run["votes"]:
+        run["candidate"] = status
+    run["votes"] += 1 if status == run["candidate"] else -1
+
+
+@kernel
+def _follow(statuses: Array, is_certain: Bools, ignored: Bools, declined: Bools, runs: Array) -> Array:
+    """Amends `declined`, and gives the `Change` at each row."""
+    changes = np.zeros(len(statuses), np.int8)
+    run = runs[0]
+    for row in range(len(statuses)):
+        if ignored[row] or statuses[row] == ABSENT:
+            continue
+        is_adopted = statuses[row] == run["adopted"] and not is_certain[row]
+        # A run goes on while the status that leads it becomes common, and so is no longer taken for a decline.
+        leads_the_run = run["length"] >= SUSPECT_AFTER and statuses[row] == run["candidate"]
+        marked = leads_the_run or (declined[row] and not is_adopted)
+        changes[row] = extend_run(run, marked)
+        if is_adopted:
+            declined[row] = False
+            run["doubt"] = 0
+        elif not declined[row]:
+            run["doubt"] += 1
+            if run["doubt"] >= _RETURNED:
+                run["adopted"] = ABSENT
+
+        if not run["length"]:
+            run["votes"] = run["candidate"] = 0
+        elif marked and not is_certain[row]:
+            _vote(run, statuses[row])
+        has_majority = run["votes"] > _MIN_MARGIN * run["length"]
+        if run["length"] >= ALERT_AFTER and has_majority:
+            run["adopted"] = run["candidate"]
+        if run["length"] >= ADAPT_AFTER and has_majority:
+            run["lead"] = run["length"] = run["votes"] = run["candidate"] = 0
+            changes[row] = Change.ADAPTED.value
+    return changes
 
 
 def among(texts: pa.Array, wanted: Collection[str]) -> Bools:

@@ -7,13 +7,12 @@ from detectors.state import Stateful
 from monitor.alerts.reasons import Finding
 from monitor.common import wording
 from monitor.common.wording import SECOND
-from monitor.fraud.features.feature import Feature, Transactions, beyond
+from monitor.fraud.features.feature import Feature, Transactions, is_stale
 
 _EARTH_RADIUS_KM = 6371.0
 _FASTEST_KM_A_SECOND = 1000 / 3600
 _LEEWAY_KM = 300.0  # coordinates are often only those of a city or a head office
 _FIRST_LEAPS = 1e-4  # as if so many had been seen before the first journey
-_ALLOWANCE = 1.5
 
 _PLACE = np.dtype([("time", np.int64), ("latitude", np.float32), ("longitude", np.float32)])
 
@@ -32,16 +31,19 @@ class Travel(Stateful):
         keys, events = batch.groups[self.key], batch.events
         self.entities = grown(self.entities, keys.slots)
         rarity, km, seconds = np.zeros((3, len(events)))
-        _travel_rarity(events.time, events.place, *keys, batch.ignored, self.entities, self.tally, rarity, km, seconds)
+        journeys = events.time, batch.watermark, events.place
+        _travel_rarity(*journeys, *keys, batch.ignored, self.entities, self.tally, rarity, km, seconds)
 
-        def explain(row: int) -> Finding:
+        def explain(row: int) -> Finding | None:
+            if not km[row]:
+                return None
             reach = _LEEWAY_KM + _FASTEST_KM_A_SECOND * seconds[row]
             text = f"{km[row]:,.0f} km from where this {self.key} was {wording.duration(seconds[row])} before"
             if rarity[row]:
                 text = f"impossible travel: {text}"
             return Finding(self.field, round(km[row]), round(reach), text)
 
-        return Feature(self.key, explain, (rarity, km), beyond(rarity, _ALLOWANCE, 1.0))
+        return Feature(self.key, explain, (rarity, km)).showing("travel", rarity)
 
 
 @inline
@@ -55,6 +57,7 @@ def _distance_km(latitude: float, longitude: float, other_latitude: float, other
 @kernel
 def _travel_rarity(
     times: Ints,
+    watermark: Ints,
     places: Floats,
     slots: Ints,
     fresh: Bools,
@@ -71,6 +74,8 @@ def _travel_rarity(
             own["time"] = 0
         # Many systems write 0, 0 where they have no place.
         if ignored[row] or not (abs(latitude) <= 90 and abs(longitude) <= 360) or latitude == longitude == 0:
+            continue
+        if is_stale(times[row], own["time"], watermark[row]):
             continue
         if own["time"]:
             km[row] = _distance_km(own["latitude"], own["longitude"], latitude, longitude)

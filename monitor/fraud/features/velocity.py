@@ -7,15 +7,17 @@ from detectors.state import Stateful
 from monitor.alerts.reasons import Finding
 from monitor.common import wording
 from monitor.common.wording import SECOND
-from monitor.fraud.features.feature import TO_DECADES, Feature, Transactions, beyond
+from monitor.fraud.features.feature import TO_DECADES, Feature, Transactions, is_stale
+from monitor.fraud.features.tail import Tail
 from monitor.stream.slots import NO_SLOT
 
 _QUICK, _FRANTIC = 20.0, 200.0  # a burst is either, in times the usual rate
 _OWN_MEMORY, _POPULATION_MEMORY = 256, 8192
 _POPULATION_WEIGHT = 4  # the population's usual gap weighs as this many of an entity's own gaps
+_TRUSTED_AFTER = 16  # gaps, before which the population has no pace
 _MIN_GAP = 0.001  # seconds
 _TICKS_A_TIE = 1 / 3  # how far apart two random moments within one tick lie, on average
-_ALLOWANCE = 4.0
+_MIN_TO_NAME = 10.0  # times shorter than usual, that a gap must be to be called a burst
 _MAX_EVIDENCE = 40.0
 _CLIP = np.log(_QUICK)
 
@@ -28,30 +30,33 @@ class Velocity(Stateful):
     Events that share a time are only known to lie within one tick of the stream's clock, which may be a whole day.
     """
 
-    learned = ("entities", "population", "tick")
+    learned = ("entities", "population", "tick", "tail")
 
     def __init__(self, entity: str, time_field: str) -> None:
         self.entity, self.time_field = entity, time_field
         self.entities: Array = np.zeros(0, _VELOCITY)
         self.population = np.zeros(1, _VELOCITY)
         self.tick = np.full(1, np.inf)  # the least step that the stream's time has made, in seconds
+        self.tail = Tail(min_slope=1.0, first_slope=1.0)
 
     def extract(self, batch: Transactions) -> Feature:
         keys = batch.groups[self.entity]
         self.entities = grown(self.entities, keys.slots)
         burst, gap, usual = np.zeros((3, len(keys.slots)))
-        _burst_cusum(
-            batch.events.time, *keys, batch.ignored, self.entities, self.population, self.tick, burst, gap, usual
-        )
+        times = batch.events.time, batch.watermark
+        _burst_cusum(*times, *keys, batch.ignored, self.entities, self.population, self.tick, burst, gap, usual)
 
         def explain(row: int) -> Finding | None:
-            if not gap[row] < usual[row]:
+            if not (burst[row] and gap[row] * _MIN_TO_NAME < usual[row]):
                 return None
-            since, usually = wording.duration(gap[row]), wording.duration(usual[row])
-            text = f"a burst on this {self.entity}: {since} since its last event, usually {usually}"
+            since = f"{wording.duration(gap[row])} since" if gap[row] else "at the same time as"
+            usually = wording.duration(usual[row])
+            text = f"a burst on {batch.this(self.entity, row)}: {since} its last event, usually {usually} apart"
             return Finding(self.time_field, float(gap[row]), wording.rounded(float(usual[row]), 4), text)
 
-        return Feature(self.entity, explain, (burst, gap, usual), beyond(burst, _ALLOWANCE, 1.0))
+        # Where bursts are common, they count for less.
+        surprise = np.minimum(burst, self.tail.process(burst))
+        return Feature(self.entity, explain, (burst, gap, usual)).showing("burst", surprise)
 
 
 @inline
@@ -64,6 +69,7 @@ def _log_ratio(gap: float) -> float:
 @kernel
 def _burst_cusum(
     times: Ints,
+    watermark: Ints,
     slots: Ints,
     fresh: Bools,
     ignored: Bools,
@@ -84,7 +90,7 @@ def _burst_cusum(
         own = entities[slots[row]]
         if fresh[row]:
             own["last"] = own["gaps"] = own["log_gap"] = own["evidence"] = 0
-        if ignored[row]:
+        if ignored[row] or is_stale(times[row], own["last"], watermark[row]):
             continue
         last, own["last"] = own["last"], times[row]
         seen = abs(times[row] - last) / SECOND
@@ -98,7 +104,8 @@ def _burst_cusum(
         if not own["gaps"]:
             own["gaps"], own["log_gap"] = _POPULATION_WEIGHT, everyone["log_gap"]
         usual = np.exp(own["log_gap"] + np.euler_gamma)  # the mean of random gaps, from the mean of their logarithms
-        own["evidence"] = min(max(own["evidence"] + _log_ratio(gap / usual), 0.0), _MAX_EVIDENCE)
+        if everyone["gaps"] >= _TRUSTED_AFTER:
+            own["evidence"] = min(max(own["evidence"] + _log_ratio(gap / usual), 0.0), _MAX_EVIDENCE)
         burst[row], gaps[row], usual_gaps[row] = own["evidence"] * TO_DECADES, seen, usual
         own["gaps"] = min(own["gaps"] + 1, _OWN_MEMORY)
         own["log_gap"] += max(log_gap - own["log_gap"], -_CLIP) / own["gaps"]

@@ -11,6 +11,7 @@ from monitor.state.format import VERSION, Stored
 from monitor.state.migrations import (
     alerts,
     detector_names,
+    evidence,
     names,
     nearest_neighbours,
     series_detector,
@@ -34,6 +35,8 @@ _CHECKPOINT_STEPS: dict[int, list[Step]] = {
         tail_curve.space_knots_evenly,
         series_detector.seed_from_history,
         nearest_neighbours.offer_seed,
+        evidence.add_input_alerts,
+        evidence.replace_decayed_score,
     ],
 }
 _BLOCK_STEPS: dict[int, list[Step]] = {

@@ -1,0 +1,59 @@
+"""The fitted constants of the model of evidence. `python -m training.fraud.fit` derives them."""
+
+from typing import NamedTuple
+
+
+class Weight(NamedTuple):
+    """A sign's evidence rises from where its surprise exceeds the allowance, at first by `slope`."""
+
+    allowance: float
+    slope: float
+
+
+class Attack(NamedTuple):
+    """One way in which an entity can be compromised."""
+
+    onset: float
+    """The chance that it begins at any one event of a key."""
+    days: float
+    """How long it lasts on average."""
+    share: float
+    """Of the entity's events meanwhile, that are fraud."""
+
+
+class Parameters(NamedTuple):
+    weights: dict[str, Weight]
+    spree: Attack
+    lingering: Attack
+    entity_onset: float
+    """How likely an attack on another entity is, beside one on a key."""
+    no_sign: float
+    """The likelihood ratio of an event that shows no sign."""
+    max_evidence: float
+    """The most that one event tells of its entity."""
+
+
+FITTED = Parameters(
+    weights={
+        "detectors": Weight(allowance=1.0, slope=0.7),
+        "amount": Weight(allowance=1.0, slope=0.58),
+        "size": Weight(allowance=0.17, slope=0.26),
+        "tiny": Weight(allowance=4.3, slope=0.4),
+        "repeat": Weight(allowance=0.69, slope=0.2),
+        "hour": Weight(allowance=0.22, slope=0.41),
+        "novelty": Weight(allowance=0.43, slope=1.0),
+        "travel": Weight(allowance=1.5, slope=1.3),
+        "burst": Weight(allowance=1.3, slope=0.52),
+        "run": Weight(allowance=2.3, slope=0.8),
+        "count": Weight(allowance=0.16, slope=0.5),
+        "counterparts": Weight(allowance=0.65, slope=2.2),
+        "entity_count": Weight(allowance=2.9, slope=0.3),
+        "entity_keys": Weight(allowance=2.0, slope=1.6),
+        "hot_hour": Weight(allowance=0.03, slope=1.5),
+    },
+    spree=Attack(onset=0.003, days=4.1, share=0.95),
+    lingering=Attack(onset=0.00082, days=16.0, share=0.49),
+    entity_onset=0.013,
+    no_sign=0.2,
+    max_evidence=1.8,
+)

@@ -1,0 +1,1 @@
+"""Fits the model of evidence that scores transactions without labels."""

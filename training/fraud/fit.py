@@ -1,0 +1,136 @@
+"""Derives `FITTED` in monitor/fraud/features/parameters.py: python -m training.fraud.fit [--leave-out]
+
+It needs the public data under MONITOR_DATA. With --leave-out it fits once without each family of streams, and
+prints the average precision on that family.
+"""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from detectors.arrays import Bools, Floats
+from monitor.fraud.features.compromise import BELIEF, attacks_on, evidence_of_past, filter_beliefs, likelihood_ratio
+from monitor.fraud.features.evidence import add_up
+from monitor.fraud.features.feature import beyond
+from monitor.fraud.features.parameters import Attack, Parameters, Weight
+from training.fraud.generator import POPULATIONS
+from training.fraud.streams import Signs, generated, public, signs_of
+
+# Round figures, from which every fit starts, and towards which it is drawn. They were chosen with all streams in view.
+START = Parameters(
+    weights={
+        "detectors": Weight(1.0, 0.7),
+        "amount": Weight(1.0, 0.5),
+        "size": Weight(0.15, 0.3),
+        "tiny": Weight(3.5, 0.4),
+        "repeat": Weight(0.8, 0.2),
+        "hour": Weight(0.3, 0.5),
+        "novelty": Weight(0.5, 1.0),
+        "travel": Weight(1.5, 1.5),
+        "burst": Weight(2.0, 0.7),
+        "run": Weight(2.0, 0.8),
+        "count": Weight(0.2, 0.5),
+        "counterparts": Weight(0.8, 1.0),
+        "entity_count": Weight(2.5, 0.3),
+        "entity_keys": Weight(2.0, 1.0),
+        "hot_hour": Weight(0.05, 1.5),
+    },
+    spree=Attack(0.003, 2.5, 0.95),
+    lingering=Attack(0.001, 12.0, 0.3),
+    entity_onset=0.03,
+    no_sign=0.2,
+    max_evidence=1.8,
+)
+_STEPS = (0.5, 0.3, 0.15)  # of a constant's logarithm, in each round of the search
+_PENALTY = 0.0006  # on the squared distance from the start, in logarithms
+_WEIGHTS = {"generated": 1 / 6}  # the six generated streams count as one
+_MAX_SHARE = 0.95
+
+
+def parameters_at(offsets: Floats) -> Parameters:
+    """The start, with each constant multiplied by the exponential of its offset."""
+    factors = iter(np.exp(offsets).tolist())
+
+    def moved(constant: float) -> float:
+        return float(f"{constant * next(factors):.2g}")
+
+    def moved_attack(attack: Attack) -> Attack:
+        return Attack(moved(attack.onset), moved(attack.days), min(moved(attack.share), _MAX_SHARE))
+
+    weights = {name: Weight(moved(each.allowance), moved(each.slope)) for name, each in START.weights.items()}
+    attacks = moved_attack(START.spree), moved_attack(START.lingering)
+    return Parameters(weights, *attacks, moved(START.entity_onset), moved(START.no_sign), moved(START.max_evidence))
+
+
+def evidence_of(signs: Signs, parameters: Parameters) -> Floats:
+    count = len(signs.time)
+    weighed = [(name, beyond(surprise, *parameters.weights[name])) for name, surprise in signs.surprises]
+    of_event, accumulated = add_up(weighed, count)
+    ratio = likelihood_ratio(of_event, parameters)
+    of_past = np.zeros(count)
+    never = np.zeros(count, np.bool_)
+    for place, slots in enumerate(signs.slots):
+        spree, lingering, seconds = np.zeros((3, count))
+        beliefs = np.zeros(slots.max() + 1, BELIEF)
+        attacks = attacks_on(place == 0, parameters)
+        filter_beliefs(signs.time, signs.time, slots, never, never, ratio, *attacks, beliefs, spree, lingering, seconds)
+        of_past = np.maximum(of_past, evidence_of_past(spree + lingering, attacks))
+    return np.asarray(of_event + accumulated + of_past)
+
+
+def average_precision(signs: Signs, parameters: Parameters) -> float:
+    return _average_precision(evidence_of(signs, parameters)[signs.judged], signs.fraud[signs.judged])
+
+
+def fit(streams: Sequence[Signs]) -> Parameters:
+    """A coordinate search for the highest mean logarithm of average precision."""
+    weights = [_WEIGHTS.get(family_of(each), 1.0) for each in streams]
+
+    def merit(offsets: Floats) -> float:
+        parameters = parameters_at(offsets)
+        precisions = [average_precision(each, parameters) for each in streams]
+        return float(np.average(np.log(precisions), weights=weights) - _PENALTY * np.sum(offsets**2))
+
+    offsets = np.zeros(2 * len(START.weights) + 9)
+    best = merit(offsets)
+    for step in _STEPS:
+        for place in range(len(offsets)):
+            for direction in (step, -step):
+                trial = offsets.copy()
+                trial[place] += direction
+                if (reached := merit(trial)) > best:
+                    offsets, best = trial, reached
+                    break
+    return parameters_at(offsets)
+
+
+def family_of(signs: Signs) -> str:
+    return "generated" if signs.name.startswith(tuple(POPULATIONS)) else signs.name
+
+
+def show(title: str, streams: Sequence[Signs], parameters: Parameters) -> None:
+    print(title, *(f"{each.name}={average_precision(each, parameters):.3f}" for each in streams), flush=True)
+
+
+def _average_precision(score: Floats, fraud: Bools) -> float:
+    of_frauds = np.sort(score[fraud])[::-1]
+    as_high = len(score) - np.sort(score).searchsorted(of_frauds)
+    return float(np.mean(np.arange(1, len(of_frauds) + 1) / as_high))
+
+
+def main() -> None:
+    streams = [signs_of(each) for each in (*generated(), *public(Path(os.environ["MONITOR_DATA"], "fraud")))]
+    parameters = fit(streams)
+    print(f"FITTED = {parameters}")
+    show("fitted:", streams, parameters)
+    if "--leave-out" in sys.argv:
+        for family in dict.fromkeys(map(family_of, streams)):
+            parameters = fit([each for each in streams if family_of(each) != family])
+            show("left out:", [each for each in streams if family_of(each) == family], parameters)
+
+
+if __name__ == "__main__":
+    main()
