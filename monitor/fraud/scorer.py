@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import replace
 from functools import partial
-from typing import cast
 
 import numpy as np
 import pyarrow.compute as pc
@@ -21,7 +20,7 @@ from monitor.fraud.features.compromise import Compromise, likelihood_ratio
 from monitor.fraud.features.currencies import LastCurrency
 from monitor.fraud.features.evidence import add_up
 from monitor.fraud.features.feature import Feature, Transactions
-from monitor.fraud.features.hot_hours import HotHours
+from monitor.fraud.features.hot_spots import HotSpots
 from monitor.fraud.features.parameters import FITTED
 from monitor.fraud.features.recurring import Recurring
 from monitor.fraud.features.statuses import Declines
@@ -38,6 +37,7 @@ from monitor.stream.slots import Keys, Slots
 _MIN_DEVIATION = -1.0  # that the detectors are shown
 _MAX_BEYOND_THE_KEY = 1.25  # deviations, by which an amount may look stranger than it does for its key
 _MIN_SLOPE = 0.5  # of evidence, that each unit of surprise takes however quiet the stream is
+_LEEWAY = 1.25  # evidence is a sum of hinges, so its genuine tail is a little heavier than its bulk
 _MAX_SLOPE = 1.3  # and however much of the stream is fraud: a likelihood ratio so high is rare in any genuine stream
 
 
@@ -52,7 +52,7 @@ class FraudScorer(Scorer):
         "ensemble",
         "recurring",
         "compromises",
-        "hot_hours",
+        "hot_spots",
         "calibrator",
         "supervised",
     )
@@ -68,11 +68,11 @@ class FraudScorer(Scorer):
         self.declines = Declines(config)
         self.amounts = {name: Amount(fields, column) for column, name in enumerate(fields.values)}
         self.behaviour = Behaviour(fields)
-        self.hot_hours = HotHours(fields)
+        self.hot_spots = HotSpots(fields)
         self.recurring = Recurring(fields)
         self.compromises = {name: Compromise(name, name == self.key) for name in (self.key, *fields.entities)}
         self.windows = {name: SlidingWindow(name, window, config) for name, window in config.windows.items()}
-        self.calibrator = Tail(_MIN_SLOPE, first_slope=_MAX_SLOPE, depth=FAR)
+        self.calibrator = Tail(_MIN_SLOPE, first_slope=_MAX_SLOPE, depth=FAR, leeway=_LEEWAY)
         self.rules = Rules(config)
 
     def score(self, events: Events, keys: Keys, watermark: Ints) -> ScoredBatch:
@@ -178,9 +178,8 @@ class FraudScorer(Scorer):
     def _weigh(
         self, batch: Transactions, features: list[Feature], allowed: Bools, vouched_for: Bools
     ) -> tuple[Floats, list[Feature]]:
-        """All the evidence of fraud, and the features that hold the parts of each entity's past and of the hour."""
-        signs = [(each.sign[0], each.evidence) for each in features if each.sign and each.evidence is not None]
-        of_event, accumulated = add_up(signs, len(allowed))
+        """All the evidence of fraud, and the features that hold the parts of each entity's past and of hot spots."""
+        of_event, accumulated = add_up(_signs(features), len(allowed))
         ratio = likelihood_ratio(of_event, FITTED)
         skipped = allowed | batch.ignored
         nobody = np.zeros(len(ratio), np.bool_)
@@ -190,8 +189,12 @@ class FraudScorer(Scorer):
         ]
         strongest = np.maximum.reduce([each.evidence for each in of_past if each.evidence is not None])
         evidence = of_event + accumulated + strongest
-        hot_hour = self.hot_hours.extract(batch, evidence)
-        return evidence + cast(Floats, hot_hour.evidence), [*of_past, hot_hour]
+        hot_spots = self.hot_spots.extract(batch, evidence)
+        return evidence + add_up(_signs(hot_spots), len(evidence)).accumulated, of_past + hot_spots
+
+
+def _signs(features: list[Feature]) -> list[tuple[str, Floats]]:
+    return [(each.sign[0], each.evidence) for each in features if each.sign and each.evidence is not None]
 
 
 def _view(amounts: list[list[Feature]]) -> View:

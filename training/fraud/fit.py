@@ -23,7 +23,7 @@ from training.fraud.streams import Signs, generated, public, signs_of
 START = Parameters(
     weights={
         "detectors": Weight(1.0, 0.7),
-        "amount": Weight(1.0, 0.5),
+        "amount": Weight(1.3, 0.7),
         "size": Weight(0.15, 0.3),
         "tiny": Weight(3.5, 0.4),
         "repeat": Weight(0.8, 0.2),
@@ -37,6 +37,7 @@ START = Parameters(
         "entity_count": Weight(2.5, 0.3),
         "entity_keys": Weight(2.0, 1.0),
         "hot_hour": Weight(0.05, 1.5),
+        "hot_category": Weight(0.05, 1.0),
     },
     spree=Attack(0.003, 2.5, 0.95),
     lingering=Attack(0.001, 12.0, 0.3),
@@ -46,7 +47,8 @@ START = Parameters(
 )
 _STEPS = (0.5, 0.3, 0.15)  # of a constant's logarithm, in each round of the search
 _PENALTY = 0.0006  # on the squared distance from the start, in logarithms
-_WEIGHTS = {"generated": 1 / 6}  # the six generated streams count as one
+# The six generated streams count as one. Most of the handbook's fraud cannot be seen, so its precision moves little.
+_WEIGHTS = {"generated": 1 / 6, "sparkov": 1.5, "handbook": 5.0}
 _MAX_SHARE = 0.95
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +28,7 @@ _SMALL_RATIO = 4  # times smaller than the population's usual amount, that a tin
 _MAX_TINY = 4.5  # deviations; a smaller amount is no stronger a sign
 _MIN_DEVIATIONS = 0.4  # for a unit of surprise; a normal tail takes about 0.8
 _FIRST_SLOPE = 1.0  # and until the stream has shown its own
-_MAX_BEYOND_OWN = 0.5  # of surprise, by which an amount may be stranger in the population than for its key
+_MAX_BEYOND_OWN = 1.0  # of surprise, by which an amount may be stranger in the population than for its key
 
 
 class Measured(NamedTuple):
@@ -121,7 +122,7 @@ class Amount(Stateful):
         over_own = measured.level - own.expected
         over_all = measured.size - own.population_mean
         # A key whose amounts vary more than most gets more leeway.
-        for_key = self.tails["amount"].process(scaled / np.maximum(own.looseness, 1))
+        for_key = self.tails["amount"].process(scaled / np.sqrt(np.maximum(own.looseness, 1)))
         for_key = np.minimum(for_key, plausible_surprise(scaled))
         in_population = self.tails["size"].process(self.size_scale.process(over_all))
         in_population = np.minimum(in_population, for_key + _MAX_BEYOND_OWN)
@@ -137,6 +138,7 @@ class Amount(Stateful):
     def _explainer(
         self, amounts: Floats, log_ratios: Floats, entity: str, standing: Standing | None
     ) -> Callable[[int], Finding | None]:
+        @cache  # several detectors ask about the same row
         def explain(row: int) -> Finding | None:
             amount, log_ratio = float(amounts[row]), float(log_ratios[row])
             if not abs(log_ratio) > 1e-6:

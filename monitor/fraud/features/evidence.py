@@ -8,7 +8,7 @@ import numpy as np
 from detectors.arrays import Floats
 
 # These are evidence over time already, which a filter would count again at each event.
-_ACCUMULATED = ("burst", "run", "entity_count", "entity_keys", "hot_hour")
+_ACCUMULATED = ("burst", "run", "entity_count", "entity_keys", "hot_hour", "hot_category")
 
 
 class Evidence(NamedTuple):

@@ -13,7 +13,9 @@ _STEP = 0.25  # of surprise, between two knots
 _SLOPE_KNOTS = 4  # a line continues the curve, with the slope of its last decade
 _FIRST_FIT = 64  # values; the fewest that give a decade of knots
 _MIN_SUPPORT = 6  # values above the last knot
-_WINDOW = 32_768  # values; enough to count a tail of one in some thousands
+_BULK_WINDOW = 8192  # values
+_FAR_WINDOW = 32_768  # enough to count a tail of one in some thousands
+_MAX_BETWEEN_FITS = 32_768  # values
 _OUTLIER = 4.5  # a value with more surprise than this, on the line that continues the bulk, is not learned
 _YOUTH = 1000  # values, all of which are learned: whatever is common from the start is normal
 _MAX_BUDGET = 10_000.0  # the most outliers of one storm that are not learned
@@ -45,16 +47,18 @@ class Tail(Stateful):
     Args:
         min_slope: Beyond the quantiles, each unit of surprise takes at least this much, however quiet the past was.
         first_slope: What it takes until there are quantiles.
+        leeway: The far tail may take this many times as much for a unit as the bulk does.
     """
 
     learned = ("schedule", "recent", "gate", "knots")
 
-    def __init__(self, min_slope: float, first_slope: float = np.inf, depth: float = BULK) -> None:
+    def __init__(self, min_slope: float, first_slope: float = np.inf, depth: float = BULK, leeway: float = 1.0) -> None:
         self.min_slope = min_slope
         self.first_slope = first_slope
         self.depth = depth
-        self.schedule = Schedule(_FIRST_FIT, longest=_WINDOW // 2, growth=1.25)
-        self.recent = Recent(_WINDOW)
+        self.leeway = leeway
+        self.schedule = Schedule(_FIRST_FIT, longest=_MAX_BETWEEN_FITS, growth=1.25)
+        self.recent = Recent(_FAR_WINDOW if depth > BULK else _BULK_WINDOW)
         self.gate = OutlierGate()
         self.knots: Floats = np.zeros(1)
         self._slope = first_slope
@@ -87,7 +91,7 @@ class Tail(Stateful):
         if len(self.knots) <= _SLOPE_KNOTS:
             return
         bulk = self.knots[: _knots_up_to(BULK)]
-        bulk_slope = self._last_slope(bulk)
+        bulk_slope = self.leeway * self._last_slope(bulk)
         self._limit = float(bulk[-1]) + bulk_slope * (_OUTLIER - (len(bulk) - 1) * _STEP)
         # Whatever makes the far tail heavier than the bulk's line is taken for fraud.
         line = bulk[-1] + bulk_slope * _STEP * np.arange(1, len(self.knots) - len(bulk) + 1)

@@ -39,7 +39,7 @@ def replace_decayed_score(checkpoint: State) -> None:
     scorer["compromises"] = {key: {"entities": _beliefs(scorer.pop("decayed_score")["entities"])}}
     scorer["compromises"] |= {entity: {"entities": np.zeros(0, _BELIEF)} for entity in entities}
     scorer["calibrator"] = _tail()
-    scorer["hot_hours"] = {"counts": np.zeros((24, 2)), "totals": np.zeros(2)}
+    scorer["hot_spots"] = {"hours": _lift(24), "categories": {name: _lift(256) for name in inputs["fields.categories"]}}
     del scorer["events"]
     slots = {"entries": np.zeros(0, _SLOT), "used": 0, "evictions": 0, "hand": 0}
     scorer["recurring"] = {"slots": slots, "occasions": np.zeros(0, _OCCASIONS)}
@@ -73,6 +73,10 @@ def _beliefs(decayed: Array) -> Array:
     beliefs["spree"] = np.minimum(_BELIEF_A_WEIGHT * decayed["weights"][:, 0], 0.5)
     beliefs["lingering"] = np.minimum(_BELIEF_A_WEIGHT * decayed["weights"][:, 1], 0.5)
     return beliefs
+
+
+def _lift(bins: int) -> State:
+    return {"counts": np.zeros((bins, 2)), "totals": np.zeros(2)}
 
 
 def _tail() -> State:
