@@ -1,7 +1,7 @@
 """Detection and forecast quality on public data, through the public interface, with default settings.
 
 MONITOR_DATA=FOLDER python -m benchmarks.quality nab kpi tabular tabular_more m4 false_alarms
-MONITOR_DATA=FOLDER python -m benchmarks.quality fraud fraud_one_week fraud_unlabelled
+MONITOR_DATA=FOLDER python -m benchmarks.quality fraud fraud_one_week fraud_unlabelled payments_unlabelled
 """
 
 import json
@@ -105,6 +105,29 @@ def fraud_one_week():
 
 def fraud_unlabelled():
     return fraud(labels=False)
+
+
+def payments_unlabelled():
+    """Average precision over each stream's last part, beside the amount's and a count of the key's day."""
+    streams = {
+        "sparkov": ({"key": "card", "entities": ["merchant"], "categories": ["category"]}, 0.5),
+        "cloudwalk": ({"key": "user", "entities": ["card", "merchant", "device"]}, 0.3),
+    }
+    figures = {}
+    for name, (fields, last_share) in streams.items():
+        frame = pd.read_parquet(DATA / f"fraud/{name}.parquet")
+        config = {"preset": "transactions", "fields": fields | {"time": "ts", "values": ["amount"]}}
+        amounts = frame.set_index("ts").groupby(fields["key"])["amount"]
+        uses = amounts.transform(lambda each: each.rolling("1D").count()).to_numpy()
+        scores = {
+            name: run(frame.drop(columns="fraud"), config)[0],
+            f"{name}_by_amount": frame["amount"].to_numpy(),
+            f"{name}_by_count": uses + frame["amount"].to_numpy() / 1e6,
+        }
+        start = int(len(frame) * (1 - last_share))
+        for title, score in scores.items():
+            figures[title] = average_precision_score(frame["fraud"][start:], score[start:])
+    return figures
 
 
 def m4_errors(train, test, step, season):

@@ -152,7 +152,8 @@ def test_a_device_that_many_cards_share_is_at_fault(shop):
 
 
 def test_a_repeated_odd_amount_is_a_reason(shop):
-    result = replay(planted(shop, NOON, 4, "2h", card="c1", merchant="m1", amount=95), CONFIG)
+    seldom = shop[::6]  # where cards pay several times a day, like amounts often follow each other by chance
+    result = replay(planted(seldom, NOON, 4, "2h", card="c1", merchant="m1", amount=95), CONFIG)
     assert any("amount 95 is like the 95 on this card 2 h before" in text for text in texts_of(alerts_on(result)))
 
 

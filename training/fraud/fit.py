@@ -48,7 +48,8 @@ START = Parameters(
 _STEPS = (0.5, 0.3, 0.15)  # of a constant's logarithm, in each round of the search
 _PENALTY = 0.0006  # on the squared distance from the start, in logarithms
 # The six generated streams count as one. Most of the handbook's fraud cannot be seen, so its precision moves little.
-_WEIGHTS = {"generated": 1 / 6, "sparkov": 1.5, "handbook": 5.0}
+_WEIGHTS = {"generated": 1 / 6, "sparkov": 2.0, "handbook": 4.0}
+_MIN_KEPT = 0.75  # of its slope and reach: a sign that these few streams seldom show must still be seen
 _MAX_SHARE = 0.95
 
 
@@ -62,7 +63,11 @@ def parameters_at(offsets: Floats) -> Parameters:
     def moved_attack(attack: Attack) -> Attack:
         return Attack(moved(attack.onset), moved(attack.days), min(moved(attack.share), _MAX_SHARE))
 
-    weights = {name: Weight(moved(each.allowance), moved(each.slope)) for name, each in START.weights.items()}
+    def moved_weight(weight: Weight) -> Weight:
+        allowance = min(moved(weight.allowance), round(weight.allowance / _MIN_KEPT, 2))
+        return Weight(allowance, max(moved(weight.slope), round(_MIN_KEPT * weight.slope, 2)))
+
+    weights = {name: moved_weight(each) for name, each in START.weights.items()}
     attacks = moved_attack(START.spree), moved_attack(START.lingering)
     return Parameters(weights, *attacks, moved(START.entity_onset), moved(START.no_sign), moved(START.max_evidence))
 

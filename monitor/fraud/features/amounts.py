@@ -120,7 +120,7 @@ class Amount(Stateful):
         amounts, key = batch.events.values[:, self.column], self.entities[0]
         own = measured.standings[key]
         over_own = measured.level - own.expected
-        over_all = measured.size - own.population_mean
+        over_all = np.where(np.isnan(own.expected), np.nan, measured.size - own.population_mean)
         # A key whose amounts vary more than most gets more leeway.
         for_key = self.tails["amount"].process(scaled / np.sqrt(np.maximum(own.looseness, 1)))
         for_key = np.minimum(for_key, plausible_surprise(scaled))
