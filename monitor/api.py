@@ -83,10 +83,15 @@ class Monitor:
         return Result(results or [self._pipeline.empty_result()], self.config, pending=pending_rows)
 
     def report(self, reports: TableLike) -> None:
-        """Take chargebacks or verdicts on earlier events, with the fields that `labels.reports` names."""
+        """Take chargebacks or verdicts on earlier events, with the fields that `labels.reports` names.
+
+        Of several sources, that is the one with no topic and no file, or else the first.
+        """
         if not (self.config.labels and self.config.labels.reports):
             raise InputError("reports need labels.reports in the config; it may be empty, as {}")
-        decoder = ReportDecoder(self.config)
+        sources = self.config.labels.reports
+        source = next((each for each in sources if not each.topic and not each.file), sources[0])
+        decoder = ReportDecoder(self.config.fields, source)
         self._pipeline.scorer.receive(joined(map(decoder.decode, TableSource(reports).batches(decoder.columns))))
 
 

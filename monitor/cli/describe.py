@@ -49,7 +49,8 @@ def _labels(config: Config) -> str:
     sources = []
     if labels.column:
         sources.append(labels.column)
-    if labels.reports:
-        sources.append(str(labels.reports.topic or labels.reports.file or "reports"))
+    for reports in labels.reports:
+        named = [str(each) for each in (reports.topic, *reports.file) if each]
+        sources += named or ["reports"]
     delay = duration(labels.delay.total_seconds())
     return f"from {' and '.join(sources)}; an event with no label after {delay} is genuine"

@@ -33,6 +33,7 @@ def replay(
     from monitor.cli.config_text import plain_config
     from monitor.cli.summary import Summary
     from monitor.decode.inference.guess import infer
+    from monitor.fraud.labels.reports import all_report_files
     from monitor.report.recording import Recording
     from monitor.report.render import report_file
     from monitor.report.stream_page import replay_page
@@ -53,8 +54,7 @@ def replay(
             console.results.print(f"Inferred this config (`monitor init` prints it in full):\n{plain_config(inferred)}")
             settings = load_config(inferred.config)
         save = stack.enter_context(warming(state)) if state else None
-        reports = settings.labels.reports if settings.labels else None
-        inputs = _given(*history.paths, config, reports.file if reports else None)
+        inputs = _given(*history.paths, config, *all_report_files(settings))
         outputs = [*stack.enter_context(open_outputs(scores, alerts, set_aside, inputs))]
         inputs += _given(scores, alerts, set_aside)
         if openmetrics:

@@ -1,9 +1,9 @@
-"""The parts of the config that only the `transactions` preset acts on."""
+"""The parts of the config that are about fraud: statuses, windows, rules and labels."""
 
 from datetime import timedelta
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from monitor.config.section import Duration, File, Name, Names, Period, Section
 
@@ -69,11 +69,15 @@ class Rule(Section):
         return self
 
 
+def _as_list(given: Any) -> Any:
+    return given if isinstance(given, list | tuple) else [given]
+
+
 class Reports(Section):
     topic: Name | None = None
     """A topic in the source's cluster. Only `run` reads it."""
-    file: File | None = None
-    """A file, which `run` reads again whenever it changes."""
+    file: Annotated[tuple[File, ...], BeforeValidator(_as_list)] = ()
+    """A file, a folder or a pattern such as `reports/*.csv`, or several. `run` follows them as they come and grow."""
     id: Name | None = None
     """The field with the event's id. If not given, it has the name of `fields.id`."""
     verdict: Name | None = None
@@ -81,18 +85,12 @@ class Reports(Section):
     time: Name | None = None
     """The field that says when the report was made. It is not used before the stream has reached that time."""
 
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if self.topic and self.file:
-            raise ValueError("name a topic or a file, not both")
-        return self
-
 
 class Labels(Section):
     column: Name | None = None
     """The events' own label, as history has it. It becomes known `delay` after the event."""
-    reports: Reports | None = None
-    """Chargebacks and verdicts that arrive apart from the events, by event id."""
+    reports: Annotated[tuple[Reports, ...], BeforeValidator(_as_list)] = ()
+    """Chargebacks and verdicts that arrive apart from the events, by event id: one source, or a list of them."""
     delay: Duration = timedelta(days=7)
     """An event that has no report after this long counts as genuine."""
     horizon: Period = timedelta(days=120)
@@ -103,6 +101,10 @@ class Labels(Section):
     """The model that learns from the labels."""
     top_cards: int = Field(default=100, ge=1)
     """The k of a backtest's card precision: how many cards can be looked into each day."""
+
+    @property
+    def topics(self) -> list[str]:
+        return [source.topic for source in self.reports if source.topic]
 
     @model_validator(mode="after")
     def _has_a_source(self) -> Self:

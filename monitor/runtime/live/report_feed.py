@@ -1,5 +1,6 @@
-"""Chargebacks and verdicts as they arrive, from a topic or a file. Each shard reads them all."""
+"""Chargebacks and verdicts as they arrive, from topics and files. Each shard reads them all."""
 
+import contextlib
 import hashlib
 import logging
 import time
@@ -7,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from detectors.arrays import Array
+from monitor.config.fraud import Reports
 from monitor.config.schema import Config
 from monitor.errors import InputError
-from monitor.fraud.labels.reports import ReportDecoder, joined
+from monitor.fraud.labels.reports import ReportDecoder, joined, report_files, report_sources
 from monitor.sources.kafka.clients import client
 from monitor.sources.kafka.port import KafkaFailure, require_topic
 from monitor.sources.kafka.settings import KafkaSettings
@@ -25,56 +27,81 @@ _MAX_AT_ONCE = 100_000
 
 
 class ReportFeed:
-    """No reports. `position` is what a checkpoint keeps."""
+    """All of a config's sources as one. `position` is what a checkpoint keeps."""
 
-    position: Any = None
+    def __init__(self, config: Config, position: Any) -> None:
+        position = position or {"topics": {}, "files": {}}
+        self._topics: dict[str, _Topic] = {}
+        self._files: list[_Files] = []
+        with contextlib.ExitStack() as on_failure:
+            on_failure.callback(self.close)
+            for source in report_sources(config):
+                decoder = ReportDecoder(config.fields, source)
+                if topic := source.topic:
+                    self._topics[topic] = _Topic(config, topic, decoder, position["topics"].get(topic, {}))
+                if source.file:
+                    self._files.append(_Files(source, decoder, position["files"]))
+            on_failure.pop_all()
+
+    @property
+    def position(self) -> Any:
+        return {
+            "topics": {name: topic.position for name, topic in self._topics.items()},
+            "files": {path: read for files in self._files for path, read in files.positions.items()},
+        }
 
     def take(self) -> Array:
-        return joined([])
+        return joined([files.take() for files in self._files] + [topic.take() for topic in self._topics.values()])
 
     def close(self) -> None:
-        pass
+        for topic in self._topics.values():
+            topic.close()
 
 
-def open_reports(config: Config, position: Any) -> ReportFeed:
-    reports = config.labels.reports if config.labels else None
-    if reports and reports.topic:
-        return _Topic(config, reports.topic, position or {})
-    if reports and reports.file:
-        return _File(config, reports.file, position or {})
-    return ReportFeed()
-
-
-class _File(ReportFeed):
+class _Files:
     """One that has grown gives its new rows. One that was replaced gives all, and a repeated report does nothing."""
 
-    def __init__(self, config: Config, path: Path, position: Any) -> None:
-        self._path, self.position = path, position
-        self._decoder = ReportDecoder(config)
+    def __init__(self, source: Reports, decoder: ReportDecoder, positions: dict[str, Any]) -> None:
+        self._source = source
+        self._decoder = decoder
         self._look_at = 0.0
-        self._version = (0, 0)  # the file's time and size
-        if path.exists() and path.stat().st_size:
-            self._decoder.read(path)  # refuses a file without the fields at the start
+        self._versions: dict[Path, tuple[int, int]] = {}  # each file's time and size
+        paths = [path for path in self._paths() if path.exists() and path.stat().st_size]
+        self.positions = {str(path): positions[str(path)] for path in paths if str(path) in positions}
+        if paths:
+            decoder.read(paths[0])  # refuses a file without the fields at the start
 
     def take(self) -> Array:
         if time.monotonic() < self._look_at:
             return joined([])
         self._look_at = time.monotonic() + _FILE_SECONDS
+        return joined(map(self._new_in, self._paths()))
+
+    def _paths(self) -> list[Path]:
         try:
-            status = self._path.stat()
-            earlier, self._version = self._version, (status.st_mtime_ns, status.st_size)
-            if self._version == earlier or not status.st_size:
+            return report_files(self._source)
+        except OSError as error:
+            log.warning("Cannot list the files of reports, trying again: %s", error)
+            return []
+
+    def _new_in(self, path: Path) -> Array:
+        try:
+            status = path.stat()
+            version = (status.st_mtime_ns, status.st_size)
+            if version == self._versions.get(path) or not status.st_size:
                 return joined([])
-            reports = self._decoder.read(self._path)
+            self._versions[path] = version
+            reports = self._decoder.read(path)
         except FileNotFoundError:
             return joined([])
         except (InputError, OSError) as error:
             log.warning("The reports wait until their file changes again: %s", error)
             return joined([])
-        known = self.position.get("rows", 0)
-        if _fingerprint(reports[:known]) != self.position.get("fingerprint"):
+        position = self.positions.get(str(path), {})
+        known = position.get("rows", 0)
+        if _fingerprint(reports[:known]) != position.get("fingerprint"):
             known = 0
-        self.position = {"rows": len(reports), "fingerprint": _fingerprint(reports)}
+        self.positions[str(path)] = {"rows": len(reports), "fingerprint": _fingerprint(reports)}
         return reports[known:]
 
 
@@ -82,13 +109,13 @@ def _fingerprint(reports: Array) -> str:
     return hashlib.sha256(reports.tobytes()).hexdigest()
 
 
-class _Topic(ReportFeed):
+class _Topic:
     """It commits nothing: the checkpoint has its offsets."""
 
-    def __init__(self, config: Config, topic: str, position: Any) -> None:
+    def __init__(self, config: Config, topic: str, decoder: ReportDecoder, position: Any) -> None:
         assert isinstance(config.source, KafkaSettings)
         kafka = config.source.model_copy(update={"topic": topic})
-        self._decoder = ReportDecoder(config)
+        self._decoder = decoder
         reader = client(kafka).reader(kafka)
         require_topic(reader, kafka)
         self._cluster = reader.cluster()

@@ -17,7 +17,7 @@ from monitor.pipeline.saved_model import export_model
 from monitor.runtime.live.outputs import Outputs, Receipt
 from monitor.runtime.live.positions import Positions
 from monitor.runtime.live.recovery import Recovered
-from monitor.runtime.live.report_feed import open_reports
+from monitor.runtime.live.report_feed import ReportFeed
 from monitor.runtime.live.status import Status
 from monitor.sources.source import Source
 
@@ -51,7 +51,7 @@ class Shard:
         self._commit_at = 0.0
         self._heard_at = self._publish_at = time.monotonic()
 
-        self._reports = open_reports(self.pipeline.config, recovered.live.get("reports"))
+        self._reports = ReportFeed(self.pipeline.config, recovered.live.get("reports"))
         saved_outputs = recovered.live.get("outputs", {})
         self.outputs = Outputs(self.pipeline, recovered.id, saved_outputs, source, status)
         self._view = status.add_shard(self.pipeline, lambda: self.outputs.backlogs)

@@ -64,7 +64,7 @@ class KafkaSettings(SourceSettings):
 def check_topics(config: Config) -> None:
     """Every topic that a config names is in the source's cluster."""
     kafka = config.source if isinstance(config.source, KafkaSettings) else None
-    if config.labels and config.labels.reports and config.labels.reports.topic and not kafka:
+    if config.labels and config.labels.topics and not kafka:
         raise ValueError("labels.reports.topic is read from the source's cluster, so it needs source.kafka")
     for section in (config.dead_letters, config.scores, *config.alerts.to):
         topic = getattr(section, "topic", None)

@@ -15,6 +15,7 @@ from monitor.state.migrations import (
     names,
     nearest_neighbours,
     series_detector,
+    labels,
     settings,
     tail_curve,
 )
@@ -37,6 +38,7 @@ _CHECKPOINT_STEPS: dict[int, list[Step]] = {
         nearest_neighbours.offer_seed,
         evidence.add_input_alerts,
         evidence.replace_decayed_score,
+        labels.name_report_sources,
     ],
 }
 _BLOCK_STEPS: dict[int, list[Step]] = {
