@@ -1,5 +1,6 @@
 """Classifiers that scikit-learn fits, kept as plain arrays and scored by compiled loops."""
 
+import bisect
 from abc import ABC, abstractmethod
 from types import SimpleNamespace
 
@@ -10,7 +11,8 @@ from detectors.numerics.trees import Trees
 from detectors.state import Stateful
 
 _TREES = 130
-_DEPTH = 5
+_MIN_DEPTH = 3
+_DEEPER_FROM = (1000, 2500)  # rows of the rarer class, at each of which a tree gets another level
 _BINS = 255  # the most that scikit-learn takes
 
 
@@ -39,12 +41,13 @@ class GradientBoosting(Classifier):
         # The library would cut its bins by weight, and so lump together the rare values that matter most.
         edges = [_edges(column) for column in values.T]
         bins = np.column_stack([each.searchsorted(column) for each, column in zip(edges, values.T, strict=True)])
+        depth = _MIN_DEPTH + bisect.bisect(_DEEPER_FROM, min(positive.sum(), (~positive).sum()))
         model = HistGradientBoostingClassifier(
             max_iter=_TREES,
-            max_depth=_DEPTH,
-            learning_rate=0.055,
+            max_depth=depth,
+            learning_rate=0.07,
             l2_regularization=10.0,
-            max_features=0.3,
+            max_features=0.2,
             early_stopping=False,
             random_state=0,
         )
@@ -52,7 +55,7 @@ class GradientBoosting(Classifier):
             model.fit(bins, positive, sample_weight=weight)
         # scikit-learn has no public way to these trees, so pyproject.toml bounds its version.
         self.baseline = model._baseline_prediction.item()
-        self.trees = Trees(_TREES, _DEPTH)
+        self.trees = Trees(_TREES, depth)
         for index, (predictor,) in enumerate(model._predictors):
             self.trees.copy_fitted(index, _as_tree(predictor.nodes, edges), predictor.nodes["value"].copy())
 

@@ -7,7 +7,7 @@ from rich import box
 from rich.table import Table
 
 from monitor.cli.console import results
-from monitor.common.wording import counted
+from monitor.common.wording import counted, printable
 from monitor.config.schema import Config
 from monitor.runtime.backtest.recorder import COLUMNS, Backtest
 
@@ -26,6 +26,9 @@ def show_backtest(backtest: Backtest, config: Config) -> None:
             rates[config.alerts.rate] += " (set)"
         _show(backtest.by_score.drop(columns="amount_share").rename(index={"score": "whole"}), "score", top)
         _show(backtest.by_rate.rename(index=rates), "alerts.rate", top)
+        results.print()
+        for note in backtest.notes:
+            results.print(printable(note))
 
 
 def _show(frame: pd.DataFrame, first_header: str, top: int) -> None:

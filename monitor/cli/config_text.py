@@ -18,6 +18,7 @@ _ROLES = {
     "entities": "further entities with a history of their own",
     "values": "the numbers to watch",
     "categories": "what kind of event it is",
+    "features": "for the classifier, once there are labels",
     "currency": "amounts are compared only within one currency",
     "status": "approved, declined and the like",
     "latitude": "where the event took place",
@@ -48,7 +49,10 @@ def plain_config(inferred: Inferred) -> str:
     if inferred.unused:
         lines.append(f"  # not read: {printable(', '.join(inferred.unused))}")
     if labels := inferred.config.get("labels"):
-        lines += ["labels:", _commented(f"  column: {_inline(labels['column'])}", "for a backtest; never an input")]
+        lines += [
+            "labels:",
+            _commented(f"  column: {_inline(labels['column'])}", "never an input before it would be known"),
+        ]
     return "\n".join(lines) + "\n"
 
 

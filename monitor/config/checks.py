@@ -52,6 +52,8 @@ def _labels_can_be_matched(config: Config) -> None:
     reports = config.labels.reports if config.labels else None
     if reports and not config.fields.id:
         raise ValueError("labels.reports name their events by id, so they need fields.id")
+    if reports and not config.fields.time:
+        raise ValueError("labels.reports come late, so they need fields.time")
 
 
 def _windows_and_rules_name_fields(config: Config) -> None:
@@ -68,11 +70,10 @@ def _windows_and_rules_name_fields(config: Config) -> None:
         require_one_of(window.sum, fields.values, f"windows.{name}.sum", "one of fields.values")
     for index, rule in enumerate(config.rules):
         if rule.deny or rule.allow:
-            require_one_of(rule.field, fields.texts, f"rules[{index}].field", "a text field")
+            require_one_of(rule.field, [*fields.texts, *fields.features], f"rules[{index}].field", "a text field")
         else:
-            require_one_of(
-                rule.field, [*fields.values, *config.windows], f"rules[{index}].field", "a value or a window"
-            )
+            numbers = [*fields.values, *fields.features, *config.windows]
+            require_one_of(rule.field, numbers, f"rules[{index}].field", "a value or a window")
 
 
 def _buckets_name_fields(config: Config) -> None:

@@ -37,6 +37,8 @@ class Fields(Section):
     """The decimal mark, which settles cells such as `1,234`. A file usually shows it."""
     categories: Names = ()
     """What kind of event it is."""
+    features: Names = ()
+    """Your own columns, numbers or text, for rules and the classifier. Adding or removing one keeps the state."""
     currency: Name | None = None
     """Amounts are compared only within one currency."""
     status: Name | None = None
@@ -54,7 +56,7 @@ class Fields(Section):
 
     @property
     def columns(self) -> list[str]:
-        named = (self.time, self.time_of_day, *self.texts, *self.values, self.latitude, self.longitude)
+        named = (self.time, self.time_of_day, *self.texts, *self.values, self.latitude, self.longitude, *self.features)
         return [name for name in named if name]
 
     @model_validator(mode="after")

@@ -40,7 +40,7 @@ class Window(Section):
 
 class Rule(Section):
     field: Name
-    """A value or a window for a limit, and a text field for a list."""
+    """A value or a window for a limit, a text field for a list, or a feature for either."""
     above: float | None = Field(default=None, allow_inf_nan=False)
     """Flag an event whose field is above this."""
     below: float | None = Field(default=None, allow_inf_nan=False)
@@ -92,11 +92,11 @@ class Labels(Section):
     reports: Annotated[tuple[Reports, ...], BeforeValidator(_as_list)] = ()
     """Chargebacks and verdicts that arrive apart from the events, by event id: one source, or a list of them."""
     delay: Duration = timedelta(days=7)
-    """An event that has no report after this long counts as genuine."""
+    """When `column` becomes known, and the least age of what the classifier trains on. That of reports is learned."""
     horizon: Period = timedelta(days=120)
     """How long a report can still correct that."""
     history: Period = timedelta(weeks=16)
-    """The classifier trains on the events of this long a time before the delay."""
+    """The classifier trains on the events of this long a time before the delay; or longer, while frauds are few."""
     classifier: Literal["gradient_boosting", "logistic"] = "gradient_boosting"
     """The model that learns from the labels."""
     top_cards: int = Field(default=100, ge=1)

@@ -32,7 +32,7 @@ class Decoder:
         self.columns = [*fields.columns, self.label] if self.label else fields.columns
         self.rows = 0
         self._formats = formats
-        self._texts = fields.texts
+        self._texts = [*fields.texts, *fields.features]
 
     def decode(self, batch: Batch) -> Events:
         fields = self.fields
@@ -58,6 +58,9 @@ class Decoder:
         for index, name in enumerate(fields.values):
             values[:, index], faults[:, FIRST_VALUE + index] = self._numbers(name, column[name], batch)
         place = self._place(column, batch)
+        features = np.empty((count, len(fields.features)))
+        for index, name in enumerate(fields.features):
+            features[:, index], _ = self._numbers(name, column[name], batch)
         label = verdicts(column[self.label]) if self.label in column else np.full(count, np.nan)
 
         usable = np.ones(count, np.bool_)
@@ -78,6 +81,7 @@ class Decoder:
             texts,
             digested,
             place,
+            features,
             label,
             faults,
             usable,

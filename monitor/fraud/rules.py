@@ -56,6 +56,7 @@ class Rules:
     def breaches(self, events: Events, windows: Mapping[str, Floats]) -> list[Breach]:
         config, breaches = self.config, []
         numbers = dict(zip(config.fields.values, events.values.T, strict=True)) | dict(windows)
+        numbers.update(zip(config.fields.features, events.features.T, strict=True))
         for rule, listed in self._rules:
             if rule.deny:
                 breaches.append(Breach(rule, rule.field, np.isin(events.digests[rule.field], listed), None))

@@ -118,13 +118,17 @@ class FraudScorer(Scorer):
         # 4. Let the classifier have its say.
         surprises = dict(output.surprises)
         effects: dict[int, Floats] = {}
+        always_flagged = np.zeros(len(events), np.bool_)
         if self.supervised:
-            of_detectors = list(output.surprises.values())
-            score, surprises["classifier"], effects = self.supervised.classify(features, score, of_detectors, watermark)
+            classified = self.supervised.classify(features, score, list(output.surprises.values()), watermark)
+            score, surprises["classifier"], effects, always_flagged = classified
 
         # 5. Enforce the rules.
         breaches = self.rules.breaches(events, {name: window.columns[0] for name, window in windows.items()})
         score = self.rules.enforce(score, allowed, breaches)
+        always_flagged &= ~allowed
+        for breach in breaches:
+            always_flagged |= breach.rows
 
         attribution = Attribution(batch, features, surprise, effects, breaches)
         by_detectors = partial(detector_reasons, ensemble=self.ensemble, output=output, inputs=inputs)
@@ -135,6 +139,7 @@ class FraudScorer(Scorer):
             at_fault=attribution.at_fault(score, self.threshold, measured[0].standings),
             cleared=cleared,
             input_changes=[*of_statuses, *(change for each in measured for change in each.changes)],
+            always_flagged=always_flagged,
         )
 
     def refits(self) -> dict[str, Counter[str]]:
@@ -153,6 +158,9 @@ class FraudScorer(Scorer):
 
     def report_counts(self) -> dict[str, int]:
         return dict(self.supervised.joiner.counts) if self.supervised else {}
+
+    def reporting_delay(self, now: int) -> tuple[int, int] | None:
+        return self.supervised.trainer.sample.reporting_delay(now).summary() if self.supervised else None
 
     def flush(self) -> None:
         if self.supervised:

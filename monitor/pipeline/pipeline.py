@@ -78,6 +78,7 @@ class Pipeline(Stateful):
             watermark=watermark,
             key_first_seen=key_first_seen,
             points=points,
+            always_flagged=scored.always_flagged,
         )
 
     def finish(self) -> BatchResult:

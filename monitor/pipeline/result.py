@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from detectors.arrays import Array, Ints
+from detectors.arrays import Array, Bools, Ints
 from monitor.alerts.alert import Alert, RaisedAlert
 from monitor.decode.events import Events
 from monitor.decode.set_aside import SetAside
@@ -32,6 +32,8 @@ class BatchResult:
     """For each of them, the number in the stream of its key's first event, which tags a masked card."""
     points: dict[str, Points] = field(default_factory=dict)
     """What each watch has added to its series, by the watch's name."""
+    always_flagged: Bools | None = None
+    """The accepted events that would be flagged at any `alerts.rate`."""
 
     @property
     def alerts(self) -> list[Alert]:

@@ -14,7 +14,7 @@ from monitor.timeseries.watch import BUCKETS, SERIES, Watch
 class MetricsPreset(Preset):
     purpose = "each point against the past of its own series"
     required_roles = ("time",)
-    refused_roles = ("entities", "categories", "currency", "status")
+    refused_roles = ("features", "entities", "categories", "currency", "status")
 
     detectors = ("series", "zscore", "arima")
     detector_options = {"zscore": {"population": False}}

@@ -84,7 +84,7 @@ class Preset(ABC):
                     f"the {config.preset} preset has no use for fields.{role}; the transactions preset has"
                 )
         if config.labels and config.labels.reports and not self.learns_from_labels:
-            raise ValueError("only the transactions preset learns from labels.reports; a backtest needs labels.column")
+            raise ValueError("this preset does not learn from labels.reports; a backtest needs labels.column")
         if (config.windows or config.rules) and not self.has_payments:
             raise ValueError("windows and rules need the transactions preset")
 

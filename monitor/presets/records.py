@@ -1,6 +1,8 @@
 """Independent rows with many values."""
 
 from monitor.config.schema import Config
+from monitor.fraud.labels.learner import Learner
+from monitor.fraud.labels.records import LabelledRecordScorer
 from monitor.presets.preset import Preset
 from monitor.scoring.records import RecordFeatures
 from monitor.scoring.scorer import EnsembleScorer, Scorer
@@ -16,8 +18,14 @@ class RecordsPreset(Preset):
     rate = 0.001
     resolve_after = 5
 
+    learns_from_labels = True
+
     def build_scorer(self, config: Config, shard: int | None, location: str | None) -> Scorer:
-        return EnsembleScorer(RecordFeatures(config), self.build_ensemble(config, config.named_detectors))
+        features = RecordFeatures(config)
+        ensemble = self.build_ensemble(config, config.named_detectors)
+        if not config.labels:
+            return EnsembleScorer(features, ensemble)
+        return LabelledRecordScorer(features, ensemble, Learner(config, config.labels, location, shard))
 
     def bucket_detectors(self, config: Config) -> list[str]:
         """Nearest neighbours are for rows of many values. On a bucket's few, they would only take half of the rate."""

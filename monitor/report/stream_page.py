@@ -27,6 +27,7 @@ def replay_page(recording: Recording, replayed: Replayed, source: str) -> Page:
         whole = replayed.backtest.by_score.loc["score"].to_dict()
         page.stats.append(Stat("Precision", _share(whole["precision"]), "of flags are labelled"))
         page.stats.append(Stat("Recall", _share(whole["recall"]), f"of {replayed.backtest.frauds:,} labelled events"))
+        page.notes += replayed.backtest.notes
         page.sections += _backtest(replayed.backtest, config)
     elif replayed.backtest:
         page.notes.append("No scored event is labelled as bad, so there is no precision or recall to show.")

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from detectors import Ensemble
 from detectors.arrays import Array, Bools, Floats, Ints
@@ -30,6 +30,8 @@ class ScoredBatch(NamedTuple):
     condition: Array | None = None
     """Of each event's key, where a detector diagnoses it."""
     input_changes: Sequence[InputChange] = ()
+    always_flagged: Bools | None = None
+    """The events that would be flagged at any `alerts.rate`, as those that break a rule."""
 
 
 class Scorer(Stateful, ABC):
@@ -58,6 +60,10 @@ class Scorer(Stateful, ABC):
     def report_counts(self) -> dict[str, int]:
         return {}
 
+    def reporting_delay(self, now: int) -> tuple[int, int] | None:
+        """The microseconds within which half of the frauds are reported, and nine in ten; None with no reports."""
+        return None
+
     def flush(self) -> None:
         """Make durable whatever its state refers to outside a checkpoint, or raise."""
 
@@ -68,7 +74,7 @@ class Scorer(Stateful, ABC):
 class EnsembleScorer(Scorer):
     """The detectors alone."""
 
-    learned = ("features", "ensemble")
+    learned: ClassVar[tuple[str, ...]] = ("features", "ensemble")
 
     def __init__(self, features: FeatureExtractor, ensemble: Ensemble) -> None:
         self.features, self.ensemble = features, ensemble

@@ -157,7 +157,9 @@ def test_with_few_labels_the_unsupervised_score_stands(shop):
     frame = shop.assign(fraud=(shop.index % 1000 == 0).astype(int))
     labelled, unlabelled = replay(frame, COLUMN).scores, replay(frame, shop_config()).scores
     assert labelled["score_classifier"].isna().all()
-    assert labelled["score"].corr(unlabelled["score"]) > 0.95
+    follow_ups = labelled["flagged"] & ~unlabelled["flagged"]  # of a confirmed fraud
+    assert follow_ups.sum() < 2 * frame["fraud"].sum()
+    assert labelled["score"][~follow_ups].corr(unlabelled["score"]) > 0.95
 
 
 def test_an_attack_that_no_label_has_shown_still_alerts(skimmed):

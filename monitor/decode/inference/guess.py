@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from detectors.numerics.timestamps import is_steady
 from monitor.decode import cells, numerals
-from monitor.decode.inference.profile import ENTITY, ID, TIME, Profile
+from monitor.decode.inference.profile import ENTITY, ID, TIME, VERDICT, Profile
 from monitor.decode.inference.roles import MAX_LEVELS, SAMPLE_ROWS, Roles
 from monitor.errors import InputError
 from monitor.sources.batch import listed
@@ -19,7 +19,11 @@ from monitor.sources.opening import Opened
 log = logging.getLogger(__name__)
 
 _MONEY = {"amount", "amt", "price", "total", "金额"}
-_CURRENCY = {"currency", "ccy"}
+_CURRENCY = {"currency", "ccy", "cur", "curr"}
+_CHECK = {"cvv", "cvv2", "cvc", "cvc2", "avs", "3ds", "ds", "secure", "eci"}  # whose result is not the payment's
+_KIND = {"category", "cat", "mcc", "type", "kind", "channel"}
+_OF_THE_CARD = {"bin", "issuer", "brand", "scheme", "country"}
+_AFTERMATH = {"refund", "refunded", "reported", "review", "reviewed", "verdict"}  # known only after the event
 _STATUS = {"status", "result", "outcome", "response", "approved", "declined"}
 _LATITUDE = {"lat", "latitude"}
 _LONGITUDE = {"lon", "long", "lng", "longitude"}
@@ -37,6 +41,7 @@ class _Draft:
     preset: str
     fields: dict[str, Any]
     """For each of the config's roles, a column, a list of columns, or None."""
+    uses_time: bool = True
 
 
 def infer(source: Opened) -> Inferred:
@@ -50,7 +55,7 @@ def infer(source: Opened) -> Inferred:
     times = _event_times(roles, sample)
     draft = _draft_metrics(roles, times) or _draft_transactions(roles, times) or _draft_records(roles)
 
-    fields = _time_fields(roles)
+    fields = _time_fields(roles) if draft.uses_time else {}
     for role, chosen in {"id": roles.event_id, **draft.fields}.items():
         if isinstance(chosen, list):
             fields[role] = [each.name for each in chosen]
@@ -74,8 +79,8 @@ def _draft_metrics(roles: Roles, times: Profile | None) -> _Draft | None:
         return None
     key = roles.groups[0] if roles.groups else None
     if key is None:
-        if times.repeats and len(roles.values) > 1:  # one series would not share its times
-            return None
+        if len(roles.values) > 1 and (times.repeats or _are_labelled_events(roles, times)):
+            return None  # one series would not share its times
     elif not (_names_one_series(key) or _ticks_steadily(times, key)):
         return None
     return _Draft("metrics", {"key": key, "values": roles.values})
@@ -97,9 +102,11 @@ def _draft_transactions(roles: Roles, times: Profile | None) -> _Draft | None:
     for column in groups:
         if column is status and values:
             continue
-        if column is status or (_has_few_levels(column) and column.parts[-1] not in ENTITY):
+        # With labels, the classifier makes more of a column than the amounts' baselines do.
+        is_feature = column.words & _CHECK or (roles.label and not column.words & _KIND)
+        if column is status or (_has_few_levels(column) and column.parts[-1] not in ENTITY and not is_feature):
             categories.append(column)
-        elif column in roles.entities or column.words & ID:
+        elif _names_entities(column):
             entities.append(column)
     if not values:  # a config needs some, so the status and the place give theirs up
         values = roles.values
@@ -116,12 +123,52 @@ def _draft_transactions(roles: Roles, times: Profile | None) -> _Draft | None:
         "latitude": latitude,
         "longitude": longitude,
     }
+    fields["features"] = _features(roles, fields)
     return _Draft("transactions", fields)
 
 
 def _draft_records(roles: Roles) -> _Draft:
     """Any other table of numbers."""
-    return _Draft("records", {"values": roles.values, "categories": list(filter(_has_few_levels, roles.groups))})
+    fields = {"values": roles.values, "categories": list(filter(_has_few_levels, roles.groups))}
+    if roles.label:
+        fields["features"] = _features(roles, fields)
+    # Seconds since a table's start have no calendar, and no delay of labels could be guessed for them.
+    counts_from_start = roles.label and roles.time and _counts_from_start(roles.time)
+    return _Draft("records", fields, uses_time=not counts_from_start)
+
+
+def _features(roles: Roles, fields: dict[str, Any]) -> list[Profile]:
+    """What has no other role, unless it describes the holder, is a place, or may give the answer away."""
+    taken = []
+    for chosen in fields.values():
+        taken += chosen if isinstance(chosen, list) else [chosen]
+    key = fields.get("key")
+    features = []
+    for column in roles.everything:
+        if column in taken or column.words & (VERDICT | _AFTERMATH | _LATITUDE | _LONGITUDE):
+            continue
+        is_there_or_not = column.distinct == 1 and column.filled < len(column.text)
+        is_text = column in roles.nominals and (column.repeats or is_there_or_not)
+        is_number = column in roles.values and (column.distinct > 1 or is_there_or_not)
+        describes_holder = key and not column.words & _OF_THE_CARD and _describes(column, key)
+        if (is_text or is_number) and not describes_holder:
+            features.append(column)
+    return features
+
+
+def _names_entities(column: Profile) -> bool:
+    """As `device_id` does; `ip_country` and `card_type` only say something of one."""
+    is_attribute = _has_few_levels(column) and column.parts[-1] not in ENTITY
+    return bool(column.words & (ENTITY | ID)) and not is_attribute
+
+
+def _are_labelled_events(roles: Roles, times: Profile) -> bool:
+    """They are payments, or come when they come."""
+    if not roles.label:
+        return False
+    stamps, read = times.times
+    are_payments = any(each.words & {"amount", "amt"} for each in roles.values)
+    return are_payments or not is_steady(np.diff(np.sort(stamps[read])).astype(np.int64))
 
 
 def _event_times(roles: Roles, sample: pa.Table) -> Profile | None:
@@ -142,6 +189,10 @@ def _time_fields(roles: Roles) -> dict[str, Any]:
     return {"time": name, "time_of_day": roles.time_of_day(name), "time_format": roles.time_format(name)}
 
 
+def _counts_from_start(time: Profile) -> bool:
+    return time.is_below_epoch and time.words == {"time"}
+
+
 def _names_one_series(key: Profile) -> bool:
     return key.distinct == 1 and not key.words & ENTITY
 
@@ -156,7 +207,7 @@ def _ticks_steadily(time: Profile, key: Profile) -> bool:
 
 
 def _is_status(column: Profile) -> bool:
-    return bool(column.words & _STATUS) and 1 < column.distinct <= MAX_LEVELS
+    return bool(column.words & _STATUS) and not column.words & _CHECK and 1 < column.distinct <= MAX_LEVELS
 
 
 def _has_few_levels(column: Profile) -> bool:

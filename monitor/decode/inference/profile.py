@@ -21,7 +21,7 @@ KEY = ("card", "cc", "pan", "customer", "account", "user", "client", "series", "
 """Best first."""
 ENTITY = {*KEY, "merchant", "terminal", "device", "shop", "store", "ip", "instance", "server"}
 CODE = {"zip", "zipcode", "postcode", "mcc", "code", "category", "type", "phone", "iban"}
-VERDICT = {"label", "labels", "laundering", *VERDICTS}
+VERDICT = {"label", "labels", "laundering", "cbk", "chargebacks", "chargedback", "disputed", "dispute", *VERDICTS}
 MIN_EPOCH = 1e8  # smaller numbers count something, such as years or steps
 MOSTLY = 0.8  # the share of a column's cells that decides its kind
 

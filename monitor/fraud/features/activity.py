@@ -12,6 +12,7 @@ from monitor.stream.slots import NO_SLOT
 _SPANS = np.array([3600.0, 86_400.0, 7 * 86_400.0])  # an event's weight fades to 1/e over each
 _DAY, _WEEK = 1, 2
 _BITS = 64
+_MIN_EVENTS = 2  # in a day, for a reason: one event is no activity
 
 _ACTIVITY = np.dtype(
     [
@@ -43,17 +44,23 @@ class Activity(Stateful):
             events.time, spent, events.digests[self.counterpart], *keys, batch.ignored, self.entities, counts, sums
         )
 
-        def explain_counts(row: int) -> Finding:
+        def explain_counts(row: int) -> Finding | None:
             count, usual = round(counts[_DAY, row]), round(counts[_WEEK, row] / 7, 1)
-            text = f"about {count:,} events on this {self.entity} in a day, against {usual:,g} a day over the week"
+            if count < _MIN_EVENTS or count <= usual:
+                return None
+            whose = batch.this(self.entity, row)
+            text = f"about {count:,} events on {whose} in a day, against {usual:,g} a day over the week"
             return Finding(f"events of {self.entity}", count, usual, text)
 
         def explain_sums(row: int) -> Finding | None:
             unit = abs(events.values[row, 0]) / np.exp(size[row])
-            if not unit > 0:
+            if not unit > 0 or round(counts[_DAY, row]) < _MIN_EVENTS:
                 return None
             total, usual = round(sums[_DAY, row] * unit, 2), round(sums[_WEEK, row] * unit / 7, 2)
-            text = f"{self.value} of about {total:,.0f} on this {self.entity} in a day, against {usual:,.0f} of late"
+            if total <= usual:
+                return None
+            whose = batch.this(self.entity, row)
+            text = f"{self.value} of about {total:,.0f} on {whose} in a day, against {usual:,.0f} of late"
             return Finding(f"{self.value} of {self.entity}", total, usual, text)
 
         means = np.log(sums / np.maximum(counts, 1) + 1e-9)

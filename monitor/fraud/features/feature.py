@@ -53,6 +53,8 @@ class Feature(NamedTuple):
     """The log10 likelihood ratio of fraud that it adds where there are no labels. Mostly 0."""
     sign: tuple[str, Floats] | None = None
     """The name of its weight, and the surprise that was weighed."""
+    name: str = ""
+    """Under which its columns are stored. Those of features with none are numbered, so their order must stay."""
 
     def showing(self, sign: str, surprise: Floats) -> "Feature":
         return self._replace(evidence=beyond(surprise, *FITTED.weights[sign]), sign=(sign, surprise))

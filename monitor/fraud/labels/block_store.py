@@ -15,6 +15,7 @@ from detectors.arrays import Array
 from detectors.state import State
 from monitor.config.connections import local_folder
 from monitor.errors import RunError
+from monitor.fraud.labels.columns import Matrix
 from monitor.state import format
 from monitor.state.migrations import upgrade_block
 from monitor.state.stores import Store, open_store
@@ -41,10 +42,15 @@ class BlockStore:
         self._worker = ThreadPoolExecutor(1, "blocks")
         self.get = lru_cache(maxsize=4)(self._read)
 
-    def put(self, first: int, records: Array, features: Array) -> str:
+    def put(self, first: int, records: Array, features: Matrix) -> str:
         # With the format in its name, it never passes for a block that an older release is about to write.
         name = f"{first:015}-{hashlib.sha256(records.tobytes()).hexdigest()[:16]}-v{format.VERSION}.block"
-        self._unwritten[name] = {"first": first, "records": records, "features": features}
+        self._unwritten[name] = {
+            "first": first,
+            "records": records,
+            "features": features.values,
+            "columns": features.columns,
+        }
         self._worker.submit(self._write)
         if len(self._unwritten) > _MAX_UNWRITTEN:
             self.flush()

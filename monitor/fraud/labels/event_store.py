@@ -7,6 +7,7 @@ import numpy as np
 from detectors.arrays import Array, Ints, lengthened
 from detectors.state import State, Stateful
 from monitor.fraud.labels.block_store import BlockStore
+from monitor.fraud.labels.columns import Matrix
 from monitor.stream.watermark import confirmed_times
 
 BLOCK = 32_768
@@ -42,7 +43,7 @@ def _bytes(rows: Array) -> Array:
 class EventStore(Stateful):
     """Events are numbered as they come, and each has a record and the features that it was scored on."""
 
-    learned = ("count", "names", "stamps", "retired", "records", "features")
+    learned = ("count", "names", "stamps", "retired", "records", "features", "columns")
 
     def __init__(self, groups: int, blocks: BlockStore, checkpointed: bool) -> None:
         self.blocks, self.checkpointed = blocks, checkpointed
@@ -51,7 +52,8 @@ class EventStore(Stateful):
         self.stamps: list[int] = []  # each one's last
         self.retired: dict[str, int] = {}  # blocks to delete, with the checkpoints that they have outlived
         self.records: Array = np.zeros(0, record_type(groups))
-        self.features: Array = np.zeros((0, 0), np.float16)
+        self.features: Array = np.zeros((0, 0), np.float32)
+        self.columns: list[str] = []  # of the features in memory; each block has its own
         self._held = 0
 
     def state(self) -> State:
@@ -85,12 +87,13 @@ class EventStore(Stateful):
         following = watermark[len(watermark) - len(earlier) :]
         earlier["stamp"] = confirmed_times(earlier["time"], earlier["stamp"], following)
 
-    def add_features(self, features: Array) -> None:
+    def add_features(self, features: Matrix) -> None:
         """Keep the newest events' features."""
-        if self.features.shape[1] != features.shape[1]:
-            self.features = np.zeros((0, features.shape[1]), np.float16)
+        if features.columns != self.columns:
+            self.features = Matrix(self.features, self.columns).aligned(features.columns)
+            self.columns = features.columns
         self.features = lengthened(self.features, self._held)
-        self.features[self._held - len(features) : self._held] = features
+        self.features[self._held - len(features.values) : self._held] = features.values
 
     def stamped_by(self, time: int) -> int:
         """How many events have a final stamp that is no later."""
@@ -113,7 +116,10 @@ class EventStore(Stateful):
             if not block:
                 _bytes(found)[rows] = _bytes(held)[numbers[rows] - self.tail_start]
             elif -block <= len(self.names) and (content := self.blocks.get(self.names[block])):
-                _bytes(found)[rows] = _bytes(content[part])[numbers[rows] % BLOCK]
+                stored = _bytes(content[part])[numbers[rows] % BLOCK]
+                if part == "features":
+                    stored = Matrix(stored, content["columns"]).aligned(self.columns)
+                _bytes(found)[rows] = stored
         return found
 
     def find(self, ids: Array) -> Ints:
@@ -126,9 +132,8 @@ class EventStore(Stateful):
     def move_to_disk(self, forget_before: int) -> None:
         """Move full blocks to disk, and retire those whose stamps are all earlier than `forget_before`."""
         while self._held > BLOCK:
-            self.names.append(
-                self.blocks.put(self.tail_start, self.records[:BLOCK].copy(), self.features[:BLOCK].copy())
-            )
+            features = Matrix(self.features[:BLOCK].copy(), self.columns)
+            self.names.append(self.blocks.put(self.tail_start, self.records[:BLOCK].copy(), features))
             self.stamps.append(int(self.records["stamp"][BLOCK - 1]))
             self.records, self.features = self.records[BLOCK:], self.features[BLOCK:]
             self._held -= BLOCK

@@ -21,9 +21,12 @@ LABEL = np.dtype(
         ("explicit", "?"),  # someone said so; else it follows from there being no report
         ("is_news", "?"),  # false if it only confirms what was assumed
         ("corrects", "?"),  # the opposite was learned before
+        ("wait", "i8"),  # from the event to its report; `NO_REPORT` if it had none
     ],
     align=True,
 )
+
+NO_REPORT = -1
 
 _MAX_REMEMBERED = 500_000  # verdicts
 _MAX_WAITING = 200_000  # reports; any more that are far ahead of the events wait at their source
@@ -61,8 +64,8 @@ class _Verdicts(Stateful):
 class LabelJoiner(Stateful):
     learned = ("matured", "waiting", "early", "reported", "counts")
 
-    def __init__(self, settings: Labels) -> None:
-        self.delay = microseconds(settings.delay)
+    def __init__(self, settings: Labels, delay: int) -> None:
+        self.delay = delay
         self.horizon = microseconds(max(settings.horizon, settings.delay))
         self.matured = 0  # events whose delay has passed
         self.waiting: Array = np.zeros(0, REPORT)  # for the stream to reach their time
@@ -99,6 +102,7 @@ class LabelJoiner(Stateful):
         maturing["fraud"] = records["fraud"]
         maturing["explicit"] = records["explicit"]
         maturing["is_news"] = True
+        maturing["wait"] = NO_REPORT
         self.matured += len(numbers)
         if not reported:
             return maturing[~settled]
@@ -135,7 +139,8 @@ class LabelJoiner(Stateful):
                 learned = self.early.fraud.get(event_id, event.labelled_fraud)
             is_news = learned != fraud
             corrects = is_news and learned is not None
-            labels.append((row, event.number, fraud, True, is_news, corrects))
+            wait = max(watermark[row] - event.stamp, 0)
+            labels.append((row, event.number, fraud, True, is_news, corrects, wait))
             self.reported.note(event.number, fraud)
             if not has_matured and place < len(settled):
                 settled[place] = True

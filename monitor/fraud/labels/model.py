@@ -7,6 +7,8 @@ from detectors.contract import InsufficientData
 from detectors.models.classifiers import Classifier, GradientBoosting, Logistic
 from detectors.numerics.tail import surprises, weighted_tail_knots
 from detectors.state import Stateful
+from monitor.fraud.labels.columns import Matrix
+from monitor.fraud.labels.encoding import Encoder
 from monitor.fraud.labels.sample import Training
 
 MIN_FRAUDS = 30  # and as many genuine rows, for a first fit
@@ -17,14 +19,15 @@ _TAIL_SLOPE = float(np.log(10))  # beyond that knot, ten times the odds is one m
 _MIN_SURPRISE = 1.0  # that held-out frauds must get on average; chance gives 0.43
 _MAX_SHARE = 0.9  # of the false alarms; the rest is for attacks that no label has shown
 _HALF_SHARE_AT = 50  # frauds
+_TOO_FEW_TO_SPARE = 300  # frauds, below which the held-out ones are trained on too, once they have served
 
 
 class Model(Stateful):
-    learned = ("classifier", "typical", "knots", "share")
+    learned = ("classifier", "encoder", "knots", "share")
 
     def __init__(self, kind: str) -> None:
         self.classifier = _KINDS[kind]()
-        self.typical: Array = np.empty(0)
+        self.encoder = Encoder()
         self.knots: Array = np.empty(0)
         self.share = 0.0
         """Its part of the false alarms that `alerts.rate` allows; 0 if it is not to be trusted."""
@@ -32,29 +35,37 @@ class Model(Stateful):
     def fit(self, training: Training) -> "Model":
         """Train on most rows, and calibrate on those that are held out."""
         _require_both_classes(training)
-        values = training.features.astype(np.float32)
         fraud = training.fraud
         held_out = training.held_out
         weight = training.weight / training.weight[fraud].mean()
+        values = self.encoder.fit_transform(Matrix(training.features, training.columns), fraud, weight)
         self.classifier.fit(values[~held_out], fraud[~held_out], weight[~held_out])
-        self.typical = np.median(values[weight >= np.median(weight)], axis=0)
 
         log_odds = self.classifier.log_odds(values[held_out])
-        self.knots = weighted_tail_knots(log_odds[~fraud[held_out]], weight[held_out & ~fraud], _STEP, _MIN_SUPPORT)
+        # Frauds that are still to be reported would otherwise use up the false alarms.
+        odds_of_hidden_fraud = np.exp(log_odds) * (1 - training.reported[held_out])
+        genuine_weight = weight[held_out] / (1 + odds_of_hidden_fraud)
+        genuine = ~fraud[held_out]
+        self.knots = weighted_tail_knots(log_odds[genuine], genuine_weight[genuine], _STEP, _MIN_SUPPORT)
         beats_chance = self.surprise(log_odds[fraud[held_out]]).mean() > _MIN_SURPRISE
         if beats_chance:
             self.share = float(_MAX_SHARE * fraud.sum() / (fraud.sum() + _HALF_SHARE_AT))
+        # The curve of a fit on most rows holds nearly for one on all.
+        if beats_chance and fraud.sum() < _TOO_FEW_TO_SPARE:
+            self.classifier.fit(values, fraud, weight)
         return self
 
     def surprise(self, log_odds: Floats) -> Floats:
         """By the genuine rows that were held out."""
         return surprises(log_odds, self.knots, _STEP, _TAIL_SLOPE)
 
-    def effects(self, values: Array, columns: list[slice]) -> Floats:
-        """For each row, how much its log odds fall if each run of columns is made typical."""
+    def effects(self, values: Array, columns: list[list[str]]) -> Floats:
+        """For each row, how much its log odds fall if each group of encoded columns is made typical."""
         altered = np.repeat(values[:, None, :], len(columns), axis=1)
-        for index, run in enumerate(columns):
-            altered[:, index, run] = self.typical[run]
+        places = {name: place for place, name in enumerate(self.encoder.columns)}
+        for index, names in enumerate(columns):
+            group = [places[name] for name in names if name in places]
+            altered[:, index, group] = self.encoder.typical[group]
         without = self.classifier.log_odds(altered.reshape(-1, values.shape[1])).reshape(len(values), -1)
         return np.asarray(self.classifier.log_odds(values)[:, None] - without)
 

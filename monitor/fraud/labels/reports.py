@@ -62,7 +62,7 @@ def report_sources(config: Config) -> tuple[Reports, ...]:
 
 def report_files(source: Reports) -> list[Path]:
     """What its folders and patterns hold at present. A file that is named outright need not exist."""
-    paths = []
+    paths: list[Path] = []
     for path in source.file:
         is_pattern = any(mark in str(path) for mark in "*?[") and not path.exists()
         if is_pattern:

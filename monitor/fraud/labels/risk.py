@@ -9,8 +9,8 @@ from detectors.state import Stateful
 from monitor.alerts.reasons import Finding
 from monitor.common import wording
 from monitor.common.wording import DAY
-from monitor.fraud.features.feature import Feature
-from monitor.stream.slots import NO_SLOT, Keys
+from monitor.fraud.features.feature import Feature, Transactions
+from monitor.stream.slots import NO_SLOT
 
 _NEVER = 1000.0  # days
 _SPELL_DAYS = 14  # a fraud after a longer pause starts a new spell
@@ -53,8 +53,9 @@ class Risk(Stateful):
         self.field, self.place = field, place
         self.entities: Array = np.zeros(0, _RISK)
 
-    def extract(self, new: Array, keys: Keys, labels: Array, labelled: Array) -> KnownRisk:
+    def extract(self, new: Array, batch: Transactions, labels: Array, labelled: Array) -> KnownRisk:
         """For each of the `new` records, what was known before it. `labelled` has each label's record."""
+        keys = batch.groups[self.field]
         self.entities = grown(self.entities, keys.slots)
         known = np.zeros((_LEVEL + 1, len(new)))
         _known_risk(np.ascontiguousarray(new), *keys, labels, labelled, self.place, self.entities, known)
@@ -64,7 +65,7 @@ class Risk(Stateful):
             if not frauds:
                 return None
             count, since = wording.counted(frauds, "fraud"), wording.duration(days * 86_400)
-            text = f"this {self.field} had {count}, the last {since} before"
+            text = f"{batch.this(self.field, row)} had {count}, the last {since} before"
             return Finding(f"frauds of {self.field}", frauds, 0, text)
 
         feature = Feature(self.field, explain, tuple(known[:_LEVEL]))

@@ -6,15 +6,34 @@ import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints
 from detectors.state import Stateful
+from monitor.common.wording import DAY
+from monitor.fraud.labels.columns import Matrix
+from monitor.fraud.labels.delay import ReportingDelay
+from monitor.fraud.labels.joiner import NO_REPORT
 from monitor.stream.digests import scrambled
 
-_SIZE, _MIN_SIZE, _ROWS_A_FRAUD = 60_000, 10_000, 10
+_SIZE = 60_000
+_MIN_SIZE = 10_000  # of one fit, which takes a few more rows for each fraud
+_ROWS_A_FRAUD = 10
+_SCARCE_A_DAY = 18  # frauds; where the history holds fewer, older ones make up the number,
+_SCARCE = 300  # which is at least this
+_MAX_REPORTS = 2000  # the newest, from which the delay is learned
 _NONE = -1e300
 _FRAUD_IMPORTANCE = 500.0
 _IMPORTANCE_A_SURPRISE = 2.0  # as a logarithm; a genuine event that scored high has the most to teach
 _HELD_OUT = 6  # one row in so many
 
-_ROW = np.dtype([("number", "i8"), ("stamp", "i8"), ("priority", "f8"), ("log_importance", "f8"), ("fraud", "?")])
+_ROW = np.dtype(
+    [
+        ("number", "i8"),
+        ("stamp", "i8"),
+        ("priority", "f8"),
+        ("log_importance", "f8"),
+        ("fraud", "?"),
+        ("explicit", "?"),
+        ("wait", "i8"),
+    ]
+)
 
 
 class Training(NamedTuple):
@@ -23,18 +42,22 @@ class Training(NamedTuple):
     weight: Floats
     """How many events each row stands for, with old ones counting for less."""
     held_out: Bools
+    reported: Floats
+    """The chance that the row would be known as a fraud by now, if it were one."""
+    columns: list[str]
 
 
 class Sample(Stateful):
     """Priority sampling, after Duffield, Lund and Thorup (2007): the rows with the highest importance over a random
     number are kept. Importance grows with time, so old rows give way. The random number comes from the event's."""
 
-    learned = ("rows", "features", "cutoff")
+    learned = ("rows", "features", "columns", "cutoff")
 
     def __init__(self, history: int) -> None:
         self.history = history
         self.rows: Array = np.zeros(0, _ROW)
-        self.features: Array = np.zeros((0, 0), np.float16)
+        self.features: Array = np.zeros((0, 0), np.float32)
+        self.columns: list[str] = []
         self.cutoff = _NONE  # the priority of the best row that was left out
         self._added: list[tuple[Array, Array]] = []
         self._added_rows = 0
@@ -47,6 +70,8 @@ class Sample(Stateful):
         """The labels that may enter, and their rows for `add`. A correction enters wherever the mistake did."""
         rows = np.zeros(len(labels), _ROW)
         rows["number"], rows["stamp"], rows["fraud"] = labels["number"], records["stamp"], labels["fraud"]
+        rows["explicit"] = labels["explicit"]
+        rows["wait"] = labels["wait"]
         ceiling = np.log(_FRAUD_IMPORTANCE)
         by_score = np.minimum(_IMPORTANCE_A_SURPRISE * np.nan_to_num(records["score"]), ceiling)
         rows["log_importance"] = np.where(labels["fraud"] | labels["corrects"], ceiling, by_score)
@@ -55,28 +80,59 @@ class Sample(Stateful):
         chosen = np.flatnonzero((rows["priority"] > self.cutoff) & ~np.isnan(records["score"]) & (records["time"] != 0))
         return chosen, rows[chosen]
 
-    def add(self, rows: Array, features: Array) -> None:
+    def add(self, rows: Array, features: Matrix) -> None:
+        if features.columns != self.columns:
+            self._trim()
+            self.features = Matrix(self.features, self.columns).aligned(features.columns)
+            self.columns = features.columns
         if len(rows):
-            self._added.append((rows, features))
+            self._added.append((rows, features.values))
             self._added_rows += len(rows)
         if self._added_rows > _SIZE or len(self._added) > 1000:
             self._trim()
 
-    def training(self, newest: int) -> Training:
-        """The rows of the `history` before the stamp `newest`, each with its last label."""
+    def reporting_delay(self, now: int) -> ReportingDelay:
+        latest = self._latest()
+        rows = self.rows[latest]
+        reported = rows[rows["fraud"] & (rows["wait"] != NO_REPORT)][-_MAX_REPORTS:]
+        return ReportingDelay(reported["wait"], now - reported["stamp"])
+
+    def training(self, now: int, delay: int) -> Training:
+        """The rows that are at least `delay` old. Of younger ones only frauds are known, which would mislead a fit."""
+        kept = self._latest()
+        kept = kept[self.rows["stamp"][kept] <= now - delay]
+        ages = now - self.rows["stamp"][kept]
+        span = self._span(ages[self.rows["fraud"][kept]] - delay)
+        in_span = ages - delay <= span
+        kept, ages = kept[in_span], ages[in_span]
+        rows = self.rows[kept]
+
+        # A young event with no report is not yet known: it is genuine only as far as a report would have come.
+        reported = np.where(rows["explicit"], 1.0, self.reporting_delay(now).reported_by(ages))
+        log_worth = np.log(reported) - ages / span
+
+        # A few frauds cannot teach more for being among more genuine rows, and the fit would be as slow.
+        size = _MIN_SIZE + _ROWS_A_FRAUD * int(rows["fraud"].sum())
+        priorities = rows["priority"] - self._growth(rows) + log_worth
+        cutoff = _first_left_out(priorities, size)
+        chosen = priorities > cutoff
+        log_chance = rows["log_importance"] + np.minimum(self._growth(rows) - self.cutoff, log_worth - cutoff)
+        log_weight = (log_worth - np.minimum(log_chance, 0))[chosen]
+        weight = np.exp(log_weight - log_weight.max(initial=_NONE))
+        held_out = rows["number"][chosen] % _HELD_OUT == 0
+        features = self.features[kept[chosen]]
+        return Training(features, rows["fraud"][chosen], weight, held_out, reported[chosen], self.columns)
+
+    def _latest(self) -> Ints:
+        """The place of each event's last label, in the events' order."""
         self._trim()
         _, from_the_end = np.unique(self.rows["number"][::-1], return_index=True)
-        kept = len(self.rows) - 1 - from_the_end
-        kept = kept[self.rows["stamp"][kept] >= newest - self.history]
-        # A few frauds cannot teach more for being among more genuine rows, and the fit would be as slow.
-        size = _MIN_SIZE + _ROWS_A_FRAUD * int(self.rows["fraud"][kept].sum())
-        priorities = self.rows["priority"][kept]
-        cutoff = max(self.cutoff, _first_left_out(priorities, size))
-        kept = kept[priorities > cutoff]
-        rows = self.rows[kept]
-        log_weight = np.maximum(self._growth(rows), cutoff - rows["log_importance"])
-        weight = np.exp(log_weight - log_weight.max(initial=_NONE))
-        return Training(self.features[kept], rows["fraud"].copy(), weight, rows["number"] % _HELD_OUT == 0)
+        return len(self.rows) - 1 - from_the_end
+
+    def _span(self, fraud_ages: Ints) -> int:
+        """How far back to train: the history, or as much more as it takes to have enough frauds."""
+        enough = max(_SCARCE, _SCARCE_A_DAY * self.history // DAY)
+        return max(self.history, int(fraud_ages[-enough:].max(initial=0)))
 
     def _growth(self, rows: Array) -> Floats:
         return np.asarray(rows["stamp"] / self.history)

@@ -1,10 +1,11 @@
 """When the classifier is refit, and when a fit takes over. Both follow the stream, never the wall clock."""
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 
-from detectors.arrays import Array, Ints
+from detectors.arrays import Ints
 from detectors.background_fit import BackgroundFit
 from detectors.state import State, Stateful
 from monitor.common.wording import DAY
@@ -24,11 +25,11 @@ _NEVER = 2**62
 class Trainer(Stateful):
     learned = ("sample", "model", "training", "frauds_to_go", "due_time", "takeover", "fits")
 
-    def __init__(self, labels: Labels) -> None:
-        self.delay = microseconds(labels.delay)
+    def __init__(self, labels: Labels, delay: int) -> None:
+        self.delay = delay
         self.sample = Sample(microseconds(labels.history))
         self.model = Model(labels.classifier)
-        self.training: list[Array] = []  # that of the pending fit
+        self.training: list[Any] = []  # that of the pending fit
         self.frauds_to_go = MIN_FRAUDS
         self.due_time = _NEVER
         self.takeover = [0, 0]  # the event number and the time, whichever comes first
@@ -64,7 +65,7 @@ class Trainer(Stateful):
             self._start_fit(number, now)
 
     def _start_fit(self, number: int, now: int) -> None:
-        training = self.sample.training(now - self.delay)
+        training = self.sample.training(now, self.delay)
         self.training = list(training)
         self.frauds_to_go = max(int(_GROWTH * training.fraud.sum()), MIN_FRAUDS // 2)
         self.due_time = now + self.sample.history // _FITS_A_HISTORY

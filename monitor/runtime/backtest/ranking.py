@@ -12,6 +12,10 @@ class Ranking:
         self.genuine, self.frauds, self.amounts = np.zeros((3, _BINS))
         """By bin, from the highest score down."""
 
+    @property
+    def events(self) -> int:
+        return int(self.genuine.sum() + self.frauds.sum())
+
     def add(self, score: Floats, fraud: Bools, amount: Floats) -> None:
         known = ~np.isnan(score)
         bins, fraud = _bins(score[known]), fraud[known]

@@ -12,12 +12,17 @@ from monitor.config.schema import Config
 from monitor.pipeline.result import BatchResult
 from monitor.presets.registry import preset_of
 from monitor.runtime.backtest.ranking import CardPrecision, Ranking
+from monitor.runtime.backtest.wording import delay_notes, rate_note
+from monitor.scoring.scorer import Scorer
 from monitor.stream.watermark import UNSET
 
-_RATES = (0.00001, 0.0001, 0.0003, 0.001, 0.003, 0.01)
+_RATES = (0.00001, 0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1)
+_MIN_FRAUDS_TO_RECOMMEND = 20
+_MIN_GAIN = 0.02  # of F1, for another rate to be worth recommending
 _MAX_PARTS = 256
 
 COLUMNS = {  # each with its header and its format
+    "scored": ("Events scored", ",.0f"),
     "auc": ("AUC", ".3f"),
     "average_precision": ("Average precision", ".3f"),
     "card_precision": ("Card precision", ".3f"),
@@ -42,6 +47,10 @@ class Backtest:
     """A row for each `alerts.rate`."""
     curve: pd.DataFrame
     """`threshold`, `precision` and `recall`."""
+    recommended_rate: float | None = None
+    """The one in `by_rate` with the best F1, unless the config's is about as good. None with too few frauds."""
+    notes: tuple[str, ...] = ()
+    """In words: when the labels were taken to be known, and which rate is recommended."""
 
 
 class Backtester:
@@ -56,6 +65,7 @@ class Backtester:
 
     def begin(self, by_time: bool) -> None:
         self._rankings: dict[str, Ranking] = {}
+        self._at_other_rates = Ranking()  # in which what is flagged at any rate comes first
         self._precisions: dict[str, CardPrecision] = {}
         self._first = self._now = self._day = UNSET
         self._alerts = 0
@@ -70,8 +80,13 @@ class Backtester:
         if not events or result.watermark is None:
             return
         fraud = self._truth(events.label == 1, events.digests[fields.id] if fields.id else None)
+        amount = np.abs(np.nan_to_num(events.values[:, 0]))
         for name, score in scores.items():
-            self._rankings[name].add(score, fraud, np.abs(np.nan_to_num(events.values[:, 0])))
+            self._rankings[name].add(score, fraud, amount)
+        whole = scores["score"]
+        if result.always_flagged is not None:
+            whole = np.where(result.always_flagged, np.inf, whole)
+        self._at_other_rates.add(whole, fraud, amount)
         self._alerts += int(result.scores["alert"].sum())
         watermark = result.watermark
         self._now = int(watermark[-1])
@@ -81,23 +96,34 @@ class Backtester:
             days = zones.wall_clock(np.maximum(watermark, self._first), fields.time_zone) // DAY
             self._add_cards(days, events.digests[str(fields.key)], np.array([*scores.values(), fraud]))
 
-    def result(self) -> Backtest:
+    def result(self, scorer: Scorer | None = None) -> Backtest:
+        """`scorer` is the one that had the labels to learn from."""
         self._end_day()
         alerts, whole = self.config.alerts, self._rankings["score"]
         by_score = pd.DataFrame.from_dict(
             {
-                name: {"auc": ranking.auc, "average_precision": ranking.average_precision}
+                name: {"scored": ranking.events, "auc": ranking.auc, "average_precision": ranking.average_precision}
                 | {"card_precision": np.mean(self._precisions[name].daily or [np.nan])}
                 | self._at(ranking, alerts.threshold)
                 for name, ranking in self._rankings.items()
             },
             orient="index",
         )
-        by_rate = {rate: self._at(whole, -np.log10(rate)) for rate in sorted({*_RATES, alerts.rate})}
+        by_rate = {rate: self._at(self._at_other_rates, -np.log10(rate)) for rate in sorted({*_RATES, alerts.rate})}
         curve = pd.DataFrame(dict(zip(("threshold", "precision", "recall"), whole.curve(), strict=True)))
-        events, frauds = int(whole.genuine.sum() + whole.frauds.sum()), int(whole.frauds.sum())
+        frauds = int(whole.frauds.sum())
         by_rate_frame = pd.DataFrame.from_dict(by_rate, orient="index")
-        return Backtest(events, frauds, self._alerts / self._days, by_score, by_rate_frame, curve)
+
+        notes = []
+        if scorer and preset_of(self.config).learns_from_labels:
+            has_classifier = self._rankings["classifier"].events > 0
+            notes += delay_notes(self.config, scorer.reporting_delay(self._now), has_classifier)
+        recommended = None
+        if frauds >= _MIN_FRAUDS_TO_RECOMMEND:
+            recommended = _best_rate(by_rate_frame, alerts.rate)
+            notes.append(rate_note(recommended, alerts.rate, by_rate[recommended]))
+        alerts_a_day = self._alerts / self._days
+        return Backtest(whole.events, frauds, alerts_a_day, by_score, by_rate_frame, curve, recommended, tuple(notes))
 
     @property
     def _days(self) -> float:
@@ -144,6 +170,14 @@ class Backtester:
             for precision, scores in zip(self._precisions.values(), highest, strict=True):
                 precision.add_day(cards, scores, compromised > 0)
         self._today = []
+
+
+def _best_rate(by_rate: pd.DataFrame, rate_set: float) -> float:
+    """The lowest whose F1 is about the best, since each flag costs someone's time."""
+    precision, recall = by_rate["precision"], by_rate["recall"]
+    f1 = (2 * precision * recall / (precision + recall)).fillna(0)
+    about_the_best = f1.index[f1 >= f1.max() - _MIN_GAIN].tolist()
+    return rate_set if rate_set in about_the_best else float(about_the_best[0])
 
 
 def _share(part: float, whole: float) -> float:

@@ -74,7 +74,7 @@ def run_replay(
             recorder.begin(replayed.by_time)
         with contextlib.closing(read_ahead(blocks)) as coming:
             _feed(_in_batches(coming, batch_size), replayed, recorders, history.name)
-        return replace(replayed, backtest=backtester.result() if backtester else None)
+        return replace(replayed, backtest=backtester.result(replayed.pipeline.scorer) if backtester else None)
 
     try:
         return attempt(order)

@@ -14,7 +14,7 @@ from monitor.sources.database import sorted_parquet
 from monitor.sources.tables import block_rows
 from monitor.stream.digests import digests
 
-_NUMBERS = ("row", "origin", "offset", "time", "values", "place", "label", "faults", "usable")
+_NUMBERS = ("row", "origin", "offset", "time", "values", "place", "features", "label", "faults", "usable")
 
 
 def in_time_order(blocks: Iterable[Events]) -> Iterator[Events]:

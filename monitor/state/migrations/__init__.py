@@ -39,10 +39,11 @@ _CHECKPOINT_STEPS: dict[int, list[Step]] = {
         evidence.add_input_alerts,
         evidence.replace_decayed_score,
         labels.name_report_sources,
+        labels.upgrade_learning,
     ],
 }
 _BLOCK_STEPS: dict[int, list[Step]] = {
-    1: [names.rename_records],
+    1: [names.rename_records, labels.name_columns],
 }
 
 
