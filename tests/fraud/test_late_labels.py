@@ -112,6 +112,8 @@ def test_a_topic_and_daily_files_are_followed_across_a_restart(in_an_empty_folde
     config = load_config(config_with({"reports": sources}) | {"source": mock_broker.source("events")})
     feed = report_feed.ReportFeed(config, None)
     assert len(feed.take()) == 1
+    Path("day-1.csv").write_text("id\nt1\nt")
+    assert len(feed.take()) == 0
     Path("day-1.csv").write_text("id\nt1\nt2\n")
     assert len(feed.take()) == 2
     feed.close()

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import logging
+import os
 import time
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from monitor.sources.kafka.topic_reader import TopicReader
 log = logging.getLogger(__name__)
 
 _FILE_SECONDS = 0.5  # between two looks
+_WRITING_SECONDS = 5.0  # since its last change, for which a file may end in half a line
 _TOPIC_SECONDS = 0.05
 _PARTITIONS_SECONDS = 300.0
 _CATCH_UP_SECONDS = 30.0
@@ -74,8 +76,9 @@ class _Files:
     def take(self) -> Array:
         if time.monotonic() < self._look_at:
             return joined([])
+        reports = joined(map(self._new_in, self._paths()))
         self._look_at = time.monotonic() + _FILE_SECONDS
-        return joined(map(self._new_in, self._paths()))
+        return reports
 
     def _paths(self) -> list[Path]:
         try:
@@ -90,6 +93,9 @@ class _Files:
             version = (status.st_mtime_ns, status.st_size)
             if version == self._versions.get(path) or not status.st_size:
                 return joined([])
+            is_first_look = not self._look_at
+            if not is_first_look and _is_being_written(path, status.st_mtime):
+                return joined([])
             self._versions[path] = version
             reports = self._decoder.read(path)
         except FileNotFoundError:
@@ -103,6 +109,15 @@ class _Files:
             known = 0
         self.positions[str(path)] = {"rows": len(reports), "fingerprint": _fingerprint(reports)}
         return reports[known:]
+
+
+def _is_being_written(path: Path, changed_at: float) -> bool:
+    """Half of an id may be another event's whole id."""
+    if abs(time.time() - changed_at) > _WRITING_SECONDS:
+        return False
+    with path.open("rb") as file:
+        file.seek(-1, os.SEEK_END)
+        return file.read(1) != b"\n"
 
 
 def _fingerprint(reports: Array) -> str:
