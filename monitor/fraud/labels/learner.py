@@ -21,6 +21,7 @@ from monitor.fraud.labels.own_features import own_features
 from monitor.fraud.labels.trainer import Trainer
 
 _FAMILIAR = 3.0  # of surprise; a milder oddness is one that the classifier has seen often, and knows better
+_DISCOUNT = 0.3  # of the unlabelled score, whose far tail a busy season fills with genuine events
 _MAX_EXPONENT = 300  # beyond it, a power of ten overflows
 _SURE = float(np.log(4))  # log odds from which an event is flagged at any rate: four in five such are fraud
 
@@ -120,7 +121,7 @@ class Learner(Stateful):
         # Where fraud is common, few genuine events are known, and their tail cannot vouch for a small rate.
         is_sure = classified.always_flagged[rows] = log_odds > _SURE
         labelled[is_sure] = np.maximum(labelled[is_sure], self.threshold + (log_odds[is_sure] - _SURE) / np.log(10))
-        unlabelled = classified.score[rows] + np.log10(1 - model.share)
+        unlabelled = classified.score[rows] * (1 - _DISCOUNT * model.share) + np.log10(1 - model.share)
         unlabelled -= model.share * np.maximum(_FAMILIAR - unlabelled, 0)
         score = classified.score[rows] = np.fmax(labelled, unlabelled)
 

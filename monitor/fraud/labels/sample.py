@@ -112,16 +112,17 @@ class Sample(Stateful):
         log_worth = np.log(reported) - ages / span
 
         # A few frauds cannot teach more for being among more genuine rows, and the fit would be as slow.
+        # Held-out rows cost little, and the far tail that they calibrate needs them all.
+        held_out = rows["number"] % _HELD_OUT == 0
         size = _MIN_SIZE + _ROWS_A_FRAUD * int(rows["fraud"].sum())
         priorities = rows["priority"] - self._growth(rows) + log_worth
-        cutoff = _first_left_out(priorities, size)
+        cutoff = np.where(held_out, _NONE, _first_left_out(priorities, size))
         chosen = priorities > cutoff
         log_chance = rows["log_importance"] + np.minimum(self._growth(rows) - self.cutoff, log_worth - cutoff)
         log_weight = (log_worth - np.minimum(log_chance, 0))[chosen]
         weight = np.exp(log_weight - log_weight.max(initial=_NONE))
-        held_out = rows["number"][chosen] % _HELD_OUT == 0
         features = self.features[kept[chosen]]
-        return Training(features, rows["fraud"][chosen], weight, held_out, reported[chosen], self.columns)
+        return Training(features, rows["fraud"][chosen], weight, held_out[chosen], reported[chosen], self.columns)
 
     def _latest(self) -> Ints:
         """The place of each event's last label, in the events' order."""
