@@ -119,3 +119,15 @@ def test_a_report_finds_its_event_in_an_old_label_block(upgraded, mock_broker, s
     worker = start(upgraded.config)
     wait_for(lambda: worker.metric("monitor_reports_total", outcome="applied") >= 20)
     assert worker.metric("monitor_open_incidents") > 0
+
+
+@pytest.mark.parametrize("upgraded", ["payments"], indirect=True)
+def test_the_classifier_carries_over(upgraded, mock_broker, catch_up, caplog):
+    after = upgraded.scenario.after
+    upgraded.scenario.produce(mock_broker, after)
+    catch_up(upgraded.config)
+    surprise = pd.read_parquet("scores").set_index("event_id")["score_classifier"][after["id"]].to_numpy()
+    is_fraud = (after["merchant"] == "m3").to_numpy()
+    for rows in (slice(100), slice(-300, None)):
+        assert np.median(surprise[rows][is_fraud[rows]]) > np.quantile(surprise[rows][~is_fraud[rows]], 0.9)
+    assert "failed" not in caplog.text
