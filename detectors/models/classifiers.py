@@ -11,8 +11,9 @@ from detectors.numerics.trees import Trees
 from detectors.state import Stateful
 
 _TREES = 130
-_MIN_DEPTH = 3
-_DEEPER_FROM = (1000, 2500)  # rows of the rarer class, at each of which a tree gets another level
+_MORE_ROWS = (1000, 2500)  # of the rarer class. With each step trees can afford
+_DEPTHS = (3, 4, 5)  # another level,
+_COLUMN_SHARES = (0.2, 0.2, 0.3)  # and in the end a wider choice of columns at each split
 _BINS = 255  # the most that scikit-learn takes
 
 
@@ -41,13 +42,14 @@ class GradientBoosting(Classifier):
         # The library would cut its bins by weight, and so lump together the rare values that matter most.
         edges = [_edges(column) for column in values.T]
         bins = np.column_stack([each.searchsorted(column) for each, column in zip(edges, values.T, strict=True)])
-        depth = _MIN_DEPTH + bisect.bisect(_DEEPER_FROM, min(positive.sum(), (~positive).sum()))
+        step = bisect.bisect(_MORE_ROWS, min(positive.sum(), (~positive).sum()))
+        depth = _DEPTHS[step]
         model = HistGradientBoostingClassifier(
             max_iter=_TREES,
             max_depth=depth,
             learning_rate=0.07,
             l2_regularization=10.0,
-            max_features=0.2,
+            max_features=_COLUMN_SHARES[step],
             early_stopping=False,
             random_state=0,
         )

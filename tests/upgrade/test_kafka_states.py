@@ -64,7 +64,11 @@ def test_it_scores_as_the_release_did(upgraded, mock_broker, catch_up, written):
         alerts = load_config(upgraded.config).alerts
         threshold = alerts.threshold
         assert (scores[expected > threshold + 3] > threshold).all()
-        assert (scores > threshold).sum() <= (expected > threshold).sum() + 2 * alerts.rate * len(after)
+        after_confirmed_fraud = np.isclose(scores, threshold + 0.01)  # which the release did not flag
+        assert after_confirmed_fraud.sum() < 0.015 * len(after)
+        assert (scores[~after_confirmed_fraud] > threshold).sum() <= (
+            expected > threshold
+        ).sum() + 2 * alerts.rate * len(after)
     else:
         pd.testing.assert_series_equal(scores, expected, rtol=1e-6, atol=1e-6)
         identity = "incident", "status", "key", "severity"  # the id of a firing alert covers its time
