@@ -12,10 +12,10 @@ from monitor.state.migrations import (
     alerts,
     detector_names,
     evidence,
+    labels,
     names,
     nearest_neighbours,
     series_detector,
-    labels,
     settings,
     tail_curve,
 )
