@@ -39,6 +39,6 @@ $(BIN)/pip:
 	touch $@ .venv/installed
 
 # Numba's cache does not notice a change to a kernel that another file inlines.
-.venv/kernels: $(shell grep -rlE '^@(kernel|inline)' --include '*.py' detectors monitor) detectors/series/kinds.py | $(BIN)/pip
+.venv/kernels: $(shell grep -rlE '^@(kernel|inline)' --include '*.py' detectors monitor) | $(BIN)/pip
 	find detectors monitor -name '*.nb[ci]' -delete
 	touch $@

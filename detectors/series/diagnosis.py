@@ -76,7 +76,9 @@ class SeriesDiagnosis:
 
     def _sudden(self, cell: Cell, strengths: dict[str, float]) -> Iterator[_Candidate]:
         value, fit = self.evidence.values[cell], self.evidence.fits[cell]
-        yield _Candidate(strengths["error/high"], SymptomKind.SPIKE, value, fit["expected"])
+        yield _Candidate(
+            max(strengths["error/high"], strengths["step/high"]), SymptomKind.SPIKE, value, fit["expected"]
+        )
         if jump := self.evidence.described.figures[cell]["jump"] * fit["unit"]:
             yield _Candidate(strengths["local/high"], SymptomKind.JUMP, value, value - jump)
 

@@ -16,6 +16,7 @@ STATUS = np.dtype(
         ("deadline", np.int64),  # at which it expires
         ("events", np.int64),  # all that the key has had
         ("calm_since", np.int64),  # the time of its last event that was not calm
+        ("alerted_ongoing", np.int64),  # whether an alert of this incident was about a fault that lasts
     ]
 )
 
@@ -133,7 +134,12 @@ def _find_transitions(
             status["deadline"] = latest + expire_after if expire_after else NEVER
         if score[row] > threshold:
             severity = CRITICAL if score[row] > threshold + _CRITICAL_MARGIN else WARNING
-            if severity > status["severity"]:
+            if status["severity"] == CLOSED:
+                status["alerted_ongoing"] = False
+            # An outage is news, even within an incident that a spike has made critical.
+            is_news = severity == CRITICAL and ongoing[row] and not status["alerted_ongoing"]
+            if severity > status["severity"] or is_news:
+                status["alerted_ongoing"] = ongoing[row]
                 transitions[count] = row, Cause.FIRED.value, status["deadline"], slot, severity, status["events"]
                 count += 1
                 status["severity"] = severity

@@ -95,6 +95,15 @@ def test_a_series_must_be_calm_for_a_time_that_suits_its_step(step, calm):
     assert resolved["ended_by"] == "recovered"
 
 
+def test_an_outage_alerts_though_a_spike_has_made_its_incident_critical():
+    alerts = firing(replay(series(near(100, 600), 5000, 100, [0] * 50), SERIES).alerts)
+    assert [(alert["time"][11:16], alert["severity"]) for alert in alerts] == [
+        ("10:00", "critical"),
+        ("10:02", "critical"),
+    ]
+    assert alerts[0]["incident"] == alerts[1]["incident"]
+
+
 def test_an_incident_of_a_card_that_does_not_come_back_expires():
     frame = cards(3000)
     frame.loc[1500, ["card", "amount"]] = "once", 90_000.0

@@ -36,10 +36,13 @@ def time_the_calm(checkpoint: State) -> None:
     learned = checkpoint["model"]["learned"]
     for incidents in _all_incidents(learned):
         old = incidents["statuses"]
-        new = incidents["statuses"] = np.zeros(len(old), [*old.dtype.descr, ("calm_since", "<i8")])
+        new = incidents["statuses"] = np.zeros(
+            len(old), [*old.dtype.descr, ("calm_since", "<i8"), ("alerted_ongoing", "<i8")]
+        )
         for name in old.dtype.names:
             new[name] = old[name]
         new["calm_since"] = learned["watermark"]["status"]["now"][0]
+        new["alerted_ongoing"] = True  # or each outage that is open would alert again
 
 
 def _listed(named: str | list[str] | None) -> list[str]:
