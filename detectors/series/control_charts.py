@@ -13,7 +13,9 @@ _MAX_HEIGHT = 20.0  # spreads from the level; at a higher peak, a slight error o
 
 # Where each measure lies about six of its own standard deviations out.
 _WHITE_LIMITS = {"error/noise": 0.85, "shift/noise": 0.33, "drift/noise": 0.15, "volatility/noise": 0.0}
-_SPIKE_LIMITS = {"error/recent": 1.9, "step/recent": 1.9}  # these hold while past peaks still predate a season
+# These are for a young series, whose past peaks may predate its season. Later they would only add false alerts.
+_MAX_AGE = 0.0  # a thousand points
+_SPIKE_LIMITS = {"error/recent": 1.9, "step/recent": 1.9}
 _FLAT_LIMITS = {"flatness": 1.25}
 
 _AT_LIMIT = 4.0
@@ -21,6 +23,7 @@ _SLOPE = 3.5
 _MAX_SURPRISE = 5.0  # the model says how grave a fault is
 
 _MOVING = NAMES.index("moving")
+_AGE = NAMES.index("age")
 
 
 def surprises(described: Described, fits: Array) -> Floats:
@@ -30,7 +33,7 @@ def surprises(described: Described, fits: Array) -> Floats:
     is_white = is_tame & (_beyond(features, _WHITE).max(axis=-1) <= 0) & _is_near_the_level(described, fits)
 
     excess = np.maximum(_beyond(features, _SPIKE_LIMITS).min(axis=-1), _beyond(features, _FLAT_LIMITS).max(axis=-1))
-    excess = np.where(is_tame & (excess > 0), excess, -np.inf)
+    excess = np.where(is_tame & (features[..., _AGE] <= _MAX_AGE) & (excess > 0), excess, -np.inf)
     excess = np.where(is_white, np.maximum(excess, _beyond(features, _WHITE_LIMITS).max(axis=-1)), excess)
     return np.where(np.isfinite(excess), np.minimum(_AT_LIMIT + _SLOPE * excess, _MAX_SURPRISE), 0.0)
 
