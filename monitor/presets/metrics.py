@@ -20,7 +20,7 @@ class MetricsPreset(Preset):
     detector_options = {"zscore": {"population": False}}
     rate = 0.0001
     resolve_after = "auto"
-    max_keys = 20_000  # at some 35 kB a value
+    max_keys = 20_000  # at some 31 kB a value
 
     max_reported_incidents = 500  # each one's history holds a band too
 

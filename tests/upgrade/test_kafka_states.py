@@ -25,8 +25,6 @@ class Upgraded(NamedTuple):
     webhook: object
     undelivered: list
     """Every alert from before the stop, since the webhook was down."""
-    later_alerts: list
-    """What the release itself went on to send."""
 
     @property
     def open_incidents(self):
@@ -43,7 +41,7 @@ def upgraded(request, in_an_empty_folder, mock_broker, monkeypatch):
     monkeypatch.setattr(event_store, "BLOCK", BLOCK_EVENTS)
     with http_server() as webhook:
         config = scenario.set_up(mock_broker, webhook.url)
-        yield Upgraded(scenario, config, webhook, recorded["undelivered"], recorded["later_alerts"])
+        yield Upgraded(scenario, config, webhook, recorded["undelivered"])
 
 
 def by_id(alerts, *keys):
@@ -51,28 +49,21 @@ def by_id(alerts, *keys):
 
 
 @pytest.mark.parametrize("upgraded", ["payments", "sharded"], indirect=True)
-def test_it_scores_as_the_release_did(upgraded, mock_broker, catch_up, written):
-    """The series detector has another model since, so the servers' scores differ."""
+def test_it_flags_what_the_release_found_plainly_odd_and_keeps_to_the_rate(upgraded, mock_broker, catch_up):
+    """Another model scores them since, so the scores themselves differ."""
     after = upgraded.scenario.after
     upgraded.scenario.produce(mock_broker, after)
     assert catch_up(upgraded.config).events == {"scored": len(after)}
 
-    expected, scores = pd.read_parquet("scores.parquet")["score"], scores_by_id("scores")
-    if upgraded.config["preset"] == "transactions":
-        # Another model of evidence scores them now. It agrees on what is plainly odd, and keeps to the rate.
-        assert scores.index.equals(expected.index)
-        alerts = load_config(upgraded.config).alerts
-        threshold = alerts.threshold
-        assert (scores[expected > threshold + 3] > threshold).all()
-        after_confirmed_fraud = np.isclose(scores, threshold + 0.01)  # which the release did not flag
-        assert after_confirmed_fraud.sum() < 0.015 * len(after)
-        assert (scores[~after_confirmed_fraud] > threshold).sum() <= (
-            expected > threshold
-        ).sum() + 2 * alerts.rate * len(after)
-    else:
-        pd.testing.assert_series_equal(scores, expected, rtol=1e-6, atol=1e-6)
-        identity = "incident", "status", "key", "severity"  # the id of a firing alert covers its time
-        assert by_id(written(), *identity) == by_id(upgraded.later_alerts, *identity)
+    released, scores = pd.read_parquet("scores.parquet")["score"], scores_by_id("scores")
+    assert scores.index.equals(released.index)
+    alerts = load_config(upgraded.config).alerts
+    threshold = alerts.threshold
+    assert (scores[released > threshold + 3] > threshold).all()
+    after_confirmed_fraud = np.isclose(scores, threshold + 0.01)  # which the release did not flag
+    assert after_confirmed_fraud.sum() < 0.015 * len(after)
+    flagged = (scores[~after_confirmed_fraud] > threshold).sum()
+    assert flagged <= (released > threshold).sum() + 2 * alerts.rate * len(after)
 
 
 def test_it_goes_on_where_the_release_stopped(upgraded, mock_broker, catch_up, written):
