@@ -16,7 +16,7 @@ from training import calibration, network, synthetic
 from training.examples import Examples, Points, faulty_bags, normal_bags, points_of
 from training.series import NORMAL, SEVERAL, SINGLE, Labelled, public
 
-GENERATED, GENERATED_KEYS = "generated", "generated keys"
+GENERATED, GENERATED_KEYS, SEASONAL_KEYS = "generated", "generated keys", "generated seasonal keys"
 _SPOILT = "{} with faults"
 
 
@@ -42,7 +42,12 @@ CLEAN_WEIGHTS = {
     "nab": Weight(0.0, 0.03),
     GENERATED: Weight(1.0, 5.0),
 }
-KEY_WEIGHTS = {"smd": Weight(1.5, 0.7), "skab": Weight(0.2, 0.0005), GENERATED_KEYS: Weight(1.0, 3.0)}
+KEY_WEIGHTS = {
+    "smd": Weight(3.0, 1.5),
+    "skab": Weight(0.6, 0.0005),
+    GENERATED_KEYS: Weight(1.0, 3.0),
+    SEASONAL_KEYS: Weight(0.3, 0.3),
+}
 
 _REAL_SETTINGS = network.Settings(seeds=(3,))  # the first seed whose model passes the close calls in tests/series
 _CLEAN_SETTINGS = network.Settings(hidden=40, decay=2e-5)  # its labels are exact, so it may fit them closely
@@ -63,6 +68,7 @@ def load_corpus() -> Corpus:
 
     add(GENERATED, synthetic.single_series(random, 800))
     add(GENERATED_KEYS, synthetic.keys(random, 120))
+    add(SEASONAL_KEYS, synthetic.seasonal_keys(np.random.default_rng(1), 80))
     for name in SINGLE + SEVERAL:
         family = public(name)
         add(name, family)
@@ -123,7 +129,7 @@ def _pooled(points: Points, of_series: Model) -> Array:
 
 def _examples(name: str, family: list[Points], inputs: Array, is_candidate: Bools) -> Examples:
     labels = np.concatenate([points.labels for points in family])
-    is_exact = name in (GENERATED, GENERATED_KEYS, "skab")  # a test rig's faults were switched on
+    is_exact = name in (GENERATED, GENERATED_KEYS, SEASONAL_KEYS, "skab")  # a test rig's faults were switched on
     length = 1 if is_exact else _NORMAL_BAG  # where labels are exact, each flag is wrong
     return Examples(faulty_bags(inputs, labels), normal_bags(inputs, labels, length, is_candidate), is_exact)
 

@@ -52,6 +52,10 @@ def keys(random: Generator, count: int) -> list[Labelled]:
     return [_key(random) for _ in range(count)]
 
 
+def seasonal_keys(random: Generator, count: int) -> list[Labelled]:
+    return [_seasonal_key(random) for _ in range(count)]
+
+
 def with_faults(random: Generator, family: list[Labelled]) -> list[Labelled]:
     """The start of each real series that stays well above zero. Only the added faults are labelled."""
     spoilt = []
@@ -90,9 +94,27 @@ def _key(random: Generator) -> Labelled:
     for column in range(followers):
         gain, means = healthy.log_uniform(random, 3, 30), np.full(size, 300.0)
         parts[column] = Healthy(random.normal(means + gain * load), means, np.full(size, np.hypot(gain, 1)))
-    values, means, deviations = (np.column_stack(each) for each in zip(*parts, strict=True))
+    return _with_key_faults(random, parts, followers, day, start=int(random.integers(300, 700)))
 
-    labels, start = _unsure_until(WARM_UP, size), int(random.integers(300, 700))
+
+def _seasonal_key(random: Generator) -> Labelled:
+    """Most of the values follow the day, in step or not. Nothing is wrong in the days that it takes to learn this."""
+    columns, day = round(healthy.log_uniform(random, 2, 12)), int(random.choice([24, 96, 288, 288, 1440]))
+    learned = WARM_UP + 3 * day
+    size = learned + int(random.integers(1000, 2400))
+    phases = random.normal(random.random(), random.choice([0.0, 0.05, 1.0]), columns)
+    parts = []
+    for phase in phases:
+        height = healthy.log_uniform(random, 1, 40) if random.random() < 0.8 else 0.0
+        means = 100 + height * np.sin(2 * np.pi * (np.arange(size) / day + phase))
+        parts.append(Healthy(random.normal(means), means, np.ones(size)))
+    return _with_key_faults(random, parts, followers=0, day=day, start=learned + int(random.integers(20, 400)))
+
+
+def _with_key_faults(random: Generator, parts: list[Healthy], followers: int, day: int, start: int) -> Labelled:
+    values, means, deviations = (np.column_stack(each) for each in zip(*parts, strict=True))
+    size = len(values)
+    labels = _unsure_until(WARM_UP, size)
     while start < size - 250:
         rest = Healthy(values[start:], means[start:], deviations[start:])
         marks = _spoil_key(random, rest, followers)[: size - start]

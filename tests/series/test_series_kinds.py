@@ -127,3 +127,13 @@ def test_a_fault_in_some_of_many_sensors_names_them_worst_first(watch, noise):
     seen = watch({f"s{column}": values[:, column] for column in range(100)})
     assert seen.alerted == [600]
     assert [reason["field"] for reason in seen.firing[0]["reasons"]][:3] == ["s70", "s3", "s41"]
+
+
+@pytest.mark.parametrize("columns", [2, 3, 8])
+def test_a_key_of_values_that_all_follow_the_day_is_quiet_until_one_jumps(watch, noise, columns):
+    day = 5 * np.sin(np.arange(4000) * 2 * np.pi / 288)
+    values = {f"sensor{number}": 50 + day + noise(4000) for number in range(columns)}
+    values["sensor0"][3900] += 20
+    flagged = watch(values, "5min").flagged
+    assert 3900 in flagged
+    assert len(flagged) <= 4
