@@ -145,6 +145,9 @@ class Member:
                 revoked()
 
         consumer.subscribe([kafka.topic], listener=Listener())
+        with _failures():
+            # A leader that joins before it knows the topic assigns no partition, and may never rebalance.
+            consumer.partitions_for_topic(kafka.topic)
 
     def poll(self, seconds: float) -> None:
         with _failures():
