@@ -26,7 +26,8 @@ WARM_UP = 80  # points of a key
 
 # Surprises that are a matter of policy. At the default rate, a warning starts at 4 and a critical alert at 7.
 _FAULT, _SIZE_WEIGHT = 4.0, 1.0
-_HANDICAP = 0.9  # of one value on its own, for each other value: among many, one is often far out
+_HANDICAP, _FURTHER_HANDICAP = 0.9, 0.33  # of one value among two, and for each further value
+_MAX_HEARD_ALONE = 16  # values of a key; among more, only the pooled evidence counts
 _OUTAGE = 12.0
 _LEAK, _LEAK_DOUBLING, _MAX_LEAK = 4.5, 1.5, 10.0
 _MAX_SLIGHT = 5.5
@@ -96,7 +97,7 @@ class SeriesDetector(Detector):
         by_cell[~evidence.described.known] = -np.inf
         by_model = _with_size(model.surprise(row_odds), evidence.described.features)
         by_rank = self.ranks.surprises(row_odds, cells)
-        by_worst = by_cell.max(axis=1) - _HANDICAP * (by_cell.shape[1] - 1)
+        by_worst = by_cell.max(axis=1) - _handicap(by_cell.shape[1])
         surprise = np.max([by_model, by_rank, by_worst, by_rule.max(axis=1)], axis=0)
         _cap_slight_changes(surprise, by_cell, evidence)
 
@@ -126,6 +127,15 @@ class SeriesDetector(Detector):
 
 def _usable(rows: Rows) -> Bools:
     return np.asarray(np.isfinite(rows.values).any(axis=1))
+
+
+def _handicap(columns: int) -> float:
+    """What one value's own surprise loses in its key's score: among many values, one is often far out."""
+    if columns == 1:
+        return 0.0
+    if columns > _MAX_HEARD_ALONE:
+        return np.inf
+    return _HANDICAP + _FURTHER_HANDICAP * (columns - 2)
 
 
 def _with_size(surprise: Floats, features: Array) -> Floats:
