@@ -3,17 +3,16 @@
 import numpy as np
 
 from detectors.arrays import Array, Floats, kernel
-from detectors.contract import WARM_UP, Detector, Fitted, Rows, Verdict, at_least
-from detectors.numerics.scaler import Scaler
+from detectors.contract import Verdict, at_least
+from detectors.models.windowed import Windowed
 from detectors.numerics.trees import Trees
-from detectors.schedule import Recent, Schedule
 
 _MAX_DEPTH = 16  # a tree's size doubles with each level
 _PADDING = 0.15  # no cut falls this near either end of its interval
 _MIN_MASS = 0.1  # of the window; a node with less ends the descent
 
 
-class HalfSpaceTrees(Detector, Fitted):
+class HalfSpaceTrees(Windowed):
     """How empty a row's region of space was in the last window, by random trees that cut the space in halves.
 
     The trees span each column's usual range in that window, so no ranges are given and outliers do not stretch
@@ -40,20 +39,10 @@ class HalfSpaceTrees(Detector, Fitted):
         at_least(0, seed=seed)
         if depth > _MAX_DEPTH:
             raise ValueError(f"depth must be at most {_MAX_DEPTH}, not {depth}")
+        super().__init__(window)
         self.seed = seed
-        self.schedule = Schedule(min(WARM_UP, window), longest=window)
-        self.recent = Recent(window)
-        self.scaler = Scaler()
         self.trees = Trees(trees, depth)
         self.cuts = np.empty((0, 0))  # each node's threshold, as a share of its column's range
-
-    def _process(self, rows: Rows, verdict: Verdict) -> None:
-        for part, due in self.schedule.split(len(rows.values)):
-            if self.scaler.fitted:
-                self.score(rows.values[part], verdict.part(part))
-            self.recent.add(rows.values[part])
-            if due:
-                self.fit(self.recent.last())
 
     def score(self, values: Floats, verdict: Verdict) -> None:
         self.scaler.score_excess(values, verdict)

@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors.arrays import Array, Floats, inline, kernel
-from detectors.contract import WARM_UP, Detector, Fitted, Rows, Verdict, at_least
-from detectors.numerics.scaler import Scaler
-from detectors.schedule import Recent, Schedule
+from detectors.contract import WARM_UP, Verdict, at_least
+from detectors.models.windowed import Windowed
 
 _GROUPS = 16  # each gives a row one neighbour
 _BLOCK = 256  # rows that meet a point together, many at an instruction
@@ -23,7 +22,7 @@ class Tuning(NamedTuple):
 TUNED = Tuning(window=512)  # by `python -m benchmarks.tune_neighbours`
 
 
-class NearestNeighbours(Detector, Fitted):
+class NearestNeighbours(Windowed):
     """A row's mean distance to its nearest neighbour in each of 16 random groups of recent rows.
 
     It sees a row that is unlike all others though each of its values is usual. The nearest of each small group
@@ -47,19 +46,9 @@ class NearestNeighbours(Detector, Fitted):
     def __init__(self, *, window: int = TUNED.window, seed: int = 0) -> None:
         at_least(WARM_UP, window=window)
         at_least(0, seed=seed)
+        super().__init__(window)
         self.seed = seed
-        self.schedule = Schedule(WARM_UP, longest=window)
-        self.recent = Recent(window)
-        self.scaler = Scaler()
         self.points: Array = np.empty((0, 0, 0), np.float32)  # by group, member and column
-
-    def _process(self, rows: Rows, verdict: Verdict) -> None:
-        for part, due in self.schedule.split(len(rows.values)):
-            if self.scaler.fitted:
-                self.score(rows.values[part], verdict.part(part))
-            self.recent.add(rows.values[part])
-            if due:
-                self.fit(self.recent.last())
 
     def fit(self, values: Floats) -> None:
         """Split these rows into groups: at random, since a stream may take its sources in turn."""
