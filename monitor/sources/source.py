@@ -59,6 +59,9 @@ class Source(ABC):
     rereadable: ClassVar[bool] = True
     """Whether `read` can go back to an offset. If not, nothing is held over for the next run."""
 
+    fault: str | None = None
+    """Why it cannot be read just now, in words for an alert; None while it can."""
+
     # For the metrics.
     lag = 0
     """Records that wait to be read."""
