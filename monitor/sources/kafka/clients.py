@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from monitor.sources.kafka.port import Member, Reader, Writer
+from monitor.sources.kafka.port import Member, Reader
 from monitor.sources.kafka.settings import KafkaSettings
+from monitor.sources.kafka.writers.port import Writer
 
 
 class Client(NamedTuple):
@@ -17,8 +18,10 @@ class Client(NamedTuple):
 def client(kafka: KafkaSettings) -> Client:
     if kafka.client == "confluent":
         from monitor.sources.kafka import confluent
+        from monitor.sources.kafka.writers import confluent as confluent_writer
 
-        return Client(confluent.Reader, confluent.Member, confluent.Writer)
+        return Client(confluent.Reader, confluent.Member, confluent_writer.Writer)
     from monitor.sources.kafka import kafka_python
+    from monitor.sources.kafka.writers import kafka_python as kafka_python_writer
 
-    return Client(kafka_python.Reader, kafka_python.Member, kafka_python.Writer)
+    return Client(kafka_python.Reader, kafka_python.Member, kafka_python_writer.Writer)

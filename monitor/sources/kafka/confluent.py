@@ -3,9 +3,8 @@
 import contextlib
 import logging
 import re
-import threading
-import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -16,10 +15,10 @@ from confluent_kafka import (
     KafkaError,
     KafkaException,
     Message,
-    Producer,
     TopicPartition,
 )
 
+from detectors.arrays import Ints
 from monitor.config.secrets import redact
 from monitor.errors import InputError
 from monitor.sources.kafka.port import (
@@ -29,6 +28,7 @@ from monitor.sources.kafka.port import (
     SESSION_MS,
     Commit,
     Fetched,
+    Headers,
     KafkaFailure,
 )
 from monitor.sources.kafka.settings import KafkaSettings
@@ -69,7 +69,7 @@ class _RepeatFilter(logging.Filter):
 log.addFilter(_RepeatFilter())
 
 
-def _connect(kind: Any, kafka: KafkaSettings, settings: dict[str, Any], fixed: dict[str, Any]) -> Any:
+def connect(kind: Any, kafka: KafkaSettings, settings: dict[str, Any], fixed: dict[str, Any]) -> Any:
     try:
         return kind({"bootstrap.servers": kafka.bootstrap_servers, "logger": log} | settings | kafka.options | fixed)
     except (KafkaException, TypeError, ValueError) as error:
@@ -83,7 +83,7 @@ def _message(error: Exception) -> str:
 
 
 @contextlib.contextmanager
-def _failures() -> Iterator[None]:
+def failures() -> Iterator[None]:
     try:
         yield
     except KafkaException as error:
@@ -97,29 +97,43 @@ def _checked(partitions: list[Any]) -> list[Any]:
     return partitions
 
 
+class Envelopes:
+    def __init__(self, messages: list[Any]) -> None:
+        self._messages = messages
+
+    def keys(self) -> list[bytes | None]:
+        return list(map(Message.key, self._messages))
+
+    def headers(self) -> list[Headers | None]:
+        return list(map(Message.headers, self._messages))
+
+    def timestamps_ms(self) -> Ints:
+        return np.fromiter(map(itemgetter(1), map(Message.timestamp, self._messages)), np.int64, len(self._messages))
+
+
 class Reader:
     def __init__(self, kafka: KafkaSettings) -> None:
         fixed = {"group.id": kafka.group, "auto.offset.reset": "error", "enable.partition.eof": True}
-        self._consumer = _connect(Consumer, kafka, _CONSUMER, fixed)
+        self._consumer = connect(Consumer, kafka, _CONSUMER, fixed)
         self._topic = kafka.topic
         self._next: dict[int, int] = {}
         self._lags: dict[int, int] = {}
         self._paused: set[int] = set()
 
     def topics(self) -> Collection[str]:
-        with _failures():
+        with failures():
             try:
                 return list(self._consumer.list_topics(timeout=REQUEST_SECONDS).topics)
             finally:
                 self._consumer.poll(0)  # hands over the log lines that say why a broker is out of reach
 
     def cluster(self) -> str | None:
-        with _failures():
+        with failures():
             name: str | None = self._consumer.list_topics(self._topic, REQUEST_SECONDS).cluster_id
         return name
 
     def partitions(self) -> list[int]:
-        with _failures():
+        with failures():
             (topic,) = _checked([self._consumer.list_topics(self._topic, REQUEST_SECONDS).topics[self._topic]])
             return sorted(topic.partitions)
 
@@ -129,7 +143,7 @@ class Reader:
         return {partition: (first[partition], last[partition]) for partition in partitions}
 
     def committed(self, partitions: Collection[int]) -> dict[int, Commit]:
-        with _failures():
+        with failures():
             found = _checked(self._consumer.committed(self._topic_partitions(partitions), REQUEST_SECONDS))
         return {each.partition: Commit(each.offset, each.metadata or "") for each in found if each.offset >= 0}
 
@@ -155,7 +169,7 @@ class Reader:
         self._consumer.resume(self._topic_partitions(partitions))
 
     def fetch(self, max_messages: int, seconds: float) -> Fetched:
-        with _failures():
+        with failures():
             messages = self._consumer.consume(1, seconds)
             if messages:  # asking for many at once would wait for them all
                 messages += self._consumer.consume(max_messages, 0)
@@ -168,7 +182,8 @@ class Reader:
             self._next[partition] = offset
             _, end = self._consumer.get_watermark_offsets(TopicPartition(self._topic, partition), cached=True)
             self._lags[partition] = max(end - offset, 0)
-        return Fetched(list(map(Message.value, messages)), partitions, offsets, self._read_notices(notices))
+        values = list(map(Message.value, messages))
+        return Fetched(values, partitions, offsets, Envelopes(messages), self._read_notices(notices))
 
     def lag(self, partition: int) -> int | None:
         return self._lags.get(partition)
@@ -177,7 +192,7 @@ class Reader:
         self._consumer.close()
 
     def _offsets_at(self, partitions: Collection[int], end: int) -> dict[int, int]:
-        with _failures():
+        with failures():
             found = self._consumer.offsets_for_times(self._topic_partitions(partitions, end), REQUEST_SECONDS)
         return {each.partition: each.offset for each in _checked(found)}
 
@@ -206,7 +221,7 @@ class Member:
     ) -> None:
         # Each rebalance takes every partition and deals them anew, which both clients can do in one group.
         fixed = {"group.id": kafka.group, "partition.assignment.strategy": "range"}
-        self._consumer = _connect(Consumer, kafka, _CONSUMER, fixed)
+        self._consumer = connect(Consumer, kafka, _CONSUMER, fixed)
         self._topic = kafka.topic
 
         def on_assign(consumer: Any, partitions: list[Any]) -> None:
@@ -217,42 +232,15 @@ class Member:
         self._consumer.subscribe([kafka.topic], on_assign=on_assign, on_revoke=lambda *_: revoked())
 
     def poll(self, seconds: float) -> None:
-        with _failures():
+        with failures():
             message = self._consumer.poll(seconds)
         if message is not None and message.error():
             raise KafkaFailure(message.error().str())
 
     def commit(self, commits: Mapping[int, Commit]) -> None:
         offsets = [TopicPartition(self._topic, partition, *commit) for partition, commit in commits.items()]
-        with _failures():
+        with failures():
             _checked(self._consumer.commit(offsets=offsets, asynchronous=False))
 
     def close(self) -> None:
         self._consumer.close()
-
-
-class Writer:
-    def __init__(self, kafka: KafkaSettings) -> None:
-        # Level 3 keeps errors, and drops a warning for each option that is meant for the consumer.
-        settings = {"enable.idempotence": True, "linger.ms": 1, "compression.type": "lz4", "log_level": 3}
-        settings["queue.buffering.max.messages"] = 10_000_000
-        self._producer = _connect(Producer, kafka, settings, {})
-        self._lock = threading.Lock()  # a flush and a purge take every sender's messages
-
-    def send(self, topic: str, messages: Iterable[tuple[bytes | None, bytes]], seconds: float) -> None:
-        errors: list[Any] = []
-
-        def on_delivery(error: Any, message: Any) -> None:
-            if error:
-                errors.append(error)
-
-        with self._lock, _failures():
-            deadline = time.monotonic() + seconds
-            for key, value in messages:
-                self._producer.produce(topic, value, key, on_delivery=on_delivery)
-            if self._producer.flush(max(deadline - time.monotonic(), 0.1)):
-                self._producer.purge()
-                self._producer.flush(0)
-                raise KafkaFailure(f"no answer from the broker in {seconds:g} s")
-        if errors:
-            raise KafkaFailure(errors[0].str())

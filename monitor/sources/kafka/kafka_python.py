@@ -2,13 +2,14 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from kafka import ConsumerRebalanceListener, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 
+from detectors.arrays import Ints
 from monitor.errors import InputError, did_you_mean
 from monitor.sources.kafka.port import (
     FETCH_WAIT_MS,
@@ -17,12 +18,13 @@ from monitor.sources.kafka.port import (
     SESSION_MS,
     Commit,
     Fetched,
+    Headers,
     KafkaFailure,
 )
 from monitor.sources.kafka.settings import KafkaSettings
 
-_REQUEST_MS = int(REQUEST_SECONDS * 1000)
-_SHARED = {"reconnect_backoff_max_ms": 2000, "metrics_enabled": False, "bootstrap_timeout_ms": _REQUEST_MS}
+REQUEST_MS = int(REQUEST_SECONDS * 1000)
+_SHARED = {"reconnect_backoff_max_ms": 2000, "metrics_enabled": False, "bootstrap_timeout_ms": REQUEST_MS}
 _CONSUMER = {
     "enable_auto_commit": False,
     "session_timeout_ms": SESSION_MS,
@@ -35,34 +37,48 @@ _CONSUMER = {
 
 
 @contextlib.contextmanager
-def _failures() -> Iterator[None]:
+def failures() -> Iterator[None]:
     try:
         yield
     except errors.KafkaError as error:
         raise KafkaFailure(str(error)) from None
 
 
-def _connect(kind: Any, kafka: KafkaSettings, **settings: Any) -> Any:
+def connect(kind: Any, kafka: KafkaSettings, **settings: Any) -> Any:
     known = KafkaConsumer.DEFAULT_CONFIG | KafkaProducer.DEFAULT_CONFIG
     for name, value in kafka.options.items():
         if name not in known:
             raise InputError(f"source.kafka.options: kafka-python has no option {name!r}{did_you_mean(name, known)}")
         if name in kind.DEFAULT_CONFIG:
             settings[name] = tuple(value) if isinstance(value, list) else value
-    with _failures():
+    with failures():
         try:
             return kind(bootstrap_servers=kafka.bootstrap_servers.split(","), **_SHARED | settings)
         except (errors.KafkaConfigurationError, AssertionError, TypeError, ValueError) as error:
             raise InputError(f"source.kafka.options: {error}") from None
 
 
+class Envelopes:
+    def __init__(self, records: list[Any]) -> None:
+        self._records = records
+
+    def keys(self) -> list[bytes | None]:
+        return list(map(attrgetter("key"), self._records))
+
+    def headers(self) -> list[Headers | None]:
+        return list(map(attrgetter("headers"), self._records))
+
+    def timestamps_ms(self) -> Ints:
+        return np.fromiter(map(attrgetter("timestamp"), self._records), np.int64, len(self._records))
+
+
 class Reader:
     def __init__(self, kafka: KafkaSettings) -> None:
-        self._consumer = _connect(KafkaConsumer, kafka, group_id=kafka.group, auto_offset_reset="none", **_CONSUMER)
+        self._consumer = connect(KafkaConsumer, kafka, group_id=kafka.group, auto_offset_reset="none", **_CONSUMER)
         self._topic = kafka.topic
 
     def topics(self) -> Collection[str]:
-        with _failures():
+        with failures():
             return list(self._consumer.topics())
 
     def cluster(self) -> str | None:
@@ -72,20 +88,20 @@ class Reader:
 
     def partitions(self) -> list[int]:
         self.topics()  # refreshes what the client knows
-        with _failures():
+        with failures():
             return sorted(self._consumer.partitions_for_topic(self._topic))
 
     def bounds(self, partitions: Collection[int]) -> dict[int, tuple[int, int]]:
         named = self._topic_partitions(partitions)
-        with _failures():
-            first = self._consumer.beginning_offsets(named, _REQUEST_MS)
-            last = self._consumer.end_offsets(named, _REQUEST_MS)
+        with failures():
+            first = self._consumer.beginning_offsets(named, REQUEST_MS)
+            last = self._consumer.end_offsets(named, REQUEST_MS)
         return {each.partition: (first[each], last[each]) for each in named}
 
     def committed(self, partitions: Collection[int]) -> dict[int, Commit]:
-        with _failures():
+        with failures():
             found = {
-                each: self._consumer.committed(each, True, _REQUEST_MS) for each in self._topic_partitions(partitions)
+                each: self._consumer.committed(each, True, REQUEST_MS) for each in self._topic_partitions(partitions)
             }
         return {each.partition: Commit(at.offset, at.metadata or "") for each, at in found.items() if at}
 
@@ -107,14 +123,14 @@ class Reader:
     def fetch(self, max_messages: int, seconds: float) -> Fetched:
         records = []
         out_of_range = []
-        with _failures():
+        with failures():
             try:
                 records = list(itertools.chain(*self._consumer.poll(int(seconds * 1000), max_messages).values()))
             except errors.OffsetOutOfRangeError as error:
                 out_of_range = [each.partition for each in error.args[0]]
         partitions = np.fromiter(map(attrgetter("partition"), records), np.int64, len(records))
         offsets = np.fromiter(map(attrgetter("offset"), records), np.int64, len(records))
-        return Fetched(list(map(attrgetter("value"), records)), partitions, offsets, out_of_range)
+        return Fetched(list(map(attrgetter("value"), records)), partitions, offsets, Envelopes(records), out_of_range)
 
     def lag(self, partition: int) -> int | None:
         named = TopicPartition(self._topic, partition)
@@ -132,7 +148,7 @@ class Member:
     def __init__(
         self, kafka: KafkaSettings, assigned: Callable[[list[int]], None], revoked: Callable[[], None]
     ) -> None:
-        consumer = _connect(KafkaConsumer, kafka, group_id=kafka.group, **_CONSUMER)
+        consumer = connect(KafkaConsumer, kafka, group_id=kafka.group, **_CONSUMER)
         self._consumer = consumer
         self._topic = kafka.topic
 
@@ -145,33 +161,18 @@ class Member:
                 revoked()
 
         consumer.subscribe([kafka.topic], listener=Listener())
-        with _failures():
+        with failures():
             # A leader that joins before it knows the topic assigns no partition, and may never rebalance.
             consumer.partitions_for_topic(kafka.topic)
 
     def poll(self, seconds: float) -> None:
-        with _failures():
+        with failures():
             self._consumer.poll(int(seconds * 1000))
 
     def commit(self, commits: Mapping[int, Commit]) -> None:
         offsets = {TopicPartition(self._topic, each): OffsetAndMetadata(*at, -1) for each, at in commits.items()}
-        with _failures():
-            self._consumer.commit(offsets, _REQUEST_MS)
+        with failures():
+            self._consumer.commit(offsets, REQUEST_MS)
 
     def close(self) -> None:
-        self._consumer.close(autocommit=False, timeout_ms=_REQUEST_MS)
-
-
-class Writer:
-    def __init__(self, kafka: KafkaSettings) -> None:
-        self._kafka = kafka
-        self._producer: Any = None
-
-    def send(self, topic: str, messages: Iterable[tuple[bytes | None, bytes]], seconds: float) -> None:
-        if self._producer is None:  # making one needs the broker, so it happens here, where a failure is retried
-            self._producer = _connect(KafkaProducer, self._kafka, max_block_ms=_REQUEST_MS, linger_ms=1)
-        with _failures():
-            receipts = [self._producer.send(topic, value, key) for key, value in messages]
-            self._producer.flush(seconds)
-            for receipt in receipts:
-                receipt.get(0)
+        self._consumer.close(autocommit=False, timeout_ms=REQUEST_MS)

@@ -1,6 +1,6 @@
 """All that the monitor asks of a Kafka client."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from detectors.arrays import Ints
@@ -18,10 +18,26 @@ class KafkaFailure(RunError):
     """A request failed, and may work later."""
 
 
+Headers = Sequence[tuple[str, bytes | None]]
+
+
+class Envelopes(Protocol):
+    """What fetched messages carry beside their values, one item a message. Nothing is read until it is asked for."""
+
+    def keys(self) -> list[bytes | None]: ...
+
+    def headers(self) -> list[Headers | None]:
+        """None or empty for a message without any."""
+
+    def timestamps_ms(self) -> Ints:
+        """Since 1970; negative for a message without one."""
+
+
 class Fetched(NamedTuple):
     values: list[bytes | None]
     partitions: Ints
     offsets: Ints
+    envelopes: Envelopes
     out_of_range: list[int]
     """Partitions that no longer have the offset that is wanted, and wait for a `seek`."""
 
@@ -76,11 +92,6 @@ class Member(Protocol):
     def commit(self, commits: Mapping[int, Commit]) -> None: ...
 
     def close(self) -> None: ...
-
-
-class Writer(Protocol):
-    def send(self, topic: str, messages: Iterable[tuple[bytes | None, bytes]], seconds: float) -> None:
-        """Return once the broker has every key and value."""
 
 
 def require_topic(reader: Reader, kafka: KafkaSettings) -> None:

@@ -31,7 +31,9 @@ class KafkaSettings(SourceSettings):
     options: dict[str, Any] = Field(default={}, repr=False)
     """Passed to the client under its own names, such as those for SASL and TLS."""
     schema_registry: Url | None = Field(default=None, repr=False)
-    """The URL of a Confluent-compatible registry, for Avro."""
+    """The URL of a Confluent-compatible registry, for Avro, Protobuf and JSON Schema; several between commas."""
+    schema_registry_options: dict[str, Any] = Field(default={}, repr=False)
+    """Passed to the registry's client under its own names, such as `basic.auth.user.info` or `ssl.ca.location`."""
     sharded: bool = False
     """Keep a state for each partition, so that workers share the load."""
 

@@ -10,9 +10,10 @@ from monitor.errors import RunError, Superseded
 from monitor.sources.batch import Batch
 from monitor.sources.kafka.clients import client
 from monitor.sources.kafka.group import Group, Membership
-from monitor.sources.kafka.port import SESSION_MS, Commit, KafkaFailure, Reader, Writer, require_topic
+from monitor.sources.kafka.port import SESSION_MS, Commit, KafkaFailure, Reader, require_topic
 from monitor.sources.kafka.settings import KafkaSettings
 from monitor.sources.kafka.topic_reader import TopicReader
+from monitor.sources.kafka.writers.port import Writer
 from monitor.sources.source import Assignment, Progress, Source, SourceContext
 
 log = logging.getLogger(__name__)

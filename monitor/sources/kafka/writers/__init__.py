@@ -1,0 +1,1 @@
+"""Producers, for the topics that the monitor writes to."""
