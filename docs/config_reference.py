@@ -86,7 +86,7 @@ def key_rows(section: type[Section]) -> Iterator[list[str]]:
         literals = [kind for kind in parts(field.annotation) if get_origin(kind) is Literal]
         if choices := [f"`{each}`" for kind in literals for each in get_args(kind)]:
             meaning += f" Choices: {', '.join(choices)}."
-        yield [f"`{name}`", default(section, name), meaning]
+        yield [f"`{field.alias or name}`", default(section, name), meaning]
 
 
 def sink_rows() -> Iterator[list[str]]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypedDict
 
 from monitor.alerts.reasons import Reason
+from monitor.common.label_sets import label_text
 
 Kind = Literal["event", "bucket", "forecast", "silence", "input"]
 Ending = Literal["recovered", "new_level", "expired", "retired", "verdict"]
@@ -49,7 +50,7 @@ class Subject(NamedTuple):
     """What an alert is about."""
 
     labels: dict[str, str]
-    """The entity's or series' field, with its value; empty for a stream without keys."""
+    """The entity's or series' key fields, with their values; empty for a stream without keys."""
     reasons: list[Reason]
     identity: object
     """What tells it from other subjects at the same time. It holds no card number, which a hash would not hide."""
@@ -58,7 +59,7 @@ class Subject(NamedTuple):
 
     @property
     def key(self) -> str | None:
-        return next(iter(self.labels.values()), None)
+        return label_text(self.labels) if len(self.labels) > 1 else next(iter(self.labels.values()), None)
 
     @property
     def title(self) -> str:

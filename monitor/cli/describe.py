@@ -8,7 +8,7 @@ from monitor.presets.registry import preset_of
 
 def describe(config: Config) -> dict[str, str]:
     alerts, state = config.alerts, config.state_dir
-    roles = config.fields.model_dump(exclude_defaults=True)
+    roles = config.fields.model_dump(exclude_defaults=True, by_alias=True)
     lines = {
         "Reads": config.source.description,
         "Fields": "; ".join(f"{role} {_listed(named)}" for role, named in roles.items()),

@@ -1,11 +1,20 @@
 """Which column plays which role."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from monitor.common.label_sets import parse_labels
 from monitor.config.section import Name, Names, Section, Zone
+
+LABEL_SET = "__series__"
+"""The key column of a source whose series bring their own labels. Each cell is a `label_text`."""
+
+
+def key_name(columns: Sequence[str]) -> str | None:
+    return ", ".join(columns) or None
 
 
 def known_time_format(given: str) -> str:
@@ -27,8 +36,8 @@ class Fields(Section):
     """The zone of times that name none, and whose clock the seasons follow."""
     id: Name | None = None
     """The event's id. A repeated one is a redelivery, and counts once."""
-    key: Name | None = None
-    """The entity or the series. Each has its own history and incidents."""
+    key_columns: Names = Field(default=(), alias="key")
+    """The entity or the series, by one column or several. Each has its own history and incidents."""
     entities: Names = ()
     """Further entities with a history of their own, such as the merchant."""
     values: Names = Field(min_length=1)
@@ -49,15 +58,32 @@ class Fields(Section):
     """Where the event took place, in degrees east."""
 
     @property
-    def texts(self) -> list[str]:
+    def key(self) -> str | None:
+        """The name of the key among an event's texts. Of several columns the decoder makes one, of `label_text`s."""
+        return key_name(self.key_columns)
+
+    @property
+    def text_columns(self) -> list[str]:
         """The columns that are read as text."""
-        named = (self.id, self.key, *self.entities, *self.categories, self.currency, self.status)
+        named = (self.id, *self.key_columns, *self.entities, *self.categories, self.currency, self.status)
         return [name for name in named if name]
 
     @property
+    def texts(self) -> list[str]:
+        """Those, and the key that is made of several."""
+        return [*self.text_columns, str(self.key)] if len(self.key_columns) > 1 else self.text_columns
+
+    @property
     def columns(self) -> list[str]:
-        named = (self.time, self.time_of_day, *self.texts, *self.values, self.latitude, self.longitude, *self.features)
-        return [name for name in named if name]
+        numbers = (*self.values, self.latitude, self.longitude)
+        return [name for name in (self.time, self.time_of_day, *self.text_columns, *numbers, *self.features) if name]
+
+    def holds_label_sets(self, field: str | None) -> bool:
+        return field == LABEL_SET or (field == self.key and len(self.key_columns) > 1)
+
+    def labels_of(self, field: str, cell: str) -> dict[str, str]:
+        """The labels that a cell of one of the `texts` stands for."""
+        return parse_labels(cell) if self.holds_label_sets(field) else {field: cell}
 
     @model_validator(mode="after")
     def _one_role_each(self) -> Self:

@@ -44,7 +44,7 @@ def _secret_url(url: str) -> str:
 
 
 def _one_or_several(given: Any) -> Any:
-    return [given] if isinstance(given, str) else given
+    return [given] if isinstance(given, str | int) else given
 
 
 Url = Annotated[str, AfterValidator(_secret_url)]
@@ -67,8 +67,9 @@ class Section(BaseModel):
     def _refuse_unknown_keys(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
+        known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in given:
-            if key not in cls.model_fields:
-                raise ValueError(f"unknown key {key!r}{did_you_mean(str(key), cls.model_fields)}")
+            if key not in known:
+                raise ValueError(f"unknown key {key!r}{did_you_mean(str(key), known)}")
         # YAML reads a key with nothing after it as null.
         return {key: value for key, value in given.items() if value is not None}

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from detectors.arrays import Array, Bools, Floats, Ints
+from monitor.common.label_sets import label_texts
 from monitor.config.fields import Fields
 from monitor.config.fraud import Labels
 from monitor.decode import cells
@@ -32,7 +33,7 @@ class Decoder:
         self.columns = [*fields.columns, self.label] if self.label else fields.columns
         self.rows = 0
         self._formats = formats
-        self._texts = [*fields.texts, *fields.features]
+        self._texts = [*fields.text_columns, *fields.features]
 
     def decode(self, batch: Batch) -> Events:
         fields = self.fields
@@ -49,6 +50,8 @@ class Decoder:
             faults[-1, RECORD] = Fault.TOTALS
 
         texts = {name: cells.text(column[name]) for name in self._texts}
+        if len(fields.key_columns) > 1:
+            texts[str(fields.key)] = label_texts({name: texts[name] for name in fields.key_columns})
         digested = {name: digests(text) for name, text in texts.items()}
         if fields.key and texts[fields.key].null_count:
             faults[digested[fields.key] == ABSENT, KEY] = Fault.MISSING_KEY

@@ -76,7 +76,7 @@ class EventAlerts(Stateful):
             key = mask(key) if key else key
             name = mask(name, f"{self.tag_prefix}{first_seen}") if name else name
             _mask_texts(reasons)
-        labels = {field: name} if name else {}
+        labels = self.config.fields.labels_of(field, name) if name else {}
         return Subject(labels, reasons, identity=(key, event_id, events.values[row].tolist()), event_id=event_id)
 
 

@@ -72,7 +72,8 @@ def restore_model(pipeline: Pipeline, model: State, origin: str, keep: Callable[
 
 
 def _settings(config: Config) -> Any:
-    fields = config.fields.model_dump(exclude={"time_format", "time_zone", "decimal", "features"})
+    fields = config.fields.model_dump(exclude={"time_format", "time_zone", "decimal", "features", "key_columns"})
+    fields["key"] = config.fields.key
     inputs = {"preset": config.preset} | {f"fields.{role}": named for role, named in fields.items()}
     detectors = {
         name: {"kind": spec.kind, "options": _default_options(spec.kind, config) | spec.options}

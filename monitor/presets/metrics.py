@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from monitor.config.fields import key_name
 from monitor.config.schema import Config
 from monitor.presets.preset import Preset
 from monitor.scoring.scorer import EnsembleScorer, Scorer
@@ -37,7 +38,9 @@ class MetricsPreset(Preset):
         return watches
 
     def bucket_defaults(self, fields: dict[str, Any]) -> dict[str, Any]:
-        return {"by": fields.get("key"), "measures": ["count", "mean"]}
+        key = fields.get("key")
+        by = key_name([str(each) for each in key]) if isinstance(key, list | tuple) else key
+        return {"by": by, "measures": ["count", "mean"]}
 
     def series_columns(self, config: Config) -> tuple[str, ...]:
         return config.fields.values + super().series_columns(config)

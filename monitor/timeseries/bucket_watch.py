@@ -56,14 +56,14 @@ class BucketWatch(Watch):
 
         self.ensemble = ensemble
         self.groups = Slots(self.max_series)
-        self.names = Names(settings.by, config.mask_cards, tag_prefix)
+        self.names = Names(settings.by, config, tag_prefix)
         self.buckets = Buckets(microseconds(settings.every), microseconds(settings.grace), self.value_count)
         self.incidents = Incidents(config.name, "bucket", Policy(self.threshold, _RESOLVE_AFTER))
         self.latest = np.full(len(ensemble.detectors), np.nan)  # each detector's surprise at the last bucket
 
         # Any other key, or an entity, may be a card or a customer, and stays out of the metrics.
         may_be_published = settings.by in (None, *fields.categories, fields.currency, fields.status) or (
-            key_names_a_series and settings.by == fields.key
+            key_names_a_series and settings.by in (fields.key, *fields.key_columns)
         )
         self.forecasts = ForecastWatch(
             config, self.columns, self.names, config.metrics.series if may_be_published else 0

@@ -9,6 +9,7 @@ from detectors.state import State, Stateful
 from monitor.alerts.alert import Subject
 from monitor.alerts.reasons import Reason
 from monitor.common.masking import mask
+from monitor.config.schema import Config
 from monitor.stream.slots import Keys
 
 _MAX_NAME_LENGTH = 200
@@ -17,8 +18,9 @@ _MAX_NAME_LENGTH = 200
 class Names(Stateful):
     learned = ("names", "given")
 
-    def __init__(self, field: str | None, mask_cards: bool, tag_prefix: str) -> None:
-        self.field, self.mask_cards, self.tag_prefix = field, mask_cards, tag_prefix
+    def __init__(self, field: str | None, config: Config, tag_prefix: str) -> None:
+        self.field, self.mask_cards, self.tag_prefix = field, config.mask_cards, tag_prefix
+        self._fields = config.fields
         self.names: list[str] = []  # by slot
         self.given = 0
         self._replaced: dict[int, list[tuple[int, str]]] = {}  # in the last batch: by slot, each row and old name
@@ -38,17 +40,22 @@ class Names(Stateful):
     def of(self, slot: int) -> str | None:
         return self.names[slot] if self.field else None
 
+    def labels(self, slot: int) -> dict[str, str]:
+        """Of the series that has this slot now. It takes some microseconds, so keep what is needed for each point."""
+        return self._fields.labels_of(self.field, self.names[slot]) if self.field else {}
+
     def subject(self, slot: int, row: int, reasons: list[Reason]) -> Subject:
         """The series that had this slot just before that row of the last batch."""
         if not self.field:
             return Subject({}, reasons, identity=self.tag_prefix, unlabelled_title="The whole stream")
         name = next((earlier for at, earlier in self._replaced.get(slot, ()) if at >= row), self.names[slot])
-        return Subject({self.field: name}, reasons, identity=name)
+        return Subject(self._fields.labels_of(self.field, name), reasons, identity=name)
 
     def _give(self, row: int, slot: int, name: str) -> None:
         if self.mask_cards:
             name = mask(name, f"{self.tag_prefix}s{self.given}")
-        name = name[:_MAX_NAME_LENGTH]
+        if not self._fields.holds_label_sets(self.field):
+            name = name[:_MAX_NAME_LENGTH]
         self.given += 1
         while len(self.names) <= slot:
             self.names.append(name)

@@ -19,7 +19,7 @@ class SeriesWatch(Watch):
     learned = ("names", "forecasts", "silence")
 
     def __init__(self, config: Config, tag_prefix: str) -> None:
-        self.names = Names(config.fields.key, config.mask_cards, tag_prefix)
+        self.names = Names(config.fields.key, config, tag_prefix)
         self.columns = config.fields.values
         self.threshold = config.alerts.threshold
         self.max_series = config.limits.keys
