@@ -12,12 +12,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from detectors.arrays import Ints
 from monitor.config.secrets import host_of
 from monitor.errors import InputError
 from monitor.sources.batch import Malformed, Records
 from monitor.sources.json_records import JsonParser
-from monitor.sources.kafka.port import REQUEST_SECONDS, KafkaFailure
+from monitor.sources.kafka.port import REQUEST_SECONDS, Fetched, KafkaFailure
+from monitor.sources.kafka.settings import KafkaSettings
 
 _HEADER_BYTES = 5  # a zero, and the schema's id
 _NO_SUCH_SCHEMA = "4040[123]"  # the error codes for a subject, a version and an id
@@ -26,12 +26,13 @@ _UNKNOWN = "unknown"
 
 
 class Payloads:
-    def __init__(self, fields: Sequence[str], registry_url: str | None) -> None:
+    def __init__(self, fields: Sequence[str], kafka: KafkaSettings) -> None:
         self._parser = JsonParser(fields)
-        self._registry = Registry(registry_url) if registry_url else None
+        self._registry = Registry(kafka.schema_registry) if kafka.schema_registry else None
 
-    def parse(self, values: list[bytes | None], offsets: Ints) -> Records:
+    def parse(self, fetched: Fetched) -> Records:
         """Raises KafkaFailure while the registry is out of reach: that is no fault of the messages."""
+        values, offsets = fetched.values, fetched.offsets
         raw = pa.array(values, pa.large_binary())
         framed = pc.starts_with(raw, "\0")
         malformed: dict[int, Malformed] = {}

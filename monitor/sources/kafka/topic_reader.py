@@ -23,7 +23,7 @@ class TopicReader:
         """The next of each partition."""
         self.missed = 0
         self._ends: Mapping[int, int] = {}
-        self._payloads = Payloads(columns, kafka.schema_registry)
+        self._payloads = Payloads(columns, kafka)
         self._unparsed: Fetched | None = None
 
     def assign(self, offsets: Mapping[int, int], ends: Mapping[int, int]) -> None:
@@ -42,7 +42,7 @@ class TopicReader:
             following[partition] = self._bridge_gap(partition, following.get(partition, self.offsets[partition]))
         self.offsets |= following
         self._unparsed = fetched._replace(out_of_range=[])
-        records = self._payloads.parse(fetched.values, fetched.offsets) if fetched.values else None
+        records = self._payloads.parse(fetched) if fetched.values else None
         self._unparsed = None
         if not records:
             return None
