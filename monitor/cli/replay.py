@@ -53,7 +53,7 @@ def replay(
             inferred = infer(history)
             console.results.print(f"Inferred this config (`monitor init` prints it in full):\n{plain_config(inferred)}")
             settings = load_config(inferred.config)
-        save = stack.enter_context(warming(state)) if state else None
+        save = stack.enter_context(warming(state, settings.state)) if state else None
         inputs = _given(*history.paths, config, *all_report_files(settings))
         outputs = [*stack.enter_context(open_outputs(scores, alerts, set_aside, inputs))]
         inputs += _given(scores, alerts, set_aside)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, Self
 from urllib.parse import unquote, urlsplit
 
-from pydantic import PrivateAttr, model_validator
+from pydantic import PrivateAttr, SecretStr, field_validator, model_validator
 
 from monitor.config.secrets import host_of
 from monitor.config.section import File, Name, Period, Section
@@ -99,3 +99,12 @@ class State(Section):
     """A folder, or an `s3://`, `gs://` or `az://` URL. With Kafka it is `state/GROUP` if not given."""
     every: Period = timedelta(seconds=10)
     """The time between checkpoints, while there is anything new."""
+    secret: SecretStr | None = None
+    """Encrypts the state. If not given, a key is made once in `~/.config/anomaly-monitor/state.key`."""
+
+    @field_validator("secret")
+    @classmethod
+    def _not_blank(cls, secret: SecretStr | None) -> SecretStr | None:
+        if secret is not None and not secret.get_secret_value().strip():
+            raise ValueError("must not be empty")
+        return secret

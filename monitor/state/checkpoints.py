@@ -9,6 +9,8 @@ from functools import partial
 from detectors.state import State
 from monitor.errors import InputError, Superseded
 from monitor.state import format
+from monitor.state.encryption import checked_manifest, encrypt_old_files, is_encrypted, read_state, write_state
+from monitor.state.key import StateKey, WrongKey
 from monitor.state.migrations import upgrade_checkpoint
 from monitor.state.stores import open_store
 
@@ -24,8 +26,9 @@ class Checkpoints:
     loss finds its next number taken, and can never replace or outrank the new owner's state.
     """
 
-    def __init__(self, location: str, shard: int | None = None) -> None:
-        part = "" if shard is None else f"partition-{shard}"
+    def __init__(self, location: str, key: StateKey, shard: int | None = None) -> None:
+        self._location, self._key = location, key
+        part = self._part = "" if shard is None else f"partition-{shard}"
         self.name = f"{location}/{part}".rstrip("/")
         self._store = open_store(location, part)
         self._last = 0  # the highest number in the store
@@ -33,9 +36,13 @@ class Checkpoints:
         self._kept: list[int] = []
         self._token = uuid.uuid4().hex
         self._unsure = False  # a write that reported an error may have landed
+        self._loaded_plain = False
 
-    def load(self) -> State | None:
-        """The newest checkpoint that is whole, in the present format; None if there is none at all."""
+    def load(self, key_may_be_lost: bool = False) -> State | None:
+        """The newest checkpoint that is whole, in the present format; None if there is none at all.
+
+        If the key may be lost, a state under another key counts as none, and is kept.
+        """
         numbers = self._numbers()
         self._last = max(numbers, default=0)
         damaged: list[int] = []
@@ -43,7 +50,14 @@ class Checkpoints:
             name = f"{self.name}/{_name(number)}"
             try:
                 with self._store.open(_name(number)) as file:
-                    stored = format.read(file, name)
+                    self._loaded_plain = not is_encrypted(file)
+                    stored = read_state(self._key, file, name)
+            except WrongKey:
+                if not key_may_be_lost:
+                    raise
+                log.warning("Learning anew. The state under the other key stays in %s", name)
+                self._kept = numbers
+                return None
             except format.Damaged as error:
                 log.error("%s is damaged (%s). It is left as it is, and the one before is tried", name, error)
                 damaged.append(number)
@@ -58,6 +72,21 @@ class Checkpoints:
             raise InputError(f"every checkpoint in {self.name} is damaged; restore one, or use another state.dir")
         return None
 
+    def check_key(self) -> None:
+        """Refuse the wrong key without taking the state, which a standby would only do once it is needed."""
+        for number in sorted(self._numbers())[-1:]:
+            with contextlib.suppress(FileNotFoundError, format.Damaged), self._store.open(_name(number)) as file:
+                if is_encrypted(file):
+                    checked_manifest(self._key, file, f"{self.name}/{_name(number)}")
+
+    def encrypt_old_files(self) -> None:
+        """Call once the loaded state is sure to be used, since the release that wrote it then cannot read it."""
+        if self._loaded_plain:
+            log.info("Encrypting the state in %s. `monitor decrypt-state` gives it back as it was", self._location)
+            loaded = f"{self._part}/{_name(self._good)}".lstrip("/")
+            encrypt_old_files(open_store(self._location), self._key, last=loaded)
+            self._loaded_plain = False
+
     def keep(self) -> str:
         """Never delete the checkpoint that was loaded. Returns its name."""
         self._kept.append(self._good)
@@ -70,9 +99,8 @@ class Checkpoints:
         number = self._last + 1
         self._unsure = True
         try:
-            self._store.create(
-                _name(number), partial(format.write, state | {"kept": self._kept, "writer": self._token})
-            )
+            stored = state | {"kept": self._kept, "writer": self._token}
+            self._store.create(_name(number), partial(write_state, self._key, stored))
         except FileExistsError:
             raise Superseded(f"another process has taken over the state in {self.name}") from None
         before = self._good
@@ -88,8 +116,8 @@ class Checkpoints:
     def _is_own(self, number: int) -> bool:
         if number not in self._numbers():
             return False
-        with self._store.open(_name(number)) as file, contextlib.suppress(format.Damaged):
-            return bool(format.read(file, self.name).state["writer"] == self._token)
+        with self._store.open(_name(number)) as file, contextlib.suppress(format.Damaged, WrongKey):
+            return bool(read_state(self._key, file, self.name).state["writer"] == self._token)
         return False
 
     def _numbers(self) -> list[int]:

@@ -1,7 +1,9 @@
 """A checkpoint is a ZIP file: `manifest.json`, and a `.npy` file for each array. ZIP's CRC-32 covers every entry."""
 
+import contextlib
 import json
 import zipfile
+from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from monitor.errors import InputError
 from monitor.state.spill import PIECE_BYTES, Spilled, as_bytes
 
 VERSION = 2
-_MANIFEST = "manifest.json"
+MANIFEST = "manifest.json"
 _ARRAY = "$array"
 
 
@@ -34,7 +36,7 @@ def write(state: State, file: IO[bytes]) -> None:
                 _write_array(array, entry)
             return {_ARRAY: name}
 
-        archive.writestr(_MANIFEST, json.dumps({"version": VERSION, "state": state}, default=store))
+        archive.writestr(MANIFEST, json.dumps({"version": VERSION, "state": state}, default=store))
 
 
 def _write_array(array: object, entry: IO[bytes]) -> None:
@@ -52,26 +54,36 @@ def _write_array(array: object, entry: IO[bytes]) -> None:
 
 
 def read(file: IO[bytes], name: str) -> Stored:
+    with as_damage(), zipfile.ZipFile(file) as archive:
+        manifest = archive.read(MANIFEST)
+        version = json.loads(manifest)["version"]
+        refuse_newer(version, name)
+
+        def load(node: dict[str, Any]) -> Any:
+            if list(node) != [_ARRAY]:
+                return node
+            with archive.open(node[_ARRAY]) as entry:
+                array = np.lib.format.read_array(entry, allow_pickle=False)
+                entry.read()  # the checksum is checked at the end
+            return array
+
+        return Stored(json.loads(manifest, object_hook=load)["state"], version)
+
+
+def refuse_newer(version: int, name: str) -> None:
+    if version > VERSION:
+        raise InputError(
+            f"{name} has checkpoint format {version}, and this release reads up to format {VERSION}. "
+            "It is from a newer release: upgrade, or use another state.dir"
+        )
+
+
+@contextlib.contextmanager
+def as_damage() -> Iterator[None]:
+    """Damage to a header shows as almost any error, before the checksum is reached."""
     try:
-        with zipfile.ZipFile(file) as archive:
-            manifest = archive.read(_MANIFEST)
-            version = json.loads(manifest)["version"]
-            if version > VERSION:
-                raise InputError(
-                    f"{name} has checkpoint format {version}, and this release reads up to format {VERSION}. "
-                    "It is from a newer release: upgrade, or use another state.dir"
-                )
-
-            def load(node: dict[str, Any]) -> Any:
-                if list(node) != [_ARRAY]:
-                    return node
-                with archive.open(node[_ARRAY]) as entry:
-                    array = np.lib.format.read_array(entry, allow_pickle=False)
-                    entry.read()  # the checksum is checked at the end
-                return array
-
-            return Stored(json.loads(manifest, object_hook=load)["state"], version)
+        yield
     except (InputError, MemoryError):
         raise
-    except Exception as error:  # damage to a header shows as almost any error, before the checksum is reached
+    except Exception as error:
         raise Damaged(str(error)) from None

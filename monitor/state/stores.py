@@ -22,10 +22,16 @@ class Store(Protocol):
 
     def names(self) -> list[str]: ...
 
+    def paths(self) -> list[str]:
+        """Of the files at any depth. Each serves as a name."""
+
     def open(self, name: str) -> IO[bytes]: ...
 
     def create(self, name: str, write: Write) -> None:
         """Durably. Raises FileExistsError if the name is taken."""
+
+    def replace(self, name: str, write: Write) -> None:
+        """Durably, and in one step. Only to store the same content in another form."""
 
     def delete(self, name: str) -> None: ...
 
@@ -76,24 +82,37 @@ class Folder:
     def names(self) -> list[str]:
         return [entry.name for entry in self.path.iterdir()] if self.path.is_dir() else []
 
+    def paths(self) -> list[str]:
+        return [entry.relative_to(self.path).as_posix() for entry in self.path.rglob("*") if entry.is_file()]
+
     def open(self, name: str) -> IO[bytes]:
         return (self.path / name).open("rb")
 
     def create(self, name: str, write: Write) -> None:
-        self.path.mkdir(parents=True, exist_ok=True, mode=0o700)
-        for partial in self.path.glob(".partial-*"):
-            with contextlib.suppress(FileNotFoundError):
-                if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
-                    partial.unlink()
-        with tempfile.NamedTemporaryFile(dir=self.path, prefix=".partial-") as file:
-            write(file)
-            file.flush()
-            os.fsync(file.fileno())
-            os.link(file.name, self.path / name)  # unlike a rename, it fails if the name is taken
-        sync_folder(self.path)
+        self._write(self.path / name, write, os.link)  # unlike a rename, it fails if the name is taken
+
+    def replace(self, name: str, write: Write) -> None:
+        self._write(self.path / name, write, os.replace)
 
     def delete(self, name: str) -> None:
         (self.path / name).unlink(missing_ok=True)
+
+    def _write(self, target: Path, write: Write, publish: Callable[[str, Path], None]) -> None:
+        for folder in (self.path, target.parent):
+            folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        for partial in target.parent.glob(".partial-*"):
+            with contextlib.suppress(FileNotFoundError):
+                if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
+                    partial.unlink()
+        with tempfile.NamedTemporaryFile(dir=target.parent, prefix=".partial-", delete=False) as file:
+            try:
+                write(file)
+                file.flush()
+                os.fsync(file.fileno())
+                publish(file.name, target)
+            finally:
+                Path(file.name).unlink(missing_ok=True)
+        sync_folder(target.parent)
 
 
 class Bucket:
@@ -111,6 +130,10 @@ class Bucket:
         with _as_os_errors():
             return [entry["path"] for entry in self._store.list_with_delimiter()["objects"]]
 
+    def paths(self) -> list[str]:
+        with _as_os_errors():
+            return [entry["path"] for entry in self._store.list().collect()]
+
     def open(self, name: str) -> IO[bytes]:
         file = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
         with _as_os_errors():
@@ -118,14 +141,20 @@ class Bucket:
         return file
 
     def create(self, name: str, write: Write) -> None:
-        with tempfile.TemporaryFile() as file, _as_os_errors():
-            write(file)
-            file.seek(0)
-            self._store.put(name, file, mode="create")
+        self._put(name, write, "create")
+
+    def replace(self, name: str, write: Write) -> None:
+        self._put(name, write, "overwrite")
 
     def delete(self, name: str) -> None:
         with _as_os_errors():
             self._store.delete(name)
+
+    def _put(self, name: str, write: Write, mode: str) -> None:
+        with tempfile.TemporaryFile() as file, _as_os_errors():
+            write(file)
+            file.seek(0)
+            self._store.put(name, file, mode=mode)
 
 
 @contextlib.contextmanager

@@ -13,8 +13,11 @@ from monitor import InputError, replay
 from monitor.errors import Superseded
 from monitor.state import spill, stores
 from monitor.state.checkpoints import Checkpoints
+from monitor.state.key import StateKey
 from tests.servers import free_address, metric, wait_for
 from tests.streams import CARDS, SERIES, cards, firing, json_lines, near, series
+
+KEY = StateKey.temporary()
 
 
 def checkpoints():
@@ -47,7 +50,7 @@ def test_a_restart_carries_on_where_it_stopped(pipe, written, location):
 
 @pytest.mark.parametrize("saves", [1, 5])
 def test_an_owner_that_was_replaced_cannot_overwrite_the_new_one(location, saves):
-    old, new = Checkpoints(location), Checkpoints(location)
+    old, new = Checkpoints(location, KEY), Checkpoints(location, KEY)
     old.load()
     old.save({"by": "old"})
     new.load()
@@ -55,19 +58,19 @@ def test_an_owner_that_was_replaced_cannot_overwrite_the_new_one(location, saves
         new.save({"by": "new"})
     with pytest.raises(Superseded):
         old.save({"by": "old"})
-    assert Checkpoints(location).load() == {"by": "new"}
+    assert Checkpoints(location, KEY).load() == {"by": "new"}
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda content: content[:-40], lambda content: content.replace(b"\x07" * 8, b"\x06" * 8, 1)]
+    "damage", [lambda content: content[:-40], lambda content: content[:200] + bytes(8) + content[208:]]
 )
 def test_a_damaged_checkpoint_gives_way_to_the_one_before_and_is_kept(damage):
-    store = Checkpoints("state")
+    store = Checkpoints("state", KEY)
     for number in (1, 2):
         store.save({"number": number, "array": np.full(100, 7, np.uint8)})
     newest = checkpoints()[-1]
     newest.write_bytes(damaged := damage(newest.read_bytes()))
-    store = Checkpoints("state")
+    store = Checkpoints("state", KEY)
     assert store.load()["number"] == 1
     for number in (3, 4, 5):
         store.save({"number": number})
@@ -157,13 +160,13 @@ def test_a_stream_has_no_last_row_to_take_for_totals(pipe):
 
 
 def test_a_write_that_landed_though_it_reported_an_error_is_no_takeover(monkeypatch):
-    store = Checkpoints("state")
+    store = Checkpoints("state", KEY)
     with monkeypatch.context() as patch:
         patch.setattr(stores, "sync_folder", lambda folder: Path("absent/file").touch())
         with pytest.raises(FileNotFoundError):
             store.save({"number": 1})
     store.save({"number": 2})
-    assert Checkpoints("state").load() == {"number": 2}
+    assert Checkpoints("state", KEY).load() == {"number": 2}
 
 
 def test_large_arrays_go_through_the_temporary_folder_and_come_back_whole(pipe, written, monkeypatch):

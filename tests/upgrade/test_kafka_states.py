@@ -12,6 +12,7 @@ import pytest
 from monitor.fraud.labels import event_store
 from monitor.runtime.configure import load_config
 from monitor.sources.kafka import confluent
+from monitor.state.encryption import is_encrypted
 from tests.servers import http_server, wait_for
 from tests.streams import firing, json_lines
 from tests.upgrade.scenarios import BLOCK_EVENTS, SCENARIOS, Scenario, scores_by_id
@@ -66,8 +67,8 @@ def test_it_flags_what_the_release_found_plainly_odd_and_keeps_to_the_rate(upgra
     assert flagged <= (released > threshold).sum() + 2 * alerts.rate * len(after)
 
 
-def test_it_goes_on_where_the_release_stopped(upgraded, mock_broker, catch_up, written):
-    old_checkpoints = {path: path.read_bytes() for path in Path("state").rglob("*.checkpoint")}
+def test_it_goes_on_where_the_release_stopped(upgraded, mock_broker, catch_up, written, cli, config_file):
+    old_checkpoints = {path.relative_to("state"): path.read_bytes() for path in Path("state").rglob("*.checkpoint")}
     after = upgraded.scenario.after
     upgraded.scenario.produce(mock_broker, after)
     assert catch_up(upgraded.config).events == {"scored": len(after)}
@@ -81,7 +82,11 @@ def test_it_goes_on_where_the_release_stopped(upgraded, mock_broker, catch_up, w
     assert len(upgraded.webhook.posts) == len(upgraded.undelivered) + len(written())
     assert upgraded.open_incidents & {alert["incident"] for alert in written() if alert["status"] == "resolved"}
 
-    assert {path: path.read_bytes() for path in old_checkpoints} == old_checkpoints
+    for path in [*Path("state").rglob("*.checkpoint"), *Path("state").rglob("*.block")]:
+        with path.open("rb") as file:
+            assert is_encrypted(file)
+    cli("decrypt-state", "-c", config_file(upgraded.config), "plain")
+    assert {path: ("plain" / path).read_bytes() for path in old_checkpoints} == old_checkpoints
 
 
 def test_ids_and_each_keys_history_carry_over_and_no_storm_comes(upgraded, mock_broker, catch_up, written):

@@ -53,11 +53,12 @@ def test_a_monitor_goes_on_from_it(path, pipe, written):
     assert "3060" in {alert["event_id"] for alert in firing(written())}
 
 
-def test_the_last_checkpoint_of_an_old_format_is_never_deleted(pipe):
+def test_the_last_checkpoint_of_an_old_format_is_never_deleted(pipe, cli, config_file):
     path, old = FIXTURES[0], Path("state/000000000001.checkpoint")
     old.parent.mkdir()
     shutil.copy(path, old)
     for _ in range(3):
         pipe(config_of(path), json_lines(cards(5)))
-    assert old.read_bytes() == path.read_bytes()
+    cli("decrypt-state", "-c", config_file(config_of(path) | {"state": {"dir": "state"}}), "plain")
+    assert Path("plain", old.name).read_bytes() == path.read_bytes()
     assert len(list(old.parent.glob("*.checkpoint"))) == 3

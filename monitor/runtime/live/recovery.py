@@ -11,6 +11,7 @@ from monitor.errors import InputError
 from monitor.pipeline.pipeline import Pipeline
 from monitor.pipeline.saved_model import restore_model
 from monitor.state.checkpoints import Checkpoints
+from monitor.state.key import state_key
 
 log = logging.getLogger(__name__)
 
@@ -32,11 +33,12 @@ def recover(config: Config, shard: int | None, reset: bool, known_states: Collec
     if not config.state_dir:
         return recovered
 
-    origin = recovered.checkpoints = Checkpoints(config.state_dir, shard)
-    saved = origin.load()
+    key = state_key(config.state, config.state_dir)
+    origin = recovered.checkpoints = Checkpoints(config.state_dir, key, shard)
+    saved = origin.load(key_may_be_lost=reset)
     is_a_copy = not saved and shard is not None and not reset
     if is_a_copy:
-        origin = Checkpoints(config.state_dir)  # a new shard starts from the whole topic's state
+        origin = Checkpoints(config.state_dir, key)  # a new shard starts from the whole topic's state
         saved = origin.load()
 
     is_another = _is_another_state(set(known_states), saved)
@@ -51,9 +53,11 @@ def recover(config: Config, shard: int | None, reset: bool, known_states: Collec
         recovered.live["positions"] = None  # that state has read on since, so the source's offsets are the newer
     if reset:
         log.warning("Learning anew. The state as it was stays in %s", origin.keep())
+        origin.encrypt_old_files()
         return recovered
 
     restore_model(recovered.pipeline, saved["model"], origin.name, origin.keep)
+    origin.encrypt_old_files()
     if not is_a_copy:
         recovered.id = saved["id"]
     elif shard != 0:  # one heir is enough for what is open and undelivered
@@ -61,6 +65,13 @@ def recover(config: Config, shard: int | None, reset: bool, known_states: Collec
         recovered.live.get("outputs", {}).update(undelivered={}, hidden=[])
     log.info("Restored the state in %s", origin.name)
     return recovered
+
+
+def check_key(config: Config) -> None:
+    """At the start, so that a standby does not find out only when it takes over."""
+    if config.state_dir:
+        key = state_key(config.state, config.state_dir)
+        Checkpoints(config.state_dir, key, 0 if config.source.is_sharded else None).check_key()
 
 
 def _is_another_state(known_states: set[str], saved: State | None) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 from monitor.config.schema import Config
 from monitor.pipeline.pipeline import Pipeline
 from monitor.runtime.counters import Counters
-from monitor.runtime.live.recovery import Recovered
+from monitor.runtime.live.recovery import Recovered, check_key
 from monitor.runtime.live.status import Status
 from monitor.runtime.live.worker import RunOptions, Worker
 from monitor.sources.registry import SOURCES
@@ -44,6 +44,8 @@ def _run(
     with contextlib.ExitStack() as stack:
         if config.state_dir:
             stack.enter_context(reserved(config.state_dir, config.source.state_sharers))
+        if not options.reset_state:
+            check_key(config)
         stack.enter_context(serve(status))
         source.run(Worker(source, options, status, warm).consume)
     return status.counters

@@ -62,7 +62,7 @@ class Status:
         self.counters = Counters(config.alerts.threshold)
         self.observers: list[Callable[[BatchResult], None]] = []
         """Called on the scoring thread."""
-        self.ready = False
+        self.started = False
         self.source: Source | None = None
         self.lag = self.checkpoint_failures = 0
         self.sink_failures: Counter[str] = Counter()
@@ -76,6 +76,17 @@ class Status:
     @property
     def shards(self) -> tuple[ShardView, ...]:
         return self._shards[0]
+
+    @property
+    def ready(self) -> bool:
+        return self.unready_because is None
+
+    @property
+    def unready_because(self) -> str | None:
+        """Safe to show to anyone: the cause of a source's fault is in its alert."""
+        if self.source and self.source.fault:
+            return "the source cannot be read"
+        return None if self.started else "starting"
 
     @property
     def healthy(self) -> bool:

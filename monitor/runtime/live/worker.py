@@ -64,7 +64,7 @@ class Worker:
 
     def _work(self, shards: Sequence[Shard], is_ending: Callable[[], bool]) -> None:
         """Score until the input or the assignment ends. The next events are fetched and decoded meanwhile."""
-        self._status.ready = True
+        self._status.started = True
         arrivals = Feed(self._source, shards, self._status).arrivals(is_ending)
         with contextlib.closing(read_ahead(arrivals, depth=2)) as coming:
             for arrived in coming:
