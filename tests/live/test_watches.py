@@ -55,7 +55,7 @@ def test_reports_give_the_answer_of_a_replay_across_a_restart(broker, catch_up, 
             file.writelines(line + b"\n" for line in json_lines(reports.loc[part]))
         broker.produce(events, json_lines(frame.loc[part]))
         catch_up(live)
-        Path("state/index-0.sqlite").unlink()  # as a worker on another machine would find it
+        next(Path("state").glob("index-0-*.sqlite")).unlink()  # as a worker on another machine would find it
     expected = replay(frame, config(file="reports.jsonl"))
     assert expected.scores["score_classifier"].notna().any()
     pd.testing.assert_series_equal(pd.read_parquet("scores")["score"], expected.scores["score"], check_exact=True)

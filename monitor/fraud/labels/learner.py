@@ -19,6 +19,7 @@ from monitor.fraud.labels.event_store import EventStore
 from monitor.fraud.labels.joiner import LABEL, LabelJoiner
 from monitor.fraud.labels.own_features import own_features
 from monitor.fraud.labels.trainer import Trainer
+from monitor.state.key import state_key
 
 _FAMILIAR = 3.0  # of surprise; a milder oddness is one that the classifier has seen often, and knows better
 _DISCOUNT = 0.3  # of the unlabelled score, whose far tail a busy season fills with genuine events
@@ -47,7 +48,7 @@ class Learner(Stateful):
         """`groups` is the number of fields whose slots are kept with each event."""
         self.fields = config.fields
         self.threshold = config.alerts.threshold
-        blocks = BlockStore(location, shard, indexed=bool(labels.reports))
+        blocks = BlockStore(location, state_key(config.state, location), shard, indexed=bool(labels.reports))
         delay = microseconds(labels.delay) if self.fields.time else 0
         self.event_store = EventStore(groups, blocks, checkpointed=bool(location))
         self.joiner = LabelJoiner(labels, delay)
