@@ -3,6 +3,7 @@
 from monitor.common.wording import duration
 from monitor.config.connections import SinkSettings
 from monitor.config.schema import Config
+from monitor.fraud.rules.lists import WatchedList
 from monitor.presets.registry import preset_of
 
 
@@ -16,7 +17,9 @@ def describe(config: Config) -> dict[str, str]:
         "Detectors": ", ".join(config.named_detectors),
         "Buckets": _buckets(config),
         "Learns": _labels(config),
-        "Rules": ", ".join(rule.name or f"on {rule.field}" for rule in config.rules),
+        "Rules": _rules(config),
+        "Lists": _lists(config),
+        "Blocks": _blocks(config),
         "Flags": f"1 normal event in {1 / alerts.rate:,.0f}: scores above {alerts.threshold:.3g}",
         "Alerts": ", ".join(map(_sink, alerts.to)),
         "Sets aside": f"bad records to {config.dead_letters.topic or config.dead_letter_file}",
@@ -33,6 +36,28 @@ def _listed(named: str | tuple[str, ...]) -> str:
 
 def _sink(sink: SinkSettings) -> str:
     return sink.name if sink.takes("warning") else f"{sink.name} (critical only)"
+
+
+def _rules(config: Config) -> str:
+    text = ", ".join(
+        f"{name} ({rule.effect}, in shadow)" if rule.shadow else f"{name} ({rule.effect})"
+        for name, rule in zip(config.rule_names, config.rules, strict=True)
+    )
+    if further := [name for name in config.fields.columns if name not in config.fields.named_columns]:
+        text += f". They need events to have {', '.join(further)} as well"
+    return text
+
+
+def _lists(config: Config) -> str:
+    """Reads each, which checks it."""
+    sizes = {name: len(WatchedList(name, settings)) for name, settings in config.lists.items()}
+    return ", ".join(f"{name} ({size:,} listed)" for name, size in sizes.items())
+
+
+def _blocks(config: Config) -> str:
+    if not config.actions or config.actions.block_above is None:
+        return ""
+    return f"scores above {config.actions.block_above:g}"
 
 
 def _buckets(config: Config) -> str:

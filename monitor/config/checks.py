@@ -10,6 +10,7 @@ def check_sections(config: Config) -> None:
     _fields_are_there(config)
     _labels_can_be_matched(config)
     _windows_and_rules_name_fields(config)
+    _only_a_flag_blocks(config)
     _buckets_name_fields(config)
     _destinations_differ(config)
     _splits_cleanly(config)
@@ -20,7 +21,7 @@ def _fields_are_there(config: Config) -> None:
         raise ValueError("alerts.expire_after needs fields.time")
     if config.alerts.resolve_after == "auto" and not config.fields.time:
         raise ValueError("alerts.resolve_after: auto needs fields.time")
-    if config.labels and config.labels.column in config.fields.columns:
+    if config.labels and config.labels.column in config.fields.named_columns:
         raise ValueError(f"the label {config.labels.column!r} is also under fields, which would give the answer away")
 
 
@@ -69,11 +70,22 @@ def _windows_and_rules_name_fields(config: Config) -> None:
         require_one_of(window.distinct, fields.texts, f"windows.{name}.distinct", "a text field")
         require_one_of(window.sum, fields.values, f"windows.{name}.sum", "one of fields.values")
     for index, rule in enumerate(config.rules):
+        for entry in {*rule.deny, *rule.allow} & config.lists.keys():
+            raise ValueError(f"rules[{index}]: {entry} is the name of a list; write {rule.in_list(entry)}")
         if rule.deny or rule.allow:
             require_one_of(rule.field, [*fields.texts, *fields.features], f"rules[{index}].field", "a text field")
         else:
             numbers = [*fields.values, *fields.features, *config.windows]
             require_one_of(rule.field, numbers, f"rules[{index}].field", "a value or a window")
+
+
+def _only_a_flag_blocks(config: Config) -> None:
+    block_above = config.actions.block_above if config.actions else None
+    if block_above is not None and block_above < config.alerts.threshold:
+        raise ValueError(
+            f"actions.block_above is under {config.alerts.threshold:.3g}, the score that flags at this alerts.rate, "
+            "so payments would be blocked with no alert"
+        )
 
 
 def _buckets_name_fields(config: Config) -> None:

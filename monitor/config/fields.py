@@ -1,10 +1,10 @@
 """Which column plays which role."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, PrivateAttr, model_validator
 
 from monitor.common.label_sets import parse_labels
 from monitor.config.section import Name, Names, Section, Zone
@@ -57,6 +57,8 @@ class Fields(Section):
     longitude: Name | None = None
     """Where the event took place, in degrees east."""
 
+    _of_rules: tuple[str, ...] = PrivateAttr(())
+
     @property
     def key(self) -> str | None:
         """The name of the key among an event's texts. Of several columns the decoder makes one, of `label_text`s."""
@@ -74,9 +76,24 @@ class Fields(Section):
         return [*self.text_columns, str(self.key)] if len(self.key_columns) > 1 else self.text_columns
 
     @property
-    def columns(self) -> list[str]:
+    def named_columns(self) -> list[str]:
         numbers = (*self.values, self.latitude, self.longitude)
         return [name for name in (self.time, self.time_of_day, *self.text_columns, *numbers, *self.features) if name]
+
+    @property
+    def columns(self) -> list[str]:
+        """Those, and the further ones that rules read."""
+        return [*self.named_columns, *self._of_rules]
+
+    @property
+    def untyped(self) -> tuple[str, ...]:
+        """The columns that are read both as numbers and as text: the features, and then those of rules."""
+        return self.features + self._of_rules
+
+    def with_columns_of_rules(self, names: Iterable[str]) -> Self:
+        fields = self.model_copy()
+        fields._of_rules = tuple(name for name in dict.fromkeys(names) if name not in self.named_columns)
+        return fields
 
     def holds_label_sets(self, field: str | None) -> bool:
         return field == LABEL_SET or (field == self.key and len(self.key_columns) > 1)

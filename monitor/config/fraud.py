@@ -1,4 +1,4 @@
-"""The parts of the config that are about fraud: statuses, windows, rules and labels."""
+"""The parts of the config that are about fraud: statuses, windows and labels."""
 
 from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
@@ -35,37 +35,6 @@ class Window(Section):
     def _one_measure(self) -> Self:
         if self.sum and self.distinct:
             raise ValueError("name sum or distinct, not both")
-        return self
-
-
-class Rule(Section):
-    field: Name
-    """A value or a window for a limit, a text field for a list, or a feature for either."""
-    above: float | None = Field(default=None, allow_inf_nan=False)
-    """Flag an event whose field is above this."""
-    below: float | None = Field(default=None, allow_inf_nan=False)
-    """Flag an event whose field is below this."""
-    deny: Annotated[Names, Field(repr=False)] = ()
-    """Flag an event whose field is one of these."""
-    allow: Annotated[Names, Field(repr=False)] = ()
-    """Score 0 for an event whose field is one of these, unless it breaks another rule."""
-    name: Name | None = None
-    """Shown in the reason."""
-    severity: Literal["warning", "critical"] = "warning"
-    """The least that its alerts have."""
-
-    @property
-    def limit(self) -> float:
-        """Of a rule that has `above` or `below`."""
-        limit = self.below if self.above is None else self.above
-        assert limit is not None
-        return limit
-
-    @model_validator(mode="after")
-    def _one_test(self) -> Self:
-        tests = [self.above is not None, self.below is not None, bool(self.deny), bool(self.allow)]
-        if tests.count(True) != 1:
-            raise ValueError("a rule has one of above, below, deny and allow")
         return self
 
 

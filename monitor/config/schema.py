@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, Literal, cast
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import (
     AfterValidator,
@@ -13,13 +13,16 @@ from pydantic import (
     SerializeAsAny,
     ValidationInfo,
     field_validator,
+    model_validator,
 )
 
+from monitor.config.conditions import QUALIFIED_SCORE, SCORE, references_in
 from monitor.config.connections import DeadLetters, Scores, SinkSettings, SourceSettings, State, local_folder
 from monitor.config.detector_specs import DetectorSpec
 from monitor.config.endpoints import sink_settings, source_settings
 from monitor.config.fields import Fields
-from monitor.config.fraud import Labels, Rule, Statuses, Window
+from monitor.config.fraud import Labels, Statuses, Window
+from monitor.config.rules import Actions, ListFile, Rule
 from monitor.config.section import Name, Period, Section, as_duration
 from monitor.config.series import Buckets, Forecasts
 from monitor.errors import did_you_mean
@@ -102,7 +105,11 @@ class Config(Section):
     windows: dict[Name, Window] = Field(default={})
     """Exact sliding windows by name, for rules and for the classifier."""
     rules: tuple[Rule, ...] = ()
-    """Limits, and lists to deny or allow."""
+    """Conditions under which a payment is allowed, reviewed or blocked."""
+    lists: dict[Name, ListFile] = Field(default={})
+    """Files of values by name, for conditions such as `card IN blocked`."""
+    actions: Actions | None = None
+    """What a score alone may decide. With this or `rules`, scores have the columns `action` and `rules`."""
     detectors: tuple[DetectorSpec, ...] = Field(min_length=1)
     """Replaces the preset's list. Each entry is a kind, or a `kind` with its options."""
     buckets: Buckets | None = None
@@ -151,6 +158,28 @@ class Config(Section):
         measures = self.buckets.measures if self.buckets else ()
         of_values = tuple(f"{each} of {name}" for each in measures if each != "count" for name in self.fields.values)
         return ("events", *of_values) if "count" in measures else of_values
+
+    @property
+    def rule_names(self) -> list[str]:
+        return [rule.name or f"rule_{number}" for number, rule in enumerate(self.rules, start=1)]
+
+    @property
+    def names_in_rules(self) -> list[str]:
+        """Those that the config itself gives a meaning."""
+        return [*self.fields.named_columns, *self.windows, SCORE, QUALIFIED_SCORE]
+
+    def name_in_rules(self, written: str) -> str | None:
+        """Which of those is meant. As in SQL, letter case does not matter."""
+        if written in self.names_in_rules:
+            return written
+        return next((name for name in self.names_in_rules if name.casefold() == written.casefold()), None)
+
+    @model_validator(mode="after")
+    def _reading_what_rules_name(self) -> Self:
+        references = [each for rule in self.rules if rule.when for each in references_in(rule.when)]
+        names = [name for name, is_quoted in references if is_quoted or not self.name_in_rules(name)]
+        fields = self.fields.with_columns_of_rules(name for name in names if name not in self.windows)
+        return self.model_copy(update={"fields": fields})
 
     @field_validator("preset")
     @classmethod

@@ -33,7 +33,7 @@ class Decoder:
         self.columns = [*fields.columns, self.label] if self.label else fields.columns
         self.rows = 0
         self._formats = formats
-        self._texts = [*fields.text_columns, *fields.features]
+        self._texts = [*fields.text_columns, *fields.untyped]
 
     def decode(self, batch: Batch) -> Events:
         fields = self.fields
@@ -61,8 +61,8 @@ class Decoder:
         for index, name in enumerate(fields.values):
             values[:, index], faults[:, FIRST_VALUE + index] = self._numbers(name, column[name], batch)
         place = self._place(column, batch)
-        features = np.empty((count, len(fields.features)))
-        for index, name in enumerate(fields.features):
+        features = np.empty((count, len(fields.untyped)))
+        for index, name in enumerate(fields.untyped):
             features[:, index], _ = self._numbers(name, column[name], batch)
         label = verdicts(column[self.label]) if self.label in column else np.full(count, np.nan)
 

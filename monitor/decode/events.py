@@ -29,7 +29,7 @@ class Events:
     place: Floats
     """Latitude and longitude; no columns without those fields."""
     features: Floats
-    """Each of `fields.features` as a number; NaN where it is none. `texts` has them too."""
+    """Each of `fields.untyped` as a number; NaN where it is none. `texts` has them too."""
     label: Floats
     """1 for fraud, 0 for genuine, NaN for none, and `BAD_LABEL` for a cell that holds something else."""
     faults: Array

@@ -10,7 +10,7 @@ from detectors.arrays import Bools, Floats, Ints
 from monitor.alerts.reasons import Candidate, Finding, Reason, choose_reasons
 from monitor.fraud.features.feature import Feature, Transactions
 from monitor.fraud.features.levels import Standing
-from monitor.fraud.rules import Breach
+from monitor.fraud.rules.engine import Breach
 from monitor.stream.slots import NO_SLOT, Keys
 
 _MIN_WEIGHT = 0.15  # of evidence, or of log odds, for a feature to be named
@@ -63,7 +63,7 @@ class Attribution(NamedTuple):
     def _of_rules(self, row: int) -> Iterator[Candidate]:
         for breach in self.breaches:
             if breach.rows[row]:
-                yield Candidate(np.inf, "rule", partial(breach.explain, self.batch.events, row))
+                yield Candidate(np.inf, "rule", partial(breach.explain, row))
 
     def _of_features(self, row: int) -> Iterator[Candidate]:
         for index, feature in enumerate(self.features):
@@ -95,5 +95,5 @@ class Attribution(NamedTuple):
             if row in self.effects:
                 parts[:, column] = np.bincount(owners, np.maximum(self.effects[row], 0), len(places))
         for breach in self.breaches:
-            parts[places.get(breach.entity, 0), breach.rows[rows]] = np.inf
+            parts[places.get(breach.rule.entity or "", 0), breach.rows[rows]] = np.inf
         return parts

@@ -27,7 +27,8 @@ from monitor.fraud.features.statuses import Declines
 from monitor.fraud.features.tail import FAR, Tail
 from monitor.fraud.features.windows import SlidingWindow
 from monitor.fraud.labels.supervised import SupervisedScorer
-from monitor.fraud.rules import Rules
+from monitor.fraud.rules.engine import Rules
+from monitor.fraud.rules.terms import Facts
 from monitor.scoring.inputs import Explain, Inputs, View
 from monitor.scoring.reasons import detector_reasons
 from monitor.scoring.scorer import ScoredBatch, Scorer
@@ -74,10 +75,11 @@ class FraudScorer(Scorer):
         self.windows = {name: SlidingWindow(name, window, config) for name, window in config.windows.items()}
         self.calibrator = Tail(_MIN_SLOPE, first_slope=_MAX_SLOPE, depth=FAR, leeway=_LEEWAY)
         self.rules = Rules(config)
+        self.lists = self.rules.lists
 
     def score(self, events: Events, keys: Keys, watermark: Ints) -> ScoredBatch:
         batch, of_statuses = self._transactions(events, keys, watermark)
-        allowed = self.rules.allowed(events)
+        self.rules.refresh_lists()
 
         # 1. Describe each event by its entities' past, and by the labels that are known so far.
         measured = [amount.measure(batch) for amount in self.amounts.values()]
@@ -108,7 +110,8 @@ class FraudScorer(Scorer):
         for amount, each, (for_key, *_) in zip(self.amounts.values(), measured, compared, strict=True):
             features += amount.signs(batch, each, for_key.columns[0])
         features.append(Feature(self.key, lambda row: None).showing("detectors", surprise))
-        evidence, of_past = self._weigh(batch, features, allowed, overridden | cleared)
+        facts = Facts(events, {name: window.columns[0] for name, window in windows.items()})
+        evidence, of_past = self._weigh(batch, features, self.rules.allowed(facts), overridden | cleared)
         features += of_past
         is_live = events.time > watermark - DAY  # an older event has no recent past, and would lower the threshold
         score = np.clip(
@@ -124,8 +127,8 @@ class FraudScorer(Scorer):
             score, surprises["classifier"], effects, always_flagged = classified
 
         # 5. Enforce the rules.
-        breaches = self.rules.breaches(events, {name: window.columns[0] for name, window in windows.items()})
-        score = self.rules.enforce(score, allowed, breaches)
+        own_score = score
+        score, rule_hits, allowed, breaches = self.rules.enforce(facts, own_score)
         always_flagged &= ~allowed
         for breach in breaches:
             always_flagged |= breach.rows
@@ -140,6 +143,8 @@ class FraudScorer(Scorer):
             cleared=cleared,
             input_changes=[*of_statuses, *(change for each in measured for change in each.changes)],
             always_flagged=always_flagged,
+            own_score=own_score,
+            rule_hits=rule_hits,
         )
 
     def refits(self) -> dict[str, Counter[str]]:

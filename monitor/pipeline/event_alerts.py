@@ -18,7 +18,7 @@ from monitor.scoring.scorer import ScoredBatch
 from monitor.stream.first_seen import FirstSeen
 from monitor.stream.slots import Keys
 
-_NAMING_ENTITIES = ("behaviour", "classifier")  # their reasons may hold the value of any entity
+_NAMING_ENTITIES = ("behaviour", "classifier", "rule")  # their reasons may hold the value of any entity
 
 
 class EventAlerts(Stateful):

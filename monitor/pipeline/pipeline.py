@@ -13,6 +13,7 @@ from monitor.alerts.input_alerts import InputAlerts
 from monitor.config.schema import Config
 from monitor.decode.cells import Fault
 from monitor.decode.events import BAD_LABEL, FIRST_VALUE, Events
+from monitor.pipeline.decisions import Decisions
 from monitor.pipeline.event_alerts import EventAlerts
 from monitor.pipeline.result import BatchResult, Statistics
 from monitor.pipeline.validator import Validator
@@ -67,8 +68,9 @@ class Pipeline(Stateful):
             if watched.points:
                 points[name] = watched.points
 
+        decisions = Decisions(self.config, scored.score, scored.own_score, scored.rule_hits)
         return BatchResult(
-            scores=self._score_table(events.row, scored.score, of_events, surprises),
+            scores=self._score_table(events.row, scored.score, of_events, surprises) | decisions.columns(),
             raised=sorted(raised + of_events, key=lambda each: each.row),
             set_aside=set_aside,
             bad_values=_bad_values(events),
@@ -79,6 +81,7 @@ class Pipeline(Stateful):
             key_first_seen=key_first_seen,
             points=points,
             always_flagged=scored.always_flagged,
+            decisions=decisions,
         )
 
     def finish(self) -> BatchResult:
@@ -90,7 +93,8 @@ class Pipeline(Stateful):
         """Of a batch with no event to score."""
         nothing = np.empty(0)
         surprises = dict.fromkeys(self._score_names, nothing)
-        return BatchResult(self._score_table(np.empty(0, np.int64), nothing, [], surprises))
+        scores = self._score_table(np.empty(0, np.int64), nothing, [], surprises)
+        return BatchResult(scores | Decisions(self.config, nothing).columns())
 
     def statistics(self) -> Statistics:
         refits: dict[str, Counter[str]] = {}

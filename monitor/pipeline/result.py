@@ -4,10 +4,13 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from detectors.arrays import Array, Bools, Ints
 from monitor.alerts.alert import Alert, RaisedAlert
 from monitor.decode.events import Events
 from monitor.decode.set_aside import SetAside
+from monitor.pipeline.decisions import Decisions
 from monitor.timeseries.points import Points
 
 
@@ -34,6 +37,14 @@ class BatchResult:
     """What each watch has added to its series, by the watch's name."""
     always_flagged: Bools | None = None
     """The accepted events that would be flagged at any `alerts.rate`."""
+    decisions: Decisions | None = None
+    """On the accepted events."""
+
+    def arrow_scores(self) -> dict[str, pa.Array]:
+        return {
+            name: pa.array(column, pa.string() if column.dtype == object else None, from_pandas=True)
+            for name, column in self.scores.items()
+        }
 
     @property
     def alerts(self) -> list[Alert]:

@@ -85,8 +85,8 @@ class Preset(ABC):
                 )
         if config.labels and config.labels.reports and not self.learns_from_labels:
             raise ValueError("this preset does not learn from labels.reports; a backtest needs labels.column")
-        if (config.windows or config.rules) and not self.has_payments:
-            raise ValueError("windows and rules need the transactions preset")
+        if (config.windows or config.rules or config.lists) and not self.has_payments:
+            raise ValueError("lists, windows and rules need the transactions preset")
 
     def check_watches(self, config: Config) -> None:
         """As `check`, once the config is otherwise sound."""

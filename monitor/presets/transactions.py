@@ -4,6 +4,7 @@ from typing import Any
 
 from monitor.config.schema import Config
 from monitor.fraud.labels.supervised import SupervisedScorer
+from monitor.fraud.rules.engine import check_conditions
 from monitor.fraud.scorer import FraudScorer
 from monitor.presets.preset import Preset
 from monitor.scoring.scorer import Scorer
@@ -62,6 +63,10 @@ class TransactionsPreset(Preset):
 
     def with_defaults(self, given: dict[str, Any]) -> dict[str, Any]:
         return super().with_defaults({"buckets": {}} | given)
+
+    def check_watches(self, config: Config) -> None:
+        super().check_watches(config)
+        check_conditions(config)
 
     def bucket_detectors(self, config: Config) -> list[str]:
         return [name for name, spec in config.named_detectors.items() if spec.kind in _OF_SERIES]

@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from typing import ClassVar, NamedTuple
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import ClassVar, NamedTuple, Protocol
 
 from detectors import Ensemble
 from detectors.arrays import Array, Bools, Floats, Ints
@@ -32,12 +32,30 @@ class ScoredBatch(NamedTuple):
     input_changes: Sequence[InputChange] = ()
     always_flagged: Bools | None = None
     """The events that would be flagged at any `alerts.rate`, as those that break a rule."""
+    own_score: Floats | None = None
+    """The score before any rule raised or cleared it."""
+    rule_hits: Bools | None = None
+    """A row for each rule, and a column for each event."""
+
+
+class NamedList(Protocol):
+    fault: str | None
+
+    def __len__(self) -> int: ...
+
+    def __contains__(self, entry: str) -> bool: ...
+
+    def refresh(self) -> None: ...
+
+    def edit(self, add: Collection[str] = (), remove: Collection[str] = ()) -> None: ...
 
 
 class Scorer(Stateful, ABC):
     ensemble: Ensemble
     slots: Mapping[str, Slots] = {}
     """The fields, beside the key, whose values it keeps apart."""
+    lists: Mapping[str, NamedList] = {}
+    """Those that its rules read."""
     other_scores: tuple[str, ...] = ()
     """The names in `ScoredBatch.surprises` that are not those of detectors."""
 

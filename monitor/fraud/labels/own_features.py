@@ -38,7 +38,7 @@ def own_features(events: Events, fields: Fields, encoders: Mapping[int, Encoder]
     features = [number(name, values) for name, values in zip(fields.values, events.values.T, strict=True)]
     features += [levels(name, events.digests[name]) for name in fields.categories]
     # A cell is taken by itself: a whole number may be a code, and so it is both a number and a level.
-    for name, values in zip(fields.features, events.features.T, strict=True):
+    for name, values in zip(fields.features, events.features.T, strict=False):
         of_numbers = np.where(values == np.floor(values), scrambled((values + 0.0).view(np.uint64)), _A_FRACTION)
         features.append(number(name, values))
         features.append(levels(name, np.where(np.isnan(values), events.digests[name], of_numbers)))

@@ -66,7 +66,7 @@ class _Scores:
         self._by_time = by_time
 
     def record(self, result: BatchResult) -> None:
-        table = pa.table({name: pa.array(column, from_pandas=True) for name, column in result.scores.items()})
+        table = pa.table(result.arrow_scores())
         self._writer = self._writer or _writer(self._unsorted if self._by_time else self._path, table.schema)
         self._waiting.append(table)
         self._waiting_rows += len(table)

@@ -1,0 +1,1 @@
+"""The config's rules and lists: from a condition to the events that meet it."""

@@ -1,0 +1,237 @@
+"""From a condition's syntax tree to its terms. Whatever is not listed here is refused, so no clock or file is read."""
+
+from collections.abc import Callable, Mapping
+from functools import partial, reduce
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from sqlglot import exp
+
+from monitor.config.conditions import parse_condition, reference_to
+from monitor.decode import cells
+from monitor.errors import did_you_mean
+from monitor.fraud.rules.lists import Entries
+from monitor.fraud.rules.scope import Scope
+from monitor.fraud.rules.terms import Kind, Reader, Term, applied, constant, equal, listed, nullable, ordered
+
+NUMBER, TIME, TEXT, BOOLEAN = Kind
+
+_ZERO = pa.scalar(0.0)
+_NO_NUMBER = pa.scalar(None, pa.float64())
+_NO_TEXT = pa.scalar(None, pa.string())
+_EMPTY = pa.scalar("")
+_MAX_DIGITS = 15
+
+
+def _divide(dividend: Any, divisor: Any) -> Any:
+    return pc.divide(dividend, pc.if_else(pc.equal(divisor, _ZERO), _NO_NUMBER, divisor))
+
+
+def _remainder(dividend: Any, divisor: Any) -> Any:
+    return pc.subtract(dividend, pc.multiply(divisor, pc.trunc(_divide(dividend, divisor))))
+
+
+def _as_float(function: Callable[..., Any]) -> Callable[[Any], Any]:
+    return lambda column: function(column).cast(pa.float64())
+
+
+def _substring(start: int, stop: int | None, texts: Any) -> Any:
+    part = pc.utf8_slice_codeunits(texts, start, stop)
+    return pc.if_else(pc.equal(part, _EMPTY), _NO_TEXT, part)
+
+
+_ORDERS = {exp.GT: pc.greater, exp.GTE: pc.greater_equal, exp.LT: pc.less, exp.LTE: pc.less_equal}
+_ARITHMETIC = {exp.Add: pc.add, exp.Sub: pc.subtract, exp.Mul: pc.multiply, exp.Div: _divide, exp.Mod: _remainder}
+_CONNECTIVES = {exp.And: pc.and_kleene, exp.Or: pc.or_kleene}
+_OF_ONE: Mapping[type, tuple[Callable[[Any], Any], Kind, Kind]] = {  # each with the kind that it takes and gives
+    exp.Not: (pc.invert, BOOLEAN, BOOLEAN),
+    exp.Neg: (pc.negate, NUMBER, NUMBER),
+    exp.Abs: (pc.abs, NUMBER, NUMBER),
+    exp.Floor: (pc.floor, NUMBER, NUMBER),
+    exp.Ceil: (pc.ceil, NUMBER, NUMBER),
+    exp.Lower: (pc.utf8_lower, TEXT, TEXT),
+    exp.Upper: (pc.utf8_upper, TEXT, TEXT),
+    exp.Length: (_as_float(pc.utf8_length), TEXT, NUMBER),
+    exp.Hour: (_as_float(pc.hour), TIME, NUMBER),
+    exp.Day: (_as_float(pc.day), TIME, NUMBER),
+    exp.Month: (_as_float(pc.month), TIME, NUMBER),
+    exp.DayOfWeek: (_as_float(partial(pc.day_of_week, week_start=7)), TIME, NUMBER),
+}
+_PARTS_OF_A_TIME = {"HOUR": exp.Hour, "DAY": exp.Day, "MONTH": exp.Month, "DOW": exp.DayOfWeek}
+_FUNCTIONS = (
+    *("abs", "ceil", "floor", "round", "coalesce", "cast"),
+    *("lower", "upper", "length", "left", "right", "substring", "regexp_like"),
+    *("hour", "day", "month", "dayofweek", "extract"),
+)
+
+
+class Compiler:
+    """Raises ValueError for a wrong name or type."""
+
+    def __init__(self, scope: Scope, entries_of: Callable[[str], Entries]) -> None:
+        self._scope, self._entries_of = scope, entries_of
+
+    def compile(self, condition: str) -> Reader:
+        try:
+            return self._read(parse_condition(condition), BOOLEAN)
+        except RecursionError:
+            raise ValueError("too deeply nested") from None
+
+    def _read(self, node: exp.Expr, kind: Kind) -> Reader:
+        return self._term(node).as_kind(kind)
+
+    def _term(self, node: exp.Expr) -> Term:
+        match node:
+            case exp.Paren():
+                return self._term(node.this)
+            case exp.Column():
+                return self._scope.term(self._scope.resolve(reference_to(node)))
+            case exp.Literal():
+                return self._literal(node)
+            case exp.Boolean():
+                return Term(node.sql(), {BOOLEAN: constant(node.this)})
+            case exp.Null():
+                raise ValueError("nothing equals NULL; write IS NULL or IS NOT NULL")
+            case exp.Coalesce():
+                return self._coalesce(node)
+        kind, reader = self._operation(node)
+        if node.args.get("negate"):
+            reader = applied(pc.invert, reader)
+        return Term(node.sql(), {kind: reader})
+
+    def _operation(self, node: exp.Expr) -> tuple[Kind, Reader]:
+        operator: Any = type(node)
+        if operator in _OF_ONE:
+            function, taken, given = _OF_ONE[operator]
+            return given, applied(function, self._read(node.this, taken))
+        if operator in _CONNECTIVES:
+            return BOOLEAN, _joined(_CONNECTIVES[operator], [self._read(each, BOOLEAN) for each in node.flatten()])
+        if operator in _ARITHMETIC:
+            operands = self._read(node.this, NUMBER), self._read(node.expression, NUMBER)
+            return NUMBER, applied(_ARITHMETIC[operator], *operands)
+        match node:
+            case exp.Round():
+                digits = min(_whole_number(node.args.get("decimals"), 0), _MAX_DIGITS)
+                rounded = partial(pc.round, ndigits=digits, round_mode="half_towards_infinity")
+                return NUMBER, applied(rounded, self._read(node.this, NUMBER))
+            case exp.Extract() if node.name.upper() in _PARTS_OF_A_TIME:
+                return self._operation(_PARTS_OF_A_TIME[node.name.upper()](this=node.expression.copy()))
+            case exp.Left() | exp.Right() | exp.Substring():
+                return TEXT, applied(partial(_substring, *_bounds(node)), self._read(node.this, TEXT))
+            case exp.Cast() if node.to.is_type(*exp.DataType.REAL_TYPES, *exp.DataType.INTEGER_TYPES):
+                return NUMBER, self._as_number(node)
+        return BOOLEAN, self._predicate(node)
+
+    def _predicate(self, node: exp.Expr) -> Reader:
+        operator: Any = type(node)
+        if operator in _ORDERS:
+            return ordered(_ORDERS[operator], self._term(node.this), self._term(node.expression))
+        match node:
+            case exp.EQ():
+                return equal(self._term(node.this), self._term(node.expression))
+            case exp.NEQ():
+                return applied(pc.invert, equal(self._term(node.this), self._term(node.expression)))
+            case exp.Between() if not node.args.get("symmetric"):
+                value, low, high = (self._term(node.args[part]) for part in ("this", "low", "high"))
+                within = ordered(pc.greater_equal, value, low), ordered(pc.less_equal, value, high)
+                return applied(pc.and_kleene, *within)
+            case exp.Is(expression=exp.Null()):
+                term = self._term(node.this)
+                return applied(pc.is_null, term.readers.get(TEXT) or term.as_kind(term.kind))
+            case exp.Is(expression=exp.Boolean()):
+                is_equal = equal(self._term(node.this), self._term(node.expression))
+                return applied(pc.coalesce, is_equal, constant(False))
+            case exp.In() if node.expressions or isinstance(node.args.get("field"), exp.Column):
+                return self._membership(node)
+            case exp.Like() | exp.ILike() | exp.RegexpLike() if not node.args.get("flag"):
+                return self._pattern(node)
+        raise ValueError(_why_refused(node))
+
+    def _literal(self, node: exp.Literal) -> Term:
+        if not node.is_string:
+            return Term(node.this, {NUMBER: constant(float(node.this))}, code=node.this)
+        text = cells.text(pa.array([node.this]))
+        if text.null_count:
+            raise ValueError("an empty cell is NULL; write IS NULL or IS NOT NULL")
+        readers = {TEXT: constant(text[0].as_py())}
+        zone = self._scope.fields.time_zone
+        (time,), (fault,) = cells.times(text, zone=zone)
+        if not fault:
+            readers[TIME] = constant(pa.scalar(int(time), pa.timestamp("us", zone)))
+        return Term(node.sql(), readers)
+
+    def _coalesce(self, node: exp.Coalesce) -> Term:
+        terms = [self._term(each) for each in (node.this, *node.expressions)]
+        kinds = [kind for kind in terms[-1].readers if all(kind in each.readers for each in terms)]
+        if not kinds:
+            raise ValueError(f"the parts of {node.sql()} are of different types")
+        readers = {kind: applied(pc.coalesce, *(each.readers[kind] for each in terms)) for kind in kinds}
+        return Term(node.sql(), readers, ignores_case=terms[0].ignores_case)
+
+    def _as_number(self, node: exp.Cast) -> Reader:
+        term = self._term(node.this)
+        reader = term.readers.get(NUMBER) or applied(_parsed, term.as_kind(TEXT))
+        return applied(pc.round, reader) if node.to.is_type(*exp.DataType.INTEGER_TYPES) else reader
+
+    def _membership(self, node: exp.In) -> Reader:
+        term = self._term(node.this)
+        if of_list := node.args.get("field"):
+            name = self._scope.list_named(reference_to(of_list).name)
+            return listed(term, partial(self._entries_of, name))
+        options = [self._term(each) for each in node.expressions]
+        tests = [equal(term, each) for each in options]
+        is_text = NUMBER not in term.readers or all(each.is_string for each in node.expressions)
+        if is_text and TEXT in term.readers and all(isinstance(each, exp.Literal) for each in node.expressions):
+            entries = Entries(pa.array([each.this for each in node.expressions]))
+            return listed(term, lambda: entries)  # one look-up, however many there are
+        return _joined(pc.or_kleene, tests)
+
+    def _pattern(self, node: exp.Expr) -> Reader:
+        if not node.expression.is_string:
+            raise ValueError(f"the pattern in {node.sql()} must be text in single quotes")
+        term, pattern = self._term(node.this), node.expression.this
+        function = pc.match_substring_regex if isinstance(node, exp.RegexpLike) else pc.match_like
+        matches = partial(function, pattern=pattern, ignore_case=term.ignores_case or isinstance(node, exp.ILike))
+        try:
+            matches(pa.array(["any"]))
+        except pa.ArrowInvalid as error:
+            raise ValueError(f"{pattern!r} is no pattern: {error}") from None
+        return applied(matches, term.as_kind(TEXT))
+
+
+def _joined(function: Callable[[Any, Any], Any], readers: list[Reader]) -> Reader:
+    return lambda facts: reduce(function, (read(facts) for read in readers))
+
+
+def _parsed(texts: Any) -> Any:
+    if isinstance(texts, pa.Scalar):
+        return _parsed(pa.repeat(texts, 1))[0]
+    return nullable(cells.numbers(texts)[0])
+
+
+def _whole_number(node: exp.Expr | None, default: int) -> int:
+    if node is None:
+        return default
+    if not (isinstance(node, exp.Literal) and node.is_int and len(node.this) < 10):
+        raise ValueError(f"{node.sql()} must be a whole number, 0 or more")
+    return int(node.this)
+
+
+def _bounds(node: exp.Expr) -> tuple[int, int | None]:
+    """Of a part of a text, counted from 0."""
+    if isinstance(node, exp.Substring):
+        start = _whole_number(node.args.get("start"), 1) - 1
+        length = node.args.get("length")
+        return max(start, 0), max(start + _whole_number(length, 0), 0) if length else None
+    count = _whole_number(node.expression, 0)
+    return (-count, None) if count and isinstance(node, exp.Right) else (0, count)
+
+
+def _why_refused(node: exp.Expr) -> str:
+    if isinstance(node, exp.Anonymous):
+        return f"unknown function {node.name!r}{did_you_mean(node.name, _FUNCTIONS)}"
+    return (
+        f"a rule cannot use {node.sql()}. It reads no file, clock or random number, "
+        f"and its functions are {', '.join(_FUNCTIONS)}"
+    )

@@ -1,0 +1,168 @@
+"""Applies a config's rules to a batch: which events meet each, and what that does to their scores."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from detectors.arrays import Bools, Floats
+from monitor.alerts.reasons import Finding
+from monitor.common.wording import timestamp
+from monitor.config.conditions import references_in
+from monitor.config.rules import Rule
+from monitor.config.schema import Config
+from monitor.fraud.rules.lists import Entries, WatchedList
+from monitor.fraud.rules.scope import Scope
+from monitor.fraud.rules.terms import Facts, Kind, Reader, Term, applied, constant, listed, rows_where
+
+_ABOVE_THRESHOLD = {"warning": 1.0, "critical": 4.0}
+
+
+class CompiledRule(NamedTuple):
+    name: str
+    settings: Rule
+    condition: Reader
+    terms: list[Term]
+    """The fields and windows that it names."""
+    entity: str | None
+    """The one at fault, if that is not the key."""
+    needs_score: bool = False
+
+    @property
+    def allows(self) -> bool:
+        return self.settings.effect == "allow" and not self.settings.shadow
+
+    @property
+    def flags(self) -> bool:
+        return self.settings.effect != "allow" and not self.settings.shadow
+
+
+class Breach(NamedTuple):
+    """The events of a batch that a rule flags."""
+
+    rule: CompiledRule
+    rows: Bools
+    facts: Facts
+
+    def explain(self, row: int) -> Finding:
+        rule = self.rule.settings
+        of_row = Facts(
+            self.facts.events[row : row + 1],
+            {name: totals[row : row + 1] for name, totals in self.facts.windows.items()},
+            None if self.facts.score is None else self.facts.score[row : row + 1],
+        )
+        if rule.when:
+            return self._of_condition(of_row)
+        (term,) = self.rule.terms
+        if rule.deny:
+            value = term.as_kind(Kind.TEXT)(of_row)[0].as_py()
+            expected, text = "one that is not on the deny list", f"{rule.field} {value} is on the deny list"
+            finding = Finding(term.shown, value, expected, text)
+        else:
+            value, side = term.as_kind(Kind.NUMBER)(of_row)[0].as_py(), "below" if rule.above is None else "above"
+            text = f"{rule.field} {value:,.15g} is {side} the limit of {rule.limit:,.15g}"
+            finding = Finding(term.shown, value, rule.limit, text)
+        return finding._replace(text=f"{text} (rule {rule.name})") if rule.name else finding
+
+    def _of_condition(self, of_row: Facts) -> Finding:
+        name, expected = self.rule.name, f"no match of the rule {self.rule.name}"
+        values = {term.shown: _first_value(term, of_row) for term in self.rule.terms}
+        if not values:
+            return Finding(name, "any event", expected, f"the rule {name} matches every event")
+        told = ", ".join(f"{field} is {_in_words(value)}" for field, value in values.items())
+        field, observed = next(iter(values.items()))
+        return Finding(field, observed, expected, f"the rule {name} matched: {told}")
+
+
+class Enforced(NamedTuple):
+    score: Floats
+    hits: Bools
+    """A row for each rule, those in shadow too, and a column for each event."""
+    allowed: Bools
+    breaches: list[Breach]
+
+
+class Rules:
+    """An event that breaks a rule is flagged, and one that a rule allows scores 0. Breaking wins."""
+
+    def __init__(self, config: Config) -> None:
+        self._threshold = config.alerts.threshold
+        self.lists = {name: WatchedList(name, settings) for name, settings in config.lists.items()}
+        self._rules = list(compile_rules(config, lambda name: self.lists[name].entries))
+
+    def refresh_lists(self) -> None:
+        for each in self.lists.values():
+            each.refresh()
+
+    def allowed(self, facts: Facts) -> Bools:
+        """Before the scoring, so that these events cast no suspicion on the next."""
+        allowed = np.zeros(len(facts.events), np.bool_)
+        for rule in self._rules:
+            if rule.allows and not rule.needs_score:
+                allowed |= rows_where(rule.condition, facts)
+        return allowed
+
+    def enforce(self, facts: Facts, score: Floats) -> Enforced:
+        facts = facts._replace(score=score)
+        hits = np.zeros((len(self._rules), len(score)), np.bool_)
+        allowed = np.zeros(len(score), np.bool_)
+        breaches = []
+        for rule, rows in zip(self._rules, hits, strict=True):
+            rows[:] = rows_where(rule.condition, facts)
+            if rule.allows:
+                allowed |= rows
+            elif rule.flags and np.count_nonzero(rows):
+                breaches.append(Breach(rule, rows, facts))
+
+        score = np.where(allowed, 0.0, score)
+        for breach in breaches:
+            floor = self._threshold + _ABOVE_THRESHOLD[breach.rule.settings.severity]
+            score = np.where(breach.rows, np.fmax(score, floor), score)
+        return Enforced(score, hits, allowed, breaches)
+
+
+def check_conditions(config: Config) -> None:
+    """Raises ValueError for a wrong name or type. No list is read."""
+    list(compile_rules(config, lambda name: Entries(pa.array([], pa.string()))))
+
+
+def compile_rules(config: Config, entries_of: Callable[[str], Entries]) -> Iterator[CompiledRule]:
+    scope = Scope(config)
+    for index, (name, rule) in enumerate(zip(config.rule_names, config.rules, strict=True)):
+        if not rule.when:
+            term = scope.term(rule.field)
+            yield CompiledRule(name, rule, _of_one_field(rule, term), [term], scope.entity_of(rule.field))
+            continue
+        from monitor.fraud.rules.compiler import Compiler  # which imports the SQL parser
+
+        try:
+            condition = Compiler(scope, entries_of).compile(rule.when)
+        except ValueError as error:
+            raise ValueError(f"rules[{index}].when: {error}") from None
+        names = list(dict.fromkeys(map(scope.resolve, references_in(rule.when))))
+        entities = set(map(scope.entity_of, names))
+        entity = entities.pop() if len(entities) == 1 else None
+        yield CompiledRule(name, rule, condition, [scope.term(each) for each in names], entity, None in names)
+
+
+def _of_one_field(rule: Rule, term: Term) -> Reader:
+    if rule.deny or rule.allow:
+        entries = Entries(pa.array(rule.deny or rule.allow))
+        return listed(term, lambda: entries)
+    return applied(pc.less if rule.above is None else pc.greater, term.as_kind(Kind.NUMBER), constant(rule.limit))
+
+
+def _first_value(term: Term, facts: Facts) -> float | str:
+    """A cell of the user's own is given as it is written, since it may be a card number that has to be masked."""
+    kind = Kind.TEXT if Kind.TEXT in term.readers else term.kind
+    cell = term.readers[kind](facts)[0]
+    if not cell.is_valid:
+        return "missing"
+    value: float | str = timestamp(cell.value) if kind == Kind.TIME else cell.as_py()
+    return value
+
+
+def _in_words(value: float | str) -> str:
+    return value if isinstance(value, str) else f"{round(value, 6):,.15g}"

@@ -1,0 +1,63 @@
+"""What is to happen to each event, and which rules it met."""
+
+from functools import cached_property
+
+import numpy as np
+
+from detectors.arrays import Array, Bools, Floats
+from monitor.config.rules import Action
+from monitor.config.schema import Config
+
+ACTIONS: tuple[Action, ...] = ("allow", "review", "block")
+ALLOW, REVIEW, BLOCK = range(3)
+
+
+class Decisions:
+    """A flag means `review`. A rule that blocks wins over all else, and one that allows wins over the score."""
+
+    def __init__(
+        self, config: Config, score: Floats, own_score: Floats | None = None, hits: Bools | None = None
+    ) -> None:
+        self._config, self._score = config, score
+        self.own_score = score if own_score is None else own_score
+        """The model's, before any rule raised or cleared it."""
+        self.hits = np.zeros((len(config.rules), len(score)), np.bool_) if hits is None else hits
+        """A row for each of the config's rules, those in shadow too, and a column for each event."""
+
+    @cached_property
+    def actions(self) -> Array:
+        """Each event's place in `ACTIONS`."""
+        config = self._config
+        actions = np.where(self._score > config.alerts.threshold, REVIEW, ALLOW)
+        if config.actions and config.actions.block_above is not None:
+            actions[(self.own_score > config.actions.block_above) & ~self.met("allow")] = BLOCK
+        actions[self.met("block")] = BLOCK
+        return actions
+
+    def met(self, action: Action) -> Bools:
+        """The events that meet a rule with this action, which is not in shadow."""
+        chosen = [place for place, rule in enumerate(self._config.rules) if rule.effect == action and not rule.shadow]
+        return np.asarray(self.hits[chosen].any(axis=0))
+
+    def action_at(self, row: int) -> Action:
+        return ACTIONS[int(self.actions[row])]
+
+    def rules_at(self, row: int) -> list[str]:
+        places = np.flatnonzero(self.hits[:, row]).tolist()
+        return [self._config.rule_names[place] for place in places]
+
+    def columns(self) -> dict[str, Array]:
+        """For the scores table, if the config has rules or actions."""
+        if not (self._config.rules or self._config.actions):
+            return {}
+        return {"action": np.array(ACTIONS, object)[self.actions], "rules": self._joined_names()}
+
+    def _joined_names(self) -> Array:
+        """Events meet few different sets of rules, so each set is put into words once."""
+        names = np.full(len(self._score), "", object)
+        rows = np.flatnonzero(self.hits.any(axis=0))
+        if len(rows):
+            bits = np.ascontiguousarray(np.packbits(self.hits[:, rows], axis=0).T)
+            _, first, sets = np.unique(bits.view(f"V{bits.shape[1]}")[:, 0], return_index=True, return_inverse=True)
+            names[rows] = np.array([",".join(self.rules_at(row)) for row in rows[first]], object)[sets]
+        return names
