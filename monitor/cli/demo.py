@@ -38,7 +38,6 @@ def demo(
     from monitor.report.render import report_file
     from monitor.runtime.configure import load_config
     from monitor.runtime.replay.runner import Recorder, run_replay
-    from monitor.server.app import serving
     from monitor.sources.tables import TableSource
 
     console.announce_compiling()
@@ -68,6 +67,8 @@ def demo(
     if report:
         console.results.print(f"Open the report in a browser: {report.resolve()}", style="bold")
     if stop:
+        from monitor.server.app import serving
+
         ongoing.watch(stream, replayed.pipeline, stop, serving)
 
 

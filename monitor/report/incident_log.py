@@ -90,7 +90,8 @@ class IncidentLog:
         elif raised.alert["kind"] == "event":
             incident.series = SeriesId(shard, SERIES, raised.slot)
             incident.event = self._window.all[incident.number - self._window.added].copy()
-            incident.entity = self.fields.index(next(iter(raised.alert["labels"]), self.fields[0]))
+            field = next(iter(raised.alert["labels"]), None)
+            incident.entity = self.fields.index(field) if field in self.fields else 0
         return incident
 
     def _prune(self) -> None:

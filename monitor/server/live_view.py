@@ -1,11 +1,13 @@
 """The report of a running monitor, served on an address of its own."""
 
-import contextlib
 import copy
-import logging
+import ipaddress
 import threading
 import time
-from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+from fastapi import APIRouter, Depends, HTTPException, Request
+from fastapi.responses import HTMLResponse
 
 from monitor.pipeline.result import BatchResult
 from monitor.report.page import Page
@@ -14,33 +16,57 @@ from monitor.report.render import content, document
 from monitor.report.stream_page import stream_page
 from monitor.runtime.counters import Counters
 from monitor.runtime.live.status import Status
-from monitor.server.http import Response, serve
 
-log = logging.getLogger(__name__)
+PRIVATE = {"Cache-Control": "no-store", "X-Frame-Options": "DENY", "X-Content-Type-Options": "nosniff"}
+"""The headers of a page that shows keys."""
 
-_HTML = "text/html; charset=utf-8"
 _FRESH_SECONDS = 2.0
 
 
-@contextlib.contextmanager
-def serve_view(listen: str, status: Status) -> Iterator[None]:
+def view_routes(status: Status, own_name: str) -> APIRouter:
+    """It has no token, so on loopback it answers only to loopback's names.
+
+    A web page could otherwise point a name of its own at this machine, and read it through its visitor's browser.
+    """
     view = _View(status)
     status.observers.append(view.record)
-    routes = {
-        "/": lambda: Response(document(view.page(), live=True), content_type=_HTML),
-        "/content": lambda: Response(content(view.page()), content_type=_HTML),
-    }
-    with serve(listen, routes, private=True) as url:
-        log.info("The live view is at %s/", url)
-        yield
+
+    async def refuse_other_names(request: Request) -> None:
+        listens_on_loopback = _is_loopback(request.scope["server"][0])
+        if listens_on_loopback and not _names_loopback(request.headers.get("Host", ""), own_name):
+            raise HTTPException(403, "This page answers only to localhost")
+
+    routes = APIRouter(dependencies=[Depends(refuse_other_names)], include_in_schema=False)
+
+    @routes.get("/")
+    def whole() -> HTMLResponse:
+        return HTMLResponse(document(view.page(), live=True), headers=PRIVATE)
+
+    @routes.get("/content")
+    def refreshed() -> HTMLResponse:
+        return HTMLResponse(content(view.page()), headers=PRIVATE)
+
+    return routes
+
+
+def _is_loopback(address: str) -> bool:
+    return ipaddress.ip_address(address).is_loopback
+
+
+def _names_loopback(host_header: str, own_name: str) -> bool:
+    try:
+        name = urlsplit(f"//{host_header}").hostname or ""
+        return name in ("localhost", own_name.lower()) or _is_loopback(name)
+    except ValueError:
+        return False
 
 
 class _View:
     """Scoring waits only while a copy is taken. The page is made from that copy, once for all its readers."""
 
     def __init__(self, status: Status) -> None:
-        self._status, self._config = status, status.config
-        self._recording, self._tally = Recording(self._config, live=True), Counters(self._config.alerts.threshold)
+        self._status = status
+        self._recording, self._tally = Recording(status.config, live=True), Counters(status.config.alerts.threshold)
         self._recording_lock, self._page_lock = threading.Lock(), threading.Lock()
         self._page: Page | None = None
         self._stale_at = 0.0
@@ -56,6 +82,7 @@ class _View:
                 with self._recording_lock:
                     snapshot = self._recording.snapshot([shard.pipeline for shard in self._status.shards])
                     counters = copy.deepcopy(self._tally)
-                self._page = stream_page(self._config, snapshot, counters, "Since this process started", live=True)
+                config = self._status.config
+                self._page = stream_page(config, snapshot, counters, "Since this process started", live=True)
                 self._stale_at = time.monotonic() + _FRESH_SECONDS
             return self._page

@@ -13,7 +13,9 @@ from monitor.decode.decoder import Decoder
 from monitor.pipeline.pipeline import Pipeline
 from monitor.runtime.configure import load_config
 from monitor.runtime.live.status import Status
-from monitor.server.live_view import serve_view
+from monitor.server.app import application
+from monitor.server.http import serve
+from monitor.server.live_view import view_routes
 from monitor.sources.tables import TableSource
 from tests.report.browsers import chromium, visit
 from tests.report.pages import MARKUP, SHOP, shop, words
@@ -109,7 +111,7 @@ def test_the_live_view_refreshes_and_keeps_the_readers_place(browser):
         for batch in TableSource(rows).batches(decoder.columns):
             status.observe(pipeline.process(decoder.decode(batch)))
 
-    with serve_view(address, status):
+    with serve(address, application(view_routes(status, "127.0.0.1"))):
         feed(frame[frame["ts"] < "2026-03-19"])
         visit(browser, f"http://{address}/")
         zoom(browser)
@@ -131,7 +133,7 @@ def test_the_demos_view_has_an_address_of_its_own_and_answers_only_to_loopbacks_
     wait_for(lambda: re.search(r"Events [1-9]", words(requests.get(view + "content", timeout=30).text)))
     for host, status in {"localhost:8000": 200, "[::1]": 200, "127.0.0.1.example": 403, "[": 403, "": 403}.items():
         assert requests.get(view + "content", headers={"Host": host}, timeout=30).status_code == status
-    assert requests.post(view, timeout=30).status_code == 501
+    assert requests.post(view, timeout=30).status_code == 405
     assert {requests.get(f"http://{metrics}/{path}", timeout=30).status_code for path in ("", "content")} == {404}
     demo.send_signal(signal.SIGTERM)
     assert demo.wait(30) == 0
