@@ -3,21 +3,31 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypedDict
+from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 from monitor.alerts.reasons import Reason
 from monitor.common.label_sets import label_text
 
-Kind = Literal["event", "bucket", "forecast", "silence", "input"]
+Kind = Literal["event", "bucket", "forecast", "silence", "input", "group"]
 Ending = Literal["recovered", "new_level", "expired", "retired", "verdict"]
 SEVERITIES = ("warning", "critical")
 
 _REASONS_IN_A_SUMMARY = 2
 
 
+class Member(TypedDict):
+    """One of a group's worst."""
+
+    incident: str
+    labels: dict[str, str]
+    score: float
+    summary: str
+
+
 class Alert(TypedDict):
     id: str
     incident: str
+    group: str | None
     status: Literal["firing", "resolved"]
     ended_by: Ending | None
     monitor: str
@@ -30,6 +40,8 @@ class Alert(TypedDict):
     severity: str
     summary: str
     reasons: list[Reason]
+    size: NotRequired[int]
+    worst: NotRequired[list[Member]]
 
 
 class RaisedAlert(NamedTuple):
@@ -44,6 +56,10 @@ class RaisedAlert(NamedTuple):
     """What a firing alert is about, such as `card 17`."""
     watch: str | None = None
     """The name of the watch that raised it; None for an alert about an event."""
+    replaces: Alert | None = None
+    """The incident's last alert, if this one escalates it."""
+    held_rows: int = 0
+    """If it waited to see whether others open with it, `row` is where it went out, so many events after its cause."""
 
 
 class Subject(NamedTuple):
@@ -68,6 +84,22 @@ class Subject(NamedTuple):
     @property
     def summary(self) -> str:
         return f"{self.title}: {in_brief(self.reasons)}" if self.title else in_brief(self.reasons)
+
+
+def pages(alert: Alert) -> bool:
+    """A group pages in place of its members."""
+    return alert["group"] is None
+
+
+def resolved(last: Alert, ended_by: Ending, how: str, time: str | None) -> Alert:
+    """The alert that ends an incident, given its last."""
+    alert = last.copy()
+    alert["id"] = stable_id(last["incident"], "resolved")
+    alert["status"] = "resolved"
+    alert["ended_by"] = ended_by
+    alert["time"] = time
+    alert["summary"] = f"Resolved, {how}: {last['summary']}"
+    return alert
 
 
 def in_brief(reasons: Sequence[Reason]) -> str:

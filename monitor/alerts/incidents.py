@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from detectors.arrays import Array, Bools, Floats, Ints, grown
 from detectors.contract import NEW_LEVEL, ONGOING
 from detectors.state import State, Stateful
-from monitor.alerts.alert import SEVERITIES, Alert, Ending, Kind, RaisedAlert, Subject, stable_id
+from monitor.alerts.alert import SEVERITIES, Alert, Ending, Kind, RaisedAlert, Subject, resolved, stable_id
 from monitor.alerts.policy import NEVER, Policy
 from monitor.alerts.transitions import CLOSED, STATUS, WARNING, Cause, Signals, Transition, find_transitions
 from monitor.common import wording
@@ -81,6 +81,19 @@ class Incidents(Stateful):
     def firing(self) -> list[Alert]:
         return [json.loads(alert) for alert in self.open.values()]
 
+    def open_incident(self, slot: int) -> str | None:
+        last = self.open.get(str(slot))
+        return json.loads(last)["incident"] if last else None
+
+    def end(self, incidents: Collection[str], time: str | None, how: str = "closed by a verdict") -> list[RaisedAlert]:
+        """Resolve those of these incidents that are open here, on someone's word and between two batches."""
+        alerts = []
+        for slot in [int(slot) for slot in self.open if self.open_incident(int(slot)) in incidents]:
+            self.statuses["severity"][slot] = CLOSED
+            last = self._close(slot)
+            alerts.append(RaisedAlert(resolved(last, "verdict", how, time or last["time"]), 0, slot))
+        return alerts
+
     def forget(self) -> None:
         """Drop the open incidents without resolving them, because nobody was told of them."""
         self.open.clear()
@@ -133,10 +146,11 @@ class Incidents(Stateful):
         time = None if rows.time is None else wording.timestamp(int(rows.time[row]))
         # Nothing in the id depends on other keys, whose order a restart may change on several partitions.
         identity = stable_id(self.monitor, self.kind, subject.identity, time, transition.key_events)
-        escalates = str(slot) in self.open
+        earlier = self._close(slot) if str(slot) in self.open else None
         alert = Alert(
             id=identity,
-            incident=self._close(slot)["incident"] if escalates else identity,
+            incident=earlier["incident"] if earlier else identity,
+            group=None,
             status="firing",
             ended_by=None,
             monitor=self.monitor,
@@ -152,22 +166,18 @@ class Incidents(Stateful):
         )
         self.open[str(slot)] = json.dumps(alert)
         self.severities[alert["severity"]] += 1
-        return RaisedAlert(alert, row, slot, subject.title)
+        return RaisedAlert(alert, row, slot, subject.title, replaces=earlier)
 
     def _resolve(self, transition: Transition, rows: ScoredRows) -> RaisedAlert:
-        alert = self._close(transition.slot)
-        alert["id"] = stable_id(alert["incident"], "resolved")
-        alert["status"] = "resolved"
-        cause = transition.cause
-        if cause == Cause.RECOVERED and rows.expected and _has_become_usual(alert, rows.expected(transition.row)):
+        last = self._close(transition.slot)
+        cause, time = transition.cause, last["time"]
+        if cause == Cause.RECOVERED and rows.expected and _has_become_usual(last, rows.expected(transition.row)):
             cause = Cause.NEW_LEVEL
-        alert["ended_by"], how = _ENDINGS[cause]
-        alert["summary"] = f"Resolved, {how}: {alert['summary']}"
-        if transition.cause == Cause.EXPIRED:
-            alert["time"] = wording.timestamp(transition.deadline)
+        if cause == Cause.EXPIRED:
+            time = wording.timestamp(transition.deadline)
         elif rows.time is not None:
-            alert["time"] = wording.timestamp(int(rows.time[transition.row]))
-        return RaisedAlert(alert, transition.row, transition.slot)
+            time = wording.timestamp(int(rows.time[transition.row]))
+        return RaisedAlert(resolved(last, *_ENDINGS[cause], time), transition.row, transition.slot)
 
     def _close(self, slot: int) -> Alert:
         last: Alert = json.loads(self.open.pop(str(slot)))

@@ -10,6 +10,7 @@ from detectors.state import Stateful
 from monitor.alerts.alert import Alert, RaisedAlert
 from monitor.alerts.incidents import Incidents
 from monitor.alerts.input_alerts import InputAlerts
+from monitor.common import wording
 from monitor.config.schema import Config
 from monitor.decode.cells import Fault
 from monitor.decode.events import BAD_LABEL, FIRST_VALUE, Events
@@ -19,7 +20,7 @@ from monitor.pipeline.result import BatchResult, Statistics
 from monitor.pipeline.validator import Validator
 from monitor.presets.registry import preset_of
 from monitor.stream.slots import Slots
-from monitor.stream.watermark import Watermark
+from monitor.stream.watermark import UNSET, Watermark
 from monitor.timeseries.stream_silence import StreamSilence
 
 
@@ -116,6 +117,12 @@ class Pipeline(Stateful):
 
     def firing(self) -> list[Alert]:
         return [alert for incidents in self._all_incidents() for alert in incidents.firing()]
+
+    def end_incident(self, incident: str) -> list[RaisedAlert]:
+        """Resolve it on someone's word, between two batches. Nothing happens if it is not open."""
+        is_timed = self.config.fields.time and self.watermark.now != UNSET
+        time = wording.timestamp(self.watermark.now) if is_timed else None
+        return [each for incidents in self._all_incidents() for each in incidents.end({incident}, time)]
 
     def forget_incidents(self) -> None:
         for incidents in self._all_incidents():

@@ -1,4 +1,4 @@
-"""Format 1's alerts, open or undelivered, had no `labels` and no `ended_by`, and its incidents counted calm alone."""
+"""Format 1's alerts had no `labels`, `ended_by` or `group`, and its incidents did not time calm."""
 
 import json
 from collections.abc import Iterator
@@ -66,4 +66,4 @@ def _with_new_keys(alert: State, fields: list[str]) -> State:
         ending, _, summary = summary.partition(": ")
         ended_by = _ENDINGS[ending]
     labels = {field: alert["key"] for field in fields if summary.startswith(f"{field} {alert['key']}: ")}
-    return alert | {"labels": labels, "ended_by": ended_by}
+    return alert | {"labels": labels, "ended_by": ended_by, "group": None}
