@@ -19,7 +19,7 @@ class Collector:
         self._status = status
 
     def collect(self) -> Iterable[Metric]:
-        return itertools.chain(self._findings(), self._input(), self._models(), self._plumbing())
+        return itertools.chain(self._findings(), self._input(), self._models(), self._plumbing(), self._sinks())
 
     def _findings(self) -> Iterator[Metric]:
         status, statistics = self._status, [view.statistics for view in self._status.shards]
@@ -81,10 +81,17 @@ class Collector:
         age = max((time.time() - view.saved_at for view in status.shards if view.saved_at), default=None)
         yield gauge("checkpoint_age_seconds", "Since the last checkpoint. An idle monitor writes none.", age)
         yield counter("checkpoint_failures", "Checkpoints that could not be written.", status.checkpoint_failures)
-        backlogs = _summed(view.backlogs() for view in status.shards)
+
+    def _sinks(self) -> Iterator[Metric]:
+        backlogs = _summed(view.backlogs() for view in self._status.shards)
+        sinks = self._status.sinks.copy()
         yield gauge("sink_backlog", "Items that wait for a destination.", backlogs, "sink")
-        by_sink = from_zero(backlogs, status.sink_failures)
-        yield counter("sink_failures", "Deliveries that failed and were tried again.", by_sink, "sink")
+        failures = {name: sink.failures for name, sink in sinks.items()}
+        yield counter("sink_failures", "Deliveries that failed and were tried again.", failures, "sink")
+        refused = {name: sink.refused for name, sink in sinks.items()}
+        yield counter("sink_refused", "Items that a destination refused for good.", refused, "sink")
+        misconfigured = {name: int(sinks[name].is_misconfigured) for name in backlogs}
+        yield gauge("sink_misconfigured", "1 while a destination takes nothing at all.", misconfigured, "sink")
 
 
 def _summed(parts: Iterable[Mapping[str, int]]) -> dict[str, int]:

@@ -30,6 +30,7 @@ class TerminalSink(Sink):
         """Standard output. The word `terminal` alone will do."""
 
     may_lag = False
+    pages = True
 
     def deliver(self, items: Sequence[Alert]) -> None:
         sys.stdout.write("".join(alert_line(alert) + "\n" for alert in items))

@@ -1,25 +1,28 @@
 """Each alert as JSON, by HTTP."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
 from monitor.alerts.alert import Alert
 from monitor.config.connections import SinkSettings
-from monitor.config.section import SecretUrl
-from monitor.sinks.http import JsonPoster
-from monitor.sinks.sink import Sink, SinkContext
+from monitor.config.section import Duration, SecretUrl
+from monitor.sinks.http import HttpSink
+from monitor.sinks.sink import SinkContext
 
 
-class WebhookSink(Sink):
+class WebhookSink(HttpSink):
     class Settings(SinkSettings):
         webhook: SecretUrl
         """A URL that gets each alert as JSON."""
+        pause: Duration = timedelta(0)
+        """The least time between two requests."""
 
     max_batch = 1
 
     def __init__(self, settings: Settings, context: SinkContext) -> None:
-        super().__init__(settings, context)
-        self._poster = JsonPoster(settings.webhook, settings.timeout)
+        super().__init__(settings, context, settings.webhook)
+        self.pause_seconds = settings.pause.total_seconds()
 
     def deliver(self, items: Sequence[Alert]) -> None:
         for alert in items:
-            self._poster.post(alert, {"Idempotency-Key": alert["id"]})
+            self.post(alert, {"Idempotency-Key": alert["id"]})

@@ -2,13 +2,13 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from detectors.state import State
 from monitor.alerts.alert import Alert, stable_id
+from monitor.common.wording import counted
 from monitor.errors import RunError
 from monitor.pipeline.pipeline import Pipeline
 from monitor.pipeline.result import BatchResult
@@ -28,7 +28,8 @@ _DEAD_LETTERS = "dead letters"
 _SCORES = "scores"
 _MAX_WAITING = 250_000  # items for one sink, beyond which reading pauses
 _MAX_SCORE_ROWS = 2_000_000  # likewise
-_REQUIRED_SECONDS = 10.0  # that a checkpoint waits for a sink that may not lag
+_REQUIRED_SECONDS = 10.0  # without progress, for which a checkpoint waits for a sink that may not lag
+_MOVING_SECONDS = 3.0  # without progress, after which a sink no longer counts as catching up
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Outputs:
         self._pipeline, self._config = pipeline, pipeline.config
         self._destinations = {settings.name: settings for settings in self._config.alerts.to}
         self._outboxes = {
-            name: Outbox(name, sink, partial(status.count_sink_failure, name), self._put_aside)
+            name: Outbox(name, sink, status.sinks[name], self._put_aside)
             for name, sink in self._open_sinks(source, saved.get("marks", {})).items()
         }
         self._first_marks = self._present_marks()
@@ -98,6 +99,10 @@ class Outputs:
         scores = max(backlogs.pop(_SCORES, 0), self._parquet.backlog if self._parquet else 0)
         return scores > _MAX_SCORE_ROWS or max(backlogs.values()) > _MAX_WAITING
 
+    @property
+    def catching_up(self) -> bool:
+        return any(outbox.is_moving(_MOVING_SECONDS) for outbox in self._outboxes.values())
+
     def receipt(self, rows: int, redoing: bool) -> Receipt:
         """While `redoing` what a predecessor may have scored, the files may hold lines that are yet to come."""
         added = {name: outbox.added for name, outbox in self._outboxes.items()}
@@ -105,13 +110,12 @@ class Outputs:
 
     def flush(self, receipt: Receipt, patience_seconds: float) -> State:
         """Make all up to the receipt durable, or raise. A sink that may lag is waited for only so long."""
-        started = time.monotonic()
+        deadline = time.monotonic() + patience_seconds
         undelivered = {}
         for name, outbox in self._outboxes.items():
-            deadline = started + (patience_seconds if outbox.sink.may_lag else _REQUIRED_SECONDS)
-            if items := outbox.undelivered(receipt.added[name], deadline - time.monotonic()):
-                if not outbox.sink.may_lag:
-                    raise RunError(f"{name} has not taken all that it was sent")
+            if not outbox.sink.may_lag:
+                _await_delivery(outbox, receipt.added[name])
+            elif items := outbox.undelivered(receipt.added[name], deadline - time.monotonic()):
                 undelivered[name] = items
             outbox.sink.sync()
         hidden = self._parquet.write(receipt.rows) if self._parquet else []
@@ -153,6 +157,8 @@ class Outputs:
 
     def _taken_by(self, destination: str, alerts: list[Alert]) -> list[Alert]:
         settings = self._destinations[destination]
+        if SINKS[settings.kind].pages:
+            alerts = [alert for alert in alerts if not alert.get("group")]
         return [alert for alert in alerts if settings.takes(alert["severity"])]
 
     def _heirs(self, destination: str) -> list[str]:
@@ -161,11 +167,17 @@ class Outputs:
         kind = destination.split()[0]
         return [name for name, settings in self._destinations.items() if settings.kind == kind]
 
-    def _put_aside(self, item: Any, reason: str) -> None:
-        log.error("An item was %s. It is in %s", reason, self._config.dead_letter_file)
+    def _put_aside(self, items: Sequence[Any], reason: str) -> None:
+        log.error("%s set aside in %s, %s", counted(len(items), "item"), self._config.dead_letter_file, reason)
         file = self._dead_letter_file()
-        file.deliver([{"id": stable_id(item["id"], reason), "reason": reason, "content": item}])
+        file.deliver([{"id": stable_id(item, reason), "reason": reason, "content": item} for item in items])
         file.sync()
 
     def _present_marks(self) -> dict[str, Any]:
         return {name: outbox.sink.mark for name, outbox in self._outboxes.items() if outbox.sink.mark is not None}
+
+
+def _await_delivery(outbox: Outbox, added: int) -> None:
+    while outbox.undelivered(added, _REQUIRED_SECONDS):
+        if not outbox.is_moving(_REQUIRED_SECONDS):
+            raise RunError(f"{outbox.name} has not taken all that it was sent")

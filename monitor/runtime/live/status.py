@@ -2,7 +2,7 @@
 
 import bisect
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 
 from monitor.common.wording import SECOND
@@ -10,6 +10,7 @@ from monitor.config.schema import Config
 from monitor.pipeline.pipeline import Pipeline
 from monitor.pipeline.result import BatchResult
 from monitor.runtime.counters import Counters
+from monitor.sinks.sink_status import SinkStatus
 from monitor.sources.source import Source
 
 BATCH_SECONDS_BOUNDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0)
@@ -65,7 +66,7 @@ class Status:
         self.started = False
         self.source: Source | None = None
         self.lag = self.checkpoint_failures = 0
-        self.sink_failures: Counter[str] = Counter()
+        self.sinks: defaultdict[str, SinkStatus] = defaultdict(SinkStatus)
         self.event_delay: float | None = None
         self.batches = [0] * (len(BATCH_SECONDS_BOUNDS) + 1)
         self.batch_seconds = 0.0
@@ -121,6 +122,3 @@ class Status:
         retired = view.counts()
         retired.update(self._shards[1])
         self._shards = tuple(each for each in self.shards if each is not view), retired
-
-    def count_sink_failure(self, sink: str) -> None:
-        self.sink_failures[sink] += 1

@@ -77,6 +77,9 @@ class Worker:
         if not self._source.rereadable:
             for shard in shards:
                 shard.finish()
+        while not is_ending() and any(shard.outputs.catching_up for shard in shards):
+            self._status.heartbeat()
+            time.sleep(_CONGESTED_SECONDS)
 
     def _tend(self, shards: Sequence[Shard]) -> None:
         self._status.heartbeat()

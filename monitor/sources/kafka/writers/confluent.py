@@ -2,38 +2,87 @@
 
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-from confluent_kafka import Producer
+from confluent_kafka import KafkaError, KafkaException, Producer
 
-from monitor.sources.kafka.confluent import connect, failures
-from monitor.sources.kafka.port import KafkaFailure
+from monitor.sources.kafka.confluent import connect
 from monitor.sources.kafka.settings import KafkaSettings
+from monitor.sources.kafka.writers.port import Blame, Failure, Message, no_answer
+
+_SETTINGS = {
+    "enable.idempotence": True,
+    "linger.ms": 1,
+    "compression.type": "lz4",
+    "log_level": 3,  # keeps errors, and drops a warning for each option that is meant for the consumer
+}
+_BLAME = {
+    KafkaError.MSG_SIZE_TOO_LARGE: Blame.MESSAGE,
+    KafkaError.RECORD_LIST_TOO_LARGE: Blame.MESSAGE,
+    KafkaError.INVALID_RECORD: Blame.MESSAGE,
+    KafkaError.UNKNOWN_TOPIC_OR_PART: Blame.TOPIC,
+    KafkaError._UNKNOWN_TOPIC: Blame.TOPIC,
+    KafkaError.TOPIC_EXCEPTION: Blame.TOPIC,
+    KafkaError.TOPIC_AUTHORIZATION_FAILED: Blame.TOPIC,
+    KafkaError.CLUSTER_AUTHORIZATION_FAILED: Blame.TOPIC,
+}
+_LOOK_SECONDS = 0.25
 
 
 class Writer:
     def __init__(self, kafka: KafkaSettings) -> None:
-        # Level 3 keeps errors, and drops a warning for each option that is meant for the consumer.
-        settings = {"enable.idempotence": True, "linger.ms": 1, "compression.type": "lz4", "log_level": 3}
-        settings["queue.buffering.max.messages"] = 10_000_000
-        self._producer = connect(Producer, kafka, settings, {})
+        self._kafka = kafka
+        self._producer: Any = None
         self._lock = threading.Lock()  # a flush and a purge take every sender's messages
+        self.acknowledged_at = 0.0
 
-    def send(self, topic: str, messages: Iterable[tuple[bytes | None, bytes]], seconds: float) -> None:
-        errors: list[Any] = []
+    def send(self, topic: str, messages: Sequence[Message], seconds: float) -> dict[int, Failure]:
+        with self._lock:
+            try:
+                self._producer = self._producer or self._connect(topic, seconds)
+            except KafkaException as error:
+                return dict.fromkeys(range(len(messages)), _failure(error.args[0]))
+            failures = self._produce(topic, messages, seconds)
+            if any(each.blame != Blame.MESSAGE for each in failures.values()):
+                self._producer = None  # after a fatal error it would refuse everything
+            return failures
 
-        def on_delivery(error: Any, message: Any) -> None:
+    def _connect(self, topic: str, seconds: float) -> Any:
+        producer = connect(Producer, self._kafka, _SETTINGS, {})
+        # Otherwise messages for a missing topic would only time out.
+        if error := producer.list_topics(topic, seconds).topics[topic].error:
+            raise KafkaException(error)
+        return producer
+
+    def _produce(self, topic: str, messages: Sequence[Message], seconds: float) -> dict[int, Failure]:
+        failures = dict.fromkeys(range(len(messages)), no_answer(seconds))
+
+        def on_delivery(index: int, error: Any, message: Any) -> None:
             if error:
-                errors.append(error)
+                failures[index] = _failure(error)
+            else:
+                del failures[index]
+                self.acknowledged_at = time.monotonic()
 
-        with self._lock, failures():
-            deadline = time.monotonic() + seconds
-            for key, value in messages:
-                self._producer.produce(topic, value, key, on_delivery=on_delivery)
-            if self._producer.flush(max(deadline - time.monotonic(), 0.1)):
-                self._producer.purge()
-                self._producer.flush(0)
-                raise KafkaFailure(f"no answer from the broker in {seconds:g} s")
-        if errors:
-            raise KafkaFailure(errors[0].str())
+        for index, (key, value) in enumerate(messages):
+            try:
+                self._producer.produce(topic, value, key, on_delivery=partial(on_delivery, index))
+            except KafkaException as error:
+                failures[index] = _failure(error.args[0])
+            except BufferError:
+                failures[index] = Failure(Blame.PASSING, "the producer's queue is full")
+        started = time.monotonic()
+        try:
+            while self._producer.flush(_LOOK_SECONDS):
+                if time.monotonic() - max(started, self.acknowledged_at) > seconds:
+                    self._producer.purge()
+                    break
+        except KafkaException as error:  # a fatal one
+            return dict.fromkeys(failures, Failure(Blame.PASSING, error.args[0].str()))
+        return failures.copy()
+
+
+def _failure(error: Any) -> Failure:
+    return Failure(_BLAME.get(error.code(), Blame.PASSING), error.str())

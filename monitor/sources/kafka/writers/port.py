@@ -1,9 +1,35 @@
 """What the monitor asks of a Kafka producer."""
 
-from collections.abc import Iterable
-from typing import Protocol
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import NamedTuple, Protocol
+
+Message = tuple[bytes | None, bytes]
+"""A key and a value."""
+
+
+class Blame(Enum):
+    MESSAGE = auto()
+    """This message, or one that was sent in a batch with it, will never be taken."""
+    TOPIC = auto()
+    """It is missing or forbidden."""
+    PASSING = auto()
+
+
+class Failure(NamedTuple):
+    blame: Blame
+    reason: str
 
 
 class Writer(Protocol):
-    def send(self, topic: str, messages: Iterable[tuple[bytes | None, bytes]], seconds: float) -> None:
-        """Return once the broker has every key and value."""
+    """A producer for one topic, which several threads may share. After a passing failure it is made anew."""
+
+    acknowledged_at: float
+    """When the broker last took a message, by `time.monotonic`."""
+
+    def send(self, topic: str, messages: Sequence[Message], seconds: float) -> dict[int, Failure]:
+        """Why each message that was not taken failed, by its index. Waits until none has been taken for `seconds`."""
+
+
+def no_answer(seconds: float) -> Failure:
+    return Failure(Blame.PASSING, f"no answer from the broker in {seconds:g} s")
