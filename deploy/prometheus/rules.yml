@@ -109,6 +109,32 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot deliver to {{ $labels.sink }}."
 
+      - alert: MonitorSinkMisconfigured
+        expr: >-
+          (monitor_sink_misconfigured == 1)
+          * on (job, instance) group_left (monitor) monitor_info
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.sink }} takes nothing from {{ $labels.instance }} until it is mended. The log says why."
+
+      - alert: MonitorSinkRefusesItems
+        expr: >-
+          (increase(monitor_sink_refused_total[15m]) > 0)
+          * on (job, instance) group_left (monitor) monitor_info
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.sink }} has refused items. They are in the dead-letter file of {{ $labels.instance }}."
+
+      - alert: MonitorConfigNotApplied
+        expr: >-
+          (monitor_config_last_reload_successful == 0)
+          * on (job, instance) group_left (monitor) monitor_info
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has refused its new config, and runs the old one. Its log says why."
+
       # Refits can be days apart, so this watches how the last one ended, and not a rate.
       - alert: MonitorRefitsFail
         expr: >-

@@ -173,6 +173,41 @@ tests:
           - exp_labels: {severity: critical, job: anomaly-monitor, instance: ill, monitor: cards, sink: slack}
             exp_annotations: {summary: "ill cannot deliver to slack."}
 
+  - name: A lasting refusal alerts, of everything or of one item
+    interval: 1m
+    input_series:
+      - {series: 'monitor_sink_misconfigured{job="anomaly-monitor", instance="ill", sink="slack"}', values: 0x5 1x5}
+      - {series: 'monitor_sink_refused_total{job="anomaly-monitor", instance="ill", sink="slack"}', values: 0x5 1x5}
+      - {series: 'monitor_sink_misconfigured{job="anomaly-monitor", instance="well", sink="slack"}', values: 1x5 0x5}
+      - {series: 'monitor_sink_refused_total{job="anomaly-monitor", instance="well", sink="slack"}', values: 7x11}
+      - *ill
+      - *well
+    alert_rule_test:
+      - alertname: MonitorSinkMisconfigured
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: anomaly-monitor, instance: ill, monitor: cards, sink: slack}
+            exp_annotations: {summary: "slack takes nothing from ill until it is mended. The log says why."}
+      - alertname: MonitorSinkRefusesItems
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: anomaly-monitor, instance: ill, monitor: cards, sink: slack}
+            exp_annotations: {summary: "slack has refused items. They are in the dead-letter file of ill."}
+
+  - name: A bad config that is soon mended is well
+    interval: 1m
+    input_series:
+      - {series: 'monitor_config_last_reload_successful{job="anomaly-monitor", instance="ill"}', values: 1x2 0x10}
+      - {series: 'monitor_config_last_reload_successful{job="anomaly-monitor", instance="well"}', values: 1x2 0x2 1x7}
+      - *ill
+      - *well
+    alert_rule_test:
+      - alertname: MonitorConfigNotApplied
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: anomaly-monitor, instance: ill, monitor: cards}
+            exp_annotations: {summary: "ill has refused its new config, and runs the old one. Its log says why."}
+
   - name: A failed refit alerts until one works, however long that takes
     interval: 1m
     input_series:

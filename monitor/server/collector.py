@@ -81,6 +81,9 @@ class Collector:
         age = max((time.time() - view.saved_at for view in status.shards if view.saved_at), default=None)
         yield gauge("checkpoint_age_seconds", "Since the last checkpoint. An idle monitor writes none.", age)
         yield counter("checkpoint_failures", "Checkpoints that could not be written.", status.checkpoint_failures)
+        yield counter("config_reloads", "Changes to the config, applied or refused.", status.reloads, "outcome")
+        worked = int(status.last_reload_worked)
+        yield gauge("config_last_reload_successful", "0 while the file is not the config that runs.", worked)
 
     def _sinks(self) -> Iterator[Metric]:
         backlogs = _summed(view.backlogs() for view in self._status.shards)

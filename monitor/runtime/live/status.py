@@ -4,6 +4,7 @@ import bisect
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from typing import Literal, NamedTuple
 
 from monitor.common.wording import SECOND
 from monitor.config.schema import Config
@@ -17,6 +18,19 @@ BATCH_SECONDS_BOUNDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0)
 _STUCK_SECONDS = 120
 _REFRESH_SECONDS = 0.05
 _REST = 50  # times as long as the statistics took, so that many series cost scoring no more than few
+
+
+Trigger = Literal["signal", "file"]
+
+
+class Reload(NamedTuple):
+    """An attempt to apply the config file to the running monitor."""
+
+    trigger: Trigger
+    changed: list[str]
+    """Dotted keys, without their values, which may be secret."""
+    error: str | None = None
+    """Why the old config runs on."""
 
 
 class ShardView:
@@ -63,6 +77,10 @@ class Status:
         self.counters = Counters(config.alerts.threshold)
         self.observers: list[Callable[[BatchResult], None]] = []
         """Called on the scoring thread."""
+        self.on_reload: list[Callable[[Reload], None]] = []
+        """Likewise. If the reload was applied, `config` and the shards' pipelines are the new ones by then."""
+        self.reloads = Counter(applied=0, refused=0)
+        self.last_reload_worked = True
         self.started = False
         self.source: Source | None = None
         self.lag = self.checkpoint_failures = 0
@@ -106,6 +124,12 @@ class Status:
             observer(result)
         if result.events and self.config.fields.time:
             self.event_delay = time.time() - int(result.events.time[-1]) / SECOND
+
+    def note_reload(self, reload: Reload) -> None:
+        self.last_reload_worked = reload.error is None
+        self.reloads["applied" if self.last_reload_worked else "refused"] += 1
+        for observer in self.on_reload:
+            observer(reload)
 
     def counts(self) -> Counter[tuple[str, str]]:
         views, counts = self._shards[0], self._shards[1].copy()
