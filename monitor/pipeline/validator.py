@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.arrays import Bools
+from detectors.arrays import Bools, Ints
 from detectors.state import Stateful
 from monitor.config.schema import Config
 from monitor.decode.cells import Fault
@@ -36,6 +36,10 @@ class Validator(Stateful):
         self.ids = Slots(config.limits.ids)
         self.watermark = Watermark()
         self.pending: Events | None = None
+        self.trusts_times = False
+        """Set by a caller who has refused the strays itself, because no event of its own can wait."""
+        self.id_slots: Ints = np.zeros(0, np.int64)
+        """For each usable record of the last batch, the slot that it shares with its redeliveries."""
 
     def validate(self, events: Events, is_last: bool = False) -> Validated:
         if self.pending:
@@ -48,6 +52,9 @@ class Validator(Stateful):
         return Validated(events, events[np.flatnonzero(accepted)], rejected)
 
     def _with_strays_marked(self, events: Events, is_last: bool) -> Events:
+        if self.trusts_times:
+            self.watermark.advance(events.time[events.usable])
+            return events
         strays = self.watermark.advance_past_strays(events.time, events.usable, is_last)
         self.pending = None
         if len(strays) < len(events):
@@ -65,4 +72,5 @@ class Validator(Stateful):
         if field := self.config.fields.id:
             ids = self.ids.assign(events.digests[field][events.usable])
             accepted[events.usable] = ids.fresh | (ids.slots == NO_SLOT)
+            self.id_slots = ids.slots
         return accepted
