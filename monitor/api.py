@@ -18,8 +18,9 @@ from monitor.pipeline.result import BatchResult
 from monitor.runtime.backtest.recorder import Backtest
 from monitor.runtime.configure import ConfigLike, load_config
 from monitor.runtime.replay.runner import Order, run_replay
-from monitor.sources.opening import Source, open_source
+from monitor.sources.opening import Opened, Source, open_source
 from monitor.sources.options import ReadOptions
+from monitor.sources.prometheus.span import Span, Time
 from monitor.sources.tables import TableLike, TableSource
 
 
@@ -96,9 +97,11 @@ class Monitor:
 
 
 def replay(
-    source: Source,
+    source: Source | None = None,
     config: ConfigLike | None = None,
     *,
+    start: Time | None = None,
+    end: Time | None = None,
     batch_size: int | None = None,
     order: Order = "auto",
     encoding: str = "utf-8",
@@ -106,9 +109,19 @@ def replay(
     time_format: str | None = None,
     decimal: str | None = None,
 ) -> Result:
-    """Run history through the live pipeline. With no config, one is inferred: see `Result.config`."""
-    history = open_source(source, ReadOptions(encoding, sheet, time_format, decimal))
-    settings = load_config(infer(history).config if config is None else config)
+    """Run history through the live pipeline. With no config, one is inferred: see `Result.config`.
+
+    With no `source`, it replays the config's Prometheus source from `start` to `end`, or to now. Both ends count.
+    """
+    history: Opened | Span
+    if source is None and config is not None and start is not None:
+        settings = load_config(config)
+        history = Span(settings, start, end)
+    elif source is not None and start is None and end is None:
+        history = open_source(source, ReadOptions(encoding, sheet, time_format, decimal))
+        settings = load_config(infer(history).config if config is None else config)
+    else:
+        raise InputError("give the data to replay; or for a Prometheus source, no data but config and start")
     results = _Results()
     replayed = run_replay(history, settings, [results], order, batch_size)
     return Result(results, settings, replayed.by_time, replayed.backtest)

@@ -3,14 +3,21 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option
+from typer import Argument, Option
 
-from monitor.cli.options import Decimal, Encoding, Files, Report, Sheet, TimeFormat
+from monitor.cli.options import Decimal, Encoding, Report, Sheet, TimeFormat
+from monitor.errors import InputError
 
 
 def replay(
-    files: Files,
+    files: Annotated[
+        list[Path] | None, Argument(metavar="FILE...", help="Files or folders; - is standard input.")
+    ] = None,
     config: Annotated[Path | None, Option("--config", "-c", metavar="CONFIG", help="Inferred if not given.")] = None,
+    start: Annotated[
+        str | None, Option("--from", metavar="TIME", help="With no file, replay the config's Prometheus source.")
+    ] = None,
+    end: Annotated[str | None, Option("--to", metavar="TIME", help="The end of that span; now if not given.")] = None,
     scores: Annotated[Path | None, Option(metavar="F", help="Write each row's scores: .parquet or .csv.")] = None,
     alerts: Annotated[Path | None, Option(metavar="F", help="Write the alerts: .jsonl.")] = None,
     set_aside: Annotated[Path | None, Option(metavar="F", help="Write the rows that were not scored: .jsonl.")] = None,
@@ -27,6 +34,10 @@ def replay(
     decimal: Decimal = None,
 ) -> None:
     """Run history through the live pipeline. It pages nobody."""
+    if bool(files) == bool(start) or (end and not start) or (start and not config):
+        raise InputError("name a FILE; or for a Prometheus source, no file but -c CONFIG --from TIME [--to TIME]")
+    if start and state:
+        raise InputError("--state is for files: `run` warms up from a Prometheus source's history by itself")
     import contextlib
 
     from monitor.cli import console
@@ -44,17 +55,25 @@ def replay(
     from monitor.server.backfill.history import openmetrics_file
     from monitor.sources.files.source import FileSource
     from monitor.sources.options import ReadOptions
+    from monitor.sources.prometheus.span import Span
 
     console.announce_compiling()
     settings = load_config(config) if config else None
     with contextlib.ExitStack() as stack:
-        history = FileSource(files, ReadOptions(encoding, sheet, time_format, decimal))
+        history: FileSource | Span
+        if settings and start:
+            history = Span(settings, start, end)
+            paths, title = [], f"{history.name}, {history.description}"
+        else:
+            history = FileSource(files or [], ReadOptions(encoding, sheet, time_format, decimal))
+            paths, title = list(history.paths), ", ".join(file.name for file in files or ())
         if not settings:
+            assert isinstance(history, FileSource)
             inferred = infer(history)
             console.results.print(f"Inferred this config (`monitor init` prints it in full):\n{plain_config(inferred)}")
             settings = load_config(inferred.config)
         save = stack.enter_context(warming(state, settings.state)) if state else None
-        inputs = _given(*history.paths, config, *all_report_files(settings))
+        inputs = _given(*paths, config, *all_report_files(settings))
         outputs = [*stack.enter_context(open_outputs(scores, alerts, set_aside, inputs))]
         inputs += _given(scores, alerts, set_aside)
         if openmetrics:
@@ -69,7 +88,7 @@ def replay(
         if save:
             save(replayed.pipeline)
         if report:
-            write_report(replay_page(recording, replayed, ", ".join(file.name for file in files)))
+            write_report(replay_page(recording, replayed, title))
     written = {"scores": scores, "alerts": alerts, "set-aside rows": set_aside, "state": state}
     summary.show(replayed, written | {"metrics": openmetrics, "a report": report})
 

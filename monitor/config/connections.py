@@ -3,7 +3,7 @@
 import hashlib
 from datetime import timedelta
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 from urllib.parse import unquote, urlsplit
 
 from pydantic import PrivateAttr, SecretStr, field_validator, model_validator
@@ -44,6 +44,11 @@ def _disguised(secret: str) -> str:
 
 
 class SourceSettings(Endpoint):
+    @classmethod
+    def with_defaults(cls, config: dict[str, Any]) -> dict[str, Any]:
+        """A whole config as the user wrote it, with what this kind of source implies filled in."""
+        return config
+
     @property
     def description(self) -> str:
         """For `monitor check`."""
@@ -57,6 +62,11 @@ class SourceSettings(Endpoint):
     @property
     def default_state_dir(self) -> str | None:
         return None
+
+    @property
+    def state_subfolder(self) -> str:
+        """For a worker whose state is its own, though it is given the same `state.dir` as the others."""
+        return ""
 
     @property
     def state_sharers(self) -> str:
@@ -96,7 +106,7 @@ class Scores(Section):
 
 class State(Section):
     dir: Name | None = None
-    """A folder, or an `s3://`, `gs://` or `az://` URL. With Kafka it is `state/GROUP` if not given."""
+    """A folder, or an `s3://`, `gs://` or `az://` URL. Kafka and Prometheus have a default under `state/`."""
     every: Period = timedelta(seconds=10)
     """The time between checkpoints, while there is anything new."""
     secret: SecretStr | None = None

@@ -45,7 +45,7 @@ def parse_config(given: Mapping[str, Any] | str | os.PathLike[str], registries: 
     content = dict(given) if isinstance(given, Mapping) else _read_yaml(Path(given))
     content = secrets.expand(content, origin)
     try:
-        config = Config.model_validate(_with_defaults(content, registries.presets), context=registries)
+        config = Config.model_validate(_with_defaults(content, registries), context=registries)
         preset = registries.presets[config.preset]
         for check in (preset.check, *registries.checks, check_sections, preset.check_watches):
             check(config)
@@ -56,12 +56,16 @@ def parse_config(given: Mapping[str, Any] | str | os.PathLike[str], registries: 
     return config
 
 
-def _with_defaults(content: Any, presets: Mapping[str, PresetRules]) -> Any:
-    """Without a known preset it stays as it is, and validation then says so first."""
-    if not isinstance(content, dict) or str(content.get("preset")) not in presets:
+def _with_defaults(content: Any, registries: Registries) -> Any:
+    """The source's, and then the preset's. If there is no known preset, validation says so first."""
+    if not isinstance(content, dict):
         return content
     given = {key: value for key, value in content.items() if value is not None}
-    return presets[content["preset"]].with_defaults(given)
+    for kind, settings in registries.sources.items():
+        if isinstance(given.get("source"), dict) and kind in given["source"]:
+            given = settings.with_defaults(given)
+    preset = registries.presets.get(str(given.get("preset")))
+    return preset.with_defaults(given) if preset else given
 
 
 def _read_yaml(path: Path) -> Any:

@@ -93,11 +93,11 @@ class Config(Section):
     name: Name = "monitor"
     """Stands in every alert."""
     preset: str
-    """`transactions`, `metrics` or `records`: it picks features, detectors and defaults."""
+    """`transactions`, `metrics` or `records`: it picks features, detectors and defaults. Not for Prometheus."""
     source: Source = Field(default=cast(Any, "stdin"), validate_default=True)
     """Where `run` reads: `stdin`, or one of the kinds below with its settings."""
     fields: Fields
-    """Which column plays which role."""
+    """Which column plays which role. A Prometheus source brings its own."""
     labels: Labels | None = None
     """What is known of which events were fraud."""
     statuses: Statuses = Statuses()
@@ -135,7 +135,10 @@ class Config(Section):
 
     @property
     def state_dir(self) -> str | None:
-        return self.state.dir or self.source.default_state_dir
+        location = self.state.dir or self.source.default_state_dir
+        if location and self.source.state_subfolder:
+            return f"{location.rstrip('/')}/{self.source.state_subfolder}"
+        return location
 
     @property
     def dead_letter_file(self) -> Path:

@@ -85,6 +85,12 @@ class Pipeline(Stateful):
             decisions=decisions,
         )
 
+    def learn(self, events: Events) -> BatchResult:
+        """As `process`, for history: it raises no alert and leaves no incident open, so a fault that goes on pages."""
+        result = self.process(events)
+        self.forget_incidents()
+        return replace(result, raised=[], scores=result.scores | {"alert": np.zeros_like(result.scores["alert"])})
+
     def finish(self) -> BatchResult:
         """The input has ended, so an event that waits for the next one waits in vain."""
         pending = self.validator.pending

@@ -48,6 +48,10 @@ class Assignment:
     """How far a predecessor can have read each, which keeps files free of repeats. It may be lowered while reading."""
     states: Mapping[int, str] = field(default_factory=dict)
     """The state that last acknowledged each, by its id."""
+    history_ends: Mapping[int, int] = field(default_factory=dict)
+    """For a new state, the offsets below which records are history. Those are learned, and page nobody."""
+    has_all_history: bool = False
+    """Whether a state can be learned anew from `starts`: when it is reset, or was made for another `stream`."""
     revoked: threading.Event = field(default_factory=threading.Event)
     """Set when the partitions are to pass to another process."""
 
@@ -67,6 +71,8 @@ class Source(ABC):
     """Records that wait to be read."""
     missed = 0
     """Records that were gone before they could be read."""
+    undefined = 0
+    """Samples that were NaN or infinite, and so are gaps."""
     failed_acknowledgements = 0
 
     def __init__(self, settings: Any, context: SourceContext) -> None:

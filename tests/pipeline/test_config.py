@@ -27,7 +27,7 @@ NO_ENTITIES = {"fields": CARDS["fields"] | {"entities": []}}
         (SERIES | {"alerts": {"to": [{"file": "a", "topic": "b"}]}}, r"alerts.to\[0\]: name one destination"),
         (SERIES | {"source": {"kafak": KAFKA}}, "source: unknown key 'kafak'; did you mean 'kafka'"),
         (SERIES | {"source": {"kafka": {"topic": "events"}}}, "source.kafka.bootstrap_servers is required"),
-        (SERIES | {"source": "kafka://user:hunter2@127.0.0.1:9/t"}, "source: name one source: stdin, kafka$"),
+        (SERIES | {"source": "kafka://user:hunter2@127.0.0.1:9/t"}, "source: name one source: stdin, kafka, [a-z, ]+$"),
         (SERIES | {"alerts": {"to": [{"terminal": "false"}]}}, "name one destination"),
         (SERIES | {"alerts": {"to": [{"terminal": 0}]}}, "must be true"),
         ({"fields": SERIES["fields"]}, "preset is required"),

@@ -10,6 +10,7 @@ from monitor.config.schema import Config
 from monitor.errors import InputError
 from monitor.pipeline.pipeline import Pipeline
 from monitor.pipeline.saved_model import restore_model
+from monitor.sources.source import Assignment
 from monitor.state.checkpoints import Checkpoints
 from monitor.state.key import state_key
 
@@ -27,7 +28,9 @@ class Recovered:
     """Positions and outputs; empty for a state that has not run live."""
 
 
-def recover(config: Config, shard: int | None, reset: bool, known_states: Collection[str]) -> Recovered:
+def recover(
+    config: Config, shard: int | None, reset: bool, known_states: Collection[str], assignment: Assignment
+) -> Recovered:
     """`known_states` has the ids of the states that last acknowledged the shard's partitions."""
     recovered = Recovered(Pipeline(config, shard, config.state_dir))
     if not config.state_dir:
@@ -51,6 +54,8 @@ def recover(config: Config, shard: int | None, reset: bool, known_states: Collec
     recovered.live = saved.get("live", {})
     if is_another:
         recovered.live["positions"] = None  # that state has read on since, so the source's offsets are the newer
+    if assignment.has_all_history and (reset or _has_read_another_stream(recovered.live, assignment)):
+        reset, recovered.live["positions"] = True, None
     if reset:
         log.warning("Learning anew. The state as it was stays in %s", origin.keep())
         origin.encrypt_old_files()
@@ -72,6 +77,15 @@ def check_key(config: Config) -> None:
     if config.state_dir:
         key = state_key(config.state, config.state_dir)
         Checkpoints(config.state_dir, key, 0 if config.source.is_sharded else None).check_key()
+
+
+def _has_read_another_stream(live: State, assignment: Assignment) -> bool:
+    """Such as other queries. A state that another kind of source has fed is left to the check of its fields."""
+    stream = (live.get("positions") or {}).get("stream", [])
+    if stream[:1] != assignment.stream[:1] or stream == assignment.stream:
+        return False
+    log.warning("What the source reads has changed since the last run")
+    return True
 
 
 def _is_another_state(known_states: set[str], saved: State | None) -> bool:

@@ -14,6 +14,7 @@ from monitor.decode.events import Events
 from monitor.errors import RunError, Superseded
 from monitor.pipeline.result import BatchResult
 from monitor.pipeline.saved_model import export_model
+from monitor.runtime.history import in_runs
 from monitor.runtime.live.outputs import Outputs, Receipt
 from monitor.runtime.live.positions import Positions
 from monitor.runtime.live.recovery import Recovered
@@ -44,6 +45,7 @@ class Shard:
         self._checkpoints = recovered.checkpoints
         self._id, self._replaces = recovered.id, recovered.replaces
         self._rows: int = recovered.live.get("rows", 0)
+        self._history_ends: dict[int, int] = dict(recovered.live.get("history_ends", ()))
 
         self._committer = ThreadPoolExecutor(1, "checkpoint")
         self._committing: Future[bool] | None = None
@@ -68,7 +70,8 @@ class Shard:
         self._take_reports()
         first = self._rows + len(self.pipeline.validator.pending or ())
         numbered = replace(events, row=np.arange(first, first + len(events)))
-        self._pass_on(self.pipeline.process(numbered), started)
+        for run, is_history in in_runs(numbered, self._history_ends):
+            self._pass_on(self.pipeline.learn(run) if is_history else self.pipeline.process(run), started)
 
     def finish(self) -> None:
         """The input has ended for good."""
@@ -138,6 +141,7 @@ class Shard:
         self._has_changes = False
         self._commit_at = time.monotonic() + self.pipeline.config.state.every.total_seconds()
         live = {"rows": self._rows, "positions": self.positions.state(), "reports": self._reports.position}
+        live["history_ends"] = list(self._history_ends.items())
         model = export_model(self.pipeline) if self._checkpoints else {}
         return _Snapshot(model, live, self.outputs.receipt(self._rows, self.positions.redoing))
 

@@ -58,7 +58,9 @@ class Worker:
     def _open(self, number: int | None, assignment: Assignment) -> Shard:
         partitions = assignment.shards[number]
         known_states = [assignment.states[each] for each in partitions if each in assignment.states]
-        recovered = self._warm or recover(self._status.config, number, self._reset, known_states)
+        recovered = self._warm or recover(self._status.config, number, self._reset, known_states, assignment)
+        if not recovered.live.get("positions"):
+            recovered.live["history_ends"] = list(assignment.history_ends.items())
         positions = Positions(assignment, partitions, recovered.live.get("positions"))
         return Shard(recovered, positions, self._source, self._status)
 

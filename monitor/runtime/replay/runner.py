@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from monitor.config.schema import Config
 from monitor.decode.decoder import Decoder
@@ -16,10 +16,12 @@ from monitor.pipeline.pipeline import Pipeline
 from monitor.pipeline.result import BatchResult
 from monitor.runtime.backtest.recorder import Backtest, Backtester
 from monitor.runtime.counters import Counters
+from monitor.runtime.history import in_runs
 from monitor.runtime.read_ahead import read_ahead
 from monitor.runtime.replay.order import NotInArrivalOrder, in_arrival_order
 from monitor.runtime.replay.sorting import in_time_order
 from monitor.sources.opening import Opened
+from monitor.sources.prometheus.span import Span
 
 Order = Literal["auto", "file", "time"]
 
@@ -31,6 +33,13 @@ class Recorder(Protocol):
     def record(self, result: BatchResult) -> None: ...
 
 
+@runtime_checkable
+class WarmsUp(Protocol):
+    """A recorder that needs the history before a span too."""
+
+    def warm_up(self, result: BatchResult) -> None: ...
+
+
 @dataclass(frozen=True)
 class Replayed:
     pipeline: Pipeline
@@ -40,7 +49,7 @@ class Replayed:
 
 
 def run_replay(
-    history: Opened,
+    history: Opened | Span,
     config: Config,
     recorders: Sequence[Recorder],
     order: Order = "auto",
@@ -55,7 +64,10 @@ def run_replay(
         raise InputError("ordering by time needs fields.time")
 
     reports = filed_reports(config)
-    formats = FormatInference(history, config.fields.time_format, config.fields.decimal)
+    if isinstance(history, Span):
+        formats, order = None, "file"
+    else:
+        formats = FormatInference(history, config.fields.time_format, config.fields.decimal)
     backtester = None
     if config.labels and (config.labels.column or len(reports)):
         backtester = Backtester(config, reports)
@@ -73,13 +85,33 @@ def run_replay(
         for recorder in recorders:
             recorder.begin(replayed.by_time)
         with contextlib.closing(read_ahead(blocks)) as coming:
-            _feed(_in_batches(coming, batch_size), replayed, recorders, history.name)
+            batches = _in_batches(coming, batch_size)
+            if isinstance(history, Span):
+                batches = _after_warming_up(batches, history, replayed.pipeline, recorders)
+            _feed(batches, replayed, recorders, history.name)
         return replace(replayed, backtest=backtester.result(replayed.pipeline.scorer) if backtester else None)
 
     try:
         return attempt(order)
     except NotInArrivalOrder:
         return attempt("time")
+
+
+def _after_warming_up(
+    batches: Iterable[Events], span: Span, pipeline: Pipeline, recorders: Sequence[Recorder]
+) -> Iterator[Events]:
+    """The span's own events, with rows that count from 0."""
+    warming = [recorder for recorder in recorders if isinstance(recorder, WarmsUp)]
+    history_rows = 0
+    for batch in batches:
+        for events, is_history in in_runs(batch, {0: span.start}):
+            if not is_history:
+                yield replace(events, row=events.row - history_rows)
+                continue
+            history_rows += len(events)
+            result = pipeline.learn(events)
+            for recorder in warming:
+                recorder.warm_up(result)
 
 
 def _feed(batches: Iterable[Events], replayed: Replayed, recorders: Sequence[Recorder], source: str) -> None:

@@ -53,6 +53,11 @@ class _History:
         self._step: int | None = None
         self._waiting: BatchResult | None = None
 
+    def warm_up(self, result: BatchResult) -> None:
+        if result.events:
+            self._series.begin_batch(result)
+            self._series.advance(slice(0, len(result.events)))
+
     def record(self, result: BatchResult) -> None:
         if result.watermark is None:
             self._count(result)

@@ -1,0 +1,1 @@
+"""PromQL queries over the HTTP API that Prometheus, VictoriaMetrics, Mimir and Thanos share."""

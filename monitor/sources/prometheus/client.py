@@ -1,0 +1,153 @@
+"""One request to the server, and what its failure means."""
+
+import contextlib
+import json
+import re
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import requests
+
+from monitor.common.masking import mask
+from monitor.common.retry_after import retry_after_seconds
+from monitor.common.wording import duration, printable
+from monitor.config.secrets import host_of, redact
+from monitor.errors import InputError, RunError
+from monitor.sources.limits import MIB
+from monitor.sources.prometheus.settings import Server
+
+MAX_REPLY_BYTES = 128 * MIB
+
+_MAX_QUOTED = 300  # characters of the server's own words
+# The servers differ in their status codes, and tell these causes apart only in words.
+_ABOUT_SIZE = re.compile(r"too many|too large|exceed|more than|timeout|timed out", re.IGNORECASE)
+_ABOUT_MATCHING = re.compile(r"duplicate|many-to-many|multiple matches|same labelset", re.IGNORECASE)
+_ABOUT_SYNTAX = re.compile(r"parse error|cannot parse", re.IGNORECASE)
+
+
+class Unavailable(RunError):
+    """The same request may succeed later."""
+
+    retry_after = 0.0
+    """The seconds that the server asked for."""
+
+
+class Unreachable(Unavailable):
+    """No connection could be made."""
+
+
+class TooLarge(Unavailable):
+    """A request for fewer steps may succeed."""
+
+
+class Unanswerable(RunError):
+    """The query has no answer at one of the steps, as when a join finds two partners for a series."""
+
+
+class Rejected(InputError):
+    """The config is wrong: the URL, the credentials or the query."""
+
+
+class Client:
+    def __init__(self, server: Server) -> None:
+        self.name = f"Prometheus at {host_of(server.url)}"
+        self.has_answered = False
+        self._server = server
+        self._session = requests.Session()
+        self._clock_lead = 0.0
+
+    def now(self) -> float:
+        """By the slower of the two clocks. Asked about its own future, a server repeats its last samples."""
+        return time.time() - self._clock_lead
+
+    def get(self, path: str, parameters: Mapping[str, Any], subject: str) -> bytes:
+        """The body of a reply. `subject` says in errors what was asked for."""
+        sent_at = time.time()
+        try:
+            with self._send(path, parameters) as response:
+                body = self._read(response, subject)
+        except requests.exceptions.SSLError as error:
+            raise Rejected(f"TLS with {self.name} failed: {_root_cause(error)}. See the source's tls") from None
+        except requests.ReadTimeout:
+            waited = duration(self._server.timeout.total_seconds())
+            raise TooLarge(f"{self.name} did not answer {subject} within {waited}") from None
+        except requests.RequestException as error:
+            kind = Unreachable if isinstance(error, requests.ConnectionError) else Unavailable
+            raise kind(f"{self.name} cannot be read: {_root_cause(error)}") from None
+        except OSError as error:
+            raise Rejected(f"a file for logging in to {self.name} cannot be read: {error}") from None
+        if response.status_code != 200:
+            raise self._failure(response, body, subject)
+        self.has_answered = True
+        with contextlib.suppress(KeyError, ValueError):
+            latest_there = parsedate_to_datetime(response.headers["Date"]).timestamp() + 1  # it has whole seconds
+            self._clock_lead = max(0.0, sent_at - latest_there)
+        return body
+
+    def _send(self, path: str, parameters: Mapping[str, Any]) -> requests.Response:
+        server, tls = self._server, self._server.tls
+        headers = dict(server.headers)
+        token = server.bearer_token_file.read_text() if server.bearer_token_file else server.bearer_token
+        if token:
+            headers["Authorization"] = f"Bearer {''.join(token.split())}"
+        login = server.basic_auth
+        return self._session.get(
+            f"{server.url.rstrip('/')}/api/v1/{path}",
+            params=parameters,
+            headers=headers,
+            auth=(login.username.encode(), login.password.encode()) if login else None,
+            verify=False if tls.insecure_skip_verify else str(tls.ca_file or "") or True,
+            cert=(str(tls.cert_file), str(tls.key_file or tls.cert_file)) if tls.cert_file else None,
+            timeout=server.timeout.total_seconds(),
+            allow_redirects=False,  # which would carry the headers to another host
+            stream=True,
+        )
+
+    def _read(self, response: requests.Response, subject: str) -> bytes:
+        chunks, size = [], 0
+        for chunk in response.iter_content(MIB):
+            chunks.append(chunk)
+            size += len(chunk)
+            if size > MAX_REPLY_BYTES:
+                raise TooLarge(f"{self.name} answers {subject} with more than {MAX_REPLY_BYTES // MIB} MiB")
+        return b"".join(chunks)
+
+    def _failure(self, response: requests.Response, body: bytes, subject: str) -> Exception:
+        status, words = response.status_code, _words_of(body)
+        message = f"{self.name} answers {subject} with HTTP {status}: {quoted(words or response.reason)}"
+        if status in (401, 403):
+            return Rejected(f"{message}. See the source's basic_auth, bearer_token and headers")
+        if status in (404, 405) or response.is_redirect:
+            return Rejected(f"{message}. The source's url is what stands before /api/v1")
+        if _ABOUT_SYNTAX.search(words):
+            return Rejected(message)
+        if _ABOUT_MATCHING.search(words):
+            return Unanswerable(message)
+        if status != 429 and (status in (413, 504) or _ABOUT_SIZE.search(words)):
+            return TooLarge(message)
+        if status == 400:
+            return Rejected(message)
+        failure = Unavailable(message)
+        failure.retry_after = retry_after_seconds(response.headers.get("Retry-After"))
+        return failure
+
+
+def quoted(words: str) -> str:
+    """A server's words, fit for a log or an alert."""
+    return printable(mask(redact(" ".join(words.split())))[:_MAX_QUOTED].rstrip("."))
+
+
+def _words_of(body: bytes) -> str:
+    with contextlib.suppress(ValueError, LookupError, TypeError):
+        return str(json.loads(body)["error"])
+    text = body[:4096].decode(errors="replace")
+    return "" if text.lstrip().startswith("<") else text
+
+
+def _root_cause(error: BaseException) -> str:
+    """The outer errors quote the URL, which may hold a password."""
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    return quoted(getattr(error, "strerror", None) or type(error).__name__)

@@ -1,0 +1,133 @@
+"""The source in `replay` and `run`, against a mock. test_real_prometheus.py has the real server."""
+
+import json
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import monitor
+from monitor.common.label_sets import parse_labels
+from monitor.errors import InputError
+from monitor.sources.prometheus import reader
+
+START = 1_767_225_600  # of 2026
+MINUTES = 700
+
+
+def at(minute):
+    return START + 60 * minute
+
+
+@pytest.fixture
+def config(server):
+    """Three series, of which the first rises in minutes 300 to 309, and the second in minutes 495 to 559."""
+    values = np.random.default_rng(1).normal(100, 2, (3, MINUTES))
+    values[0, 300:310] *= 3
+    values[1, 495:560] *= 3
+    times = [at(minute) for minute in range(MINUTES)]
+    server.series["rate(x[5m])"] = [
+        ({"job": "api", "zone": zone}, dict(zip(times, row, strict=True)))
+        for zone, row in zip("abc", values, strict=True)
+    ]
+    queries = [{"name": "requests", "expr": "rate(x[5m])"}]
+    return {
+        "source": {"prometheus": {"url": server.url, "history": "1d", "delay": "0s", "queries": queries}},
+        "alerts": {"to": [{"file": "alerts.jsonl"}]},
+        "metrics": {"listen": "127.0.0.1:0"},
+        "scores": {"parquet": "scores"},
+    }
+
+
+@pytest.fixture
+def run_at(cli, config_file, monkeypatch):
+    def run(minute, config, *options):
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "time", lambda: at(minute) + 0.5)
+            done = cli("run", "-c", config_file(config), "--stop-at-end", *options)
+        assert done.returncode == 0, done.stderr
+        return done.stderr
+
+    return run
+
+
+def sent():
+    return [json.loads(line) for line in Path("alerts.jsonl").read_text().splitlines()]
+
+
+def test_a_span_counts_both_ends_and_alerts_carry_the_labels(config):
+    result = monitor.replay(config=config, start=at(250), end="2026-01-01T06:40:00Z")
+    assert result.scores["row"].tolist() == list(range(3 * 151))
+    assert result.scores["score"].notna().all()  # since the history before it has warmed the detectors up
+    assert result.alerts[0]["labels"] == {"query": "requests", "job": "api", "zone": "a"}
+    assert result.alerts[0]["time"] == "2026-01-01T05:00:00Z"
+
+
+def test_paging_changes_nothing(config, monkeypatch):
+    whole = monitor.replay(config=config, start=at(500), end=at(MINUTES))
+    monkeypatch.setattr(reader, "PAGE_SAMPLES", 3 * 97)
+    paged = monitor.replay(config=config, start=at(500), end=at(MINUTES))
+    assert paged.alerts == whole.alerts != []
+    pd.testing.assert_frame_equal(paged.scores, whole.scores)
+
+
+def test_history_pages_nobody_and_restarts_fill_the_gaps_as_a_replay_does(config, run_at):
+    assert "Scored 1,500 events" in run_at(499, config)
+    assert sent() == []
+    run_at(499, config)
+    run_at(530, config)
+    run_at(MINUTES, config)
+
+    replayed = monitor.replay(config=config, start=at(500), end=at(MINUTES))
+    assert sent() == replayed.alerts
+    assert (sent()[0]["status"], sent()[0]["labels"]["zone"]) == ("firing", "b")  # the fault that was going on
+    scores = pd.read_parquet("scores")
+    assert len(scores) == len(scores.drop_duplicates(["time", "key"])) == 3 * MINUTES
+
+
+def test_a_reset_or_a_new_query_learns_from_history_again(config, run_at, server):
+    run_at(399, config)
+    assert "Scored 1,200 events" in run_at(399, config, "--reset-state")
+    server.series["y"] = server.series["rate(x[5m])"][:1]
+    config["source"]["prometheus"]["queries"].append({"name": "other", "expr": "y"})
+    assert "Scored 1,600 events" in run_at(399, config)
+    assert sent() == []
+
+
+def test_shards_split_the_series_and_each_has_a_state_of_its_own(config, run_at, server):
+    samples = server.series["rate(x[5m])"][0][1]
+    server.series["rate(x[5m])"] = [({"zone": zone, "pod": pod}, samples) for zone in "abcdefgh" for pod in "12"]
+    for shard in range(2):
+        config["source"]["prometheus"] |= {"shards": 2, "shard": shard, "shard_by": "zone"}
+        run_at(99, config | {"state": {"dir": "state"}, "scores": {"parquet": f"scores{shard}"}})
+    keys = [set(pd.read_parquet(f"scores{shard}")["key"]) for shard in range(2)]
+    zones = [{parse_labels(key)["zone"] for key in each} for each in keys]
+    assert not zones[0] & zones[1]
+    assert len(keys[0]) + len(keys[1]) == 16
+    assert sorted(each.name for each in Path("state").iterdir()) == ["shard-0-of-2", "shard-1-of-2"]
+
+
+def test_the_command_writes_every_output(cli, config, config_file):
+    outputs = "--alerts", "a.jsonl", "--report", "r.html", "--openmetrics", "m.txt"
+    done = cli("replay", "-c", config_file(config), "--from", "2026-01-01 04:50", "--to", at(319), *outputs)
+    assert "Scored 90 events" in done.stdout
+    assert "zone a" in done.stdout
+    assert "zone a" in Path("r.html").read_text()
+    assert "monitor_forecast_upper{" in Path("m.txt").read_text()
+
+
+@pytest.mark.parametrize(
+    ("span", "words"),
+    [
+        ({"start": "yesterday"}, "'yesterday' is not a time"),
+        ({"start": at(0) * 1000}, "is not a time"),
+        ({"start": at(5), "end": at(4)}, "is empty"),
+        ({"start": at(800), "end": at(900)}, "has no sample"),
+        ({"end": at(5)}, "config and start"),
+    ],
+)
+def test_a_wrong_span_is_refused(config, span, words):
+    with pytest.raises(InputError, match=words):
+        monitor.replay(config=config, **span)
