@@ -1,14 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-lowest lint constraints
+.PHONY: demo test test-slow test-lowest lint constraints
 
 demo: .venv/installed .venv/kernels
 	$(BIN)/monitor demo --report demo-report.html
 
 test: .venv/installed-dev .venv/kernels
 	$(BIN)/python -m tests.warm
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 4 --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 4 --dist loadfile -m "not slow"
+
+# With real servers, browsers and killed processes.
+test-slow: .venv/installed-dev .venv/kernels
+	$(BIN)/python -m tests.warm
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile -m slow
 
 # The tests, with each direct dependency at its lower bound, in an environment and a Numba cache of their own.
 test-lowest:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from monitor.errors import InputError
 
 if TYPE_CHECKING:
-    from monitor.api import Monitor, Result, replay
+    from monitor.api import Monitor, Result, compare, replay
     from monitor.forecasting.api import forecast
 
-__all__ = ["InputError", "Monitor", "Result", "forecast", "replay"]
+__all__ = ["InputError", "Monitor", "Result", "compare", "forecast", "replay"]
 
 
 def __getattr__(name: str) -> Any:

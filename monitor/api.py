@@ -16,6 +16,7 @@ from monitor.fraud.labels.reports import ReportDecoder, filed_reports, joined
 from monitor.pipeline.pipeline import Pipeline
 from monitor.pipeline.result import BatchResult
 from monitor.runtime.backtest.recorder import Backtest
+from monitor.runtime.compare.comparison import Comparison, run_comparison
 from monitor.runtime.configure import ConfigLike, load_config
 from monitor.runtime.replay.runner import Order, run_replay
 from monitor.sources.opening import Opened, Source, open_source
@@ -125,6 +126,11 @@ def replay(
     results = _Results()
     replayed = run_replay(history, settings, [results], order, batch_size)
     return Result(results, settings, replayed.by_time, replayed.backtest)
+
+
+def compare(source: Source, current: ConfigLike, candidate: ConfigLike, *, order: Order = "auto") -> Comparison:
+    """Replay history under two configs, and tell what the candidate would change."""
+    return run_comparison(open_source(source), (load_config(current), load_config(candidate)), order)
 
 
 class _Results(list[BatchResult]):

@@ -24,14 +24,16 @@ def show_backtest(backtest: Backtest, config: Config) -> None:
         rates = {rate: f"{rate:g}" for rate in backtest.by_rate.index}
         if config.alerts.rate in rates:
             rates[config.alerts.rate] += " (set)"
-        _show(backtest.by_score.drop(columns="amount_share").rename(index={"score": "whole"}), "score", top)
-        _show(backtest.by_rate.rename(index=rates), "alerts.rate", top)
+        show_table(backtest.by_score.drop(columns="amount_share").rename(index={"score": "whole"}), "score", top)
+        show_table(backtest.by_rate.rename(index=rates), "alerts.rate")
+        if len(backtest.by_rule):
+            show_table(backtest.by_rule, "rule")
         results.print()
         for note in backtest.notes:
             results.print(printable(note))
 
 
-def _show(frame: pd.DataFrame, first_header: str, top: int) -> None:
+def show_table(frame: pd.DataFrame, first_header: str, top: int = 0) -> None:
     frame = frame.dropna(axis="columns", how="all")
     table = Table(first_header, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for name in frame.columns:
@@ -41,7 +43,7 @@ def _show(frame: pd.DataFrame, first_header: str, top: int) -> None:
         table.add_column("\n".join(textwrap.wrap(header, _HEADER_WIDTH)), justify="right", no_wrap=True)
     for label, row in frame.iterrows():
         cells = ("" if pd.isna(row[name]) else format(row[name], COLUMNS[name][1]) for name in frame.columns)
-        table.add_row(str(label), *cells)
+        table.add_row(printable(str(label)), *cells)
     results.print()
     table.width = results.measure(table, options=results.options.update_width(_MAX_WIDTH)).maximum
     results.print(table, crop=False)

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from monitor.cli import batch, configs, decrypt_state, demo, forecast, replay, run
+from monitor.cli import batch, compare, configs, decrypt_state, demo, forecast, replay, run
 from monitor.common import masking
 from monitor.common.wording import printable
 from monitor.config import secrets
@@ -23,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (demo.demo, configs.init, configs.check, replay.replay, run.run, forecast.forecast):
+for command in (demo.demo, configs.init, configs.check, replay.replay, compare.compare, run.run, forecast.forecast):
     app.command()(command)
 app.command()(decrypt_state.decrypt_state)
 app.add_typer(batch.app, name="batch")

@@ -51,6 +51,9 @@ class Summary:
             if count:
                 forgotten = f"Forgot {counted(count, 'value')} of {printable(field)} to stay within limits.keys."
                 results.print(forgotten, style="yellow")
+        if counters.rule_hits and not replayed.backtest:
+            hits = ", ".join(f"{name} {count:,}" for name, count in counters.rule_hits.items())
+            results.print(f"Rules' hits: {printable(hits)}. Blocked {counted(counters.actions['block'], 'event')}.")
         if counters.late:
             results.print(f"{counted(counters.late, 'event')} came too late for their time bucket.", style="yellow")
         if self._strongest:

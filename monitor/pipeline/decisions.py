@@ -46,13 +46,16 @@ class Decisions:
         places = np.flatnonzero(self.hits[:, row]).tolist()
         return [self._config.rule_names[place] for place in places]
 
+    def hits_by_rule(self) -> list[tuple[str, int]]:
+        return list(zip(self._config.rule_names, self.hits.sum(axis=1).tolist(), strict=True))
+
     def columns(self) -> dict[str, Array]:
         """For the scores table, if the config has rules or actions."""
         if not (self._config.rules or self._config.actions):
             return {}
-        return {"action": np.array(ACTIONS, object)[self.actions], "rules": self._joined_names()}
+        return {"action": np.array(ACTIONS, object)[self.actions], "rules": self.joined_rules()}
 
-    def _joined_names(self) -> Array:
+    def joined_rules(self) -> Array:
         """Events meet few different sets of rules, so each set is put into words once."""
         names = np.full(len(self._score), "", object)
         rows = np.flatnonzero(self.hits.any(axis=0))

@@ -7,6 +7,7 @@ import numpy as np
 
 from detectors.arrays import Floats
 from monitor.alerts.alert import Alert
+from monitor.pipeline.decisions import ACTIONS, Decisions
 from monitor.pipeline.result import BatchResult
 
 SCORE_BOUNDS = (0.5, 1.0, 2.0, 3.0, 4.0, 6.0, 10.0)
@@ -27,6 +28,8 @@ class Counters:
         self.led_by: Counter[tuple[str, str]] = Counter()
         """Firing alerts, by the detector of their first reason and their severity."""
         self.incidents = 0
+        self.actions: Counter[str] = Counter()
+        self.rule_hits: Counter[str] = Counter()
         self.scores = [0] * (len(SCORE_BOUNDS) + 1), 0.0
         """How many were at most each bound and how many in all, and their sum. Replaced as one, for a scrape."""
 
@@ -41,9 +44,17 @@ class Counters:
         for column, surprise in result.scores.items():
             if column.startswith("score_"):
                 self.flagged_by[column.removeprefix("score_")] += int(np.count_nonzero(surprise > self.threshold))
+        if result.decisions:
+            self._add_decisions(result.decisions)
         if len(score):
             self.warming_up = bool(np.isnan(score).all())
         self._add_scores(score[~np.isnan(score)])
+
+    def _add_decisions(self, decisions: Decisions) -> None:
+        counts = np.bincount(decisions.actions, minlength=len(ACTIONS))
+        self.actions.update(dict(zip(ACTIONS, counts.tolist(), strict=True)))
+        for name, hits in decisions.hits_by_rule():
+            self.rule_hits[name] += hits
 
     def _add_scores(self, score: Floats) -> None:
         at_most = [*(int(np.count_nonzero(score <= bound)) for bound in SCORE_BOUNDS), len(score)]

@@ -10,6 +10,7 @@ from prometheus_client.core import Metric
 from monitor.alerts.alert import SEVERITIES, Kind
 from monitor.config.schema import Config
 from monitor.decode.cells import Fault
+from monitor.pipeline.decisions import ACTIONS
 from monitor.runtime.counters import SCORE_BOUNDS, Counters
 from monitor.server.families import counter, from_zero, gauge, histogram
 
@@ -36,6 +37,8 @@ def findings(
     yield gauge("info", "The monitor's name and preset.", {(config.name, config.preset): 1}, "monitor", "preset")
     yield from _scores(counters)
     yield from _alerts(counters, list(config.named_detectors))
+    yield counter("decisions", "Scored events, by their action.", from_zero(ACTIONS, counters.actions), "action")
+    yield counter("rule_hits", "Events that met a rule.", from_zero(config.rule_names, counters.rule_hits), "rule")
     yield gauge("open_incidents", "Incidents that are firing.", from_zero(SEVERITIES, incidents), "severity")
     series = {(name or _WHOLE_STREAM, value): figures for (name, value), figures in series.items()}
     for place, (name, meaning) in enumerate(_SERIES):

@@ -34,8 +34,8 @@ class Entries:
     """A set of texts, tidied as the cells of events are."""
 
     def __init__(self, texts: pa.Array) -> None:
-        self._texts = cells.text(texts).drop_null()
-        self._exact = np.unique(digests(self._texts))
+        self.texts = cells.text(texts).drop_null()
+        self._exact = np.unique(digests(self.texts))
 
     def __len__(self) -> int:
         return len(self._exact)
@@ -49,7 +49,7 @@ class Entries:
 
     @cached_property
     def _lower_case(self) -> Array:
-        return np.unique(digests(pc.utf8_lower(self._texts)))
+        return np.unique(digests(pc.utf8_lower(self.texts)))
 
 
 class WatchedList:

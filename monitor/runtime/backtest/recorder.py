@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from detectors.arrays import Array, Bools
+from detectors.arrays import Array
 from monitor.common import zones
 from monitor.common.wording import DAY
 from monitor.config.schema import Config
 from monitor.pipeline.result import BatchResult
 from monitor.presets.registry import preset_of
 from monitor.runtime.backtest.ranking import CardPrecision, Ranking
+from monitor.runtime.backtest.rule_results import RuleResults
+from monitor.runtime.backtest.truth import Truth, amounts
 from monitor.runtime.backtest.wording import delay_notes, rate_note
 from monitor.scoring.scorer import Scorer
 from monitor.stream.watermark import UNSET
@@ -31,6 +33,16 @@ COLUMNS = {  # each with its header and its format
     "recall": ("Recall", ".1%"),
     "amount_caught": ("Fraud amount caught", ",.0f"),
     "amount_share": ("Of all fraud", ".1%"),
+    "action": ("Action", "s"),
+    "hits": ("Hits", ",.0f"),
+    "frauds": ("Frauds", ",.0f"),
+    "frauds_alone": ("Frauds by it alone", ",.0f"),
+    "amount_alone": ("Amount by it alone", ",.0f"),
+    "events": ("Events", ",.0f"),
+    "reviewed": ("Sent to review", ",.0f"),
+    "blocked": ("Blocked", ",.0f"),
+    "incidents": ("Incidents", ",.0f"),
+    "fraud_amount": ("Fraud amount", ",.0f"),
 }
 
 
@@ -47,6 +59,8 @@ class Backtest:
     """A row for each `alerts.rate`."""
     curve: pd.DataFrame
     """`threshold`, `precision` and `recall`."""
+    by_rule: pd.DataFrame
+    """A row for each of the config's rules."""
     recommended_rate: float | None = None
     """The one in `by_rate` with the best F1, unless the config's is about as good. None with too few frauds."""
     notes: tuple[str, ...] = ()
@@ -55,18 +69,16 @@ class Backtest:
 
 class Backtester:
     def __init__(self, config: Config, reports: Array) -> None:
-        self.config = config
+        self.config, self._truth = config, Truth(config, reports)
         self._has_payments = preset_of(config).has_payments
         self._top = config.labels.top_cards if config.labels else 0
-        in_order = reports[np.argsort(reports["time"], kind="stable")]
-        self._reported, last = np.unique(in_order["id"][::-1], return_index=True)
-        self._verdicts = in_order["fraud"][::-1][last]
         self.begin(by_time=False)
 
     def begin(self, by_time: bool) -> None:
         self._rankings: dict[str, Ranking] = {}
         self._at_other_rates = Ranking()  # in which what is flagged at any rate comes first
         self._precisions: dict[str, CardPrecision] = {}
+        self._rules = RuleResults(self.config)
         self._first = self._now = self._day = UNSET
         self._alerts = 0
         self._today: list[tuple[Array, Array]] = []  # cards, and a column for each of them: its scores and its label
@@ -79,8 +91,9 @@ class Backtester:
             self._precisions = {name: CardPrecision(self._top) for name in scores}
         if not events or result.watermark is None:
             return
-        fraud = self._truth(events.label == 1, events.digests[fields.id] if fields.id else None)
-        amount = np.abs(np.nan_to_num(events.values[:, 0]))
+        fraud, amount = self._truth.frauds(events), amounts(events)
+        if result.decisions and self.config.rules:
+            self._rules.add(result.decisions, fraud, amount)
         for name, score in scores.items():
             self._rankings[name].add(score, fraud, amount)
         whole = scores["score"]
@@ -123,7 +136,10 @@ class Backtester:
             recommended = _best_rate(by_rate_frame, alerts.rate)
             notes.append(rate_note(recommended, alerts.rate, by_rate[recommended]))
         alerts_a_day = self._alerts / self._days
-        return Backtest(whole.events, frauds, alerts_a_day, by_score, by_rate_frame, curve, recommended, tuple(notes))
+        by_rule = self._rules.table(self._truth.has_amounts)
+        return Backtest(
+            whole.events, frauds, alerts_a_day, by_score, by_rate_frame, curve, by_rule, recommended, tuple(notes)
+        )
 
     @property
     def _days(self) -> float:
@@ -131,8 +147,7 @@ class Backtester:
 
     def _at(self, ranking: Ranking, threshold: float) -> dict[str, float]:
         genuine, frauds, amount = ranking.above(threshold)
-        # Amounts in several currencies have no total, and other presets' values are no amounts.
-        has_amounts = self._has_payments and not self.config.fields.currency
+        has_amounts = self._truth.has_amounts
         return {
             "precision": _share(frauds, genuine + frauds),
             "recall": _share(frauds, ranking.frauds.sum()),
@@ -140,13 +155,6 @@ class Backtester:
             "amount_caught": amount if has_amounts else np.nan,
             "amount_share": _share(amount, ranking.amounts.sum()) if has_amounts else np.nan,
         }
-
-    def _truth(self, labelled: Bools, ids: Array | None) -> Bools:
-        """The last report on an event overrules its own label."""
-        if ids is None or not len(self._reported):
-            return labelled
-        places = self._reported.searchsorted(ids).clip(max=len(self._reported) - 1)
-        return np.where(self._reported[places] == ids, self._verdicts[places], labelled)
 
     def _add_cards(self, days: Array, cards: Array, columns: Array) -> None:
         starts = np.flatnonzero(np.diff(days, prepend=days[0] - 1)).tolist()

@@ -1,0 +1,75 @@
+"""What one config did with a history. Only the events that were not allowed are kept."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from detectors.arrays import Ints
+from monitor.alerts.alert import Alert
+from monitor.config.schema import Config
+from monitor.fraud.labels.reports import filed_reports
+from monitor.pipeline.decisions import ACTIONS, ALLOW
+from monitor.pipeline.result import BatchResult
+from monitor.runtime.backtest.truth import Truth, amounts
+from monitor.runtime.live.score_table import score_table
+
+IDENTITY = ["time", "key", "event_id"]
+_STILL_OPEN = 2**63 - 1
+
+
+@dataclass
+class Incident:
+    first_alert: Alert
+    start: int
+    """By the watermark, or by the row where events have no time."""
+    end: int = _STILL_OPEN
+
+
+class Outcome:
+    """A recorder of a replay."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self.truth = Truth(config, filed_reports(config))
+        self.begin(by_time=False)
+
+    def begin(self, by_time: bool) -> None:
+        self.incidents: dict[str, Incident] = {}
+        self._flagged = [pd.DataFrame(columns=["row", *IDENTITY, "score", "action", "rules"])]
+        self._frauds = [pd.Series([], dtype=float)]
+
+    def record(self, result: BatchResult) -> None:
+        events = result.events
+        if not (events and result.decisions and result.watermark is not None):
+            return
+        fraud = self.truth.frauds(events)
+        self._frauds.append(pd.Series(amounts(events)[fraud], events.row[fraud]))
+        self._add_flagged(result, np.flatnonzero(result.decisions.actions != ALLOW))
+
+        clock = result.watermark if self._config.fields.time else events.row
+        for each in result.raised:
+            now = int(clock[each.row])
+            incident = self.incidents.setdefault(each.alert["incident"], Incident(each.alert, now))
+            if each.alert["status"] == "resolved":
+                incident.end = now
+
+    @property
+    def flagged(self) -> pd.DataFrame:
+        """By row: which event it is, its score, its action and its rules."""
+        return pd.concat(self._flagged[1:] or self._flagged).set_index("row")
+
+    @property
+    def frauds(self) -> "pd.Series[float]":
+        """Each one's amount, by row."""
+        return pd.concat(self._frauds)
+
+    def _add_flagged(self, result: BatchResult, rows: Ints) -> None:
+        events, decisions = result.events, result.decisions
+        if not (len(rows) and events and decisions and result.key_first_seen is not None):
+            return
+        scores = {name: result.scores[name][rows] for name in ("row", "score")}
+        scores["action"] = np.array(ACTIONS, object)[decisions.actions[rows]]
+        scores["rules"] = decisions.joined_rules()[rows]
+        of_rows = replace(result, events=events[rows], key_first_seen=result.key_first_seen[rows], scores=scores)
+        self._flagged.append(score_table(of_rows, self._config, "").select([*IDENTITY, *scores]).to_pandas())
