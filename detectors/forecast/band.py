@@ -11,13 +11,17 @@ _TAIL_WEIGHT = 0.7  # the quantile sees heavy tails, and the mean is steadier
 _MARGIN = 1.07  # held-out errors flatter a combination that was weighted on them
 _TRIALS_FOR_SIZE = 5  # with so many, past errors count as much as the models
 _TRIALS_FOR_GROWTH = 15  # the same for the band's growth, which is harder to see
+# These three were chosen on M3 and on generated series, and checked on M1 and tourism: benchmarks/short_series.py.
+_SHORT = 20  # points, at which the two corrections below have half their weight
+_STEADY_VARIANCE = -0.5  # the margins above are too generous to a short series that keeps to its level
+_WANDERING_VARIANCE = 5.0  # and too mean to one that wanders, whose trend may turn
 
 
 def half_widths(errors: Floats, usual: Floats, held: int, points: int) -> Floats:
     """`errors` has a row for each origin among the `held` last of so many `points`, and a column for each step ahead.
 
     The models' own standard errors, `usual`, give the band its shape. Past errors correct its size and its growth,
-    as far as there are enough of them to empirical_weight.
+    as far as there are enough of them to trust.
     """
     horizon = errors.shape[1]
     ratios = np.abs(errors) / usual[:horizon]
@@ -38,4 +42,14 @@ def half_widths(errors: Floats, usual: Floats, held: int, points: int) -> Floats
     body = _NORMAL_OVER_MEAN * np.minimum(sorted_ratios, 3 * tail).mean()
     empirical = (_TAIL_WEIGHT * tail + (1 - _TAIL_WEIGHT) * body) * tilt * (_MARGIN + 1 / trials)
     empirical_weight = trials / (trials + _TRIALS_FOR_SIZE)
-    return np.asarray((empirical_weight * empirical + (1 - empirical_weight) * modelled) * usual[:horizon])
+    reach = empirical_weight * empirical + (1 - empirical_weight) * modelled
+    return np.asarray(reach * usual[:horizon] * _allowance_for_brevity(usual, points)[:horizon])
+
+
+def _allowance_for_brevity(usual: Floats, points: int) -> Floats:
+    """A short past shows few of the turns that a trend takes, in the held-out part as in the rest."""
+    steps = np.arange(1, len(usual) + 1)
+    wandering = np.clip(((usual / usual[0]) ** 2 - 1) / steps, 0, 1)  # 0 for noise, and near 1 for a random walk
+    brevity = _SHORT / (_SHORT + points)
+    steadiness = 1 - wandering.max()
+    return np.asarray(np.sqrt(1 + brevity * (_STEADY_VARIANCE * steadiness + _WANDERING_VARIANCE * wandering)))
