@@ -1,6 +1,7 @@
 """Which columns hold the time, the value and the key, and the form in which times and keys go back to the user."""
 
 import contextlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from pydantic import ValidationError
 
 from detectors.arrays import Ints
 from detectors.numerics.timestamps import SECOND
+from monitor.common.label_sets import parse_labels
 from monitor.config.fields import Fields
 from monitor.decode import cells
 from monitor.decode.inference.profile import Profile
@@ -19,18 +21,26 @@ from monitor.sources.batch import listed, match_columns
 from monitor.sources.opening import Opened
 
 _TIMES_TO_INSPECT = 100  # for a zone of their own
+_OWN_COLUMNS = ("key", "time", "forecast", "lower", "upper")  # of the forecasts
+_MAX_INFERRED_KEYS = 8
+_ROWS_FOR_KEYS = 2_000_000
+_MIN_DISTINCT_SHARE = 0.98  # a few rows may be repeats
 
 
 @dataclass(frozen=True)
 class Columns:
     time: str
     value: str
-    key: str | None
     fields: Fields
     counted: bool
     """Times are plain numbers. They are read as seconds, and have no calendar."""
     zoned: bool
-    key_type: pa.DataType | None
+    key_types: dict[str, pa.DataType]
+    """Of each key column."""
+
+    @property
+    def key(self) -> str | None:
+        return self.fields.key
 
     def times_as_given(self, times: Ints) -> Any:
         if self.counted:
@@ -38,15 +48,28 @@ class Columns:
         stamps = pd.DatetimeIndex(times.astype("M8[us]"))
         return stamps.tz_localize("UTC").tz_convert(self.fields.time_zone) if self.zoned else stamps
 
-    def keys_as_given(self, keys: list[str | None]) -> Any:
-        texts = pa.array(keys, pa.string())
+    def keys_as_given(self, keys: list[str | None]) -> dict[str, Any]:
+        """The column `key`; and where the key has several parts, a column for each."""
+        if len(self.key_types) < 2:
+            return {"key": _typed(keys, *self.key_types.values())}
+        labels = [parse_labels(key or "") for key in keys]
+        columns = {"key": _typed(keys)}
+        for name, kind in self.key_types.items():
+            heading = f"key_{name}" if name in _OWN_COLUMNS else name
+            columns[heading] = _typed([each.get(name) for each in labels], kind)
+        return columns
+
+
+def _typed(cells: list[str | None], kind: pa.DataType | None = None) -> Any:
+    texts = pa.array(cells, pa.string())
+    if kind and pa.types.is_integer(kind):
         with contextlib.suppress(pa.ArrowInvalid):  # the sample's keys were numbers, and a later one is not
-            texts = texts.cast(self.key_type or texts.type)
-        return texts.to_pandas().array
+            texts = texts.cast(kind)
+    return texts.to_pandas().array
 
 
 def choose_columns(
-    source: Opened, time: str | None, value: str | None, key: str | None, time_zone: str | None
+    source: Opened, time: str | None, value: str | None, key: str | Sequence[str] | None, time_zone: str | None
 ) -> Columns:
     """Those that are not named are inferred."""
     sample = source.sample(SAMPLE_ROWS)
@@ -54,11 +77,11 @@ def choose_columns(
         raise InputError(f"{source.name} has no rows")
     time = _matched(time, source, sample)
     value = _matched(value, source, sample)
-    key = _matched(key, source, sample)
+    keys = [str(_matched(name, source, sample)) for name in ([key] if isinstance(key, str) else key or ()) if name]
     roles = Roles(source, sample)
-    time = time or _infer_time(roles, source.name, taken=[value, key])
-    value = value or _infer_value(roles, source.name, taken=[time, key])
-    key = key or roles.series_key(time, value)
+    time = time or _infer_time(roles, source.name, taken=[value, *keys])
+    value = value or _infer_value(roles, source.name, taken=[time, *keys])
+    keys = keys or _infer_keys(roles, source, sample, time, value)
 
     time_cells = sample[time]
     time_format = roles.time_format(time)
@@ -69,14 +92,13 @@ def choose_columns(
         time_format=time_format,
         time_zone=time_zone or "UTC",
         values=[value],
-        key=key,
+        key=keys,
     )
     # The column's own zone may be a bare offset, which a config could not name.
     zone = "UTC" if counted else time_zone or getattr(time_cells.type, "tz", None) or "UTC"
     fields = fields.model_copy(update={"time_zone": zone})
     zoned = zone != "UTC" or bool(time_zone) or _name_their_zone(time_cells[:_TIMES_TO_INSPECT], time_format)
-    key_type = sample[key].type if key and pa.types.is_integer(sample[key].type) else None
-    return Columns(time, value, key, fields, counted, zoned, key_type)
+    return Columns(time, value, fields, counted, zoned, {name: sample[name].type for name in keys})
 
 
 def _matched(name: str | None, source: Opened, sample: pa.Table) -> str | None:
@@ -116,3 +138,26 @@ def _infer_value(roles: Roles, source: str, taken: list[str | None]) -> str:
     if len(values) > 1:
         raise InputError(f"{source} has numbers in {listed(values)}; name one of them as the value")
     return values[0]
+
+
+def _infer_keys(roles: Roles, source: Opened, sample: pa.Table, time: str, value: str) -> list[str]:
+    """The likeliest key; and with it the further columns that leave one row for each time, if there are such."""
+    first = roles.series_key(time, value)
+    if first is None:
+        return []
+    times = [name for name in (time, roles.time_of_day(time)) if name]
+    others = [each.name for each in roles.nominals if each.repeats and each.name not in (first, value, *times)]
+    if others and len(sample) == SAMPLE_ROWS:  # in a file sorted by series, the first rows may hold only one
+        sample = source.sample(_ROWS_FOR_KEYS)
+
+    def distinct(keys: list[str]) -> int:
+        return len(sample.group_by([*times, *keys], use_threads=False).aggregate([]))
+
+    keys = [first, *others[:_MAX_INFERRED_KEYS]]
+    enough = _MIN_DISTINCT_SHARE * len(sample)
+    if distinct(keys) < enough:
+        return [first]
+    for name in reversed(keys[1:]):
+        if distinct([each for each in keys if each != name]) >= _MIN_DISTINCT_SHARE * distinct(keys):
+            keys.remove(name)
+    return sorted(keys, key=sample.column_names.index)

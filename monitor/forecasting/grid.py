@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from detectors.arrays import Array, Bools, Ints
+from detectors.calendar.closed import steps_in
 from detectors.numerics.timestamps import (
     DAY,
     HOUR,
     MAX_JITTER,
     MIN_SHARE_ON_GRID,
     SECOND,
+    WEEK,
     YEAR,
     calendar_periods,
     infer_step,
@@ -43,11 +45,21 @@ class Grid(ABC):
         """Those that the calendar suggests."""
         return calendar_periods(self.size)
 
+    @property
+    def has_days(self) -> bool:
+        """Whether each step lies within one day of the calendar."""
+        return self.size <= DAY
+
+    @property
+    def day_and_week(self) -> tuple[int, int]:
+        """In steps; 0 where that is no whole number."""
+        return steps_in(DAY, int(self.size)), steps_in(WEEK, int(self.size))
+
     def places(self, times: Ints) -> Ints:
         return self._places(wall_clock(times, self.zone))
 
     def times(self, places: Ints) -> Ints:
-        return from_wall_clock(self._walls(places), self.zone)
+        return from_wall_clock(self.walls(places), self.zone)
 
     def after(self, time: int, count: int) -> Ints:
         return self.times(self.places(np.array([time])) + np.arange(1, count + 1))
@@ -56,7 +68,8 @@ class Grid(ABC):
     def _places(self, walls: Ints) -> Ints: ...
 
     @abstractmethod
-    def _walls(self, places: Ints) -> Ints: ...
+    def walls(self, places: Ints) -> Ints:
+        """What the clock of `zone` shows at each."""
 
 
 @dataclass(frozen=True)
@@ -73,17 +86,19 @@ class Even(Grid):
             return super().after(time, count)
         # Short steps run straight through a clock change.
         wall = wall_clock(np.array([time]), self.zone)
-        return time + self._walls(self._places(wall)) - wall + self.size * np.arange(1, count + 1)
+        return time + self.walls(self._places(wall)) - wall + self.size * np.arange(1, count + 1)
 
     def _places(self, walls: Ints) -> Ints:
         return (walls - self.origin + self.size // 2) // self.size
 
-    def _walls(self, places: Ints) -> Ints:
+    def walls(self, places: Ints) -> Ints:
         return self.origin + places * self.size
 
 
 class Counts(Even):
     """For times that are plain numbers, such as years or steps."""
+
+    has_days = False
 
     @classmethod
     def of(cls, times: Ints) -> "Counts":
@@ -105,6 +120,11 @@ class BusinessDays(Grid):
     """The days that have data, from Monday."""
     time_of_day: int
     name = "1 business day"
+    has_days = True
+
+    @property
+    def day_and_week(self) -> tuple[int, int]:
+        return 1, sum(self.week)
 
     @property
     def periods(self) -> list[int]:
@@ -114,7 +134,7 @@ class BusinessDays(Grid):
         days = _days(walls, self.time_of_day).astype("M8[D]")
         return np.asarray(np.busday_count(_FIRST_MONDAY, days, self.week), np.int64)
 
-    def _walls(self, places: Ints) -> Ints:
+    def walls(self, places: Ints) -> Ints:
         days = np.busday_offset(_FIRST_MONDAY, places, "forward", self.week)
         return _microseconds(days) + self.time_of_day
 
@@ -135,7 +155,7 @@ class Months(Grid):
         months = _nearest_months(walls, self.day)
         return (months - self.origin + self.months // 2) // self.months
 
-    def _walls(self, places: Ints) -> Ints:
+    def walls(self, places: Ints) -> Ints:
         months = (self.origin + places * self.months).astype("M8[M]")
         return np.minimum(_microseconds(months) + self.day * DAY, _microseconds(months + 1) - DAY) + self.time_of_day
 

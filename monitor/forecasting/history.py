@@ -33,6 +33,10 @@ class History:
     def times(self) -> Ints:
         return self.grid.times(self.first_place + np.arange(len(self.values)))
 
+    def walls(self, horizon: int) -> Ints:
+        """The wall clock at each step, and at so many more."""
+        return self.grid.walls(self.first_place + np.arange(len(self.values) + horizon))
+
 
 def read_histories(source: Opened, columns: Columns, left_out: Counter[str]) -> Iterator[History]:
     """In the order in which keys first appear. `left_out` counts rows by reason."""

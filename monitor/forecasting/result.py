@@ -1,17 +1,18 @@
 """Forecasts with all that they came from, for a summary or a report."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from detectors.arrays import Floats, Ints
-from detectors.forecast import MIN_POINTS, Forecast, forecast
+from detectors.arrays import Bools, Floats, Ints
+from detectors.forecast import MIN_POINTS, Forecast
 from monitor.common.wording import counted
 from monitor.forecasting.columns import Columns
 from monitor.forecasting.history import History
+from monitor.forecasting.method import Method
 
 
 @dataclass(frozen=True)
@@ -48,18 +49,22 @@ class SeriesForecast:
     times: Ints
     """Microseconds since 1970, in UTC. `Columns.times_as_given` makes them readable."""
     forecast: Forecast
-    exact: bool
+    method: Method
+    special: Bools
+    """The steps that a holiday or a month's end has changed."""
+    skipped: int
+    """Steps on the way at which the series is closed."""
 
     @cached_property
     def backtest(self) -> Backtest | None:
         """Over the horizon, or a quarter of the series if that is less. It costs as much as the forecast did."""
         values = self.history.values
-        held = min(len(self.times), len(values) // 4)
+        held = min(len(self.times) + self.skipped, len(values) // 4)
         past, actual = np.split(values, [len(values) - held])
         known = np.flatnonzero(~np.isnan(past))
         if not held or len(known) < MIN_POINTS:
             return None
-        predicted = forecast(past, held, self.history.grid.periods, self.exact)
+        predicted = self.method.predict(replace(self.history, values=past), held).forecast
         period = predicted.periods[0] if predicted.periods else 1
         by_phase = np.full(period, past[known[-1]])
         by_phase[known % period] = past[known]  # the latest of each phase stays
@@ -80,9 +85,8 @@ class Forecasts:
         times = self.columns.times_as_given(np.concatenate([each.times for each in self.series]))
         point, lower, upper = np.concatenate([each.forecast[:3] for each in self.series], axis=1)
         horizon = len(self.series[0].times)
-        return pd.DataFrame(
-            {"key": keys.repeat(horizon), "time": times, "forecast": point, "lower": lower, "upper": upper}
-        )
+        of_series = {name: column.repeat(horizon) for name, column in keys.items()}
+        return pd.DataFrame(of_series | {"time": times, "forecast": point, "lower": lower, "upper": upper})
 
 
 def describe_left_out(left_out: Counter[str]) -> str:

@@ -45,10 +45,14 @@ def summary(forecasts: Forecasts) -> Iterator[str]:
     yield f"Forecast {columns.value!r} by {columns.time!r}{each_key}, in {step}, with a 95% interval."
     if len(series) == 1:
         yield _models(series[0])
-    if gaps := sum(int(np.isnan(each.history.values).sum()) for each in series):
+    if special := sum(int(each.special.sum()) for each in series):
+        yield f"Adjusted {counted(special, 'step')} for holidays or month ends."
+    if skipped := sum(each.skipped for each in series):
+        yield f"Skipped {counted(skipped, 'closed step')}, at times that have never had a row."
+    if gaps := sum(int(np.isnan(each.history.values).sum()) for each in series if not each.skipped):
         yield f"Bridged {counted(gaps, 'empty step')}."
     if merged := sum(each.history.merged for each in series):
-        advice = "" if columns.key else " If they belong to different series, name their column with --key."
+        advice = " If they belong to different series, name each column that tells them apart with --key."
         yield f"Averaged {counted(merged, 'row')} with others in the same step.{advice}"
     if forecasts.left_out:
         yield describe_left_out(forecasts.left_out)

@@ -84,6 +84,16 @@ def test_the_band_holds_about_what_it_says(length, shape):
     assert 0.9 <= np.mean(held) <= 0.99
 
 
+def test_the_band_of_short_yearly_series_whose_growth_changes():
+    held = []
+    for seed in range(300):
+        shocks = noise(2 * 22, seed).reshape(2, 22)
+        values = 100 * np.exp(np.cumsum(0.03 + 0.005 * np.cumsum(shocks[0]) + 0.04 * shocks[1]))
+        made = forecast(values[:16], 6)
+        held.append((made.lower <= values[16:]) & (values[16:] <= made.upper))
+    assert 0.93 <= np.mean(held) <= 0.97
+
+
 @given(
     st.lists(st.floats(-1e100, 1e100) | st.sampled_from([0.0, 1.0, np.nan]), max_size=60),
     st.booleans(),

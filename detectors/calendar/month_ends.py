@@ -1,0 +1,60 @@
+"""What a series did at each hour of its last month ends. An effect is believed once two of three agree."""
+
+import numpy as np
+
+from detectors.arrays import inline
+from detectors.calendar import week
+from detectors.calendar.days import FIRST_DAY, LAST_DAY_OFF, LAST_WORKING_DAY, MONTH_END, NO_MONTH_END
+from detectors.series.stage import Record
+
+_SHAPE = FIRST_DAY, 24, week.KEPT  # by kind of day from 1, by hour, and newest first
+MONTH_ENDS = [("month_seen", np.float32, _SHAPE), ("month_usual", np.float32, _SHAPE)]
+
+
+@inline
+def file(series: Record, kind: int, hour: int, mean: float, ordinary: float) -> None:
+    week.push(series["month_seen"][kind - 1, hour % 24], mean)
+    week.push(series["month_usual"][kind - 1, hour % 24], ordinary)
+
+
+@inline
+def expected(series: Record, kind: int, hour: int, ordinary: float) -> float:
+    """NaN where such a day makes no difference at this hour."""
+    if kind == NO_MONTH_END:
+        return np.nan
+    kind = _witness(series, kind, hour)
+    ups = downs = 0
+    for age in range(week.KEPT):
+        side = _side(series, kind, hour, age)
+        ups += side > 0
+        downs += side < 0
+    if max(ups, downs) < 2:
+        return np.nan
+    seen, usual = series["month_seen"][kind - 1, hour % 24], series["month_usual"][kind - 1, hour % 24]
+    return week.middle(
+        week.carried(ordinary, float(usual[0]), float(seen[0])),
+        week.carried(ordinary, float(usual[1]), float(seen[1])),
+        week.carried(ordinary, float(usual[2]), float(seen[2])),
+    )
+
+
+@inline
+def _witness(series: Record, kind: int, hour: int) -> int:
+    """The kind of day whose past speaks for this one.
+
+    Few months end on a day off. Until two have, the effect of the others goes to the day that was seen to have it.
+    """
+    seen = series["month_seen"][kind - 1, hour % 24]
+    if kind in (MONTH_END, FIRST_DAY) or not np.isnan(seen[1]):
+        return kind
+    if np.isnan(seen[0]):
+        has_the_effect = kind == LAST_DAY_OFF and not _side(series, LAST_WORKING_DAY, hour, 0)
+    else:
+        has_the_effect = _side(series, kind, hour, 0) != 0
+    return MONTH_END if has_the_effect else kind
+
+
+@inline
+def _side(series: Record, kind: int, hour: int, age: int) -> int:
+    at = kind - 1, hour % 24, age
+    return week.departure(series, float(series["month_seen"][at]), float(series["month_usual"][at]), 1)
