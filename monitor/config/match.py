@@ -27,6 +27,9 @@ def _regular_expression(pattern: str) -> str:
 Match = dict[Name, Annotated[str, BeforeValidator(_as_written), AfterValidator(_regular_expression)]]
 """For each label, a regular expression that its whole value must match."""
 
+AnyOf = Annotated[tuple[Match, ...], BeforeValidator(lambda given: [given] if isinstance(given, dict) else given)]
+"""One `Match`, or a list of which any may match."""
+
 
 def matches(match: Match, labels: Mapping[str, str]) -> bool:
     """A label that a series lacks is empty. An empty `match` takes every series.

@@ -22,6 +22,7 @@ from monitor.config.detector_specs import DetectorSpec
 from monitor.config.endpoints import sink_settings, source_settings
 from monitor.config.fields import Fields
 from monitor.config.fraud import Labels, Statuses, Window
+from monitor.config.match import AnyOf
 from monitor.config.rules import Actions, ListFile, Rule
 from monitor.config.section import Name, Period, Section, as_duration
 from monitor.config.series import Buckets, Forecasts
@@ -86,7 +87,9 @@ class Metrics(Section):
     listen: Annotated[str, AfterValidator(_address)] = "127.0.0.1:9464"
     """Where `run` serves `/metrics`, `/healthz` and `/readyz`. Port 0 takes any free one."""
     series: int = Field(default=50, ge=0, le=10_000)
-    """The most series whose values and forecasts are published."""
+    """The most series whose values and forecasts are published, besides those with an open incident."""
+    match: AnyOf = ()
+    """Publish only series whose labels match these regular expressions, as `{job: "api|web"}`; or any of a list."""
 
 
 class Config(Section):

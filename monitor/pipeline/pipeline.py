@@ -21,7 +21,9 @@ from monitor.pipeline.validator import Validator
 from monitor.presets.registry import preset_of
 from monitor.stream.slots import Slots
 from monitor.stream.watermark import UNSET, Watermark
+from monitor.timeseries.snapshot import PublishedSeries
 from monitor.timeseries.stream_silence import StreamSilence
+from monitor.timeseries.watch import SERIES
 
 
 class Pipeline(Stateful):
@@ -105,10 +107,12 @@ class Pipeline(Stateful):
 
     def statistics(self) -> Statistics:
         refits: dict[str, Counter[str]] = {}
-        series: dict[tuple[str, str], list[float]] = {}
-        for watch in self.watches.values():
+        series: PublishedSeries = {}
+        for name, watch in self.watches.items():
             refits |= watch.refits()
-            series |= watch.forecasts.snapshot.figures_by_series()
+            of_points = self.event_alerts.incidents.values() if name == SERIES else ()
+            with_incidents = {int(slot) for each in (*of_points, *watch.all_incidents()) for slot in each.open}
+            series |= watch.forecasts.snapshot.published(with_incidents)
         slots = dict(self.scorer.slots)
         if key := self.config.fields.key:
             slots = {key: self.keys} | slots

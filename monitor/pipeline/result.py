@@ -12,6 +12,7 @@ from monitor.decode.events import Events
 from monitor.decode.set_aside import SetAside
 from monitor.pipeline.decisions import Decisions
 from monitor.timeseries.points import Points
+from monitor.timeseries.snapshot import PublishedSeries
 
 
 @dataclass(frozen=True)
@@ -58,4 +59,4 @@ class Statistics(NamedTuple):
     incidents: Counter[str]
     """The open ones, by severity."""
     reports: dict[str, int]
-    series: dict[tuple[str, str], list[float]]
+    series: PublishedSeries

@@ -23,10 +23,11 @@ class Collector:
 
     def _findings(self) -> Iterator[Metric]:
         status, statistics = self._status, [view.statistics for view in self._status.shards]
-        series = {labels: figures for each in statistics for labels, figures in each.series.items()}
+        series = {key: published for each in statistics for key, published in each.series.items()}
         # Each shard has a snapshot of its own, and the limit is the worker's.
-        names = set(list(dict.fromkeys(name for name, _ in series))[: status.config.metrics.series])
-        shown = {labels: figures for labels, figures in series.items() if labels[0] in names}
+        calm = dict.fromkeys(name for (name, _), each in series.items() if not each.has_incident)
+        beyond_the_limit = set(list(calm)[status.config.metrics.series :])
+        shown = {key: each for key, each in series.items() if key[0] not in beyond_the_limit}
         return findings(status.config, status.counters, _summed(each.incidents for each in statistics), shown)
 
     def _input(self) -> Iterator[Metric]:

@@ -2,17 +2,20 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import get_args
 
 from prometheus_client.core import Metric
 
 from monitor.alerts.alert import SEVERITIES, Kind
+from monitor.common.label_names import exported_labels
+from monitor.common.label_sets import label_text
 from monitor.config.schema import Config
 from monitor.decode.cells import Fault
 from monitor.pipeline.decisions import ACTIONS
 from monitor.runtime.counters import SCORE_BOUNDS, Counters
 from monitor.server.families import counter, from_zero, gauge, histogram
+from monitor.timeseries.snapshot import PublishedSeries
 
 _OUTCOMES = ("scored", *(fault.name.lower() for fault in Fault if fault))
 _ALERTS = tuple(itertools.product(get_args(Kind), ("firing", "resolved"), SEVERITIES))
@@ -32,7 +35,7 @@ _SERIES = (  # in the order of the snapshot's figures
 
 
 def findings(
-    config: Config, counters: Counters, incidents: Mapping[str, int], series: Mapping[tuple[str, str], Sequence[float]]
+    config: Config, counters: Counters, incidents: Mapping[str, int], series: PublishedSeries
 ) -> Iterator[Metric]:
     yield gauge("info", "The monitor's name and preset.", {(config.name, config.preset): 1}, "monitor", "preset")
     yield from _scores(counters)
@@ -40,10 +43,23 @@ def findings(
     yield counter("decisions", "Scored events, by their action.", from_zero(ACTIONS, counters.actions), "action")
     yield counter("rule_hits", "Events that met a rule.", from_zero(config.rule_names, counters.rule_hits), "rule")
     yield gauge("open_incidents", "Incidents that are firing.", from_zero(SEVERITIES, incidents), "severity")
-    series = {(name or _WHOLE_STREAM, value): figures for (name, value), figures in series.items()}
+    yield from _series(config, series)
+
+
+def _series(config: Config, series: PublishedSeries) -> Iterator[Metric]:
+    """With the user's labels as they are, so that a scrape with `honor_labels` can be joined with their metrics."""
+    labelled = []
+    for (name, value), published in series.items():
+        if published.labels and name == label_text(published.labels):
+            name = ", ".join(f"{label}={text}" for label, text in published.labels.items())  # for a legend or a menu
+        own = {"monitor": config.name, "series": name or _WHOLE_STREAM, "value": value}
+        labelled.append((own | exported_labels(published.labels, reserved=(*own, "le", "quantile")), published.figures))
     for place, (name, meaning) in enumerate(_SERIES):
-        values = {labels: figures[place] for labels, figures in series.items() if not math.isnan(figures[place])}
-        yield gauge(name, meaning, values, "series", "value")
+        family = gauge(name, meaning, None)
+        for labels, figures in labelled:
+            if not math.isnan(figures[place]):
+                family.add_sample(family.name, labels, figures[place])
+        yield family
 
 
 def _scores(counters: Counters) -> Iterator[Metric]:

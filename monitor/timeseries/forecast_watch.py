@@ -15,6 +15,7 @@ from monitor.alerts.reasons import Finding, Reason
 from monitor.common import wording
 from monitor.config.schema import Config
 from monitor.config.series import Limit
+from monitor.stream.slots import NO_SLOT
 from monitor.timeseries.names import Names
 from monitor.timeseries.points import Points
 from monitor.timeseries.snapshot import SeriesSnapshot
@@ -28,26 +29,28 @@ _MAX_LEAD = 3  # times as long as a crossing has been foreseen; a brief ramp may
 
 
 class ForecastWatch(Stateful):
-    """Without a limit, only the `published` first series are forecast, and only when someone may look."""
+    """Without a limit, only the `published` series that have a place are forecast, and only when someone may look."""
 
-    learned = ("outlook", "snapshot", "incidents", "crossings")
+    learned = ("outlook", "forecasted", "snapshot", "incidents", "crossings")
 
     def __init__(self, config: Config, columns: tuple[str, ...], names: Names, published: int) -> None:
         forecasts = config.forecasts
         self.names, self.threshold = names, config.alerts.threshold
         self.limits = [(limit, columns.index(limit.value)) for limit in forecasts.limits if limit.value in columns]
         self.outlook = Outlook(horizon=forecasts.horizon, every=forecasts.every)
-        self.snapshot = SeriesSnapshot(published, columns, names)
+        self.forecasted: Ints = np.zeros(0, np.int64)  # for each of the outlook's keys, the slot whose past it holds
+        self.snapshot = SeriesSnapshot(published, columns, names, config.metrics.match)
         self.incidents = Incidents(config.name, "forecast", Policy(self.threshold, _RESOLVE_AFTER))
         self.crossings: Ints = np.zeros(0, np.int64)  # for each series, the forecasts in a row that crossed a limit
         self._unseen: deque[Points] = deque()
         self._unseen_rows = 0
 
     def update(self, points: Points) -> list[RaisedAlert]:
-        self.snapshot.admit(points.keys)
+        numbers = self.snapshot.take_points(points)
         if self.limits:
-            return self._check_limits(points, self._forecast(points))
-        self._defer(points.where(np.flatnonzero(points.keys.slots < self.snapshot.size)))
+            return self._check_limits(points, self._forecast(points, numbers, points.keys.slots))
+        if self.snapshot.size:
+            self._defer(points._replace(row=numbers))
         return []
 
     def publish(self) -> None:
@@ -55,23 +58,36 @@ class ForecastWatch(Stateful):
         if not self._unseen:
             return
         points = Points.join(self._unseen)
-        # A new key's first point may have been dropped unseen, and it must not inherit another's past.
-        slots, first = np.unique(points.keys.slots, return_index=True)
-        points.keys.fresh[first] |= self.snapshot.is_blank(slots)
-        self._forecast(points)
+        places = self.snapshot.places_of(points.keys.slots)
+        rows = np.flatnonzero((places != NO_SLOT) & self.snapshot.are_current(points.keys.slots, points.row))
+        if len(rows):
+            self._forecast(points.where(rows), points.row[rows], places[rows])
         self._unseen.clear()
         self._unseen_rows = 0
 
     def _defer(self, points: Points) -> None:
+        """Their rows are the numbers that the snapshot gave them."""
+        if points.keys.fresh.any():  # a new key's first point may be dropped unseen
+            self.forecasted[np.isin(self.forecasted, points.keys.slots[points.keys.fresh])] = NO_SLOT
+        points = points.where(np.flatnonzero(self.snapshot.places_of(points.keys.slots) != NO_SLOT))
         if len(points.row):
             self._unseen.append(points)
             self._unseen_rows += len(points.row)
         while len(self._unseen) > _MAX_UNSEEN or (self._unseen_rows > _MAX_UNSEEN_ROWS and len(self._unseen) > 1):
             self._unseen_rows -= len(self._unseen.popleft().row)
 
-    def _forecast(self, points: Points) -> Outlooks:
-        outlooks = self.outlook.process(points.values, points.keys.slots, points.keys.fresh, times=points.time)
-        self.snapshot.update(points, outlooks)
+    def _forecast(self, points: Points, numbers: Ints, keys: Ints) -> Outlooks:
+        """`keys` are the outlook's: the slots, or else the places. A series must not inherit another's past."""
+        slots, fresh = points.keys
+        self.forecasted = grown(self.forecasted, keys)
+        handed_over = np.flatnonzero(self.forecasted[keys] != slots)
+        if len(handed_over):
+            _, first = np.unique(keys[handed_over], return_index=True)
+            fresh = fresh.copy()
+            fresh[handed_over[first]] = True
+            self.forecasted[keys] = slots
+        outlooks = self.outlook.process(points.values, keys, fresh, times=points.time)
+        self.snapshot.take_forecasts(points, numbers, outlooks)
         return outlooks
 
     def _check_limits(self, points: Points, outlooks: Outlooks) -> list[RaisedAlert]:

@@ -17,6 +17,7 @@ def board(name):
 
 
 def filled(query, **variables):
+    query = query.replace("${labels:raw}", variables.get("labels", ""))
     return re.sub(r"\$_*(\w+)", lambda match: variables[match[1]], query)
 
 

@@ -30,7 +30,7 @@ def test_workers_add_up_and_other_monitors_stay_out(tmp_path):
             "monitor_flagged_total{": "0+9x10",
             "monitor_consumer_lag_messages{": f"{speed}x10",
             "monitor_checkpoint_age_seconds{": f"{speed}x10",
-            'monitor_series_observed{series="db",value="load",': "5x10",
+            f'monitor_series_observed{{monitor="{monitor}",series="db",value="load",': f"{speed}x10",
         }
         inputs += [
             {"series": f'{name}job="j",instance="{instance}"}}', "values": each} for name, each in values.items()
@@ -44,7 +44,7 @@ def test_workers_add_up_and_other_monitors_stay_out(tmp_path):
         ("Workers", "stat", None): 2,
         ("Lag", "stat", None): 180,
         ("Checkpoint age", "stat", None): 120,
-        ("Observed and expected", "timeseries", "observed"): 5,
+        ("Observed and expected", "timeseries", "observed"): 120,
     }
     checks = [
         {"expr": asked[key], "eval_time": "10m", "exp_samples": [{"labels": "{}", "value": value}]}
@@ -74,6 +74,9 @@ def test_history_shows_in_the_same_dashboards(tmp_path):
         annotation = filled(board("series")["annotations"]["list"][0]["expr"], **variables)
         assert [bool(server.values(annotation, time=start + 60 * minute)) for minute in (400, 401)] == [False, True]
         for variable in board("series")["templating"]["list"][-2:]:
-            query = filled(re.fullmatch(r"query_result\((.*)\)", variable["query"])[1], **variables)
-            [found] = server.get("query", query=query, time=span["end"])["result"]
-            assert found["metric"] == {variable["name"]: variables[variable["name"]]}
+            selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
+            match = {"match[]": filled(selector, **variables)}
+            assert server.get(f"label/{label}/values", **match, **span) == [variables[label]]
+        for labels, count in (('series=~"a.*"', 1), ('zone="a"', 0)):
+            strangest = queries("series", labels=labels, **variables)["Strangest series", "timeseries", "{{series}}"]
+            assert len(server.values(strangest, time=span["end"])) == count

@@ -92,7 +92,8 @@ def test_a_series_never_shows_the_figures_of_the_one_it_evicted(monkeypatch, max
     monkeypatch.setattr(forecast_watch, "_MAX_UNSEEN", max_unseen)
     watching = Watching(HOSTS | {"limits": {"keys": 1}}).feed(host("old", near(1000, 100)))
     assert watching.by("series", "monitor_forecast_ahead") == {"old": pytest.approx(1000, abs=5)}
-    assert not watching.feed(host("new", [7.0], 100), publish=False).samples("monitor_series_observed")
+    assert watching.feed(host("new", [7.0], 100), publish=False).by("series", "monitor_series_observed") == {"new": 7}
+    assert not watching.samples("monitor_forecast_ahead")
     assert watching.feed(host("new", [7.0] * 20, 101)).by("series", "monitor_series_observed") == {"new": 7}
     assert not watching.samples("monitor_forecast_ahead")
 
@@ -102,6 +103,41 @@ def test_nor_when_both_are_in_one_batch():
     watching = Watching(HOSTS | {"limits": {"keys": 1}}).feed(both)
     assert watching.by("series", "monitor_series_observed") == {"new": 7}
     assert not watching.samples("monitor_forecast_ahead")
+
+
+def test_matchers_choose_the_series_and_one_with_an_incident_is_always_shown():
+    watching = Watching(HOSTS | {"metrics": {"series": 2, "match": [{"host": "db.*"}, {"host": "z"}]}})
+    watching.feed(hosts(["a", "db1", "b", "db2", "db3"], points=300))
+    assert set(watching.by("host", "monitor_forecast_ahead")) == {"db1", "db2"}
+    watching.feed(host("b", [500.0], 300))
+    assert watching.by("host", "monitor_series_observed")["b"] == 500
+    assert set(watching.by("host", "monitor_forecast_upper")) == {"db1", "db2", "b"}
+    assert "b" not in watching.feed(host("b", near(50, 40), 301)).by("host", "monitor_forecast_upper")
+
+
+def test_a_series_that_has_gone_gives_up_its_place_but_not_its_past():
+    watching = Watching(HOSTS | {"metrics": {"series": 1}, "alerts": {"silence": "off"}})
+    watching.feed(host("old", near(1000, 100))).feed(host("new", near(7, 50, 0.1), 100))
+    assert set(watching.by("host", "monitor_series_observed")) == {"old"}
+    assert set(watching.feed(host("new", near(7, 20, 0.1), 150)).by("host", "monitor_series_observed")) == {"new"}
+    assert not watching.samples("monitor_forecast_ahead")
+    ahead = watching.feed(host("new", near(7, 50, 0.1), 170)).by("host", "monitor_forecast_ahead")
+    assert ahead == {"new": pytest.approx(7, abs=1)}
+
+
+def test_series_carry_their_own_labels_under_names_that_do_not_clash():
+    labels = {"job": "api", "series": "x", "mount point": "/", "__name__": "disk"}
+    watching = Watching(HOSTS | {"fields": SERIES["fields"] | {"key": list(labels)}})
+    [sample] = watching.feed(series(near(50, 3)).assign(**labels)).samples("monitor_series_observed")
+    assert sample.labels == {
+        "monitor": "monitor",
+        "series": "job=api, series=x, mount point=/, __name__=disk",
+        "value": "value",
+        "job": "api",
+        "exported_series": "x",
+        "mount_point": "/",
+        "exported___name__": "disk",
+    }
 
 
 def test_the_limit_holds_over_a_workers_shards():

@@ -1,31 +1,37 @@
 """The watched series, against what was expected of them and what is to come."""
 
 from grafana_foundation_sdk.builders import timeseries
-from grafana_foundation_sdk.builders.dashboard import AnnotationQuery, Dashboard, QueryVariable, Row
+from grafana_foundation_sdk.builders.dashboard import AnnotationQuery, Dashboard, QueryVariable, Row, TextBoxVariable
 from grafana_foundation_sdk.models.dashboard import VariableOption
 
 from deploy.grafana.generate.parts import SOURCE, amounts, chart, choice, frame, look, number
-from deploy.grafana.generate.promql import chosen, highest, latest
+from deploy.grafana.generate.promql import chosen, latest
 
-_ONE = '{series="$series", value=~"$value"}'
+# These metrics carry the user's own job and instance, so they name their monitor themselves.
+_CHOSEN = '{monitor="$monitor", ${labels:raw}}'
+_SERIES = '{monitor="$monitor", series="$series"}'
+_ONE = '{monitor="$monitor", series="$series", value=~"$value"}'
 
 
 def series() -> Dashboard:
     scores = {
-        "{{series}}": f"topk(5, {highest('max_over_time(monitor_series_score[$window])', 'series')})",
+        "{{series}}": f"topk(5, max by (series) (max_over_time(monitor_series_score{_CHOSEN}[$window])))",
         "threshold": latest("monitor_score_threshold"),
     }
     strangest = amounts("Strangest series", "The five highest scores. 4 is one in ten thousand.", "short", scores, 20)
-    horizon = latest('monitor_forecast_horizon_seconds{series="$series"}')
+    horizon = _latest(f"monitor_forecast_horizon_seconds{_SERIES}")
     every_value = VariableOption(True, "All", "$__all")
     return (
         frame("series", "Series and forecasts")
-        .with_variable(_label("series", "monitor_series_observed"))
         .with_variable(
-            _label("value", 'monitor_series_observed{series="$series"}')
-            .multi(True)
-            .include_all(True)
-            .current(every_value)
+            TextBoxVariable("labels")
+            .label("Labels")
+            .description('Keeps the series that match, as in PromQL: zone="a", job=~"api|web"')
+            .default_value("")
+        )
+        .with_variable(_label("series", f"monitor_series_observed{_CHOSEN}"))
+        .with_variable(
+            _label("value", f"monitor_series_observed{_SERIES}").multi(True).include_all(True).current(every_value)
         )
         .annotation(_alerts())
         .with_panel(strangest.override_by_name("threshold", look("red", dashed=True)))
@@ -45,17 +51,20 @@ def series() -> Dashboard:
 
 
 def _label(name: str, metric: str) -> QueryVariable:
-    """`label_values` takes no join, so the label is cut out of a query's result."""
-    query = chosen(f"last_over_time({metric}[$__range])", "$__range")
-    return choice(name, f"query_result(count by ({name}) ({query}))").regex(f'/{name}="(.*)"/')
+    return choice(name, f"label_values({metric}, {name})")
+
+
+def _latest(metric: str) -> str:
+    """A series has one worker at a time, so just after a hand-over it must not be added up."""
+    return f"max(last_over_time({metric}[$window]))"
 
 
 def _banded(title: str, meaning: str, legend: str, middle: str, edges: str) -> timeseries.Panel:
     queries = {
-        "upper": latest(f"monitor_forecast_{edges}upper{_ONE}"),
-        "lower": latest(f"monitor_forecast_{edges}lower{_ONE}"),
-        legend: latest(f"monitor_forecast_{middle}{_ONE}"),
-        "observed": latest(f"monitor_series_observed{_ONE}"),
+        "upper": _latest(f"monitor_forecast_{edges}upper{_ONE}"),
+        "lower": _latest(f"monitor_forecast_{edges}lower{_ONE}"),
+        legend: _latest(f"monitor_forecast_{middle}{_ONE}"),
+        "observed": _latest(f"monitor_series_observed{_ONE}"),
     }
     edge = {"lineWidth": 0, "showPoints": "never", "hideFrom": {"legend": True, "tooltip": False, "viz": False}}
     return (

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from detectors.arrays import Ints
+from monitor.alerts.alert import RaisedAlert
 from monitor.common.wording import SECOND
 from monitor.config.schema import Config
 from monitor.errors import InputError
@@ -49,7 +50,7 @@ class _History:
     def begin(self, by_time: bool) -> None:
         self.spool = Spool(Path(tempfile.mkdtemp(dir=self._scratch)), self._target)
         self._tally, self._series = Counters(self._config.alerts.threshold), PastSeries(self._config)
-        self._open: dict[str, str] = {}  # each incident's severity
+        self._open: dict[str, RaisedAlert] = {}  # by incident
         self._step: int | None = None
         self._waiting: BatchResult | None = None
 
@@ -93,18 +94,17 @@ class _History:
     def _sample(self) -> None:
         """At the end of the current step."""
         if self._step is not None:
-            metrics = findings(
-                self._config, self._tally, Counter(self._open.values()), self._series.figures_by_series()
-            )
+            severities = Counter(each.alert["severity"] for each in self._open.values())
+            metrics = findings(self._config, self._tally, severities, self._series.published(self._open.values()))
             self.spool.add(metrics, (self._step + 1) * _STEP_SECONDS)
 
     def _count(self, result: BatchResult) -> None:
         self._tally.add(result)
-        for alert in result.alerts:
-            if alert["status"] == "firing":
-                self._open[alert["incident"]] = alert["severity"]
+        for raised in result.raised:
+            if raised.alert["status"] == "firing":
+                self._open[raised.alert["incident"]] = raised
             else:
-                self._open.pop(alert["incident"], None)
+                self._open.pop(raised.alert["incident"], None)
 
 
 def _parts(result: BatchResult, cuts: Ints) -> Iterator[tuple[slice, BatchResult]]:

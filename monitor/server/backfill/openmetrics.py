@@ -19,8 +19,8 @@ class Spool:
     """Keeps each series in a file of its own under `folder`, so that memory does not grow with the history."""
 
     def __init__(self, folder: Path, labels: Mapping[str, str]) -> None:
-        """Every sample gets these `labels`, as a scrape would give it its job and instance."""
-        self._folder, self._labels = folder, tuple(labels.items())
+        """Every sample gets these `labels`, as a scrape would give it its job and instance, unless it has its own."""
+        self._folder, self._labels = folder, dict(labels)
         self._headers: dict[str, str] = {}
         self._waiting: defaultdict[tuple[str, _Labels], list[str]] = defaultdict(list)
         self._places: dict[tuple[str, ...], tuple[str, list[str]]] = {}
@@ -37,7 +37,7 @@ class Spool:
             for sample in family.samples:
                 if sparse and sample.labels and not sample.value:
                     continue
-                key = sample.name, *sample.labels.values()
+                key = sample.name, *sample.labels, *sample.labels.values()
                 if key not in self._places:
                     self._places[key] = self._place(name, sample.name, sample.labels)
                 start, lines = self._places[key]
@@ -61,7 +61,9 @@ class Spool:
 
     def _place(self, family: str, name: str, labels: Mapping[str, str]) -> tuple[str, list[str]]:
         """How a sample's line starts, and where it goes. A histogram's buckets are one series."""
-        text = ",".join(f'{label}="{value.translate(_ESCAPES)}"' for label, value in (*self._labels, *labels.items()))
+        text = ",".join(
+            f'{label}="{value.translate(_ESCAPES)}"' for label, value in (self._labels | dict(labels)).items()
+        )
         return f"{name}{{{text}}}", self._waiting[family, tuple(each for each in labels.items() if each[0] != "le")]
 
     def _flush(self) -> None:

@@ -1,14 +1,18 @@
 """The watched series as they stood at any row of a replay, whose own snapshots are always a whole batch ahead."""
 
+from collections.abc import Collection
+
 import numpy as np
 
+from monitor.alerts.alert import RaisedAlert
 from monitor.config.schema import Config
 from monitor.decode.events import Events
 from monitor.pipeline.result import BatchResult
 from monitor.presets.registry import preset_of
 from monitor.stream.slots import Keys, Slots
 from monitor.timeseries.points import Points
-from monitor.timeseries.watch import Watch
+from monitor.timeseries.snapshot import PublishedSeries
+from monitor.timeseries.watch import SERIES, Watch
 
 
 class PastSeries:
@@ -26,12 +30,17 @@ class PastSeries:
         for follower in self._followers.values():
             follower.advance(rows)
 
-    def figures_by_series(self) -> dict[tuple[str, str], list[float]]:
-        figures: dict[tuple[str, str], list[float]] = {}
-        for follower in self._followers.values():
+    def published(self, firing: Collection[RaisedAlert]) -> PublishedSeries:
+        series: PublishedSeries = {}
+        for name, follower in self._followers.items():
             follower.forecasts.publish()
-            figures |= follower.forecasts.snapshot.figures_by_series()
-        return figures
+            slots = {each.slot for each in firing if _watch_of(each) == name}
+            series |= follower.forecasts.snapshot.published(slots)
+        return series
+
+
+def _watch_of(raised: RaisedAlert) -> str | None:
+    return SERIES if raised.alert["kind"] == "event" else raised.watch
 
 
 class _Follower:

@@ -15,6 +15,7 @@ from monitor.state.migrations import (
     labels,
     names,
     nearest_neighbours,
+    published_series,
     series_detector,
     settings,
     tail_curve,
@@ -40,6 +41,7 @@ _CHECKPOINT_STEPS: dict[int, list[Step]] = {
         evidence.replace_decayed_score,
         labels.name_report_sources,
         labels.upgrade_learning,
+        published_series.give_places,
     ],
 }
 _BLOCK_STEPS: dict[int, list[Step]] = {
