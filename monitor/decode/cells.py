@@ -38,6 +38,7 @@ class Fault(IntEnum):
     TEXT_TOO_LONG = 18
     TOTALS = 19
     UNCLOSED_QUOTE = 20
+    INVALID_PROTOBUF = 21
 
 
 _TEXT = pa.string()
