@@ -7,6 +7,7 @@ import numpy as np
 from monitor.decode.decoder import Decoder
 from monitor.decode.events import Events
 from monitor.runtime.live.merge import Merge
+from monitor.runtime.live.probation import Probation
 from monitor.runtime.live.shard import Shard
 from monitor.runtime.live.status import Status
 from monitor.sources.source import Progress, Source
@@ -27,11 +28,19 @@ class Feed:
     def arrivals(self, is_ending: Callable[[], bool]) -> Iterator[Arrivals]:
         offsets = {partition: at for shard in self._shards for partition, at in shard.positions.offsets.items()}
         has_events = any(shard.positions.has_events for shard in self._shards)
+        probation = Probation(self._decoder.fields, has_passed=has_events)
         for batches in self._source.read(Progress(offsets, has_events)):
-            arrived = [part for batch in batches for part in self._by_shard(self._decoder.decode(batch))]
-            yield list(_in_blocks(self._in_order(arrived)))
+            decoded = [self._decoder.decode(batch) for batch in batches]
+            yield self._dealt(probation.admit(decoded, is_behind=self._source.lag > 0))
             if is_ending():
+                if not self._source.rereadable:
+                    yield self._dealt(probation.release())
                 return
+        probation.finish()
+
+    def _dealt(self, decoded: Sequence[Events]) -> Arrivals:
+        arrived = [part for events in decoded for part in self._by_shard(events)]
+        return list(_in_blocks(self._in_order(arrived)))
 
     def _by_shard(self, events: Events) -> Iterator[tuple[Shard, Events]]:
         if len(self._shards) == 1:
