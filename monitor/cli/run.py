@@ -8,6 +8,7 @@ from typer import Option
 
 from monitor.cli.allocator import give_memory_back
 from monitor.cli.options import ConfigFile
+from monitor.runtime.live.config_watch import ConfigWatch
 
 
 def run(
@@ -15,8 +16,10 @@ def run(
     stop_at_end: Annotated[bool, Option("--stop-at-end", help="Checkpoint and exit once caught up.")] = False,
     reset_state: Annotated[bool, Option("--reset-state", help="Learn anew. The old state is kept aside.")] = False,
 ) -> None:
-    """Watch the config's source, such as a Kafka topic or standard input."""
+    """Watch the config's source, such as a Kafka topic or standard input. SIGHUP reloads the config."""
     stop = stop_on_signals()
+    config_file = ConfigWatch(config)
+    signal.signal(signal.SIGHUP, lambda number, frame: config_file.ask())
     give_memory_back()
     from monitor.cli import console
     from monitor.cli.summary import totals
@@ -26,7 +29,7 @@ def run(
     from monitor.server.app import serving
 
     console.announce_compiling()
-    counters = run_live(load_config(config), RunOptions(stop, stop_at_end, reset_state), serving)
+    counters = run_live(load_config(config), RunOptions(stop, stop_at_end, reset_state, config_file), serving)
     set_aside = ", ".join(f"{count:,} {reason}" for reason, count in counters.set_aside.most_common())
     console.notes.print(f"{totals(counters)} Set aside: {set_aside}." if set_aside else totals(counters))
 

@@ -5,6 +5,8 @@ import logging
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
+import numpy as np
+
 from detectors.state import State, copying_arrays_by
 from monitor.config.detector_specs import default_options
 from monitor.config.schema import Config
@@ -38,7 +40,16 @@ def export_model(pipeline: Pipeline) -> State:
         return {"settings": _settings(pipeline.config), "learned": pipeline.state()}
 
 
-def restore_model(pipeline: Pipeline, model: State, origin: str, keep: Callable[[], str]) -> None:
+def carry_over(previous: Pipeline, pipeline: Pipeline, keep: Callable[[], str] | None) -> None:
+    """What a restart with the new config would keep, without a checkpoint between the two."""
+    with copying_arrays_by(np.asarray):  # restoring makes the copies
+        model = {"settings": _settings(previous.config), "learned": previous.state()}
+    pipeline.scorer.take_over(previous.scorer)
+    restore_model(pipeline, model, "this process", keep)
+    pipeline.validator.pending = previous.validator.pending
+
+
+def restore_model(pipeline: Pipeline, model: State, origin: str, keep: Callable[[], str] | None) -> None:
     """Restore all that the config still allows. `keep` preserves the checkpoint if any of it is left behind."""
     then, now, learned = model["settings"], _settings(pipeline.config), model["learned"]
     _refuse_other_inputs(then["inputs"], now["inputs"], origin)
@@ -65,9 +76,9 @@ def restore_model(pipeline: Pipeline, model: State, origin: str, keep: Callable[
     if changed_detectors or changed_parts:
         log.warning(
             "The config has changed for %s. What was learned for that starts over, with the combined score's "
-            "calibration and the classifier if they rest on it; all else carries on. The state as it was stays in %s",
+            "calibration and the classifier if they rest on it; all else carries on.%s",
             ", ".join(changed_detectors + changed_parts),
-            keep(),
+            f" The state as it was stays in {keep()}" if keep else "",
         )
 
 

@@ -88,6 +88,9 @@ class Scorer(Stateful, ABC):
     def checkpoint_saved(self) -> None:
         """What only older checkpoints refer to may now go."""
 
+    def take_over(self, previous: "Scorer") -> None:
+        """Its state is about to come from `previous`, in this process: go on with whatever that refers to."""
+
 
 class EnsembleScorer(Scorer):
     """The detectors alone."""

@@ -39,12 +39,12 @@ class ParquetScores:
             self._waiting.append(table)
             self.backlog += len(table)
             if len(self._waiting) > _MAX_PIECES:
-                self._waiting = [pa.concat_tables(self._waiting).combine_chunks()]
+                self._waiting = [self._joined().combine_chunks()]
 
     def write(self, before_row: int) -> list[str]:
         """Write the rows that a checkpoint is about to cover. Returns the hidden files that it must note."""
         with self._lock:
-            waiting = pa.concat_tables(self._waiting) if self._waiting else None
+            waiting = self._joined() if self._waiting else None
         self._written = int(waiting["row"].to_numpy().searchsorted(before_row)) if waiting else 0
         if not waiting or not self._written:
             return self._unshown
@@ -59,7 +59,7 @@ class ParquetScores:
         """The checkpoint that notes these files is durable."""
         with self._lock:
             if self._written:
-                self._waiting = [pa.concat_tables(self._waiting)[self._written :].combine_chunks()]
+                self._waiting = [self._joined()[self._written :].combine_chunks()]
             self.backlog -= self._written
             self._written = 0
             self._unshown = hidden
@@ -72,3 +72,6 @@ class ParquetScores:
         """Delete what predecessors wrote for checkpoints that never came."""
         for path in self._folder.glob(f".{self._prefix}*"):
             path.unlink(missing_ok=True)
+
+    def _joined(self) -> pa.Table:
+        return pa.concat_tables(self._waiting, promote_options="default")  # a reload can change the columns

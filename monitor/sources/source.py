@@ -85,6 +85,10 @@ class Source(ABC):
     def acknowledge(self, offsets: Mapping[int, int], state_id: str) -> None:  # noqa: B027
         """All before these offsets is delivered and checkpointed. Called on another thread than `read`."""
 
+    def choose_fields(self, fields: Sequence[str], optional_fields: Sequence[str]) -> None:
+        """A reload names these. If they differ, `read` is called anew. Raise InputError for one that cannot be had."""
+        self.context = self.context._replace(fields=fields, optional_fields=optional_fields)
+
     # The rest is for a source with several partitions, or one that several processes share.
 
     def run(self, consume: Callable[[Assignment], None]) -> None:

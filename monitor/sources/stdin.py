@@ -4,7 +4,7 @@ import logging
 import os
 import select
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -35,24 +35,32 @@ class StandardInput(Source):
     def __init__(self, settings: Settings, context: SourceContext) -> None:
         super().__init__(settings, context)
         self._descriptor = sys.stdin.fileno()
-        self._fields = list(context.fields)
         self._parser = JsonParser([*context.fields, *context.optional_fields])
         self._check = FieldCheck(context.fields, _NAME)
         self._layout: Layout | None = None  # of CSV
+        self._splitter = LineSplitter()
         self._started = False
         self._rows = 0
 
     def read(self, progress: Progress) -> Iterator[list[Batch]]:
         log.info("Reading standard input")
-        splitter = LineSplitter()
         has_ended = False
         while not has_ended:
             chunk, has_ended = self._read_chunk()
-            batches = self._batches(*splitter.split(chunk)) if chunk else []
+            batches = self._batches(*self._splitter.split(chunk)) if chunk else []
             if has_ended:
-                batches += self._batches(*splitter.split(b""))
+                batches += self._batches(*self._splitter.split(b""))
             yield batches
         self._check.finish()
+
+    def choose_fields(self, fields: Sequence[str], optional_fields: Sequence[str]) -> None:
+        if (fields, optional_fields) == (self.context.fields, self.context.optional_fields):
+            return
+        if self._layout:
+            match_columns(fields, self._layout.columns, _NAME)
+        super().choose_fields(fields, optional_fields)
+        self._parser = JsonParser([*fields, *optional_fields])
+        self._check = FieldCheck([] if self._started else fields, _NAME)
 
     def _read_chunk(self) -> tuple[bytes, bool]:
         """All that is ready, since a pipe hands over little at a time; and whether the input has ended."""
@@ -77,7 +85,9 @@ class StandardInput(Source):
             self._layout = self._header(lines[0].as_py().decode(errors="replace"))
             lines = lines[1:] if self._layout else lines
         if self._layout:
-            for records in read_csv_lines(lines.to_pylist(), self._layout, self._fields, _NAME, self._rows):
+            named = set(map(folded, self._layout.columns))
+            fields = [*self.context.fields, *(name for name in self.context.optional_fields if folded(name) in named)]
+            for records in read_csv_lines(lines.to_pylist(), self._layout, fields, _NAME, self._rows):
                 self._rows += len(records.table)
                 yield records
         else:
@@ -89,10 +99,9 @@ class StandardInput(Source):
         """A first line that names one of the fields, and is no JSON, is a CSV header."""
         layout = Layout.of(line)
         named = set(map(folded, layout.columns))
-        if "{" in line or named.isdisjoint(map(folded, self._fields)):
+        if "{" in line or named.isdisjoint(map(folded, self.context.fields)):
             return None
-        match_columns(self._fields, layout.columns, _NAME)
-        self._fields += [name for name in self.context.optional_fields if folded(name) in named]
+        match_columns(self.context.fields, layout.columns, _NAME)
         return layout
 
     def _locate(self, origin: int, offset: int) -> Position:

@@ -2,13 +2,15 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from detectors.state import State
 from monitor.alerts.alert import Alert, stable_id
 from monitor.common.wording import counted
+from monitor.config.connections import SinkSettings
+from monitor.config.schema import Config
 from monitor.errors import RunError
 from monitor.pipeline.pipeline import Pipeline
 from monitor.pipeline.result import BatchResult
@@ -30,6 +32,9 @@ _MAX_WAITING = 250_000  # items for one sink, beyond which reading pauses
 _MAX_SCORE_ROWS = 2_000_000  # likewise
 _REQUIRED_SECONDS = 10.0  # without progress, for which a checkpoint waits for a sink that may not lag
 _MOVING_SECONDS = 3.0  # without progress, after which a sink no longer counts as catching up
+_HAND_OVER_SECONDS = 1.0  # for a delivery under way to a sink that a reload closes; a slower one is sent again
+
+_Wanted = tuple[type[Sink], SinkSettings]
 
 
 @dataclass(frozen=True)
@@ -41,15 +46,20 @@ class Receipt:
     rows: int
 
 
+class OutputsChange(NamedTuple):
+    sinks: dict[str, Sink]
+    """The new ones, and those whose settings have changed."""
+    parquet: ParquetScores | None
+
+
 class Outputs:
     def __init__(self, pipeline: Pipeline, state_id: str, saved: State, source: Source, status: Status) -> None:
         """`saved` is what `flush` gave the checkpoint that the pipeline comes from."""
         self._pipeline, self._config = pipeline, pipeline.config
+        self._state_id, self._source, self._status = state_id, source, status
         self._destinations = {settings.name: settings for settings in self._config.alerts.to}
-        self._outboxes = {
-            name: Outbox(name, sink, status.sinks[name], self._put_aside)
-            for name, sink in self._open_sinks(source, saved.get("marks", {})).items()
-        }
+        sinks = self._open_sinks(_wanted_sinks(self._config), saved.get("marks", {}))
+        self._outboxes = {name: self._outbox(name, sink) for name, sink in sinks.items()}
         self._first_marks = self._present_marks()
         self._parquet = None
         if folder := self._config.scores.parquet:
@@ -71,17 +81,39 @@ class Outputs:
     def resend(self, undelivered: dict[str, list[Any]], keep_checkpoint: Callable[[], str]) -> None:
         """Queue what a checkpoint carried. If a destination is gone, the others of its kind take its alerts."""
         for name, items in undelivered.items():
-            if name == _DEAD_LETTERS:
-                self._outboxes[name].add(items)
-                continue
-            orphans = {alert["id"] for alert in items}
-            for heir in self._heirs(name):
-                taken = self._taken_by(heir, items)
-                self._outboxes[heir].add(taken)
-                orphans.difference_update(alert["id"] for alert in taken)
-            if orphans:
+            if orphans := self._hand_on(name, items, self._outboxes):
                 message = "%s never got %d alerts, which no destination of its kind takes now. They stay in %s"
                 log.warning(message, name, len(orphans), keep_checkpoint())
+
+    def prepare(self, config: Config) -> OutputsChange:
+        """Open what a new config adds or alters. Nothing is sent there until `switch`."""
+        present = _wanted_sinks(self._config)
+        changed = {name: each for name, each in _wanted_sinks(config).items() if each != present.get(name)}
+        parquet = self._parquet
+        if config.scores.parquet != self._config.scores.parquet:
+            if parquet and parquet.backlog:
+                raise RunError("scores.parquet cannot change while checkpoints fail, since scores wait for one")
+            parquet = ParquetScores(config.scores.parquet, self._state_id, []) if config.scores.parquet else None
+        return OutputsChange(self._open_sinks(changed, self._present_marks()), parquet)
+
+    def switch(self, pipeline: Pipeline, change: OutputsChange) -> None:
+        """Destinations that stay as they were keep their queues. What waited for the others passes to new ones."""
+        self._pipeline, self._config, self._parquet = pipeline, pipeline.config, change.parquet
+        self._destinations = {settings.name: settings for settings in self._config.alerts.to}
+        unchanged = _wanted_sinks(self._config).keys() - change.sinks.keys()
+        retired = {name: outbox for name, outbox in self._outboxes.items() if name not in unchanged}
+        for outbox in retired.values():
+            outbox.close()
+        leftovers = {name: outbox.leftovers(_HAND_OVER_SECONDS) for name, outbox in retired.items()}
+
+        opened = {name: self._outbox(name, sink) for name, sink in change.sinks.items()}
+        self._outboxes = {name: outbox for name, outbox in self._outboxes.items() if name in unchanged} | opened
+        self._first_marks = self._present_marks() | self._first_marks
+        for name, items in leftovers.items():
+            if orphans := self._hand_on(name, items, opened):
+                self._outboxes[_DEAD_LETTERS].add(_letters(orphans, f"not delivered to {name} before a reload"))
+                log.warning("%s never got %d alerts, which are now among the dead letters", name, len(orphans))
+        self.hurry()
 
     @property
     def backlogs(self) -> dict[str, int]:
@@ -138,43 +170,66 @@ class Outputs:
         for outbox in self._outboxes.values():
             outbox.close()
 
-    def _open_sinks(self, source: Source, marks: dict[str, Any]) -> dict[str, Sink]:
-        config, firing = self._config, self._pipeline.firing()
-        sinks = {}
-        for name, settings in self._destinations.items():
-            context = SinkContext(source, marks.get(name), self._taken_by(name, firing))
-            sinks[name] = SINKS[settings.kind](settings, context)
-        if topic := config.dead_letters.topic:
-            sinks[_DEAD_LETTERS] = TopicSink(TopicSink.Settings(topic=topic), SinkContext(source))
-        else:
-            sinks[_DEAD_LETTERS] = self._dead_letter_file(marks.get(_DEAD_LETTERS))
-        if topic := config.scores.topic:
-            sinks[_SCORES] = ScoreTopicSink(TopicSink.Settings(topic=topic), SinkContext(source))
-        return sinks
+    def _open_sinks(self, wanted: dict[str, _Wanted], marks: dict[str, Any]) -> dict[str, Sink]:
+        firing = self._pipeline.firing()
+        return {
+            name: sink(settings, SinkContext(self._source, marks.get(name), _taken(sink, settings, firing)))
+            for name, (sink, settings) in wanted.items()
+        }
 
-    def _dead_letter_file(self, mark: Any = None) -> FileSink:
-        return FileSink(FileSink.Settings(file=self._config.dead_letter_file), SinkContext(mark=mark))
+    def _outbox(self, name: str, sink: Sink) -> Outbox:
+        return Outbox(name, sink, self._status.sinks[name], self._put_aside)
 
     def _taken_by(self, destination: str, alerts: list[Alert]) -> list[Alert]:
         settings = self._destinations[destination]
-        if SINKS[settings.kind].pages:
-            alerts = [alert for alert in alerts if not alert.get("group")]
-        return [alert for alert in alerts if settings.takes(alert["severity"])]
+        return _taken(SINKS[settings.kind], settings, alerts)
 
-    def _heirs(self, destination: str) -> list[str]:
-        if destination in self._destinations:
-            return [destination]
-        kind = destination.split()[0]
-        return [name for name, settings in self._destinations.items() if settings.kind == kind]
+    def _hand_on(self, name: str, items: list[Any], candidates: Collection[str]) -> list[Alert]:
+        """Queue them for this destination, or else for the candidates of its kind. Returns those that none takes."""
+        if name in (_DEAD_LETTERS, _SCORES):
+            if name in self._outboxes:
+                self._outboxes[name].add(items)
+            return []
+        kind = name.split()[0]
+        of_its_kind = [each for each, settings in self._destinations.items() if settings.kind == kind]
+        heirs = [name] if name in self._destinations else [each for each in of_its_kind if each in candidates]
+        handed_on = set()
+        for heir in heirs:
+            taken = self._taken_by(heir, items)
+            self._outboxes[heir].add(taken)
+            handed_on.update(alert["id"] for alert in taken)
+        return [alert for alert in items if alert["id"] not in handed_on]
 
     def _put_aside(self, items: Sequence[Any], reason: str) -> None:
-        log.error("%s set aside in %s, %s", counted(len(items), "item"), self._config.dead_letter_file, reason)
-        file = self._dead_letter_file()
-        file.deliver([{"id": stable_id(item, reason), "reason": reason, "content": item} for item in items])
+        path = self._config.dead_letter_file
+        log.error("%s set aside in %s, %s", counted(len(items), "item"), path, reason)
+        file = FileSink(FileSink.Settings(file=path), SinkContext())
+        file.deliver(_letters(items, reason))
         file.sync()
 
     def _present_marks(self) -> dict[str, Any]:
         return {name: outbox.sink.mark for name, outbox in self._outboxes.items() if outbox.sink.mark is not None}
+
+
+def _wanted_sinks(config: Config) -> dict[str, _Wanted]:
+    wanted: dict[str, _Wanted] = {settings.name: (SINKS[settings.kind], settings) for settings in config.alerts.to}
+    if topic := config.dead_letters.topic:
+        wanted[_DEAD_LETTERS] = TopicSink, TopicSink.Settings(topic=topic)
+    else:
+        wanted[_DEAD_LETTERS] = FileSink, FileSink.Settings(file=config.dead_letter_file)
+    if topic := config.scores.topic:
+        wanted[_SCORES] = ScoreTopicSink, TopicSink.Settings(topic=topic)
+    return wanted
+
+
+def _taken(sink: type[Sink], settings: SinkSettings, alerts: list[Alert]) -> list[Alert]:
+    if sink.pages:
+        alerts = [alert for alert in alerts if not alert.get("group")]
+    return [alert for alert in alerts if settings.takes(alert["severity"])]
+
+
+def _letters(items: Sequence[Any], reason: str) -> list[dict[str, Any]]:
+    return [{"id": stable_id(item, reason), "reason": reason, "content": item} for item in items]
 
 
 def _await_delivery(outbox: Outbox, added: int) -> None:

@@ -8,6 +8,7 @@ from monitor.config.schema import Config
 from monitor.pipeline.pipeline import Pipeline
 from monitor.runtime.counters import Counters
 from monitor.runtime.live.recovery import Recovered, check_key
+from monitor.runtime.live.reload import optional_fields
 from monitor.runtime.live.status import Status
 from monitor.runtime.live.worker import RunOptions, Worker
 from monitor.sources.registry import SOURCES
@@ -38,8 +39,8 @@ def _run(
     warm: Recovered | None,
 ) -> Counters:
     status = Status(config)
-    label = [config.labels.column] if config.labels and config.labels.column else []
-    context = SourceContext(config.fields.columns, label, options.stop, options.stop_at_end, status.heartbeat)
+    optional = optional_fields(config)
+    context = SourceContext(config.fields.columns, optional, options.stop, options.stop_at_end, status.heartbeat)
     source = status.source = open_source(config.source, context)
     with contextlib.ExitStack() as stack:
         if config.state_dir:

@@ -9,13 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors.state import State
-from monitor.alerts.alert import RaisedAlert
+from monitor.alerts.alert import RaisedAlert, resolved
+from monitor.config.schema import Config
 from monitor.decode.events import Events
 from monitor.errors import RunError, Superseded
+from monitor.pipeline.pipeline import Pipeline
 from monitor.pipeline.result import BatchResult
-from monitor.pipeline.saved_model import export_model
+from monitor.pipeline.saved_model import carry_over, export_model
 from monitor.runtime.history import in_runs
-from monitor.runtime.live.outputs import Outputs, Receipt
+from monitor.runtime.live.outputs import Outputs, OutputsChange, Receipt
 from monitor.runtime.live.positions import Positions
 from monitor.runtime.live.recovery import Recovered
 from monitor.runtime.live.report_feed import ReportFeed
@@ -36,6 +38,15 @@ class _Snapshot(NamedTuple):
     model: State
     live: State
     receipt: Receipt
+
+
+class Successor(NamedTuple):
+    """What a shard needs to go on under a new config."""
+
+    pipeline: Pipeline
+    outputs: OutputsChange
+    reports: ReportFeed | None
+    """None if the present ones will do."""
 
 
 class Shard:
@@ -91,6 +102,33 @@ class Shard:
             self._await_commit()
         if not self._committing and self._commit_is_due():
             self._committing = self._committer.submit(self._commit, self._snapshot(), _PATIENCE_SECONDS)
+
+    def prepare_reload(self, config: Config) -> Successor:
+        """Do all that can fail. The shard works on as before unless `reload` follows, with no event between."""
+        previous = self.pipeline
+        pipeline = Pipeline(config, previous.shard, config.state_dir)
+        # So that no event is scored under one config, and after a crash again under the other.
+        self._await_commit()
+        if self._has_changes:
+            self._committing = self._committer.submit(self._commit, self._snapshot(), 0)
+            self._await_commit()
+        outputs = self.outputs.prepare(config)
+        carry_over(previous, pipeline, self._checkpoints.keep if self._checkpoints else None)
+        has_same_reports = (config.labels, config.fields) == (previous.config.labels, previous.config.fields)
+        return Successor(pipeline, outputs, None if has_same_reports else ReportFeed(config, self._reports.position))
+
+    def reload(self, successor: Successor) -> None:
+        previous, self.pipeline = self.pipeline, successor.pipeline
+        if successor.reports:
+            self._reports.close()
+            self._reports = successor.reports
+        self.outputs.switch(self.pipeline, successor.outputs)
+        self._view = self._status.renew_shard(self._view, self.pipeline)
+        still_open = {alert["incident"] for alert in self.pipeline.firing()}
+        dropped = [alert for alert in previous.firing() if alert["incident"] not in still_open]
+        how = "the config has changed"
+        self._send([RaisedAlert(resolved(alert, "retired", how, alert["time"]), 0, 0) for alert in dropped])
+        self._has_changes, self._commit_at = True, 0.0
 
     def close(self) -> None:
         """Commit for the last time. Raises if that fails, or if no checkpoint can carry the undelivered alerts."""

@@ -4,13 +4,14 @@ import bisect
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from monitor.common.wording import SECOND
 from monitor.config.schema import Config
 from monitor.pipeline.pipeline import Pipeline
 from monitor.pipeline.result import BatchResult
 from monitor.runtime.counters import Counters
+from monitor.runtime.live.config_watch import Trigger
 from monitor.sinks.sink_status import SinkStatus
 from monitor.sources.source import Source
 
@@ -18,9 +19,6 @@ BATCH_SECONDS_BOUNDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0)
 _STUCK_SECONDS = 120
 _REFRESH_SECONDS = 0.05
 _REST = 50  # times as long as the statistics took, so that many series cost scoring no more than few
-
-
-Trigger = Literal["signal", "file"]
 
 
 class Reload(NamedTuple):
@@ -142,7 +140,16 @@ class Status:
         self._shards = (*self.shards, view), self._shards[1]
         return view
 
-    def drop_shard(self, view: ShardView) -> None:
+    def renew_shard(self, view: ShardView, pipeline: Pipeline) -> ShardView:
+        """Its state has passed to another pipeline."""
+        view.statistics = view.pipeline.statistics()
+        renewed = ShardView(pipeline, view.backlogs)
+        renewed.records, renewed.saved_at, renewed.failing = view.records, view.saved_at, view.failing
+        renewed.fitted_at = {name: view.fitted_at.get(name, now) for name, now in renewed.fitted_at.items()}
+        self.drop_shard(view, renewed)
+        return renewed
+
+    def drop_shard(self, view: ShardView, *successors: ShardView) -> None:
         retired = view.counts()
         retired.update(self._shards[1])
-        self._shards = tuple(each for each in self.shards if each is not view), retired
+        self._shards = (*(each for each in self.shards if each is not view), *successors), retired

@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from monitor.errors import Superseded
+from monitor.runtime.live.config_watch import ConfigWatch
 from monitor.runtime.live.feed import Feed
 from monitor.runtime.live.positions import Positions
 from monitor.runtime.live.recovery import Recovered, recover
+from monitor.runtime.live.reload import Reloader
 from monitor.runtime.live.shard import Shard
 from monitor.runtime.live.status import Status
 from monitor.runtime.read_ahead import read_ahead
@@ -23,6 +25,7 @@ class RunOptions(NamedTuple):
     stop: threading.Event
     stop_at_end: bool = False
     reset_state: bool = False
+    config_watch: ConfigWatch | None = None
 
 
 class Worker:
@@ -35,6 +38,7 @@ class Worker:
         self._status = status
         self._warm = warm
         self._reset = options.reset_state
+        self._reloader = Reloader(options.config_watch, source, status)
 
     def consume(self, assignment: Assignment) -> None:
         def is_ending() -> bool:
@@ -65,8 +69,21 @@ class Worker:
         return Shard(recovered, positions, self._source, self._status)
 
     def _work(self, shards: Sequence[Shard], is_ending: Callable[[], bool]) -> None:
-        """Score until the input or the assignment ends. The next events are fetched and decoded meanwhile."""
+        """Score until the input or the assignment ends."""
         self._status.started = True
+        while True:
+            self._score(shards, lambda: is_ending() or self._reloader.needs_other_columns)
+            if is_ending() or not self._reloader.needs_other_columns:
+                break
+            for shard in shards:
+                shard.pipeline.validator.pending = None  # it is read again, with the new columns
+            self._reloader.apply(shards)
+        while not is_ending() and any(shard.outputs.catching_up for shard in shards):
+            self._status.heartbeat()
+            time.sleep(_CONGESTED_SECONDS)
+
+    def _score(self, shards: Sequence[Shard], is_ending: Callable[[], bool]) -> None:
+        """The next events are fetched and decoded meanwhile."""
         arrivals = Feed(self._source, shards, self._status).arrivals(is_ending)
         with contextlib.closing(read_ahead(arrivals, depth=2)) as coming:
             for arrived in coming:
@@ -79,12 +96,12 @@ class Worker:
         if not self._source.rereadable:
             for shard in shards:
                 shard.finish()
-        while not is_ending() and any(shard.outputs.catching_up for shard in shards):
-            self._status.heartbeat()
-            time.sleep(_CONGESTED_SECONDS)
 
     def _tend(self, shards: Sequence[Shard]) -> None:
         self._status.heartbeat()
+        self._reloader.look()
+        if not self._reloader.needs_other_columns:
+            self._reloader.apply(shards)
         has_time_to_forecast = not self._options.stop_at_end and self._status.lag < _FAR_BEHIND
         for shard in shards:
             shard.tend(has_time_to_forecast)
