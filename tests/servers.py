@@ -66,7 +66,8 @@ def http_server():
                 server.refused.append(self.path)
                 self._answer(server.status, {})
             else:
-                self._answer(*((200, server.pages[self.path]) if self.path in server.pages else (404, server.absent)))
+                page = server.pages.get(self.path.partition("?")[0])
+                self._answer(*((404, server.absent) if page is None else (200, page)))
 
         def _answer(self, status, body):
             self.send_response(status)
