@@ -45,6 +45,7 @@ _TEXT = pa.string()
 _FLOAT = pa.float64()
 _LOCAL_TIME = pa.timestamp("us")
 _EMPTY = pa.scalar("")
+_GAP = pa.scalar("undefined")  # as Grafana exports one
 _ISO_TIMES = (_LOCAL_TIME, pa.timestamp("us", "UTC"))
 _FEW = 8  # so few cells are quicker to look at in Python than to hand to Arrow
 
@@ -89,6 +90,7 @@ def numbers(column: Any, decimal: str | None = None) -> tuple[Floats, Array]:
         parsed = None if decimal == "comma" else cast(column, _FLOAT)
         if parsed is None:
             column = text(column)
+            column = pc.if_else(pc.equal(column, _GAP), None, column)
             parsed = numerals.parse(column, decimal)
     values = parsed.to_numpy(zero_copy_only=False).astype(np.float64, copy=False)
     usable = np.abs(values) <= LARGEST_VALUE

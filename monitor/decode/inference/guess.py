@@ -9,9 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from detectors.numerics.timestamps import is_steady
+from monitor.config.fields import LABEL_SET
 from monitor.decode import cells, numerals
 from monitor.decode.inference.profile import ENTITY, ID, TIME, VERDICT, Profile
 from monitor.decode.inference.roles import MAX_LEVELS, SAMPLE_ROWS, Roles
+from monitor.decode.inference.series_keys import series_keys
 from monitor.errors import InputError
 from monitor.sources.batch import listed
 from monitor.sources.opening import Opened
@@ -27,6 +29,7 @@ _AFTERMATH = {"refund", "refunded", "reported", "review", "reviewed", "verdict"}
 _STATUS = {"status", "result", "outcome", "response", "approved", "declined"}
 _LATITUDE = {"lat", "latitude"}
 _LONGITUDE = {"lon", "long", "lng", "longitude"}
+_MAX_NUMBERED = 256  # of things that a whole number tells apart, such as processors
 _SELLER = {"merch", "merchant", "terminal", "shop", "store", "pos", "atm"}
 
 
@@ -53,7 +56,13 @@ def infer(source: Opened) -> Inferred:
     if not roles.values:
         raise InputError(f"{source.name} has no column of numbers to watch among {listed(sample.column_names)}")
     times = _event_times(roles, sample)
-    draft = _draft_metrics(roles, times) or _draft_transactions(roles, times) or _draft_records(roles)
+    draft = (
+        _draft_labelled_series(roles, times)
+        or _draft_several_keys(roles, times, source, sample)
+        or _draft_metrics(roles, times)
+        or _draft_transactions(roles, times)
+        or _draft_records(roles)
+    )
 
     fields = _time_fields(roles) if draft.uses_time else {}
     for role, chosen in {"id": roles.event_id, **draft.fields}.items():
@@ -67,10 +76,43 @@ def infer(source: Opened) -> Inferred:
     used = set()
     for names in fields.values():
         used.update(names if isinstance(names, list) else [names])
-    if label := roles.label:
+    if (label := roles.label) and label.name not in used:
         config["labels"] = {"column": label.name}
         used.add(label.name)
     return Inferred(config, [name for name in source.columns if name not in used and name.strip()])
+
+
+def _draft_labelled_series(roles: Roles, times: Profile | None) -> _Draft | None:
+    """Where the file itself says which columns are labels: a reply of Prometheus, or Telegraf's JSON."""
+    if times is None:
+        return None
+    columns = {each.name: each for each in roles.everything}
+    if LABEL_SET in columns:
+        return _Draft("metrics", {"key": columns[LABEL_SET], "values": roles.values})
+    tags = [each for name, each in columns.items() if name.startswith("tags.")]
+    values = [each for name, each in columns.items() if name.startswith("fields.") and each.numeric]
+    if tags and values and {"name", "timestamp"} <= columns.keys():
+        return _Draft("metrics", {"key": [columns["name"], *tags], "values": values, "time": columns["timestamp"]})
+    return None
+
+
+def _draft_several_keys(roles: Roles, times: Profile | None, source: Opened, sample: pa.Table) -> _Draft | None:
+    """A series for each combination of some columns, such as a host and a disk, which ticks at a steady step."""
+    if times is None or roles.time is None or not roles.groups:
+        return None
+    first = roles.groups[0]
+    others = [each for each in roles.nominals if each is not first and (each.repeats or each.distinct == 1)]
+    numbered = [each for each in roles.values[:-1] if each.is_whole and each.repeats and each.distinct <= _MAX_NUMBERED]
+    if _ticks_steadily(times, [first, *others, *numbered]):
+        others += numbered
+    elif not _ticks_steadily(times, [first, *others]):
+        return None
+    time_columns = [name for name in (roles.time.name, roles.time_of_day(roles.time.name)) if name]
+    names = series_keys(source, sample, time_columns, first.name, [each.name for each in others])
+    keys = [each for each in roles.everything if each.name in names]
+    if len(keys) == 1:
+        return None
+    return _Draft("metrics", {"key": keys, "values": [each for each in roles.values if each not in keys]})
 
 
 def _draft_metrics(roles: Roles, times: Profile | None) -> _Draft | None:
@@ -81,7 +123,7 @@ def _draft_metrics(roles: Roles, times: Profile | None) -> _Draft | None:
     if key is None:
         if len(roles.values) > 1 and (times.repeats or _are_labelled_events(roles, times)):
             return None  # one series would not share its times
-    elif not (_names_one_series(key) or _ticks_steadily(times, key)):
+    elif not (_names_one_series(key) or _ticks_steadily(times, [key])):
         return None
     return _Draft("metrics", {"key": key, "values": roles.values})
 
@@ -197,10 +239,10 @@ def _names_one_series(key: Profile) -> bool:
     return key.distinct == 1 and not key.words & ENTITY
 
 
-def _ticks_steadily(time: Profile, key: Profile) -> bool:
+def _ticks_steadily(time: Profile, key: list[Profile]) -> bool:
     times, read = time.times
     times = times[read]
-    keys = key.codes[read]
+    _, keys = np.unique(np.column_stack([each.codes[read] for each in key]), axis=0, return_inverse=True)
     order = np.lexsort((times, keys))
     gaps_within_keys = np.diff(times[order])[np.diff(keys[order]) == 0]
     return len(gaps_within_keys) > len(times) / 2 and is_steady(gaps_within_keys)

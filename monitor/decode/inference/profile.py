@@ -29,7 +29,7 @@ _LABEL = {*VERDICT, "target", "class", "attack"}
 _ELAPSED = TIME | {"second", "seconds", "minute", "minutes", "hour", "hours", "day", "days", "step"}
 _OWNERS = "|".join([*sorted(ENTITY), "tx", "txn", "trans", "transaction", "event", "order", "invoice", "product"])
 _RUN_TOGETHER = re.compile(rf"\b({_OWNERS})(id|no|nr|num|number)\b|\b(is)({'|'.join(sorted(_LABEL))})\b")
-_NO_NUMBER = pa.array(["na", "n/a", "#n/a", "null", "none", "?", "-", "--"])
+_NO_NUMBER = pa.array(["na", "n/a", "#n/a", "null", "none", "undefined", "?", "-", "--"])
 _RECENT = np.array(["2000", "2040"], "M8[us]").astype(np.int64)  # where a number with no telling name may be a time
 _MAX_LABEL_VALUES = 10
 

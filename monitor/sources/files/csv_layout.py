@@ -13,7 +13,7 @@ _LINES_TO_INSPECT = 200
 _ROWS_OF_DATA = 3  # in a row; a single one with figures may be a note
 _LATER_ROWS = 20  # that show which columns hold figures
 _FIGURE = re.compile(r"[-+($€£¥ ]*\.?\d[-+\d\s.,:/TZeE%)€]*")  # a number or a time
-_NO_FIGURE = re.compile(r"(?i)|-+|\?|#.*|n/?a|nan|null|none")
+_NO_FIGURE = re.compile(r"(?i)|-+|\?|#.*|n/?a|nan|null|none|undefined")
 _DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{2,4}([ T]\d.*)?")
 _DECIMAL_COMMA = re.compile(r"-?[\d.]+,\d+")
 

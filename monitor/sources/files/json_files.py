@@ -14,6 +14,8 @@ import duckdb
 import pyarrow as pa
 
 from detectors.arrays import Ints
+from monitor.common.label_sets import label_text
+from monitor.config.fields import LABEL_SET
 from monitor.errors import InputError
 from monitor.sources import limits
 from monitor.sources.batch import Records, folded, lacks
@@ -146,6 +148,8 @@ def _only_object(path: Path, name: str) -> dict[str, Any] | None:
 def _records_in(document: dict[str, Any]) -> list[Any]:
     """The longest list of objects, as an API wraps it; or columns, as pandas writes them; or the object itself."""
     match document:
+        case {"data": {"resultType": "matrix", "result": list(series)}} if all(map(_is_series, series)):
+            return _samples(series)
         case {"columns": list(names), "data": list(rows)} if all(isinstance(row, list) for row in rows):
             return [dict(zip(map(str, names), row, strict=False)) for row in rows]
     if wrapped := max(_lists_of_objects(document), key=len, default=None):
@@ -156,6 +160,22 @@ def _records_in(document: dict[str, Any]) -> list[Any]:
     if all(isinstance(column, list) and len(column) == len(columns[0]) for column in columns):
         return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
     return [document]
+
+
+def _is_series(given: Any) -> bool:
+    match given:
+        case {"metric": dict(), "values": list(samples)}:
+            return all(isinstance(sample, list) and len(sample) == 2 for sample in samples)
+    return False
+
+
+def _samples(result: list[Any]) -> list[Any]:
+    """Of a reply to Prometheus' `query_range`."""
+    records = []
+    for series in result:
+        labels = label_text({name: str(value) for name, value in sorted(series["metric"].items())})
+        records += [{"time": time, LABEL_SET: labels, "value": value} for time, value in series["values"]]
+    return records
 
 
 def _lists_of_objects(record: dict[str, Any], depth: int = 3) -> Iterator[list[Any]]:
