@@ -3,18 +3,18 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Collection
-from typing import NamedTuple
 
 import numpy as np
 
-from detectors.arrays import Array, Bools, Floats, Ints, grown
-from detectors.contract import NEW_LEVEL, ONGOING
+from detectors.arrays import Array, Ints, grown
 from detectors.state import State, Stateful
-from monitor.alerts.alert import SEVERITIES, Alert, Ending, Kind, RaisedAlert, Subject, resolved, stable_id
-from monitor.alerts.policy import NEVER, Policy
-from monitor.alerts.transitions import CLOSED, STATUS, WARNING, Cause, Signals, Transition, find_transitions
+from monitor.alerts.alert import SEVERITIES, Alert, Ending, Kind, RaisedAlert, resolved, stable_id
+from monitor.alerts.policy import NEVER, Policies, Policy
+from monitor.alerts.scored_rows import ScoredRows
+from monitor.alerts.transitions import CLOSED, STATUS, WARNING, Cause, Signals, Transition, find_transitions, retire
 from monitor.common import wording
-from monitor.stream.slots import Keys
+
+LabelTest = Callable[[dict[str, str]], bool]
 
 _ENDINGS: dict[int, tuple[Ending, str]] = {
     Cause.EXPIRED: ("expired", "nothing more was flagged"),
@@ -23,31 +23,8 @@ _ENDINGS: dict[int, tuple[Ending, str]] = {
     Cause.CLEARED: ("verdict", "marked genuine"),
     Cause.RECOVERED: ("recovered", "back to normal"),
     Cause.NEW_LEVEL: ("new_level", "steady at a new level, which now counts as usual"),
+    Cause.RETIRED: ("retired", "the series has gone away"),
 }
-
-
-class ScoredRows(NamedTuple):
-    """Consecutive rows of one stream."""
-
-    score: Floats
-    keys: Keys
-    watermark: Ints
-    time: Ints | None
-    describe: Callable[[int], Subject]
-    cleared: Bools | None = None
-    """The rows before which their key's incident ends, because its cause has been marked genuine."""
-    ongoing: Bools | None = None
-    """The rows that are not calm whatever they score, because a fault such as an outage still lasts."""
-    at_new_level: Bools | None = None
-    """The rows that are calm only because the detector has taken a new level as its baseline."""
-    expected: Callable[[int], dict[str, float]] | None = None
-    """What was expected of each field at a row. It tells a new level where the detector itself does not."""
-
-    def with_condition(self, condition: Array | None) -> "ScoredRows":
-        """Where a detector has diagnosed the rows, its word replaces the guess from what was expected."""
-        if condition is None:
-            return self
-        return self._replace(ongoing=condition == ONGOING, at_new_level=condition == NEW_LEVEL, expected=None)
 
 
 class Incidents(Stateful):
@@ -55,8 +32,9 @@ class Incidents(Stateful):
 
     learned = ("statuses", "open", "severities")
 
-    def __init__(self, monitor: str, kind: Kind, policy: Policy) -> None:
+    def __init__(self, monitor: str, kind: Kind, policy: Policy, is_muted: LabelTest | None = None) -> None:
         self.monitor, self.kind, self.policy = monitor, kind, policy
+        self.is_muted = is_muted  # by a subject's labels
         self.statuses: Array = np.zeros(0, STATUS)
         self.open: dict[str, str] = {}  # each incident's last alert by its slot, as JSON, which is quick to copy
         self.severities: Counter[str] = Counter()
@@ -69,9 +47,9 @@ class Incidents(Stateful):
     def update(self, rows: ScoredRows) -> list[RaisedAlert]:
         """The alerts that these rows cause, in order."""
         self.statuses = grown(self.statuses, rows.keys.slots)
-        if self.policy.filtered_fields:
-            rows = self._only_what_matters(rows)
-        transitions = self._transitions(rows)
+        policies = rows.policies or Policies.alike(self.policy, len(rows.score))
+        rows = self._without_muted(rows.only_what_matters(policies), policies)
+        transitions = self._transitions(rows, policies)
         if self.policy.expire_after and (transitions or rows.watermark[-1] >= self._next_deadline):
             transitions = self._with_expiries(transitions, rows.watermark)
         return [
@@ -100,19 +78,16 @@ class Incidents(Stateful):
         self.severities.clear()
         self.statuses["severity"] = CLOSED
 
-    def _only_what_matters(self, rows: ScoredRows) -> ScoredRows:
-        """A flagged row counts as calm if none of its reasons matters, and otherwise keeps those that do."""
+    def _without_muted(self, rows: ScoredRows, policies: Policies) -> ScoredRows:
+        if not self.is_muted:
+            return rows
         score = rows.score.copy()
-        subjects = {}
-        for row in np.flatnonzero(score > self.policy.threshold).tolist():
-            subject = rows.describe(row)
-            reasons = [reason for reason in subject.reasons if self.policy.matters(reason)]
-            subjects[row] = subject._replace(reasons=reasons)
-            if subject.reasons and not reasons:
+        for row in np.flatnonzero(score > policies.thresholds).tolist():
+            if self.is_muted(rows.describe(row).labels):
                 score[row] = 0.0
-        return rows._replace(score=score, describe=subjects.__getitem__)
+        return rows._replace(score=score)
 
-    def _transitions(self, rows: ScoredRows) -> list[Transition]:
+    def _transitions(self, rows: ScoredRows, policies: Policies) -> list[Transition]:
         none = np.zeros(len(rows.score), np.bool_)
         signals = Signals(
             evicted=rows.keys.fresh,
@@ -121,7 +96,15 @@ class Incidents(Stateful):
             at_new_level=none if rows.at_new_level is None else rows.at_new_level,
         )
         times = rows.watermark if rows.time is None else rows.time
-        return find_transitions(rows.score, rows.keys.slots, times, rows.watermark, signals, self.statuses, self.policy)
+        columns = rows.score, rows.keys.slots, times, rows.watermark
+
+        transitions, start = [], 0
+        for row, slots in rows.retired.items():
+            transitions += find_transitions(*columns, signals, self.statuses, policies, range(start, row + 1))
+            transitions += retire(slots, row, int(rows.watermark[row]), self.statuses)
+            start = row + 1
+        rest = range(start, len(rows.score))
+        return transitions + find_transitions(*columns, signals, self.statuses, policies, rest)
 
     def _with_expiries(self, transitions: list[Transition], watermark: Ints) -> list[Transition]:
         """Add the incidents whose keys have not come back, and move each expiry to where the watermark passed it."""

@@ -1,12 +1,14 @@
 """The state machine of a key's incident: closed, warning, critical, and closed again."""
 
+from collections.abc import Sequence
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
-from monitor.alerts.policy import NEVER, Calm, Policy
+from monitor.alerts.policy import NEVER, Policies, Policy
 
 CLOSED, WARNING, CRITICAL = range(3)
 STATUS = np.dtype(
@@ -19,9 +21,11 @@ STATUS = np.dtype(
         ("alerted_ongoing", np.int64),  # whether an alert of this incident was about a fault that lasts
     ]
 )
+CALM_SHARE = 0.7  # of the threshold; a score hovering just under it does not end an incident
 
-_CRITICAL_MARGIN = 3.0  # a thousand times rarer than the threshold
-_CALM_SHARE = 0.7  # of the threshold; a score hovering just under it does not end an incident
+_LIMITS = np.dtype(
+    [("threshold", "f8"), ("critical_above", "f8"), ("calm_events", "i8"), ("min_calm", "i8"), ("max_calm", "i8")]
+)
 _MIN_CALM_EVENTS = 2  # however far apart they lie
 _MAX_CALM_EVENTS = 600  # however close, so that a clock that was set back keeps nothing open
 
@@ -37,6 +41,7 @@ class Cause(IntEnum):
     RECOVERED = 5
     NEW_LEVEL = 6
     FIRED = 7
+    RETIRED = 8
 
 
 class Transition(NamedTuple):
@@ -58,21 +63,45 @@ class Signals(NamedTuple):
 
 
 def find_transitions(
-    score: Floats, slots: Ints, times: Ints, watermark: Ints, signals: Signals, statuses: Array, policy: Policy
+    score: Floats,
+    slots: Ints,
+    times: Ints,
+    watermark: Ints,
+    signals: Signals,
+    statuses: Array,
+    policies: Policies,
+    rows: range,
 ) -> list[Transition]:
-    """Moves `statuses` on. An incident expires here only if its key comes back."""
-    limits = policy.threshold, policy.resolve_after, policy.expire_after
-    found = _find_transitions(score, slots, times, watermark, *signals, statuses, *limits)
+    """Moves `statuses` on through these rows. An incident expires here only if its key comes back."""
+    limits = _limits(tuple(policies.options))
+    settings = limits, policies.choices, policies.options[0].expire_after
+    found = _find_transitions(score, slots, times, watermark, *signals, statuses, *settings, rows.start, rows.stop)
     return [Transition(*each) for each in found.tolist()]
 
 
+def retire(slots: Sequence[int], row: int, now: int, statuses: Array) -> list[Transition]:
+    """Close those of these slots' incidents that are open."""
+    transitions = []
+    for slot in slots:
+        if slot < len(statuses) and statuses["severity"][slot] != CLOSED:
+            deadline = int(statuses["deadline"][slot])
+            transitions.append(Transition(row, Cause.EXPIRED if now >= deadline else Cause.RETIRED, deadline, slot))
+            statuses["severity"][slot] = CLOSED
+    return transitions
+
+
+@lru_cache
+def _limits(policies: tuple[Policy, ...]) -> Array:
+    return np.array([(each.threshold, each.critical_above, *each.resolve_after) for each in policies], _LIMITS)
+
+
 @inline
-def _has_calmed(status: Array, now: int, calm: Calm) -> bool:
+def _has_calmed(status: Array, now: int, limit: Array) -> bool:
     events, duration = status["calm_events"], now - status["calm_since"]
-    if events >= _MIN_CALM_EVENTS and duration >= calm.max_duration:
+    if events >= _MIN_CALM_EVENTS and duration >= limit["max_calm"]:
         return True
-    is_long_enough = not calm.min_duration or duration >= calm.min_duration or events >= _MAX_CALM_EVENTS
-    return bool(events >= calm.events and is_long_enough)
+    is_long_enough = not limit["min_calm"] or duration >= limit["min_calm"] or events >= _MAX_CALM_EVENTS
+    return bool(events >= limit["calm_events"] and is_long_enough)
 
 
 @inline
@@ -93,19 +122,23 @@ def _find_transitions(
     ongoing: Bools,
     at_new_level: Bools,
     statuses: Array,
-    threshold: float,
-    calm: Calm,
+    limits: Array,
+    choices: Ints,
     expire_after: int,
+    start: int,
+    stop: int,
 ) -> Ints:
     """A row for each `Transition`. One event can end its key's incident and open the next."""
-    transitions = np.empty((2 * len(score), 6), np.int64)
+    transitions = np.empty((2 * (stop - start), 6), np.int64)
     count = 0
-    for row in range(len(score)):
+    for row in range(start, stop):
         slot = slots[row]
         status = statuses[slot]
+        limit = limits[choices[row]]
+        threshold = limit["threshold"]
         # The watermark lags behind a gap in time, and an event's own time may be wrong.
         earliest, latest = min(watermark[row], times[row]), max(watermark[row], times[row])
-        if score[row] > _CALM_SHARE * threshold or ongoing[row]:
+        if score[row] > CALM_SHARE * threshold or ongoing[row]:
             status["calm_events"] = 0
             if status["severity"] == CLOSED or earliest > status["calm_since"]:
                 status["calm_since"] = earliest
@@ -122,7 +155,7 @@ def _find_transitions(
                 cause = Cause.EVICTED
             elif cleared[row]:
                 cause = Cause.CLEARED
-            elif _has_calmed(status, earliest, calm):
+            elif _has_calmed(status, earliest, limit):
                 cause = Cause.NEW_LEVEL if at_new_level[row] else Cause.RECOVERED
             if cause != Cause.NOTHING:
                 transitions[count] = row, cause.value, status["deadline"], slot, CLOSED, 0
@@ -133,7 +166,7 @@ def _find_transitions(
         if score[row] > threshold or ongoing[row]:
             status["deadline"] = latest + expire_after if expire_after else NEVER
         if score[row] > threshold:
-            severity = CRITICAL if score[row] > threshold + _CRITICAL_MARGIN else WARNING
+            severity = CRITICAL if score[row] > limit["critical_above"] else WARNING
             if status["severity"] == CLOSED:
                 status["alerted_ongoing"] = False
             # An outage is news, even within an incident that a spike has made critical.

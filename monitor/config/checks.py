@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from monitor.config.fields import LABEL_SET
 from monitor.config.schema import Config
 from monitor.errors import did_you_mean
 
@@ -12,6 +13,7 @@ def check_sections(config: Config) -> None:
     _windows_and_rules_name_fields(config)
     _only_a_flag_blocks(config)
     _buckets_name_fields(config)
+    _overrides_name_labels(config)
     _destinations_differ(config)
     _splits_cleanly(config)
 
@@ -23,6 +25,14 @@ def _fields_are_there(config: Config) -> None:
         raise ValueError("alerts.resolve_after: auto needs fields.time")
     if config.labels and config.labels.column in config.fields.named_columns:
         raise ValueError(f"the label {config.labels.column!r} is also under fields, which would give the answer away")
+
+
+def _overrides_name_labels(config: Config) -> None:
+    if config.fields.key == LABEL_SET:
+        return
+    for index, override in enumerate(config.overrides):
+        for label in override.match:
+            require_one_of(label, config.fields.key_columns, f"overrides[{index}].match", "a column of fields.key")
 
 
 def _destinations_differ(config: Config) -> None:

@@ -3,8 +3,9 @@
 import math
 import re
 from collections import Counter
+from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, cast
+from typing import Annotated, Any, Self, cast
 
 from pydantic import (
     AfterValidator,
@@ -23,35 +24,37 @@ from monitor.config.endpoints import sink_settings, source_settings
 from monitor.config.fields import Fields
 from monitor.config.fraud import Labels, Statuses, Window
 from monitor.config.match import AnyOf
+from monitor.config.overrides import AutoOrOff, Direction, Override, Rate, ResolveAfter, Share, Silence
 from monitor.config.rules import Actions, ListFile, Rule
-from monitor.config.section import Name, Period, Section, as_duration
+from monitor.config.section import Duration, Name, Period, Section
 from monitor.config.series import Buckets, Forecasts
 from monitor.errors import did_you_mean
-
-
-def _silence(given: Any) -> Any:
-    if given is False:  # as YAML 1.1 reads `off`
-        return "off"
-    return given if given in ("auto", "off") else as_duration(given)
-
 
 Source = Annotated[SerializeAsAny[SourceSettings], BeforeValidator(source_settings)]
 Sink = Annotated[SerializeAsAny[SinkSettings], BeforeValidator(sink_settings)]
 
 
 class Alerts(Section):
-    rate: float = Field(gt=0, lt=1)
+    rate: Rate
     """The share of normal events that may be flagged. It is no quota."""
-    direction: Literal["both", "up", "down"] = "both"
+    direction: Direction = "both"
     """Alert only on values that are above, or below, what was expected."""
     min_deviation: float = Field(default=0.0, ge=0)
     """Alert only on values at least this far from what was expected, in their own units."""
-    resolve_after: Annotated[int, Field(ge=1)] | Literal["auto"]
+    min_change: Share = 0.0
+    """Alert only on values that differ from what was expected by at least this share of it, such as `20%`."""
+    min_duration: Duration = Field(default=timedelta(0), alias="for")
+    """Under `metrics`, a fault must last this long to alert."""
+    group: AutoOrOff = "auto"
+    """Under `metrics`, whether incidents that open together become one alert."""
+    resolve_after: ResolveAfter
     """Calm events of its key, in a row, that end an incident. `auto` is 20, within 10 minutes to 3 hours."""
     expire_after: Period | None = None
     """Event time without a flag that ends an incident."""
-    silence: Annotated[Literal["auto", "off"] | Period, BeforeValidator(_silence)] = "auto"
+    silence: Silence = "auto"
     """How long a stream or a series may be quiet: `auto` learns it from its pauses."""
+    retire_after: Period = timedelta(days=1)
+    """A series that has been silent for this long has gone for good, and its incidents end."""
     to: tuple[Sink, ...] = Field(default=cast(Any, ("terminal",)), min_length=1, validate_default=True)
     """Where `run` sends alerts. Each entry names one destination."""
 
@@ -121,6 +124,8 @@ class Config(Section):
     """Of series and of buckets."""
     alerts: Alerts
     """What alerts, and where it goes."""
+    overrides: tuple[Override, ...] = ()
+    """Under `metrics`, other alert settings for some series. The first entry that matches a series' labels holds."""
     limits: Limits
     """What bounds the memory."""
     dead_letters: DeadLetters = DeadLetters()

@@ -8,15 +8,17 @@ import numpy as np
 from detectors.arrays import Ints
 from detectors.state import Stateful
 from monitor.alerts.alert import RaisedAlert, Subject
-from monitor.alerts.incidents import Incidents, ScoredRows
+from monitor.alerts.incidents import Incidents
 from monitor.alerts.policy import Policy
 from monitor.alerts.reasons import Reason
+from monitor.alerts.scored_rows import ScoredRows
 from monitor.common.masking import mask, without_cards
 from monitor.config.schema import Config
 from monitor.decode.events import Events
 from monitor.scoring.scorer import ScoredBatch
 from monitor.stream.first_seen import FirstSeen
 from monitor.stream.slots import Keys
+from monitor.timeseries.watch import EventControl
 
 _NAMING_ENTITIES = ("behaviour", "classifier", "rule")  # their reasons may hold the value of any entity
 
@@ -28,11 +30,12 @@ class EventAlerts(Stateful):
         self.config, self.tag_prefix = config, tag_prefix
         self.key = config.fields.key or ""
         fields = (self.key, *config.fields.entities)
-        self.incidents = {field: Incidents(config.name, "event", Policy.for_events(config)) for field in fields}
+        policy = Policy.for_events(config.alerts, config.fields.values)
+        self.incidents = {field: Incidents(config.name, "event", policy) for field in fields}
         self.first_seen = {field: FirstSeen() for field in fields}
 
     def update(
-        self, events: Events, keys: Keys, watermark: Ints, scored: ScoredBatch
+        self, events: Events, keys: Keys, watermark: Ints, scored: ScoredBatch, control: EventControl | None
     ) -> tuple[list[RaisedAlert], Ints]:
         """The alerts; and for each event, the number in the stream of its key's first."""
         time = events.time if self.config.fields.time else None
@@ -56,6 +59,7 @@ class EventAlerts(Stateful):
             if field == self.key:
                 rows = rows._replace(cleared=scored.cleared, expected=self._expectations(scored))
                 rows = rows.with_condition(scored.condition)
+                rows = control.apply(rows) if control else rows
             alerts += self.incidents[field].update(rows)
         return alerts, first_seen[self.key]
 

@@ -1,11 +1,12 @@
 """The one path that `run`, `replay`, `demo` and the Python API all take."""
 
+import math
 from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
-from detectors.arrays import Array, Floats, Ints
+from detectors.arrays import Array, Bools, Floats, Ints
 from detectors.state import Stateful
 from monitor.alerts.alert import Alert, RaisedAlert
 from monitor.alerts.incidents import Incidents
@@ -21,6 +22,7 @@ from monitor.pipeline.validator import Validator
 from monitor.presets.registry import preset_of
 from monitor.stream.slots import Slots
 from monitor.stream.watermark import UNSET, Watermark
+from monitor.timeseries.rounds import Turns
 from monitor.timeseries.snapshot import PublishedSeries
 from monitor.timeseries.stream_silence import StreamSilence
 from monitor.timeseries.watch import SERIES
@@ -44,6 +46,7 @@ class Pipeline(Stateful):
         self.input_alerts = InputAlerts(config.name, config.alerts.threshold)
         self.watches = preset.build_watches(config, self.tag_prefix)
         self.stream_silence = StreamSilence(config, "The whole stream" if shard is None else f"Partition {shard}")
+        self._grouping = next((watch.grouping for watch in self.watches.values() if watch.grouping), None)
         self._score_names = [*config.named_detectors, *self.scorer.other_scores]
 
     def process(self, events: Events, is_last: bool = False) -> BatchResult:
@@ -57,24 +60,32 @@ class Pipeline(Stateful):
         watermark = self.watermark.advance(events.time)
         scored = self.scorer.score(events, keys, watermark)
 
-        # 3. Open and end incidents: of single events, of the input, and of whatever the preset watches.
-        of_events, key_first_seen = self.event_alerts.update(events, keys, watermark, scored)
+        # 3. Open and end incidents: of the input, of whatever the preset watches, and of single events.
         raised = self.input_alerts.update(
             scored.input_changes, watermark, events.time if self.config.fields.time else None
         )
         surprises, points, late = dict(scored.surprises), {}, 0
+        control = None
         for name, watch in self.watches.items():
             watched = watch.update(events, keys, watermark, scored)
             raised += [each._replace(watch=name) for each in watched.alerts]
             surprises = watched.surprises | surprises
             late += watched.late
+            control = watched.control or control
             if watched.points:
                 points[name] = watched.points
+        of_events, key_first_seen = self.event_alerts.update(events, keys, watermark, scored, control)
+        raised = sorted(raised + of_events, key=lambda each: each.row)
 
+        # 4. Group those that opened together.
+        if self._grouping:
+            raised = self._grouping.update(raised, Turns(*keys, events.time, watermark, scored.score))
+
+        flagged = scored.score > (control.thresholds if control else self.config.alerts.threshold)
         decisions = Decisions(self.config, scored.score, scored.own_score, scored.rule_hits)
         return BatchResult(
-            scores=self._score_table(events.row, scored.score, of_events, surprises) | decisions.columns(),
-            raised=sorted(raised + of_events, key=lambda each: each.row),
+            scores=self._score_table(events.row, scored.score, flagged, of_events, surprises) | decisions.columns(),
+            raised=raised,
             set_aside=set_aside,
             bad_values=_bad_values(events),
             late=late,
@@ -94,15 +105,23 @@ class Pipeline(Stateful):
         return replace(result, raised=[], scores=result.scores | {"alert": np.zeros_like(result.scores["alert"])})
 
     def finish(self) -> BatchResult:
-        """The input has ended, so an event that waits for the next one waits in vain."""
+        """The input has ended, so an event or an alert that waits for the next event waits in vain."""
         pending = self.validator.pending
-        return self.process(pending[:0], is_last=True) if pending else self.empty_result()
+        result = self.process(pending[:0], is_last=True) if pending else self.empty_result()
+        held = self.release(math.inf)
+        if result.events:
+            held = [each._replace(row=len(result.events) - 1, held_rows=each.held_rows - 1) for each in held]
+        return replace(result, raised=result.raised + held)
+
+    def release(self, idle_seconds: float) -> list[RaisedAlert]:
+        """The alerts that have waited long enough for others to open with them, now that no event has come."""
+        return self._grouping.idle(idle_seconds) if self._grouping else []
 
     def empty_result(self) -> BatchResult:
         """Of a batch with no event to score."""
         nothing = np.empty(0)
         surprises = dict.fromkeys(self._score_names, nothing)
-        scores = self._score_table(np.empty(0, np.int64), nothing, [], surprises)
+        scores = self._score_table(np.empty(0, np.int64), nothing, np.empty(0, np.bool_), [], surprises)
         return BatchResult(scores | Decisions(self.config, nothing).columns())
 
     def statistics(self) -> Statistics:
@@ -116,27 +135,40 @@ class Pipeline(Stateful):
         slots = dict(self.scorer.slots)
         if key := self.config.fields.key:
             slots = {key: self.keys} | slots
+        severities = sum((incidents.severities for incidents in self._all_incidents()), Counter[str]())
         return Statistics(
             refits=refits | self.scorer.refits(),
             keys={field: each.used for field, each in slots.items()},
             evictions={field: each.evictions for field, each in slots.items()},
-            incidents=sum((incidents.severities for incidents in self._all_incidents()), Counter()),
+            incidents=self._grouping.dispatch.severities(severities) if self._grouping else severities,
             reports=self.scorer.report_counts(),
             series=series,
         )
 
-    def firing(self) -> list[Alert]:
-        return [alert for incidents in self._all_incidents() for alert in incidents.firing()]
+    def firing(self, with_members: bool = False) -> list[Alert]:
+        """The last alert of each open incident that has paged: of a group, or of one that stands alone."""
+        alerts = [alert for incidents in self._all_incidents() for alert in incidents.firing()]
+        return self._grouping.dispatch.firing(alerts, with_members) if self._grouping else alerts
 
     def end_incident(self, incident: str) -> list[RaisedAlert]:
-        """Resolve it on someone's word, between two batches. Nothing happens if it is not open."""
+        """Resolve it on someone's word, between two batches. Nothing happens if it is not open.
+
+        A group ends with all its members, and a series' present level is accepted.
+        """
         is_timed = self.config.fields.time and self.watermark.now != UNSET
         time = wording.timestamp(self.watermark.now) if is_timed else None
-        return [each for incidents in self._all_incidents() for each in incidents.end({incident}, time)]
+        group = self._grouping.dispatch.groups.get(incident) if self._grouping else None
+        ending = set(group.open) if group else {incident}
+        ended = [each for incidents in self._all_incidents() for each in incidents.end(ending, time)]
+        for watch in self.watches.values():
+            watch.accept([each.slot for each in ended if each.alert["kind"] == "event"])
+        return self._grouping.ended(ended) if self._grouping else ended
 
     def forget_incidents(self) -> None:
         for incidents in self._all_incidents():
             incidents.forget()
+        if self._grouping:
+            self._grouping.forget()
 
     def publish_forecasts(self) -> None:
         for watch in self.watches.values():
@@ -161,11 +193,11 @@ class Pipeline(Stateful):
         ]
 
     def _score_table(
-        self, rows: Ints, score: Floats, of_events: list[RaisedAlert], surprises: dict[str, Floats]
+        self, rows: Ints, score: Floats, flagged: Bools, of_events: list[RaisedAlert], surprises: dict[str, Floats]
     ) -> dict[str, Array]:
         alerted = np.zeros(len(rows), np.bool_)
         alerted[[each.row for each in of_events if each.alert["status"] == "firing"]] = True
-        columns = {"row": rows, "score": score, "flagged": score > self.config.alerts.threshold, "alert": alerted}
+        columns = {"row": rows, "score": score, "flagged": flagged, "alert": alerted}
         return columns | {f"score_{name}": surprises[name] for name in self._score_names}
 
 

@@ -4,6 +4,8 @@ from typing import Any
 
 from monitor.config.fields import key_name
 from monitor.config.schema import Config
+from monitor.fraud.rules.engine import check_conditions
+from monitor.presets.fixed_limits import WithRules
 from monitor.presets.preset import Preset
 from monitor.scoring.scorer import EnsembleScorer, Scorer
 from monitor.timeseries.bucket_watch import BucketWatch
@@ -16,6 +18,7 @@ class MetricsPreset(Preset):
     purpose = "each point against the past of its own series"
     required_roles = ("time",)
     refused_roles = ("features", "entities", "categories", "currency", "status")
+    has_series = True
 
     detectors = ("series", "zscore", "arima")
     detector_options = {"zscore": {"population": False}}
@@ -27,7 +30,8 @@ class MetricsPreset(Preset):
 
     def build_scorer(self, config: Config, shard: int | None, location: str | None) -> Scorer:
         ensemble = self.build_ensemble(config, config.named_detectors)
-        return EnsembleScorer(SeriesFeatures(config.fields, ensemble), ensemble)
+        scorer = EnsembleScorer(SeriesFeatures(config.fields, ensemble), ensemble)
+        return WithRules(scorer, config) if config.rules else scorer
 
     def build_watches(self, config: Config, tag_prefix: str) -> dict[str, Watch]:
         watches: dict[str, Watch] = {}
@@ -36,6 +40,10 @@ class MetricsPreset(Preset):
             watches[BUCKETS] = BucketWatch(config, ensemble, tag_prefix, key_names_a_series=True)
         watches[SERIES] = SeriesWatch(config, tag_prefix)
         return watches
+
+    def check_watches(self, config: Config) -> None:
+        super().check_watches(config)
+        check_conditions(config)
 
     def bucket_defaults(self, fields: dict[str, Any]) -> dict[str, Any]:
         key = fields.get("key")

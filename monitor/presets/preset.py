@@ -18,6 +18,8 @@ class Preset(ABC):
     """Under `fields`."""
     refused_roles: tuple[str, ...] = ()
     advice_on_sharded_buckets = "when sharded, buckets.by must be the key; watch other totals with an unsharded monitor"
+    has_series = False
+    """Whether each key is a time series."""
 
     # Its defaults.
     detectors: tuple[str, ...]
@@ -85,8 +87,12 @@ class Preset(ABC):
                 )
         if config.labels and config.labels.reports and not self.learns_from_labels:
             raise ValueError("this preset does not learn from labels.reports; a backtest needs labels.column")
-        if (config.windows or config.rules or config.lists) and not self.has_payments:
-            raise ValueError("lists, windows and rules need the transactions preset")
+        if (config.windows or config.lists) and not self.has_payments:
+            raise ValueError("lists and windows need the transactions preset")
+        if config.rules and not (self.has_payments or self.has_series):
+            raise ValueError("rules need the transactions or the metrics preset")
+        if (config.alerts.min_duration or config.overrides) and not self.has_series:
+            raise ValueError("alerts.for and overrides need the metrics preset")
 
     def check_watches(self, config: Config) -> None:
         """As `check`, once the config is otherwise sound."""

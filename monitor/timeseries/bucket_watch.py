@@ -10,8 +10,9 @@ from detectors import Ensemble
 from detectors.arrays import Floats, Ints
 from detectors.contract import Times
 from monitor.alerts.alert import RaisedAlert, Subject
-from monitor.alerts.incidents import Incidents, ScoredRows
+from monitor.alerts.incidents import Incidents
 from monitor.alerts.policy import OF_A_SERIES, Policy
+from monitor.alerts.scored_rows import ScoredRows
 from monitor.common.wording import DAY
 from monitor.common.zones import from_wall_clock, wall_clock
 from monitor.config.schema import Config
@@ -25,6 +26,7 @@ from monitor.stream.watermark import UNSET
 from monitor.timeseries.buckets import Buckets, Closed
 from monitor.timeseries.forecast_watch import ForecastWatch
 from monitor.timeseries.names import Names
+from monitor.timeseries.overrides import mutes
 from monitor.timeseries.points import Points
 from monitor.timeseries.symptoms import diagnose
 from monitor.timeseries.watch import Watch, Watched
@@ -58,7 +60,7 @@ class BucketWatch(Watch):
         self.groups = Slots(self.max_series)
         self.names = Names(settings.by, config, tag_prefix)
         self.buckets = Buckets(microseconds(settings.every), microseconds(settings.grace), self.value_count)
-        self.incidents = Incidents(config.name, "bucket", Policy(self.threshold, _RESOLVE_AFTER))
+        self.incidents = Incidents(config.name, "bucket", Policy(self.threshold, _RESOLVE_AFTER), mutes(config))
         self.latest = np.full(len(ensemble.detectors), np.nan)  # each detector's surprise at the last bucket
 
         # Any other key, or an entity, may be a card or a customer, and stays out of the metrics.

@@ -9,14 +9,16 @@ from detectors.forecast import Outlook
 from detectors.forecast.outlook import Outlooks
 from detectors.state import Stateful
 from monitor.alerts.alert import RaisedAlert, Subject
-from monitor.alerts.incidents import Incidents, ScoredRows
+from monitor.alerts.incidents import Incidents
 from monitor.alerts.policy import Calm, Policy
 from monitor.alerts.reasons import Finding, Reason
+from monitor.alerts.scored_rows import NONE_RETIRED, Retirements, ScoredRows
 from monitor.common import wording
 from monitor.config.schema import Config
 from monitor.config.series import Limit
 from monitor.stream.slots import NO_SLOT
 from monitor.timeseries.names import Names
+from monitor.timeseries.overrides import mutes
 from monitor.timeseries.points import Points
 from monitor.timeseries.snapshot import SeriesSnapshot
 
@@ -40,15 +42,15 @@ class ForecastWatch(Stateful):
         self.outlook = Outlook(horizon=forecasts.horizon, every=forecasts.every)
         self.forecasted: Ints = np.zeros(0, np.int64)  # for each of the outlook's keys, the slot whose past it holds
         self.snapshot = SeriesSnapshot(published, columns, names, config.metrics.match)
-        self.incidents = Incidents(config.name, "forecast", Policy(self.threshold, _RESOLVE_AFTER))
+        self.incidents = Incidents(config.name, "forecast", Policy(self.threshold, _RESOLVE_AFTER), mutes(config))
         self.crossings: Ints = np.zeros(0, np.int64)  # for each series, the forecasts in a row that crossed a limit
         self._unseen: deque[Points] = deque()
         self._unseen_rows = 0
 
-    def update(self, points: Points) -> list[RaisedAlert]:
+    def update(self, points: Points, retired: Retirements = NONE_RETIRED) -> list[RaisedAlert]:
         numbers = self.snapshot.take_points(points)
         if self.limits:
-            return self._check_limits(points, self._forecast(points, numbers, points.keys.slots))
+            return self._check_limits(points, self._forecast(points, numbers, points.keys.slots), retired)
         if self.snapshot.size:
             self._defer(points._replace(row=numbers))
         return []
@@ -90,7 +92,7 @@ class ForecastWatch(Stateful):
         self.snapshot.take_forecasts(points, numbers, outlooks)
         return outlooks
 
-    def _check_limits(self, points: Points, outlooks: Outlooks) -> list[RaisedAlert]:
+    def _check_limits(self, points: Points, outlooks: Outlooks, retired: Retirements) -> list[RaisedAlert]:
         score = np.full(len(points.row), np.nan)
         score[outlooks.row] = 0.0
         lead = np.full(len(points.row), self.outlook.horizon)  # steps until the first crossing
@@ -115,7 +117,8 @@ class ForecastWatch(Stateful):
         def describe(point: int) -> Subject:
             return self.names.subject(int(points.keys.slots[point]), int(points.row[point]) + 1, reasons[point])
 
-        alerts = self.incidents.update(ScoredRows(score, points.keys, points.time, points.time, describe))
+        rows = ScoredRows(score, points.keys, points.time, points.time, describe, retired=retired)
+        alerts = self.incidents.update(rows)
         return [each._replace(row=int(points.row[each.row])) for each in alerts]
 
 

@@ -44,12 +44,22 @@ class Names(Stateful):
         """Of the series that has this slot now. It takes some microseconds, so keep what is needed for each point."""
         return self._fields.labels_of(self.field, self.names[slot]) if self.field else {}
 
+    def before(self, row: int) -> list[str]:
+        """By slot, the names just before that row of the last batch. A slot that was yet unused has its first."""
+        names = self.names.copy()
+        for slot in self._replaced:
+            names[slot] = self._name_before(slot, row)
+        return names
+
     def subject(self, slot: int, row: int, reasons: list[Reason]) -> Subject:
         """The series that had this slot just before that row of the last batch."""
         if not self.field:
             return Subject({}, reasons, identity=self.tag_prefix, unlabelled_title="The whole stream")
-        name = next((earlier for at, earlier in self._replaced.get(slot, ()) if at >= row), self.names[slot])
+        name = self._name_before(slot, row)
         return Subject(self._fields.labels_of(self.field, name), reasons, identity=name)
+
+    def _name_before(self, slot: int, row: int) -> str:
+        return next((earlier for at, earlier in self._replaced.get(slot, ()) if at >= row), self.names[slot])
 
     def _give(self, row: int, slot: int, name: str) -> None:
         if self.mask_cards:

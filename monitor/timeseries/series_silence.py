@@ -1,146 +1,151 @@
-"""One series that has stopped while the others go on. It is told by event time, so a replay finds it too."""
+"""A series that stops while the others go on: it alerts as silent, or it retires if it has gone for good."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from detectors.arrays import Array, Bools, Ints, grown, inline, kernel
+from detectors.arrays import Array, Bools, Ints, grown
 from detectors.state import Stateful
 from monitor.alerts.alert import RaisedAlert, Subject
-from monitor.alerts.incidents import Incidents, ScoredRows
-from monitor.alerts.policy import Calm, Policy
+from monitor.alerts.incidents import Incidents
+from monitor.alerts.policy import NEVER, Calm, Policies, Policy
+from monitor.alerts.scored_rows import Retirements, ScoredRows
 from monitor.common.wording import SECOND
-from monitor.config.schema import Config
+from monitor.config.schema import Alerts, Config
 from monitor.config.section import microseconds
 from monitor.stream.slots import Keys
+from monitor.timeseries.beats import (
+    BEAT,
+    CLOCK,
+    MIN_POINTS,
+    PATIENCE,
+    REPORTING,
+    RETIRED,
+    SILENT,
+    Arrivals,
+    take_points,
+)
+from monitor.timeseries.label_table import LabelTable
 from monitor.timeseries.names import Names
-from monitor.timeseries.stream_silence import MIN_SECONDS, silence_reason
+from monitor.timeseries.overrides import Overrides
+from monitor.timeseries.stream_silence import silence_reason
+from monitor.timeseries.succession import find_successors
 
-_TIMES_THE_GAP = 5.0
-_FADE = 0.999  # of the longest gap, at each point
-_MAX_GROWTH = 2.0  # of the longest gap at once, so that one outage does not hide the next
-_MIN_POINTS = 20
-_NEVER = 2**62
+_HANDOVER = 3600 * SECOND  # a successor comes at most so long before or after its predecessor stops
 _ABOVE_THRESHOLD = 1.0
 
-_BEAT = np.dtype(
-    [
-        ("time", "i8"),  # the watermark at the series' last point
-        ("number", "i8"),  # that point's in the stream
-        ("points", "i8"),
-        ("due_time", "i8"),
-        ("due_number", "i8"),
-        ("silent", "i8"),
-        ("gap", "f8"),  # the longest of late, in time
-        ("others", "f8"),  # the same in other series' events
-        ("outage", "f8"),  # the last gap that was overdue
-    ]
-)
-_ROW, _SLOT, _IS_SILENT, _SINCE, _PATIENCE = range(5)  # of a change
+
+class _Change(NamedTuple):
+    row: int
+    slot: int
+    state: int
+    choice: int
+    """The series' place among the overrides."""
+    since: int = 0
+    patience: int = 0
+    is_evicted: bool = False
 
 
 class SeriesSilence(Stateful):
-    """A series is overdue after five times its longest recent gap, both in time and in the others' events.
+    """An overdue series retires at once if a newcomer has taken its place, and otherwise after `retire_after`."""
 
-    The second measure keeps a pause of the whole stream from making every series silent.
-    """
+    learned = ("beats", "clock", "incidents")
 
-    learned = ("beats", "count", "incidents")
-
-    def __init__(self, config: Config, names: Names) -> None:
-        setting = config.alerts.silence
-        self.names = names
-        self.is_off = setting == "off"
-        self.fixed_patience = 0 if isinstance(setting, str) else microseconds(setting)
-        self.incidents = Incidents(config.name, "silence", Policy(config.alerts.threshold, Calm(events=1)))
-        self.beats: Array = np.zeros(0, _BEAT)
-        self.count = 0
+    def __init__(self, config: Config, names: Names, labels: LabelTable, overrides: Overrides) -> None:
+        self.names, self.labels, self.overrides = names, labels, overrides
+        policy = Policy(config.alerts.threshold, Calm(events=1))
+        self.incidents = Incidents(config.name, "silence", policy)
+        self.beats: Array = np.zeros(0, BEAT)
+        self.clock: Array = np.zeros(1, CLOCK)
+        self._policies = [policy._replace(severity=each.policy.severity) for each in overrides.options]
+        self._patiences = np.array([_patience(each.alerts) for each in overrides.options], PATIENCE)
+        self._retire_after = np.array([microseconds(each.alerts.retire_after) for each in overrides.options])
+        self._alerts = np.array([each.alerts.silence != "off" and not each.is_muted for each in overrides.options])
 
     def restart(self) -> None:
-        self.beats["due_time"] = _NEVER
-        self.beats["silent"] = False
+        self.beats["due_time"] = NEVER
+        self.beats["state"] = REPORTING
 
-    def update(self, keys: Keys, watermark: Ints) -> list[RaisedAlert]:
-        if self.is_off:
-            return []
-        self.beats = grown(self.beats, keys.slots)
-        changes = _find_changes(keys.slots, keys.fresh, watermark, self.count, self.fixed_patience, self.beats)
-        self.count += len(watermark)
-        if not len(changes):
-            return []
-        in_order = np.lexsort((-changes[:, _IS_SILENT], changes[:, _SLOT], changes[:, _ROW]))
-        rows, slots, is_silent, since, patience = changes[in_order].T.copy()
+    def update(self, arrivals: Arrivals) -> tuple[list[RaisedAlert], Retirements]:
+        self.beats = grown(self.beats, arrivals.slots)
+        was_silent = np.zeros(len(arrivals.slots), np.bool_)
+        changes: list[_Change] = []
+        start = 0
+        while start < len(was_silent):
+            stop, due = take_points(arrivals, start, self._patiences, self.beats, self.clock, was_silent)
+            for row in (start + np.flatnonzero(was_silent[start:stop])).tolist():
+                slot, choice = int(arrivals.slots[row]), int(arrivals.choices[row])
+                changes.append(_Change(row, slot, REPORTING, choice, is_evicted=bool(arrivals.fresh[row])))
+            if len(due):
+                changes += self._decide(due, stop - 1, int(arrivals.watermark[stop - 1]))
+            start = stop
+        if not changes:
+            return [], {}
+
+        retired: dict[int, list[int]] = {}
+        for change in changes:
+            if change.state == RETIRED:
+                retired.setdefault(change.row, []).append(change.slot)
+        return self._alerts_of(changes, arrivals.watermark), retired
+
+    def _decide(self, slots: Ints, row: int, now: int) -> list[_Change]:
+        """These series are overdue, or silent and due for a review."""
+        self.labels.move_to(row + 1)
+        beats = self.beats[slots]
+        choices = np.array([self.overrides.choice(self.labels.of(slot)) for slot in slots.tolist()])
+        patience = beats["due_time"] - beats["time"]
+        retire_time = beats["due_time"] + self._retire_after[choices]
+
+        has_gone = (beats["points"] < MIN_POINTS) | ((beats["state"] == SILENT) & (now >= retire_time))
+        has_gone[~has_gone] = self._are_replaced(slots[~has_gone], now)
+        states = np.where(has_gone, RETIRED, SILENT)
+        may_yet_be_replaced = now + patience <= beats["time"] + _HANDOVER
+        self.beats["review_time"][slots] = np.minimum(np.where(may_yet_be_replaced, now + patience, NEVER), retire_time)
+        self.beats["state"][slots] = states
+
+        is_news = has_gone | ((beats["state"] == REPORTING) & self._alerts[choices])
+        columns = (column[is_news].tolist() for column in (slots, states, choices, beats["time"], patience))
+        return [_Change(row, *each) for each in zip(*columns, strict=True)]
+
+    def _are_replaced(self, slots: Ints, now: int) -> Bools:
+        beats, gone = self.beats, self.beats[slots]
+        if not len(slots):
+            return np.zeros(0, np.bool_)
+        patience = int((gone["due_time"] - gone["time"]).max())
+        newer_than = max(int(gone["time"].min()) - _HANDOVER, int(gone["born"].min()) + patience)
+        is_new = beats["born"] > newer_than
+        is_alive = (beats["points"] > 0) & (beats["state"] == REPORTING) & (beats["time"] >= now - patience // 2)
+        newcomers = np.flatnonzero(is_new & is_alive & (beats["is_successor"] == 0))
+        if not len(newcomers):
+            return np.zeros(len(slots), np.bool_)
+
+        is_established = (beats["points"] > 0) & ~is_new
+        successors = find_successors(
+            gone={slot: self.labels.of(slot) for slot in slots.tolist()},
+            newcomers={slot: self.labels.of(slot) for slot in newcomers.tolist()},
+            established=self.labels.values(np.flatnonzero(is_established)),
+        )
+        beats["is_successor"][list(successors.values())] = True
+        return np.isin(slots, list(successors))
+
+    def _alerts_of(self, changes: list[_Change], watermark: Ints) -> list[RaisedAlert]:
+        rows, slots, states, choices, since, patience, is_evicted = np.array(changes, np.int64).T.copy()
+        times = watermark[rows]
 
         def describe(change: int) -> Subject:
-            seconds = (int(watermark[rows[change]]) - int(since[change])) / SECOND
+            seconds = (int(times[change]) - int(since[change])) / SECOND
             reason = silence_reason(seconds, int(patience[change]) / SECOND)
-            return self.names.subject(int(slots[change]), int(rows[change]), [reason])
+            return self.names.subject(int(slots[change]), int(rows[change]) + 1, [reason])
 
-        score = np.where(is_silent, self.incidents.policy.threshold + _ABOVE_THRESHOLD, 0.0)
-        series, times = Keys(slots, np.zeros(len(slots), np.bool_)), watermark[rows]
-        alerts = self.incidents.update(ScoredRows(score, series, times, times, describe))
-        return [each._replace(row=int(rows[each.row])) for each in alerts]
-
-
-@inline
-def _overdue_row(beat: Array, watermark: Ints, before_row: int, first_number: int) -> int:
-    """The row at which the series fell silent, or `before_row` if it has not by then."""
-    if beat["points"] < _MIN_POINTS or beat["silent"] or before_row == 0:
-        return before_row
-    if beat["due_time"] > watermark[before_row - 1]:
-        return before_row
-    return int(min(max(np.searchsorted(watermark, beat["due_time"]), beat["due_number"] - first_number), before_row))
+        flagged = self.incidents.policy.threshold + _ABOVE_THRESHOLD
+        score = np.select([states == SILENT, states == REPORTING], [flagged, 0.0], np.nan)
+        keys = Keys(slots, is_evicted.astype(np.bool_))
+        retired = {change: [int(slots[change])] for change in np.flatnonzero(states == RETIRED).tolist()}
+        policies = Policies(self._policies, choices)
+        scored = ScoredRows(score, keys, times, times, describe, policies=policies, retired=retired)
+        return [each._replace(row=int(rows[each.row])) for each in self.incidents.update(scored)]
 
 
-@inline
-def _learn_gap(beat: Array, now: int, number: int) -> None:
-    """One long gap is an outage, and a second like it is a habit, such as the night."""
-    gap = now - beat["time"]
-    is_habit = beat["points"] < _MIN_POINTS or gap / _MAX_GROWTH < beat["outage"] < gap * _MAX_GROWTH
-    growth = np.inf if is_habit else _MAX_GROWTH
-    if gap > beat["due_time"] - beat["time"]:
-        beat["outage"] = gap
-    beat["gap"] = max(_FADE * beat["gap"], min(gap, growth * max(float(beat["gap"]), SECOND)))
-    beat["others"] = max(_FADE * beat["others"], min(number - beat["number"], growth * max(float(beat["others"]), 1)))
-
-
-@inline
-def _take_point(beat: Array, now: int, number: int, is_fresh: bool, fixed_patience: int) -> None:
-    if is_fresh:
-        beat["points"] = beat["gap"] = beat["others"] = beat["outage"] = 0
-    elif beat["time"] > -_NEVER // 2:
-        _learn_gap(beat, now, number)
-    beat["time"], beat["number"] = now, number
-    beat["points"] += 1
-    if fixed_patience:
-        beat["due_time"] = now + fixed_patience
-        beat["due_number"] = number + int(beat["others"]) + 1
-    else:
-        beat["due_time"] = now + max(int(_TIMES_THE_GAP * beat["gap"]), int(MIN_SECONDS * SECOND))
-        beat["due_number"] = number + int(_TIMES_THE_GAP / 2 * beat["others"]) + 1
-
-
-@kernel
-def _find_changes(
-    slots: Ints, fresh: Bools, watermark: Ints, first_number: int, fixed_patience: int, beats: Array
-) -> Ints:
-    """A row for each series that falls silent or comes back."""
-    rows = len(slots)
-    changes = np.empty((2 * rows + len(beats), 5), np.int64)
-    count = 0
-    # First each series at its own events, and then all of them after the batch's last.
-    for step in range(rows + len(beats)):
-        row = min(step, rows)
-        slot = slots[step] if step < rows else step - rows
-        beat = beats[slot]
-        patience = beat["due_time"] - beat["time"]
-        overdue_row = _overdue_row(beat, watermark, row, first_number)
-        if overdue_row < row:
-            changes[count] = overdue_row, slot, 1, beat["time"], patience
-            count += 1
-            beat["silent"] = True
-        if row < rows:
-            if beat["silent"]:
-                changes[count] = row, slot, 0, beat["time"], patience
-                count += 1
-                beat["silent"] = False
-            _take_point(beat, watermark[row], first_number + row, fresh[row], fixed_patience)
-    return changes[:count]
+def _patience(alerts: Alerts) -> tuple[int, int, int]:
+    fixed = 0 if isinstance(alerts.silence, str) else microseconds(alerts.silence)
+    return fixed, microseconds(alerts.min_duration), microseconds(alerts.retire_after)

@@ -1,22 +1,31 @@
 """Where each key is a series: one that falls silent, or is forecast to cross a limit."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from detectors.arrays import Ints
 from monitor.alerts.incidents import Incidents
+from monitor.alerts.persistence import Residuals
+from monitor.alerts.scored_rows import ScoredRows
 from monitor.config.schema import Config
 from monitor.decode.events import Events
 from monitor.scoring.scorer import ScoredBatch
 from monitor.stream.slots import Keys
+from monitor.timeseries.beats import Arrivals
+from monitor.timeseries.controls import Controls
 from monitor.timeseries.forecast_watch import ForecastWatch
+from monitor.timeseries.grouping import Grouping
+from monitor.timeseries.label_table import LabelTable
 from monitor.timeseries.names import Names
+from monitor.timeseries.overrides import Overrides
 from monitor.timeseries.points import Points
 from monitor.timeseries.series_silence import SeriesSilence
-from monitor.timeseries.watch import Watch, Watched
+from monitor.timeseries.watch import SERIES, EventControl, Watch, Watched
 
 
 class SeriesWatch(Watch):
-    learned = ("names", "forecasts", "silence")
+    learned = ("names", "forecasts", "silence", "controls", "grouping")
 
     def __init__(self, config: Config, tag_prefix: str) -> None:
         self.names = Names(config.fields.key, config, tag_prefix)
@@ -24,15 +33,34 @@ class SeriesWatch(Watch):
         self.threshold = config.alerts.threshold
         self.max_series = config.limits.keys
         self.forecasts = ForecastWatch(config, self.columns, self.names, published=config.metrics.series)
-        self.silence = SeriesSilence(config, self.names) if config.fields.key else None
+        self.overrides = Overrides(config)
+        self.controls = Controls(config, self.overrides)
+        self.silence: SeriesSilence | None = None
+        if config.fields.key:
+            labels = LabelTable(self.names, config.fields)
+            self.silence = SeriesSilence(config, self.names, labels, self.overrides)
+            self.grouping = Grouping(config, labels, self.overrides, SERIES)
 
     def update(self, events: Events, keys: Keys, watermark: Ints, scored: ScoredBatch) -> Watched:
         assert scored.baseline
         self.names.learn(keys, events.texts)
         baseline, rows = scored.baseline(), np.arange(len(events))
         points = Points(rows, events.time, keys, events.values, scored.score, baseline.expected, baseline.spread)
-        alerts = self.silence.update(keys, watermark) if self.silence else []
-        return Watched(alerts + self.forecasts.update(points), points, surprises={})
+        choices = self.overrides.choices(keys, self.names)
+        arrivals = Arrivals(*keys, events.time, watermark, choices)
+        alerts, retired = self.silence.update(arrivals) if self.silence else ([], {})
+        alerts += self.forecasts.update(points, retired)
+
+        policies = self.controls.policies(choices)
+        residuals = Residuals(events.values, baseline.expected, baseline.deviation)
+
+        def apply(rows: ScoredRows) -> ScoredRows:
+            return self.controls.apply(rows._replace(retired=retired), policies, scored, residuals)
+
+        return Watched(alerts, points, surprises={}, control=EventControl(policies.thresholds, apply))
+
+    def accept(self, slots: Sequence[int]) -> None:
+        self.controls.acceptance.accept(slots)
 
     def all_incidents(self) -> list[Incidents]:
         if self.silence:

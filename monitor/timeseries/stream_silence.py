@@ -5,9 +5,10 @@ import numpy as np
 from detectors.arrays import Floats, Ints
 from detectors.state import Stateful
 from monitor.alerts.alert import RaisedAlert, Subject
-from monitor.alerts.incidents import Incidents, ScoredRows
+from monitor.alerts.incidents import Incidents
 from monitor.alerts.policy import Calm, Policy
 from monitor.alerts.reasons import Finding, Reason
+from monitor.alerts.scored_rows import ScoredRows
 from monitor.common import wording
 from monitor.common.wording import DAY, SECOND
 from monitor.config.schema import Config

@@ -2,22 +2,32 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from detectors.arrays import Floats, Ints
 from detectors.state import Stateful
 from monitor.alerts.alert import RaisedAlert
 from monitor.alerts.incidents import Incidents
+from monitor.alerts.scored_rows import ScoredRows
 from monitor.decode.events import Events
 from monitor.scoring.scorer import ScoredBatch
 from monitor.stream.slots import Keys
 from monitor.timeseries.forecast_watch import ForecastWatch
+from monitor.timeseries.grouping import Grouping
 from monitor.timeseries.names import Names
 from monitor.timeseries.points import Points
 
 SERIES = "series"
 """The name of the watch whose series are the keys, and whose points are the events."""
 BUCKETS = "buckets"
+
+
+class EventControl(NamedTuple):
+    """The say that a watch has in the alerts about its points."""
+
+    thresholds: Floats
+    apply: Callable[[ScoredRows], ScoredRows]
 
 
 class Watched(NamedTuple):
@@ -27,6 +37,7 @@ class Watched(NamedTuple):
     """For each event, the latest surprise of each of the watch's own detectors."""
     late: int = 0
     """Events that came too late to count."""
+    control: EventControl | None = None
 
 
 class Watch(Stateful, ABC):
@@ -37,6 +48,7 @@ class Watch(Stateful, ABC):
     """Above which a point's score is flagged."""
     max_series: int
     forecasts: ForecastWatch
+    grouping: Grouping | None = None
 
     @abstractmethod
     def update(self, events: Events, keys: Keys, watermark: Ints, scored: ScoredBatch) -> Watched: ...
@@ -47,6 +59,10 @@ class Watch(Stateful, ABC):
     @abstractmethod
     def restart(self) -> None:
         """The pause between history and going live is no drop in volume, and no silence."""
+
+    def accept(self, slots: Sequence[int]) -> None:
+        """Someone has closed the incidents about these keys' events."""
+        return
 
     def refits(self) -> dict[str, Counter[str]]:
         return {}

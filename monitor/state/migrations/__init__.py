@@ -12,6 +12,7 @@ from monitor.state.migrations import (
     alerts,
     detector_names,
     evidence,
+    groups,
     labels,
     names,
     nearest_neighbours,
@@ -42,6 +43,7 @@ _CHECKPOINT_STEPS: dict[int, list[Step]] = {
         labels.name_report_sources,
         labels.upgrade_learning,
         published_series.give_places,
+        groups.add_groups_and_controls,
     ],
 }
 _BLOCK_STEPS: dict[int, list[Step]] = {

@@ -1,0 +1,98 @@
+"""Tells when every series has had its turn to report, so that what began together can be seen together."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from detectors.arrays import Array, Bools, Floats, Ints, grown, in_place
+from detectors.state import Stateful
+from monitor.alerts.policy import NEVER
+
+_TURN = np.dtype([("time", "i8"), ("step", "i8"), ("score", "f8"), ("points", "i8"), ("is_awaited", "i8")])
+_MAX_GROWTH = 2  # of a step at once, so that a gap in a series is not taken for its step
+_GONE_AFTER = 1.5  # steps; nobody waits for a series that has missed its last turn
+_NO_ROUND = -1  # as the number of awaited series
+
+
+class Turns(NamedTuple):
+    """A batch's events."""
+
+    slots: Ints
+    fresh: Bools
+    times: Ints
+    watermark: Ints
+    score: Floats
+
+
+class Rounds(Stateful):
+    """A round ends once each series that is due has a point from its start on, or else at its deadline."""
+
+    learned = ("series", "start", "deadline", "awaited")
+
+    def __init__(self) -> None:
+        self.series: Array = np.zeros(0, _TURN)
+        self.stop()
+
+    def begin(self, start: int, deadline: int) -> None:
+        time, step = self.series["time"], self.series["step"]
+        is_awaited = (time < start) & (start - time <= _GONE_AFTER * step) & (time + step < deadline)
+        self.series["is_awaited"] = is_awaited
+        self.start, self.deadline, self.awaited = start, deadline, int(np.count_nonzero(is_awaited))
+
+    def stop(self) -> None:
+        self.start, self.deadline, self.awaited = NEVER, NEVER, _NO_ROUND
+
+    @property
+    def is_complete(self) -> bool:
+        return self.awaited == 0
+
+    def take(self, turns: Turns, first: int, until: int) -> int:
+        """Take the rows from `first` on. Gives `until`, or the row before which the round ended."""
+        if not first:
+            self.series = grown(self.series, turns.slots)
+        row, self.awaited = _take(*turns, first, until, self.series, self.start, self.deadline, self.awaited)
+        return row
+
+    def time_left(self) -> int:
+        """From the latest point until the deadline."""
+        time = self.series["time"]
+        return self.deadline - int(time.max(where=time <= self.deadline, initial=-NEVER))
+
+    def step_of(self, slot: int) -> int:
+        return int(self.series["step"][slot])
+
+    def reporting(self) -> Bools:
+        """The series that have had a point in this round, or whose turn it has not been."""
+        time, step = self.series["time"], self.series["step"]
+        return np.asarray((self.series["points"] > 0) & ((time >= self.start) | (time + step > self.start)))
+
+
+@in_place
+def _take(
+    slots: Ints,
+    fresh: Bools,
+    times: Ints,
+    watermark: Ints,
+    score: Floats,
+    first: int,
+    until: int,
+    series: Array,
+    start: int,
+    deadline: int,
+    awaited: int,
+) -> tuple[int, int]:
+    for row in range(first, until):
+        time, turn = times[row], series[slots[row]]
+        if awaited == 0 or max(time, watermark[row]) >= deadline:
+            return row, awaited
+        if turn["is_awaited"] and time >= start:
+            turn["is_awaited"] = False
+            awaited -= 1
+        gap = time - turn["time"]
+        if fresh[row] or not turn["points"]:
+            turn["points"] = turn["step"] = 0
+        elif gap > 0:
+            turn["step"] = min(gap, _MAX_GROWTH * turn["step"]) if turn["step"] else gap
+        turn["time"], turn["score"] = time, score[row]
+        turn["points"] += 1
+    return until, awaited
