@@ -25,6 +25,7 @@ class InputChange(NamedTuple):
     """None once it is over."""
     adapted: bool = False
     """It is over because the monitor has taken the change as the new normal."""
+    check: str = "unit"
 
 
 class InputAlerts(Stateful):

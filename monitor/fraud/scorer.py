@@ -147,6 +147,12 @@ class FraudScorer(Scorer):
             rule_hits=rule_hits,
         )
 
+    def rewind(self, now: int) -> None:
+        for window in self.windows.values():
+            window.rewind(now)
+        if self.supervised:
+            self.supervised.rewind(now)
+
     def refits(self) -> dict[str, Counter[str]]:
         refits = super().refits()
         if self.supervised:

@@ -69,12 +69,12 @@ class Declines(Stateful):
     def _describe(self, row: int, change: int, status: pa.Array) -> InputChange:
         field = str(self.field)
         if change != Change.BROKEN:
-            return InputChange(row, field, None, adapted=change == Change.ADAPTED)
+            return InputChange(row, field, None, adapted=change == Change.ADAPTED, check="statuses")
         latest = status[row].as_py() or "none"
         text = (
             f"few or none of the last {ALERT_AFTER} events have a status that meant approval; the latest has {latest}"
         )
-        return InputChange(row, field, Finding(field, latest, "mostly approvals", text))
+        return InputChange(row, field, Finding(field, latest, "mostly approvals", text), check="statuses")
 
 
 @inline

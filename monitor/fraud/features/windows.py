@@ -32,7 +32,8 @@ class SlidingWindow(Stateful):
 
     def __init__(self, name: str, window: Window, config: Config) -> None:
         self.name, self.window, self.fields, self.most = name, window, config.fields, config.limits.window_events
-        self.groups, self.pairs = Slots(config.limits.keys), Slots(min(2 * self.most, 2**31 - 1))
+        self.groups = Slots(config.limits.keys)
+        self.pairs = Slots(min(2 * self.most, 2**31 - 1))
         self.group_totals: Array = np.zeros(0, _GROUP)
         self.pair_counts: Ints = np.zeros(0, np.int64)
         self.entries: Array = np.zeros(0, _ENTRY)
@@ -78,6 +79,10 @@ class SlidingWindow(Stateful):
             return Finding(self.name, float(totals[row]), "a usual value", text)
 
         return Feature(window.by, explain, (totals,))
+
+    def rewind(self, now: int) -> None:
+        """Or the entries from the future would hold all later ones in the ring."""
+        np.minimum(self.entries["clock"], now, out=self.entries["clock"])
 
     def _make_room(self, events: int, groups: Keys, pairs: Keys) -> None:
         self.group_totals = grown(self.group_totals, groups.slots)

@@ -11,6 +11,7 @@ from monitor.fraud.labels.columns import Matrix
 from monitor.stream.watermark import confirmed_times
 
 BLOCK = 32_768
+_UNSETTLED_EVENTS = 2000
 _CHECKPOINTS_TO_OUTLIVE = 3  # a restart may go back to the checkpoint before the last, and need a block again
 
 
@@ -128,6 +129,18 @@ class EventStore(Stateful):
         on_disk = np.unique(on_disk[on_disk < self.tail_start])
         in_tail = np.flatnonzero(np.isin(self.tail["id"], ids)) + self.tail_start
         return np.concatenate((on_disk[np.isin(self.read(on_disk)["id"], ids)], in_tail))
+
+    def settled_time(self) -> int:
+        """The stamp of an event some way back, which a few events with the wrong year have not moved."""
+        number = max(self.count - min(_UNSETTLED_EVENTS, BLOCK), 0)
+        return int(self.read(np.array([number]))["stamp"][0])
+
+    def rewind(self, now: int) -> int:
+        """Bring stamps back from the future. Returns how many events are in blocks up to the last that keeps any."""
+        np.minimum(self.tail["stamp"], now, out=self.tail["stamp"])
+        has_future_stamps = bool(self.stamps) and self.stamps[-1] > now
+        self.stamps = [min(stamp, now) for stamp in self.stamps]
+        return self.tail_start if has_future_stamps else 0
 
     def move_to_disk(self, forget_before: int) -> None:
         """Move full blocks to disk, and retire those whose stamps are all earlier than `forget_before`."""

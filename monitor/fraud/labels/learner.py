@@ -106,8 +106,13 @@ class Learner(Stateful):
             start = rows.stop
             if turn < size:
                 self.trainer.turn(first_number + turn, int(watermark[turn]))
-        self.event_store.move_to_disk(forget_before=int(watermark[-1]) - self.joiner.horizon)
+        self.event_store.move_to_disk(forget_before=self.event_store.settled_time() - self.joiner.horizon)
         return classified
+
+    def rewind(self, now: int) -> None:
+        """A block cannot be changed, so where one keeps wrong stamps, its events get only the labels of reports."""
+        self.joiner.matured = max(self.joiner.matured, self.event_store.rewind(now))
+        self.trainer.rewind(now)
 
     def _score(self, matrix: Matrix, columns_by_feature: list[list[str]], start: int, classified: Classified) -> None:
         """Each side gets its share of the false alarms, so an attack that no label has shown still alerts."""

@@ -59,6 +59,9 @@ class LabelledRecordScorer(EnsembleScorer):
             always_flagged=classified.always_flagged,
         )
 
+    def rewind(self, now: int) -> None:
+        self.supervised.rewind(now)
+
     def refits(self) -> dict[str, Counter[str]]:
         return super().refits() | {"classifier": self.supervised.trainer.refits()}
 

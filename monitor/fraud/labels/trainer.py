@@ -64,6 +64,11 @@ class Trainer(Stateful):
         else:
             self._start_fit(number, now)
 
+    def rewind(self, now: int) -> None:
+        if self.due_time != _NEVER:
+            self.due_time = min(self.due_time, now + self.sample.history // _FITS_A_HISTORY)
+        self.takeover[1] = min(self.takeover[1], now + _MAX_LAG_TIME)
+
     def _start_fit(self, number: int, now: int) -> None:
         training = self.sample.training(now, self.delay)
         self.training = list(training)
