@@ -15,6 +15,17 @@ from monitor.errors import InputError
 Write = Callable[[IO[bytes]], None]
 
 _ABANDONED_SECONDS = 60
+_SMALL_BYTES = 1 << 20
+_SMALL_SECONDS = 30  # obstore's default for a whole request, which any link meets for so few bytes
+_VARIABLE_PREFIXES = {"S3Store": "AWS", "GCSStore": "GOOGLE", "AzureStore": "AZURE"}
+_CLIENT_OPTIONS = (
+    "allow_http",
+    "allow_invalid_certificates",
+    "connect_timeout",
+    "proxy_ca_certificate",
+    "proxy_excludes",
+    "proxy_url",
+)
 
 
 class Store(Protocol):
@@ -125,6 +136,8 @@ class Bucket:
             self._store: Any = from_url(url)
         except Exception as error:
             raise InputError(f"state.dir: {str(error).splitlines()[0]}") from None
+        self._url = url
+        self._by_doublings = {0: self._store}
 
     def names(self) -> list[str]:
         with _as_os_errors():
@@ -137,7 +150,7 @@ class Bucket:
     def open(self, name: str) -> IO[bytes]:
         file = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
         with _as_os_errors():
-            file.writelines(self._store.get(name).stream())
+            file.writelines(self._store_for(self._store.head(name)["size"]).get(name).stream())
         return file
 
     def create(self, name: str, write: Write) -> None:
@@ -151,10 +164,41 @@ class Bucket:
             self._store.delete(name)
 
     def _put(self, name: str, write: Write, mode: str) -> None:
+        from obstore.exceptions import AlreadyExistsError
+
         with tempfile.TemporaryFile() as file, _as_os_errors():
             write(file)
+            size = file.seek(0, os.SEEK_END)
             file.seek(0)
-            self._store.put(name, file, mode=mode)
+            try:
+                self._store_for(size).put(name, file, mode=mode)
+            except AlreadyExistsError:
+                # obstore tries again after a server's error, and may then find what its first attempt has written.
+                with self.open(name) as stored:
+                    if _digest(stored) != _digest(file):
+                        raise
+
+    def _store_for(self, size: int) -> Any:
+        """The time allowed grows with the size. It is fixed for each client, so there is one for each doubling."""
+        from obstore.store import from_url
+
+        doublings = (size // _SMALL_BYTES).bit_length()
+        if doublings not in self._by_doublings:
+            options = _client_options_of_environment(self._store) | {"timeout": f"{_SMALL_SECONDS * 2**doublings}s"}
+            self._by_doublings[doublings] = from_url(self._url, client_options=options)
+        return self._by_doublings[doublings]
+
+
+def _client_options_of_environment(store: Any) -> Any:
+    """obstore drops all of these, such as a proxy, as soon as it is given one option."""
+    prefix = _VARIABLE_PREFIXES.get(type(store).__name__, "")
+    found = {option: os.environ.get(f"{prefix}_{option.upper()}") for option in _CLIENT_OPTIONS}
+    return {option: value for option, value in found.items() if value}
+
+
+def _digest(file: IO[bytes]) -> bytes:
+    file.seek(0)
+    return hashlib.file_digest(file, "sha256").digest()  # type: ignore[arg-type]
 
 
 @contextlib.contextmanager
