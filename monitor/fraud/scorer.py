@@ -177,6 +177,10 @@ class FraudScorer(Scorer):
         if self.supervised:
             self.supervised.event_store.blocks.flush()
 
+    def take_over(self, previous: Scorer) -> None:
+        if self.supervised and isinstance(previous, FraudScorer) and previous.supervised:
+            self.supervised.event_store.blocks.take_over(previous.supervised.event_store.blocks)
+
     def checkpoint_saved(self) -> None:
         if self.supervised:
             self.supervised.event_store.checkpoint_saved()

@@ -64,6 +64,12 @@ class BlockStore:
         if self._unwritten:
             self._worker.submit(self._write).result()
 
+    def take_over(self, previous: "BlockStore") -> None:
+        """Go on with the blocks of a store that is used no more."""
+        previous.flush()
+        if not self._location:
+            self._key, self._scratch = previous._key, previous._scratch
+
     def delete(self, name: str) -> None:
         self._worker.submit(self._delete, name)
 

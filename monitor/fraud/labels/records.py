@@ -13,7 +13,7 @@ from monitor.common.wording import SECOND
 from monitor.decode.events import Events
 from monitor.fraud.labels.learner import Learner
 from monitor.scoring.inputs import FeatureExtractor
-from monitor.scoring.scorer import EnsembleScorer, ScoredBatch
+from monitor.scoring.scorer import EnsembleScorer, ScoredBatch, Scorer
 from monitor.stream.slots import Keys
 
 _MIN_EFFECT = 0.15  # of log odds, for a column to be named
@@ -80,6 +80,10 @@ class LabelledRecordScorer(EnsembleScorer):
 
     def flush(self) -> None:
         self.supervised.event_store.blocks.flush()
+
+    def take_over(self, previous: Scorer) -> None:
+        if isinstance(previous, LabelledRecordScorer):
+            self.supervised.event_store.blocks.take_over(previous.supervised.event_store.blocks)
 
     def checkpoint_saved(self) -> None:
         self.supervised.event_store.checkpoint_saved()
