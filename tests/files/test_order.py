@@ -49,3 +49,9 @@ def test_sorting_keeps_what_is_set_aside(history):
     frame.loc[7, "amount"] = "lots"
     (record,) = replay(frame, CONFIG).set_aside
     assert (record["row"], record["reason"], "lots" in record["content"]) == (len(frame) - 8, "not_a_number", True)
+
+
+def test_years_of_monthly_statements_are_sorted(history):
+    frame = history[0].assign(time=pd.date_range("2022-01-01", periods=len(history[0]), freq="16h"))
+    statements = frame.assign(month=frame["time"].dt.to_period("M")).sort_values(["month", "card"])
+    assert replay(statements.drop(columns="month"), CONFIG).sorted_by_time

@@ -5,11 +5,14 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from detectors.arrays import Ints
+from monitor.common.wording import DAY
 from monitor.decode.events import Events
 from monitor.stream.watermark import UNSET, Watermark
 
 _FAR_BEHIND = 0.1  # of the time that the rows so far span
 _MAX_SHARE_BEHIND = 0.25  # of the rows
+_LONG_BEHIND = 7 * DAY  # as in monthly statements, each sorted by card, however many months there are
+_MAX_SHARE_LONG_BEHIND = 0.5
 _MIN_ROWS = 32_768  # before that share counts, unless the input ends
 _LATENESS_ROWS = 4096  # of each block, on which lateness is measured
 _LATENESS_QUANTILE = 0.995  # so that strays do not count
@@ -38,7 +41,7 @@ def in_arrival_order(blocks: Iterable[Events]) -> Iterator[Events]:
 
 class _Disorder:
     def __init__(self) -> None:
-        self.rows = self._rows_behind = 0
+        self.rows = self._rows_behind = self._rows_long_behind = 0
         self._watermark = Watermark()
         self._earliest = -UNSET
         self._file = 0
@@ -47,7 +50,8 @@ class _Disorder:
 
     @property
     def many_are_behind(self) -> bool:
-        return self._rows_behind > _MAX_SHARE_BEHIND * self.rows
+        are_far_behind = self._rows_behind > _MAX_SHARE_BEHIND * self.rows
+        return are_far_behind or self._rows_long_behind > _MAX_SHARE_LONG_BEHIND * self.rows
 
     @property
     def files_overlap(self) -> bool:
@@ -59,6 +63,7 @@ class _Disorder:
         self._earliest = int(starts[-1])
         self.rows += len(times)
         self._rows_behind += int(np.sum((now > times) & (now - times > _FAR_BEHIND * (now - starts))))
+        self._rows_long_behind += int(np.sum(now > times + _LONG_BEHIND))
 
         if file != self._file:
             self._file, self._end_of_earlier_files = file, self._end
