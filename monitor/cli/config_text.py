@@ -43,15 +43,15 @@ _FOR_RUN = """
 def plain_config(inferred: Inferred) -> str:
     """The preset, the fields and the label."""
     preset = inferred.config["preset"]
-    lines = [_commented(f"preset: {preset}", f"judges {PRESETS[preset].purpose}"), "fields:"]
+    lines = [commented(f"preset: {preset}", f"judges {PRESETS[preset].purpose}"), "fields:"]
     for role, named in inferred.config["fields"].items():
-        lines.append(_commented(f"  {role}: {_inline(named)}", _ROLES.get(role, "")))
+        lines.append(commented(f"  {role}: {inline(named)}", _ROLES.get(role, "")))
     if inferred.unused:
         lines.append(f"  # not read: {printable(', '.join(inferred.unused))}")
     if labels := inferred.config.get("labels"):
         lines += [
             "labels:",
-            _commented(f"  column: {_inline(labels['column'])}", "never an input before it would be known"),
+            commented(f"  column: {inline(labels['column'])}", "never an input before it would be known"),
         ]
     return "\n".join(lines) + "\n"
 
@@ -60,19 +60,19 @@ def commented_config(inferred: Inferred, name: str) -> str:
     rate = PRESETS[inferred.config["preset"]].rate
     alerts = [
         "alerts:",
-        _commented(f"  rate: {rate:.10f}".rstrip("0"), "the share of normal events that may be flagged"),
+        commented(f"  rate: {rate:.10f}".rstrip("0"), "the share of normal events that may be flagged"),
         "  to:",
         "    - terminal",
         "    # - file: alerts.jsonl",
     ]
-    return f"name: {_inline(name or 'monitor')}\n" + plain_config(inferred) + "\n".join(alerts) + "\n" + _FOR_RUN
+    return f"name: {inline(name or 'monitor')}\n" + plain_config(inferred) + "\n".join(alerts) + "\n" + _FOR_RUN
 
 
-def _commented(line: str, comment: str) -> str:
+def commented(line: str, comment: str) -> str:
     return f"{line:<{_COMMENT_COLUMN - 2}}  # {comment}" if comment else line
 
 
-def _inline(value: Any) -> str:
+def inline(value: Any) -> str:
     """On one line, and quoted where YAML needs it."""
     yaml, text = YAML(typ="safe", pure=True), io.StringIO()
     yaml.default_flow_style, yaml.width = True, 1_000_000

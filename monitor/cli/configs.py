@@ -3,24 +3,37 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from monitor.cli.options import ConfigFile, Decimal, Encoding, Sheet, TimeFormat
 
 
 def init(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="A sample of the events; - is standard input.")],
+    given: Annotated[
+        list[str],
+        Argument(metavar="FILE...|URL", help="A sample of the events, or a Prometheus server; - is standard input."),
+    ],
     encoding: Encoding = "utf-8",
     sheet: Sheet = None,
     time_format: TimeFormat = None,
     decimal: Decimal = None,
+    bearer_token_file: Annotated[Path | None, Option(metavar="F", help="With a URL: holds its token.")] = None,
+    header: Annotated[list[str] | None, Option(metavar="'NAME: VALUE'", help="With a URL: a header to send.")] = None,
+    ca_file: Annotated[Path | None, Option(metavar="F", help="With a URL: the certificates to trust.")] = None,
 ) -> None:
-    """Print a commented config, inferred from a sample file."""
+    """Print a commented config, inferred from a sample file or from a Prometheus server's metrics."""
+    if len(given) == 1 and given[0].startswith(("http://", "https://")):
+        from monitor.cli.prometheus_config import prometheus_config
+
+        print(prometheus_config(given[0], bearer_token_file, header or (), ca_file), end="")
+        return
+
     from monitor.cli.config_text import commented_config
     from monitor.decode.inference.guess import infer
     from monitor.sources.files.source import FileSource
     from monitor.sources.options import ReadOptions
 
+    files = [Path(each) for each in given]
     inferred = infer(FileSource(files, ReadOptions(encoding, sheet, time_format, decimal)))
     print(commented_config(inferred, files[0].name.partition(".")[0].strip("-")), end="")
 

@@ -2,6 +2,7 @@
 
 from monitor.common.wording import duration
 from monitor.config.connections import SinkSettings
+from monitor.config.fields import LABEL_SET
 from monitor.config.schema import Config
 from monitor.fraud.rules.lists import WatchedList
 from monitor.presets.registry import preset_of
@@ -10,6 +11,8 @@ from monitor.presets.registry import preset_of
 def describe(config: Config) -> dict[str, str]:
     alerts, state = config.alerts, config.state_dir
     roles = config.fields.model_dump(exclude_defaults=True, by_alias=True)
+    if config.fields.key == LABEL_SET:
+        roles["key"] = "the labels of each series"
     lines = {
         "Reads": config.source.description,
         "Fields": "; ".join(f"{role} {_listed(named)}" for role, named in roles.items()),
