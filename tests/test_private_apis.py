@@ -11,8 +11,7 @@ import numba
 import numpy as np
 import pandas as pd
 import pytest
-from kafka import KafkaConsumer, KafkaProducer
-from kafka.cluster import ClusterMetadata
+from kafka import KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
 from numba.core import event
 from rich.cells import cell_len, set_cell_size
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -89,15 +88,13 @@ def test_kafka_python_lists_its_options():
     assert "linger_ms" in KafkaProducer.DEFAULT_CONFIG
 
 
-def test_kafka_pythons_consumer_knows_its_clusters_id(mock_broker):
+def test_kafka_pythons_consumer_keeps_a_position_with_its_epoch(mock_broker):
     api_version = tuple(mock_broker.python_options["api_version"])
-    consumer = KafkaConsumer(bootstrap_servers=mock_broker.address, api_version=api_version)
-    try:
-        consumer.topics()
-        assert isinstance(consumer._cluster, ClusterMetadata)
-        assert consumer._cluster.cluster_id
-    finally:
-        consumer.close()
+    partition, position = TopicPartition("topic", 0), OffsetAndMetadata(5, "", 3)
+    with KafkaConsumer(bootstrap_servers=mock_broker.address, api_version=api_version) as consumer:
+        consumer.assign([partition])
+        consumer._subscription.seek(partition, position)
+        assert consumer._subscription.position(partition) == position
 
 
 def test_rich_measures_and_cuts_text_by_terminal_cells():

@@ -23,6 +23,9 @@ class SourceContext(NamedTuple):
     """Whether `read` is to return once it has caught up."""
     heartbeat: Callable[[], None]
     """To call while it waits outside `read`, so that the process counts as healthy."""
+    key_fields: Sequence[str] = ()
+    check_state: Callable[[Mapping[int, str]], None] = lambda states: None
+    """Given `Assignment.states`, raises InputError unless this process could take those states over."""
 
 
 class Progress(NamedTuple):
@@ -32,6 +35,13 @@ class Progress(NamedTuple):
     """The next offset to read, for each partition."""
     has_events: bool
     """Whether this source has ever given it a usable event."""
+
+
+class Jump(NamedTuple):
+    """A partition's reading has moved without a record: over transaction markers or a gap, or back in a cut log."""
+
+    origin: int
+    to: int
 
 
 @dataclass(frozen=True)
@@ -54,6 +64,10 @@ class Assignment:
     """Whether a state can be learned anew from `starts`: when it is reset, or was made for another `stream`."""
     revoked: threading.Event = field(default_factory=threading.Event)
     """Set when the partitions are to pass to another process."""
+    stream_id: str | None = None
+    """Changes when the stream is made again under the same name."""
+    firsts: Mapping[int, int] = field(default_factory=dict)
+    """The oldest offset that each partition still has."""
 
 
 class Source(ABC):
@@ -65,6 +79,9 @@ class Source(ABC):
 
     fault: str | None = None
     """Why it cannot be read just now, in words for an alert; None while it can."""
+
+    jumps: Mapping[int, Jump] = {}
+    """Of the partitions that have moved since their last record."""
 
     # For the metrics.
     lag = 0

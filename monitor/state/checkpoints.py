@@ -9,6 +9,7 @@ from functools import partial
 from detectors.state import State
 from monitor.errors import InputError, Superseded
 from monitor.state import format
+from monitor.state.alert_journal import AlertJournal
 from monitor.state.encryption import checked_manifest, encrypt_old_files, is_encrypted, read_state, write_state
 from monitor.state.key import StateKey, WrongKey
 from monitor.state.migrations import upgrade_checkpoint
@@ -86,6 +87,11 @@ class Checkpoints:
             loaded = f"{self._part}/{_name(self._good)}".lstrip("/")
             encrypt_old_files(open_store(self._location), self._key, last=loaded)
             self._loaded_plain = False
+
+    def journal(self) -> AlertJournal:
+        """For the owner who is about to save its first checkpoint."""
+        store = open_store(self._location, f"{self._part}/sent".lstrip("/"))
+        return AlertJournal(store, self._key, owner=self._last + 1)
 
     def keep(self) -> str:
         """Never delete the checkpoint that was loaded. Returns its name."""

@@ -79,8 +79,8 @@ def test_a_member_is_assigned_partitions_and_commits_with_a_note(broker, name):
         assert reader.committed([0, 1]) == {}
         with contextlib.closing(Group(kafka, lambda: None)) as group:
             assert wait_for(group.assignment).partitions == [0, 1]
-            group.commit({1: Commit(0, "a note")})
-        assert reader.committed([0, 1]) == {1: Commit(0, "a note")}
+            group.commit({1: Commit(0, "a note", epoch=0)})
+        assert reader.committed([0, 1]) == {1: Commit(0, "a note", epoch=0)}
 
 
 def test_writes_keys_and_values(broker, name):

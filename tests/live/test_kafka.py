@@ -184,7 +184,7 @@ def test_a_warmed_state_still_refuses_a_topic_that_lacks_a_field(broker, catch_u
 
 def test_a_dead_letter_too_large_for_its_topic_goes_to_the_file_and_blocks_nothing(broker, catch_up, written):
     events, letters = broker.topic(), broker.topic()
-    broker.produce(events, [b"{", b"\xff" * 300_000, b"["])
+    broker.produce(events, [b"{", b"\xff" * 300_000, b"[", *json_lines(cards(5))])
     catch_up(CARDS | {"source": broker.source(events), "dead_letters": {"topic": letters}})
     assert [json.loads(message.value())["content"] for message in broker.read(letters)] == ["{", "["]
     assert [each["content"]["position"]["offset"] for each in written("state/set-aside.jsonl")] == [1]

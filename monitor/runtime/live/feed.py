@@ -23,7 +23,11 @@ class Feed:
         self._shards = shards
         self._status = status
         self._decoder = Decoder(status.config.fields, status.config.labels)
-        self._merges = {shard: Merge(shard.positions.offsets) for shard in shards if len(shard.positions.offsets) > 1}
+        self._merges = {
+            shard: Merge(shard.positions.offsets, shard.positions.reported)
+            for shard in shards
+            if len(shard.positions.offsets) > 1
+        }
 
     def arrivals(self, is_ending: Callable[[], bool]) -> Iterator[Arrivals]:
         offsets = {partition: at for shard in self._shards for partition, at in shard.positions.offsets.items()}

@@ -1,6 +1,6 @@
 """Puts several partitions in one order: by event time, then partition and offset."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from monitor.stream.watermark import UNSET, exceeds_skew
 
 _MAX_WAITING = 500_000
 _NO_TIME = -UNSET  # later than any
+_HISTORY_SHIFT = 2**62
 
 
 class _Run(NamedTuple):
@@ -26,16 +27,23 @@ class _Run(NamedTuple):
 class Merge:
     """A partition's own order always stands, so an event that is late there sorts with the one before it."""
 
-    def __init__(self, partitions: Collection[int]) -> None:
+    def __init__(self, partitions: Collection[int], history_ends: Mapping[int, int]) -> None:
+        """What lies below `history_ends` comes before all else."""
         self.partitions = sorted(partitions)
         self._runs: list[_Run] = []
         self._waiting = np.zeros(max(partitions) + 1, np.int64)
         self._latest = np.full(max(partitions) + 1, UNSET)
         self._previous = np.full(max(partitions) + 1, _NO_TIME)
+        self._history_ends = np.array([history_ends.get(each, 0) for each in range(max(partitions) + 1)])
+        self._is_in_history = self._history_ends > 0
 
     def add(self, events: Events) -> None:
         self._latest[self._waiting == 0] = UNSET
         times = _sorting_times(events.time, events.usable, events.origin, self._latest, self._previous)
+        if self._is_in_history.any():
+            is_history = events.offset < self._history_ends[events.origin]
+            times = _history_first(times, is_history)
+            self._is_in_history[events.origin[~is_history]] = False
         self._waiting += np.bincount(events.origin, minlength=len(self._waiting))
         rows = np.lexsort((events.origin, times))
         self._runs.append(_Run(events, rows, times[rows], events.origin[rows]))
@@ -44,7 +52,8 @@ class Merge:
         """The events that nothing still to come from the `unfinished` partitions could precede."""
         if not self._runs or not all(self._waiting[partition] for partition in unfinished):
             return None
-        limit = min(((self._latest[partition], partition) for partition in unfinished), default=(_NO_TIME, 0))
+        latest = _history_first(self._latest, self._is_in_history)
+        limit = min(((latest[partition], partition) for partition in unfinished), default=(_NO_TIME, 0))
         ready: list[_Run] = []
         left: list[_Run] = []
         for events, *columns in self._runs:
@@ -69,6 +78,10 @@ class Merge:
         if self.waiting < _MAX_WAITING:
             return set()
         return set(np.flatnonzero(self._waiting * 2 * len(self.partitions) > _MAX_WAITING).tolist())
+
+
+def _history_first(times: Ints, is_history: Bools) -> Ints:
+    return np.where(is_history, np.maximum(times, UNSET + _HISTORY_SHIFT) - _HISTORY_SHIFT, times)
 
 
 def _count_up_to(limit: tuple[int, int], times: Ints, partitions: Ints) -> int:

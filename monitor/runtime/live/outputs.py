@@ -14,6 +14,7 @@ from monitor.config.schema import Config
 from monitor.errors import RunError
 from monitor.pipeline.pipeline import Pipeline
 from monitor.pipeline.result import BatchResult
+from monitor.runtime.live.orphans import Orphans
 from monitor.runtime.live.score_table import score_table
 from monitor.runtime.live.status import Status
 from monitor.sinks.file import FileSink
@@ -53,10 +54,13 @@ class OutputsChange(NamedTuple):
 
 
 class Outputs:
-    def __init__(self, pipeline: Pipeline, state_id: str, saved: State, source: Source, status: Status) -> None:
+    def __init__(
+        self, pipeline: Pipeline, state_id: str, saved: State, source: Source, status: Status, orphans: Orphans | None
+    ) -> None:
         """`saved` is what `flush` gave the checkpoint that the pipeline comes from."""
         self._pipeline, self._config = pipeline, pipeline.config
         self._state_id, self._source, self._status = state_id, source, status
+        self._orphans = orphans
         self._destinations = {settings.name: settings for settings in self._config.alerts.to}
         sinks = self._open_sinks(_wanted_sinks(self._config), saved.get("marks", {}))
         self._outboxes = {name: self._outbox(name, sink) for name, sink in sinks.items()}
@@ -67,6 +71,8 @@ class Outputs:
 
     def send(self, result: BatchResult) -> None:
         alerts = result.alerts
+        if self._orphans:
+            self._orphans.note(alerts)
         for name in self._destinations:
             self._outboxes[name].add(self._taken_by(name, alerts))
         letters = [{"id": stable_id(each["position"], each["content"])} | each for each in result.set_aside]
@@ -170,6 +176,10 @@ class Outputs:
         for outbox in self._outboxes.values():
             outbox.close()
 
+    def _await_journal(self) -> None:
+        if self._orphans:
+            self._orphans.journal.await_writes()
+
     def _open_sinks(self, wanted: dict[str, _Wanted], marks: dict[str, Any]) -> dict[str, Sink]:
         firing = self._pipeline.firing()
         return {
@@ -178,7 +188,7 @@ class Outputs:
         }
 
     def _outbox(self, name: str, sink: Sink) -> Outbox:
-        return Outbox(name, sink, self._status.sinks[name], self._put_aside)
+        return Outbox(name, sink, self._status.sinks[name], self._put_aside, before_delivery=self._await_journal)
 
     def _taken_by(self, destination: str, alerts: list[Alert]) -> list[Alert]:
         settings = self._destinations[destination]

@@ -2,7 +2,7 @@
 
 import logging
 import uuid
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from detectors.state import State
@@ -26,6 +26,8 @@ class Recovered:
     """The states that the source may still name, until this one has acknowledged anything."""
     live: State = field(default_factory=dict)
     """Positions and outputs; empty for a state that has not run live."""
+    must_relearn: bool = False
+    """The source has been feeding a state that is lost."""
 
 
 def recover(
@@ -47,12 +49,13 @@ def recover(
     is_another = _is_another_state(set(known_states), saved)
     if is_another and not reset:
         _refuse_or_warn(config)
+        recovered.must_relearn = True
     recovered.replaces = sorted(set(known_states))
     if not saved:
         return recovered
 
     recovered.live = saved.get("live", {})
-    if is_another:
+    if is_another and reset:
         recovered.live["positions"] = None  # that state has read on since, so the source's offsets are the newer
     if assignment.has_all_history and (reset or _has_read_another_stream(recovered.live, assignment)):
         reset, recovered.live["positions"] = True, None
@@ -79,6 +82,20 @@ def check_key(config: Config) -> None:
         Checkpoints(config.state_dir, key, 0 if config.source.is_sharded else None).check_key()
 
 
+def check_state(config: Config, states: Mapping[int, str]) -> None:
+    """Refuse a worker that cannot reach the state with which others of its group are at work."""
+    assert config.state_dir
+    key = state_key(config.state, config.state_dir)
+    partition = min(states)  # one is enough to tell
+    saved = Checkpoints(config.state_dir, key, partition).load() if config.source.is_sharded else None
+    saved = saved or Checkpoints(config.state_dir, key).load()
+    if _is_another_state({states[partition]}, saved):
+        raise InputError(
+            f"the consumer group's other workers use a state that is not in {config.state_dir}, so this one could "
+            "not take over from them. All its workers must share one state.dir: a shared folder, or an object store"
+        )
+
+
 def _has_read_another_stream(live: State, assignment: Assignment) -> bool:
     """Such as other queries. A state that another kind of source has fed is left to the check of its fields."""
     stream = (live.get("positions") or {}).get("stream", [])
@@ -102,4 +119,8 @@ def _refuse_or_warn(config: Config) -> None:
             f"the {problem}. All its workers must share one state.dir. If that state is lost or no longer wanted, "
             "go on from the group's offsets with --reset-state"
         )
-    log.warning("The %s, so what that one learned is not known here. Set state.dir to a place that lasts", problem)
+    log.warning(
+        "The %s. Learning again from what the topic retains, with no alert about what that state had read. "
+        "Set state.dir to a place that lasts",
+        problem,
+    )

@@ -16,7 +16,7 @@ from monitor.fraud.labels.reports import ReportDecoder, joined, report_files, re
 from monitor.sources.kafka.clients import client
 from monitor.sources.kafka.port import KafkaFailure, require_topic
 from monitor.sources.kafka.settings import KafkaSettings
-from monitor.sources.kafka.topic_reader import TopicReader
+from monitor.sources.kafka.topic_reader import TopicMadeAgain, TopicReader
 
 log = logging.getLogger(__name__)
 
@@ -134,7 +134,10 @@ class _Topic:
         reader = client(kafka).reader(kafka)
         require_topic(reader, kafka)
         self._cluster = reader.cluster()
+        self._id = reader.topic_id()
         is_the_same_topic = position.get("topic") == topic and position.get("cluster") == self._cluster
+        if self._id and position.get("id") not in (None, self._id):
+            is_the_same_topic = False
         offsets = dict(position["offsets"]) if is_the_same_topic else {}
         columns = self._decoder.columns
         self._topic = TopicReader(kafka, reader, columns, [] if any(offsets.values()) else columns)
@@ -149,12 +152,14 @@ class _Topic:
         deadline = time.monotonic() + _CATCH_UP_SECONDS
         parts = []
         try:
+            if time.monotonic() > self._assign_at:
+                self._assign(self._topic.offsets)
             parts.append(self._fetch(0))
             while self._behind() and time.monotonic() < deadline and sum(map(len, parts)) < _MAX_AT_ONCE:
                 parts.append(self._fetch(0.1))
             self._note_position()
-            if time.monotonic() > self._assign_at:
-                self._assign(self._topic.offsets)
+        except TopicMadeAgain:
+            self._assign_at = 0.0
         except KafkaFailure as failure:
             log.warning("Cannot read the reports, trying again: %s", failure)
         self._look_at = time.monotonic() + _TOPIC_SECONDS
@@ -164,11 +169,15 @@ class _Topic:
         self._topic.reader.close()
 
     def _assign(self, offsets: dict[int, int]) -> None:
-        """Again from time to time, since partitions can be added."""
+        """Again from time to time, since partitions can be added and the topic made again."""
         self._assign_at = time.monotonic() + _PARTITIONS_SECONDS
         bounds = self._topic.reader.bounds(self._topic.reader.partitions())
+        topic_id = self._topic.reader.topic_id()
+        if topic_id != self._id:
+            offsets = {}
+        self._id = topic_id
         starts = {partition: offsets.get(partition, first) for partition, (first, _) in bounds.items()}
-        self._topic.assign(starts, {partition: end for partition, (_, end) in bounds.items()})
+        self._topic.assign(topic_id, starts, {partition: end for partition, (_, end) in bounds.items()})
 
     def _behind(self) -> bool:
         return any(lag and not self._topic.has_reached_its_first_end(each) for each, lag in self._topic.lags().items())
@@ -181,5 +190,6 @@ class _Topic:
         self.position = {
             "topic": self._topic.topic,
             "cluster": self._cluster,
+            "id": self._id,
             "offsets": [*self._topic.offsets.items()],
         }

@@ -2,12 +2,13 @@
 
 import contextlib
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from monitor.config.schema import Config
 from monitor.pipeline.pipeline import Pipeline
 from monitor.runtime.counters import Counters
-from monitor.runtime.live.recovery import Recovered, check_key
+from monitor.runtime.live.recovery import Recovered, check_key, check_state
 from monitor.runtime.live.reload import optional_fields
 from monitor.runtime.live.status import Status
 from monitor.runtime.live.worker import RunOptions, Worker
@@ -41,6 +42,9 @@ def _run(
     status = Status(config)
     optional = optional_fields(config)
     context = SourceContext(config.fields.columns, optional, options.stop, options.stop_at_end, status.heartbeat)
+    context = context._replace(key_fields=config.fields.key_columns)
+    if not options.reset_state:
+        context = context._replace(check_state=partial(check_state, config))
     source = status.source = open_source(config.source, context)
     with contextlib.ExitStack() as stack:
         if config.state_dir:

@@ -17,6 +17,7 @@ from monitor.pipeline.pipeline import Pipeline
 from monitor.pipeline.result import BatchResult
 from monitor.pipeline.saved_model import carry_over, export_model
 from monitor.runtime.history import in_runs
+from monitor.runtime.live.orphans import Orphans
 from monitor.runtime.live.outputs import Outputs, OutputsChange, Receipt
 from monitor.runtime.live.positions import Positions
 from monitor.runtime.live.recovery import Recovered
@@ -38,6 +39,7 @@ class _Snapshot(NamedTuple):
     model: State
     live: State
     receipt: Receipt
+    acknowledged: dict[int, int]
 
 
 class Successor(NamedTuple):
@@ -64,9 +66,13 @@ class Shard:
         self._commit_at = 0.0
         self._heard_at = self._publish_at = time.monotonic()
 
+        self._was_fed = True  # since the last `tend`
+        self._orphans = None
+        if self._checkpoints:
+            self._orphans = Orphans(self._checkpoints.journal(), recovered.live.get("orphans", {}))
         self._reports = ReportFeed(self.pipeline.config, recovered.live.get("reports"))
         saved_outputs = recovered.live.get("outputs", {})
-        self.outputs = Outputs(self.pipeline, recovered.id, saved_outputs, source, status)
+        self.outputs = Outputs(self.pipeline, recovered.id, saved_outputs, source, status, self._orphans)
         self._view = status.add_shard(self.pipeline, lambda: self.outputs.backlogs)
         try:
             if self._checkpoints:
@@ -81,8 +87,14 @@ class Shard:
         self._take_reports()
         first = self._rows + len(self.pipeline.validator.pending or ())
         numbered = replace(events, row=np.arange(first, first + len(events)))
-        for run, is_history in in_runs(numbered, self._history_ends):
-            self._pass_on(self.pipeline.learn(run) if is_history else self.pipeline.process(run), started)
+        self._was_fed = True
+        reported = self.positions.reported
+        for run, is_history in in_runs(numbered, reported or self._history_ends):
+            result = self.pipeline.learn(run) if is_history else self.pipeline.process(run)
+            if is_history and reported:
+                self._advance(result)
+            else:
+                self._pass_on(result, started)
 
     def finish(self) -> None:
         """The input has ended for good."""
@@ -93,6 +105,9 @@ class Shard:
         self._take_reports()
         if not self._status.lag and not self.outputs.congested:
             self._send(self.pipeline.stream_silence.idle(time.monotonic() - self._heard_at))
+        if self.positions.follow(self._source.jumps):
+            self._has_changes = True
+        self._end_orphans()
         if has_time_to_forecast and time.monotonic() >= self._publish_at:
             self.pipeline.publish_forecasts()
             self._publish_at = time.monotonic() + _PUBLISH_SECONDS
@@ -145,6 +160,8 @@ class Shard:
 
     def abandon(self) -> None:
         self._committer.shutdown()
+        if self._orphans:
+            self._orphans.journal.close()
         self._reports.close()
         self.outputs.close()
         self._status.drop_shard(self._view)
@@ -162,7 +179,10 @@ class Shard:
         # 3. Show the files of scores that the checkpoint covers.
         self.outputs.settle(flushed)
         # 4. Tell the source.
-        self._source.acknowledge(dict(snapshot.live["positions"]["offsets"]), self._id)
+        self._source.acknowledge(snapshot.acknowledged, self._id)
+        # 5. Drop the alerts that the checkpoint covers from the journal.
+        if self._orphans:
+            self._orphans.checkpointed(snapshot.live["orphans"])
         return not flushed["undelivered"]
 
     def _fence(self) -> None:
@@ -180,8 +200,11 @@ class Shard:
         self._commit_at = time.monotonic() + self.pipeline.config.state.every.total_seconds()
         live = {"rows": self._rows, "positions": self.positions.state(), "reports": self._reports.position}
         live["history_ends"] = list(self._history_ends.items())
+        if self._orphans:
+            live["orphans"] = self._orphans.state()
         model = export_model(self.pipeline) if self._checkpoints else {}
-        return _Snapshot(model, live, self.outputs.receipt(self._rows, self.positions.redoing))
+        receipt = self.outputs.receipt(self._rows, self.positions.redoing)
+        return _Snapshot(model, live, receipt, self.positions.acknowledged)
 
     def _await_commit(self) -> None:
         committing, self._committing = self._committing, None
@@ -212,12 +235,23 @@ class Shard:
             self._send(self.pipeline.stream_silence.heard(result.watermark, time.monotonic() - self._heard_at))
             self._heard_at = time.monotonic()
         self.outputs.send(result)
+        self._advance(result)
+        self._status.observe(result)
+        self._status.count_batch(time.perf_counter() - started)
+
+    def _advance(self, result: BatchResult) -> None:
         if result.taken:
             self._rows += len(result.taken)
             self.positions.advance(result)
             self._has_changes = True
-        self._status.observe(result)
-        self._status.count_batch(time.perf_counter() - started)
+
+    def _end_orphans(self) -> None:
+        """Once all that an earlier owner may have read is scored. If the source cannot tell, when it has no more."""
+        is_idle = not self._was_fed and not self._status.lag
+        self._was_fed = False
+        if self._orphans and not self.positions.redoing and (self.positions.knows_ends or is_idle):
+            endings = self._orphans.endings(self.pipeline.firing)
+            self._send([RaisedAlert(alert, row=0, slot=0) for alert in endings])
 
     def _send(self, raised: list[RaisedAlert]) -> None:
         if raised:
@@ -225,6 +259,7 @@ class Shard:
             self.outputs.send(result)
             self._status.observe(result)
             self._has_changes = True
+            self._commit_at = 0.0  # no event would bring these again after a crash
 
     def _take_reports(self) -> None:
         if not self.pipeline.scorer.wants_reports:

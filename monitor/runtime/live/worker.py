@@ -66,6 +66,8 @@ class Worker:
         if not recovered.live.get("positions"):
             recovered.live["history_ends"] = list(assignment.history_ends.items())
         positions = Positions(assignment, partitions, recovered.live.get("positions"))
+        if recovered.must_relearn:
+            positions.relearn()
         return Shard(recovered, positions, self._source, self._status)
 
     def _work(self, shards: Sequence[Shard], is_ending: Callable[[], bool]) -> None:

@@ -3,15 +3,14 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from monitor.sources.kafka.port import Member, Reader
+from monitor.sources.kafka.port import Member, Reader, Rebalances
 from monitor.sources.kafka.settings import KafkaSettings
 from monitor.sources.kafka.writers.port import Writer
 
 
 class Client(NamedTuple):
     reader: Callable[[KafkaSettings], Reader]
-    member: Callable[[KafkaSettings, Callable[[list[int]], None], Callable[[], None]], Member]
-    """Given what to call with each assignment, and what to call before losing it."""
+    member: Callable[[KafkaSettings, Rebalances], Member]
     writer: Callable[[KafkaSettings], Writer]
 
 

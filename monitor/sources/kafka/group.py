@@ -3,8 +3,9 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
+from monitor.sources.kafka.client_logs import LastCause
 from monitor.sources.kafka.clients import client
 from monitor.sources.kafka.port import REQUEST_SECONDS, SESSION_MS, Commit, KafkaFailure
 from monitor.sources.kafka.settings import KafkaSettings
@@ -17,8 +18,10 @@ _RETRY_SECONDS = 1.0
 class Membership:
     """The partitions that the group has given this process, from one rebalance to the next."""
 
-    def __init__(self, partitions: list[int]) -> None:
+    def __init__(self, partitions: Collection[int]) -> None:
         self.partitions = sorted(partitions)
+        self.is_lost = False
+        """The group no longer counts this process in. It reads nothing, but keeps its states, to raise the alarm."""
         self.revoked = threading.Event()
         self.released = threading.Event()
         """Set by the worker once it has checkpointed. The rebalance waits for it."""
@@ -28,10 +31,12 @@ class Group:
     def __init__(self, kafka: KafkaSettings, count_failed_commit: Callable[[], None]) -> None:
         self._count_failed_commit = count_failed_commit
         self._assignment: Membership | None = None
+        self._partitions: set[int] = set()
+        self._failure = LastCause()
         self._commits: dict[int, Commit] = {}
         self._lock = threading.Lock()
         self._closing = threading.Event()
-        self._member = client(kafka).member(kafka, self._on_assigned, self._on_revoked)
+        self._member = client(kafka).member(kafka, self)
         self._thread = threading.Thread(target=self._run, name="group", daemon=True)
         self._thread.start()
 
@@ -40,22 +45,48 @@ class Group:
         assignment = self._assignment
         return assignment if assignment and not assignment.released.is_set() else None
 
+    @property
+    def fault(self) -> str | None:
+        """Why the group gives this process nothing to read, other than a rebalance."""
+        assignment = self.assignment()
+        if assignment and assignment.is_lost:
+            return self._failure.recent() or "the consumer group's coordinator does not answer"
+        return None if assignment else self._failure.recent()
+
     def commit(self, commits: Mapping[int, Commit]) -> None:
         """In the background, until it works. The checkpoint rules, so a commit that is late loses nothing."""
         with self._lock:
             self._commits |= commits
 
     def close(self) -> None:
+        self._closing.set()
         if self._assignment:
             self._assignment.released.set()
-        self._closing.set()
         self._thread.join(REQUEST_SECONDS)
 
-    def _on_assigned(self, partitions: list[int]) -> None:
-        self._assignment = Membership(partitions)
+    # The member calls these three, on this group's thread.
 
-    def _on_revoked(self) -> None:
-        if assignment := self._assignment:
+    def assigned(self, partitions: Collection[int]) -> None:
+        if partitions or not self.assignment() or self.fault:
+            self._partitions.update(partitions)
+            self._hand_back()
+            self._assignment = Membership(self._partitions)
+
+    def revoked(self, partitions: Collection[int]) -> None:
+        self._partitions.difference_update(partitions)
+        self._hand_back()
+        if self._partitions and not self._closing.is_set():
+            self._assignment = Membership(self._partitions)
+
+    def lost(self) -> None:
+        self._partitions.clear()
+        if self._assignment:
+            self._assignment.is_lost = True
+
+    def _hand_back(self) -> None:
+        """The worker checkpoints all its states, even if it is to keep some."""
+        assignment = self._assignment
+        if assignment and not self._closing.is_set():
             assignment.revoked.set()
             assignment.released.wait(SESSION_MS / 1000)
         with self._lock:
@@ -68,6 +99,7 @@ class Group:
                 self._member.poll(0.05)
             except KafkaFailure as failure:
                 log.warning("The consumer group: %s", failure)
+                self._failure.note(f"the consumer group: {failure}")
                 self._closing.wait(_RETRY_SECONDS)
             if time.monotonic() >= retry_at and not self._send_commits():
                 retry_at = time.monotonic() + _RETRY_SECONDS

@@ -2,24 +2,43 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Collection, Iterator, Mapping
+import logging
+import time
+from collections.abc import Collection, Iterator, Mapping
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
-from kafka import ConsumerRebalanceListener, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition, errors
+from kafka import (
+    ConsumerRebalanceListener,
+    KafkaAdminClient,
+    KafkaConsumer,
+    KafkaProducer,
+    OffsetAndMetadata,
+    TopicPartition,
+    errors,
+)
+from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
+from kafka.coordinator.assignors.range import RangePartitionAssignor
+from kafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 
 from detectors.arrays import Ints
 from monitor.errors import InputError, did_you_mean
+from monitor.sources.kafka.client_logs import LastCause, RepeatFilter
 from monitor.sources.kafka.port import (
     FETCH_WAIT_MS,
     HEARTBEAT_MS,
+    METADATA_MS,
+    NO_EPOCH,
     REQUEST_SECONDS,
     SESSION_MS,
     Commit,
+    Denied,
     Fetched,
     Headers,
     KafkaFailure,
+    Rebalances,
+    last_rows,
 )
 from monitor.sources.kafka.settings import KafkaSettings
 
@@ -34,28 +53,67 @@ _CONSUMER = {
     "isolation_level": "read_committed",
     "allow_auto_create_topics": False,
 }
+_ASSIGNORS = {
+    "range": RangePartitionAssignor,
+    "roundrobin": RoundRobinPartitionAssignor,
+    "cooperative-sticky": CooperativeStickyAssignor,
+}
+_DENIALS = (errors.AuthorizationError, errors.SaslAuthenticationFailedError, errors.UnsupportedSaslMechanismError)
+_STABLE_SECONDS = 0.1  # between two requests for the last stable offsets
+
+_last_cause = LastCause()
+
+
+def _note_cause(record: logging.LogRecord) -> bool:
+    if record.msg == "Connection failed: %s":
+        _last_cause.note(record.getMessage())
+    return True
+
+
+logging.getLogger("kafka.net.manager").addFilter(_note_cause)
+for _name in ("net.manager", "net.connection", "net.transport", "cluster", "consumer.fetcher", "coordinator"):
+    logging.getLogger(f"kafka.{_name}").addFilter(RepeatFilter())
 
 
 @contextlib.contextmanager
 def failures() -> Iterator[None]:
     try:
         yield
+    except _DENIALS as error:
+        raise Denied(str(error)) from None
     except errors.KafkaError as error:
-        raise KafkaFailure(str(error)) from None
+        cause = None if isinstance(error, errors.BrokerResponseError) else _last_cause.recent()
+        raise KafkaFailure(f"no broker answers: {cause}" if cause else str(error)) from None
+
+
+def _assignors(names: Any) -> tuple[Any, ...]:
+    """The library takes classes, which a config cannot give."""
+    listed = names.split(",") if isinstance(names, str) else names
+    try:
+        return tuple(_ASSIGNORS[name.strip()] for name in listed)
+    except KeyError as error:
+        raise InputError(f"source.kafka.options: the strategy {error} is none of {', '.join(_ASSIGNORS)}") from None
 
 
 def connect(kind: Any, kafka: KafkaSettings, **settings: Any) -> Any:
     known = KafkaConsumer.DEFAULT_CONFIG | KafkaProducer.DEFAULT_CONFIG
-    for name, value in kafka.options.items():
-        if name not in known:
-            raise InputError(f"source.kafka.options: kafka-python has no option {name!r}{did_you_mean(name, known)}")
-        if name in kind.DEFAULT_CONFIG:
-            settings[name] = tuple(value) if isinstance(value, list) else value
+    if unknown := sorted(kafka.options.keys() - known.keys()):
+        name = unknown[0]
+        raise InputError(f"source.kafka.options: kafka-python has no option {name!r}{did_you_mean(name, known)}")
+    options = {name: tuple(value) if isinstance(value, list) else value for name, value in kafka.options.items()}
+    if names := options.get("partition_assignment_strategy"):
+        options["partition_assignment_strategy"] = _assignors(names)
+    settings = {name: value for name, value in (_SHARED | settings | options).items() if name in kind.DEFAULT_CONFIG}
     with failures():
         try:
-            return kind(bootstrap_servers=kafka.bootstrap_servers.split(","), **_SHARED | settings)
-        except (errors.KafkaConfigurationError, AssertionError, TypeError, ValueError) as error:
+            return kind(bootstrap_servers=kafka.bootstrap_servers.split(","), **settings)
+        except (errors.KafkaConfigurationError, AssertionError, OSError, TypeError, ValueError) as error:
             raise InputError(f"source.kafka.options: {error}") from None
+
+
+def _commit(found: Any) -> Commit:
+    note = (found.metadata or "").rstrip("\0")  # confluent-kafka commits a C string with its terminator
+    return Commit(found.offset, note, found.leader_epoch)
 
 
 class Envelopes:
@@ -75,21 +133,32 @@ class Envelopes:
 class Reader:
     def __init__(self, kafka: KafkaSettings) -> None:
         self._consumer = connect(KafkaConsumer, kafka, group_id=kafka.group, auto_offset_reset="none", **_CONSUMER)
+        try:
+            self._admin = connect(KafkaAdminClient, kafka, request_timeout_ms=REQUEST_MS)
+        except KafkaFailure:
+            self._consumer.close(autocommit=False, timeout_ms=0)
+            raise
         self._topic = kafka.topic
+        self._group = kafka.group
+        self._epochs: dict[int, int] = {}
+        self._blocked: set[int] = set()  # at their last stable offset, until a message comes
+        self._ask_at = 0.0
 
     def topics(self) -> Collection[str]:
         with failures():
-            return list(self._consumer.topics())
+            return list(self._admin.list_topics())
 
     def cluster(self) -> str | None:
-        self.topics()
-        name: str | None = self._consumer._cluster.cluster_id
+        with failures():
+            name: str | None = self._admin.describe_cluster()["cluster_id"]
         return name
 
+    def topic_id(self) -> str | None:
+        uuid: str | None = self._description().get("topic_id")
+        return uuid and uuid.replace("-", "")
+
     def partitions(self) -> list[int]:
-        self.topics()  # refreshes what the client knows
-        with failures():
-            return sorted(self._consumer.partitions_for_topic(self._topic))
+        return sorted(each["partition_index"] for each in self._description()["partitions"])
 
     def bounds(self, partitions: Collection[int]) -> dict[int, tuple[int, int]]:
         named = self._topic_partitions(partitions)
@@ -103,15 +172,23 @@ class Reader:
             found = {
                 each: self._consumer.committed(each, True, REQUEST_MS) for each in self._topic_partitions(partitions)
             }
-        return {each.partition: Commit(at.offset, at.metadata or "") for each, at in found.items() if at}
+        return {each.partition: _commit(at) for each, at in found.items() if at}
 
-    def assign(self, offsets: Mapping[int, int]) -> None:
+    def group_has_members(self) -> bool:
+        with failures():
+            return bool(self._admin.describe_groups([self._group])[self._group]["members"])
+
+    def assign(self, offsets: Mapping[int, int], epochs: Mapping[int, int] | None = None) -> None:
+        self._epochs = dict(epochs or {})
+        self._blocked = set()
         self._consumer.assign(self._topic_partitions(offsets))
         self.resume(offsets)
-        for position in offsets.items():
-            self.seek(*position)
+        for partition, offset in offsets.items():
+            position = OffsetAndMetadata(offset, "", self.epoch(partition))
+            self._consumer._subscription.seek(TopicPartition(self._topic, partition), position)  # takes an epoch
 
     def seek(self, partition: int, offset: int) -> None:
+        self._epochs.pop(partition, None)
         self._consumer.seek(TopicPartition(self._topic, partition), offset)
 
     def pause(self, partitions: Collection[int]) -> None:
@@ -123,42 +200,79 @@ class Reader:
     def fetch(self, max_messages: int, seconds: float) -> Fetched:
         records = []
         out_of_range = []
+        diverged = {}
         with failures():
+            self._find_open_transactions()
             try:
                 records = list(itertools.chain(*self._consumer.poll(int(seconds * 1000), max_messages).values()))
             except errors.OffsetOutOfRangeError as error:
                 out_of_range = [each.partition for each in error.args[0]]
+            except errors.LogTruncationError as error:
+                diverged = {each.partition: at.offset for each, at in error.divergent_offsets.items() if at}
+                out_of_range = [each.partition for each, at in error.divergent_offsets.items() if not at]
         partitions = np.fromiter(map(attrgetter("partition"), records), np.int64, len(records))
         offsets = np.fromiter(map(attrgetter("offset"), records), np.int64, len(records))
-        return Fetched(list(map(attrgetter("value"), records)), partitions, offsets, Envelopes(records), out_of_range)
+        for partition, row in last_rows(partitions).items():
+            self._epochs[partition] = records[row].leader_epoch
+            self._blocked.discard(partition)
+        values = list(map(attrgetter("value"), records))
+        return Fetched(values, partitions, offsets, Envelopes(records), out_of_range, diverged)
 
     def lag(self, partition: int) -> int | None:
-        named = TopicPartition(self._topic, partition)
-        end = self._consumer.highwater(named)
-        return None if end is None else max(end - self._consumer.position(named), 0)
+        if partition in self._blocked:
+            return 0
+        end = self._consumer.highwater(TopicPartition(self._topic, partition))
+        return None if end is None else max(end - self.position(partition), 0)
+
+    def position(self, partition: int) -> int:
+        # The public `position` waits for a new leader, and raises what `fetch` has to hear of.
+        offset: int = self._consumer._subscription.position(TopicPartition(self._topic, partition)).offset
+        return offset
+
+    def epoch(self, partition: int) -> int:
+        return self._epochs.get(partition, NO_EPOCH)
 
     def close(self) -> None:
         self._consumer.close(autocommit=False, timeout_ms=2000)
+        self._admin.close()
+
+    def _description(self) -> Any:
+        with failures():
+            (topic,) = self._admin.describe_topics([self._topic])
+            if topic["error_code"]:
+                raise errors.for_code(topic["error_code"])(self._topic)
+        return topic
+
+    def _find_open_transactions(self) -> None:
+        """The client knows only the high watermark, which counts what an open transaction holds back."""
+        if time.monotonic() < self._ask_at:
+            return
+        lagging = [each for each in self._consumer.assignment() if self.lag(each.partition)]
+        with contextlib.suppress(errors.KafkaTimeoutError):  # a leader is away, and the others can still be read
+            ends = self._consumer.end_offsets(lagging, 1000) if lagging else {}
+            self._blocked |= {each.partition for each, end in ends.items() if end <= self.position(each.partition)}
+        self._ask_at = time.monotonic() + _STABLE_SECONDS
 
     def _topic_partitions(self, partitions: Collection[int]) -> list[Any]:
         return [TopicPartition(self._topic, partition) for partition in partitions]
 
 
 class Member:
-    def __init__(
-        self, kafka: KafkaSettings, assigned: Callable[[list[int]], None], revoked: Callable[[], None]
-    ) -> None:
-        consumer = connect(KafkaConsumer, kafka, group_id=kafka.group, **_CONSUMER)
+    def __init__(self, kafka: KafkaSettings, rebalances: Rebalances) -> None:
+        consumer = connect(KafkaConsumer, kafka, group_id=kafka.group, metadata_max_age_ms=METADATA_MS, **_CONSUMER)
         self._consumer = consumer
         self._topic = kafka.topic
 
         class Listener(ConsumerRebalanceListener):  # type: ignore[misc]
             def on_partitions_assigned(self, partitions: Collection[Any]) -> None:
                 consumer.pause(*partitions)
-                assigned([each.partition for each in partitions])
+                rebalances.assigned([each.partition for each in partitions])
 
             def on_partitions_revoked(self, partitions: Collection[Any]) -> None:
-                revoked()
+                rebalances.revoked([each.partition for each in partitions])
+
+            def on_partitions_lost(self, partitions: Collection[Any]) -> None:
+                rebalances.lost()
 
         consumer.subscribe([kafka.topic], listener=Listener())
         with failures():
@@ -170,7 +284,7 @@ class Member:
             self._consumer.poll(int(seconds * 1000))
 
     def commit(self, commits: Mapping[int, Commit]) -> None:
-        offsets = {TopicPartition(self._topic, each): OffsetAndMetadata(*at, -1) for each, at in commits.items()}
+        offsets = {TopicPartition(self._topic, each): OffsetAndMetadata(*at) for each, at in commits.items()}
         with failures():
             self._consumer.commit(offsets, REQUEST_MS)
 

@@ -6,13 +6,15 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 
 from monitor.common.wording import counted
-from monitor.errors import RunError, Superseded
+from monitor.config.secrets import redact
+from monitor.errors import InputError, RunError, Superseded
 from monitor.sources.batch import Batch
 from monitor.sources.kafka.clients import client
 from monitor.sources.kafka.group import Group, Membership
-from monitor.sources.kafka.port import SESSION_MS, Commit, KafkaFailure, Reader, require_topic
+from monitor.sources.kafka.port import NO_EPOCH, SESSION_MS, Commit, Denied, KafkaFailure, Reader, require_topic
 from monitor.sources.kafka.settings import KafkaSettings
 from monitor.sources.kafka.topic_reader import TopicReader
+from monitor.sources.kafka.topic_watch import TopicWatch
 from monitor.sources.kafka.writers.port import Writer
 from monitor.sources.source import Assignment, Progress, Source, SourceContext
 
@@ -21,8 +23,10 @@ log = logging.getLogger(__name__)
 _NOTE_PREFIX = "anomaly-monitor state "  # and the state's id, in the metadata of each commit
 _CONNECT_SECONDS = 25  # what fails for this long from the start is a wrong set-up
 _RETRY_SECONDS = 1.0
+_FAULT_SECONDS = 3.0  # for which a failure stands, since an empty fetch does not show that it is over
 _FETCH_SECONDS = 0.1
 _STANDBY_SECONDS = 0.2
+_DEAD_MEMBER_SECONDS = 1.5 * SESSION_MS / 1000
 
 
 class KafkaSource(Source):
@@ -33,26 +37,32 @@ class KafkaSource(Source):
 
     # Set in `run`, before anything is read.
     _reader: Reader
+    _watch: TopicWatch
     _group: Group
+    _membership: Membership
     _assignment: Assignment
 
     def __init__(self, settings: KafkaSettings, context: SourceContext) -> None:
         super().__init__(settings, context)
         self._give_up_at = time.monotonic() + _CONNECT_SECONDS
-        self._has_read = self._has_caught_up = False
+        self._has_read = self._has_caught_up = self._has_seen_the_state = False
+        self._assigned_at = 0.0
+        self._commits: dict[int, Commit] = {}  # as they were then
+        self._topic: TopicReader | None = None
+        self._failure: str | None = None
+        self._failed_at = 0.0
         self._behind: set[int] = set()
         self._paused: set[int] = set()
         self._writers: dict[str, Writer] = {}
 
     def run(self, consume: Callable[[Assignment], None]) -> None:
-        reader = self._connect()
-        if not reader:
-            return
-        with contextlib.closing(reader), contextlib.closing(Group(self.settings, self._count_failure)) as group:
-            self._reader, self._group = reader, group
+        with contextlib.ExitStack() as stack:
+            if not self._join(stack):
+                return
             while not self._has_caught_up and not self.context.stop.wait(0.02):
                 self.context.heartbeat()
-                if membership := group.assignment():
+                self._note_fault()
+                if membership := self._group.assignment():
                     self._serve(membership, consume)
 
     def read(self, progress: Progress) -> Iterator[list[Batch]]:
@@ -61,7 +71,9 @@ class KafkaSource(Source):
 
     def acknowledge(self, offsets: Mapping[int, int], state_id: str) -> None:
         note = f"{_NOTE_PREFIX}{state_id}"
-        self._group.commit({partition: Commit(offset, note) for partition, offset in offsets.items()})
+        topic = self._topic
+        epochs = topic.epochs() if topic else self._epochs_at(offsets)
+        self._group.commit({each: Commit(at, note, epochs.get(each, NO_EPOCH)) for each, at in offsets.items()})
 
     def behind(self) -> Collection[int]:
         return self._behind
@@ -79,22 +91,66 @@ class KafkaSource(Source):
             self._writers[topic] = client(self.settings).writer(self.settings)
         return self._writers[topic]
 
-    def _connect(self) -> Reader | None:
-        kafka, reader = self.settings, None
+    def _join(self, stack: contextlib.ExitStack) -> bool:
+        """Check the set-up and join the group, unless told to stop first."""
+        servers = self.settings.bootstrap_servers
         while not self.context.stop.is_set():
             try:
-                reader = reader or client(kafka).reader(kafka)
-                require_topic(reader, kafka)
+                stack.enter_context(self._connected())
+            except Denied as denial:
+                raise InputError(redact(f"Kafka at {servers} refuses the monitor: {denial}")) from None
             except KafkaFailure as failure:
                 if time.monotonic() > self._give_up_at:
-                    raise RunError(f"cannot reach Kafka at {kafka.bootstrap_servers}: {failure}") from None
+                    raise RunError(redact(f"cannot reach Kafka at {servers}: {failure}")) from None
                 self.context.stop.wait(_RETRY_SECONDS)
             else:
-                return reader
-        return None
+                return True
+        return False
+
+    @contextlib.contextmanager
+    def _connected(self) -> Iterator[None]:
+        kafka = self.settings
+        with contextlib.closing(client(kafka).reader(kafka)) as self._reader:
+            require_topic(self._reader, kafka)
+            self._require_the_groups_state()
+            with (
+                contextlib.closing(TopicWatch(kafka, self.context.key_fields)) as self._watch,
+                contextlib.closing(Group(kafka, self._count_failure)) as self._group,
+            ):
+                yield
+
+    def _require_the_groups_state(self) -> None:
+        """Before joining, which could take the topic from a worker that has the state. A dead one is waited out."""
+        deadline = time.monotonic() + _DEAD_MEMBER_SECONDS
+        while (states := self._states_now()) and self._others_are_at_work():
+            try:
+                self._check_state(states)
+            except InputError:
+                if time.monotonic() > deadline:
+                    raise
+            if self._has_seen_the_state or self.context.stop.wait(_RETRY_SECONDS):
+                return
+
+    def _others_are_at_work(self) -> bool:
+        try:
+            return self._reader.group_has_members()
+        except KafkaFailure:  # not every broker can tell, and a standby checks again
+            return False
+
+    def _states_now(self) -> dict[int, str]:
+        return _states(self._reader.committed(self._reader.partitions()))
+
+    def _check_state(self, states: Mapping[int, str]) -> None:
+        with contextlib.suppress(OSError):  # the store is away, or the checkpoint was replaced just then
+            self.context.check_state(states)
+            self._has_seen_the_state = True
 
     def _serve(self, membership: Membership, consume: Callable[[Assignment], None]) -> None:
-        """Until the next rebalance, or the end of the run. After a failure it is called again."""
+        """Until a rebalance, a change of the topic, or the end of the run. After a failure it is called again."""
+        self._membership = membership
+        if membership.is_lost or membership.revoked.is_set():
+            membership.released.set()
+            return
         try:
             self._assignment = self._assign(membership)
             consume(self._assignment)
@@ -104,64 +160,89 @@ class KafkaSource(Source):
             if never_started or self.context.stop.is_set():
                 raise
             log.warning("Cannot work on the partitions, and will start again from the checkpoint: %s", failure)
-            self.context.stop.wait(_RETRY_SECONDS)
-            return
+            self._fail(failure)
         except Superseded as error:
             self._has_caught_up = False
             # A worker that was cut off learns of its loss from the store first, and from the group soon after.
-            if not membership.revoked.wait(2 * SESSION_MS / 1000):
+            if not membership.is_lost and not membership.revoked.wait(2 * SESSION_MS / 1000):
                 raise
             log.warning("Dropping what was scored since the last checkpoint: %s", error)
-        membership.released.set()
 
     def _assign(self, membership: Membership) -> Assignment:
-        shards: dict[int | None, list[int]] = {}
-        if self.settings.sharded:
-            shards = {partition: [partition] for partition in membership.partitions}
-        elif 0 in membership.partitions:
-            shards = {None: self._reader.partitions()}
-        if not shards:
-            return Assignment([], shards, revoked=membership.revoked)
+        self._assigned_at = time.monotonic()
+        is_standby = not membership.partitions if self.settings.sharded else 0 not in membership.partitions
+        if is_standby:
+            return Assignment([], {}, revoked=membership.revoked)
 
         partitions = self._reader.partitions()
-        bounds, commits = self._reader.bounds(partitions), self._reader.committed(partitions)
+        shards: dict[int | None, list[int]] = {None: partitions}
+        if self.settings.sharded:
+            shards = {partition: [partition] for partition in membership.partitions if partition in partitions}
+        topic_id = self._reader.topic_id()
+        bounds = self._reader.bounds(partitions)
+        firsts = {partition: first for partition, (first, _) in bounds.items()}
         ends = {partition: end for partition, (_, end) in bounds.items()}
+        commits = self._commits = self._reader.committed(partitions)
         if self.settings.start == "latest" and not commits:
             # Committed at once, so that a partition without a commit is one that was added since, and all new.
             commits = {partition: Commit(end, "") for partition, end in ends.items()}
             self._group.commit(commits)
-        starts = {partition: first for partition, (first, _) in bounds.items()}
-        states = {}
-        for partition, commit in commits.items():
-            starts[partition] = commit.offset
-            if commit.note.startswith(_NOTE_PREFIX):
-                states[partition] = commit.note.removeprefix(_NOTE_PREFIX)
-        stream = [self._reader.cluster(), self.settings.topic]
-        return Assignment(stream, shards, starts, ends, states, membership.revoked)
+        self._topic = None
+        self.jumps = {}
+        return Assignment(
+            stream=[self._reader.cluster(), self.settings.topic],
+            shards=shards,
+            starts=firsts | {partition: commit.offset for partition, commit in commits.items()},
+            ends=ends,
+            states=_states(commits),
+            revoked=membership.revoked,
+            stream_id=topic_id,
+            firsts=firsts,
+        )
 
     def _fetch(self, progress: Progress) -> Iterator[list[Batch]]:
         context, missed_before = self.context, self.missed
         log.info("Reading %s of %s", counted(len(progress.offsets), "partition"), self.settings.topic)
+        self._has_seen_the_state = True
         # Once a topic has given events, a run of odd messages must not stop the monitor for good.
         unproved = [] if progress.has_events else context.fields
         topic = TopicReader(self.settings, self._reader, [*context.fields, *context.optional_fields], unproved)
-        topic.assign(progress.offsets, self._assignment.ends)
+        epochs = self._epochs_at(progress.offsets)
+        topic.assign(self._assignment.stream_id, progress.offsets, self._assignment.ends, epochs)
+        self._topic = topic
         self._paused = set()
-        while not self._has_caught_up:
-            batches = []
-            try:
-                if batch := topic.fetch(_FETCH_SECONDS):
-                    batches.append(batch)
-                self._note_lags(topic)
-            except KafkaFailure as failure:
-                log.warning("Cannot read, trying again: %s", failure)
-                self._behind = set(progress.offsets)
-                time.sleep(_RETRY_SECONDS)
+        self._behind = set(progress.offsets)
+        while not self._has_caught_up and not self._topic_has_changed():
+            batches = self._next_batches(topic)
+            self.jumps = topic.jumps
             self.missed = missed_before + topic.missed
+            self._note_fault()
+            if self.fault:  # the reader's own figure is from its last good fetch
+                self.lag = max(self.lag, self._watch.waiting(topic.offsets))
             if context.stop_at_end and not self._behind:
                 topic.check.finish()
                 self._has_caught_up = True
             yield batches
+
+    def _epochs_at(self, offsets: Mapping[int, int]) -> dict[int, int]:
+        """A commit's epoch holds for the checkpoint that it was made for."""
+        commits = self._commits.items()
+        return {each: commit.epoch for each, commit in commits if commit.offset == offsets.get(each)}
+
+    def _next_batches(self, topic: TopicReader) -> list[Batch]:
+        if self._membership.is_lost:
+            self._assignment.revoked.wait(_FETCH_SECONDS)
+            return []
+        try:
+            batch = topic.fetch(_FETCH_SECONDS)
+        except KafkaFailure as failure:
+            self._behind = set(topic.offsets)
+            self._fail(failure)
+            return []
+        self._note_lags(topic)
+        if batch:
+            self._failure = None
+        return [batch] if batch else []
 
     def _note_lags(self, topic: TopicReader) -> None:
         lags = topic.lags()
@@ -170,13 +251,46 @@ class KafkaSource(Source):
         if self.context.stop_at_end:
             self._behind = {each for each in self._behind if not topic.has_reached_its_first_end(each)}
 
+    def _topic_has_changed(self) -> bool:
+        """So that the assignment must be made anew. Added partitions reach shards by a rebalance."""
+        seen = self._watch.seen
+        if seen.at < self._assigned_at:
+            return False
+        known_id = self._assignment.stream_id
+        was_made_again = bool(seen.id and known_id and seen.id != known_id)
+        has_grown = not self.settings.sharded and len(seen.ends) > len(self._assignment.ends)
+        return was_made_again or has_grown
+
+    def _fail(self, failure: Exception) -> None:
+        self._failure = str(failure)
+        self._failed_at = time.monotonic()
+        self._note_fault()
+        self.context.stop.wait(_RETRY_SECONDS)
+
+    def _note_fault(self) -> None:
+        self._watch.raise_refusal()
+        failure = self._failure if time.monotonic() < self._failed_at + _FAULT_SECONDS else None
+        cause = self._watch.fault or failure or self._group.fault
+        fault = cause and redact(f"topic {self.settings.topic}: {cause}")
+        if fault and not self.fault:
+            log.warning("Cannot read %s", fault)
+        elif self.fault and not fault:
+            log.info("Topic %s can be read again", self.settings.topic)
+        self.fault = fault
+
     def _stand_by(self) -> Iterator[list[Batch]]:
         log.info("Standing by: other workers of the group have the topic")
         self.lag = 0
-        while not (self.context.stop_at_end and self._group_is_done()):
+        while not self._has_caught_up:
+            try:
+                if not self._has_seen_the_state and (states := self._states_now()):
+                    self._check_state(states)
+                self._has_caught_up = self.context.stop_at_end and self._group_is_done()
+            except KafkaFailure as failure:
+                self._fail(failure)
+            self._note_fault()
             self._assignment.revoked.wait(_STANDBY_SECONDS)
             yield []
-        self._has_caught_up = True
 
     def _group_is_done(self) -> bool:
         partitions = self._reader.partitions()
@@ -185,3 +299,9 @@ class KafkaSource(Source):
 
     def _count_failure(self) -> None:
         self.failed_acknowledgements += 1
+
+
+def _states(commits: Mapping[int, Commit]) -> dict[int, str]:
+    """The id of the state that made each commit."""
+    notes = {partition: commit.note for partition, commit in commits.items()}
+    return {each: note.removeprefix(_NOTE_PREFIX) for each, note in notes.items() if note.startswith(_NOTE_PREFIX)}

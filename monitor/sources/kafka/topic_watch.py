@@ -1,0 +1,80 @@
+"""Looks at the topic every few seconds, on a thread and a client of its own.
+
+A consumer retries in silence, so to one that only fetches, a dead cluster looks like a quiet topic.
+"""
+
+import contextlib
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from monitor.errors import InputError
+from monitor.sources.kafka.clients import client
+from monitor.sources.kafka.partitioning import PartitioningCheck
+from monitor.sources.kafka.port import KafkaFailure
+from monitor.sources.kafka.settings import KafkaSettings
+
+_LOOK_SECONDS = 2.0
+_CLOSE_SECONDS = 1.0
+
+
+class Seen(NamedTuple):
+    at: float
+    """When it was asked for, on the monotonic clock."""
+    id: str | None
+    ends: dict[int, int]
+
+
+class TopicWatch:
+    def __init__(self, kafka: KafkaSettings, key_fields: Sequence[str]) -> None:
+        """The first look is taken at once, and raises what it meets."""
+        self.fault: str | None = None
+        self._refusal: InputError | None = None
+        self._closing = threading.Event()
+        self._reader = client(kafka).reader(kafka)
+        with contextlib.ExitStack() as on_failure:
+            on_failure.callback(self._reader.close)
+            self._partitioning = PartitioningCheck(kafka, self._reader, key_fields) if kafka.sharded else None
+            self._look()
+            on_failure.pop_all()
+        self._thread = threading.Thread(target=self._run, name="topic watch", daemon=True)
+        self._thread.start()
+
+    def waiting(self, offsets: Mapping[int, int]) -> int:
+        """The messages after these offsets, at the last good look."""
+        ends = self.seen.ends
+        return sum(max(ends.get(partition, 0) - offset, 0) for partition, offset in offsets.items())
+
+    def raise_refusal(self) -> None:
+        """If the topic has turned out to be one that the config cannot be right for."""
+        if self._refusal:
+            raise self._refusal
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join(_CLOSE_SECONDS)
+
+    def _run(self) -> None:
+        with contextlib.closing(self._reader):
+            while not self._closing.wait(_LOOK_SECONDS):
+                try:
+                    self._look()
+                except KafkaFailure as failure:
+                    self.fault = str(failure)
+                except InputError as refusal:
+                    self._refusal = refusal
+                else:
+                    self.fault = None
+
+    def _look(self) -> None:
+        asked_at = time.monotonic()
+        partitions = self._reader.partitions()
+        try:
+            bounds = self._reader.bounds(partitions)
+        except KafkaFailure as failure:
+            self._reader.partitions()  # names the cause better, if the whole cluster has gone meanwhile
+            raise KafkaFailure(f"a partition's leader does not answer: {failure}") from None
+        self.seen = Seen(asked_at, self._reader.topic_id(), {each: end for each, (_, end) in bounds.items()})
+        if self._partitioning:
+            self._partitioning.look(bounds)
