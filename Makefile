@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow test-lowest lint constraints
+.PHONY: demo test test-slow test-kafka kafka test-lowest lint constraints
 
 demo: .venv/installed .venv/kernels
 	$(BIN)/monitor demo --report demo-report.html
@@ -14,6 +14,17 @@ test: .venv/installed-dev .venv/kernels
 test-slow: .venv/installed-dev .venv/kernels
 	$(BIN)/python -m tests.warm
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile -m slow
+
+# Against Apache Kafka, which needs Java 17, Maven and openssl.
+test-kafka: .venv/installed-dev .venv/kernels kafka
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile tests/kafka/test_*.py
+
+kafka: tests/kafka/target/fetched
+
+tests/kafka/target/fetched: tests/kafka/pom.xml
+	rm -rf tests/kafka/target
+	mvn --batch-mode --quiet --file $<
+	touch $@
 
 # The tests, with each direct dependency at its lower bound, in an environment and a Numba cache of their own.
 test-lowest:

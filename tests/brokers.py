@@ -56,6 +56,12 @@ class Broker:
         consumer.close()
         return sum(max(each.offset, 0) for each in found)
 
+    def retained(self, topic, partitions=1):
+        consumer = self._consumer("reader")
+        bounds = [consumer.get_watermark_offsets(TopicPartition(topic, each), 30) for each in range(partitions)]
+        consumer.close()
+        return sum(end - first for first, end in bounds)
+
     def _consumer(self, group):
         settings = {"enable.auto.commit": False, "enable.partition.eof": True, "fetch.wait.max.ms": 10}
         return Consumer({"bootstrap.servers": self.address, "group.id": group} | settings)

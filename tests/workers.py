@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +13,7 @@ from monitor.runtime.configure import load_config
 from monitor.runtime.live.run import run_live
 from monitor.runtime.live.worker import RunOptions
 from monitor.server.app import serving
-from tests.brokers import Broker, MockBroker
+from tests.brokers import MockBroker
 from tests.servers import free_address, metric, wait_for
 
 LIVE = {"alerts": {"to": [{"file": "alerts.jsonl"}]}, "state": {"dir": "state"}}
@@ -32,10 +31,9 @@ def mock_broker():
 
 
 @pytest.fixture
-def broker(request):
-    """The cluster at KAFKA_BOOTSTRAP if that is set, and else the mock."""
-    address = os.environ.get("KAFKA_BOOTSTRAP")
-    return Broker(address) if address else request.getfixturevalue("mock_broker")
+def broker(mock_broker):
+    """In tests/kafka/ it is Apache Kafka."""
+    return mock_broker
 
 
 class Worker:
@@ -43,9 +41,14 @@ class Worker:
 
     def __init__(self, config, **options):
         self.address = free_address()
+        self.status = None
         self.options = RunOptions(threading.Event(), **options)
         settings = load_config(LIVE | {"metrics": {"listen": self.address}} | config)
-        self.future = ThreadPoolExecutor(1).submit(run_live, settings, self.options, serving)
+        self.future = ThreadPoolExecutor(1).submit(run_live, settings, self.options, self._serve)
+
+    def _serve(self, status):
+        self.status = status
+        return serving(status)
 
     def metric(self, name, **labels):
         if self.future.done():
