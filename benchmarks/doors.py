@@ -13,11 +13,10 @@ from pathlib import Path
 import pandas as pd
 
 import monitor
+from benchmarks.kafka_runs import timed_on_kafka
 from benchmarks.peer import peer_rate
 from benchmarks.workloads import CONFIGS, blocks, json_lines, show, timed
 from tests.brokers import MockBroker
-
-_EVENTS_A_PARTITION = 40_000  # the mock keeps about 5 MiB of each
 
 
 def by_command(workload: str, events: int, folder: Path, *more: str) -> float:
@@ -40,13 +39,8 @@ def by_python(workload: str, events: int, folder: Path) -> float:
 
 
 def by_kafka(workload: str, events: int, folder: Path, client: str = "confluent") -> float:
-    config = CONFIGS[workload]
     with contextlib.closing(MockBroker()) as broker:
-        topic, key = broker.topic(1 + events // _EVENTS_A_PARTITION), config["fields"].get("key")
-        for frame in blocks(workload, events):
-            broker.produce(topic, json_lines(frame).splitlines(), frame[key or "a"].astype(str).tolist())
-        live = {"source": broker.source(topic, client), "alerts": {"to": [{"file": "alerts.jsonl"}]}}
-        return timed(folder, config | live | {"metrics": {"listen": "127.0.0.1:0"}}, "run", "--stop-at-end")
+        return timed_on_kafka(broker, folder, CONFIGS[workload], blocks(workload, events), events, client)
 
 
 def by_kafka_python(workload: str, events: int, folder: Path) -> float:

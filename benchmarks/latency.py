@@ -1,25 +1,18 @@
-"""How long a user waits: for one event in Python, for the command, and from produce to alert.
+"""How long a user waits: for one event in Python, and for the command.
 
-python -m benchmarks.latency [one_event] [start_up] [first_run] [kafka]
+python -m benchmarks.latency [one_event] [start_up] [first_run]
 """
 
-import contextlib
-import json
 import os
 import sys
 import tempfile
-import threading
 import time
 from pathlib import Path
 
 import numpy as np
-from confluent_kafka import Producer
 
-from benchmarks.workloads import CARDS, CONFIGS, blocks, json_lines, show, start, timed
+from benchmarks.workloads import CONFIGS, blocks, show, timed
 from monitor import Monitor
-from tests.brokers import MockBroker
-
-_RATE, _TICK_SECONDS, _WARM_SECONDS, _SECONDS = 20_000, 0.002, 12, 60
 
 
 def one_event(folder: Path) -> None:
@@ -51,46 +44,7 @@ def first_run(folder: Path) -> None:
         show(f"first run, {workload}", seconds=timed(folder, CONFIGS[workload], "replay", "rows.csv", env=empty_cache))
 
 
-def kafka(folder: Path) -> None:
-    """The time from handing an event to the producer until its alert is in the file."""
-    frames = list(blocks("transactions", _RATE * (_WARM_SECONDS + _SECONDS)))
-    lines = [line for frame in frames for line in json_lines(frame).splitlines()]
-    sent_at, seen_at, done = np.zeros(len(lines)), {}, threading.Event()
-    (folder / "alerts.jsonl").touch()
-
-    def follow() -> None:
-        with (folder / "alerts.jsonl").open() as file:
-            unfinished = ""
-            while not done.wait(0.001):
-                *finished, unfinished = (unfinished + file.read()).split("\n")
-                for alert in map(json.loads, finished):
-                    if alert["status"] == "firing" and alert["event_id"]:
-                        seen_at[int(alert["event_id"])] = time.perf_counter()
-
-    with contextlib.closing(MockBroker()) as broker:
-        topic = broker.topic(4)
-        live = {"source": broker.source(topic), "alerts": {"to": [{"file": "alerts.jsonl"}]}}
-        process = start(folder, CARDS | live | {"metrics": {"listen": "127.0.0.1:0"}}, "run")
-        producer = Producer({"bootstrap.servers": broker.address, "linger.ms": 2, "compression.type": "lz4"})
-        threading.Thread(target=follow).start()
-        started, step = time.perf_counter(), int(_RATE * _TICK_SECONDS)
-        for first in range(0, len(lines), step):
-            time.sleep(max(started + first / _RATE - time.perf_counter(), 0))
-            sent_at[first : first + step] = time.perf_counter()
-            for line in lines[first : first + step]:
-                producer.produce(topic, line)
-            producer.poll(0)
-        producer.flush()
-        time.sleep(1)
-        done.set()
-        process.terminate()
-        process.wait()
-    waits = [(at - sent_at[event]) * 1000 for event, at in seen_at.items() if event >= _RATE * _WARM_SECONDS]
-    median, high, most = np.quantile(waits, [0.5, 0.99, 1])
-    show(f"produce to alert at {_RATE:,}/s", alerts=len(waits), median_ms=median, p99_ms=high, max_ms=most)
-
-
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("one_event", "start_up", "first_run", "kafka"):
+    for name in sys.argv[1:] or ("one_event", "start_up", "first_run"):
         with tempfile.TemporaryDirectory() as scratch:
             globals()[name](Path(scratch))

@@ -8,13 +8,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-import pandas as pd
-
+from benchmarks.kafka_runs import timed_on_kafka
 from benchmarks.peer import card_stream, peer_rate
 from benchmarks.workloads import CARDS, json_lines, show, timed
 from tests.brokers import MockBroker
 
-_WARM_EVENTS, _FILE_EVENTS, _KAFKA_EVENTS, _PARTITIONS = 20_000, 4_000_000, 3_000_000, 64
+_WARM_EVENTS, _FILE_EVENTS, _KAFKA_EVENTS = 20_000, 4_000_000, 3_000_000
 
 
 def file(folder: Path, events: int = _FILE_EVENTS) -> float:
@@ -23,20 +22,8 @@ def file(folder: Path, events: int = _FILE_EVENTS) -> float:
 
 
 def kafka(folder: Path, events: int = _KAFKA_EVENTS, client: str = "confluent") -> float:
-    frame = card_stream(events)
     with contextlib.closing(MockBroker()) as broker:
-        topic = broker.topic(_PARTITIONS)
-        broker.produce(topic, json_lines(frame).splitlines(), frame["card"].tolist())
-        live = {
-            "source": broker.source(topic, client),
-            "alerts": {"to": [{"file": "alerts.jsonl"}]},
-            "state": {"dir": "state"},
-            "metrics": {"listen": "127.0.0.1:0"},
-        }
-        seconds = timed(folder, CARDS | live, "run", "--stop-at-end")
-    first = pd.read_json(folder / "alerts.jsonl", lines=True)["event_id"].dropna().astype(int).min()
-    assert first < max(events / 10, _WARM_EVENTS), "the mock has dropped the start of the stream"
-    return events / seconds
+        return events / timed_on_kafka(broker, folder, CARDS, [card_stream(events)], events, client)
 
 
 def kafka_python(folder: Path, events: int = _KAFKA_EVENTS) -> float:
