@@ -40,6 +40,9 @@ class Alert(TypedDict):
     severity: str
     summary: str
     reasons: list[Reason]
+    config_version: NotRequired[str]
+    model_version: NotRequired[str]
+    threshold: NotRequired[float]
     size: NotRequired[int]
     worst: NotRequired[list[Member]]
 

@@ -60,6 +60,11 @@ class SourceSettings(Endpoint):
         return False
 
     @property
+    def is_inline(self) -> bool:
+        """Whether its events are posted to the API, by callers who wait for their answers."""
+        return False
+
+    @property
     def default_state_dir(self) -> str | None:
         return None
 

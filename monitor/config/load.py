@@ -10,8 +10,10 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from monitor.config import secrets
+from monitor.config.api import Api
 from monitor.config.checks import check_sections
 from monitor.config.connections import SinkSettings, SourceSettings
+from monitor.config.fraud import Labels, Reports
 from monitor.config.schema import Config
 from monitor.errors import InputError
 
@@ -24,6 +26,8 @@ _PLAINLY = {
 
 
 class PresetRules(Protocol):
+    learns_from_labels: bool
+
     def with_defaults(self, given: dict[str, Any]) -> dict[str, Any]: ...
 
     def check(self, config: Config) -> None: ...
@@ -49,6 +53,8 @@ def parse_config(given: Mapping[str, Any] | str | os.PathLike[str], registries: 
         preset = registries.presets[config.preset]
         for check in (preset.check, *registries.checks, check_sections, preset.check_watches):
             check(config)
+        if config.api and config.fields.id and preset.learns_from_labels:
+            config = _learning_from_verdicts(config, config.api)
     except ValidationError as error:
         raise InputError(secrets.redact(f"{origin}: {_describe(error.errors()[0])}")) from None
     except ValueError as error:
@@ -66,6 +72,12 @@ def _with_defaults(content: Any, registries: Registries) -> Any:
             given = settings.with_defaults(given)
     preset = registries.presets.get(str(given.get("preset")))
     return preset.with_defaults(given) if preset else given
+
+
+def _learning_from_verdicts(config: Config, api: Api) -> Config:
+    """A verdict reaches the model as reports on its incident's events, so the model must be one that takes reports."""
+    labels = config.labels or Labels(reports=(Reports(),), horizon=api.retention)
+    return config.model_copy(update={"labels": labels.model_copy(update={"reports": labels.reports or (Reports(),)})})
 
 
 def _read_yaml(path: Path) -> Any:

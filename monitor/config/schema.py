@@ -1,14 +1,12 @@
 """The config's keys. Defaults that depend on the preset are the preset's to fill in."""
 
 import math
-import re
 from collections import Counter
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Self, cast
 
 from pydantic import (
-    AfterValidator,
     BeforeValidator,
     Field,
     SerializeAsAny,
@@ -17,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from monitor.config.api import Api, Audit
 from monitor.config.conditions import QUALIFIED_SCORE, SCORE, references_in
 from monitor.config.connections import DeadLetters, Scores, SinkSettings, SourceSettings, State, local_folder
 from monitor.config.detector_specs import DetectorSpec
@@ -26,7 +25,7 @@ from monitor.config.fraud import Labels, Statuses, Window
 from monitor.config.match import AnyOf
 from monitor.config.overrides import AutoOrOff, Direction, Override, Rate, ResolveAfter, Share, Silence
 from monitor.config.rules import Actions, ListFile, Rule
-from monitor.config.section import Duration, Name, Period, Section
+from monitor.config.section import Address, Duration, Name, Period, Section
 from monitor.config.series import Buckets, Forecasts
 from monitor.errors import did_you_mean
 
@@ -74,20 +73,13 @@ class Limits(Section):
     """The redelivery horizon: a repeat of one of so many last ids is set aside."""
 
 
-def _address(listen: str) -> str:
-    match = re.fullmatch(r"(\[[0-9a-fA-F:]+\]|[\w.-]+):(\d{1,5})", listen)
-    if not match or int(match[2]) > 65535:
-        raise ValueError(f"{listen!r} is not HOST:PORT, such as 127.0.0.1:9464")
-    return listen
-
-
 class View(Section):
-    listen: Annotated[str, AfterValidator(_address)] | None = None
+    listen: Address | None = None
     """Serve the report here, live. It shows keys, so keep it on loopback."""
 
 
 class Metrics(Section):
-    listen: Annotated[str, AfterValidator(_address)] = "127.0.0.1:9464"
+    listen: Address = "127.0.0.1:9464"
     """Where `run` serves `/metrics`, `/healthz` and `/readyz`. Port 0 takes any free one."""
     series: int = Field(default=50, ge=0, le=10_000)
     """The most series whose values and forecasts are published, besides those with an open incident."""
@@ -138,6 +130,10 @@ class Config(Section):
     """For Prometheus."""
     view: View = View()
     """For people without Grafana."""
+    api: Api | None = Field(default=None, validate_default=True)
+    """The HTTP API and the console. `api: {}` turns them on, and so does `source: http`."""
+    audit: Audit = Audit()
+    """The log of config changes, list edits and verdicts."""
     mask_cards: bool = True
     """Let no payment card number leave the process whole."""
 
@@ -191,6 +187,12 @@ class Config(Section):
         names = [name for name, is_quoted in references if is_quoted or not self.name_in_rules(name)]
         fields = self.fields.with_columns_of_rules(name for name in names if name not in self.windows)
         return self.model_copy(update={"fields": fields})
+
+    @field_validator("api")
+    @classmethod
+    def _on_for_posted_events(cls, api: Api | None, info: ValidationInfo) -> Api | None:
+        source = info.data.get("source")
+        return api or (Api() if source and source.is_inline else None)
 
     @field_validator("preset")
     @classmethod

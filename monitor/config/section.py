@@ -43,6 +43,13 @@ def _secret_url(url: str) -> str:
     return url
 
 
+def _address(listen: str) -> str:
+    match = re.fullmatch(r"(\[[0-9a-fA-F:]+\]|[\w.-]+):(\d{1,5})", listen)
+    if not match or int(match[2]) > 65535:
+        raise ValueError(f"{listen!r} is not HOST:PORT, such as 127.0.0.1:9464")
+    return listen
+
+
 def _one_or_several(given: Any) -> Any:
     return [given] if isinstance(given, str | int) else given
 
@@ -51,6 +58,7 @@ Url = Annotated[str, AfterValidator(_secret_url)]
 """Kept out of logs and errors: a webhook's path is its password."""
 SecretUrl = Annotated[Url, Field(repr=False)]
 """For a required key, which would otherwise stand in the name of its source or sink."""
+Address = Annotated[str, AfterValidator(_address)]
 File = Annotated[Path, AfterValidator(Path.expanduser)]
 Zone = Annotated[str, AfterValidator(_zone)]
 Duration = Annotated[timedelta, BeforeValidator(as_duration)]

@@ -15,6 +15,7 @@ from monitor.alerts.scored_rows import ScoredRows
 from monitor.common.masking import mask, without_cards
 from monitor.config.schema import Config
 from monitor.decode.events import Events
+from monitor.pipeline.explanations import Explanations, OfField
 from monitor.scoring.scorer import ScoredBatch
 from monitor.stream.first_seen import FirstSeen
 from monitor.stream.slots import Keys
@@ -36,8 +37,8 @@ class EventAlerts(Stateful):
 
     def update(
         self, events: Events, keys: Keys, watermark: Ints, scored: ScoredBatch, control: EventControl | None
-    ) -> tuple[list[RaisedAlert], Ints]:
-        """The alerts; and for each event, the number in the stream of its key's first."""
+    ) -> tuple[list[RaisedAlert], Ints, Explanations]:
+        """The alerts; for each event, the number in the stream of its key's first; and why events were flagged."""
         time = events.time if self.config.fields.time else None
         flagged = scored.score > self.config.alerts.threshold
         scores = {self.key: scored.score.copy()}
@@ -49,19 +50,33 @@ class EventAlerts(Stateful):
             slots[entity] = Keys(groups.slots + 1, groups.fresh)  # events without the entity share slot 0
         first_seen = {field: self.first_seen[field].numbers(each) for field, each in slots.items()}
 
+        @cache
+        def reasons(row: int) -> list[Reason]:
+            found = scored.reasons(row)
+            if self.config.mask_cards:
+                _mask_texts(found)
+            return found
+
         alerts = []
+        explanations = Explanations(reasons, self.key, {field: rows for field, (_, rows) in scored.at_fault.items()})
         for field, score in scores.items():
 
             def describe(row: int, field: str = field) -> Subject:
-                return self._subject(field, events, row, scored.reasons(row), first_seen[field][row])
+                return self._subject(field, events, row, reasons(row), first_seen[field][row])
 
             rows = ScoredRows(score, slots[field], watermark, time, describe)
             if field == self.key:
                 rows = rows._replace(cleared=scored.cleared, expected=self._expectations(scored))
                 rows = rows.with_condition(scored.condition)
                 rows = control.apply(rows) if control else rows
-            alerts += self.incidents[field].update(rows)
-        return alerts, first_seen[self.key]
+            raised = self.incidents[field].update(rows)
+            explanations.fields[field] = OfField(self.incidents[field], slots[field].slots, raised)
+            alerts += raised
+        return alerts, first_seen[self.key], explanations
+
+    @property
+    def events_seen(self) -> int:
+        return self.first_seen[self.key].events
 
     def _expectations(self, scored: ScoredBatch) -> Callable[[int], dict[str, float]] | None:
         if not scored.baseline:
@@ -79,7 +94,6 @@ class EventAlerts(Stateful):
             event_id = without_cards(event_id, (cell(each) for each in events.texts if each != id_field))
             key = mask(key) if key else key
             name = mask(name, f"{self.tag_prefix}{first_seen}") if name else name
-            _mask_texts(reasons)
         labels = self.config.fields.labels_of(field, name) if name else {}
         return Subject(labels, reasons, identity=(key, event_id, events.values[row].tolist()), event_id=event_id)
 

@@ -13,12 +13,14 @@ from monitor.alerts.incidents import Incidents
 from monitor.alerts.input_alerts import InputAlerts
 from monitor.common import wording
 from monitor.config.schema import Config
+from monitor.config.version import config_version
 from monitor.decode.cells import Fault
 from monitor.decode.events import BAD_LABEL, FIRST_VALUE, Events
 from monitor.pipeline.decisions import Decisions
 from monitor.pipeline.event_alerts import EventAlerts
 from monitor.pipeline.result import BatchResult, Statistics
 from monitor.pipeline.validator import Validator
+from monitor.pipeline.versions import Versions
 from monitor.presets.registry import preset_of
 from monitor.stream.slots import Slots
 from monitor.stream.watermark import UNSET, Watermark
@@ -47,6 +49,7 @@ class Pipeline(Stateful):
         self.watches = preset.build_watches(config, self.tag_prefix)
         self.stream_silence = StreamSilence(config, "The whole stream" if shard is None else f"Partition {shard}")
         self._grouping = next((watch.grouping for watch in self.watches.values() if watch.grouping), None)
+        self._config_version = config_version(config)
         self._score_names = [*config.named_detectors, *self.scorer.other_scores]
 
     def process(self, events: Events, is_last: bool = False) -> BatchResult:
@@ -56,6 +59,7 @@ class Pipeline(Stateful):
             return replace(self.empty_result(), set_aside=set_aside, taken=taken)
 
         # 2. Score each event.
+        versions = self._versions()
         keys = self.keys.assign(events.digests_of(self.config.fields.key))
         watermark = self.watermark.advance(events.time)
         scored = self.scorer.score(events, keys, watermark)
@@ -68,24 +72,26 @@ class Pipeline(Stateful):
         control = None
         for name, watch in self.watches.items():
             watched = watch.update(events, keys, watermark, scored)
-            raised += [each._replace(watch=name) for each in watched.alerts]
+            of_watch = versions._replace(threshold=watch.threshold).stamped(watched.alerts)
+            raised += [each._replace(watch=name) for each in of_watch]
             surprises = watched.surprises | surprises
             late += watched.late
             control = watched.control or control
             if watched.points:
                 points[name] = watched.points
-        of_events, key_first_seen = self.event_alerts.update(events, keys, watermark, scored, control)
-        raised = sorted(raised + of_events, key=lambda each: each.row)
+        of_events, key_first_seen, explanations = self.event_alerts.update(events, keys, watermark, scored, control)
+        of_rows = versions._replace(threshold=control.thresholds) if control else versions
+        raised = sorted(raised + of_rows.stamped(of_events), key=lambda each: each.row)
 
         # 4. Group those that opened together.
         if self._grouping:
             raised = self._grouping.update(raised, Turns(*keys, events.time, watermark, scored.score))
 
-        flagged = scored.score > (control.thresholds if control else self.config.alerts.threshold)
+        flagged = scored.score > of_rows.threshold
         decisions = Decisions(self.config, scored.score, scored.own_score, scored.rule_hits)
         return BatchResult(
             scores=self._score_table(events.row, scored.score, flagged, of_events, surprises) | decisions.columns(),
-            raised=raised,
+            raised=versions.stamped(raised),
             set_aside=set_aside,
             bad_values=_bad_values(events),
             late=late,
@@ -96,6 +102,8 @@ class Pipeline(Stateful):
             points=points,
             always_flagged=scored.always_flagged,
             decisions=decisions,
+            explanations=explanations,
+            versions=of_rows,
         )
 
     def learn(self, events: Events) -> BatchResult:
@@ -108,7 +116,7 @@ class Pipeline(Stateful):
         """The input has ended, so an event or an alert that waits for the next event waits in vain."""
         pending = self.validator.pending
         result = self.process(pending[:0], is_last=True) if pending else self.empty_result()
-        held = self.release(math.inf)
+        held = self._versions().stamped(self.release(math.inf))
         if result.events:
             held = [each._replace(row=len(result.events) - 1, held_rows=each.held_rows - 1) for each in held]
         return replace(result, raised=result.raised + held)
@@ -123,6 +131,10 @@ class Pipeline(Stateful):
         surprises = dict.fromkeys(self._score_names, nothing)
         scores = self._score_table(np.empty(0, np.int64), nothing, np.empty(0, np.bool_), [], surprises)
         return BatchResult(scores | Decisions(self.config, nothing).columns())
+
+    def result_of(self, raised: list[RaisedAlert]) -> BatchResult:
+        """For alerts that came between two batches."""
+        return replace(self.empty_result(), raised=self._versions().stamped(raised))
 
     def statistics(self) -> Statistics:
         refits: dict[str, Counter[str]] = {}
@@ -150,18 +162,19 @@ class Pipeline(Stateful):
         alerts = [alert for incidents in self._all_incidents() for alert in incidents.firing()]
         return self._grouping.dispatch.firing(alerts, with_members) if self._grouping else alerts
 
-    def end_incident(self, incident: str) -> list[RaisedAlert]:
+    def end_incident(self, incident: str, accept_level: bool = True) -> list[RaisedAlert]:
         """Resolve it on someone's word, between two batches. Nothing happens if it is not open.
 
-        A group ends with all its members, and a series' present level is accepted.
+        A group ends with all its members, and a series' present level may be accepted.
         """
         is_timed = self.config.fields.time and self.watermark.now != UNSET
         time = wording.timestamp(self.watermark.now) if is_timed else None
         group = self._grouping.dispatch.groups.get(incident) if self._grouping else None
         ending = set(group.open) if group else {incident}
         ended = [each for incidents in self._all_incidents() for each in incidents.end(ending, time)]
-        for watch in self.watches.values():
-            watch.accept([each.slot for each in ended if each.alert["kind"] == "event"])
+        if accept_level:
+            for watch in self.watches.values():
+                watch.accept([each.slot for each in ended if each.alert["kind"] == "event"])
         return self._grouping.ended(ended) if self._grouping else ended
 
     def forget_incidents(self) -> None:
@@ -182,6 +195,9 @@ class Pipeline(Stateful):
         self.validator.watermark.restart()
         for watch in self.watches.values():
             watch.restart()
+
+    def _versions(self) -> Versions:
+        return Versions(self._config_version, self.config.alerts.threshold, self.event_alerts.events_seen)
 
     def _all_incidents(self) -> list[Incidents]:
         of_watches = [incidents for watch in self.watches.values() for incidents in watch.all_incidents()]

@@ -11,6 +11,8 @@ from monitor.alerts.alert import Alert, RaisedAlert
 from monitor.decode.events import Events
 from monitor.decode.set_aside import SetAside
 from monitor.pipeline.decisions import Decisions
+from monitor.pipeline.explanations import Explanations
+from monitor.pipeline.versions import Versions
 from monitor.timeseries.points import Points
 from monitor.timeseries.snapshot import PublishedSeries
 
@@ -40,6 +42,8 @@ class BatchResult:
     """The accepted events that would be flagged at any `alerts.rate`."""
     decisions: Decisions | None = None
     """On the accepted events."""
+    explanations: Explanations | None = None
+    versions: Versions | None = None
 
     def arrow_scores(self) -> dict[str, pa.Array]:
         return {

@@ -8,6 +8,7 @@ from monitor.config.load import Registries, parse_config
 from monitor.config.schema import Config
 from monitor.presets.registry import PRESETS
 from monitor.sinks.registry import SINKS
+from monitor.sources.http import check_state_dir
 from monitor.sources.kafka.settings import check_topics
 from monitor.sources.registry import SOURCES
 
@@ -19,4 +20,4 @@ def load_config(given: ConfigLike) -> Config:
         return given
     sources = {kind: source.Settings for kind, source in SOURCES.items()}
     sinks = {kind: sink.Settings for kind, sink in SINKS.items()}
-    return parse_config(given, Registries(PRESETS, sources, sinks, checks=[check_topics]))
+    return parse_config(given, Registries(PRESETS, sources, sinks, checks=[check_topics, check_state_dir]))

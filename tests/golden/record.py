@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from monitor import replay
+from monitor.pipeline.versions import Stamp
 from tests.messy_streams import STREAMS, spoil, with_reports_file
 
 RECORDED = Path(__file__).with_name("recorded")
@@ -28,7 +29,11 @@ _FAULTS = {
 def run(preset):
     stream = spoil(STREAMS[preset](_EVENTS), _FAULTS)
     with tempfile.TemporaryDirectory() as folder:
-        return replay(stream.events, with_reports_file(stream, Path(folder, "reports.csv")), order="file")
+        result = replay(stream.events, with_reports_file(stream, Path(folder, "reports.csv")), order="file")
+    for alert in result.alerts:  # these change with the temporary folder's name, and with each release
+        for name in Stamp.__annotations__:
+            del alert[name]
+    return result
 
 
 def record(preset):

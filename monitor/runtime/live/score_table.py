@@ -24,4 +24,7 @@ def score_table(result: BatchResult, config: Config, tag_prefix: str) -> pa.Tabl
         key = pa.array([mask(each, f"{tag_prefix}{first}") if each else None for each, first in tagged], pa.string())
     time = pa.array(events.time, pa.timestamp("us", "UTC"), mask=np.full(len(events), not fields.time))
     identity = {"time": time, "key": key, "event_id": event_id, "partition": events.origin, "offset": events.offset}
-    return pa.table(identity | result.arrow_scores())
+    columns = identity | result.arrow_scores()
+    if "action" in columns and result.versions:
+        columns |= result.versions.columns(len(events))
+    return pa.table(columns)

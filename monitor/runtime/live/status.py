@@ -12,6 +12,8 @@ from monitor.pipeline.pipeline import Pipeline
 from monitor.pipeline.result import BatchResult
 from monitor.runtime.counters import Counters
 from monitor.runtime.live.config_watch import Trigger
+from monitor.runtime.live.inbox import Inbox
+from monitor.runtime.live.queue.incident_queue import IncidentQueue
 from monitor.sinks.sink_status import SinkStatus
 from monitor.sources.source import Source
 
@@ -38,6 +40,7 @@ class ShardView:
         self.pipeline, self.backlogs = pipeline, backlogs
         self.statistics = self.first = pipeline.statistics()
         self.records = 0
+        self.queue: IncidentQueue | None = None
         self.fitted_at = dict.fromkeys(self.first.refits, time.time())
         self.saved_at: float | None = None
         self.failing = False
@@ -79,6 +82,9 @@ class Status:
         """Likewise. If the reload was applied, `config` and the shards' pipelines are the new ones by then."""
         self.reloads = Counter(applied=0, refused=0)
         self.last_reload_worked = True
+        self.inbox = Inbox()
+        self.api_refusals: Counter[str] = Counter()
+        """By HTTP status. The API's thread writes it."""
         self.started = False
         self.source: Source | None = None
         self.lag = self.checkpoint_failures = 0

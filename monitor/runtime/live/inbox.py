@@ -1,0 +1,123 @@
+"""What the API's threads ask of the scoring thread."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from monitor.errors import InputError, RunError
+
+MAX_WAITING_EVENTS = 20_000
+MAX_WAIT_SECONDS = 1.0
+"""While an event has waited this long for its turn, no more are taken."""
+
+
+class Unavailable(RunError):
+    """The caller should try again."""
+
+
+class BadEvent(InputError):
+    """Nothing of its request was taken."""
+
+    def __init__(self, index: int, field: str | None, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.index, self.field, self.reason = index, field, reason
+
+
+class Conflict(InputError):
+    """An id was taken before, and its answer is not kept."""
+
+
+Reply = Callable[[Any], object]
+"""Called once, on the scoring thread, with the outcome or with an exception."""
+
+
+@dataclass
+class Posted:
+    """The events of one request. Its outcome is their answers, as JSON."""
+
+    events: Sequence[Mapping[str, Any]]
+    reply: Reply
+    arrived_at: float = field(default_factory=time.monotonic)
+
+
+@dataclass
+class Verdict:
+    """Its outcome is None, once it is durable."""
+
+    incident: str
+    verdict: str
+    note: str
+    by: str | None
+    at: str
+
+
+@dataclass
+class ListEdit:
+    """Its outcome is the list's new length."""
+
+    name: str
+    add: Sequence[str]
+    remove: Sequence[str]
+    by: str | None
+
+
+Command = Verdict | ListEdit
+
+
+class Inbox:
+    def __init__(self) -> None:
+        self._changed = threading.Condition(threading.Lock())
+        self._posted: list[Posted] = []
+        self._commands: deque[tuple[Command, Reply]] = deque()
+        self._closed_because: str | None = "the monitor is starting"
+        self.waiting_events = 0
+
+    def open(self) -> None:
+        self._closed_because = None
+
+    def close(self, why: str) -> None:
+        """Refuses what still waits, too."""
+        with self._changed:
+            self._closed_because = why
+        for posted in self.take_posted(0):
+            posted.reply(Unavailable(why))
+        for _, reply in self.take_commands():
+            reply(Unavailable(why))
+
+    def post(self, posted: Posted) -> None:
+        with self._changed:
+            self.check_room(len(posted.events))
+            self._posted.append(posted)
+            self.waiting_events += len(posted.events)
+            self._changed.notify()
+
+    def check_room(self, events: int) -> None:
+        """Raises `Unavailable` if so many more would not be taken."""
+        self._check_open()
+        is_slow = any(time.monotonic() - first.arrived_at > MAX_WAIT_SECONDS for first in self._posted[:1])
+        if is_slow or self.waiting_events + events > MAX_WAITING_EVENTS:
+            raise Unavailable("the monitor is overloaded")
+
+    def command(self, command: Command, reply: Reply) -> None:
+        with self._changed:
+            self._check_open()
+            self._commands.append((command, reply))
+            self._changed.notify()
+
+    def take_posted(self, patience_seconds: float) -> list[Posted]:
+        """All that waits, to be one batch. A command ends the wait too."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._posted or self._commands, patience_seconds)
+            posted, self._posted = self._posted, []
+            self.waiting_events = 0
+        return posted
+
+    def take_commands(self) -> list[tuple[Command, Reply]]:
+        return [self._commands.popleft() for _ in range(len(self._commands))]
+
+    def _check_open(self) -> None:
+        if self._closed_because:
+            raise Unavailable(self._closed_because)

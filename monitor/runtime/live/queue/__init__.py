@@ -1,0 +1,1 @@
+"""The incidents that analysts work through."""

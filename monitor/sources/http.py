@@ -1,0 +1,91 @@
+"""Events that callers post to the API, and wait for."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pydantic_core import to_json
+
+from monitor.config.connections import SourceSettings, local_folder
+from monitor.config.schema import Config
+from monitor.sources.batch import Batch, Position, Records
+from monitor.sources.source import Assignment, Progress, Source
+
+Cells = dict[str, list[str | None]]
+"""Each field's text in each event."""
+
+_UNKNOWN_END = 2**62
+
+
+class HttpSource(Source):
+    """Its events do not come through `read`: each is answered, so the worker takes them from its inbox."""
+
+    class Settings(SourceSettings):
+        @property
+        def description(self) -> str:
+            return "events that are posted to /v1/events"
+
+        @property
+        def default_state_dir(self) -> str:
+            return "state/http"
+
+        @property
+        def is_inline(self) -> bool:
+            return True
+
+    def run(self, consume: Callable[[Assignment], None]) -> None:
+        self._ends = {0: _UNKNOWN_END}
+        consume(Assignment([self.settings.name], ends=self._ends))
+
+    def read(self, progress: Progress) -> Iterator[list[Batch]]:
+        """Called once the journal has been applied again, so that all which follows is new."""
+        self._ends[0] = 0
+        return iter(())
+
+
+def check_state_dir(config: Config) -> None:
+    if config.source.is_inline and not local_folder(config.state_dir or ""):
+        raise ValueError("source: http writes each event to disk before it answers, so state.dir must be a folder")
+
+
+def cells_of(events: Sequence[Mapping[str, Any]], fields: Sequence[str]) -> Cells:
+    """What `JsonParser` gives, for objects that are parsed already. Its query alone takes as long as a decision."""
+    return {name: [_text(_field(event, name)) for event in events] for name in fields}
+
+
+def batch_of(cells: Cells, first_offset: int) -> Batch:
+    table = pa.table({name: pa.array(column, pa.string()) for name, column in cells.items()})
+    offsets = np.arange(first_offset, first_offset + len(table))
+    return Batch(Records(table, offsets), np.zeros_like(offsets), _locate)
+
+
+def _field(event: Mapping[str, Any], name: str) -> Any:
+    """A name with dots is a key as it stands, or else a path into nested objects."""
+    found = _member(event, name)
+    if found is not None or "." not in name:
+        return found
+    found = event
+    for step in name.split("."):
+        if isinstance(found, list) and step.isdecimal():
+            found = dict(enumerate(found)).get(int(step))
+        else:
+            found = _member(found, step) if isinstance(found, dict) else None
+    return found
+
+
+def _member(parent: Mapping[str, Any], key: str) -> Any:
+    if key in parent:
+        return parent[key]
+    key = key.lower()
+    return next((value for name, value in parent.items() if name.lower() == key), None)
+
+
+def _text(value: Any) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    return to_json(value).decode()
+
+
+def _locate(partition: int, offset: int) -> Position:
+    return {"source": "http", "offset": offset}
