@@ -4,7 +4,7 @@ import heapq
 import time
 from collections.abc import Callable, Mapping
 
-from monitor.alerts.alert import Alert
+from monitor.alerts.alert import Alert, pages
 from monitor.cli.backtest import show_backtest
 from monitor.cli.console import notes, results
 from monitor.common.wording import counted, printable
@@ -28,7 +28,7 @@ class Summary:
         self._first_set_aside: dict[str, SetAside] = {}
 
     def record(self, result: BatchResult) -> None:
-        firing = [alert for alert in result.alerts if alert["status"] == "firing"]
+        firing = [alert for alert in result.alerts if alert["status"] == "firing" and pages(alert)]
         self._strongest = heapq.nlargest(_ALERTS_SHOWN, self._strongest + firing, key=lambda alert: alert["score"])
         for record in result.set_aside:
             self._first_set_aside.setdefault(record["reason"], record)
@@ -69,7 +69,8 @@ class Summary:
 
 
 def totals(counters: Counters) -> str:
+    grouped = f" Groups stand for {counted(counters.grouped, 'incident')} of single series." if counters.grouped else ""
     return (
         f"Scored {counted(counters.events['scored'], 'event')}: {counters.flagged:,} flagged, "
-        f"{counted(counters.firing, 'alert')} in {counted(counters.incidents, 'incident')}."
+        f"{counted(counters.firing, 'alert')} in {counted(counters.incidents, 'incident')}.{grouped}"
     )

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 from detectors.arrays import Floats
-from monitor.alerts.alert import Alert
+from monitor.alerts.alert import Alert, pages
 from monitor.pipeline.decisions import ACTIONS, Decisions
 from monitor.pipeline.result import BatchResult
 
@@ -24,10 +24,13 @@ class Counters:
         """Events that each detector alone would have flagged."""
         self.warming_up = False
         self.alerts: Counter[tuple[str, str, str]] = Counter()
-        """By kind, status and severity."""
+        """Those that page, by kind, status and severity."""
         self.led_by: Counter[tuple[str, str]] = Counter()
         """Firing alerts, by the detector of their first reason and their severity."""
         self.incidents = 0
+        """A group counts as one."""
+        self.grouped = 0
+        """Incidents that opened as members of a group."""
         self.actions: Counter[str] = Counter()
         self.rule_hits: Counter[str] = Counter()
         self.scores = [0] * (len(SCORE_BOUNDS) + 1), 0.0
@@ -60,7 +63,9 @@ class Counters:
         at_most = [*(int(np.count_nonzero(score <= bound)) for bound in SCORE_BOUNDS), len(score)]
         self.scores = list(map(operator.add, self.scores[0], at_most)), self.scores[1] + float(score.sum())
 
-    def _add_alerts(self, alerts: list[Alert]) -> None:
+    def _add_alerts(self, raised: list[Alert]) -> None:
+        alerts = [alert for alert in raised if pages(alert)]
+        self.grouped += sum(alert["id"] == alert["incident"] and not pages(alert) for alert in raised)
         self.alerts.update((alert["kind"], alert["status"], alert["severity"]) for alert in alerts)
         firing = [alert for alert in alerts if alert["status"] == "firing" and alert["reasons"]]
         self.led_by.update((alert["reasons"][0]["detector"], alert["severity"]) for alert in firing)

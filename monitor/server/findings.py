@@ -77,5 +77,6 @@ def _alerts(counters: Counters, detectors: list[str]) -> Iterator[Metric]:
     alerts = from_zero(_ALERTS, counters.alerts)
     leads = from_zero(itertools.product([*detectors, *_OTHER_DETECTORS], SEVERITIES), counters.led_by)
     yield counter("detector_flags", "Events that one detector alone would have flagged.", flags, "detector")
-    yield counter("alerts", "Alerts.", alerts, "kind", "status", "severity")
+    yield counter("alerts", "Alerts, without the members of groups.", alerts, "kind", "status", "severity")
+    yield counter("grouped_incidents", "Incidents that opened as members of a group.", counters.grouped)
     yield counter("detector_alerts", "Firing alerts, by their first reason's detector.", leads, "detector", "severity")
