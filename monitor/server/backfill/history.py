@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from detectors.arrays import Ints
-from monitor.alerts.alert import RaisedAlert
+from monitor.alerts.alert import RaisedAlert, pages
 from monitor.common.wording import SECOND
 from monitor.config.schema import Config
 from monitor.errors import InputError
@@ -61,6 +61,8 @@ class _History:
 
     def record(self, result: BatchResult) -> None:
         if result.watermark is None:
+            if result.raised:  # which were held back until the input ended, and so follow the last batch's
+                self._take_waiting(np.iinfo(np.int64).max)
             self._count(result)
         else:
             self._take_waiting(int(result.watermark[0]))
@@ -74,6 +76,7 @@ class _History:
         """The watermark believes a leap only at the next event, so a batch waits for the one after it."""
         if not (result := self._waiting):
             return
+        self._waiting = None
         assert result.events
         assert result.watermark is not None
         reached = confirmed_times(result.events.time, result.watermark, np.append(result.watermark[1:], next_watermark))
@@ -94,7 +97,7 @@ class _History:
     def _sample(self) -> None:
         """At the end of the current step."""
         if self._step is not None:
-            severities = Counter(each.alert["severity"] for each in self._open.values())
+            severities = Counter(each.alert["severity"] for each in self._open.values() if pages(each.alert))
             metrics = findings(self._config, self._tally, severities, self._series.published(self._open.values()))
             self.spool.add(metrics, (self._step + 1) * _STEP_SECONDS)
 

@@ -31,6 +31,7 @@ class PrometheusSource(Source):
         # Not the URL: a time means the same on any server.
         queries = sorted(f"{query.name}: {query.expr}" for query in settings.queries)
         stream: list[str | None] = [settings.kind, str(settings.step_seconds), *settings.shard_by, *queries]
+        self._new_state_start, self._history_end = start, history_end
         ends = {0: history_end}
         consume(Assignment(stream, starts={0: start}, ends=ends, history_ends=ends, has_all_history=True))
 
@@ -41,7 +42,11 @@ class PrometheusSource(Source):
         reader = Reader(self.settings, PATIENCE_SECONDS if stop_at_end else math.inf)
         start = progress.offsets[0]
         reached, has_caught_up = start - 1, False
-        log.info("Reading %s from %s", self.settings.name, timestamp(start * SECOND))
+        if start == self._new_state_start:
+            span = timestamp(start * SECOND), timestamp(self._history_end * SECOND - SECOND)
+            log.info("Reading the history of %s from %s to %s. It pages nobody", self.settings.name, *span)
+        else:
+            log.info("Reading %s from %s", self.settings.name, timestamp(start * SECOND))
         try:
             for page in prefetched(reader.pages(start, reader.newest_step() if stop_at_end else math.inf)):
                 self.fault, self.missed = reader.fault, reader.unanswered
