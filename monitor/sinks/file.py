@@ -1,9 +1,11 @@
 """JSON Lines, each exactly once across crashes."""
 
+import contextlib
 import fcntl
 import itertools
 import os
 import re
+import stat
 from collections.abc import Sequence
 from typing import IO, Any
 
@@ -32,6 +34,7 @@ class FileSink(Sink):
         """JSON Lines, each alert exactly once."""
 
     may_lag = False
+    _permissions = 0o666  # of a new file, before the umask
 
     def __init__(self, settings: Settings, context: SinkContext) -> None:
         super().__init__(settings, context)
@@ -41,7 +44,7 @@ class FileSink(Sink):
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             if not path.is_fifo():
-                path.open("ab").close()
+                self._open("ab").close()
             status = path.stat()
         except OSError as error:
             raise InputError(f"cannot write {path}: {error.strerror}") from None
@@ -53,7 +56,7 @@ class FileSink(Sink):
             with self.path.open("ab") as stream:
                 stream.writelines(map(json_line, items))
             return
-        with self.path.open("a+b") as file:
+        with self._open("a+b") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             self._catch_up(file)
             lines = memoryview(b"".join(json_line(item) for item in items if item["id"] not in self._seen))
@@ -65,8 +68,11 @@ class FileSink(Sink):
 
     def sync(self) -> None:
         if self.path.is_file():
-            with self.path.open("ab") as file:
+            with self._open("ab") as file:
                 os.fsync(file.fileno())
+
+    def _open(self, mode: str) -> IO[bytes]:
+        return open(self.path, mode, opener=lambda path, flags: os.open(path, flags, self._permissions))
 
     def _catch_up(self, file: IO[bytes]) -> None:
         """Note the lines that others have written: a predecessor, or a fellow worker."""
@@ -86,3 +92,15 @@ class FileSink(Sink):
         self._capacity = self._capacity or len(self._seen) + _IDS_REMEMBERED
         for oldest in list(itertools.islice(self._seen, max(len(self._seen) - self._capacity, 0))):
             del self._seen[oldest]
+
+
+class DeadLetterFileSink(FileSink):
+    """Records as they came may hold anything, so other users may not read them."""
+
+    _permissions = 0o600
+
+    def __init__(self, settings: FileSink.Settings, context: SinkContext) -> None:
+        super().__init__(settings, context)
+        if self.path.is_file():
+            with contextlib.suppress(PermissionError):  # it is a fellow worker's
+                self.path.chmod(stat.S_IMODE(self.path.stat().st_mode) & ~stat.S_IRWXO)

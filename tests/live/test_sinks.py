@@ -14,7 +14,7 @@ from monitor.common.masking import mask
 from monitor.errors import RunError
 from monitor.runtime.live import shard
 from monitor.sinks.alertmanager import AlertmanagerSink
-from monitor.sinks.file import FileSink
+from monitor.sinks.file import DeadLetterFileSink, FileSink
 from monitor.sinks.parquet import ParquetScores
 from monitor.sinks.sink import SinkContext
 from tests.servers import free_address, http_server, program, running, wait_for
@@ -55,6 +55,15 @@ def test_a_file_can_be_rotated():
     Path("alerts.jsonl").rename("old.jsonl")
     sink.deliver([{"id": "b"}])
     assert Path("alerts.jsonl").read_text() == '{"id": "b"}\n'
+
+
+def test_dead_letters_are_private_also_after_a_rotation():
+    path = Path("set-aside.jsonl")
+    path.touch(0o604)
+    sink = DeadLetterFileSink(FileSink.Settings(file=path), SinkContext())
+    path.rename("old.jsonl")
+    sink.deliver([{"id": "a"}])
+    assert [each.stat().st_mode & 0o777 for each in (path, Path("old.jsonl"))] == [0o600, 0o600]
 
 
 def test_a_dead_sink_holds_up_no_other_and_gets_all_after_a_restart(pipe, written, server, caplog):

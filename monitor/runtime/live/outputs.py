@@ -17,7 +17,7 @@ from monitor.pipeline.result import BatchResult
 from monitor.runtime.live.orphans import Orphans
 from monitor.runtime.live.score_table import score_table
 from monitor.runtime.live.status import Status
-from monitor.sinks.file import FileSink
+from monitor.sinks.file import DeadLetterFileSink, FileSink
 from monitor.sinks.outbox import Outbox
 from monitor.sinks.parquet import ParquetScores
 from monitor.sinks.registry import SINKS
@@ -213,7 +213,7 @@ class Outputs:
     def _put_aside(self, items: Sequence[Any], reason: str) -> None:
         path = self._config.dead_letter_file
         log.error("%s set aside in %s, %s", counted(len(items), "item"), path, reason)
-        file = FileSink(FileSink.Settings(file=path), SinkContext())
+        file = DeadLetterFileSink(FileSink.Settings(file=path), SinkContext())
         file.deliver(_letters(items, reason))
         file.sync()
 
@@ -226,7 +226,7 @@ def _wanted_sinks(config: Config) -> dict[str, _Wanted]:
     if topic := config.dead_letters.topic:
         wanted[_DEAD_LETTERS] = TopicSink, TopicSink.Settings(topic=topic)
     else:
-        wanted[_DEAD_LETTERS] = FileSink, FileSink.Settings(file=config.dead_letter_file)
+        wanted[_DEAD_LETTERS] = DeadLetterFileSink, FileSink.Settings(file=config.dead_letter_file)
     if topic := config.scores.topic:
         wanted[_SCORES] = ScoreTopicSink, TopicSink.Settings(topic=topic)
     return wanted
