@@ -56,10 +56,14 @@ def _for_reading(schema: Any) -> Any:
 
     reduced = {key: schema[key] for key in ("type", "name", "namespace", "symbols", "size") if key in schema}
     reduced |= {key: _for_reading(schema[key]) for key in ("items", "values") if key in schema}
-    if "fields" in schema:
-        reduced["fields"] = [{"name": each["name"], "type": _for_reading(each["type"])} for each in schema["fields"]]
     scale = schema.get("scale", schema.get("connect.parameters", {}).get("scale", 0))
     convert = converter(schema.get("connect.name"), scale) or converter(schema.get("logicalType"), scale)
+    if "fields" in schema:
+        # A record that is converted as a whole, such as a decimal with its scale, needs its parts as they are.
+        reduced["fields"] = [
+            {"name": each["name"], "type": each["type"] if convert else _for_reading(each["type"])}
+            for each in schema["fields"]
+        ]
     if not convert and schema["type"] in ("bytes", "fixed"):
         convert = text_of_bytes
     if convert:
