@@ -17,7 +17,15 @@ _DIGITS = 12
 def deciding_settings(config: Config) -> str:
     """As JSON, with no card number: a hash would not hide one. A default is left out, so a new key changes nothing."""
     settings = config.model_dump(mode="json", by_alias=True, exclude=_PLUMBING, exclude_defaults=True)
-    return mask(json.dumps(settings, sort_keys=True))
+    return json.dumps(_masked(settings), sort_keys=True)
+
+
+def _masked(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _masked(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_masked(each) for each in value]
+    return mask(value) if isinstance(value, str) else value
 
 
 def config_version(config: Config) -> str:

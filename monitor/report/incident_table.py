@@ -16,7 +16,13 @@ from monitor.report.text import cell, shown
 from monitor.report.timeline import Timeline, blamed, in_order, moment
 
 _EACH_SIDE = 40  # points of a series
-_ABOUT = {"bucket": "a time bucket", "forecast": "a forecast", "silence": "a silence", "input": "the input"}
+ABOUT = {
+    "bucket": "a time bucket",
+    "forecast": "a forecast",
+    "silence": "a silence",
+    "input": "the input",
+    "group": "a group",
+}
 
 
 def incident_table(timeline: Timeline, total: int, live: bool) -> Table:
@@ -61,21 +67,21 @@ def _details(timeline: Timeline, incident: Incident) -> dict[str, Any]:
     alert, ending = incident.alert, incident.ending
     when = _when(timeline, moment(incident))
     facts = [alert["severity"].capitalize(), f"score {alert['score']:.1f}", when if timeline.dates else f"row {when}"]
-    if alert["kind"] in _ABOUT or alert["event_id"]:
-        facts.append(_ABOUT.get(alert["kind"], f"event {alert['event_id']}"))
+    if alert["kind"] in ABOUT or alert["event_id"]:
+        facts.append(ABOUT.get(alert["kind"], f"event {alert['event_id']}"))
     if ending:
         facts.append(f"resolved {_when(timeline, time_of(ending['time']))}" if ending["time"] else "resolved")
     history = _history(timeline, incident)
     return {
         "name": shown(incident.title or "Incident", 200),
         "facts": shown(" · ".join(facts)),
-        "reasons": [_reason(reason) for reason in alert["reasons"]] or [[shown(alert["summary"])]],
+        "reasons": [reason_texts(reason) for reason in alert["reasons"]] or [[shown(alert["summary"])]],
         "history_title": "Before and after" if history else "",
         "history": history,
     }
 
 
-def _reason(reason: Reason) -> list[str]:
+def reason_texts(reason: Reason) -> list[str]:
     seen, expected = reason["observed"], reason["expected"]
     if isinstance(seen, str) or isinstance(expected, str):
         figures = [shown(cell(each), 60) for each in (seen, expected)]

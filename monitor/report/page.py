@@ -36,6 +36,8 @@ class Cell(NamedTuple):
     order: float | None = None
     """What it sorts by, if not by its text."""
     style: str = ""
+    remark: str = ""
+    """A second line."""
 
 
 @dataclass
@@ -49,6 +51,8 @@ class Table:
     wide: bool = True
     details: list[dict[str, Any]] = field(default_factory=list)
     """What opens for each row, in a table of incidents."""
+    opens: list[str] = field(default_factory=list)
+    """In the console, the id of the incident that each row opens."""
     marked: int | None = None
 
     @property
@@ -104,3 +108,4 @@ class Page:
     findings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     sections: list[Section] = field(default_factory=list)
+    footer: str = ""

@@ -18,7 +18,7 @@ from monitor.report.page import Page
 from monitor.report.text import shown
 
 MAX_CONTENT_BYTES = 5_500_000  # with the chart library, under 8 MB
-_SCRIPTS = ("charts.js", "tables.js", "incident.js", "page.js")
+_SHARED_SCRIPTS = ("charts.js", "tables.js", "sections.js")
 
 
 @contextlib.contextmanager
@@ -29,17 +29,28 @@ def report_file(path: Path, inputs: Collection[Path] = ()) -> Iterator[Callable[
 
 
 def document(page: Page, live: bool = False) -> bytes:
-    script = "\n".join(map(_asset, _SCRIPTS))
+    parts = _parts(["page.css"], [*_SHARED_SCRIPTS, "incident.js", "page.js"], may_connect=live)
+    return _render("document.html", page=page, live=live, content=Markup(content(page).decode()), **parts)
+
+
+def console_document(label_words: tuple[str, str]) -> bytes:
+    """It holds no data. `label_words` are the preset's names for the verdicts."""
+    parts = _parts(["page.css", "console.css"], [*_SHARED_SCRIPTS, "console.js"], may_connect=True)
+    genuine, fraud = label_words
+    return _render("console.html", live=False, genuine=genuine, fraud=fraud, **parts)
+
+
+def _parts(styles: list[str], scripts: list[str], may_connect: bool) -> dict[str, Markup]:
+    """What a document holds beside its content, and the policy that lets nothing else run."""
+    style, script = ("\n".join(map(_asset, names)) for names in (styles, scripts))
     library, library_hash = _library()
     policy = (
         f"default-src 'none'; script-src {_hash(script.encode())} {library_hash}; style-src 'unsafe-inline'; "
         "img-src data:; base-uri 'none'; form-action 'none'"
     )
-    if live:
+    if may_connect:
         policy += "; connect-src 'self'"
-    trusted = {"policy": policy, "style": _asset("page.css"), "script": script, "library": library}
-    trusted["content"] = content(page).decode()
-    return _render("document.html", page=page, live=live, **{name: Markup(each) for name, each in trusted.items()})
+    return {"policy": Markup(policy), "style": Markup(style), "script": Markup(script), "library": Markup(library)}
 
 
 def content(page: Page) -> bytes:

@@ -73,7 +73,10 @@ def _backtest(backtest: Backtest, config: Config) -> list[Section]:
     by_rate.marked, by_rate.wide = [*backtest.by_rate.index].index(config.alerts.rate), False
     by_rate.caption = "The marked rate is the one that is set. These count flags; an incident may hold several."
     by_score = backtest.by_score.drop(columns="amount_share").rename(index={"score": "all together"})
-    return [_curve(backtest), by_rate, _table("Each detector alone", by_score, "Detector")]
+    sections: list[Section] = [_curve(backtest), by_rate, _table("Each detector alone", by_score, "Detector")]
+    if len(backtest.by_rule):
+        sections.append(_table("Each rule", backtest.by_rule, "Rule"))
+    return sections
 
 
 def _curve(backtest: Backtest) -> Chart:

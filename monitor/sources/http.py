@@ -39,9 +39,11 @@ class HttpSource(Source):
         consume(Assignment([self.settings.name], ends=self._ends))
 
     def read(self, progress: Progress) -> Iterator[list[Batch]]:
-        """Called once the journal has been applied again, so that all which follows is new."""
-        self._ends[0] = 0
         return iter(())
+
+    def note_recovered(self) -> None:
+        """All that a predecessor took has been taken again, so what follows is new."""
+        self._ends[0] = 0
 
 
 def check_state_dir(config: Config) -> None:

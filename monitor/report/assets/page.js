@@ -2,12 +2,6 @@
 
 const main = document.querySelector("main"), REFRESH_MILLISECONDS = 5000;
 
-async function setUp(replaced = []) {
-  const before = (section) => replaced.find((old) => old.dataset.name === section.dataset.name);
-  for (const section of main.querySelectorAll("section.table")) setUpTable(section, before(section));
-  await Promise.all([...main.querySelectorAll("section.chart")].map((each) => setUpChart(each, before(each))));
-}
-
 async function refresh() {
   const response = await fetch("content", { signal: AbortSignal.timeout(30_000) });
   if (!response.ok) throw new Error(response.statusText);
@@ -18,7 +12,7 @@ async function refresh() {
   const offsets = [...main.querySelectorAll(".scroll")].map((box) => [box.scrollLeft, box.scrollTop]);
   const searching = document.activeElement.matches("input");
   main.innerHTML = content;
-  const drawn = setUp(replaced);
+  const drawn = setUp(main, replaced);
   main.querySelectorAll(".scroll").forEach((box, place) => box.scrollTo(...(offsets[place] ?? [0, 0])));
   if (searching) main.querySelector("input")?.focus({ preventScroll: true });
   scrollTo(0, scrolled);
@@ -26,7 +20,7 @@ async function refresh() {
 }
 
 await loadLibrary();
-await setUp();
+await setUp(main);
 document.body.dataset.ready = "";
 while ("live" in document.body.dataset) {
   await new Promise((wake) => setTimeout(wake, REFRESH_MILLISECONDS));

@@ -71,6 +71,7 @@ def recover(
     elif shard != 0:  # one heir is enough for what is open and undelivered
         recovered.pipeline.forget_incidents()
         recovered.live.get("outputs", {}).update(undelivered={}, hidden=[])
+        recovered.live.pop("queue", None)
     log.info("Restored the state in %s", origin.name)
     return recovered
 

@@ -8,6 +8,7 @@ from typing import Any
 from monitor.config.schema import Config
 from monitor.pipeline.pipeline import Pipeline
 from monitor.runtime.counters import Counters
+from monitor.runtime.live.audit import audit_configs
 from monitor.runtime.live.recovery import Recovered, check_key, check_state
 from monitor.runtime.live.reload import optional_fields
 from monitor.runtime.live.status import Status
@@ -16,7 +17,7 @@ from monitor.sources.registry import SOURCES
 from monitor.sources.source import Source, SourceContext
 from monitor.state.stores import reserved
 
-Serve = Callable[[Status], contextlib.AbstractContextManager[None]]
+Serve = Callable[[Status], contextlib.AbstractContextManager[object]]
 """Shows a running monitor's status for as long as the block lasts."""
 
 
@@ -51,6 +52,7 @@ def _run(
             stack.enter_context(reserved(config.state_dir, config.source.state_sharers))
         if not options.reset_state:
             check_key(config)
+        audit_configs(status)
         stack.enter_context(serve(status))
         source.run(Worker(source, options, status, warm).consume)
     return status.counters

@@ -2,28 +2,35 @@
 
 import logging
 import time
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from detectors.arrays import Array
 from detectors.state import State
 from monitor.alerts.alert import RaisedAlert, resolved
 from monitor.config.schema import Config
 from monitor.decode.events import Events
 from monitor.errors import RunError, Superseded
+from monitor.fraud.labels.reports import REPORT
 from monitor.pipeline.pipeline import Pipeline
 from monitor.pipeline.result import BatchResult
 from monitor.pipeline.saved_model import carry_over, export_model
 from monitor.runtime.history import in_runs
+from monitor.runtime.live.inbox import Verdict
 from monitor.runtime.live.orphans import Orphans
 from monitor.runtime.live.outputs import Outputs, OutputsChange, Receipt
 from monitor.runtime.live.positions import Positions
+from monitor.runtime.live.queue.incident_queue import IncidentQueue
 from monitor.runtime.live.recovery import Recovered
 from monitor.runtime.live.report_feed import ReportFeed
 from monitor.runtime.live.status import Status
+from monitor.runtime.live.write_ahead_log import WriteAheadLog
 from monitor.sources.source import Source
+from monitor.stream.watermark import UNSET
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +47,7 @@ class _Snapshot(NamedTuple):
     live: State
     receipt: Receipt
     acknowledged: dict[int, int]
+    waiting: list[Callable[[], object]]
 
 
 class Successor(NamedTuple):
@@ -66,6 +74,13 @@ class Shard:
         self._commit_at = 0.0
         self._heard_at = self._publish_at = time.monotonic()
 
+        config = self.pipeline.config
+        saved_queue = recovered.live.get("queue")
+        self.queue = IncidentQueue(self.pipeline, saved_queue) if config.api else None
+        self._unused_queue = None if self.queue else saved_queue  # kept for when the API is on again
+        self.wal = WriteAheadLog(config, recovered.live.get("wal")) if config.source.is_inline else None
+        self._waiting: list[Callable[[], object]] = []  # for the next checkpoint
+
         self._was_fed = True  # since the last `tend`
         self._orphans = None
         if self._checkpoints:
@@ -74,6 +89,7 @@ class Shard:
         saved_outputs = recovered.live.get("outputs", {})
         self.outputs = Outputs(self.pipeline, recovered.id, saved_outputs, source, status, self._orphans)
         self._view = status.add_shard(self.pipeline, lambda: self.outputs.backlogs)
+        self._view.queue = self.queue
         try:
             if self._checkpoints:
                 self.outputs.resend(saved_outputs.get("undelivered", {}), self._checkpoints.keep)
@@ -95,6 +111,35 @@ class Shard:
                 self._advance(result)
             else:
                 self._pass_on(result, started)
+
+    def decide(self, events: Events, write_ahead: Callable[[BatchResult], object]) -> None:
+        """As `process`, for events that have been screened. Nothing is sent until `write_ahead` has returned."""
+        started = time.perf_counter()
+        self.pipeline.validator.trusts_times = True
+        result = self.pipeline.process(replace(events, row=np.arange(self._rows, self._rows + len(events))))
+        write_ahead(result)
+        self._was_fed = True
+        self._pass_on(result, started)
+
+    def take_verdict(self, verdict: Verdict) -> None:
+        if self.queue:
+            is_fraud = verdict.verdict == "fraud"
+            self.receive(np.array([(event, UNSET, is_fraud) for event in self.queue.note_verdict(verdict)], REPORT))
+            ended = self.pipeline.end_incident(verdict.incident, accept_level=not is_fraud)
+            self._emit(self.pipeline.result_of(ended))
+
+    def receive(self, reports: Array) -> None:
+        self.pipeline.scorer.receive(reports)
+        self._has_changes = True
+
+    def read_reports_from(self, position: State) -> None:
+        self._reports.close()
+        self._reports = ReportFeed(self.pipeline.config, position)
+
+    def after_checkpoint(self, call: Callable[[], object]) -> None:
+        """Brings the next one forward. If that fails, nothing is called."""
+        self._waiting.append(call)
+        self._has_changes, self._commit_at = True, 0.0
 
     def finish(self) -> None:
         """The input has ended for good."""
@@ -138,6 +183,8 @@ class Shard:
             self._reports.close()
             self._reports = successor.reports
         self.outputs.switch(self.pipeline, successor.outputs)
+        if self.queue:
+            self.queue.follow(self.pipeline)
         self._view = self._status.renew_shard(self._view, self.pipeline)
         still_open = {alert["incident"] for alert in self.pipeline.firing()}
         dropped = [alert for alert in previous.firing() if alert["incident"] not in still_open]
@@ -162,6 +209,8 @@ class Shard:
         self._committer.shutdown()
         if self._orphans:
             self._orphans.journal.close()
+        if self.wal:
+            self.wal.close()
         self._reports.close()
         self.outputs.close()
         self._status.drop_shard(self._view)
@@ -176,6 +225,8 @@ class Shard:
             live = snapshot.live | {"outputs": flushed}
             self._checkpoints.save({"id": self._id, "replaces": self._replaces, "model": snapshot.model, "live": live})
             self._view.saved()
+        for call in snapshot.waiting:
+            call()
         # 3. Show the files of scores that the checkpoint covers.
         self.outputs.settle(flushed)
         # 4. Tell the source.
@@ -202,9 +253,13 @@ class Shard:
         live["history_ends"] = list(self._history_ends.items())
         if self._orphans:
             live["orphans"] = self._orphans.state()
+        live["queue"] = self.queue.state() if self.queue else self._unused_queue
+        if self.wal:
+            live["wal"] = self.wal.state()
+        waiting, self._waiting = self._waiting, []
         model = export_model(self.pipeline) if self._checkpoints else {}
         receipt = self.outputs.receipt(self._rows, self.positions.redoing)
-        return _Snapshot(model, live, receipt, self.positions.acknowledged)
+        return _Snapshot(model, live, receipt, self.positions.acknowledged, waiting)
 
     def _await_commit(self) -> None:
         committing, self._committing = self._committing, None
@@ -223,6 +278,8 @@ class Shard:
         if not all_delivered:
             self._has_changes = True  # so that another follows, and a restart does not send those alerts again
         self.pipeline.scorer.checkpoint_saved()
+        if self.wal:
+            self.wal.checkpoint_saved()
 
     def _report_undelivered(self) -> None:
         waiting = ", ".join(f"{count:,} for {name}" for name, count in self.outputs.backlogs.items() if count)
@@ -234,10 +291,15 @@ class Shard:
         if result.watermark is not None:
             self._send(self.pipeline.stream_silence.heard(result.watermark, time.monotonic() - self._heard_at))
             self._heard_at = time.monotonic()
-        self.outputs.send(result)
         self._advance(result)
-        self._status.observe(result)
+        self._emit(result)
         self._status.count_batch(time.perf_counter() - started)
+
+    def _emit(self, result: BatchResult) -> None:
+        self.outputs.send(result)
+        if self.queue:
+            self.queue.record(result)
+        self._status.observe(result)
 
     def _advance(self, result: BatchResult) -> None:
         if result.taken:
@@ -255,9 +317,7 @@ class Shard:
 
     def _send(self, raised: list[RaisedAlert]) -> None:
         if raised:
-            result = replace(self.pipeline.empty_result(), raised=raised)
-            self.outputs.send(result)
-            self._status.observe(result)
+            self._emit(self.pipeline.result_of(raised))
             self._has_changes = True
             self._commit_at = 0.0  # no event would bring these again after a crash
 
@@ -266,5 +326,6 @@ class Shard:
             return
         reports = self._reports.take()
         if len(reports):
-            self.pipeline.scorer.receive(reports)
-            self._has_changes = True
+            if self.wal:
+                self.wal.append({"reports": reports.tolist(), "read": self._reports.position})
+            self.receive(reports)

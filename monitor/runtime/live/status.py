@@ -151,6 +151,7 @@ class Status:
         view.statistics = view.pipeline.statistics()
         renewed = ShardView(pipeline, view.backlogs)
         renewed.records, renewed.saved_at, renewed.failing = view.records, view.saved_at, view.failing
+        renewed.queue = view.queue
         renewed.fitted_at = {name: view.fitted_at.get(name, now) for name, now in renewed.fitted_at.items()}
         self.drop_shard(view, renewed)
         return renewed

@@ -7,14 +7,18 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from monitor.errors import Superseded
+from monitor.runtime.live.commands import carry_out_commands
 from monitor.runtime.live.config_watch import ConfigWatch
 from monitor.runtime.live.feed import Feed
+from monitor.runtime.live.inline.decider import Decider
+from monitor.runtime.live.inline.warm_up import warm_up
 from monitor.runtime.live.positions import Positions
 from monitor.runtime.live.recovery import Recovered, recover
 from monitor.runtime.live.reload import Reloader
 from monitor.runtime.live.shard import Shard
 from monitor.runtime.live.status import Status
 from monitor.runtime.read_ahead import read_ahead
+from monitor.sources.http import HttpSource
 from monitor.sources.source import Assignment, Source
 
 _CONGESTED_SECONDS = 0.05
@@ -48,7 +52,11 @@ class Worker:
             with contextlib.ExitStack() as stack:
                 shards = [stack.enter_context(_closing(self._claim(each, assignment))) for each in assignment.shards]
                 self._reset = False
-                self._work(shards, is_ending)
+                stack.callback(self._status.inbox.close, "the monitor is stopping, or handing its state on")
+                if isinstance(self._source, HttpSource):
+                    self._answer(shards[0], self._source, is_ending)
+                else:
+                    self._work(shards, is_ending)
         except OSError:
             self._status.checkpoint_failures += 1
             raise
@@ -72,7 +80,7 @@ class Worker:
 
     def _work(self, shards: Sequence[Shard], is_ending: Callable[[], bool]) -> None:
         """Score until the input or the assignment ends."""
-        self._status.started = True
+        self._start()
         while True:
             self._score(shards, lambda: is_ending() or self._reloader.needs_other_columns)
             if is_ending() or not self._reloader.needs_other_columns:
@@ -83,6 +91,28 @@ class Worker:
         while not is_ending() and any(shard.outputs.catching_up for shard in shards):
             self._status.heartbeat()
             time.sleep(_CONGESTED_SECONDS)
+
+    def _answer(self, shard: Shard, source: HttpSource, is_ending: Callable[[], bool]) -> None:
+        """Decide on posted events until the monitor is stopped."""
+        decider = Decider(shard, self._status)
+        decider.recover()
+        source.note_recovered()
+        self._tend([shard])
+        if self._options.stop_at_end:
+            return
+        warm_up(self._status.config)
+        self._start()
+        while not is_ending():
+            if shard.outputs.congested:
+                time.sleep(_CONGESTED_SECONDS)
+            else:
+                decider.decide_next()
+            self._tend([shard])
+            self._reloader.apply([shard])  # whatever its columns, as no event is under way
+
+    def _start(self) -> None:
+        self._status.inbox.open()
+        self._status.started = True
 
     def _score(self, shards: Sequence[Shard], is_ending: Callable[[], bool]) -> None:
         """The next events are fetched and decoded meanwhile."""
@@ -101,6 +131,7 @@ class Worker:
 
     def _tend(self, shards: Sequence[Shard]) -> None:
         self._status.heartbeat()
+        carry_out_commands(shards, self._status)
         self._reloader.look()
         if not self._reloader.needs_other_columns:
             self._reloader.apply(shards)

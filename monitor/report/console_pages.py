@@ -1,0 +1,156 @@
+"""The two pages of the console: the queue, and one incident of it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from monitor.alerts.alert import in_brief
+from monitor.common.wording import as_given, counted, time_of
+from monitor.common.zones import wall_clock
+from monitor.config.schema import Config
+from monitor.presets.registry import preset_of
+from monitor.report.figures import BLUE, RED, dots, plot
+from monitor.report.incident_table import ABOUT, reason_texts
+from monitor.report.page import Cell, Chart, Page, Section, Table
+from monitor.report.text import cell, shown
+from monitor.runtime.live.queue.search import Incident
+
+_WHOLE_STREAM = "The whole stream"
+_ENDINGS = {"new_level": "new level", "verdict": "by verdict"}
+_LARGEST_AMOUNT = 1e12  # a larger number may be a card's
+
+
+def queue_page(config: Config, incidents: Sequence[Incident], total: int) -> Page:
+    headers = [Cell("Incident"), Cell("Severity"), Cell("Score", style="number"), Cell("Began"), Cell("Status")]
+    rows = [
+        [
+            Cell(shown(each["title"] or _WHOLE_STREAM, 120), style="name", remark=in_brief(each["reasons"])),
+            Cell(each["severity"], style=each["severity"]),
+            Cell(f"{each['score']:.1f}", round(each["score"], 3), "number"),
+            Cell(_local(each["began"], config)),
+            Cell(_status(each, config), style="brief"),
+        ]
+        for each in incidents
+    ]
+    table = Table("Incidents", headers, rows, total, opens=[each["id"] for each in incidents])
+    if not rows:
+        table.caption = "No incident matches."
+    return Page("Console", counted(total, "incident"), sections=[table])
+
+
+def incident_page(config: Config, incident: Incident, members: Sequence[Incident], member_count: int) -> Page:
+    kind = f"{incident['severity']} · {_status(incident, config)}"
+    page = Page(kind, shown(incident["title"] or _WHOLE_STREAM, 200), " · ".join(_facts(incident, config)))
+    if verdict := incident["verdict"]:
+        given = f"Marked {_word(verdict, config)} by {verdict['by'] or 'a caller'}, {_local(verdict['at'], config)}"
+        page.findings.append(f"{given}: {verdict['note']}" if verdict["note"] else given)
+    page.sections.append(_reasons(incident))
+    if members:
+        (table,) = queue_page(config, members, member_count).sections
+        table.title = "Members"
+        page.sections.append(table)
+    if incident["events"]:
+        page.sections += _events(incident, config)
+    if incident["shared"]:
+        page.sections.append(_shared(incident["shared"], config))
+    if incident["config_version"]:
+        page.footer = (
+            f"Config {incident['config_version']} · model {incident['model_version']} · "
+            f"threshold {incident['threshold']:.3g}"
+        )
+    return page
+
+
+def _facts(incident: Incident, config: Config) -> list[str]:
+    facts = [f"Score {incident['score']:.1f}"]
+    if incident["began"]:
+        facts.append(f"began {_local(incident['began'], config)} {config.fields.time_zone}")
+    if incident["ended"]:
+        facts.append(f"ended {_local(incident['ended'], config)}")
+    if incident["flagged_events"]:
+        facts.append(counted(incident["flagged_events"], "flagged event"))
+    if incident["kind"] in ABOUT:
+        facts.append(ABOUT[incident["kind"]])
+    return facts
+
+
+def _reasons(incident: Incident) -> Table:
+    headers = [Cell("Reason"), Cell("Seen", style="number"), Cell("Expected", style="number"), Cell("Detector")]
+    rows = [[Cell(text) for text in reason_texts(reason)] for reason in incident["reasons"]]
+    return Table("Why", headers, rows, len(rows), "" if rows else incident["summary"])
+
+
+def _events(incident: Incident, config: Config) -> list[Section]:
+    events = incident["events"]
+    # What the incident is about is the same in each row.
+    names = [name for name in events[-1]["fields"] if name not in incident["labels"] and name[:2] != "__"]
+    names.sort(key=lambda name: (name not in config.fields.values, name == config.fields.id))
+    headers = [Cell("Time"), Cell("Action"), Cell("Score", style="number")]
+    headers += [Cell(name, style="number" if name in config.fields.values else "") for name in names]
+    rows = []
+    for event in reversed(events):
+        score = Cell("" if event["score"] is None else f"{event['score']:.1f}", event["score"] or 0, "number")
+        action = Cell(event["action"], style=event["action"])
+        row = [Cell(_local(event["time"], config), style="brief"), action, score]
+        rows.append(row + [_field(event["fields"].get(name), name in config.fields.values) for name in names])
+    if not config.fields.time:
+        headers, rows = headers[1:], [row[1:] for row in rows]
+    return [_chart(incident, config), Table("Events", headers, rows, len(rows), "The latest come first.")]
+
+
+def _field(value: Any, is_number: bool) -> Cell:
+    if not is_number or not isinstance(value, float):
+        return Cell("" if value is None else shown(value, 60), 0 if is_number else None, "brief")
+    if abs(value) >= _LARGEST_AMOUNT:
+        return Cell(cell(value), np.sign(value) * _LARGEST_AMOUNT, "number")
+    return Cell(as_given(value, 0), value, "number")
+
+
+def _chart(incident: Incident, config: Config) -> Chart:
+    events, values = incident["events"], config.fields.values
+    field = next((reason["field"] for reason in incident["reasons"] if reason["field"] in values), values[0])
+    y = np.array([event["fields"].get(field) for event in events], np.float64)
+    x: Any = np.arange(len(events))
+    if config.fields.time:
+        times = np.array([time_of(event["time"]) for event in events])
+        x = wall_clock(times, config.fields.time_zone).astype("M8[us]")
+    flagged = np.array([event["action"] != "allow" for event in events])
+    traces = [dots("not flagged", x[~flagged], y[~flagged], BLUE, size=7, opacity=0.7)]
+    traces.append(dots("flagged", x[flagged], y[flagged], RED, size=8))
+    return Chart("Before and after", [("", plot(traces, "", field, bool(config.fields.time), height=190))])
+
+
+def _shared(shared: Sequence[dict[str, Any]], config: Config) -> Table:
+    headers = [Cell("Shared"), Cell("With"), Cell("Began"), Cell("Status")]
+    pairs = [(entity, other) for entity in shared for other in entity["incidents"]]
+    rows = [
+        [
+            Cell(shown(f"{entity['field']} {entity['value']}", 120), style="name"),
+            Cell(shown(other["title"] or _WHOLE_STREAM, 120)),
+            Cell(_local(other["began"], config), style="brief"),
+            Cell(_status(other, config), style="brief"),
+        ]
+        for entity, other in pairs
+    ]
+    total = sum(entity["total"] for entity in shared)
+    return Table("Shared with other incidents", headers, rows, total, opens=[other["id"] for _, other in pairs])
+
+
+def _status(incident: Incident, config: Config) -> str:
+    if incident["verdict"]:
+        return _word(incident["verdict"], config)
+    ending = incident.get("ended_by") or incident["status"]
+    return str(_ENDINGS.get(ending, ending))
+
+
+def _word(verdict: dict[str, Any], config: Config) -> str:
+    genuine, fraud = preset_of(config).label_words
+    return fraud if verdict["verdict"] == "fraud" else genuine
+
+
+def _local(stamp: str | None, config: Config) -> str:
+    if not stamp:
+        return ""
+    local = wall_clock(np.array([time_of(stamp)]), config.fields.time_zone).astype("M8[us]")
+    return str(local[0])[:19].replace("T", " ")

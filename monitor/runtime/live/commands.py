@@ -1,0 +1,59 @@
+"""Carries out verdicts and list edits, between two batches."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from functools import partial
+
+from monitor.common.masking import mask
+from monitor.config.schema import Config
+from monitor.errors import InputError, RunError
+from monitor.runtime.live.audit import audit
+from monitor.runtime.live.inbox import ListEdit, Reply, Unavailable, Verdict
+from monitor.runtime.live.shard import Shard
+from monitor.runtime.live.status import Status
+
+
+def carry_out_commands(shards: Sequence[Shard], status: Status) -> None:
+    for command, reply in status.inbox.take_commands():
+        if isinstance(command, Verdict):
+            _give_verdict(command, reply, shards, status.config)
+        else:
+            _edit_list(command, reply, shards, status.config)
+
+
+def _give_verdict(verdict: Verdict, reply: Reply, shards: Sequence[Shard], config: Config) -> None:
+    shard = next((each for each in shards if each.queue and each.queue.has(verdict.incident)), None)
+    try:
+        if not shard:
+            raise Unavailable("the incident has left this worker")
+        audit(config, "verdict", incident=verdict.incident, verdict=verdict.verdict, note=verdict.note, by=verdict.by)
+        if shard.wal:
+            shard.wal.append({"verdict": asdict(verdict)})
+    except RunError as error:
+        reply(error)
+        return
+    shard.take_verdict(verdict)
+    if shard.wal:
+        reply(None)
+    else:
+        shard.after_checkpoint(partial(reply, None))
+
+
+def _edit_list(edit: ListEdit, reply: Reply, shards: Sequence[Shard], config: Config) -> None:
+    """The other states, here and in other workers, follow the list's file."""
+
+    def shown(entries: Iterable[str]) -> list[str]:
+        return [mask(entry) if config.mask_cards else entry for entry in entries]
+
+    try:
+        named = shards[0].pipeline.scorer.lists.get(edit.name) if shards else None
+        if named is None:
+            raise Unavailable("this worker no longer has the list")
+        named.edit(edit.add, edit.remove)
+        audit(config, "list_edit", list=edit.name, add=shown(edit.add), remove=shown(edit.remove), by=edit.by)
+    except (InputError, RunError) as error:
+        reply(error)
+    except OSError as error:
+        reply(RunError(f"cannot write the list {edit.name}: {error.strerror}"))
+    else:
+        reply(len(named))

@@ -1,0 +1,1 @@
+"""Decisions for callers who wait: `source: http`."""

@@ -1,0 +1,1 @@
+"""The HTTP API: decisions, incidents, verdicts and lists."""
