@@ -42,9 +42,10 @@ def check(config: ConfigFile) -> None:
     """Validate a config, and say what it would do."""
     from monitor.cli.describe import describe
     from monitor.common.wording import printable
+    from monitor.config.secrets import redact
     from monitor.runtime.configure import load_config
 
     lines = describe(load_config(config))
     print(f"{config} is valid.")
     for topic, text in lines.items():
-        print(f"  {topic:<11}{printable(text)}")
+        print(f"  {topic:<11}{printable(redact(text))}")

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import signal
 import sys
 
 import typer
@@ -31,6 +32,7 @@ app.add_typer(batch.app, name="batch")
 
 def main() -> None:
     sys.setswitchinterval(_SWITCH_SECONDS)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that half-written files are removed
     _log_to_standard_error()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     status = execute(sys.argv[1:])

@@ -6,70 +6,146 @@ number: with the issuer and the last four digits known, a hash is undone in a hu
 
 import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-MAYBE_A_CARD = r"\d[\d .-]{12}"
-_GROUPED = r"\d{3}([ .-])(?:\d{4}\1\d{4}\1\d{4}(\1\d{3}(?!\d))?|\d{6}\1\d{4,5}|\d{5}\1\d{6})"
-# Only 15-digit numbers start with 1; at other lengths that is a time in milliseconds or finer.
-_CANDIDATE = re.compile(rf"(?<!\d)(?:[2-689]\d{{12,18}}|1\d{{14}}|[1-689]{_GROUPED})(?!\d)", re.ASCII)
-_LONG_VARINT = re.compile(rb"[\x80-\xff]{6,8}[\x00-\x7f]")
-_LONG_NUMBER = re.compile(rb"\d{13,}")
+_DIGIT = "0-9\u0660-\u0669\uff10-\uff19"  # Arabic and full-width ones too
+_GAP = " \t\u00a0\u2000-\u200b\u202f\u3000\u2010-\u2015._/-"
+MAYBE_A_CARD = f"(?:[{_DIGIT}][{_GAP}]{{0,3}}){{12}}[{_DIGIT}]"
+"""For Arrow, to find the cells that need a closer look."""
+
+_SHORTEST, _LONGEST = 13, 19
+_BETWEEN_GROUPS = rf"(?:[{_GAP}]|\\u(?:00[aA]0|20[012][0-9a-fA-F]|3000)|\\t){{1,3}}"  # as JSON escapes them too
+_GROUP_OR_GAP = re.compile(rf"(\d+)|{_BETWEEN_GROUPS}")
+_DIGITS = re.compile(
+    rf"(?<!\d)(?:\d{{3,}}+(?:{_BETWEEN_GROUPS}\d{{3,}}+)++(?:{_BETWEEN_GROUPS}\d\d?+(?!\d))?|\d{{13,}}+)"
+)
+_MAX_GROUP = 8  # digits
+_EXPIRY = re.compile(r"(?:0[1-9]|1[0-2])\d\d|\d\d(?:0[1-9]|1[0-2])")  # month and year, either way round
+_LENGTHS_BEFORE_AN_EXPIRY = (16, 15, 14, 19, 13)
 _DOUBLED = (0, 2, 4, 6, 8, 1, 3, 5, 7, 9)  # the sum of the digits of twice each digit
+
+_CARD_SIZED = (2e12, 1e19)
+_KEPT_DIGITS = 6  # of a figure, which are no more than the issuer's
+_LONG_FIGURE = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:,\d{3}){4,6}(?:\.\d+)?(?![\d,]\d)|\d\.\d{6,}e\+1[2-8]\b)")
+
+
+class _Card(NamedTuple):
+    start: int
+    end: int
+    number: str
 
 
 def mask(text: str, tag: str = "") -> str:
     """Mask each run of 13 to 19 digits that starts like a card number and passes the Luhn check.
 
+    It may be in groups, padded with zeros, or followed by its expiry date.
+
     >>> mask("card 4111 1111 1111 1111, order 4111111111111112", "52")
     'card ****1111#52, order 4111111111111112'
+    >>> mask("411111_111111_1111"), mask("0004111111111111111"), mask("41111111111111111229")
+    ('****1111', '****1111', '****1111')
     """
-    found = itertools.count()
-
-    def masked(match: re.Match[str]) -> str:
-        digits = re.sub(r"\D", "", match[0])
-        rest = ""
-        if match[2] and not _passes_luhn(digits):  # three digits after sixteen may be no part of it
-            digits = digits[:16]
-            rest = match[2]
-        if not _passes_luhn(digits):
-            return match[0]
-        name = f"****{digits[-4:]}"
-        earlier_cards = next(found)
-        if tag:
-            name += f"#{tag}-{earlier_cards}" if earlier_cards else f"#{tag}"
-        return name + rest
-
-    return _CANDIDATE.sub(masked, text)
+    return _masked(text, _cards_in(text), tag) if _DIGITS.search(text) else text
 
 
 def without_cards(event_id: str | None, cells: Iterable[str | None]) -> str | None:
-    """One long id in ten passes for a card number, so an id loses only the cards in its own event's other cells."""
+    """One serial number in ten passes for a card's, so it loses only the cards in its own event's other cells."""
     if not event_id:
         return event_id
-    for cell in cells:
-        for match in _CANDIDATE.finditer(cell or ""):
-            for number in (match[0], re.sub(r"\D", "", match[0])):
-                event_id = event_id.replace(number, mask(number))
+    numbers = [card.number for cell in cells for card in _cards_in(cell or "")]
+    event_id = _masked(event_id, (card for card in _cards_in(event_id) if card.number in numbers), "")
+    for number in numbers:
+        event_id = event_id.replace(number, mask(number))
     return event_id
 
 
-def mask_record(content: bytes, tag: str) -> bytes:
-    """In binary content a number has no clear ends, so there every long run of digits is masked."""
-    try:
-        if b"\0" not in content:
-            return mask(content.decode(), tag).encode()
-    except UnicodeDecodeError:
-        pass
-    content = _LONG_VARINT.sub(_without_avro_card, _LONG_NUMBER.sub(b"****", content))
-    return mask(content.decode("latin-1"), tag).encode("latin-1")
+def is_serial_number(text: str) -> bool:
+    """Whether it has digits enough for a card in a row, and yet no card."""
+    return bool(re.search(rf"\d{{{_SHORTEST}}}", text)) and mask(text) == text
 
 
-def _without_avro_card(match: re.Match[bytes]) -> bytes:
-    zigzag = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(match[0]))
-    number = str(zigzag >> 1)
-    return match[0] if mask(number) == number else b"****"
+def may_be_a_card(value: float) -> bool:
+    """Beyond 2^53 a number has lost its last digits, so that the Luhn check says nothing."""
+    if not _CARD_SIZED[0] <= abs(value) < _CARD_SIZED[1]:
+        return False
+    return abs(value) > 2**53 or (abs(value) % 1 == 0 and _is_card(f"{abs(value):.0f}"))
 
 
-def _passes_luhn(digits: str) -> bool:
+def blurred(value: float) -> float:
+    """
+    >>> blurred(4111111111111111.0), blurred(1234567.89)
+    (4111110000000000.0, 1234567.89)
+    """
+    return float(f"{value:.{_KEPT_DIGITS}g}") if _CARD_SIZED[0] <= abs(value) < _CARD_SIZED[1] else value
+
+
+def with_figures_blurred(text: str) -> str:
+    """
+    >>> with_figures_blurred("378,282,246,310,005 is above 4.11111111111111e+15, 1,000")
+    '3.78282e+14 is above 4.11111e+15, 1,000'
+    """
+
+    def shortened(figure: re.Match[str]) -> str:
+        value = float(figure[0].replace(",", ""))
+        return figure[0] if value < _CARD_SIZED[0] else f"{value:.{_KEPT_DIGITS}g}"
+
+    return _LONG_FIGURE.sub(shortened, text)
+
+
+def _masked(text: str, cards: Iterable[_Card], tag: str) -> str:
+    pieces, done = [], 0
+    for earlier_cards, card in enumerate(cards):
+        name = f"****{card.number[-4:]}"
+        if tag:
+            name += f"#{tag}-{earlier_cards}" if earlier_cards else f"#{tag}"
+        pieces += text[done : card.start], name
+        done = card.end
+    return "".join([*pieces, text[done:]])
+
+
+def _cards_in(text: str) -> Iterator[_Card]:
+    for run in _DIGITS.finditer(text):
+        groups = [each for each in _GROUP_OR_GAP.finditer(text, *run.span()) if each[1]]
+        done = 0
+        for first, group in enumerate(groups):
+            if group.start() >= done and (
+                card := _unbroken(group) or _in_groups(groups[first : first + _LONGEST // 2])
+            ):
+                yield card
+                done = card.end
+
+
+def _unbroken(group: re.Match[str]) -> _Card | None:
+    if len(group[0]) < _SHORTEST:
+        return None
+    is_a_fraction = group.string[max(group.start() - 1, 0) : group.start()] == "."
+    digits = _in_ascii(group[0])
+    if not is_a_fraction:
+        digits = digits.lstrip("0")
+    before_expiries = (digits[:length] for length in _LENGTHS_BEFORE_AN_EXPIRY if _EXPIRY.match(digits, length))
+    number = next(filter(_is_card, (digits, *before_expiries)), None)
+    return _Card(*group.span(), number) if number else None
+
+
+def _in_groups(groups: Sequence[re.Match[str]]) -> _Card | None:
+    """The longest that starts with the first group."""
+    groups = list(itertools.takewhile(lambda group: len(group[0]) <= _MAX_GROUP, groups))
+    for last in reversed(range(1, len(groups))):
+        number = _in_ascii("".join(group[0] for group in groups[: last + 1]))
+        if _is_card(number):
+            return _Card(groups[0].start(), groups[last].end(), number)
+    return None
+
+
+def _in_ascii(digits: str) -> str:
+    return digits if digits.isascii() else "".join(str(int(digit)) for digit in digits)
+
+
+def _is_card(digits: str) -> bool:
+    if not _SHORTEST <= len(digits) <= _LONGEST or digits[0] in "07":
+        return False
+    if digits[0] == "1" and len(digits) != 15:  # at other lengths that is a time in milliseconds or finer
+        return False
     backwards = [int(digit) for digit in reversed(digits)]
     return (sum(backwards[::2]) + sum(_DOUBLED[digit] for digit in backwards[1::2])) % 10 == 0

@@ -58,7 +58,7 @@ def parse_config(given: Mapping[str, Any] | str | os.PathLike[str], registries: 
     except ValidationError as error:
         raise InputError(secrets.redact(f"{origin}: {_describe(error.errors()[0])}")) from None
     except ValueError as error:
-        raise InputError(f"{origin}: {error}") from None
+        raise InputError(secrets.redact(f"{origin}: {error}")) from None
     return config
 
 

@@ -37,7 +37,7 @@ def _zone(name: str) -> str:
 
 
 def _secret_url(url: str) -> str:
-    secrets.note_url(url)
+    url = secrets.noted_url(url)
     if not url.startswith(("http://", "https://")) or not urlsplit(url).hostname:
         raise ValueError("must be a URL that starts with http:// or https://")
     return url

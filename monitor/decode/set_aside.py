@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import TypedDict
 
 from detectors.arrays import Ints
-from monitor.common import masking
 from monitor.common.wording import timestamp
 from monitor.config.schema import Config
 from monitor.decode.cells import Fault
 from monitor.decode.events import Events
+from monitor.decode.record_masking import mask_record
 from monitor.sources.batch import Position, describe_position
 
 
@@ -34,7 +34,7 @@ def set_aside(events: Events, rows: Ints, config: Config) -> Iterator[SetAside]:
         if fault in (Fault.FUTURE_TIME, Fault.DUPLICATE):
             content = _as_read(chosen, index, config)
         if content and config.mask_cards:
-            content = masking.mask_record(content, f"r{chosen.origin[index]}.{chosen.offset[index]}")
+            content = mask_record(content, f"r{chosen.origin[index]}.{chosen.offset[index]}")
         yield SetAside(
             row=int(chosen.row[index]),
             position=events.locate(int(chosen.origin[index]), int(chosen.offset[index])),

@@ -9,7 +9,9 @@ from monitor.errors import InputError
 
 
 @contextlib.contextmanager
-def replacing(path: Path, suffixes: Collection[str] = (), inputs: Collection[Path] = ()) -> Iterator[Path]:
+def replacing(
+    path: Path, suffixes: Collection[str] = (), inputs: Collection[Path] = (), private: bool = False
+) -> Iterator[Path]:
     """A file to write, which takes the place of `path` if the block ends well. A pipe or a device is used as it is."""
     if path.exists() and not path.is_file():
         if path.is_dir():
@@ -24,7 +26,8 @@ def replacing(path: Path, suffixes: Collection[str] = (), inputs: Collection[Pat
     partial = target.with_name(f".{os.getpid()}-{target.name}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        partial.touch(target.stat().st_mode if target.exists() else 0o666)
+        mode = target.stat().st_mode if target.exists() else 0o666
+        partial.touch(0o600 if private else mode)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
     try:

@@ -1,6 +1,7 @@
 """DuckDB, for parsing JSON and for sorting beyond memory."""
 
 import contextlib
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
+from monitor.common.scratch import scratch_folder
 from monitor.errors import RunError
 
 _SORTING_MEMORY = "300MB"
@@ -19,10 +21,10 @@ def connect(**settings: Any) -> duckdb.DuckDBPyConnection:
 
 @contextlib.contextmanager
 def sorted_parquet(path: Path, order: str, block_rows: int) -> Iterator[pa.RecordBatchReader]:
-    """The rows of a file in a temporary folder, which takes what does not fit in memory."""
+    """The rows of a file. What does not fit in memory goes to the temporary folder."""
     try:
-        with connect(temp_directory=str(path.parent), memory_limit=_SORTING_MEMORY) as database:
+        with scratch_folder() as folder, connect(temp_directory=str(folder), memory_limit=_SORTING_MEMORY) as database:
             yield database.read_parquet(str(path)).order(order).to_arrow_reader(block_rows)
     except duckdb.Error as error:
         cause = str(error).splitlines()[0]
-        raise RunError(f"cannot sort the rows in {path.parent.parent}, which TMPDIR sets: {cause}") from None
+        raise RunError(f"cannot sort the rows in {tempfile.gettempdir()}, which TMPDIR sets: {cause}") from None

@@ -33,7 +33,9 @@ def open_outputs(
             taken.append(scores)
         for name, target in (("alerts", alerts), ("set_aside", set_aside)):
             if target:
-                path = stack.enter_context(replacing(target, (".jsonl", ".ndjson", ".json"), taken))
+                path = stack.enter_context(
+                    replacing(target, (".jsonl", ".ndjson", ".json"), taken, private=name == "set_aside")
+                )
                 recorders.append(_JsonLines(stack.enter_context(path.open("ab")), attrgetter(name)))
                 taken.append(target)
         yield recorders

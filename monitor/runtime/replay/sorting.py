@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as parquet
 
+from monitor.common.scratch import path_of
 from monitor.decode.events import Events
 from monitor.sources.database import sorted_parquet
 from monitor.sources.tables import block_rows
@@ -19,8 +20,8 @@ _NUMBERS = ("row", "origin", "offset", "time", "values", "place", "features", "l
 
 def in_time_order(blocks: Iterable[Events]) -> Iterator[Events]:
     """Rows of one time keep their order, or reverse it where the files have their newest row first."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "events.parquet"
+    with tempfile.TemporaryFile() as file:
+        path = path_of(file)
         like, newest_first = _write(blocks, path)
         if like is None:
             return

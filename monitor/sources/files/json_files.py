@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from detectors.arrays import Ints
 from monitor.common.label_sets import label_text
+from monitor.common.scratch import path_of
 from monitor.config.fields import LABEL_SET
 from monitor.errors import InputError
 from monitor.sources import limits
@@ -103,8 +104,8 @@ def _is_json_lines(name: str, head: bytes) -> bool:
 
 
 def _write_lines(stored: Stored, encoding: str, is_array: bool, file: Any) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder) / "records.json"
+    with tempfile.TemporaryFile() as unnamed:
+        copy = path_of(unnamed)
         with stored.text(encoding) as stream, copy.open("wb") as text:
             text.write(stream.read(3).removeprefix(codecs.BOM_UTF8))
             shutil.copyfileobj(stream, text)

@@ -18,6 +18,7 @@ from typing import Any
 import pyarrow as pa
 import webencodings
 
+from monitor.common.scratch import path_of
 from monitor.errors import InputError
 
 ZIP = b"PK\x03\x04"
@@ -45,10 +46,10 @@ class Stored:
     @classmethod
     def written(cls, name: str, write: Callable[[Any], object]) -> "Stored":
         """What `write` puts in a temporary file, which lasts as long as the result."""
-        file = tempfile.NamedTemporaryFile()  # noqa: SIM115
+        file = tempfile.TemporaryFile()  # noqa: SIM115
         write(file)
         file.flush()
-        return cls(name, file.tell(), lambda: pa.OSFile(file.name))
+        return cls(name, file.tell(), lambda: pa.OSFile(str(path_of(file))))
 
     @property
     def progress(self) -> float:
