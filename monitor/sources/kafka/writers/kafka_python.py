@@ -37,8 +37,8 @@ class Writer:
                 failures = dict.fromkeys(range(len(messages)), failure)
             else:
                 failures = self._produce(topic, messages)
-            if any(each.blame != Blame.MESSAGE for each in failures.values()):
-                producer, self._producer = self._producer, None  # after a fatal error it would refuse everything
+            if failures:  # even a message that is too large is fatal to it, and it would then refuse all others
+                producer, self._producer = self._producer, None
                 producer.close()
             return failures
 
