@@ -158,7 +158,8 @@ class _Search:
 
     def _is_credible(self, candidate: _Candidate, series: int, failures: int) -> bool:
         size, hits = len(candidate.rows), int(np.count_nonzero(self.failing[candidate.rows]))
-        if hits == size == failures >= _FEW:
+        is_exact = hits == size >= _FEW
+        if hits == failures and (is_exact or hits >= _many_among(series, _SHARE_OF_A_FLEET, self.chance)):
             return True  # a small fleet can give no stronger evidence
         sets_apart = (failures - hits) * size <= _MAX_RATE_OUTSIDE * hits * (series - size)
         is_many = hits == size or hits >= _many_among(size, _SHARE_OF_A_CAUSE, self.chance)

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,6 +71,17 @@ class Dispatch(Stateful):
         self.groups = {each["id"]: Group(**each) for each in json.loads(state["groups"])}
         self.paged_before = json.loads(state["paged_before"])
         self._group_of = {incident: group for group in self.groups.values() for incident in group.open}
+
+    def keep_only(self, still_open: Collection[str]) -> None:
+        """Forget the incidents that were dropped without an alert, and any group that is left with none."""
+        for incident, held in list(self.held.items()):
+            if incident not in still_open and held.last["status"] == "firing":
+                del self.held[incident]
+        for incident in {*self._group_of, *self.paged_before}.difference(still_open, self.held):
+            self.paged_before.pop(incident, None)
+            if group := self._group_of.pop(incident, None):
+                del group.open[incident]
+        self.groups = {name: group for name, group in self.groups.items() if group.open}
 
     def group_of(self, incident: str) -> Group | None:
         return self._group_of.get(incident)

@@ -15,6 +15,7 @@ _FAULT = np.dtype(
     [
         ("phase", "i8"),
         ("since", "i8"),
+        ("last_faulty", "i8"),
         ("score", "f8"),  # its highest
         ("column", "i8"),  # of the value that was furthest out
         ("value", "f8"),
@@ -22,7 +23,8 @@ _FAULT = np.dtype(
         ("deviation", "f8"),
     ]
 )
-_FAR, _OFF, _NEAR = 5.0, 3.0, 2.0  # standard deviations
+_FAR, _OFF, _NEAR = 5.0, 3.0, 2.0  # standard deviations, as they were when the value was furthest out
+_KEPT = 1 / 3  # of that error, while the expectation catches up
 NO_COLUMN = -1
 
 
@@ -73,18 +75,18 @@ def _is_far_out(deviation: Floats) -> bool:
 
 
 @inline
-def _is_still_out(fault: Array, values: Floats, expected: Floats, deviation: Floats) -> bool:
-    column = fault["column"]
-    has_kept_its_error = (values[column] - expected[column]) / fault["error"] >= 0.5
-    return bool(fault["deviation"] >= _FAR and has_kept_its_error and abs(deviation[column]) >= _OFF)
+def _share_of_error(fault: Array, values: Floats, expected: Floats) -> float:
+    """How much is left of the error at its worst; NaN if no value went far out."""
+    if fault["deviation"] < _FAR:
+        return np.nan
+    return float((values[fault["column"]] - expected[fault["column"]]) / fault["error"])
 
 
 @inline
-def _is_back(fault: Array, values: Floats, deviation: Floats) -> bool:
+def _is_back(fault: Array, values: Floats, share: float) -> bool:
     """The expectation moves too, so the value itself must have left."""
-    column = fault["column"]
-    has_left = abs(values[column] - fault["value"]) > abs(fault["error"]) / 2
-    return bool(fault["deviation"] >= _FAR and has_left and abs(deviation[column]) < _NEAR)
+    has_left = abs(values[fault["column"]] - fault["value"]) > abs(fault["error"]) / 2
+    return bool(has_left and share * fault["deviation"] < _NEAR)
 
 
 @in_place
@@ -110,13 +112,18 @@ def _follow(
             continue
         is_flagged = score[row] > threshold
         is_calm = score[row] <= CALM_SHARE * threshold and not ongoing[row]
-        is_still_out = fault["phase"] == _FAULTY and _is_still_out(fault, values[row], expected[row], deviation[row])
+        share = _share_of_error(fault, values[row], expected[row])
+        is_off = abs(share) * fault["deviation"] >= _OFF
+        is_still_out = fault["phase"] == _FAULTY and is_off and share >= _KEPT
+        is_out_again = is_flagged and is_off and 2 * (times[row] - fault["last_faulty"]) <= durations[row]
 
         if is_calm and not is_still_out:
             fault["phase"] = _CALM
         elif fault["phase"] == _FAULTY:
-            if _is_back(fault, values[row], deviation[row]) and not ongoing[row]:
+            if _is_back(fault, values[row], share) and not ongoing[row]:
                 fault["phase"] = _ECHOING
+        elif fault["phase"] == _ECHOING and is_out_again:  # as an erratic series is, time and again
+            fault["phase"] = _FAULTY
         elif is_flagged and (fault["phase"] == _CALM or ongoing[row] or _is_far_out(deviation[row])):
             fault["phase"], fault["since"] = _FAULTY, times[row]
             fault["score"] = fault["deviation"] = 0.0
@@ -127,7 +134,7 @@ def _follow(
             _note_furthest(fault, values[row], expected[row], deviation[row])
             if times[row] < fault["since"] - durations[row]:  # it began at a wrong time
                 fault["since"] = times[row]
-            fault["score"] = max(fault["score"], score[row])
+            fault["last_faulty"], fault["score"] = times[row], max(fault["score"], score[row])
             if times[row] - fault["since"] < durations[row]:
                 score[row] = min(score[row], threshold)
             elif is_still_out:

@@ -1,6 +1,7 @@
 """One state at work: a whole stream's, or one partition's."""
 
 import logging
+import math
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -149,7 +150,8 @@ class Shard:
         """Call often. Starts a commit if one is due, and raises `Superseded` if the last found the state taken."""
         self._take_reports()
         if not self._status.lag and not self.outputs.congested:
-            self._send(self.pipeline.stream_silence.idle(time.monotonic() - self._heard_at))
+            idle_seconds = time.monotonic() - self._heard_at
+            self._send(self.pipeline.release(idle_seconds) + self.pipeline.stream_silence.idle(idle_seconds))
         if self.positions.follow(self._source.jumps):
             self._has_changes = True
         self._end_orphans()
@@ -195,6 +197,8 @@ class Shard:
     def close(self) -> None:
         """Commit for the last time. Raises if that fails, or if no checkpoint can carry the undelivered alerts."""
         try:
+            if not self._checkpoints:
+                self._send(self.pipeline.release(math.inf))  # no successor would
             self.outputs.hurry()
             self._await_commit()
             if not self._has_changes:

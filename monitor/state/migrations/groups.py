@@ -15,7 +15,7 @@ _BEAT = np.dtype(
 _CLOCK = np.dtype([("tick", "i8"), ("last_time", "i8"), ("next_sweep", "i8")])
 _TURN = np.dtype([("time", "i8"), ("step", "i8"), ("score", "f8"), ("points", "i8"), ("is_awaited", "i8")])
 _FAULT = np.dtype(
-    [("phase", "i8"), ("since", "i8"), ("score", "f8"), ("column", "i8")]
+    [("phase", "i8"), ("since", "i8"), ("last_faulty", "i8"), ("score", "f8"), ("column", "i8")]
     + [(name, "f8") for name in ("value", "error", "deviation")]
 )
 

@@ -1,0 +1,65 @@
+"""Series that go away."""
+
+import numpy as np
+import pytest
+
+
+def deploy(fleet, old, new, start, every, overlap):
+    """Each new series starts `overlap` minutes before an old one stops."""
+    for place, (going, coming) in enumerate(zip(old, new, strict=True)):
+        stop = start + place * every
+        fleet.values[stop:, going] = fleet.values[: stop - overlap, coming] = np.nan
+
+
+@pytest.mark.parametrize(("every", "overlap"), [(0, 0), (3, 2), (7, -3), (0, 40)])
+def test_a_deploy_pages_nobody_and_ends_the_old_pods_incidents(hosts, every, overlap):
+    fleet = hosts({"host": [f"{age}-{n}" for age in ("old", "new") for n in range(5)] + ["db"]})
+    fleet.values[119, 0] += 200
+    deploy(fleet, range(5), range(5, 10), 120, every, overlap)
+    assert fleet.paged() == [
+        (119, "event", {"host": "old-0"}, "critical"),
+        (125, "event", {"host": "old-0"}, "retired"),
+    ]
+
+
+def test_a_host_that_dies_during_a_deploy_pages(hosts):
+    fleet = hosts({"host": ["db-1", *(f"web-{n}" for n in range(6))]})
+    deploy(fleet, range(1, 4), range(4, 7), 100, every=3, overlap=5)
+    fleet.values[99:, 0] = np.nan
+    assert fleet.paged() == [(104, "silence", {"host": "db-1"}, "warning")]
+
+
+def test_a_successor_is_of_the_same_job_wherever_it_runs(hosts):
+    fleet = hosts({"job": ["db", "db", "web", "web"], "node": ["1", "2", "1", "2"], "pod": ["1f", "2f", "3f", "4f"]})
+    deploy(fleet, [2], [3], 100, every=0, overlap=5)
+    fleet.values[98:, 0] = np.nan
+    assert fleet.paged() == [(103, "silence", {"job": "db", "node": "1", "pod": "1f"}, "warning")]
+
+
+def test_a_stray_name_takes_no_place(hosts):
+    fleet = hosts({"host": ["a", "b", "typo"]})
+    fleet.values[100:, 0] = fleet.values[:100, 2] = fleet.values[101:, 2] = np.nan
+    assert fleet.paged() == [(105, "silence", {"host": "a"}, "warning")]
+
+
+def test_a_silent_series_retires_when_a_successor_comes_late(hosts):
+    fleet = hosts({"host": ["web-1", "web-2", "web-3"]})
+    deploy(fleet, [0], [2], 100, every=0, overlap=-20)
+    (fired, *_), (ended, _, _, how) = fleet.paged()
+    assert (fired, how) == (105, "retired")
+    assert 120 <= ended <= 126
+
+
+def test_a_dead_host_retires_in_the_end_and_may_come_back(hosts):
+    fleet = hosts({"host": ["a", "b"]})
+    fleet.values[50:150, 0] = fleet.values[180:, 0] = np.nan
+    paged = fleet.paged(alerts={"retire_after": "1h"})
+    assert [(minute, how) for minute, _, _, how in paged] == [(55, "warning"), (115, "retired"), (189, "warning")]
+
+
+def test_incidents_retire_though_silence_is_off(hosts):
+    fleet = hosts({"host": ["a", "b"]})
+    fleet.values[100, 0] *= 3
+    fleet.values[101:, 0] = np.nan
+    paged = fleet.paged(alerts={"retire_after": "30m", "silence": "off"})
+    assert [(kind, how) for _, kind, _, how in paged] == [("event", "critical"), ("event", "retired")]
