@@ -32,9 +32,10 @@ class Broker:
         return {"kafka": kafka | {"options": options} | more}
 
     def produce(self, topic, values, keys=None, partition=-1, compression="lz4"):
-        settings = {"compression.type": compression, "enable.idempotence": True, "log_level": 2}
+        settings = {"compression.type": compression, "max.in.flight": 1, "log_level": 2}
         settings["queue.buffering.max.messages"] = 10_000_000
         producer = Producer({"bootstrap.servers": self.address} | settings)
+        producer.list_topics(topic, 60)  # or it would take a second to ask
         for index, value in enumerate(values):
             producer.produce(topic, value, None if keys is None else keys[index], partition)
         assert producer.flush(60) == 0

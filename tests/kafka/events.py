@@ -8,7 +8,7 @@ from tests.servers import wait_for
 
 NUMBERED = {
     "preset": "records",
-    "fields": {"id": "id", "values": ["value"]},
+    "fields": {"id": "id", "key": "key", "values": ["value"]},
     "detectors": ["zscore"],
     "scores": {"parquet": "scores"},
     "state": {"dir": "state", "every": "200ms"},
@@ -16,7 +16,7 @@ NUMBERED = {
 
 
 def numbered(start, stop):
-    return [json.dumps({"id": each, "value": each % 7}).encode() for each in range(start, stop)]
+    return [json.dumps({"id": each, "key": f"k{each}", "value": each % 7}).encode() for each in range(start, stop)]
 
 
 def scored_ids(folder="scores"):

@@ -88,18 +88,19 @@ def test_retention_counts_as_missed_only_what_was_not_read(broker, client, trans
 
 @pytest.fixture(scope="module")
 def compacted(broker):
-    """Of 100 events with ten keys, the last ten are left."""
-    settings = {"cleanup.policy": "compact", "min.cleanable.dirty.ratio": "0", "max.compaction.lag.ms": "100"}
+    """Of 100 events with ten keys, the last ten are left, and one more that has closed their segment."""
+    settings = {"cleanup.policy": "compact", "min.cleanable.dirty.ratio": "0", "segment.ms": "1"}
     topic = broker.create("compacted", 1, config=settings)
     broker.produce(topic, numbered(0, 100), keys=[str(each % 10) for each in range(100)])
-    wait_for(lambda: len(broker.read(topic)) == 10)
+    broker.produce(topic, numbered(100, 101), keys=["last"])
+    wait_for(lambda: len(broker.read(topic)) == 11)
     return topic
 
 
 def test_the_holes_of_a_compacted_topic_are_no_gap(broker, client, compacted, start):
     worker = start(NUMBERED | {"source": broker.source(compacted, client, group=client)}, stop_at_end=True)
     worker.future.result(60)
-    assert scored_ids() == list(range(90, 100))
+    assert scored_ids() == list(range(90, 101))
     assert worker.status.source.missed == 0
 
 

@@ -175,6 +175,7 @@ class Reader:
         self._consumer = connect(Consumer, kafka, _CONSUMER, fixed)
         self._admin = _Admin(kafka)
         self._topic = kafka.topic
+        self._known: set[int] = set()
         self._next: dict[int, int] = {}
         self._epochs: dict[int, int] = {}
         self._lags: dict[int, int] = {}
@@ -196,6 +197,11 @@ class Reader:
         return sorted(topic.partitions)
 
     def bounds(self, partitions: Collection[int]) -> dict[int, tuple[int, int]]:
+        if not self._known.issuperset(partitions):
+            with failures():  # the consumer would not hear of an added partition for minutes
+                self._known = set(
+                    self._consumer.list_topics(self._topic, REQUEST_SECONDS).topics[self._topic].partitions
+                )
         first = self._offsets_at(partitions, OFFSET_BEGINNING)
         last = self._offsets_at(partitions, OFFSET_END)
         return {partition: (first[partition], last[partition]) for partition in partitions}
@@ -325,8 +331,8 @@ class Member:
             settings |= _CLASSIC_MEMBER
         self._consumer = connect(Consumer, kafka, settings, {"group.id": kafka.group})
         self._topic = kafka.topic
-        is_eager = is_classic and "cooperative" not in kafka.options.get("partition.assignment.strategy", "")
-        take = self._consumer.assign if is_eager else self._consumer.incremental_assign
+        self.is_eager = is_classic and "cooperative" not in kafka.options.get("partition.assignment.strategy", "")
+        take = self._consumer.assign if self.is_eager else self._consumer.incremental_assign
 
         def on_assign(consumer: Any, partitions: list[Any]) -> None:
             take(partitions)

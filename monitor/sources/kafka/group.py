@@ -13,6 +13,7 @@ from monitor.sources.kafka.settings import KafkaSettings
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 1.0
+_UNASSIGNED_SECONDS = 3.0  # without a word from the group, after which a member may have been given nothing
 
 
 class Membership:
@@ -94,6 +95,7 @@ class Group:
 
     def _run(self) -> None:
         retry_at = 0.0
+        assigned_at = time.monotonic()
         while not self._closing.is_set():
             try:
                 self._member.poll(0.05)
@@ -101,6 +103,10 @@ class Group:
                 log.warning("The consumer group: %s", failure)
                 self._failure.note(f"the consumer group: {failure}")
                 self._closing.wait(_RETRY_SECONDS)
+            if self._member.is_eager or self.assignment() or self.fault:
+                assigned_at = time.monotonic()
+            elif time.monotonic() > assigned_at + _UNASSIGNED_SECONDS:
+                self.assigned([])
             if time.monotonic() >= retry_at and not self._send_commits():
                 retry_at = time.monotonic() + _RETRY_SECONDS
         if not self._send_commits():

@@ -18,6 +18,7 @@ from kafka import (
     TopicPartition,
     errors,
 )
+from kafka.admin import OffsetSpec
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
 from kafka.coordinator.assignors.range import RangePartitionAssignor
 from kafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
@@ -163,8 +164,8 @@ class Reader:
     def bounds(self, partitions: Collection[int]) -> dict[int, tuple[int, int]]:
         named = self._topic_partitions(partitions)
         with failures():
-            first = self._consumer.beginning_offsets(named, REQUEST_MS)
-            last = self._consumer.end_offsets(named, REQUEST_MS)
+            first = self._offsets_at(named, OffsetSpec.EARLIEST)
+            last = self._offsets_at(named, OffsetSpec.LATEST)
         return {each.partition: (first[each], last[each]) for each in named}
 
     def committed(self, partitions: Collection[int]) -> dict[int, Commit]:
@@ -182,6 +183,9 @@ class Reader:
         self._epochs = dict(epochs or {})
         self._blocked = set()
         self._consumer.assign(self._topic_partitions(offsets))
+        with failures():
+            if not self._consumer.partitions_for_topic(self._topic).issuperset(offsets):
+                self._consumer.topics()  # the consumer would not hear of an added partition for minutes
         self.resume(offsets)
         for partition, offset in offsets.items():
             position = OffsetAndMetadata(offset, "", self.epoch(partition))
@@ -236,6 +240,11 @@ class Reader:
         self._consumer.close(autocommit=False, timeout_ms=2000)
         self._admin.close()
 
+    def _offsets_at(self, partitions: list[Any], end: Any) -> dict[Any, int]:
+        """By the admin client, since the consumer's own methods can leave a partition out."""
+        found = self._admin.list_partition_offsets(dict.fromkeys(partitions, end), "read_committed")
+        return {partition: each.offset for partition, each in found.items()}
+
     def _description(self) -> Any:
         with failures():
             (topic,) = self._admin.describe_topics([self._topic])
@@ -248,8 +257,8 @@ class Reader:
         if time.monotonic() < self._ask_at:
             return
         lagging = [each for each in self._consumer.assignment() if self.lag(each.partition)]
-        with contextlib.suppress(errors.KafkaTimeoutError):  # a leader is away, and the others can still be read
-            ends = self._consumer.end_offsets(lagging, 1000) if lagging else {}
+        with contextlib.suppress(errors.KafkaError):  # a leader is away, and the others can still be read
+            ends = self._offsets_at(lagging, OffsetSpec.LATEST) if lagging else {}
             self._blocked |= {each.partition for each, end in ends.items() if end <= self.position(each.partition)}
         self._ask_at = time.monotonic() + _STABLE_SECONDS
 
@@ -262,6 +271,7 @@ class Member:
         consumer = connect(KafkaConsumer, kafka, group_id=kafka.group, metadata_max_age_ms=METADATA_MS, **_CONSUMER)
         self._consumer = consumer
         self._topic = kafka.topic
+        self.is_eager = "cooperative" not in str(kafka.options.get("partition_assignment_strategy"))
 
         class Listener(ConsumerRebalanceListener):  # type: ignore[misc]
             def on_partitions_assigned(self, partitions: Collection[Any]) -> None:

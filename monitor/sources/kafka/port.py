@@ -122,6 +122,9 @@ class Rebalances(Protocol):
 class Member(Protocol):
     """A member of the consumer group. It is assigned partitions and commits offsets, but reads nothing."""
 
+    is_eager: bool
+    """Under the other protocols, a member that is given no partition may never be told so."""
+
     def poll(self, seconds: float) -> None:
         """Stay in the group. The callbacks run in here."""
 

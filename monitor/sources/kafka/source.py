@@ -268,7 +268,7 @@ class KafkaSource(Source):
         self.context.stop.wait(_RETRY_SECONDS)
 
     def _note_fault(self) -> None:
-        self._watch.raise_refusal()
+        self._watch.raise_error()
         failure = self._failure if time.monotonic() < self._failed_at + _FAULT_SECONDS else None
         cause = self._watch.fault or failure or self._group.fault
         fault = cause and redact(f"topic {self.settings.topic}: {cause}")

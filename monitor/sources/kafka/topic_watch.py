@@ -9,7 +9,6 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from monitor.errors import InputError
 from monitor.sources.kafka.clients import client
 from monitor.sources.kafka.partitioning import PartitioningCheck
 from monitor.sources.kafka.port import KafkaFailure
@@ -30,7 +29,7 @@ class TopicWatch:
     def __init__(self, kafka: KafkaSettings, key_fields: Sequence[str]) -> None:
         """The first look is taken at once, and raises what it meets."""
         self.fault: str | None = None
-        self._refusal: InputError | None = None
+        self._error: Exception | None = None
         self._closing = threading.Event()
         self._reader = client(kafka).reader(kafka)
         with contextlib.ExitStack() as on_failure:
@@ -46,10 +45,10 @@ class TopicWatch:
         ends = self.seen.ends
         return sum(max(ends.get(partition, 0) - offset, 0) for partition, offset in offsets.items())
 
-    def raise_refusal(self) -> None:
-        """If the topic has turned out to be one that the config cannot be right for."""
-        if self._refusal:
-            raise self._refusal
+    def raise_error(self) -> None:
+        """One that waiting does not mend, such as a topic that is not partitioned by the key."""
+        if self._error:
+            raise self._error
 
     def close(self) -> None:
         self._closing.set()
@@ -62,8 +61,8 @@ class TopicWatch:
                     self._look()
                 except KafkaFailure as failure:
                     self.fault = str(failure)
-                except InputError as refusal:
-                    self._refusal = refusal
+                except Exception as error:
+                    self._error = error
                 else:
                     self.fault = None
 
