@@ -1,0 +1,100 @@
+"""What it costs to read each of Kafka's formats, and for how long a reload pauses scoring.
+
+python -m benchmarks.edges [formats] [reload] [--small]
+"""
+
+import base64
+import io
+import json
+import sys
+import time
+from types import SimpleNamespace
+
+import fastavro
+import numpy as np
+from google.protobuf import descriptor_pool, message_factory
+from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
+
+from benchmarks.workloads import CONFIGS, blocks, show
+from monitor.decode.decoder import Decoder
+from monitor.pipeline.pipeline import Pipeline
+from monitor.pipeline.saved_model import carry_over
+from monitor.runtime.configure import load_config
+from monitor.sources.kafka.payloads import Payloads
+from monitor.sources.kafka.port import Fetched
+from monitor.sources.kafka.settings import KafkaSettings
+from monitor.sources.tables import TableSource
+from tests.servers import http_server
+
+SCALE = 10 if "--small" in sys.argv else 1
+COLUMNS = {"id": "string", "ts": "long", "card": "string", "merchant": "string", "amount": "double"}
+AVRO = {"type": "record", "name": "Sale", "fields": [{"name": name, "type": kind} for name, kind in COLUMNS.items()]}
+BATCH = 10_000
+
+
+def proto_file() -> bytes:
+    kinds = {"string": FieldDescriptorProto.TYPE_STRING, "long": FieldDescriptorProto.TYPE_INT64}
+    fields = [
+        {"name": name, "number": number, "type": kinds.get(kind, FieldDescriptorProto.TYPE_DOUBLE)}
+        for number, (name, kind) in enumerate(COLUMNS.items(), 1)
+    ]
+    sale = {"name": "Sale", "field": fields}
+    return FileDescriptorProto(name="sale.proto", syntax="proto3", message_type=[sale]).SerializeToString()
+
+
+def encodings(rows: list[dict]) -> dict[str, list[bytes]]:
+    def in_avro(row: dict) -> bytes:
+        body = io.BytesIO()
+        fastavro.schemaless_writer(body, AVRO, row)
+        return b"\0\0\0\0\x01" + body.getvalue()
+
+    pool = descriptor_pool.DescriptorPool()
+    pool.AddSerializedFile(proto_file())
+    sale = message_factory.GetMessageClass(pool.FindMessageTypeByName("Sale"))
+    changes = [{"before": None, "after": row, "source": {"ts_ms": row["ts"]}, "op": "c"} for row in rows]
+    return {
+        "JSON": [json.dumps(row).encode() for row in rows],
+        "Debezium's JSON": [json.dumps(change).encode() for change in changes],
+        "Avro": list(map(in_avro, rows)),
+        "Protobuf": [b"\0\0\0\0\x02\0" + sale(**row).SerializeToString() for row in rows],
+    }
+
+
+def formats() -> None:
+    """From the messages' bytes to cells, with no broker, by the process's CPU time."""
+    rows = [
+        {"id": f"t{row}", "ts": 1_700_000_000_000 + row, "card": f"c{row % 999}", "merchant": "m7", "amount": row / 100}
+        for row in range(BATCH)
+    ]
+    offsets, envelopes = np.arange(BATCH), SimpleNamespace(headers=lambda: [None] * BATCH)
+    with http_server() as registry:
+        registry.pages["/schemas/ids/1"] = {"schema": json.dumps(AVRO)}
+        registry.pages["/schemas/ids/2"] = {"schema": base64.b64encode(proto_file()).decode(), "schemaType": "PROTOBUF"}
+        for name, messages in encodings(rows).items():
+            url = None if "JSON" in name else registry.url
+            kafka = KafkaSettings(bootstrap_servers="unused:1", topic="sales", group="g", schema_registry=url)
+            payloads, fetched = Payloads(list(COLUMNS), kafka), Fetched(messages, 0 * offsets, offsets, envelopes, [])
+            assert payloads.parse(fetched).table["amount"].null_count == 0
+            started, rounds = time.process_time(), 50 // SCALE
+            for _ in range(rounds):
+                payloads.parse(fetched)
+            show(name, messages_per_cpu_second=rounds * BATCH / (time.process_time() - started))
+
+
+def reload() -> None:
+    """The copy into a new pipeline. With a state.dir, a checkpoint comes before it."""
+    for workload, keys in (("transactions", 100_000 // SCALE), ("metrics", 1000 // SCALE)):
+        config = load_config(CONFIGS[workload])
+        decoder, pipeline = Decoder(config.fields), Pipeline(config)
+        for frame in blocks(workload, 1_000_000 // SCALE, keys):
+            for batch in TableSource(frame).batches(decoder.columns):
+                pipeline.process(decoder.decode(batch))
+        started = time.perf_counter()
+        carry_over(pipeline, Pipeline(load_config(CONFIGS[workload] | {"alerts": {"rate": 0.0005}})), keep=None)
+        show(f"reload, {workload}, {keys:,} keys", milliseconds=1000 * (time.perf_counter() - started))
+
+
+if __name__ == "__main__":
+    parts = {"formats": formats, "reload": reload}
+    for chosen in [name for name in sys.argv[1:] if name in parts] or parts:
+        parts[chosen]()
