@@ -107,7 +107,7 @@ class Grouping(Stateful):
         held = Held([raised], slot, step=self.rounds.step_of(slot), since=time)
         self.dispatch.hold(held)
         if held.deadline < self.rounds.deadline:
-            self.rounds.begin(held.since, held.deadline)
+            self.rounds.begin(held.since, held.deadline, slot)
         return []
 
     def _slot_to_group(self, raised: RaisedAlert) -> int | None:
@@ -134,7 +134,7 @@ class Grouping(Stateful):
             out += self._release_alone([each for each in due if each.incident in held])
         if held:
             first = min(held.values(), key=lambda each: each.deadline)
-            rounds.begin(first.since, first.deadline)
+            rounds.begin(first.since, first.deadline, first.slot)
         else:
             rounds.stop()
         return out
@@ -142,7 +142,7 @@ class Grouping(Stateful):
     def _had_better_wait(self, due: Sequence[Held]) -> bool:
         """A fault that builds up slowly shows in a few warnings, and in many more series that are on the verge."""
         for each in due:
-            if each.last["severity"] == "critical" or each.rounds == _MAX_ROUNDS or not 0 < each.step < MAX_WAIT:
+            if each.last["severity"] == "critical" or each.rounds == _MAX_ROUNDS or each.step >= MAX_WAIT:
                 return False
         score = self.rounds.series["score"][self.rounds.reporting()]
         on_the_verge = np.count_nonzero((score > _ON_THE_VERGE) & (score <= self.threshold))

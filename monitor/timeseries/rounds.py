@@ -7,9 +7,21 @@ import numpy as np
 from detectors.arrays import Array, Bools, Floats, Ints, grown, in_place
 from detectors.state import Stateful
 from monitor.alerts.policy import NEVER
+from monitor.common.wording import SECOND
 
-_TURN = np.dtype([("time", "i8"), ("step", "i8"), ("score", "f8"), ("points", "i8"), ("is_awaited", "i8")])
-_MAX_GROWTH = 2  # of a step at once, so that a gap in a series is not taken for its step
+_TURN = np.dtype(
+    [
+        ("time", "i8"),
+        ("step", "i8"),
+        ("score", "f8"),
+        ("points", "i8"),
+        ("is_awaited", "i8"),
+        ("was_away", "i8"),  # before its last point
+    ]
+)
+_MAX_CHANGE = 2  # of a step at once, so that one odd gap is not taken for it
+_FIRST_STEP = SECOND  # of a series that has had one point
+_FEW = 3  # series, of which no group can be made with fewer
 _GONE_AFTER = 1.5  # steps; nobody waits for a series that has missed its last turn
 _NO_ROUND = -1  # as the number of awaited series
 
@@ -33,11 +45,14 @@ class Rounds(Stateful):
         self.series: Array = np.zeros(0, _TURN)
         self.stop()
 
-    def begin(self, start: int, deadline: int) -> None:
+    def begin(self, start: int, deadline: int, slot: int) -> None:
+        """If the series in that slot is new or has come back, others may be too, and nobody can tell how many."""
         time, step = self.series["time"], self.series["step"]
         is_awaited = (time < start) & (start - time <= _GONE_AFTER * step) & (time + step < deadline)
         self.series["is_awaited"] = is_awaited
         self.start, self.deadline, self.awaited = start, deadline, int(np.count_nonzero(is_awaited))
+        if self.series["was_away"][slot] and time[slot] >= start and np.count_nonzero(self.series["points"]) >= _FEW:
+            self.awaited += 1
 
     def stop(self) -> None:
         self.start, self.deadline, self.awaited = NEVER, NEVER, _NO_ROUND
@@ -59,7 +74,7 @@ class Rounds(Stateful):
         return self.deadline - int(time.max(where=time <= self.deadline, initial=-NEVER))
 
     def step_of(self, slot: int) -> int:
-        return int(self.series["step"][slot])
+        return int(self.series["step"][slot]) or _FIRST_STEP
 
     def reporting(self) -> Bools:
         """The series that have had a point in this round, or whose turn it has not been."""
@@ -91,8 +106,11 @@ def _take(
         gap = time - turn["time"]
         if fresh[row] or not turn["points"]:
             turn["points"] = turn["step"] = 0
+            turn["was_away"] = True
         elif gap > 0:
-            turn["step"] = min(gap, _MAX_GROWTH * turn["step"]) if turn["step"] else gap
+            step = turn["step"]
+            turn["was_away"] = gap > _GONE_AFTER * step
+            turn["step"] = min(max(gap, step // _MAX_CHANGE), _MAX_CHANGE * step) if step else gap
         turn["time"], turn["score"] = time, score[row]
         turn["points"] += 1
     return until, awaited

@@ -81,6 +81,19 @@ def test_a_zone_that_goes_silent_pages_once(hosts, is_aligned, survivors):
     ]
 
 
+def test_a_zone_that_comes_back_broken_pages_once(hosts):
+    fleet = hosts({"zone": ["b"] * 20 + ["a"] * 20, "pod": [f"p{n}" for n in range(40)]}, steps=110)
+    fleet.values[100:103, 20:] = np.nan
+    fleet.values[103:, 20:] *= 3
+    assert fleet.paged() == [(103, "group", ZONE_A, "critical")]
+
+
+def test_series_that_break_a_limit_from_their_first_point_page_once(zones):
+    zones.values = zones.values[:3]
+    zones.values[:, zones.having(zone="b") & (np.arange(40) > 2)] = 0
+    assert zones.paged(rules=[{"when": "value = 0"}]) == [(0, "group", {"zone": "b"}, "warning")]
+
+
 def test_a_host_that_dies_long_after_its_zone_began_to_fail_pages_too(zones):
     zones.values[100:, zones.having(zone="a")] *= 3
     zones.values[140:, 0] = np.nan

@@ -13,7 +13,9 @@ _BEAT = np.dtype(
     + [(name, "i8") for name in ("born", "review_time", "is_successor")]
 )
 _CLOCK = np.dtype([("tick", "i8"), ("last_time", "i8"), ("next_sweep", "i8")])
-_TURN = np.dtype([("time", "i8"), ("step", "i8"), ("score", "f8"), ("points", "i8"), ("is_awaited", "i8")])
+_TURN = np.dtype(
+    [("time", "i8"), ("step", "i8"), ("score", "f8")] + [(name, "i8") for name in ("points", "is_awaited", "was_away")]
+)
 _FAULT = np.dtype(
     [("phase", "i8"), ("since", "i8"), ("last_faulty", "i8"), ("score", "f8"), ("column", "i8")]
     + [(name, "f8") for name in ("value", "error", "deviation")]
