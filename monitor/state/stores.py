@@ -196,9 +196,9 @@ def _client_options_of_environment(store: Any) -> Any:
     return {option: value for option, value in found.items() if value}
 
 
-def _digest(file: IO[bytes]) -> bytes:
+def _digest(file: Any) -> bytes:
     file.seek(0)
-    return hashlib.file_digest(file, "sha256").digest()  # type: ignore[arg-type]
+    return hashlib.file_digest(file, "sha256").digest()
 
 
 @contextlib.contextmanager

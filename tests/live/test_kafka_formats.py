@@ -338,6 +338,22 @@ def test_the_key_headers_and_timestamp_are_fields(registry):
     assert reader(["_key"])(b'{"_key": "its own"}', b"{}", keys=[b"a", b"b"]) == [["its own"], ["b"]]
 
 
+def test_binary_keys_do_not_keep_the_registry_busy(registry):
+    read, values = reader(["_key"], registry.url), [b"{}"] * 20
+    read(*values, keys=[(number << 24).to_bytes(8) for number in range(1, 21)])
+    asked = len(registry.requests)
+    assert read(b"{}", keys=[(99 << 24).to_bytes(8)]) == [["0000000063000000"]]
+    assert len(registry.requests) == asked
+
+
+def test_connects_decimals_within_a_list():
+    price = {"field": "price", "name": DECIMAL, "parameters": SCALE}
+    schema = {"fields": [{"field": "items", "type": "array", "items": {"fields": [price]}}]}
+    assert reader(["items.0.price"])(as_json({"schema": schema, "payload": {"items": [{"price": "BNI="}]}})) == [
+        ["12.34"]
+    ]
+
+
 def test_an_unreachable_registry_is_a_fault_of_the_source_and_costs_nothing(registry, mock_broker, start, caplog):
     registry.add(1, SALE)
     registry.failures = [(503, b"")] * 10**4

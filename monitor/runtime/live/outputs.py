@@ -203,7 +203,7 @@ class Outputs:
         kind = name.split()[0]
         of_its_kind = [each for each, settings in self._destinations.items() if settings.kind == kind]
         heirs = [name] if name in self._destinations else [each for each in of_its_kind if each in candidates]
-        handed_on = set()
+        handed_on: set[str] = set()
         for heir in heirs:
             taken = self._taken_by(heir, items)
             self._outboxes[heir].add(taken)

@@ -8,7 +8,7 @@ from pydantic_core import from_json, to_json
 from monitor.sources.kafka.formats.logical_types import Convert, converter
 
 Conversions = dict[str, "Convert | Conversions"]
-"""By field, for those that need one; a nested object has its own."""
+"""By field, for those that need one; a nested object has its own, and a list has those of its items."""
 
 
 class JsonSchemaFormat:
@@ -25,6 +25,8 @@ class JsonSchemaFormat:
 
 
 def converted(value: Any, conversions: Convert | Conversions) -> Any:
+    if isinstance(value, list):
+        return [converted(each, conversions) for each in value]
     if callable(conversions):
         return None if value is None else conversions(value)
     if isinstance(value, dict):
@@ -37,6 +39,8 @@ def of_connect_schema(schema: dict[str, Any]) -> Convert | Conversions:
     """The kind that `JsonConverter` puts into each message."""
     if convert := converter(schema.get("name"), schema.get("parameters", {}).get("scale", 0)):
         return convert
+    if "items" in schema:
+        return of_connect_schema(schema["items"])
     return _needed({field["field"]: of_connect_schema(field) for field in schema.get("fields", ())})
 
 
@@ -45,6 +49,8 @@ def _of_json_schema(schema: Any) -> Convert | Conversions:
         return {}
     if convert := converter(schema.get("title"), schema.get("connect.parameters", {}).get("scale", 0)):
         return convert if "." in schema["title"] else {}  # a title such as "date" is only a title
+    if "items" in schema:
+        return _of_json_schema(schema["items"])
     for choice in schema.get("oneOf", ()):  # as an optional field is written
         if conversions := _of_json_schema(choice):
             return conversions

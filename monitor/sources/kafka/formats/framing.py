@@ -13,10 +13,11 @@ from monitor.sources.batch import Malformed
 from monitor.sources.kafka.port import Headers
 
 if TYPE_CHECKING:
-    from monitor.sources.kafka.formats.registry import Registry, SchemaKey
+    from monitor.sources.kafka.formats.registry import Format, Registry, SchemaKey
 
 _ID_END = 5  # after a 0, and four bytes
 _GUID_END = 17  # after a 1, and sixteen
+_MAX_UNKNOWN_FOR_KEYS = 16  # ids that the registry lacks, after which the keys are taken for plain bytes
 
 
 class Unframer:
@@ -26,6 +27,9 @@ class Unframer:
         self._registry = registry
         self._subject = f"{topic}-{part}"
         self._header = f"__{part}_schema_id"
+        self._may_be_binary = part == "key"
+        self._unknown: set[SchemaKey] = set()
+        self._known: set[SchemaKey] = set()
 
     def as_json(
         self, bodies: Sequence[bytes | None], headers: Callable[[], Sequence[Headers | None]]
@@ -37,7 +41,7 @@ class Unframer:
         messages = self._with_ids_in_front(bodies, headers())
         framed = {row: prefix for row, each in enumerate(messages) if each and (prefix := _prefix(each))}
         keys = {prefix: _schema_key(prefix) for prefix in set(framed.values())}
-        formats = self._registry.formats({key for key in keys.values() if key}, self._subject)
+        formats = self._formats(self._registry, {key for key in keys.values() if key})
         by_prefix = {prefix: formats.get(key) for prefix, key in keys.items()}
         malformed = {}
         for row, prefix in framed.items():
@@ -52,6 +56,17 @@ class Unframer:
             else:
                 malformed[row] = Malformed("unknown_schema", message)
         return pa.array(messages, pa.large_binary()), malformed
+
+    def _formats(self, registry: "Registry", keys: "set[SchemaKey]") -> "dict[SchemaKey, Format | None]":
+        if not self._may_be_binary:
+            return registry.formats(keys, self._subject)
+        # A binary number or hash may start as an id does, and each would cost requests.
+        if len(self._unknown) > _MAX_UNKNOWN_FOR_KEYS:
+            keys = keys & self._known
+        formats = registry.formats(keys, self._subject)
+        for key, format in formats.items():
+            (self._known if format else self._unknown).add(key)
+        return formats
 
     def _with_ids_in_front(
         self, bodies: Sequence[bytes | None], headers: Sequence[Headers | None]

@@ -69,7 +69,7 @@ class Registry:
 
     def _note_missing(self, keys: list[SchemaKey]) -> None:
         if new := [key for key in keys if key not in self._missed_at]:
-            log.warning("Setting messages aside, since %s has no schema %s", self._name, new[0])
+            log.warning("Some messages name the schema %s, which %s does not have", new[0], self._name)
         if len(self._missed_at) > _MAX_REMEMBERED:
             self._missed_at.clear()
         self._missed_at |= dict.fromkeys(keys, time.monotonic())
