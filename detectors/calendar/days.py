@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterable
 from datetime import date, timedelta
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -36,6 +37,7 @@ _YEARS = range(1900, 2200)  # any other day is ordinary
 _FIRST_DAY = (date(_YEARS.start, 1, 1) - _EPOCH).days
 _DAYS = (date(_YEARS.stop, 1, 1) - _EPOCH).days - _FIRST_DAY
 _ONE_DAY = timedelta(days=1)
+_SLACK = 10 * DAY  # a mean year is a little off the calendar's, and a pause may begin days before its row
 _WEEKEND = {5, 6}
 _OWN_DATE = "a holiday"
 
@@ -72,12 +74,11 @@ class Calendar:
         days = (first + timedelta(days=count) for count in range((last - first).days + 1))
         return {day: name for day in days if (name := self.name_of(day))}
 
-    def table(self, walls: Ints, ahead: int = 0) -> Array:
-        """For `facts_of`. It is right from the first of these times until `ahead` microseconds after the last."""
+    def table(self, walls: Ints, behind: int = 0, ahead: int = 0) -> Array:
+        """For `facts_of`. It is right for these times, and for so many microseconds `behind` and `ahead` of them."""
         earliest, latest = _extremes(walls)
-        # A mean year is a day or two off the calendar's.
-        first = _EPOCH.year + (earliest - 3 * DAY) // YEAR
-        last = _EPOCH.year + (latest + ahead + 3 * DAY) // YEAR
+        first = _EPOCH.year + (earliest - behind - _SLACK) // YEAR
+        last = _EPOCH.year + (latest + ahead + _SLACK) // YEAR
         for year in range(max(first, _YEARS.start), min(last + 1, _YEARS.stop)):
             if year not in self._filled:
                 self._fill(year)
@@ -123,6 +124,12 @@ class Calendar:
         while following.month == day.month and self._is_off(following):
             following += _ONE_DAY
         return NO_MONTH_END if following.month == day.month or self._is_off(day) else LAST_WORKING_DAY
+
+
+@lru_cache(maxsize=16)
+def calendar_with(holidays: tuple[str | date, ...]) -> Calendar:
+    """Shared, so that each year is worked out once."""
+    return Calendar(holidays)
 
 
 def date_of(wall: int) -> date:

@@ -105,9 +105,24 @@ def _look_up(series: Record, facts: Record, hour: int, effect: Effect) -> tuple[
     usual = week.usual(series, hour)
     if np.isnan(effect.rest):
         return usual, month_ends.expected(series, facts["month_end"], hour, usual)
-    expected = holidays.applied(effect, usual, week.at_rest(series, hour, facts["to_rest_day"]))
-    of_month_end = month_ends.expected(series, facts["month_end"], hour, expected)
-    return usual, expected if np.isnan(of_month_end) else of_month_end
+    return usual, holidays.applied(effect, *_poles(series, facts, hour, True))
+
+
+@inline
+def poles(series: Record, facts: Record, hour: int) -> tuple[float, float]:
+    """What the open day's `Effect` applies to at this hour: an ordinary day's value, and the day of rest's."""
+    return _poles(series, facts, hour, not np.isnan(series["rest"]))
+
+
+@kernel
+def _poles(series: Record, facts: Record, hour: int, is_holiday: bool) -> tuple[float, float]:
+    """Both have the effect of a month's end, if there is one."""
+    usual = week.usual(series, hour)
+    rest = week.at_rest(series, hour, facts["to_rest_day"]) if is_holiday else usual
+    at_month_end = month_ends.expected(series, facts["month_end"], hour, usual)
+    if np.isnan(at_month_end):
+        return usual, rest
+    return at_month_end, week.carried(rest, usual, at_month_end)
 
 
 @inline

@@ -21,6 +21,7 @@ TRACK = np.dtype(
         ("off_step", "i8"),  # windows of gaps in a row that spoke for another step
     ]
 )
+PAUSES = 3  # the latest lengths of long gaps, such as a night's and a weekend's
 
 _MAX_STEPS_AHEAD = 8  # a longer gap needs confirming
 _CONFIRMATIONS_AHEAD = 3  # points in a row, since one alone may carry a wrong time
@@ -35,13 +36,16 @@ def restart(track: Array) -> None:
 
 
 @kernel
-def place(track: Array, ring: Floats, gaps: Ints, time: int, value: float) -> bool:
-    """Add a point, unless it is late or lies far ahead alone. Until the step is known, points count as even."""
+def place(track: Array, ring: Floats, gaps: Ints, time: int, value: float, is_expected: bool) -> bool:
+    """Add a point, unless it is late or lies far ahead alone. Until the step is known, points count as even.
+
+    A point that `is_expected` after a long gap needs no confirming.
+    """
     elapsed = time - track["time"]
     step = track["step"]
     advance = (elapsed + step // 2) // step if step else np.sign(elapsed)
     if track["seen"]:
-        if _reject_stray(track, advance):
+        if not is_expected and _reject_stray(track, advance):
             return False
         if advance < 0 or advance >= len(ring) // 2 or track["off_step"] >= _CONFIRMATIONS_OFF_STEP:
             restart(track)
@@ -66,6 +70,21 @@ def place(track: Array, ring: Floats, gaps: Ints, time: int, value: float) -> bo
         _learn_step(track, gaps, time - track["arrived"])
     track["arrived"] = time
     return True
+
+
+@inline
+def ends_usual_pause(track: Array, pauses: Ints, time: int) -> bool:
+    """Whether the gap before a point is long, and as long as an earlier one. If not, its length is noted."""
+    gap, step = time - track["time"], track["step"]
+    if not step or gap <= _MAX_STEPS_AHEAD * step or track["ahead"]:
+        return False
+    for pause in pauses:
+        if abs(gap - pause) <= max(step, pause // 10):
+            return True
+    for place in range(len(pauses) - 1, 0, -1):
+        pauses[place] = pauses[place - 1]
+    pauses[0] = gap
+    return False
 
 
 @inline

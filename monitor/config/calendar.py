@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from detectors.calendar.days import Calendar
+from detectors.calendar.days import calendar_with
 from monitor.config.match import Match
 from monitor.config.section import File, Name, Section, Zone
 
@@ -16,7 +16,7 @@ def as_holidays(given: Any) -> tuple[str | date, ...]:
     """One or several codes and dates, each checked. Raises ValueError."""
     several = isinstance(given, Iterable) and not isinstance(given, str)
     holidays = tuple(_holiday(each) for each in (given if several else [given]))
-    Calendar(holidays)
+    calendar_with(holidays)
     return holidays
 
 

@@ -14,6 +14,7 @@ def check_sections(config: Config) -> None:
     _only_a_flag_blocks(config)
     _buckets_name_fields(config)
     _overrides_name_labels(config)
+    _calendar_can_apply(config)
     _destinations_differ(config)
     _splits_cleanly(config)
 
@@ -33,6 +34,18 @@ def _overrides_name_labels(config: Config) -> None:
     for index, override in enumerate(config.overrides):
         for label in override.match:
             require_one_of(label, config.fields.key_columns, f"overrides[{index}].match", "a column of fields.key")
+
+
+def _calendar_can_apply(config: Config) -> None:
+    calendar, fields = config.calendar, config.fields
+    if (calendar.holidays or calendar.quiet) and not fields.time:
+        raise ValueError("calendar needs fields.time")
+    if fields.key == LABEL_SET:
+        return
+    labels = [*fields.key_columns, *([config.buckets.by] if config.buckets and config.buckets.by else [])]
+    for index, window in enumerate(calendar.quiet):
+        for label in window.match:
+            require_one_of(label, labels, f"calendar.quiet[{index}].match", "a column of fields.key or buckets.by")
 
 
 def _destinations_differ(config: Config) -> None:

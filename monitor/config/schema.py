@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from monitor.config.api import Api, Audit
+from monitor.config.calendar import CalendarSettings
 from monitor.config.conditions import QUALIFIED_SCORE, SCORE, references_in
 from monitor.config.connections import DeadLetters, Scores, SinkSettings, SourceSettings, State, local_folder
 from monitor.config.detector_specs import DetectorSpec
@@ -118,6 +119,8 @@ class Config(Section):
     """What alerts, and where it goes."""
     overrides: tuple[Override, ...] = ()
     """Under `metrics`, other alert settings for some series. The first entry that matches a series' labels holds."""
+    calendar: CalendarSettings = CalendarSettings()
+    """Holidays and quiet windows. Month ends and closed hours are found by themselves."""
     limits: Limits
     """What bounds the memory."""
     dead_letters: DeadLetters = DeadLetters()

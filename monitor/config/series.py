@@ -1,14 +1,17 @@
 """The parts of the config about time buckets and forecasts."""
 
+import math
 from datetime import timedelta
-from typing import Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, FiniteFloat, PlainValidator, model_validator
 
 from detectors.arrays import Bools, Floats
-from monitor.config.section import Duration, Name, Period, Section
+from monitor.config.section import Duration, Name, Period, Section, as_duration
 
 _MAX_OPEN_BUCKETS = 1000
+_MAX_STEPS_AHEAD = 2000
+_MAX_AHEAD = timedelta(days=366)
 
 
 class Buckets(Section):
@@ -52,10 +55,33 @@ class Limit(Section):
         return self
 
 
+def _horizon(given: Any) -> int | timedelta:
+    if str(given).isdecimal():
+        if not 1 <= int(given) <= _MAX_STEPS_AHEAD:
+            raise ValueError(f"must be from 1 to {_MAX_STEPS_AHEAD} steps, or a duration such as 7d")
+        return int(given)
+    duration = as_duration(given)
+    if not timedelta(seconds=1) <= duration <= _MAX_AHEAD:
+        raise ValueError(f"must be from 1s to {_MAX_AHEAD.days}d")
+    return duration
+
+
+Bound = FiniteFloat | dict[Name, FiniteFloat] | None
+
+
 class Forecasts(Section):
-    horizon: int = Field(default=48, ge=1, le=2000)
-    """Steps ahead."""
+    horizon: Annotated[int | timedelta, PlainValidator(_horizon)] = 48
+    """Steps ahead, up to 2,000; or a duration such as `7d`, for which points are averaged into longer steps."""
+    floor: Bound = None
+    """The lowest that a forecast and its band may go: one number, or one for each value by its name."""
+    cap: Bound = None
+    """The highest, in the same forms."""
     every: int = Field(default=16, ge=1)
     """Points of a series between two forecasts."""
     limits: tuple[Limit, ...] = ()
     """Levels to warn of before they are crossed."""
+
+    def bounds(self, value: str) -> tuple[float, float]:
+        """The floor and the cap of one value."""
+        floor, cap = (each.get(value) if isinstance(each, dict) else each for each in (self.floor, self.cap))
+        return -math.inf if floor is None else floor, math.inf if cap is None else cap

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from detectors.arrays import Ints
-from detectors.calendar.days import Calendar
+from detectors.calendar.days import calendar_with
 from monitor.config.calendar import as_holidays
 from monitor.decode import dates
 from monitor.errors import InputError
@@ -126,7 +126,7 @@ def _method(holidays: Holidays | None, floor: float | None, cap: float | None, e
     if lowest >= highest:
         raise InputError(f"the floor of {floor} must lie below the cap of {cap}")
     try:
-        calendar = Calendar(() if holidays is None else as_holidays(holidays))
+        calendar = calendar_with(() if holidays is None else as_holidays(holidays))
     except ValueError as error:
         raise InputError(str(error)) from None
     return Method(calendar, lowest, highest, exact)

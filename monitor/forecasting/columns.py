@@ -16,15 +16,13 @@ from monitor.config.fields import Fields
 from monitor.decode import cells
 from monitor.decode.inference.profile import Profile
 from monitor.decode.inference.roles import SAMPLE_ROWS, Roles
+from monitor.decode.inference.series_keys import series_keys
 from monitor.errors import InputError
 from monitor.sources.batch import listed, match_columns
 from monitor.sources.opening import Opened
 
 _TIMES_TO_INSPECT = 100  # for a zone of their own
 _OWN_COLUMNS = ("key", "time", "forecast", "lower", "upper")  # of the forecasts
-_MAX_INFERRED_KEYS = 8
-_ROWS_FOR_KEYS = 2_000_000
-_MIN_DISTINCT_SHARE = 0.98  # a few rows may be repeats
 
 
 @dataclass(frozen=True)
@@ -146,18 +144,7 @@ def _infer_keys(roles: Roles, source: Opened, sample: pa.Table, time: str, value
     if first is None:
         return []
     times = [name for name in (time, roles.time_of_day(time)) if name]
-    others = [each.name for each in roles.nominals if each.repeats and each.name not in (first, value, *times)]
-    if others and len(sample) == SAMPLE_ROWS:  # in a file sorted by series, the first rows may hold only one
-        sample = source.sample(_ROWS_FOR_KEYS)
-
-    def distinct(keys: list[str]) -> int:
-        return len(sample.group_by([*times, *keys], use_threads=False).aggregate([]))
-
-    keys = [first, *others[:_MAX_INFERRED_KEYS]]
-    enough = _MIN_DISTINCT_SHARE * len(sample)
-    if distinct(keys) < enough:
-        return [first]
-    for name in reversed(keys[1:]):
-        if distinct([each for each in keys if each != name]) >= _MIN_DISTINCT_SHARE * distinct(keys):
-            keys.remove(name)
-    return sorted(keys, key=sample.column_names.index)
+    candidates = [each.name for each in roles.nominals if each.repeats or each.distinct == 1]
+    return series_keys(
+        source, sample, times, first, [name for name in candidates if name not in (first, value, *times)]
+    )

@@ -22,8 +22,10 @@ from monitor.pipeline.result import BatchResult, Statistics
 from monitor.pipeline.validator import Validator
 from monitor.pipeline.versions import Versions
 from monitor.presets.registry import preset_of
-from monitor.stream.slots import Slots
+from monitor.scoring.scorer import ScoredBatch
+from monitor.stream.slots import Keys, Slots
 from monitor.stream.watermark import UNSET, Watermark
+from monitor.timeseries.quiet import QuietScopes
 from monitor.timeseries.rounds import Turns
 from monitor.timeseries.snapshot import PublishedSeries
 from monitor.timeseries.stream_silence import StreamSilence
@@ -50,6 +52,8 @@ class Pipeline(Stateful):
         self.stream_silence = StreamSilence(config, "The whole stream" if shard is None else f"Partition {shard}")
         self._grouping = next((watch.grouping for watch in self.watches.values() if watch.grouping), None)
         self._config_version = config_version(config)
+        self._quiet = QuietScopes(config)
+        self._scores_quiet_events = preset.has_payments  # each needs its action, in a window too
         self._score_names = [*config.named_detectors, *self.scorer.other_scores]
 
     def process(self, events: Events, is_last: bool = False) -> BatchResult:
@@ -62,7 +66,7 @@ class Pipeline(Stateful):
         versions = self._versions()
         keys = self.keys.assign(events.digests_of(self.config.fields.key))
         watermark = self.watermark.advance(events.time)
-        scored = self.scorer.score(events, keys, watermark)
+        scored, alerting = self._score(events, keys, watermark)
 
         # 3. Open and end incidents: of the input, of whatever the preset watches, and of single events.
         raised = self.input_alerts.update(
@@ -71,7 +75,7 @@ class Pipeline(Stateful):
         surprises, points, late = dict(scored.surprises), {}, 0
         control = None
         for name, watch in self.watches.items():
-            watched = watch.update(events, keys, watermark, scored)
+            watched = watch.update(events, keys, watermark, alerting)
             of_watch = versions._replace(threshold=watch.threshold).stamped(watched.alerts)
             raised += [each._replace(watch=name) for each in of_watch]
             surprises = watched.surprises | surprises
@@ -79,13 +83,13 @@ class Pipeline(Stateful):
             control = watched.control or control
             if watched.points:
                 points[name] = watched.points
-        of_events, key_first_seen, explanations = self.event_alerts.update(events, keys, watermark, scored, control)
+        of_events, key_first_seen, explanations = self.event_alerts.update(events, keys, watermark, alerting, control)
         of_rows = versions._replace(threshold=control.thresholds) if control else versions
         raised = sorted(raised + of_rows.stamped(of_events), key=lambda each: each.row)
 
         # 4. Group those that opened together.
         if self._grouping:
-            raised = self._grouping.update(raised, Turns(*keys, events.time, watermark, scored.score))
+            raised = self._grouping.update(raised, Turns(*keys, events.time, watermark, alerting.score))
 
         flagged = scored.score > of_rows.threshold
         decisions = Decisions(self.config, scored.score, scored.own_score, scored.rule_hits)
@@ -198,6 +202,18 @@ class Pipeline(Stateful):
 
     def _versions(self) -> Versions:
         return Versions(self._config_version, self.config.alerts.threshold, self.event_alerts.events_seen)
+
+    def _score(self, events: Events, keys: Keys, watermark: Ints) -> tuple[ScoredBatch, ScoredBatch]:
+        """The scores; and the same without those of quiet windows, which are to raise no alert."""
+        is_quiet = self._quiet.of_events(events, keys, watermark).cover(events.time) if self._quiet.schedules else None
+        if is_quiet is None or not is_quiet.any():
+            scored = self.scorer.score(events, keys, watermark)
+            return scored, scored
+        if not self._scores_quiet_events:
+            events = replace(events, values=np.where(is_quiet[:, None], np.nan, events.values))
+        scored = self.scorer.score(events, keys, watermark)
+        always_flagged = None if scored.always_flagged is None else scored.always_flagged & ~is_quiet
+        return scored, scored._replace(score=np.where(is_quiet, np.nan, scored.score), always_flagged=always_flagged)
 
     def _all_incidents(self) -> list[Incidents]:
         of_watches = [incidents for watch in self.watches.values() for incidents in watch.all_incidents()]

@@ -7,10 +7,11 @@ from monitor.config.schema import Config
 from monitor.fraud.rules.engine import check_conditions
 from monitor.presets.fixed_limits import WithRules
 from monitor.presets.preset import Preset
-from monitor.scoring.scorer import EnsembleScorer, Scorer
+from monitor.scoring.scorer import Scorer
 from monitor.timeseries.bucket_watch import BucketWatch
 from monitor.timeseries.features import SeriesFeatures
 from monitor.timeseries.series_watch import SeriesWatch
+from monitor.timeseries.special_days import SeriesScorer
 from monitor.timeseries.watch import BUCKETS, SERIES, Watch
 
 
@@ -24,13 +25,13 @@ class MetricsPreset(Preset):
     detector_options = {"zscore": {"population": False}}
     rate = 0.0001
     resolve_after = "auto"
-    max_keys = 20_000  # at some 31 kB a value
+    max_keys = 20_000  # at some 37 kB a value
 
     max_reported_incidents = 500  # each one's history holds a band too
 
     def build_scorer(self, config: Config, shard: int | None, location: str | None) -> Scorer:
         ensemble = self.build_ensemble(config, config.named_detectors)
-        scorer = EnsembleScorer(SeriesFeatures(config.fields, ensemble), ensemble)
+        scorer = SeriesScorer(config, SeriesFeatures(config.fields, ensemble), ensemble)
         return WithRules(scorer, config) if config.rules else scorer
 
     def build_watches(self, config: Config, tag_prefix: str) -> dict[str, Watch]:

@@ -11,6 +11,8 @@ from monitor.sinks.registry import SINKS
 from monitor.sources.http import check_state_dir
 from monitor.sources.kafka.settings import check_topics
 from monitor.sources.registry import SOURCES
+from monitor.timeseries.forecast_watch import check_bounds
+from monitor.timeseries.quiet import check_schedules
 
 ConfigLike = Config | Mapping[str, Any] | str | os.PathLike[str]
 
@@ -20,4 +22,7 @@ def load_config(given: ConfigLike) -> Config:
         return given
     sources = {kind: source.Settings for kind, source in SOURCES.items()}
     sinks = {kind: sink.Settings for kind, sink in SINKS.items()}
-    return parse_config(given, Registries(PRESETS, sources, sinks, checks=[check_topics, check_state_dir]))
+    return parse_config(
+        given,
+        Registries(PRESETS, sources, sinks, checks=[check_schedules, check_bounds, check_topics, check_state_dir]),
+    )

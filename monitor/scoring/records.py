@@ -27,9 +27,10 @@ class RecordFeatures(FeatureExtractor):
             return Inputs(given, given)
         columns = [given.values]
         explain = list(given.explain)
+        is_withheld = np.isnan(events.values).all(axis=1)  # as in a quiet window
         for name, frequencies in self.frequencies.items():
             share = frequencies.of(events.digests[name])
-            columns.append(_rarity(share))
+            columns.append(np.where(is_withheld, np.nan, _rarity(share)))
             explain.append(_rarity_explainer(name, events.texts[name], share))
         return Inputs(given, View(np.column_stack(columns), explain))
 

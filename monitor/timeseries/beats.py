@@ -1,7 +1,8 @@
 """When each series is due to report. It is told by event time, so a replay finds a silent one too.
 
 A series is overdue after more than five times its longest recent gap, and half as many ticks. The stream ticks
-at each event that is later than the one before it, so a pause of the whole stream makes no series silent.
+at each event that is later than the one before it, so a pause of the whole stream makes no series silent. Quiet
+windows and a series' closed hours do not count as time.
 """
 
 from typing import NamedTuple
@@ -9,8 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors.arrays import Array, Bools, Ints, inline, kernel
+from detectors.calendar import opening_hours
 from monitor.alerts.policy import NEVER
 from monitor.common.wording import SECOND
+from monitor.timeseries.open_time import OpenTime, due_time, pass_gap
 from monitor.timeseries.stream_silence import MIN_SECONDS
 
 MIN_POINTS = 20  # before a series' gaps are known
@@ -44,6 +47,7 @@ PATIENCE = np.dtype(
 _TIMES_THE_GAP = 5.0
 _FADE = 0.999  # of the longest gap, at each point
 _MAX_GROWTH = 2.0  # of the longest gap at once, so that one outage does not hide the next
+_LIKE_THE_PAUSE = 0.75  # of a closed time: a gap that long was learned from an earlier one
 _SWEEPS_A_PATIENCE = 20  # at most, since each looks at every series
 
 
@@ -57,24 +61,39 @@ class Arrivals(NamedTuple):
 
 
 @inline
-def _learn_gap(beat: Array, now: int, tick: int) -> None:
-    """One long gap is an outage, and a second like it is a habit, such as the night."""
-    gap = now - beat["time"]
+def _learn_gap(beat: Array, now: int, tick: int, gap: int, hours: Array) -> None:
+    """One long gap is an outage, and a second like it is a habit. `gap` is the open time since the last point."""
+    elapsed = now - beat["time"]
+    ticks = float(tick - beat["tick"])
+    if gap < elapsed:
+        ticks *= gap / elapsed
+    if (
+        gap < elapsed // 2
+        and hours["has_habit"]
+        and _LIKE_THE_PAUSE * elapsed < beat["gap"] < elapsed / _LIKE_THE_PAUSE
+    ):
+        usual_gap = np.exp(hours["log_gap"])
+        beat["tick_gap"] *= _MAX_GROWTH * usual_gap / beat["gap"]
+        beat["gap"] = _MAX_GROWTH * usual_gap
     is_habit = beat["points"] < MIN_POINTS or gap / _MAX_GROWTH < beat["outage"] < gap * _MAX_GROWTH
     growth = np.inf if is_habit else _MAX_GROWTH
-    if gap > beat["due_time"] - beat["time"]:
+    if elapsed > beat["due_time"] - beat["time"]:
         beat["outage"] = gap
     beat["gap"] = max(_FADE * beat["gap"], min(gap, growth * max(float(beat["gap"]), SECOND)))
-    beat["tick_gap"] = max(_FADE * beat["tick_gap"], min(tick - beat["tick"], growth * max(float(beat["tick_gap"]), 1)))
+    beat["tick_gap"] = max(_FADE * beat["tick_gap"], min(ticks, growth * max(float(beat["tick_gap"]), 1)))
 
 
 @inline
-def _take_point(beat: Array, now: int, tick: int, is_fresh: bool, patience: Array) -> None:
+def _take_point(
+    beat: Array, hours: Array, now: int, tick: int, is_fresh: bool, patience: Array, open_time: OpenTime, row: int
+) -> None:
     if is_fresh:
+        opening_hours.forget(hours)
         beat["points"] = beat["gap"] = beat["tick_gap"] = beat["outage"] = beat["is_successor"] = 0
     has_a_past = beat["points"] and beat["time"] > -NEVER // 2
     if has_a_past:
-        _learn_gap(beat, now, tick)
+        gap = pass_gap(open_time, row, hours, beat["time"], now, patience["fixed"] != 0)
+        _learn_gap(beat, now, tick, gap, hours)
     else:
         beat["born"] = now
     beat["time"], beat["tick"], beat["state"] = now, tick, REPORTING
@@ -87,7 +106,7 @@ def _take_point(beat: Array, now: int, tick: int, is_fresh: bool, patience: Arra
         ticks = _TIMES_THE_GAP / 2 * beat["tick_gap"]
     if beat["points"] < MIN_POINTS:
         wait = max(wait, patience["young"])
-    beat["due_time"] = now + wait if now > -NEVER // 2 else NEVER
+    beat["due_time"] = due_time(open_time, row, hours, now, wait) if now > -NEVER // 2 else NEVER
     beat["due_tick"] = tick + int(ticks) + 1
 
 
@@ -122,7 +141,14 @@ def _sweep(beats: Array, now: int, clock: Array) -> Ints:
 
 @kernel
 def take_points(
-    arrivals: Arrivals, start: int, patiences: Array, beats: Array, clocks: Array, was_silent: Bools
+    arrivals: Arrivals,
+    start: int,
+    patiences: Array,
+    open_time: OpenTime,
+    beats: Array,
+    hours: Array,
+    clocks: Array,
+    was_silent: Bools,
 ) -> tuple[int, Ints]:
     """Goes on from `start` until some series need a decision. Gives the next row to take, and their slots."""
     clock = clocks[0]
@@ -131,7 +157,8 @@ def take_points(
         clock["tick"] += arrivals.times[row] > clock["last_time"]
         clock["last_time"] = arrivals.times[row]
         was_silent[row] = beat["state"] == SILENT
-        _take_point(beat, now, clock["tick"], arrivals.fresh[row], patiences[arrivals.choices[row]])
+        patience = patiences[arrivals.choices[row]]
+        _take_point(beat, hours[arrivals.slots[row]], now, clock["tick"], arrivals.fresh[row], patience, open_time, row)
         clock["next_sweep"] = min(clock["next_sweep"], beat["due_time"])
         if now >= clock["next_sweep"]:
             found = _sweep(beats, now, clock)

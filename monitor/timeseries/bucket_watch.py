@@ -7,7 +7,10 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from detectors import Ensemble
-from detectors.arrays import Floats, Ints
+from detectors.arrays import Array, Bools, Floats, Ints, grown
+from detectors.calendar.days import calendar_with
+from detectors.calendar.opening_hours import OPENING_HOURS, closed_and_empty
+from detectors.calendar.screen import Screen
 from detectors.contract import Times
 from monitor.alerts.alert import RaisedAlert, Subject
 from monitor.alerts.incidents import Incidents
@@ -28,6 +31,8 @@ from monitor.timeseries.forecast_watch import ForecastWatch
 from monitor.timeseries.names import Names
 from monitor.timeseries.overrides import mutes
 from monitor.timeseries.points import Points
+from monitor.timeseries.quiet import QuietScopes
+from monitor.timeseries.special_days import Screening
 from monitor.timeseries.symptoms import diagnose
 from monitor.timeseries.watch import Watch, Watched
 
@@ -44,7 +49,17 @@ class _ScoredBuckets(NamedTuple):
 class BucketWatch(Watch):
     """Runs detectors of its own on each bucket's measures, as they are."""
 
-    learned: ClassVar[tuple[str, ...]] = ("groups", "names", "buckets", "ensemble", "incidents", "forecasts", "latest")
+    learned: ClassVar[tuple[str, ...]] = (
+        "groups",
+        "names",
+        "buckets",
+        "ensemble",
+        "incidents",
+        "forecasts",
+        "latest",
+        "screen",
+        "hours",
+    )
     margin: ClassVar[float] = 0.0
     """How far its threshold lies above that of events."""
 
@@ -61,6 +76,9 @@ class BucketWatch(Watch):
         self.names = Names(settings.by, config, tag_prefix)
         self.buckets = Buckets(microseconds(settings.every), microseconds(settings.grace), self.value_count)
         self.incidents = Incidents(config.name, "bucket", Policy(self.threshold, _RESOLVE_AFTER), mutes(config))
+        self.screen = Screen(calendar_with(config.calendar.holidays))
+        self.hours: Array = np.zeros(0, OPENING_HOURS)
+        self.quiet = QuietScopes(config)
         self.latest = np.full(len(ensemble.detectors), np.nan)  # each detector's surprise at the last bucket
 
         # Any other key, or an entity, may be a card or a customer, and stays out of the metrics.
@@ -70,6 +88,7 @@ class BucketWatch(Watch):
         self.forecasts = ForecastWatch(
             config, self.columns, self.names, config.metrics.series if may_be_published else 0
         )
+        self._basis = ""  # what a reason says after the expected value
         # Days follow the wall clock, and so have 23 or 25 hours at its changes. Shorter buckets are all as long.
         self._follows_the_wall_clock = self.buckets.width % DAY == 0
 
@@ -117,14 +136,19 @@ class BucketWatch(Watch):
 
     def _score(self, closed: Closed) -> _ScoredBuckets:
         keys, times, values = Keys(closed.slot, closed.fresh), self._starts(closed), self._measure(closed)
-        inputs = self._inputs(closed, values, times)
+        is_quiet = self._are_quiet(keys, times)
+        is_withheld = is_quiet | self._are_closed(closed, times, is_quiet)
+        screening = Screening.of(self.screen, np.where(is_withheld[:, None], np.nan, values), keys, times, self.columns)
+        inputs = self._inputs(closed, screening.for_detectors, times)
         output = inputs.scored_by(self.ensemble, keys)
         baseline = inputs.baseline(self.ensemble, output)
-        points = Points(closed.row, times.utc, keys, values, output.surprise, baseline.expected, baseline.spread)
-        points = self._adjusted(points, baseline)
+        figures = values, output.surprise, baseline.expected, baseline.spread
+        points = self._adjusted(Points(closed.row, times.utc, keys, *figures, is_withheld), baseline)
+        expected, spread = screening.expectation(points.expected, points.spread)
+        points = points._replace(score=screening.score(points.score), expected=expected, spread=spread)
 
         def describe(bucket: int) -> Subject:
-            reasons = detector_reasons(bucket, self.ensemble, output, inputs)
+            reasons = screening.reasons(bucket, detector_reasons(bucket, self.ensemble, output, inputs), self._basis)
             return self.names.subject(int(closed.slot[bucket]), int(closed.row[bucket]), reasons)
 
         rows = ScoredRows(self._incident_scores(closed, points.score), keys, times.utc, times.utc, describe)
@@ -133,6 +157,16 @@ class BucketWatch(Watch):
         alerts = [each._replace(row=int(closed.row[each.row])) for each in self.incidents.update(rows)]
         alerts += self.forecasts.update(points)
         return _ScoredBuckets(points, alerts, np.array(list(output.surprises.values())))
+
+    def _are_quiet(self, keys: Keys, times: Times) -> Bools:
+        quiet = self.quiet.around(keys, lambda bucket: self.names.labels(int(keys.slots[bucket])), times.utc)
+        return quiet.overlap(times.utc, times.utc + self.buckets.width)
+
+    def _are_closed(self, closed: Closed, times: Times, is_quiet: Bools) -> Bools:
+        self.hours = grown(self.hours, closed.slot)
+        is_empty = (closed.events == 0) & ~is_quiet  # so that a window does not pass for closed hours
+        days = self.screen.calendar.table(times.wall)
+        return closed_and_empty(closed.slot, closed.fresh, times.wall, is_empty, self.hours, days)
 
     def _starts(self, closed: Closed) -> Times:
         starts = closed.number * self.buckets.width

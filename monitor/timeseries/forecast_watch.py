@@ -5,6 +5,7 @@ from collections import deque
 import numpy as np
 
 from detectors.arrays import Bools, Floats, Ints, grown, kernel
+from detectors.calendar.days import calendar_with
 from detectors.forecast import Outlook
 from detectors.forecast.outlook import Outlooks
 from detectors.state import Stateful
@@ -14,7 +15,10 @@ from monitor.alerts.policy import Calm, Policy
 from monitor.alerts.reasons import Finding, Reason
 from monitor.alerts.scored_rows import NONE_RETIRED, Retirements, ScoredRows
 from monitor.common import wording
+from monitor.common.zones import wall_clock
+from monitor.config.checks import require_one_of
 from monitor.config.schema import Config
+from monitor.config.section import microseconds
 from monitor.config.series import Limit
 from monitor.stream.slots import NO_SLOT
 from monitor.timeseries.names import Names
@@ -39,7 +43,9 @@ class ForecastWatch(Stateful):
         forecasts = config.forecasts
         self.names, self.threshold = names, config.alerts.threshold
         self.limits = [(limit, columns.index(limit.value)) for limit in forecasts.limits if limit.value in columns]
-        self.outlook = Outlook(horizon=forecasts.horizon, every=forecasts.every)
+        self.zone = config.fields.time_zone
+        self.outlook = _outlook(config)
+        self.bounds = np.array([forecasts.bounds(column) for column in columns])
         self.forecasted: Ints = np.zeros(0, np.int64)  # for each of the outlook's keys, the slot whose past it holds
         self.snapshot = SeriesSnapshot(published, columns, names, config.metrics.match)
         self.incidents = Incidents(config.name, "forecast", Policy(self.threshold, _RESOLVE_AFTER), mutes(config))
@@ -88,7 +94,13 @@ class ForecastWatch(Stateful):
             fresh = fresh.copy()
             fresh[handed_over[first]] = True
             self.forecasted[keys] = slots
-        outlooks = self.outlook.process(points.values, keys, fresh, times=points.time)
+        values = np.where(points.is_quiet[:, None], np.nan, points.values)
+        outlooks = self.outlook.process(
+            values, keys, fresh, times=points.time, walls=wall_clock(points.time, self.zone)
+        )
+        floors, caps = self.bounds[outlooks.column].T[:, :, None]
+        for edge in (outlooks.point, outlooks.lower, outlooks.upper):
+            np.clip(edge, floors, caps, out=edge)
         self.snapshot.take_forecasts(points, numbers, outlooks)
         return outlooks
 
@@ -108,9 +120,8 @@ class ForecastWatch(Stateful):
                 reasons.setdefault(point, []).append(_crossing(limit, points, outlooks, index).by("forecast"))
 
         self.crossings = grown(self.crossings, points.keys.slots)
-        foreseen_for = (
-            _count_crossings(score, points.keys.slots, points.keys.fresh, self.crossings) * self.outlook.every
-        )
+        foreseen_for = _count_crossings(score, points.keys.slots, points.keys.fresh, self.crossings)
+        foreseen_for[outlooks.row] *= outlooks.stride
         is_too_early_to_tell = (score > 0) & (lead > _MAX_LEAD * foreseen_for)
         score[is_too_early_to_tell] = np.nan
 
@@ -122,13 +133,35 @@ class ForecastWatch(Stateful):
         return [each._replace(row=int(points.row[each.row])) for each in alerts]
 
 
+def check_bounds(config: Config) -> None:
+    forecasts, values = config.forecasts, [*config.fields.values, *config.bucket_columns]
+    for name, bound in (("floor", forecasts.floor), ("cap", forecasts.cap)):
+        for value in bound if isinstance(bound, dict) else ():
+            require_one_of(value, values, f"forecasts.{name}", "a series")
+    for value in values:
+        floor, cap = forecasts.bounds(value)
+        if floor >= cap:
+            raise ValueError(f"forecasts.floor must lie below forecasts.cap, and for {value} it does not")
+    for index, limit in enumerate(forecasts.limits):
+        if not limit.is_crossed_by(np.array(forecasts.bounds(limit.value))).any():
+            raise ValueError(f"forecasts.limits[{index}] lies beyond the floor or the cap, so no forecast can cross it")
+
+
+def _outlook(config: Config) -> Outlook:
+    horizon, every = config.forecasts.horizon, config.forecasts.every
+    calendar = calendar_with(config.calendar.holidays)
+    if isinstance(horizon, int):
+        return Outlook(horizon=horizon, every=every, calendar=calendar)
+    return Outlook(span=microseconds(horizon), every=every, calendar=calendar)
+
+
 def _crossing(limit: Limit, points: Points, outlooks: Outlooks, index: int) -> Finding:
     point, forecast = outlooks.row[index], outlooks.point[index]
     value = points.values[point, outlooks.column[index]]
     is_beyond = limit.is_crossed_by(forecast)
     step = int(is_beyond.argmax())
     where = f"{'above' if limit.above is not None else 'below'} the limit of {limit.level:,.15g}"
-    if limit.is_crossed_by(value) and is_beyond.all():
+    if limit.is_crossed_by(value) and (is_beyond | np.isnan(forecast)).all():
         prospect = f"stay {where}"
     else:
         time = int(outlooks.time[index, step])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.arrays import Floats, Ints
+from detectors.arrays import Bools, Floats, Ints
 from detectors.numerics.robust import NORMAL_95
 from monitor.stream.slots import Keys
 
@@ -22,6 +22,8 @@ class Points(NamedTuple):
     expected: Floats
     spread: Floats
     """NaN, as `expected` is, where nothing was expected."""
+    is_quiet: Bools
+    """Within a quiet window or closed hours, and so not to be learned."""
 
     @property
     def band(self) -> tuple[Floats, Floats]:

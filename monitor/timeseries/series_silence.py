@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors.arrays import Array, Bools, Ints, grown
+from detectors.calendar.opening_hours import OPENING_HOURS
 from detectors.state import Stateful
 from monitor.alerts.alert import RaisedAlert, Subject
 from monitor.alerts.incidents import Incidents
@@ -27,7 +28,9 @@ from monitor.timeseries.beats import (
 )
 from monitor.timeseries.label_table import LabelTable
 from monitor.timeseries.names import Names
+from monitor.timeseries.open_time import OpenTime
 from monitor.timeseries.overrides import Overrides
+from monitor.timeseries.quiet import QuietTimes
 from monitor.timeseries.stream_silence import silence_reason
 from monitor.timeseries.succession import find_successors
 
@@ -49,13 +52,15 @@ class _Change(NamedTuple):
 class SeriesSilence(Stateful):
     """An overdue series retires at once if a newcomer has taken its place, and otherwise after `retire_after`."""
 
-    learned = ("beats", "clock", "incidents")
+    learned = ("beats", "hours", "clock", "incidents")
 
     def __init__(self, config: Config, names: Names, labels: LabelTable, overrides: Overrides) -> None:
+        self.config = config
         self.names, self.labels, self.overrides = names, labels, overrides
         policy = Policy(config.alerts.threshold, Calm(events=1))
         self.incidents = Incidents(config.name, "silence", policy)
         self.beats: Array = np.zeros(0, BEAT)
+        self.hours: Array = np.zeros(0, OPENING_HOURS)
         self.clock: Array = np.zeros(1, CLOCK)
         self._policies = [policy._replace(severity=each.policy.severity) for each in overrides.options]
         self._patiences = np.array([_patience(each.alerts) for each in overrides.options], PATIENCE)
@@ -66,13 +71,16 @@ class SeriesSilence(Stateful):
         self.beats["due_time"] = NEVER
         self.beats["state"] = REPORTING
 
-    def update(self, arrivals: Arrivals) -> tuple[list[RaisedAlert], Retirements]:
+    def update(self, arrivals: Arrivals, quiet: QuietTimes) -> tuple[list[RaisedAlert], Retirements]:
         self.beats = grown(self.beats, arrivals.slots)
+        self.hours = grown(self.hours, arrivals.slots)
+        open_time = OpenTime.of(self.config, arrivals.watermark, quiet)
+        state = self.beats, self.hours, self.clock
         was_silent = np.zeros(len(arrivals.slots), np.bool_)
         changes: list[_Change] = []
         start = 0
         while start < len(was_silent):
-            stop, due = take_points(arrivals, start, self._patiences, self.beats, self.clock, was_silent)
+            stop, due = take_points(arrivals, start, self._patiences, open_time, *state, was_silent)
             for row in (start + np.flatnonzero(was_silent[start:stop])).tolist():
                 slot, choice = int(arrivals.slots[row]), int(arrivals.choices[row])
                 changes.append(_Change(row, slot, REPORTING, choice, is_evicted=bool(arrivals.fresh[row])))

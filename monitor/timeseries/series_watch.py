@@ -20,6 +20,7 @@ from monitor.timeseries.label_table import LabelTable
 from monitor.timeseries.names import Names
 from monitor.timeseries.overrides import Overrides
 from monitor.timeseries.points import Points
+from monitor.timeseries.quiet import QuietScopes
 from monitor.timeseries.series_silence import SeriesSilence
 from monitor.timeseries.watch import SERIES, EventControl, Watch, Watched
 
@@ -34,6 +35,7 @@ class SeriesWatch(Watch):
         self.max_series = config.limits.keys
         self.forecasts = ForecastWatch(config, self.columns, self.names, published=config.metrics.series)
         self.overrides = Overrides(config)
+        self.quiet = QuietScopes(config)
         self.controls = Controls(config, self.overrides)
         self.silence: SeriesSilence | None = None
         if config.fields.key:
@@ -45,10 +47,12 @@ class SeriesWatch(Watch):
         assert scored.baseline
         self.names.learn(keys, events.texts)
         baseline, rows = scored.baseline(), np.arange(len(events))
-        points = Points(rows, events.time, keys, events.values, scored.score, baseline.expected, baseline.spread)
+        quiet = self.quiet.of_events(events, keys, watermark)
+        figures = events.values, scored.score, baseline.expected, baseline.spread
+        points = Points(rows, events.time, keys, *figures, quiet.cover(events.time))
         choices = self.overrides.choices(keys, self.names)
         arrivals = Arrivals(*keys, events.time, watermark, choices)
-        alerts, retired = self.silence.update(arrivals) if self.silence else ([], {})
+        alerts, retired = self.silence.update(arrivals, quiet) if self.silence else ([], {})
         alerts += self.forecasts.update(points, retired)
 
         policies = self.controls.policies(choices)

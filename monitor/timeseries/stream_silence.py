@@ -3,6 +3,7 @@
 import numpy as np
 
 from detectors.arrays import Floats, Ints
+from detectors.calendar.opening_hours import OPENING_HOURS
 from detectors.state import Stateful
 from monitor.alerts.alert import RaisedAlert, Subject
 from monitor.alerts.incidents import Incidents
@@ -14,6 +15,8 @@ from monitor.common.wording import DAY, SECOND
 from monitor.config.schema import Config
 from monitor.stream.slots import Keys
 from monitor.stream.watermark import UNSET
+from monitor.timeseries.open_time import OpenTime, due_time, open_gaps
+from monitor.timeseries.quiet import QuietScopes
 
 MIN_SECONDS = 30.0  # of patience
 
@@ -25,32 +28,42 @@ _ABOVE_THRESHOLD = 4.0
 
 
 class StreamSilence(Stateful):
-    learned = ("pauses", "period", "now", "events", "watched", "incidents")
+    learned = ("pauses", "hours", "period", "now", "events", "watched", "incidents")
 
     def __init__(self, config: Config, title: str) -> None:
+        self.config = config
+        self.quiet = QuietScopes(config)
         self.title, self.setting = title, config.alerts.silence
         self.has_times = bool(config.fields.time)
         self.incidents = Incidents(config.name, "silence", Policy(config.alerts.threshold, Calm(events=1)))
         self.pauses = np.zeros((2, _RECURRING))  # the longest of the last period and of this one, in seconds
+        self.hours = np.zeros(1, OPENING_HOURS)
         self.period = self.events = 0
         self.now = UNSET
         self.watched = 0.0  # seconds
 
     def heard(self, watermark: Ints, waited: float) -> list[RaisedAlert]:
         """Events have come, after so many seconds of the wall clock."""
-        steps = np.diff(watermark, prepend=self.now)
-        gaps = steps[steps < -UNSET // 2] / SECOND
+        is_always_open = self.setting != "auto"
+        gaps = open_gaps(self._open_time(watermark), self.hours, self.now, watermark, is_always_open) / SECOND
+        if self.now != UNSET:  # what was closed in event time was so on the wall clock too
+            waited = max(waited - ((int(watermark[-1]) - self.now) / SECOND - float(gaps.sum())), 0.0)
         self.now = int(watermark[-1])
         self.events += len(watermark)
         self.watched += max(float(gaps.sum()), waited)
         self._learn_pauses(gaps, waited)
-        return self._update(0.0, 0.0) if self.incidents.open else []
+        return self._update(0.0, 0.0, 0.0) if self.incidents.open else []
 
     def idle(self, seconds: float) -> list[RaisedAlert]:
         """Nothing has come for so long."""
         if self.incidents.open or seconds < self.patience:
             return []
-        return self._update(self.incidents.policy.threshold + _ABOVE_THRESHOLD, seconds)
+        clock = self._open_time(np.array([self.now]))
+        due = due_time(clock, 0, self.hours[0], self.now, int(self.patience * SECOND))
+        patience = (due - self.now) / SECOND
+        if seconds < patience:
+            return []
+        return self._update(self.incidents.policy.threshold + _ABOVE_THRESHOLD, seconds, patience)
 
     @property
     def patience(self) -> float:
@@ -62,6 +75,11 @@ class StreamSilence(Stateful):
         patience: float = max(MIN_SECONDS, _TIMES_THE_PAUSE * usual)
         return patience if self.watched - sum(longer) >= _MIN_WATCHED * patience else np.inf
 
+    def _open_time(self, times: Ints) -> OpenTime:
+        """The stream has no labels, so only the windows that cover everything count."""
+        keys = Keys(np.zeros(len(times), np.int64), np.zeros(len(times), np.bool_))
+        return OpenTime.of(self.config, times, self.quiet.around(keys, lambda _: {}, times[times != UNSET]))
+
     def _learn_pauses(self, gaps: Floats, waited: float) -> None:
         if self.now // _MEMORY > self.period:
             self.period = self.now // _MEMORY
@@ -72,12 +90,12 @@ class StreamSilence(Stateful):
             pauses = np.append(pauses, waited)
         self.pauses[1] = np.sort(pauses)[-_RECURRING:]
 
-    def _update(self, score: float, seconds: float) -> list[RaisedAlert]:
+    def _update(self, score: float, seconds: float, patience: float) -> list[RaisedAlert]:
         def describe(_: int) -> Subject:
-            reasons = [silence_reason(seconds, self.patience)]
+            reasons = [silence_reason(seconds, patience)]
             return Subject({}, reasons, identity=(self.title, self.events), unlabelled_title=self.title)
 
-        times = np.array([self.now + int(min(seconds, self.patience) * SECOND)])
+        times = np.array([self.now + int(patience * SECOND)])
         keys = Keys(np.zeros(1, np.int64), np.zeros(1, np.bool_))
         return self.incidents.update(
             ScoredRows(np.array([score]), keys, times, times if self.has_times else None, describe)

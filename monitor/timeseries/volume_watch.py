@@ -33,6 +33,7 @@ class VolumeWatch(BucketWatch):
     def __init__(self, config: Config, ensemble: Ensemble, tag_prefix: str) -> None:
         super().__init__(config, ensemble, tag_prefix, key_names_a_series=False)
         self.resolution = 0  # of the events' times, in buckets
+        self._basis = f"in {wording.duration(self.buckets.width / wording.SECOND)}"
         self._has_count = "count" in self.measures  # as the first column
 
     def _measure(self, closed: Closed) -> Floats:
@@ -45,13 +46,11 @@ class VolumeWatch(BucketWatch):
         return values
 
     def _inputs(self, closed: Closed, values: Floats, times: Times) -> Inputs:
-        basis = f"in {wording.duration(self.buckets.width / wording.SECOND)}"
-
         def explainer(column: int) -> Explain:
             def explain(row: int, expected: float) -> Finding:
                 usual = self._in_own_units(np.full((1, len(self.columns)), expected))[0, column]
                 observed = wording.rounded(float(values[row, column]), 10)
-                return compare(self.columns[column], observed, float(usual), basis)
+                return compare(self.columns[column], observed, float(usual), self._basis)
 
             return explain
 

@@ -85,7 +85,7 @@ def test_a_slot_that_passes_to_a_new_key_forgets_the_old_one():
 def test_memory_is_bounded():
     outlook = Outlook()
     outlook.process(noise(9000), times=np.arange(9000) * MINUTE)
-    assert sum(part.nbytes for part in outlook.state()["series"].values()) < 27_000
+    assert sum(part.nbytes for part in outlook.state()["series"].values()) < 33_000
 
 
 def test_a_peak_is_forecast_from_a_long_quiet_night():

@@ -84,4 +84,4 @@ def test_a_stream_that_comes_in_rounds_is_not_silent_between_them():
 def test_a_series_that_rests_each_night_is_soon_left_in_peace():
     frame = series(near(100, 6 * 144)).assign(ts=pd.date_range("2024-01-01", periods=6 * 144, freq="10min"))
     result = replay(hosts(always=frame, office=frame[frame["ts"].dt.hour.between(9, 16)]), HOSTS)
-    assert len({alert["incident"] for alert in of_kind("silence", result)}) == 2
+    assert len({alert["incident"] for alert in of_kind("silence", result)}) == 1

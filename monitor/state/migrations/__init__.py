@@ -10,6 +10,7 @@ from detectors.state import State
 from monitor.state.format import VERSION, Stored
 from monitor.state.migrations import (
     alerts,
+    calendar,
     detector_names,
     evidence,
     groups,
@@ -44,6 +45,7 @@ _CHECKPOINT_STEPS: dict[int, list[Step]] = {
         labels.upgrade_learning,
         published_series.give_places,
         groups.add_groups_and_controls,
+        calendar.add_calendars,
     ],
 }
 _BLOCK_STEPS: dict[int, list[Step]] = {
