@@ -49,10 +49,8 @@ def mask(text: str, tag: str = "") -> str:
     return _masked(text, _cards_in(text), tag) if _DIGITS.search(text) else text
 
 
-def without_cards(event_id: str | None, cells: Iterable[str | None]) -> str | None:
+def without_cards(event_id: str, cells: Iterable[str | None]) -> str:
     """One serial number in ten passes for a card's, so it loses only the cards in its own event's other cells."""
-    if not event_id:
-        return event_id
     numbers = [card.number for cell in cells for card in _cards_in(cell or "")]
     event_id = _masked(event_id, (card for card in _cards_in(event_id) if card.number in numbers), "")
     for number in numbers:

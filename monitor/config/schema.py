@@ -26,7 +26,7 @@ from monitor.config.fraud import Labels, Statuses, Window
 from monitor.config.match import AnyOf
 from monitor.config.overrides import AutoOrOff, Direction, Override, Rate, ResolveAfter, Share, Silence
 from monitor.config.rules import Actions, ListFile, Rule
-from monitor.config.section import Address, Duration, Name, Period, Section
+from monitor.config.section import Address, Duration, Name, Names, Period, Section
 from monitor.config.series import Buckets, Forecasts
 from monitor.errors import did_you_mean
 
@@ -53,6 +53,8 @@ class Alerts(Section):
     """Event time without a flag that ends an incident."""
     silence: Silence = "auto"
     """How long a stream or a series may be quiet: `auto` learns it from its pauses."""
+    ignore_input: Names = ()
+    """Fields, or [checks](input-alerts.md), that raise no `input` alert."""
     retire_after: Period = timedelta(days=1)
     """A series that has been silent for this long has gone for good, and its incidents end."""
     to: tuple[Sink, ...] = Field(default=cast(Any, ("terminal",)), min_length=1, validate_default=True)

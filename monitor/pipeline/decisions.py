@@ -1,5 +1,6 @@
 """What is to happen to each event, and which rules it met."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -23,6 +24,12 @@ class Decisions:
         """The model's, before any rule raised or cleared it."""
         self.hits = np.zeros((len(config.rules), len(score)), np.bool_) if hits is None else hits
         """A row for each of the config's rules, those in shadow too, and a column for each event."""
+
+    @staticmethod
+    def join(parts: Sequence["Decisions"]) -> "Decisions":
+        score = np.concatenate([part._score for part in parts])
+        own_score = np.concatenate([part.own_score for part in parts])
+        return Decisions(parts[0]._config, score, own_score, np.hstack([part.hits for part in parts]))
 
     @cached_property
     def actions(self) -> Array:

@@ -5,27 +5,28 @@ from functools import cache
 
 import numpy as np
 
-from detectors.arrays import Ints
+from detectors.arrays import Bools, Ints
 from detectors.state import Stateful
 from monitor.alerts.alert import RaisedAlert, Subject
 from monitor.alerts.incidents import Incidents
 from monitor.alerts.policy import Policy
+from monitor.alerts.reason_masking import mask_reasons
 from monitor.alerts.reasons import Reason
 from monitor.alerts.scored_rows import ScoredRows
-from monitor.common.masking import mask, without_cards
+from monitor.common.masking import blurred, mask, may_be_a_card
 from monitor.config.schema import Config
 from monitor.decode.events import Events
 from monitor.pipeline.explanations import Explanations, OfField
+from monitor.pipeline.shown_ids import SerialIds, shown_id
+from monitor.presets.registry import preset_of
 from monitor.scoring.scorer import ScoredBatch
 from monitor.stream.first_seen import FirstSeen
 from monitor.stream.slots import Keys
 from monitor.timeseries.watch import EventControl
 
-_NAMING_ENTITIES = ("behaviour", "classifier", "rule")  # their reasons may hold the value of any entity
-
 
 class EventAlerts(Stateful):
-    learned = ("incidents", "first_seen")
+    learned = ("incidents", "first_seen", "serial_ids")
 
     def __init__(self, config: Config, tag_prefix: str) -> None:
         self.config, self.tag_prefix = config, tag_prefix
@@ -34,9 +35,17 @@ class EventAlerts(Stateful):
         policy = Policy.for_events(config.alerts, config.fields.values)
         self.incidents = {field: Incidents(config.name, "event", policy) for field in fields}
         self.first_seen = {field: FirstSeen() for field in fields}
+        self.serial_ids = SerialIds(config.fields.id)
+        self._are_amounts = preset_of(config).has_payments
 
     def update(
-        self, events: Events, keys: Keys, watermark: Ints, scored: ScoredBatch, control: EventControl | None
+        self,
+        events: Events,
+        keys: Keys,
+        watermark: Ints,
+        scored: ScoredBatch,
+        control: EventControl | None,
+        serial_ids: Bools,
     ) -> tuple[list[RaisedAlert], Ints, Explanations]:
         """The alerts; for each event, the number in the stream of its key's first; and why events were flagged."""
         time = events.time if self.config.fields.time else None
@@ -54,7 +63,7 @@ class EventAlerts(Stateful):
         def reasons(row: int) -> list[Reason]:
             found = scored.reasons(row)
             if self.config.mask_cards:
-                _mask_texts(found)
+                mask_reasons(found, events.values[row].tolist(), self._are_amounts)
             return found
 
         alerts = []
@@ -62,7 +71,8 @@ class EventAlerts(Stateful):
         for field, score in scores.items():
 
             def describe(row: int, field: str = field) -> Subject:
-                return self._subject(field, events, row, reasons(row), first_seen[field][row])
+                event_id = shown_id(events, row, serial_ids[row], self.config)
+                return self._subject(field, events, row, event_id, reasons(row), first_seen[field][row])
 
             rows = ScoredRows(score, slots[field], watermark, time, describe)
             if field == self.key:
@@ -84,23 +94,16 @@ class EventAlerts(Stateful):
         baseline = cache(scored.baseline)
         return lambda row: dict(zip(self.config.fields.values, baseline().expected[row].tolist(), strict=True))
 
-    def _subject(self, field: str, events: Events, row: int, reasons: list[Reason], first_seen: int) -> Subject:
+    def _subject(
+        self, field: str, events: Events, row: int, event_id: str | None, reasons: list[Reason], first_seen: int
+    ) -> Subject:
         def cell(name: str | None) -> str | None:
             return events.texts[name][row].as_py() if name else None
 
-        id_field = self.config.fields.id
-        name, key, event_id = cell(field), cell(self.key), cell(id_field)
+        name, key, values = cell(field), cell(self.key), events.values[row].tolist()
         if self.config.mask_cards:
-            event_id = without_cards(event_id, (cell(each) for each in events.texts if each != id_field))
+            values = [blurred(value) if may_be_a_card(value) else value for value in values]
             key = mask(key) if key else key
             name = mask(name, f"{self.tag_prefix}{first_seen}") if name else name
         labels = self.config.fields.labels_of(field, name) if name else {}
-        return Subject(labels, reasons, identity=(key, event_id, events.values[row].tolist()), event_id=event_id)
-
-
-def _mask_texts(reasons: list[Reason]) -> None:
-    for reason in reasons:
-        if isinstance(reason["observed"], str):
-            reason["observed"] = mask(reason["observed"])
-        if reason["detector"] in _NAMING_ENTITIES or isinstance(reason["observed"], str):
-            reason["text"] = mask(reason["text"])
+        return Subject(labels, reasons, identity=(key, event_id, values), event_id=event_id)

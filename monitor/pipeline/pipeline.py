@@ -18,13 +18,15 @@ from monitor.decode.cells import Fault
 from monitor.decode.events import BAD_LABEL, FIRST_VALUE, Events
 from monitor.pipeline.decisions import Decisions
 from monitor.pipeline.event_alerts import EventAlerts
+from monitor.pipeline.input_watch import InputWatch
+from monitor.pipeline.joining import joined
 from monitor.pipeline.result import BatchResult, Statistics
 from monitor.pipeline.validator import Validator
 from monitor.pipeline.versions import Versions
 from monitor.presets.registry import preset_of
 from monitor.scoring.scorer import ScoredBatch
 from monitor.stream.slots import Keys, Slots
-from monitor.stream.watermark import UNSET, Watermark
+from monitor.stream.watermark import UNSET, Followed, Watermark
 from monitor.timeseries.quiet import QuietScopes
 from monitor.timeseries.rounds import Turns
 from monitor.timeseries.snapshot import PublishedSeries
@@ -35,7 +37,18 @@ from monitor.timeseries.watch import SERIES
 class Pipeline(Stateful):
     """Events in; scores and alerts out. The same events in the same order give the same answer, however batched."""
 
-    learned = ("validator", "keys", "watermark", "scorer", "event_alerts", "input_alerts", "watches", "stream_silence")
+    learned = (
+        "validator",
+        "keys",
+        "watermark",
+        "scorer",
+        "event_alerts",
+        "input_watch",
+        "input_alerts",
+        "outages",
+        "watches",
+        "stream_silence",
+    )
 
     def __init__(self, config: Config, shard: int | None = None, location: str | None = None) -> None:
         """`location` is that of the checkpoints, beside which the events that wait for labels are kept."""
@@ -47,31 +60,53 @@ class Pipeline(Stateful):
         self.watermark = Watermark()
         self.scorer = preset.build_scorer(config, shard, location)
         self.event_alerts = EventAlerts(config, self.tag_prefix)
-        self.input_alerts = InputAlerts(config.name, config.alerts.threshold)
+        self.input_watch = InputWatch(config)
+        self.input_alerts = InputAlerts(config, shard)
+        self.outages = InputAlerts(config, shard)
+        """Of the source and the lists. They follow the wall clock, and so are no part of any history."""
         self.watches = preset.build_watches(config, self.tag_prefix)
         self.stream_silence = StreamSilence(config, "The whole stream" if shard is None else f"Partition {shard}")
         self._grouping = next((watch.grouping for watch in self.watches.values() if watch.grouping), None)
         self._config_version = config_version(config)
         self._quiet = QuietScopes(config)
         self._scores_quiet_events = preset.has_payments  # each needs its action, in a window too
+        self._field_names = {*config.fields.columns, config.fields.key}
         self._score_names = [*config.named_detectors, *self.scorer.other_scores]
 
     def process(self, events: Events, is_last: bool = False) -> BatchResult:
         # 1. Set aside what cannot be scored.
-        taken, events, set_aside = self.validator.validate(events, is_last)
-        if not len(events):
-            return replace(self.empty_result(), set_aside=set_aside, taken=taken)
+        validated = self.validator.validate(events, is_last)
+        events = validated.accepted
 
-        # 2. Score each event.
+        # 2. Score the rest, in parts within which the watermark never falls.
+        before, versions = self.watermark.now, self._versions()
+        clock = self.watermark.follow(events.time)
+        if not len(events):
+            result = self.empty_result()
+        elif not np.count_nonzero(clock.went_back):
+            result = self._process_span(events, clock)
+        else:
+            result = joined([self._process_span(events[rows], clock.of(rows)) for rows in clock.spans()])
+
+        # 3. Open and end incidents of the input itself.
+        of_input = self.input_alerts.review(self._field_names, before)
+        of_records = self.input_watch.check_records(validated)
+        of_input += self.input_alerts.of_batch(of_records, result.input_changes, before, clock.watermark)
+        raised = _in_order(versions.stamped(of_input) + result.raised, len(events)) if of_input else result.raised
+        return replace(result, raised=raised, set_aside=validated.set_aside, taken=validated.taken)
+
+    def _process_span(self, events: Events, clock: Followed) -> BatchResult:
+        watermark = clock.watermark
+        if clock.went_back[0]:
+            self._rewind(int(watermark[0]))
+
+        # 1. Score each event.
         versions = self._versions()
         keys = self.keys.assign(events.digests_of(self.config.fields.key))
-        watermark = self.watermark.advance(events.time)
         scored, alerting = self._score(events, keys, watermark)
 
-        # 3. Open and end incidents: of the input, of whatever the preset watches, and of single events.
-        raised = self.input_alerts.update(
-            scored.input_changes, watermark, events.time if self.config.fields.time else None
-        )
+        # 2. Open and end incidents: of whatever the preset watches, and of single events.
+        raised: list[RaisedAlert] = []
         surprises, points, late = dict(scored.surprises), {}, 0
         control = None
         for name, watch in self.watches.items():
@@ -83,11 +118,14 @@ class Pipeline(Stateful):
             control = watched.control or control
             if watched.points:
                 points[name] = watched.points
-        of_events, key_first_seen, explanations = self.event_alerts.update(events, keys, watermark, alerting, control)
+        serial_ids = self.event_alerts.serial_ids.of(events)
+        of_events, key_first_seen, explanations = self.event_alerts.update(
+            events, keys, watermark, alerting, control, serial_ids
+        )
         of_rows = versions._replace(threshold=control.thresholds) if control else versions
         raised = sorted(raised + of_rows.stamped(of_events), key=lambda each: each.row)
 
-        # 4. Group those that opened together.
+        # 3. Group those that opened together.
         if self._grouping:
             raised = self._grouping.update(raised, Turns(*keys, events.time, watermark, alerting.score))
 
@@ -96,13 +134,13 @@ class Pipeline(Stateful):
         return BatchResult(
             scores=self._score_table(events.row, scored.score, flagged, of_events, surprises) | decisions.columns(),
             raised=versions.stamped(raised),
-            set_aside=set_aside,
+            input_changes=[*scored.input_changes, *self.input_watch.check_events(events, keys, clock, self._slots)],
             bad_values=_bad_values(events),
             late=late,
-            taken=taken,
             events=events,
             watermark=watermark,
             key_first_seen=key_first_seen,
+            serial_ids=serial_ids,
             points=points,
             always_flagged=scored.always_flagged,
             decisions=decisions,
@@ -148,17 +186,15 @@ class Pipeline(Stateful):
             of_points = self.event_alerts.incidents.values() if name == SERIES else ()
             with_incidents = {int(slot) for each in (*of_points, *watch.all_incidents()) for slot in each.open}
             series |= watch.forecasts.snapshot.published(with_incidents)
-        slots = dict(self.scorer.slots)
-        if key := self.config.fields.key:
-            slots = {key: self.keys} | slots
         severities = sum((incidents.severities for incidents in self._all_incidents()), Counter[str]())
         return Statistics(
             refits=refits | self.scorer.refits(),
-            keys={field: each.used for field, each in slots.items()},
-            evictions={field: each.evictions for field, each in slots.items()},
+            keys={field: each.used for field, each in self._slots.items()},
+            evictions={field: each.evictions for field, each in self._slots.items()},
             incidents=self._grouping.dispatch.severities(severities) if self._grouping else severities,
             reports=self.scorer.report_counts(),
             series=series,
+            input_faults=[(each["check"], each["field"]) for each in (*self.input_alerts.faults, *self.outages.faults)],
         )
 
     def firing(self, with_members: bool = False) -> list[Alert]:
@@ -181,9 +217,19 @@ class Pipeline(Stateful):
                 watch.accept([each.slot for each in ended if each.alert["kind"] == "event"])
         return self._grouping.ended(ended) if self._grouping else ended
 
+    def report_outages(self, source_fault: str | None) -> list[RaisedAlert]:
+        """Say, between two batches, why the source or a list cannot be read; or that it can again."""
+        now = self.watermark.now
+        raised = self.outages.review(self.scorer.lists, now) + self.outages.report("source", None, source_fault, now)
+        for name, named_list in self.scorer.lists.items():
+            raised += self.outages.report("list", name, named_list.fault, now)
+        return raised
+
     def forget_incidents(self) -> None:
+        self.input_alerts.forget()
         for incidents in self._all_incidents():
-            incidents.forget()
+            if incidents is not self.outages.incidents:
+                incidents.forget()
         if self._grouping:
             self._grouping.forget()
 
@@ -215,11 +261,24 @@ class Pipeline(Stateful):
         always_flagged = None if scored.always_flagged is None else scored.always_flagged & ~is_quiet
         return scored, scored._replace(score=np.where(is_quiet, np.nan, scored.score), always_flagged=always_flagged)
 
+    def _rewind(self, now: int) -> None:
+        """The clock was wrong, so nothing may wait for the time that it showed."""
+        self.scorer.rewind(now)
+        for watch in self.watches.values():
+            watch.rewind(now)
+
+    @property
+    def _slots(self) -> dict[str, Slots]:
+        """By field."""
+        key = self.config.fields.key
+        return {key: self.keys, **self.scorer.slots} if key else dict(self.scorer.slots)
+
     def _all_incidents(self) -> list[Incidents]:
         of_watches = [incidents for watch in self.watches.values() for incidents in watch.all_incidents()]
         return [
             *self.event_alerts.incidents.values(),
             self.input_alerts.incidents,
+            self.outages.incidents,
             *of_watches,
             self.stream_silence.incidents,
         ]
@@ -231,6 +290,12 @@ class Pipeline(Stateful):
         alerted[[each.row for each in of_events if each.alert["status"] == "firing"]] = True
         columns = {"row": rows, "score": score, "flagged": flagged, "alert": alerted}
         return columns | {f"score_{name}": surprises[name] for name in self._score_names}
+
+
+def _in_order(raised: list[RaisedAlert], events: int) -> list[RaisedAlert]:
+    """An alert about the records after the last event counts as that event's."""
+    in_order = sorted(raised, key=lambda each: each.row)
+    return [each._replace(row=min(each.row, max(events - 1, 0))) for each in in_order]
 
 
 def _bad_values(events: Events) -> Counter[str]:

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from detectors.arrays import Array, Bools, Ints
 from monitor.alerts.alert import Alert, RaisedAlert
+from monitor.alerts.input_alerts import InputChange
 from monitor.decode.events import Events
 from monitor.decode.set_aside import SetAside
 from monitor.pipeline.decisions import Decisions
@@ -24,6 +25,8 @@ class BatchResult:
     raised: list[RaisedAlert] = field(default_factory=list)
     """In the order of their rows."""
     set_aside: list[SetAside] = field(default_factory=list)
+    input_changes: list[InputChange] = field(default_factory=list)
+    """That the accepted events have shown."""
     bad_values: Counter[str] = field(default_factory=Counter)
     """Unusable cells of events that were scored on their other values, by reason."""
     late: int = 0
@@ -33,9 +36,11 @@ class BatchResult:
     events: Events | None = None
     """The accepted ones, if there are any."""
     watermark: Ints | None = None
-    """At each of those."""
+    """At each of those. It falls only where it was found to have followed a wrong clock."""
     key_first_seen: Ints | None = None
     """For each of them, the number in the stream of its key's first event, which tags a masked card."""
+    serial_ids: Bools | None = None
+    """For each of them, whether its id is known to be a serial number, and so no card's."""
     points: dict[str, Points] = field(default_factory=dict)
     """What each watch has added to its series, by the watch's name."""
     always_flagged: Bools | None = None
@@ -64,3 +69,5 @@ class Statistics(NamedTuple):
     """The open ones, by severity."""
     reports: dict[str, int]
     series: PublishedSeries
+    input_faults: list[tuple[str, str | None]]
+    """Each check that finds one, and its field."""

@@ -11,7 +11,7 @@ from monitor.config.schema import Config
 from monitor.decode.cells import Fault
 from monitor.decode.events import TIME, Events
 from monitor.decode.set_aside import SetAside, set_aside
-from monitor.stream.slots import NO_SLOT, Slots
+from monitor.pipeline.redeliveries import Redeliveries
 from monitor.stream.watermark import Watermark
 
 
@@ -20,6 +20,8 @@ class Validated(NamedTuple):
     """Every record that has now been dealt with."""
     accepted: Events
     set_aside: list[SetAside]
+    is_accepted: Bools
+    """For each that was taken."""
 
 
 class Validator(Stateful):
@@ -29,11 +31,11 @@ class Validator(Stateful):
     here is not the pipeline's, since it also sees the redeliveries that are found only after it.
     """
 
-    learned = ("ids", "watermark")
+    learned = ("redeliveries", "watermark")
 
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.ids = Slots(config.limits.ids)
+        self.redeliveries = Redeliveries(config)
         self.watermark = Watermark()
         self.pending: Events | None = None
         self.trusts_times = False
@@ -47,9 +49,9 @@ class Validator(Stateful):
         events = self._with_strays_marked(events, is_last)
         accepted = self._are_usable_and_new(events)
         if accepted.all():
-            return Validated(events, events, [])
+            return Validated(events, events, [], accepted)
         rejected = list(set_aside(events, np.flatnonzero(~accepted), self.config))
-        return Validated(events, events[np.flatnonzero(accepted)], rejected)
+        return Validated(events, events[np.flatnonzero(accepted)], rejected, accepted)
 
     def _with_strays_marked(self, events: Events, is_last: bool) -> Events:
         if self.trusts_times:
@@ -67,10 +69,7 @@ class Validator(Stateful):
         return replace(events, faults=faults, usable=events.usable & ~strays)
 
     def _are_usable_and_new(self, events: Events) -> Bools:
-        """An unusable record does not use up its id."""
         accepted = events.usable.copy()
         if field := self.config.fields.id:
-            ids = self.ids.assign(events.digests[field][events.usable])
-            accepted[events.usable] = ids.fresh | (ids.slots == NO_SLOT)
-            self.id_slots = ids.slots
+            accepted[events.usable], self.id_slots = self.redeliveries.find(events, field)
         return accepted

@@ -27,6 +27,7 @@ class MetricsPreset(Preset):
     resolve_after = "auto"
     max_keys = 20_000  # at some 37 kB a value
 
+    keys_are_series = True
     max_reported_incidents = 500  # each one's history holds a band too
 
     def build_scorer(self, config: Config, shard: int | None, location: str | None) -> Scorer:

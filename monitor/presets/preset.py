@@ -30,6 +30,9 @@ class Preset(ABC):
     expire_after: str | None = None
     max_keys = 100_000
 
+    keys_are_series = False
+    """Whether each key has a scale of its own, and is expected to keep coming."""
+
     # For backtests and reports.
     learns_from_labels = False
     has_payments = False

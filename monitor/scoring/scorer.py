@@ -63,6 +63,10 @@ class Scorer(Stateful, ABC):
     def score(self, events: Events, keys: Keys, watermark: Ints) -> ScoredBatch:
         """Score each event by what came before it, then learn from it."""
 
+    def rewind(self, now: int) -> None:
+        """The watermark had followed a wrong clock, and has gone back to this time."""
+        return
+
     def refits(self) -> dict[str, Counter[str]]:
         return refits_of(self.ensemble)
 

@@ -60,6 +60,10 @@ class Watch(Stateful, ABC):
     def restart(self) -> None:
         """The pause between history and going live is no drop in volume, and no silence."""
 
+    def rewind(self, now: int) -> None:
+        """The watermark had followed a wrong clock, and has gone back to this time."""
+        self.restart()
+
     def accept(self, slots: Sequence[int]) -> None:
         """Someone has closed the incidents about these keys' events."""
         return

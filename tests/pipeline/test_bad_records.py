@@ -54,7 +54,7 @@ def test_a_csv_row_with_too_many_cells_keeps_its_place(tmp_path):
 
 
 def test_a_repeated_id_counts_once_and_a_bad_record_does_not_use_up_its_id():
-    frame = cards(4).assign(id=["A", "B", "A", "B"], amount=[1.0, np.nan, 1.0, 2.0])
+    frame = cards(4).assign(id=["A", "B", "A", "B"], card="c", amount=[1.0, np.nan, 1.0, 2.0])
     result = replay(frame, CARDS)
     assert result.scores["row"].tolist() == [0, 3]
     assert [record["reason"] for record in result.set_aside] == ["missing", "duplicate"]

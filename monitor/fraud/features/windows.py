@@ -33,7 +33,7 @@ class SlidingWindow(Stateful):
     def __init__(self, name: str, window: Window, config: Config) -> None:
         self.name, self.window, self.fields, self.most = name, window, config.fields, config.limits.window_events
         self.groups = Slots(config.limits.keys)
-        self.pairs = Slots(min(2 * self.most, 2**31 - 1))
+        self.pairs = Slots(min(2 * self.most, 2**31 - 1), keeps_regulars=False)
         self.group_totals: Array = np.zeros(0, _GROUP)
         self.pair_counts: Ints = np.zeros(0, np.int64)
         self.entries: Array = np.zeros(0, _ENTRY)

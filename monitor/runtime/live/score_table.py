@@ -4,9 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from monitor.common.masking import MAYBE_A_CARD, mask, without_cards
+from monitor.common.masking import MAYBE_A_CARD, mask
 from monitor.config.schema import Config
 from monitor.pipeline.result import BatchResult
+from monitor.pipeline.shown_ids import shown_ids
 
 
 def score_table(result: BatchResult, config: Config, tag_prefix: str) -> pa.Table:
@@ -14,12 +15,10 @@ def score_table(result: BatchResult, config: Config, tag_prefix: str) -> pa.Tabl
     events, fields = result.events, config.fields
     assert events is not None
     assert result.key_first_seen is not None
-    absent = pa.nulls(len(events), pa.string())
-    key, event_id = (events.texts[name] if name else absent for name in (fields.key, fields.id))
-    holders = [events.texts[name] for name in fields.texts if name != fields.id]
-    if config.mask_cards and any(pc.match_substring_regex(each, MAYBE_A_CARD).true_count for each in holders):
-        rows = zip(event_id.to_pylist(), *(each.to_pylist() for each in holders), strict=True)
-        event_id = pa.array([without_cards(each, cells) for each, *cells in rows], pa.string())
+    assert result.serial_ids is not None
+    key = events.texts[fields.key] if fields.key else pa.nulls(len(events), pa.string())
+    event_id = shown_ids(events, result.serial_ids, config)
+    if config.mask_cards and pc.match_substring_regex(key, MAYBE_A_CARD).true_count:
         tagged = zip(key.to_pylist(), result.key_first_seen, strict=True)
         key = pa.array([mask(each, f"{tag_prefix}{first}") if each else None for each, first in tagged], pa.string())
     time = pa.array(events.time, pa.timestamp("us", "UTC"), mask=np.full(len(events), not fields.time))

@@ -43,7 +43,7 @@ class _Disorder:
     def __init__(self) -> None:
         self.rows = self._rows_behind = self._rows_long_behind = 0
         self._watermark = Watermark()
-        self._earliest = -UNSET
+        self._earliest, self._latest = -UNSET, UNSET
         self._file = 0
         self._end = self._end_of_earlier_files = UNSET
         self._overlap = self._lateness = 0
@@ -58,7 +58,8 @@ class _Disorder:
         return self._overlap > 2 * self._lateness
 
     def add(self, times: Ints, file: int) -> None:
-        now = self._watermark.advance(times)
+        now = np.maximum(np.maximum.accumulate(self._watermark.advance(times)), self._latest)
+        self._latest = int(now[-1])  # the watermark itself goes back, to where most rows are
         starts = np.minimum(np.minimum.accumulate(times), self._earliest)
         self._earliest = int(starts[-1])
         self.rows += len(times)
@@ -67,7 +68,7 @@ class _Disorder:
 
         if file != self._file:
             self._file, self._end_of_earlier_files = file, self._end
-        self._end = max(self._watermark.now, int(times[-1]))  # the watermark waits for a second event to confirm a leap
+        self._end = max(self._latest, int(times[-1]))  # the watermark waits for a second event to confirm a leap
         self._overlap = max(self._overlap, self._end_of_earlier_files - int(times.min()))
         steps_back = np.append(-np.diff(times[-_LATENESS_ROWS:]), 0)
         self._lateness = max(self._lateness, int(np.quantile(steps_back, _LATENESS_QUANTILE)))

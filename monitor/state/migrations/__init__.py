@@ -14,6 +14,7 @@ from monitor.state.migrations import (
     detector_names,
     evidence,
     groups,
+    input_watch,
     labels,
     names,
     nearest_neighbours,
@@ -45,6 +46,10 @@ _CHECKPOINT_STEPS: dict[int, list[Step]] = {
         labels.upgrade_learning,
         published_series.give_places,
         groups.add_groups_and_controls,
+        input_watch.add_input_watch,
+        input_watch.add_serial_ids,
+        input_watch.doubt_watermarks,
+        input_watch.extend_slots,
         calendar.add_calendars,
     ],
 }

@@ -1,0 +1,25 @@
+"""Takes card numbers out of an event's reasons, where one stands as a text or was sent as an amount."""
+
+from collections.abc import Iterable
+
+from monitor.alerts.reasons import Reason
+from monitor.common.masking import blurred, mask, may_be_a_card, with_figures_blurred
+
+_NAMING_ENTITIES = ("behaviour", "classifier", "rule")  # their reasons may hold the value of any entity
+
+
+def mask_reasons(reasons: list[Reason], values: Iterable[float], are_amounts: bool) -> None:
+    """No amount is as large as a card number, nor any sum that one has entered. A count of bytes may be."""
+    blurs = are_amounts or any(map(may_be_a_card, values))
+    for reason in reasons:
+        names_a_text = reason["detector"] in _NAMING_ENTITIES or isinstance(reason["observed"], str)
+        if blurs:
+            reason["text"] = with_figures_blurred(reason["text"])
+        if names_a_text:
+            reason["text"] = mask(reason["text"])
+        for side in ("observed", "expected"):
+            figure = reason[side]
+            if isinstance(figure, str):
+                reason[side] = mask(figure)
+            elif blurs:
+                reason[side] = blurred(figure)
