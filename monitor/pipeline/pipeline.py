@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints
-from detectors.state import Stateful
+from detectors.state import State, Stateful
 from monitor.alerts.alert import Alert, RaisedAlert
 from monitor.alerts.incidents import Incidents
 from monitor.alerts.input_alerts import InputAlerts
@@ -72,6 +72,12 @@ class Pipeline(Stateful):
         self._scores_quiet_events = preset.has_payments  # each needs its action, in a window too
         self._field_names = {*config.fields.columns, config.fields.key}
         self._score_names = [*config.named_detectors, *self.scorer.other_scores]
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        if self._grouping:  # a changed config may have dropped a watch, with its incidents
+            still_open = {alert["incident"] for incidents in self._all_incidents() for alert in incidents.firing()}
+            self._grouping.dispatch.keep_only(still_open)
 
     def process(self, events: Events, is_last: bool = False) -> BatchResult:
         # 1. Set aside what cannot be scored.

@@ -88,6 +88,7 @@ class BucketWatch(Watch):
         self.forecasts = ForecastWatch(
             config, self.columns, self.names, config.metrics.series if may_be_published else 0
         )
+        self._follows_series = key_names_a_series and bool(settings.by) and settings.by == fields.key
         self._basis = ""  # what a reason says after the expected value
         # Days follow the wall clock, and so have 23 or 25 hours at its changes. Shorter buckets are all as long.
         self._follows_the_wall_clock = self.buckets.width % DAY == 0
@@ -151,11 +152,14 @@ class BucketWatch(Watch):
             reasons = screening.reasons(bucket, detector_reasons(bucket, self.ensemble, output, inputs), self._basis)
             return self.names.subject(int(closed.slot[bucket]), int(closed.row[bucket]), reasons)
 
-        rows = ScoredRows(self._incident_scores(closed, points.score), keys, times.utc, times.utc, describe)
+        gone = np.flatnonzero(closed.is_last & self._follows_series).tolist()
+        retired = {bucket: [int(closed.slot[bucket])] for bucket in gone}
+        score = self._incident_scores(closed, points.score)
+        rows = ScoredRows(score, keys, times.utc, times.utc, describe, retired=retired)
         if inputs.diagnose:
             rows = rows.with_condition(output.condition)
         alerts = [each._replace(row=int(closed.row[each.row])) for each in self.incidents.update(rows)]
-        alerts += self.forecasts.update(points)
+        alerts += self.forecasts.update(points, retired)
         return _ScoredBuckets(points, alerts, np.array(list(output.surprises.values())))
 
     def _are_quiet(self, keys: Keys, times: Times) -> Bools:

@@ -27,6 +27,8 @@ class Closed(NamedTuple):
     """Its start, in widths since 1970."""
     slot: Ints
     fresh: Bools
+    is_last: Bools
+    """Its group has been empty for so long that no more buckets follow, unless it comes back."""
     events: Floats
     figures: Floats
     """By bucket, value and figure."""
@@ -81,12 +83,12 @@ class Buckets(Stateful):
         room = min(_MAX_AT_ONCE, 8 * len(times)) + len(self.groups)
         row = 0
         while row < len(times):
-            places = np.empty((5, room), np.int64)  # the first five columns of `Closed`
+            places = np.empty((6, room), np.int64)  # the first six columns of `Closed`
             figures = np.empty((room, *self.figures.shape[2:]))
             row, count = _add(*given, row, places, figures)
             if count:
-                rows, numbers, slots, fresh, events = places[:, :count]
-                yield Closed(rows, numbers, slots, fresh.astype(np.bool_), events.astype(np.float64), figures[:count])
+                rows, numbers, slots, fresh, is_last, events = places[:, :count]
+                yield Closed(rows, numbers, slots, fresh > 0, is_last > 0, events.astype(np.float64), figures[:count])
 
 
 @inline
@@ -132,7 +134,8 @@ def _close(
         # A group's first bucket began before its first event, so it is incomplete, and left out.
         if group["start"] < number <= group["last"] + _MAX_GAP:
             places[0, count], places[1, count], places[2, count] = row, number, slot
-            places[3, count], places[4, count] = group["fresh"], events[slot, place]
+            places[3, count], places[4, count] = group["fresh"], number == group["last"] + _MAX_GAP
+            places[5, count] = events[slot, place]
             group["fresh"] = False
             for column in range(figures.shape[2]):
                 for figure in range(ABSOLUTE_SUM + 1):

@@ -162,6 +162,15 @@ def test_an_open_group_still_resolves_once_grouping_is_turned_off(zones):
     assert told(before + after) == told(zones.replay().alerts)
 
 
+def test_a_group_whose_members_a_changed_config_drops_does_not_stay_open(zones):
+    zones.values[110:, zones.having(zone="a")] = np.nan
+    pipeline = Pipeline(zones.config(buckets={}, alerts={"silence": "off"}))
+    assert [alert["labels"] for alert in pipeline.process(zones.events()[:4600]).alerts if pages(alert)] == [ZONE_A]
+    successor = Pipeline(zones.config())
+    restore_model(successor, export_model(pipeline), "it", keep=lambda: "there")
+    assert successor.firing() == []
+
+
 def test_a_live_alert_goes_out_though_the_next_step_never_comes(zones, in_an_empty_folder, broker, start, written):
     zones.values[100, 0] *= 3
     frame, topic = zones.frame()[:4010], broker.topic()

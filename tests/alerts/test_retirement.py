@@ -63,3 +63,10 @@ def test_incidents_retire_though_silence_is_off(hosts):
     fleet.values[101:, 0] = np.nan
     paged = fleet.paged(alerts={"retire_after": "30m", "silence": "off"})
     assert [(kind, how) for _, kind, _, how in paged] == [("event", "critical"), ("event", "retired")]
+
+
+def test_the_buckets_of_a_series_that_has_gone_retire_too(hosts):
+    fleet = hosts({"host": ["a", "b"]}, steps=250)
+    fleet.values[110:, 0] = np.nan
+    paged = fleet.paged(buckets={}, alerts={"silence": "off"})
+    assert [(kind, how) for _, kind, _, how in paged] == [("bucket", "critical"), ("bucket", "retired")]
