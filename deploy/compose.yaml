@@ -57,6 +57,21 @@ services:
     depends_on:
       topic: {condition: service_completed_successfully}
 
+  shop:
+    <<: *monitor
+    init: true
+    entrypoint: [python, /etc/monitor/shop.py]
+    command: ["0.0.0.0:8000"]
+    volumes: ["./compose/shop.py:/etc/monitor/shop.py:ro"]
+
+  shop-monitor:
+    <<: *monitor
+    restart: unless-stopped
+    ports: ["127.0.0.1:9465:9465"]
+    volumes:
+      - ./compose/shop-monitor.yaml:/etc/monitor/monitor.yaml:ro
+      - shop-state:/var/lib/monitor
+
   prometheus:
     image: prom/prometheus:v3.5.0
     ports: ["127.0.0.1:9090:9090"]
@@ -103,5 +118,6 @@ services:
 volumes:
   kafka:
   state:
+  shop-state:
   prometheus:
   alertmanager:

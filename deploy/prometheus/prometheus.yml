@@ -11,5 +11,9 @@ alerting:
 
 scrape_configs:
   - job_name: anomaly-monitor # rules.yml knows the monitor's workers by this name
+    honor_labels: true # a watched series keeps its own job and instance
     static_configs:
-      - targets: ["monitor:9464"]
+      - targets: ["monitor:9464", "shop-monitor:9465"]
+  - job_name: shop
+    static_configs:
+      - targets: ["shop:8000"]

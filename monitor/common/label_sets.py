@@ -40,7 +40,7 @@ def label_texts(columns: Mapping[str, pa.Array]) -> pa.Array:
 
 
 def _name(name: str) -> str:
-    return name if re.fullmatch(_BARE_NAME, name) else _quoted(name)
+    return name if name.isascii() and name.isidentifier() else _quoted(name)
 
 
 def _quoted(text: str) -> str:

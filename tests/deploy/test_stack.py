@@ -23,10 +23,10 @@ def test_from_the_producer_to_the_pager_and_every_panel(tmp_path, spawn):
     with contextlib.ExitStack() as stack:
         broker = stack.enter_context(contextlib.closing(MockBroker()))
         broker._create("transactions", 8)  # the mock keeps little of each partition
-        ports = {"9092": broker.address} | {port: free_address() for port in ("9464", "9093", "8080")}
+        ports = {"9092": broker.address} | {port: free_address() for port in ("9464", "9465", "9090", "9093", "8080", "8000")}
 
         def local(text):
-            return re.sub(r"[\w.]+:(\d{4})\b", lambda match: ports[match[1]], text)
+            return re.sub(r"[\w.-]+:(\d{4})\b", lambda match: ports[match[1]], text)
 
         for path in (*DEPLOY.glob("compose/*.y*ml"), *DEPLOY.glob("prometheus/*.yml")):
             (tmp_path / path.name).write_text(local(path.read_text()))
@@ -39,7 +39,9 @@ def test_from_the_producer_to_the_pager_and_every_panel(tmp_path, spawn):
         )
         producer = spawn(*map(local, services["producer"]["command"]))
         monitor = spawn("run", "--config", "monitor.yaml")
-        server = stack.enter_context(prometheus(tmp_path / "prometheus.yml", tmp_path / "data", free_address()))
+        server = stack.enter_context(prometheus(tmp_path / "prometheus.yml", tmp_path / "data", ports["9090"]))
+        stack.enter_context(running(sys.executable, DEPLOY / "compose" / "shop.py", ports["8000"]))
+        shop_monitor = spawn("run", "--config", "shop-monitor.yaml")
 
         wait_for(lambda: metric(ports["9464"], "monitor_events_total", outcome="scored") > 200_000, 180)
         assert all(requests.get(f"http://{ports['9464']}/{path}", timeout=30).ok for path in ("healthz", "readyz"))
@@ -52,12 +54,14 @@ def test_from_the_producer_to_the_pager_and_every_panel(tmp_path, spawn):
             assert time.monotonic() < deadline, f"no data: {[key for key, _ in waiting]}"
             time.sleep(0.5)
 
+        wait_for(lambda: len(server.values('monitor_series_observed{monitor="shop", zone="b"} > 0')) == 5)
+
         [rules] = server.get("rules")["groups"]
         assert {rule["health"] for rule in rules["rules"]} == {"ok"}
         assert not [rule["name"] for rule in rules["rules"] if rule["state"] == "firing"]
         exposed = server.get("label/__name__/values")
         assert set(re.findall(r"monitor_\w+", " ".join(rule["query"] for rule in rules["rules"]))) <= set(exposed)
         assert ports["9093"] in server.get("alertmanagers")["activeAlertmanagers"][0]["url"]
-        for process in (producer, monitor):
+        for process in (producer, monitor, shop_monitor):
             process.terminate()
-        assert [producer.wait(60), monitor.wait(60)] == [0, 0]
+        assert [producer.wait(60), monitor.wait(60), shop_monitor.wait(60)] == [0, 0, 0]
