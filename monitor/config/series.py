@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, FiniteFloat, PlainValidator, model_validator
 
 from detectors.arrays import Bools, Floats
+from monitor.config.match import Match
 from monitor.config.section import Duration, Name, Period, Section, as_duration
 
 _MAX_OPEN_BUCKETS = 1000
@@ -38,6 +39,8 @@ class Limit(Section):
     """Alert when it is forecast to rise above this."""
     below: float | None = Field(default=None, allow_inf_nan=False)
     """Alert when it is forecast to fall below this."""
+    match: Match = Field(default={})
+    """Only for series whose labels match these regular expressions, such as `{query: disk_used}`."""
 
     @property
     def level(self) -> float:

@@ -17,6 +17,7 @@ from monitor.alerts.scored_rows import NONE_RETIRED, Retirements, ScoredRows
 from monitor.common import wording
 from monitor.common.zones import wall_clock
 from monitor.config.checks import require_one_of
+from monitor.config.match import matches
 from monitor.config.schema import Config
 from monitor.config.section import microseconds
 from monitor.config.series import Limit
@@ -109,11 +110,18 @@ class ForecastWatch(Stateful):
         score[outlooks.row] = 0.0
         lead = np.full(len(points.row), self.outlook.horizon)  # steps until the first crossing
         reasons: dict[int, list[Reason]] = {}
+
+        def describe(point: int) -> Subject:
+            slot, row = int(points.keys.slots[point]), int(points.row[point])
+            return self.names.subject(slot, row + 1, reasons.get(point, []))
+
         for limit, column in self.limits:
             is_beyond = limit.is_crossed_by(outlooks.point)
             near_edge = outlooks.lower if limit.above is not None else outlooks.upper
             for index in np.flatnonzero(is_beyond.any(axis=1) & (outlooks.column == column)).tolist():
                 point = int(outlooks.row[index])
+                if limit.match and not matches(limit.match, describe(point).labels):
+                    continue
                 margin = _CERTAIN if limit.is_crossed_by(near_edge[index]).any() else _LIKELY
                 score[point] = max(score[point], self.threshold + margin)
                 lead[point] = min(lead[point], is_beyond[index].argmax())
@@ -124,9 +132,6 @@ class ForecastWatch(Stateful):
         foreseen_for[outlooks.row] *= outlooks.stride
         is_too_early_to_tell = (score > 0) & (lead > _MAX_LEAD * foreseen_for)
         score[is_too_early_to_tell] = np.nan
-
-        def describe(point: int) -> Subject:
-            return self.names.subject(int(points.keys.slots[point]), int(points.row[point]) + 1, reasons[point])
 
         rows = ScoredRows(score, points.keys, points.time, points.time, describe, retired=retired)
         alerts = self.incidents.update(rows)

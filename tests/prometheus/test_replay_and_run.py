@@ -131,3 +131,13 @@ def test_the_command_writes_every_output(cli, config, config_file):
 def test_a_wrong_span_is_refused(config, span, words):
     with pytest.raises(InputError, match=words):
         monitor.replay(config=config, **span)
+
+
+def test_limits_and_rules_can_name_a_query_and_its_labels(config, server):
+    server.series["disk"] = [({"zone": "a"}, {at(minute): 0.5 + minute / 1000 for minute in range(MINUTES)})]
+    config["source"]["prometheus"]["queries"].append({"name": "disk", "expr": "disk"})
+    config["forecasts"] = {"limits": [{"value": "value", "above": 0.7, "match": {"query": "disk"}}]}
+    config["rules"] = [{"name": "full", "when": "query = 'disk' AND zone = 'a' AND value > 0.75"}]
+    alerts = monitor.replay(config=config, start=at(0), end=at(290)).alerts
+    found = [(alert["labels"]["query"], alert["reasons"][0]["detector"]) for alert in alerts]
+    assert set(found) == {("disk", "forecast"), ("disk", "rule")}
