@@ -23,7 +23,9 @@ def test_from_the_producer_to_the_pager_and_every_panel(tmp_path, spawn):
     with contextlib.ExitStack() as stack:
         broker = stack.enter_context(contextlib.closing(MockBroker()))
         broker._create("transactions", 8)  # the mock keeps little of each partition
-        ports = {"9092": broker.address} | {port: free_address() for port in ("9464", "9465", "9090", "9093", "8080", "8000")}
+        ports = {"9092": broker.address} | {
+            port: free_address() for port in ("9464", "9465", "9090", "9093", "8080", "8000")
+        }
 
         def local(text):
             return re.sub(r"[\w.-]+:(\d{4})\b", lambda match: ports[match[1]], text)
