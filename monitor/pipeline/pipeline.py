@@ -79,7 +79,7 @@ class Pipeline(Stateful):
             still_open = {alert["incident"] for incidents in self._all_incidents() for alert in incidents.firing()}
             self._grouping.dispatch.keep_only(still_open)
 
-    def process(self, events: Events, is_last: bool = False) -> BatchResult:
+    def process(self, events: Events, is_last: bool = False, is_history: bool = False) -> BatchResult:
         # 1. Set aside what cannot be scored.
         validated = self.validator.validate(events, is_last)
         events = validated.accepted
@@ -90,9 +90,9 @@ class Pipeline(Stateful):
         if not len(events):
             result = self.empty_result()
         elif not np.count_nonzero(clock.went_back):
-            result = self._process_span(events, clock)
+            result = self._process_span(events, clock, is_history)
         else:
-            result = joined([self._process_span(events[rows], clock.of(rows)) for rows in clock.spans()])
+            result = joined([self._process_span(events[rows], clock.of(rows), is_history) for rows in clock.spans()])
 
         # 3. Open and end incidents of the input itself.
         of_input = self.input_alerts.review(self._field_names, before)
@@ -101,7 +101,7 @@ class Pipeline(Stateful):
         raised = _in_order(versions.stamped(of_input) + result.raised, len(events)) if of_input else result.raised
         return replace(result, raised=raised, set_aside=validated.set_aside, taken=validated.taken)
 
-    def _process_span(self, events: Events, clock: Followed) -> BatchResult:
+    def _process_span(self, events: Events, clock: Followed, is_history: bool) -> BatchResult:
         watermark = clock.watermark
         if clock.went_back[0]:
             self._rewind(int(watermark[0]))
@@ -124,6 +124,8 @@ class Pipeline(Stateful):
             control = watched.control or control
             if watched.points:
                 points[name] = watched.points
+        if is_history:  # its alerts would be dropped, and wording them can take longer than the scoring
+            alerting = alerting._replace(score=np.minimum(alerting.score, 0))
         serial_ids = self.event_alerts.serial_ids.of(events)
         of_events, key_first_seen, explanations = self.event_alerts.update(
             events, keys, watermark, alerting, control, serial_ids
@@ -156,7 +158,7 @@ class Pipeline(Stateful):
 
     def learn(self, events: Events) -> BatchResult:
         """As `process`, for history: it raises no alert and leaves no incident open, so a fault that goes on pages."""
-        result = self.process(events)
+        result = self.process(events, is_history=True)
         self.forget_incidents()
         return replace(result, raised=[], scores=result.scores | {"alert": np.zeros_like(result.scores["alert"])})
 
