@@ -50,8 +50,8 @@ _SETTINGS = {
     "group.consumer.heartbeat.interval.ms": 200,
     "group.consumer.min.session.timeout.ms": 6000,
     "group.consumer.session.timeout.ms": 6000,
-    "broker.heartbeat.interval.ms": 300,
-    "broker.session.timeout.ms": 4000,
+    "broker.heartbeat.interval.ms": 1000,
+    "broker.session.timeout.ms": 6000,
 }
 
 

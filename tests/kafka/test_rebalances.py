@@ -2,6 +2,8 @@
 
 import pytest
 
+from monitor import InputError
+from monitor.sources.kafka import source
 from tests.kafka.events import NUMBERED, numbered, scored_ids
 from tests.servers import wait_for
 
@@ -67,3 +69,16 @@ def test_a_worker_that_gets_no_partition_is_ready_and_takes_over(broker, start, 
     workers[0].stop()
     broker.produce(topic, numbered(0, 10))
     workers[1].wait_until_taken(10)
+
+
+def test_a_worker_without_the_groups_state_is_refused_before_it_joins(broker, client, start, catch_up, monkeypatch):
+    monkeypatch.setattr(source, "_DEAD_MEMBER_SECONDS", 0)
+    topic = broker.topic()
+    config = NUMBERED | {"source": broker.source(topic, client)}
+    broker.produce(topic, numbered(0, 10))
+    owner = start(config)
+    wait_for(lambda: broker.committed(topic) == 10)
+    (shard,) = owner.status.shards
+    with pytest.raises(InputError, match="could not take over"):
+        catch_up(config | {"state": {}})
+    assert owner.status.shards == (shard,)

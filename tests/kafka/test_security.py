@@ -95,7 +95,7 @@ def test_it_reads_commits_and_writes_with_the_least_rights(broker, secured, logi
 
 
 @pytest.mark.parametrize("login", ["PLAIN", "SCRAM-SHA-512"])
-def test_a_wrong_password_is_named_and_not_shown(secured, login, catch_up, caplog):
+def test_a_wrong_password_is_named_and_not_shown(secured, login, catch_up, caplog, impatient):
     with pytest.raises(InputError, match=r"refuses the monitor.*Authentication failed") as refusal:
         catch_up(secured("unread", login, {"sasl.password": "hunter2"}))
     assert "hunter2" not in str(refusal.value) + caplog.text

@@ -4,6 +4,8 @@ import logging
 import re
 import time
 
+from monitor.sources.kafka.port import KafkaFailure
+
 _REPEAT_SECONDS = 10  # before the same line is let through again
 _RECENT_SECONDS = 15
 
@@ -25,16 +27,19 @@ class RepeatFilter(logging.Filter):
         return new
 
 
-class LastCause:
-    """A client retries a connection by itself, so a request that needed it only says that it timed out."""
+class LastFailure:
+    """A client retries by itself and says little, so a failure stands for a while unless it is cleared."""
 
     def __init__(self) -> None:
-        self._cause = ""
+        self._failure: KafkaFailure | None = None
         self._forget_at = 0.0
 
-    def note(self, cause: str) -> None:
-        self._cause = cause
+    def note(self, failure: KafkaFailure) -> None:
+        self._failure = failure
         self._forget_at = time.monotonic() + _RECENT_SECONDS
 
-    def recent(self) -> str | None:
-        return self._cause if time.monotonic() < self._forget_at else None
+    def clear(self) -> None:
+        self._failure = None
+
+    def recent(self) -> KafkaFailure | None:
+        return self._failure if time.monotonic() < self._forget_at else None

@@ -24,7 +24,7 @@ from confluent_kafka.admin import AdminClient
 from detectors.arrays import Ints
 from monitor.config.secrets import redact
 from monitor.errors import InputError
-from monitor.sources.kafka.client_logs import LastCause, RepeatFilter
+from monitor.sources.kafka.client_logs import LastFailure, RepeatFilter
 from monitor.sources.kafka.port import (
     FETCH_WAIT_MS,
     HEARTBEAT_MS,
@@ -126,22 +126,20 @@ class _Admin:
 
     def __init__(self, kafka: KafkaSettings) -> None:
         self._kafka = kafka
-        self._cause = LastCause()
-        self._denial: Denied | None = None
+        self._cause = LastFailure()
         self._client = connect(AdminClient, kafka, _ADMIN, {"error_cb": self._note_error})
 
     def metadata(self, topic: str | None) -> Any:
         for seconds in _METADATA_SECONDS:
-            self._denial = None
-            try:
-                return self._client.list_topics(topic, seconds)
-            except KafkaException as error:
-                failure = _message(error)
-            finally:
+            with contextlib.suppress(KafkaException):
+                metadata = self._client.list_topics(topic, seconds)
                 self._client.poll(0)
-            if self._denial:
-                raise self._denial
-        raise KafkaFailure(f"no broker answers: {self._cause.recent() or failure}")
+                self._cause.clear()
+                return metadata
+            self._client.poll(0)
+            if isinstance(denial := self._cause.recent(), Denied):
+                raise denial
+        raise KafkaFailure(f"no broker answers: {self._cause.recent() or 'timed out'}")
 
     def topic_id(self) -> str | None:
         metadata = self.metadata(self._kafka.topic)
@@ -163,10 +161,8 @@ class _Admin:
         self._client = None  # it holds this object through its callback, so neither would be freed
 
     def _note_error(self, error: Any) -> None:
-        if error.code() in _DENIALS:
-            self._denial = Denied(error.str())
         if error.code() != KafkaError._ALL_BROKERS_DOWN:
-            self._cause.note(error.str())
+            self._cause.note(_failure(error))
 
 
 class Reader:

@@ -5,12 +5,13 @@ import threading
 import time
 from collections.abc import Callable, Collection, Mapping
 
-from monitor.sources.kafka.client_logs import LastCause
+from monitor.sources.kafka.client_logs import LastFailure, RepeatFilter
 from monitor.sources.kafka.clients import client
-from monitor.sources.kafka.port import REQUEST_SECONDS, SESSION_MS, Commit, KafkaFailure
+from monitor.sources.kafka.port import REQUEST_SECONDS, SESSION_MS, Commit, Denied, KafkaFailure
 from monitor.sources.kafka.settings import KafkaSettings
 
 log = logging.getLogger(__name__)
+log.addFilter(RepeatFilter())
 
 _RETRY_SECONDS = 1.0
 _UNASSIGNED_SECONDS = 3.0  # without a word from the group, after which a member may have been given nothing
@@ -33,7 +34,7 @@ class Group:
         self._count_failed_commit = count_failed_commit
         self._assignment: Membership | None = None
         self._partitions: set[int] = set()
-        self._failure = LastCause()
+        self._failure = LastFailure()
         self._commits: dict[int, Commit] = {}
         self._lock = threading.Lock()
         self._closing = threading.Event()
@@ -48,11 +49,13 @@ class Group:
 
     @property
     def fault(self) -> str | None:
-        """Why the group gives this process nothing to read, other than a rebalance."""
+        """Why this process has no part in the group, other than a rebalance."""
         assignment = self.assignment()
-        if assignment and assignment.is_lost:
-            return self._failure.recent() or "the consumer group's coordinator does not answer"
-        return None if assignment else self._failure.recent()
+        is_lost = assignment and assignment.is_lost
+        failure = self._failure.recent()
+        if failure and (is_lost or not assignment or isinstance(failure, Denied)):
+            return f"the consumer group: {failure}"
+        return "the consumer group's coordinator does not answer" if is_lost else None
 
     def commit(self, commits: Mapping[int, Commit]) -> None:
         """In the background, until it works. The checkpoint rules, so a commit that is late loses nothing."""
@@ -72,6 +75,7 @@ class Group:
             self._partitions.update(partitions)
             self._hand_back()
             self._assignment = Membership(self._partitions)
+        self._failure.clear()
 
     def revoked(self, partitions: Collection[int]) -> None:
         self._partitions.difference_update(partitions)
@@ -101,7 +105,7 @@ class Group:
                 self._member.poll(0.05)
             except KafkaFailure as failure:
                 log.warning("The consumer group: %s", failure)
-                self._failure.note(f"the consumer group: {failure}")
+                self._failure.note(failure)
                 self._closing.wait(_RETRY_SECONDS)
             if self._member.is_eager or self.assignment() or self.fault:
                 assigned_at = time.monotonic()
@@ -120,9 +124,11 @@ class Group:
         try:
             if commits:
                 self._member.commit(commits)
+                self._failure.clear()
         except KafkaFailure as failure:
             log.warning("A commit failed, and will be tried again: %s", failure)
             self._count_failed_commit()
+            self._failure.note(failure)
             with self._lock:
                 self._commits = commits | self._commits
             return False

@@ -25,7 +25,7 @@ from kafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 
 from detectors.arrays import Ints
 from monitor.errors import InputError, did_you_mean
-from monitor.sources.kafka.client_logs import LastCause, RepeatFilter
+from monitor.sources.kafka.client_logs import LastFailure, RepeatFilter
 from monitor.sources.kafka.port import (
     FETCH_WAIT_MS,
     HEARTBEAT_MS,
@@ -62,18 +62,24 @@ _ASSIGNORS = {
 _DENIALS = (errors.AuthorizationError, errors.SaslAuthenticationFailedError, errors.UnsupportedSaslMechanismError)
 _STABLE_SECONDS = 0.1  # between two requests for the last stable offsets
 
-_last_cause = LastCause()
+_last_cause = LastFailure()
 
 
 def _note_cause(record: logging.LogRecord) -> bool:
-    if record.msg == "Connection failed: %s":
-        _last_cause.note(record.getMessage())
+    """The client only logs why a connection failed, and what needed it then times out."""
+    if str(record.msg).startswith(("Connection failed", "Bootstrap connection to")) and isinstance(record.args, tuple):
+        for error in record.args:
+            if isinstance(error, _DENIALS):
+                _last_cause.note(Denied(str(error)))
+            elif isinstance(error, Exception) and not isinstance(_last_cause.recent(), Denied):
+                _last_cause.note(KafkaFailure(f"no broker answers: {error}"))
     return True
 
 
 logging.getLogger("kafka.net.manager").addFilter(_note_cause)
-for _name in ("net.manager", "net.connection", "net.transport", "cluster", "consumer.fetcher", "coordinator"):
-    logging.getLogger(f"kafka.{_name}").addFilter(RepeatFilter())
+for _name in list(logging.root.manager.loggerDict):
+    if _name.startswith("kafka."):
+        logging.getLogger(_name).addFilter(RepeatFilter())
 
 
 @contextlib.contextmanager
@@ -84,7 +90,7 @@ def failures() -> Iterator[None]:
         raise Denied(str(error)) from None
     except errors.KafkaError as error:
         cause = None if isinstance(error, errors.BrokerResponseError) else _last_cause.recent()
-        raise KafkaFailure(f"no broker answers: {cause}" if cause else str(error)) from None
+        raise cause or KafkaFailure(str(error)) from None
 
 
 def _assignors(names: Any) -> tuple[Any, ...]:
@@ -105,6 +111,7 @@ def connect(kind: Any, kafka: KafkaSettings, **settings: Any) -> Any:
     if names := options.get("partition_assignment_strategy"):
         options["partition_assignment_strategy"] = _assignors(names)
     settings = {name: value for name, value in (_SHARED | settings | options).items() if name in kind.DEFAULT_CONFIG}
+    _last_cause.clear()
     with failures():
         try:
             return kind(bootstrap_servers=kafka.bootstrap_servers.split(","), **settings)

@@ -79,7 +79,8 @@ class PartitioningCheck:
 def scattered_keys(sample: pd.DataFrame) -> tuple[int, int]:
     """How many keys move between partitions, and how many come more than once.
 
-    Adding partitions moves keys too, but all at one moment, so the moves across the likeliest one do not count.
+    Adding partitions moves keys too, but all at one moment, and it leaves the old partitions in use. Such moves,
+    across the likeliest moment, do not count.
     """
     ordered = sample.sort_values(["key", "time"])
     keys, times, partitions = (ordered[name].to_numpy() for name in ("key", "time", "partition"))
@@ -92,7 +93,9 @@ def scattered_keys(sample: pd.DataFrame) -> tuple[int, int]:
     left_at, arrived_at = times[moves], times[moves + 1]
     under_way = np.sort(left_at).searchsorted(left_at, "right") - np.sort(arrived_at).searchsorted(left_at, "right")
     moment = left_at[under_way.argmax()]
-    unexplained = moves[(left_at > moment) | (arrived_at <= moment)]
+    last_times = sample.groupby("partition")["time"].max()
+    is_still_in_use = last_times[partitions[moves]].to_numpy() >= arrived_at
+    unexplained = moves[(left_at > moment) | (arrived_at <= moment) | ~is_still_in_use]
     if len(unexplained) < _MIN_MOVES:
         return 0, repeated
     return len(np.unique(keys[unexplained])), repeated

@@ -122,7 +122,7 @@ class KafkaSource(Source):
     def _require_the_groups_state(self) -> None:
         """Before joining, which could take the topic from a worker that has the state. A dead one is waited out."""
         deadline = time.monotonic() + _DEAD_MEMBER_SECONDS
-        while (states := self._states_now()) and self._others_are_at_work():
+        while self._others_are_at_work() and (states := self._states_now()):
             try:
                 self._check_state(states)
             except InputError:
@@ -134,6 +134,8 @@ class KafkaSource(Source):
     def _others_are_at_work(self) -> bool:
         try:
             return self._reader.group_has_members()
+        except Denied:
+            raise
         except KafkaFailure:  # not every broker can tell, and a standby checks again
             return False
 
