@@ -63,6 +63,35 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot use over 1% of its records."
 
+      # The monitor also tells its own sinks of these, unless they are cut off with its source.
+      - alert: MonitorCannotReadSource
+        expr: >-
+          (monitor_input_fault{check="source"} == 1)
+          * on (job, instance) group_left (monitor) monitor_info
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot read its source. Its log says why."
+
+      - alert: MonitorInputBroken
+        expr: >-
+          (monitor_input_fault{check!="source"} == 1)
+          * on (job, instance) group_left (monitor) monitor_info
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The input of {{ $labels.instance }} fails the check {{ $labels.check }}{{ with $labels.field }} for {{ . }}{{ end }}."
+
+      # When every event is ahead, the monitor takes it for a pause, since it goes by event time alone.
+      - alert: MonitorEventsFromTheFuture
+        expr: >-
+          (monitor_event_delay_seconds < -600)
+          * on (job, instance) group_left (monitor) monitor_info
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The events of {{ $labels.instance }} are dated ahead of its clock. Is fields.time_zone right?"
+
       - alert: MonitorStillWarmingUp
         expr: >-
           (monitor_warming_up == 1)

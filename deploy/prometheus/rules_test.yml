@@ -222,3 +222,34 @@ tests:
           - exp_labels: {severity: warning, job: anomaly-monitor, instance: ill, monitor: cards, detector: lof}
             exp_annotations: {summary: "ill cannot refit lof. Its log says why."}
       - {alertname: MonitorRefitsFail, eval_time: 400m, exp_alerts: *cannot_refit}
+
+  - name: The input breaks, and another worker's only falters
+    interval: 1m
+    input_series:
+      - {series: 'monitor_input_fault{job="anomaly-monitor", instance="ill", check="source"}', values: 0x10 1x20}
+      - {series: 'monitor_input_fault{job="anomaly-monitor", instance="well", check="source"}', values: 0x29 1}
+      - series: 'monitor_input_fault{job="anomaly-monitor", instance="ill", check="missing", field="merchant"}'
+        values: 1x30 stale
+      - {series: 'monitor_input_fault{job="anomaly-monitor", instance="well", check="duplicates"}', values: _x28 1 1}
+      - {series: 'monitor_event_delay_seconds{job="anomaly-monitor", instance="ill"}', values: -7200x30}
+      - {series: 'monitor_event_delay_seconds{job="anomaly-monitor", instance="well"}', values: -2x30}
+      - *ill
+      - *well
+    alert_rule_test:
+      - alertname: MonitorCannotReadSource
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: anomaly-monitor, instance: ill, monitor: cards, check: source}
+            exp_annotations: {summary: "ill cannot read its source. Its log says why."}
+      - alertname: MonitorInputBroken
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels:
+              {severity: warning, job: anomaly-monitor, instance: ill, monitor: cards, check: missing, field: merchant}
+            exp_annotations: {summary: "The input of ill fails the check missing for merchant."}
+      - {alertname: MonitorInputBroken, eval_time: 32m, exp_alerts: []}
+      - alertname: MonitorEventsFromTheFuture
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: anomaly-monitor, instance: ill, monitor: cards}
+            exp_annotations: {summary: "The events of ill are dated ahead of its clock. Is fields.time_zone right?"}

@@ -78,6 +78,14 @@ class Incidents(Stateful):
         self.severities.clear()
         self.statuses["severity"] = CLOSED
 
+    def rewind(self, now: int) -> None:
+        """The watermark has gone back, so nothing is to wait for the times that it showed."""
+        statuses = self.statuses
+        statuses["calm_since"] = np.minimum(statuses["calm_since"], now)
+        if self.policy.expire_after:
+            statuses["deadline"] = np.minimum(statuses["deadline"], now + self.policy.expire_after)
+            self._next_deadline = -NEVER
+
     def _without_muted(self, rows: ScoredRows, policies: Policies) -> ScoredRows:
         if not self.is_muted:
             return rows

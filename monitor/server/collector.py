@@ -35,6 +35,9 @@ class Collector:
         bad_values = from_zero(_BAD_VALUES, counters.bad_values)
         yield counter("bad_values", "Unusable values in events that were scored.", bad_values, "reason")
         yield counter("late_events", "Events that were scored, but missed their time bucket.", counters.late)
+        faults = {(check, field or ""): 1 for view in status.shards for check, field in view.statistics.input_faults}
+        faults["source", ""] = int(bool(status.source and status.source.fault))  # a standby has no shard to tell it
+        yield gauge("input_fault", "1 while a check finds the input broken.", faults, "check", "field")
         records = sum(view.records for view in status.shards)
         yield gauge("state_records", "Records that this worker's states have taken, over all runs.", records)
 

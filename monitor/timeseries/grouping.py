@@ -47,6 +47,13 @@ class Grouping(Stateful):
         self.recent: list[list[int]] = []  # the slot, time and step of each incident that lately paged alone
         self.counted_from, self.alone = self.events, 0  # how many have paged alone since that event
 
+    def rewind(self, now: int) -> None:
+        self.rounds.rewind(now)
+        for held in self.dispatch.held.values():
+            held.since = min(held.since, now)
+        for group in self.dispatch.groups.values():
+            group.grew_at = min(group.grew_at, now)
+
     def update(self, raised: Sequence[RaisedAlert], turns: Turns) -> list[RaisedAlert]:
         """What goes out with this batch, in order, given what it has raised, in order."""
         self._first = self.events

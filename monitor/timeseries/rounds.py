@@ -54,6 +54,11 @@ class Rounds(Stateful):
         if self.series["was_away"][slot] and time[slot] >= start and np.count_nonzero(self.series["points"]) >= _FEW:
             self.awaited += 1
 
+    def rewind(self, now: int) -> None:
+        self.series["time"] = np.minimum(self.series["time"], now)
+        if now < self.start < NEVER:
+            self.start, self.deadline = now, now + self.deadline - self.start
+
     def stop(self) -> None:
         self.start, self.deadline, self.awaited = NEVER, NEVER, _NO_ROUND
 

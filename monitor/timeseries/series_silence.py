@@ -71,6 +71,15 @@ class SeriesSilence(Stateful):
         self.beats["due_time"] = NEVER
         self.beats["state"] = REPORTING
 
+    def rewind(self, now: int) -> None:
+        beats = self.beats
+        ahead = np.maximum(beats["time"] - now, 0)
+        beats["time"] -= ahead
+        beats["born"] = np.minimum(beats["born"], now)
+        for name in ("due_time", "review_time"):
+            beats[name] -= np.where(beats[name] == NEVER, 0, ahead)
+        self.clock["last_time"] = self.clock["next_sweep"] = now
+
     def update(self, arrivals: Arrivals, quiet: QuietTimes) -> tuple[list[RaisedAlert], Retirements]:
         self.beats = grown(self.beats, arrivals.slots)
         self.hours = grown(self.hours, arrivals.slots)

@@ -71,6 +71,11 @@ class SeriesWatch(Watch):
             return [self.silence.incidents, self.forecasts.incidents]
         return [self.forecasts.incidents]
 
+    def rewind(self, now: int) -> None:
+        for part in (self.silence, self.grouping):
+            if part:
+                part.rewind(now)
+
     def restart(self) -> None:
         if self.silence:
             self.silence.restart()

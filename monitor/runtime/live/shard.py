@@ -37,6 +37,7 @@ log = logging.getLogger(__name__)
 
 _PATIENCE_SECONDS = 0.5  # for a network sink, before the checkpoint carries its alerts
 _LAST_PATIENCE_SECONDS = 5.0  # likewise, on the way out
+OUTAGE_SECONDS = 5.0  # that a source must be unreadable before it alerts
 _RETRY_SECONDS = 1.0
 _PUBLISH_SECONDS = 0.5
 
@@ -74,6 +75,7 @@ class Shard:
         self._has_changes = True  # since the last snapshot
         self._commit_at = 0.0
         self._heard_at = self._publish_at = time.monotonic()
+        self._readable_at = self._unreadable_at = self._heard_at
 
         config = self.pipeline.config
         saved_queue = recovered.live.get("queue")
@@ -149,9 +151,10 @@ class Shard:
     def tend(self, has_time_to_forecast: bool) -> None:
         """Call often. Starts a commit if one is due, and raises `Superseded` if the last found the state taken."""
         self._take_reports()
+        self._report_outages()
         if not self._status.lag and not self.outputs.congested:
             idle_seconds = time.monotonic() - self._heard_at
-            self._send(self.pipeline.release(idle_seconds) + self.pipeline.stream_silence.idle(idle_seconds))
+            self._send(self.pipeline.release(idle_seconds) + self.pipeline.stream_silence.idle(self._silent_seconds))
         if self.positions.follow(self._source.jumps):
             self._has_changes = True
         self._end_orphans()
@@ -293,7 +296,7 @@ class Shard:
 
     def _pass_on(self, result: BatchResult, started: float) -> None:
         if result.watermark is not None:
-            self._send(self.pipeline.stream_silence.heard(result.watermark, time.monotonic() - self._heard_at))
+            self._send(self.pipeline.stream_silence.heard(result.watermark, self._silent_seconds))
             self._heard_at = time.monotonic()
         self._advance(result)
         self._emit(result)
@@ -318,6 +321,21 @@ class Shard:
         if self._orphans and not self.positions.redoing and (self.positions.knows_ends or is_idle):
             endings = self._orphans.endings(self.pipeline.firing)
             self._send([RaisedAlert(alert, row=0, slot=0) for alert in endings])
+
+    def _report_outages(self) -> None:
+        """One shard speaks for the source, which is the worker's."""
+        fault, now = self._source.fault, time.monotonic()
+        if fault:
+            self._unreadable_at = now
+        else:
+            self._readable_at = now
+        if not fault or now - self._readable_at >= OUTAGE_SECONDS:
+            self._send(self.pipeline.report_outages(fault if self._view is self._status.shards[0] else None))
+
+    @property
+    def _silent_seconds(self) -> float:
+        """A stream that cannot be read is not silent."""
+        return 0.0 if self._source.fault else time.monotonic() - max(self._heard_at, self._unreadable_at)
 
     def _send(self, raised: list[RaisedAlert]) -> None:
         if raised:
