@@ -2,6 +2,7 @@
 
 import unicodedata
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -45,8 +46,10 @@ _TEXT = pa.string()
 _FLOAT = pa.float64()
 _LOCAL_TIME = pa.timestamp("us")
 _EMPTY = pa.scalar("")
+_NO_TEXT = pa.scalar(None, _TEXT)
 _GAP = pa.scalar("undefined")  # as Grafana exports one
 _ISO_TIMES = (_LOCAL_TIME, pa.timestamp("us", "UTC"))
+_SHORT_BYTES = 64
 _FEW = 8  # so few cells are quicker to look at in Python than to hand to Arrow
 
 
@@ -80,6 +83,19 @@ def text(column: Any) -> pa.Array:
 def numbers(column: Any, decimal: str | None = None) -> tuple[Floats, Array]:
     """The values, NaN where unusable, and each cell's `Fault`. `decimal` settles cells such as "1,234"."""
     column = _plain(column)
+    if is_one_word(column):
+        values, faults = _numbers_of_one(column[0].as_py(), decimal)
+        return values.copy(), faults.copy()
+    return _numbers(column, decimal)
+
+
+@lru_cache(maxsize=1024)
+def _numbers_of_one(cell: str | None, decimal: str | None) -> tuple[Floats, Array]:
+    """Events that come singly repeat the same few words, and finding that one is no number takes long."""
+    return _numbers(pa.array([cell], _TEXT), decimal)
+
+
+def _numbers(column: pa.Array, decimal: str | None) -> tuple[Floats, Array]:
     parsed = column
     if column.type != _FLOAT and not pa.types.is_integer(column.type):
         if not is_text(column):
@@ -90,7 +106,7 @@ def numbers(column: Any, decimal: str | None = None) -> tuple[Floats, Array]:
         parsed = None if decimal == "comma" else cast(column, _FLOAT)
         if parsed is None:
             column = text(column)
-            column = pc.if_else(pc.equal(column, _GAP), None, column)
+            column = pc.if_else(pc.equal(column, _GAP), _NO_TEXT, column)
             parsed = numerals.parse(column, decimal)
     values = parsed.to_numpy(zero_copy_only=False).astype(np.float64, copy=False)
     usable = np.abs(values) <= LARGEST_VALUE
@@ -134,6 +150,11 @@ def at_time_of_day(days: Any, clock: Any) -> pa.Array:
     """Two columns as one, for `times`."""
     midnight = r"[T ]00:00(:00(\.0+)?)?$"
     return pc.binary_join_element_wise(pc.replace_substring_regex(text(days), midnight, ""), text(clock), " ")
+
+
+def is_one_word(column: Any) -> bool:
+    """Whether it is a single short text, whose reading is worth keeping."""
+    return bool(len(column) == 1 and column.type == _TEXT and column.nbytes <= _SHORT_BYTES)
 
 
 def is_text(column: Any) -> bool:

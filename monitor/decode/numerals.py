@@ -1,5 +1,6 @@
 """Numbers as people write them. Only the likes of "1,234" and "1.234" need to be told the decimal mark."""
 
+import re
 from collections import Counter
 
 import pyarrow as pa
@@ -20,6 +21,10 @@ _ORNAMENTS = (
 )
 _SPACED = r"^[+-]?[1-9]\d{0,2}([ '\x{2019}]\d{3})+([.,]\d+)?$"
 
+_FEW = 256  # cells. Arrow compiles its patterns at each call, which takes longer than Python needs for so many
+_BOOLEANS = {"true": 1.0, "false": 0.0}
+_MAYBE_A_NUMBER = re.compile(r"[^ -~]|\$|inf|nan|true|false|^[^a-df-z\d]*\d[^a-df-z]*$")
+
 
 def parse(text: pa.Array, decimal: str | None) -> pa.Array:
     """Null for what is no number. With no `decimal`, "1.234" is read as a program would, and "1,234" is none.
@@ -27,6 +32,8 @@ def parse(text: pa.Array, decimal: str | None) -> pa.Array:
     >>> parse(pa.array(["$1,234.50", "1 234,5", "(7)", "1,234", "1.234", "1,2,3"]), None).to_pylist()
     [1234.5, 1234.5, -7.0, None, 1.234, None]
     """
+    if (words := _of_words(text)) is not None:
+        return words
     odd = pc.invert(_matches(text, _PLAIN))
     if decimal == "comma":
         odd = pc.or_(odd, _matches(text, _AMBIGUOUS, "point"))
@@ -64,6 +71,16 @@ def count_marks(text: pa.Array) -> Counter[str]:
 def first_ambiguous(text: pa.Array) -> int:
     """The place of the first cell that can be read in two ways, or -1."""
     return int(pc.index(_matches(text, r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,eE]*$"), True).as_py())
+
+
+def _of_words(text: pa.Array) -> pa.Array | None:
+    """The quick way for a few cells that are plainly words, or names such as `d17`. None for any others."""
+    if len(text) > _FEW:
+        return None
+    cells = [(cell or "").lower() for cell in text.to_pylist()]
+    if any(_MAYBE_A_NUMBER.search(cell) for cell in cells if cell not in _BOOLEANS):
+        return None
+    return pa.array([_BOOLEANS.get(cell) for cell in cells], pa.float64())
 
 
 def _as_plain_numbers(text: pa.Array, decimal: str | None) -> pa.Array:

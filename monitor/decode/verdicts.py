@@ -1,5 +1,6 @@
 """Labels as people write them."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -29,16 +30,27 @@ GENUINE = [
     "正常",
     "否",
 ]
+_WORDS = pa.array([*GENUINE, *_FRAUD])
 
 
 def verdicts(column: Any) -> Floats:
     """1 for fraud, 0 for genuine, NaN for an empty cell, and else `BAD_LABEL`."""
+    if cells.is_one_word(column):
+        return np.array([_verdict_of(column[0].as_py())])
+    return _verdicts(column)
+
+
+@lru_cache(maxsize=1024)
+def _verdict_of(cell: str | None) -> float:
+    return float(_verdicts(pa.array([cell], pa.string()))[0])
+
+
+def _verdicts(column: Any) -> Floats:
     values, faults = cells.numbers(column)
     if ((values == 0) | (values == 1)).all():
         return values
     if (faults == Fault.NOT_A_NUMBER).any():
-        words = pc.utf8_lower(cells.text(column))
-        values = np.where(np.array(pc.is_in(words, pa.array(GENUINE))), 0, values)
-        values = np.where(np.array(pc.is_in(words, pa.array(_FRAUD))), 1, values)
+        places = pc.index_in(pc.utf8_lower(cells.text(column)), _WORDS).to_numpy(zero_copy_only=False)
+        values = np.where(places >= 0, places >= len(GENUINE), values)
     understood = (values == 0) | (values == 1) | (faults == Fault.MISSING) | (faults == Fault.NAN)
     return np.where(understood, values, BAD_LABEL)

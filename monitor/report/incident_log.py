@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from detectors.arrays import Array, Ints
-from monitor.alerts.alert import Alert, RaisedAlert
+from monitor.alerts.alert import Alert, RaisedAlert, pages
 from monitor.config.schema import Config
 from monitor.pipeline.result import BatchResult
 from monitor.presets.registry import preset_of
@@ -43,7 +43,7 @@ class Incident:
 
 
 class IncidentLog:
-    """Keeps the strongest, or for a live view the latest. Histories come from a window of recent events."""
+    """Keeps the strongest, or for a live view the open and the latest. Histories come from recent events."""
 
     def __init__(self, config: Config, max_incidents: int, keeps_the_latest: bool) -> None:
         self._max_incidents, self._keeps_the_latest = max_incidents, keeps_the_latest
@@ -76,20 +76,24 @@ class IncidentLog:
         self._gather_histories()
         kept = [replace(incident) for incident in self._incidents.values()]
         if self._keeps_the_latest:
-            return kept[::-1]
-        return sorted(kept, key=lambda incident: -incident.alert["score"])
+            kept = sorted(kept[::-1], key=lambda incident: incident.ending is not None)
+        else:
+            kept.sort(key=lambda incident: -incident.alert["score"])
+        return _members_after_their_groups(kept)
 
     def _event_type(self, columns: dict[str, Array]) -> np.dtype[np.void]:
         values, bands = (columns[name].shape[1] if name in columns else 0 for name in ("values", "expected"))
         return point_type(values, bands, ("label", "f4"), ("entities", "u8", (len(self.fields),)))
 
     def _incident(self, raised: RaisedAlert, began: str | None, shard: int | None, first_number: int) -> Incident:
-        incident = Incident(raised.alert, raised.title, began, first_number + raised.row)
+        incident = Incident(raised.alert, raised.title, began, first_number + raised.row - raised.held_rows)
         if raised.watch:
             incident.series = SeriesId(shard, raised.watch, raised.slot)
         elif raised.alert["kind"] == "event":
             incident.series = SeriesId(shard, SERIES, raised.slot)
-            incident.event = self._window.all[incident.number - self._window.added].copy()
+            back = self._window.added - incident.number  # an alert that was held back may have lost its event
+            if 0 < back <= self._window.size:
+                incident.event = self._window.all[-back].copy()
             field = next(iter(raised.alert["labels"]), None)
             incident.entity = self.fields.index(field) if field in self.fields else 0
         return incident
@@ -97,9 +101,9 @@ class IncidentLog:
     def _prune(self) -> None:
         names = list(self._incidents)
         if self._keeps_the_latest:
-            kept = names[-self._max_incidents :]
+            kept = sorted(names, key=lambda name: self._incidents[name].ending is None)[-self._max_incidents :]
         else:
-            kept = heapq.nlargest(self._max_incidents, names, key=lambda name: self._incidents[name].alert["score"])
+            kept = heapq.nlargest(self._max_incidents, names, key=lambda name: _rank(self._incidents[name].alert))
         for name in set(names).difference(kept):
             del self._incidents[name]
 
@@ -131,6 +135,21 @@ class IncidentLog:
             at = int(rows.searchsorted(incident.history["number"][-1] - first, "right"))
             later = window[rows[at : at + self._events_missing_after(incident)]]
             incident.history = np.concatenate([incident.history, later])
+
+
+def _rank(alert: Alert) -> tuple[bool, float]:
+    """The many members of one group must not push out what has paged."""
+    return pages(alert), alert["score"]
+
+
+def _members_after_their_groups(incidents: list[Incident]) -> list[Incident]:
+    places = {incident.alert["incident"]: place for place, incident in enumerate(incidents)}
+
+    def order(incident: Incident) -> tuple[int, bool]:
+        own, group = places[incident.alert["incident"]], incident.alert["group"]
+        return (places.get(group, own), True) if group else (own, False)
+
+    return sorted(incidents, key=order)
 
 
 def _rows_by_digest(digests: Array, wanted: Array) -> dict[int, Ints]:

@@ -31,7 +31,7 @@ def incident_table(timeline: Timeline, total: int, live: bool) -> Table:
         return Table("Incidents", [], [], 0, "No incidents so far." if live else "No incidents.")
     rows = [_row(timeline, incident) for incident in incidents]
     headers = [Cell(name, style="number" if name == "Score" else "") for name in rows[0]]
-    caption = f"The {'latest' if live else 'strongest'} come first. Click one for its reasons and history."
+    caption = f"The {'open and the latest' if live else 'strongest'} come first. Click one for its reasons and history."
     if total > len(rows) and not live:
         caption += " The option --alerts writes them all."
     details = [_details(timeline, incident) for incident in incidents]
@@ -43,7 +43,8 @@ def _row(timeline: Timeline, incident: Incident) -> dict[str, Cell]:
     began = time_of(incident.began) if timeline.dates else moment(incident)
     row = {"Began" if timeline.dates else "Row": Cell(_when(timeline, began), style="brief")}
     if config.fields.key or config.fields.entities or (config.buckets and config.buckets.by):
-        row["About"] = Cell(shown(incident.title or "The whole stream", 120), style="name")
+        indent = "↳ " if alert["group"] else ""
+        row["About"] = Cell(indent + shown(incident.title or "The whole stream", 120), style="name")
     row["Severity"] = Cell(alert["severity"], style=alert["severity"])
     row["Score"] = Cell(f"{alert['score']:.1f}", round(alert["score"], 3), "number")
     row["Why"] = Cell(in_brief(alert["reasons"]), style="long")

@@ -9,7 +9,7 @@ from fastapi import APIRouter, FastAPI
 from monitor.pipeline.versions import release
 from monitor.runtime.live.status import Status
 from monitor.server.api.access import Access, api_token
-from monitor.server.api.events import event_routes
+from monitor.server.api.events import PostedEvents, event_routes
 from monitor.server.api.incidents import incident_routes
 from monitor.server.api.lists import list_routes
 from monitor.server.api.problems import handle_problems
@@ -62,6 +62,9 @@ def whole_application(status: Status, open_paths: Collection[str]) -> FastAPI:
     )
     for routes in (event_routes, incident_routes, list_routes, console_routes, health_routes, metrics_routes):
         app.include_router(routes(status))
+    if status.config.source.is_inline:
+        app.add_middleware(PostedEvents, status=status)
+    # The last to be added is the first to see a request.
     app.add_middleware(Access, status=status, token=api_token(status.config), open_paths=open_paths)
     handle_problems(app, status)
     _document_the_token(app, open_paths)

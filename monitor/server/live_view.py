@@ -15,7 +15,7 @@ from monitor.report.recording import Recording
 from monitor.report.render import content, document
 from monitor.report.stream_page import stream_page
 from monitor.runtime.counters import Counters
-from monitor.runtime.live.status import Status
+from monitor.runtime.live.status import Reload, Status
 
 PRIVATE = {"Cache-Control": "no-store", "X-Frame-Options": "DENY", "X-Content-Type-Options": "nosniff"}
 """The headers of a page that shows keys."""
@@ -30,6 +30,7 @@ def view_routes(status: Status, own_name: str) -> APIRouter:
     """
     view = _View(status)
     status.observers.append(view.record)
+    status.on_reload.append(view.follow)
 
     async def refuse_other_names(request: Request) -> None:
         listens_on_loopback = _is_loopback(request.scope["server"][0])
@@ -75,6 +76,14 @@ class _View:
         with self._recording_lock:
             self._recording.record(result)
             self._tally.add(result)
+
+    def follow(self, reload: Reload) -> None:
+        """Other watches or detectors give other series, so those start over."""
+        with self._recording_lock:
+            config = self._recording.config = self._status.config
+            self._tally.threshold = config.alerts.threshold
+            if not reload.error and any(key.startswith(("buckets", "detectors")) for key in reload.changed):
+                self._recording.begin(by_time=False)
 
     def page(self) -> Page:
         with self._page_lock:

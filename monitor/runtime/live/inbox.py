@@ -13,6 +13,9 @@ MAX_WAITING_EVENTS = 20_000
 MAX_WAIT_SECONDS = 1.0
 """While an event has waited this long for its turn, no more are taken."""
 
+_GAP_SECONDS = 0.001  # between requests, after which no more are waited for
+_MAX_LINGER_SECONDS = 0.008
+
 
 class Unavailable(RunError):
     """The caller should try again."""
@@ -73,7 +76,8 @@ class Inbox:
         self._posted: list[Posted] = []
         self._commands: deque[tuple[Command, Reply]] = deque()
         self._closed_because: str | None = "the monitor is starting"
-        self.waiting_events = 0
+        self._waiting_events = 0
+        self._wake_at = 1  # requests
 
     def open(self) -> None:
         self._closed_because = None
@@ -91,14 +95,15 @@ class Inbox:
         with self._changed:
             self.check_room(len(posted.events))
             self._posted.append(posted)
-            self.waiting_events += len(posted.events)
-            self._changed.notify()
+            self._waiting_events += len(posted.events)
+            if len(self._posted) == self._wake_at:
+                self._changed.notify()
 
     def check_room(self, events: int) -> None:
         """Raises `Unavailable` if so many more would not be taken."""
         self._check_open()
         is_slow = any(time.monotonic() - first.arrived_at > MAX_WAIT_SECONDS for first in self._posted[:1])
-        if is_slow or self.waiting_events + events > MAX_WAITING_EVENTS:
+        if is_slow or self._waiting_events + events > MAX_WAITING_EVENTS:
             raise Unavailable("the monitor is overloaded")
 
     def command(self, command: Command, reply: Reply) -> None:
@@ -107,12 +112,25 @@ class Inbox:
             self._commands.append((command, reply))
             self._changed.notify()
 
-    def take_posted(self, patience_seconds: float) -> list[Posted]:
-        """All that waits, to be one batch. A command ends the wait too."""
+    @property
+    def waiting_requests(self) -> int:
+        return len(self._posted)
+
+    def take_posted(self, patience_seconds: float, expected: int = 1) -> list[Posted]:
+        """All that waits, to be one batch. A command ends the wait too.
+
+        A batch costs far more than an event, so while the `expected` requests keep coming in, they are waited for.
+        """
         with self._changed:
+            self._wake_at = 1
             self._changed.wait_for(lambda: self._posted or self._commands, patience_seconds)
+            self._wake_at, before = expected, 0
+            until = time.monotonic() + _MAX_LINGER_SECONDS
+            while before < len(self._posted) < expected and time.monotonic() < until:
+                before = len(self._posted)
+                self._changed.wait(_GAP_SECONDS)
             posted, self._posted = self._posted, []
-            self.waiting_events = 0
+            self._waiting_events = 0
         return posted
 
     def take_commands(self) -> list[tuple[Command, Reply]]:

@@ -5,54 +5,69 @@ from typing import Any
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic_core import from_json
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from monitor.config.fields import Fields
 from monitor.errors import InputError
-from monitor.runtime.live.inbox import BadEvent, Posted
+from monitor.runtime.live.inbox import BadEvent, Inbox, Posted
 from monitor.runtime.live.status import Status
 from monitor.server.api.asking import outcome_of
 from monitor.server.api.models import Decision
-from monitor.server.api.problems import documented
+from monitor.server.api.problems import REFUSED, documented, refusal_of
 
 MAX_EVENTS = 10_000  # in a request
+_PATH = "/v1/events"
+
+
+class PostedEvents:
+    """Middleware that answers this one route itself: FastAPI's routing would double the cost of a request."""
+
+    def __init__(self, app: ASGIApp, status: Status) -> None:
+        self._app, self._status = app, status
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["path"] != _PATH or scope["method"] != "POST":
+            await self._app(scope, receive, send)
+            return
+        try:
+            response = await _decide(Request(scope, receive), self._status.inbox)
+        except REFUSED as error:
+            response = refusal_of(error, self._status)
+        await response(scope, receive, send)
 
 
 def event_routes(status: Status) -> APIRouter:
     routes = APIRouter(tags=["decisions"])
-    is_inline, inbox = status.config.source.is_inline, status.inbox
 
     # The body is not given to pydantic: what makes an event usable is the decoder's to say, as for any source.
     @routes.post(
-        "/v1/events",
+        _PATH,
         response_model=Decision | list[Decision],
         responses=documented(400, 401, 403, 409, 413, 422, 503),
         openapi_extra={"requestBody": _request_body(status.config.fields)},
-        include_in_schema=is_inline,
+        description="Score and learn one event, or an array of them in order. A retried id gets its first answer.",
+        include_in_schema=status.config.source.is_inline,
     )
-    async def decide(request: Request) -> Response:
-        """Score and learn one event, or an array of them in order. An id that was taken gets its first answer."""
-        if not is_inline:
-            raise HTTPException(404, "this monitor reads its own source; to post events, set `source: http`")
-        inbox.check_room(0)  # so that overload costs no parsing
-        given = await _parsed(request)
-        events = given if isinstance(given, list) else [given]
-        _check(events)
-        answers = await outcome_of(lambda reply: inbox.post(Posted(events, reply))) if events else []
-        body = b"[%b]" % b",".join(answers) if isinstance(given, list) else answers[0]
-        return Response(body, media_type="application/json")
+    async def decide() -> None:
+        """Reached only without `PostedEvents`."""
+        raise HTTPException(404, "this monitor reads its own source; to post events, set `source: http`")
 
     return routes
 
 
-async def _parsed(request: Request) -> Any:
+async def _decide(request: Request, inbox: Inbox) -> Response:
+    inbox.check_room(0)  # so that overload costs no parsing
     try:
-        body = await request.body()
+        given = from_json(await request.body(), cache_strings="keys")
     except ClientDisconnect:
         raise HTTPException(400, "the body is cut off") from None
-    try:
-        return from_json(body, cache_strings="keys")
     except ValueError as error:
         raise InputError(f"the body is not valid JSON: {error}") from None
+    events = given if isinstance(given, list) else [given]
+    _check(events)
+    answers = await outcome_of(lambda reply: inbox.post(Posted(events, reply))) if events else []
+    body = b"[%b]" % b",".join(answers) if isinstance(given, list) else answers[0]
+    return Response(body, media_type="application/json")
 
 
 def _check(events: list[Any]) -> None:

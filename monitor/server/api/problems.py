@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
@@ -13,6 +13,9 @@ from monitor.common.masking import mask
 from monitor.errors import InputError, RunError
 from monitor.runtime.live.inbox import BadEvent, Conflict
 from monitor.runtime.live.status import Status
+
+REFUSED = (HTTPException, RequestValidationError, InputError, RunError)
+"""The errors that a caller is told of."""
 
 _MEANINGS = {
     400: "The body cannot be read.",
@@ -44,11 +47,15 @@ def refusal(status: Status, code: int, problem: Problem, headers: Mapping[str, s
     return JSONResponse(content, code, headers or _HEADERS.get(code))
 
 
-def handle_problems(app: FastAPI, status: Status) -> None:
-    async def refuse(request: Request, error: Exception) -> JSONResponse:
-        return refusal(status, *_described(error), error.headers if isinstance(error, HTTPException) else None)
+def refusal_of(error: Exception, status: Status) -> Response:
+    return refusal(status, *_described(error), error.headers if isinstance(error, HTTPException) else None)
 
-    for kind in (HTTPException, RequestValidationError, InputError, RunError):
+
+def handle_problems(app: FastAPI, status: Status) -> None:
+    async def refuse(request: Request, error: Exception) -> Response:
+        return refusal_of(error, status)
+
+    for kind in REFUSED:
         app.add_exception_handler(kind, refuse)
 
 

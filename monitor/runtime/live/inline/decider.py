@@ -33,6 +33,7 @@ class Decider:
         self._shard, self._wal, self._status = shard, shard.wal, status
         self._screening = Screening()
         self._lists = ListVersions(self._wal)
+        self._callers = 1  # who were waiting at the end of the last batch, and may soon be back
 
     def recover(self) -> None:
         """Take again, in their order, the events, reports, verdicts and lists that came after the checkpoint."""
@@ -57,13 +58,14 @@ class Decider:
 
     def decide_next(self) -> None:
         """All that has been posted, as one batch. It waits a moment for any."""
-        waiting = self._status.inbox.take_posted(_TICK_SECONDS)
+        waiting = self._status.inbox.take_posted(_TICK_SECONDS, self._callers)
         if not waiting:
             return
         outcomes: list[object] = [Unavailable("the monitor has failed")] * len(waiting)
         try:
             outcomes = self._outcomes(waiting)
         finally:
+            self._callers = len(waiting) + self._status.inbox.waiting_requests
             for posted, outcome in zip(waiting, outcomes, strict=True):
                 posted.reply(outcome)
 

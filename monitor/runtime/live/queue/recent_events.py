@@ -1,5 +1,6 @@
 """The latest events, from which an incident takes those of its entity."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -16,9 +17,10 @@ CELL = "cell:"
 """Starts the name of each of the user's columns, so that none clashes with ours."""
 
 _BLOCK_EVENTS = 4096
-_MAX_SMALL_TABLES = 64
+_MAX_BATCHES = 256
 
 Event = dict[str, Any]
+Columns = dict[str, Any]
 
 
 class Place(NamedTuple):
@@ -29,38 +31,51 @@ class Place(NamedTuple):
     number: int
 
 
-class RecentEvents:
-    """Whole blocks are kept as a checkpoint needs them, so that one copies nothing. Any thread may read."""
+class _Held(NamedTuple):
+    """Oldest first. It is replaced as one, so that any thread may read it."""
 
+    blocks: tuple[pa.Buffer, ...]
+    """Packed as a checkpoint needs them, so that one copies nothing."""
+    tables: tuple[pa.Table, ...] = ()
+    batches: tuple[Columns, ...] = ()
+    """Making a table of each would slow events that come singly."""
+
+    def since_the_last_block(self) -> list[pa.Table]:
+        by_names = itertools.groupby(self.batches, list)  # which a new config may change
+        return [*self.tables, *(_table(list(batches)) for _, batches in by_names)]
+
+
+class RecentEvents:
     def __init__(self, saved: State | None) -> None:
         self.count: int = saved["count"] if saved else 0
-        self._blocks: list[pa.Buffer] = [pa.py_buffer(each) for each in saved["blocks"]] if saved else []
-        self._tables: tuple[pa.Table, ...] = tuple(map(_unpacked, self._blocks))
-        """One for each block, and then the small ones that have come since."""
+        self._held = _Held(tuple(map(pa.py_buffer, saved["blocks"] if saved else ())))
+        self._count_in_blocks = self.count
 
     def add(self, result: BatchResult, fields: Fields) -> bool:
         """Returns whether a block was filled. Call `drop_oldest` then."""
-        table = _table(result, fields, self.count)
-        self.count += len(table)
-        whole, small = self._tables[: len(self._blocks)], (*self._tables[len(self._blocks) :], table)
-        is_full = sum(map(len, small)) >= _BLOCK_EVENTS
+        columns = _columns(result, fields, self.count)
+        self.count += len(columns["number"])
+        held = self._held._replace(batches=(*self._held.batches, columns))
+        is_full = self.count - self._count_in_blocks >= _BLOCK_EVENTS
         if is_full:
-            self._blocks.append(_packed(small))
-            small = (_unpacked(self._blocks[-1]),)
-        elif len(small) > _MAX_SMALL_TABLES:
-            small = (_joined(small).combine_chunks(),)
-        self._tables = whole + small
+            held = _Held((*held.blocks, _packed(held.since_the_last_block())))
+            self._count_in_blocks = self.count
+        elif len(held.batches) >= _MAX_BATCHES:
+            held = _Held(held.blocks, tuple(held.since_the_last_block()))
+        self._held = held
         return is_full
 
     def drop_oldest(self) -> None:
-        while sum(map(len, self._tables[1:])) >= MAX_EVENTS:
-            self._tables = self._tables[1:]
-            del self._blocks[0]
+        blocks = self._held.blocks
+        while len(blocks) > 1 and self.count - _unpacked(blocks[1])["number"][0].as_py() >= MAX_EVENTS:
+            blocks = blocks[1:]
+        self._held = self._held._replace(blocks=blocks)
 
     def around(self, places: Sequence[Place], each_side: int) -> Iterator[tuple[Place, list[Event]]]:
-        if not self._tables:
+        held = self._held
+        if not places or not any(held):
             return
-        events = _joined(self._tables)
+        events = _joined([*map(_unpacked, held.blocks), *held.since_the_last_block()])
         for field in {place.field for place in places}:
             of_field = [place for place in places if place.field == field]
             wanted = pa.array([place.digest for place in of_field], pa.int64())
@@ -73,13 +88,13 @@ class RecentEvents:
                 yield place, found.take(rows[max(at - each_side, 0) : at + each_side + 1]).to_pylist()
 
     def state(self) -> State:
-        blocks = self._blocks.copy()
-        if small := self._tables[len(blocks) :]:
-            blocks.append(_packed(small))
+        blocks = list(self._held.blocks)
+        if latest := self._held.since_the_last_block():
+            blocks.append(_packed(latest))
         return {"count": self.count, "blocks": [np.frombuffer(each, np.uint8) for each in blocks]}
 
 
-def _table(result: BatchResult, fields: Fields, first_number: int) -> pa.Table:
+def _columns(result: BatchResult, fields: Fields, first_number: int) -> Columns:
     events, decisions = result.events, result.decisions
     assert events is not None
     assert decisions is not None
@@ -97,7 +112,14 @@ def _table(result: BatchResult, fields: Fields, first_number: int) -> pa.Table:
         columns[CELL + name] = events.values[:, place]
     for name in fields.untyped:
         columns[CELL + name] = events.texts[name]
-    return pa.table(columns)
+    return columns
+
+
+def _table(batches: Sequence[Columns]) -> pa.Table:
+    def joined(parts: list[Any]) -> Any:
+        return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else pa.concat_arrays(parts)
+
+    return pa.table({name: joined([batch[name] for batch in batches]) for name in batches[0]})
 
 
 def _joined(tables: Sequence[pa.Table]) -> pa.Table:
