@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -19,7 +21,8 @@ from monitor.runtime.backtest.recorder import Backtest
 from monitor.runtime.compare.comparison import Comparison, run_comparison
 from monitor.runtime.configure import ConfigLike, load_config
 from monitor.runtime.replay.runner import Order, run_replay
-from monitor.sources.opening import Opened, Source, open_source
+from monitor.runtime.saved_monitor import SavedMonitor, load_monitor, save_monitor
+from monitor.sources.opening import Opened, PathLike, Source, open_source
 from monitor.sources.options import ReadOptions
 from monitor.sources.prometheus.span import Span, Time
 from monitor.sources.tables import TableLike, TableSource
@@ -65,10 +68,18 @@ class Monitor:
     """A live monitor inside your program. It returns its alerts, and sends them nowhere."""
 
     def __init__(self, config: ConfigLike) -> None:
-        self.config = load_config(config)
-        self._decoder = Decoder(self.config.fields, self.config.labels)
-        self._pipeline = Pipeline(self.config)
-        self._pipeline.scorer.receive(filed_reports(self.config))
+        self._go_on_from(SavedMonitor(Pipeline(load_config(config)), rows=0, filed_reports=joined([])))
+
+    @classmethod
+    def load(cls, path: PathLike, config: ConfigLike) -> Self:
+        """Go on from what `save` wrote. A changed config keeps what it can, as at a restart of `monitor run`."""
+        monitor = cls.__new__(cls)
+        monitor._go_on_from(load_monitor(Path(path), load_config(config)))
+        return monitor
+
+    def save(self, path: PathLike) -> None:
+        """Write all that it has learned to one file, encrypted under `state.secret` or else the user's key."""
+        save_monitor(Path(path), SavedMonitor(self._pipeline, self._decoder.rows, self._filed_reports))
 
     def process(self, events: TableLike) -> Result:
         """Score the next events, in arrival order. `row` counts on from the last call.
@@ -95,6 +106,13 @@ class Monitor:
         source = next((each for each in sources if not each.topic and not each.file), sources[0])
         decoder = ReportDecoder(self.config.fields, source)
         self._pipeline.scorer.receive(joined(map(decoder.decode, TableSource(reports).batches(decoder.columns))))
+
+    def _go_on_from(self, saved: SavedMonitor) -> None:
+        self._pipeline, self.config = saved.pipeline, saved.pipeline.config
+        self._decoder = Decoder(self.config.fields, self.config.labels)
+        self._decoder.rows = saved.rows
+        self._filed_reports = filed_reports(self.config)
+        self._pipeline.scorer.receive(self._filed_reports[~np.isin(self._filed_reports, saved.filed_reports)])
 
 
 def replay(

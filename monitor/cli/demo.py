@@ -1,6 +1,7 @@
 """`monitor demo`."""
 
 import contextlib
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -11,15 +12,17 @@ from monitor.errors import InputError
 
 if TYPE_CHECKING:
     from monitor.demo.scorecard import Scorecard
+    from monitor.runtime.live.status import Status
 
 
 def demo(
     events: Annotated[int, Option(min=1, metavar="N", help="How many transactions.")] = 200_000,
     seed: Annotated[int, Option(min=0, metavar="N", help="Another seed gives another stream.")] = 0,
     report: Report = None,
-    live: Annotated[bool, Option("--live", help="Keep going at 200 events a second, with a live view.")] = False,
+    live: Annotated[bool, Option("--live", help="Keep going at 200 events a second, with the console.")] = False,
     listen: Annotated[str, Option(metavar="HOST:PORT", help="Where --live serves the metrics.")] = "127.0.0.1:9464",
     view: Annotated[str, Option(metavar="HOST:PORT", help="Where --live serves its view.")] = "127.0.0.1:0",
+    api: Annotated[str, Option(metavar="HOST:PORT", help="Where --live serves the console.")] = "127.0.0.1:0",
     produce: Annotated[
         str | None, Option(metavar="HOST:PORT", help="Score nothing, and send the stream to this Kafka broker.")
     ] = None,
@@ -41,7 +44,7 @@ def demo(
     from monitor.sources.tables import TableSource
 
     console.announce_compiling()
-    config = load_config(CONFIG | {"metrics": {"listen": listen}, "view": {"listen": view}})
+    config = load_config(CONFIG | ongoing.addresses(listen, view, api) if live else CONFIG)
     stream = CardStream(events, seed)
     past = stream.take(events)
     if produce:
@@ -67,9 +70,19 @@ def demo(
     if report:
         console.results.print(f"Open the report in a browser: {report.resolve()}", style="bold")
     if stop:
-        from monitor.server.app import serving
+        ongoing.watch(stream, replayed.pipeline, stop, _serving)
 
-        ongoing.watch(stream, replayed.pipeline, stop, serving)
+
+@contextlib.contextmanager
+def _serving(status: "Status") -> Iterator[None]:
+    from monitor.cli.console import results
+    from monitor.server.api.access import api_token
+    from monitor.server.app import serving
+
+    with serving(status) as url:
+        link = f"{url}/#token={api_token(status.config)}"
+        results.print(f"\nWork the queue, and give verdicts: {link}\n", style="bold", soft_wrap=True)
+        yield
 
 
 def _show(card: "Scorecard") -> None:

@@ -1,6 +1,8 @@
 """The demo's stream as time goes by: to a live monitor, or to a Kafka topic."""
 
 import itertools
+import os
+import secrets
 import threading
 import time
 from collections.abc import Iterator
@@ -35,6 +37,16 @@ class _DemoSource(Source):
     def read(self, progress: Progress) -> Iterator[list[Batch]]:
         for frame in _paced(self._stream, self.context.stop):
             yield list(TableSource(frame).batches(self.context.fields))
+
+
+def addresses(metrics: str, view: str, api: str) -> dict[str, Any]:
+    """The config of a live demo's servers. It leaves no file behind."""
+    return {
+        "metrics": {"listen": metrics},
+        "view": {"listen": view},
+        "api": {"listen": api, "token": secrets.token_urlsafe()},
+        "audit": {"file": os.devnull},
+    }
 
 
 def watch(stream: CardStream, pipeline: Pipeline, stop: threading.Event, serve: Serve) -> None:

@@ -76,7 +76,8 @@ class IncidentLog:
         self._gather_histories()
         kept = [replace(incident) for incident in self._incidents.values()]
         if self._keeps_the_latest:
-            kept = sorted(kept[::-1], key=lambda incident: incident.ending is not None)
+            kept.reverse()
+            kept.sort(key=lambda incident: incident.ending is not None)
         else:
             kept.sort(key=lambda incident: -incident.alert["score"])
         return _members_after_their_groups(kept)

@@ -59,7 +59,7 @@ class TableSource:
             self.progress = stop / self._rows
             rows = np.arange(start + self._first_row, stop + self._first_row)
             records = Records(self._select(columns, fields, slice(start, stop)), rows)
-            yield Batch(records, np.zeros(len(rows), np.int64), _locate)
+            yield Batch(records, np.zeros(len(rows), np.int64), locate_row)
 
     def _select(self, columns: list[str], names: Sequence[str], rows: slice) -> pa.Table:
         table = self._table
@@ -100,7 +100,7 @@ def stacked(tables: Sequence[pa.Table]) -> pa.Table:
     return pa.Table.from_arrays(columns, tables[0].column_names)
 
 
-def _locate(origin: int, row: int) -> Position:
+def locate_row(origin: int, row: int) -> Position:
     return {"row": row}
 
 

@@ -37,7 +37,7 @@ def audit_file(config: Config) -> Path | None:
 def audit(config: Config, event: str, **details: Any) -> None:
     """Durable when it returns. The caller masks the details."""
     path = audit_file(config)
-    if not path:
+    if not path or path == Path(os.devnull):
         return
     line = json_line({"time": now(), "event": event, "config_version": config_version(config)} | details)
     try:

@@ -6,11 +6,11 @@ import re
 import numpy as np
 from pydantic_core import to_json
 
-from monitor.common.masking import MAYBE_A_CARD, without_cards
+from monitor.common.masking import MAYBE_A_CARD
 from monitor.config.schema import Config
-from monitor.decode.events import Events
 from monitor.pipeline.decisions import ACTIONS, ALLOW
 from monitor.pipeline.result import BatchResult
+from monitor.pipeline.shown_ids import shown_id
 
 _MAYBE_A_CARD = re.compile(MAYBE_A_CARD)
 
@@ -25,7 +25,7 @@ def answers_of(result: BatchResult, config: Config) -> list[bytes]:
     assert result.versions is not None
 
     scores = [None if math.isnan(score) else score for score in result.scores["score"].tolist()]
-    columns = zip(_event_ids(events, config), scores, decisions.actions.tolist(), strict=True)
+    columns = zip(_event_ids(result, config), scores, decisions.actions.tolist(), strict=True)
     answers = [
         {"event_id": event_id, "score": score, "action": ACTIONS[action], "rules": [], "reasons": [], "incident": None}
         for event_id, score, action in columns
@@ -39,14 +39,13 @@ def answers_of(result: BatchResult, config: Config) -> list[bytes]:
     return [to_json(answer | result.versions.at(row), inf_nan_mode="null") for row, answer in enumerate(answers)]
 
 
-def _event_ids(events: Events, config: Config) -> list[str | None]:
-    field = config.fields.id
-    if not field:
-        return [None] * len(events)
-    ids: list[str | None] = events.texts[field].to_pylist()
-    if config.mask_cards:
-        for row, event_id in enumerate(ids):
-            if event_id and _MAYBE_A_CARD.search(event_id):
-                others = (texts[row].as_py() for name, texts in events.texts.items() if name != field)
-                ids[row] = without_cards(event_id, others)
+def _event_ids(result: BatchResult, config: Config) -> list[str | None]:
+    """As `shown_ids`, which compiles its pattern at each call."""
+    events, field = result.events, config.fields.id
+    assert events is not None
+    assert result.serial_ids is not None
+    ids: list[str | None] = events.texts[field].to_pylist() if field else [None] * len(events)
+    for row, event_id in enumerate(ids):
+        if event_id and _MAYBE_A_CARD.search(event_id):
+            ids[row] = shown_id(events, row, result.serial_ids[row], config)
     return ids

@@ -103,6 +103,7 @@ def _columns(result: BatchResult, fields: Fields, first_number: int) -> Columns:
         "time": events.time,
         "score": result.scores["score"],
         "action": decisions.actions,
+        "has_serial_id": result.serial_ids,
     }
     for name in (fields.key or "", *fields.entities):
         columns[f"digest:{name}"] = events.digests_of(name).view(np.int64)

@@ -112,8 +112,8 @@ def _event(event: Event, config: Config) -> Event:
     if config.mask_cards:
         texts = {name: cell for name, cell in cells.items() if isinstance(cell, str) and name != config.fields.id}
         cells |= {name: mask(cell) for name, cell in texts.items()}
-        if config.fields.id:
-            cells[config.fields.id] = without_cards(cells[config.fields.id], texts.values())
+        if config.fields.id and (event_id := without_cards(cells[config.fields.id], texts.values())):
+            cells[config.fields.id] = event_id if event["has_serial_id"] else mask(event_id)
     return {
         "time": timestamp(event["time"]) if config.fields.time else None,
         "score": _finite(event["score"]),
