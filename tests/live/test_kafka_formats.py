@@ -3,6 +3,8 @@
 import base64
 import io
 import json
+import ssl
+import subprocess
 import uuid
 from datetime import UTC, datetime
 from types import SimpleNamespace
@@ -22,7 +24,7 @@ from monitor.sources.kafka.payloads import Payloads
 from monitor.sources.kafka.port import Fetched, KafkaFailure
 from monitor.sources.kafka.settings import KafkaSettings
 from tests.live.scripted import scripted_server
-from tests.servers import wait_for
+from tests.servers import program, wait_for
 from tests.streams import near, series
 
 NOON = datetime(2024, 1, 1, 12, tzinfo=UTC)
@@ -182,6 +184,31 @@ def test_basic_and_bearer_authentication(registry):
     bearer = {"credentials.source": "STATIC_TOKEN", "token": "s3cret", "logical.cluster": "c", "identity.pool.id": "p"}
     options = {f"bearer.auth.{name}": value for name, value in bearer.items()}
     assert reader(["amount"], registry.url, **options)(framed(1, A_SALE)) == [["2.5"]]
+
+
+def test_oauth(registry):
+    registry.add(1, SALE)
+    registry.authorization = "Bearer issued"
+    token = {"access_token": "issued", "token_type": "Bearer", "expires_in": 3600}
+    with scripted_server(lambda request: request.answer(200, token)) as issuer:
+        oauth = {"credentials.source": "OAUTHBEARER", "issuer.endpoint.url": issuer.url, "scope": "registry"}
+        oauth |= {"client.id": "me", "client.secret": "s3cret", "logical.cluster": "c", "identity.pool.id": "p"}
+        options = {f"bearer.auth.{name}": value for name, value in oauth.items()}
+        assert reader(["amount"], registry.url, **options)(framed(1, A_SALE)) == [["2.5"]]
+
+
+def test_mutual_tls():
+    request = "req -x509 -newkey ed25519 -nodes -keyout key.pem -out cert.pem -subj /CN=test"
+    subprocess.run([program("openssl"), *request.split(), "-addext", "subjectAltName=IP:127.0.0.1"], check=True)
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile="cert.pem")
+    tls.load_cert_chain("cert.pem", "key.pem")
+    tls.verify_mode = ssl.CERT_REQUIRED
+    options = {"ssl.ca.location": "cert.pem", "ssl.certificate.location": "cert.pem", "ssl.key.location": "key.pem"}
+    with scripted_server(MockRegistry(), tls) as server:
+        server.script.add(1, SALE)
+        with pytest.raises(KafkaFailure, match="CERTIFICATE_VERIFY_FAILED"):
+            reader(["amount"], server.url)(framed(1, A_SALE))
+        assert reader(["amount"], server.url, **options)(framed(1, A_SALE)) == [["2.5"]]
 
 
 def test_wrong_credentials_and_options_end_the_start(registry):

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +15,7 @@ from monitor import replay
 from monitor.runtime.live import config_watch
 from monitor.runtime.live.config_watch import ConfigWatch
 from tests.fraud.online_payments import chargebacks, config_with, online_payments
+from tests.prometheus_mock import mock_prometheus
 from tests.servers import free_address, http_server, metric, wait_for
 from tests.streams import ONE_CARD, PER_CARD, RECORDS, SERIES, cards, firing, json_lines, near, series
 from tests.workers import LIVE
@@ -113,6 +115,7 @@ def test_a_bad_config_leaves_the_old_one_running(running, written, caplog):
     assert written() == replay(ESCALATING, RECORDS).alerts
 
 
+@pytest.mark.slow
 def test_without_a_state_dir_a_reload_changes_no_score_and_reports_still_find_their_events(running, monkeypatch):
     monkeypatch.setattr("monitor.fraud.labels.event_store.BLOCK", 256)
     payments = online_payments(2400, days=60, fraud_share=0.1)
@@ -182,6 +185,24 @@ def test_every_shard_of_a_topic_takes_a_rule_on_a_new_field(mock_broker, start, 
     mock_broker.produce(topic, json_lines(frame[300:]), frame["card"][300:].tolist())
     wait_for(lambda: monitor.worker.metric("monitor_rule_hits_total") == 100)
     assert monitor.worker.stop().events == {"scored": 400}
+
+
+def test_a_prometheus_source_takes_a_new_threshold_and_refuses_a_new_query(start, monkeypatch, caplog):
+    monkeypatch.setattr(config_watch, "_LOOK_SECONDS", 0.0)
+    now = int(time.time())
+    with mock_prometheus() as server:
+        server.series["up"] = [({"job": "api"}, dict.fromkeys(range(now - 60, now + 600), 0))]
+        source = {"url": server.url, "step": "1s", "history": "30s", "delay": "0s"}
+        config = {"preset": "metrics", "source": {"prometheus": source | {"queries": [{"name": "up", "expr": "up"}]}}}
+        monitor = Running(start, config, pipe=None)
+        monitor.worker.wait_until_taken(30)
+        other = {"source": {"prometheus": source | {"queries": [{"name": "load", "expr": "load"}]}}}
+        assert not monitor.reload(config | other)
+        assert "only a restart can change source.prometheus.queries" in caplog.text
+        assert monitor.reload(config | {"alerts": {"to": [TO_A_FILE], "rate": 0.01}})
+        monitor.worker.wait_until_taken(monitor.worker.metric("monitor_events_total") + 1)
+        assert monitor.worker.metric("monitor_score_threshold") == 2
+        monitor.worker.stop()
 
 
 @pytest.mark.slow

@@ -59,6 +59,7 @@ def fleet():
         {"alerts": {"group": "off"}},
         {"alerts": {"rate": 1e-6, "for": "3m", "direction": "down"}},
         {"overrides": [{"match": {"zone": "a"}, "alerts": {"min_change": "500%"}}]},
+        {"calendar": {"holidays": "ES", "quiet": [{"from": "2024-01-01 06:00", "to": "2024-01-01 07:10"}]}},
         {"limits": {"keys": 5000}, "forecasts": {"horizon": 5}},
         {"detectors": [{"kind": "zscore", "window": 32}]},
     ],
