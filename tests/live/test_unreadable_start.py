@@ -28,7 +28,10 @@ def test_base64_decimals_without_a_scale_are_refused_though_one_looks_like_a_num
     assert Path("state/set-aside.jsonl").read_text() == ""
 
 
-def test_a_wrong_time_format_is_named(pipe):
+@pytest.mark.parametrize("has_run_before", [False, True])
+def test_a_wrong_time_format_is_named(pipe, has_run_before):
+    if has_run_before:
+        pipe(SERIES, json_lines(series(near(100, 5))))
     config = SERIES | {"fields": SERIES["fields"] | {"time_format": "%d/%m/%Y"}}
     with pytest.raises(InputError, match=r"bad_time in 'ts'\. Check fields\.time and fields\.time_format"):
         pipe(config, json_lines(series(near(100, 5))))

@@ -32,7 +32,7 @@ class Feed:
     def arrivals(self, is_ending: Callable[[], bool]) -> Iterator[Arrivals]:
         offsets = {partition: at for shard in self._shards for partition, at in shard.positions.offsets.items()}
         has_events = any(shard.positions.has_events for shard in self._shards)
-        probation = Probation(self._decoder.fields, has_passed=has_events)
+        probation = Probation(self._decoder.fields, has_passed=any(shard.can_read for shard in self._shards))
         for batches in self._source.read(Progress(offsets, has_events)):
             decoded = [self._decoder.decode(batch) for batch in batches]
             yield self._dealt(probation.admit(decoded, is_behind=self._source.lag > 0))

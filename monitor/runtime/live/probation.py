@@ -7,7 +7,9 @@ from collections import Counter
 
 import numpy as np
 
+from monitor.alerts.alert import stable_id
 from monitor.config.fields import Fields
+from monitor.config.schema import Config
 from monitor.decode.cells import Fault
 from monitor.decode.events import FIRST_VALUE, RECORD, Events
 from monitor.errors import InputError
@@ -35,6 +37,11 @@ _FOR_BASE64 = (
     "It is base64, as Debezium writes a decimal, and the message has no schema to give its scale. Set the "
     "connector's decimal.handling.mode to string, or its converter's schemas.enable to true"
 )
+
+
+def reading_settings(config: Config) -> str:
+    """Stands for all that a state outlasts and that could make its source unreadable, such as the registry's URL."""
+    return stable_id(config.source.model_dump(), config.fields.time_format, config.fields.decimal)
 
 
 class Probation:

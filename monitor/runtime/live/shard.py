@@ -25,6 +25,7 @@ from monitor.runtime.live.inbox import Verdict
 from monitor.runtime.live.orphans import Orphans
 from monitor.runtime.live.outputs import Outputs, OutputsChange, Receipt
 from monitor.runtime.live.positions import Positions
+from monitor.runtime.live.probation import reading_settings
 from monitor.runtime.live.queue.incident_queue import IncidentQueue
 from monitor.runtime.live.recovery import Recovered
 from monitor.runtime.live.report_feed import ReportFeed
@@ -69,6 +70,8 @@ class Shard:
         self._id, self._replaces = recovered.id, recovered.replaces
         self._rows: int = recovered.live.get("rows", 0)
         self._history_ends: dict[int, int] = dict(recovered.live.get("history_ends", ()))
+        self._reading = reading_settings(self.pipeline.config)
+        self._proved_reading: str = recovered.live.get("proved_reading", self._reading)
 
         self._committer = ThreadPoolExecutor(1, "checkpoint")
         self._committing: Future[bool] | None = None
@@ -100,6 +103,11 @@ class Shard:
         except BaseException:
             self.abandon()
             raise
+
+    @property
+    def can_read(self) -> bool:
+        """Whether the source has given it a usable event, when it was read as it is now."""
+        return self.positions.has_events and self._proved_reading == self._reading
 
     def process(self, events: Events) -> None:
         started = time.perf_counter()
@@ -258,6 +266,7 @@ class Shard:
         self._commit_at = time.monotonic() + self.pipeline.config.state.every.total_seconds()
         live = {"rows": self._rows, "positions": self.positions.state(), "reports": self._reports.position}
         live["history_ends"] = list(self._history_ends.items())
+        live["proved_reading"] = self._proved_reading
         if self._orphans:
             live["orphans"] = self._orphans.state()
         live["queue"] = self.queue.state() if self.queue else self._unused_queue
@@ -309,6 +318,8 @@ class Shard:
         self._status.observe(result)
 
     def _advance(self, result: BatchResult) -> None:
+        if result.events:
+            self._proved_reading = self._reading
         if result.taken:
             self._rows += len(result.taken)
             self.positions.advance(result)
