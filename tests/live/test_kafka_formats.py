@@ -381,7 +381,8 @@ def test_connects_decimals_within_a_list():
     ]
 
 
-def test_an_unreachable_registry_is_a_fault_of_the_source_and_costs_nothing(registry, mock_broker, start, caplog):
+def test_a_registry_that_is_away_raises_an_alert_and_costs_nothing(registry, mock_broker, start, written, monkeypatch):
+    monkeypatch.setattr("monitor.runtime.live.shard.OUTAGE_SECONDS", 0)
     registry.add(1, SALE)
     registry.failures = [(503, b"")] * 10**4
     topic, amounts = mock_broker.topic(), series(near(100, 20))["value"]
@@ -390,8 +391,11 @@ def test_an_unreachable_registry_is_a_fault_of_the_source_and_costs_nothing(regi
     worker = start(
         {"preset": "records", "fields": fields, "source": mock_broker.source(topic, schema_registry=registry.url)}
     )
-    wait_for(lambda: "answers HTTP 503" in caplog.text)
+    wait_for(lambda: worker.metric("monitor_alerts_total", kind="input"))
     assert not requests.get(f"http://{worker.address}/readyz", timeout=30).ok
     registry.failures = []
     worker.wait_until_taken(20)
+    wait_for(lambda: len(written()) == 2)
     assert worker.stop().events == {"scored": 20}
+    assert [alert["status"] for alert in written()] == ["firing", "resolved"]
+    assert "answers HTTP 503" in written()[0]["summary"]

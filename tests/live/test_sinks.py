@@ -139,7 +139,7 @@ def test_no_card_number_leaves_whole_and_no_two_cards_share_a_name(pipe, written
     assert len(names) == 2
     assert all(name.startswith("****1111") for name in names)
     assert names <= set(pd.read_parquet("scores")["key"])
-    outputs = [path.read_bytes() for path in (Path("alerts.jsonl"), *Path("state").iterdir())]
+    outputs = [path.read_bytes() for path in (Path("alerts.jsonl"), *Path("state").rglob("*")) if path.is_file()]
     assert not re.search("|".join([*numbers, "4111 1111"]).encode(), b"".join(outputs) + caplog.text.encode())
 
 
