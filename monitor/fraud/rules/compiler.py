@@ -1,7 +1,7 @@
 """From a condition's syntax tree to its terms. Whatever is not listed here is refused, so no clock or file is read."""
 
 from collections.abc import Callable, Mapping
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -13,7 +13,7 @@ from monitor.decode import cells
 from monitor.errors import did_you_mean
 from monitor.fraud.rules.lists import Entries
 from monitor.fraud.rules.scope import Scope
-from monitor.fraud.rules.terms import Kind, Reader, Term, applied, constant, equal, listed, nullable, ordered
+from monitor.fraud.rules.terms import Facts, Kind, Reader, Term, applied, constant, equal, listed, nullable, ordered
 
 NUMBER, TIME, TEXT, BOOLEAN = Kind
 
@@ -200,8 +200,24 @@ class Compiler:
         return applied(matches, term.as_kind(TEXT))
 
 
-def _joined(function: Callable[[Any, Any], Any], readers: list[Reader]) -> Reader:
-    return lambda facts: reduce(function, (read(facts) for read in readers))
+def _joined(connective: Callable[[Any, Any], Any], readers: list[Reader]) -> Reader:
+    """It stops once every row is settled, which for a single event is mostly after one test."""
+
+    def is_settled(truth: Any) -> bool:
+        if isinstance(truth, pa.Scalar):
+            return False
+        settled = truth.false_count if connective is pc.and_kleene else truth.true_count
+        return bool(settled == len(truth))
+
+    def read_all(facts: Facts) -> Any:
+        truth = readers[0](facts)
+        for read in readers[1:]:
+            if is_settled(truth):
+                break
+            truth = connective(truth, read(facts))
+        return truth
+
+    return read_all
 
 
 def _parsed(texts: Any) -> Any:
