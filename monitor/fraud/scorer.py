@@ -90,7 +90,7 @@ class FraudScorer(Scorer):
                 batch, measured[0], features, watermark
             )
         own = measured[0].standings[self.key]
-        recurs = self.recurring.find(batch, own.deviation)
+        recurs = self.recurring.find(batch, own.deviation, measured[0].level - own.expected)
         if recurs.any():
             measured[0] = measured[0].with_labels(self.key, own.expected, recurs)
 
@@ -111,7 +111,7 @@ class FraudScorer(Scorer):
             features += amount.signs(batch, each, for_key.columns[0])
         features.append(Feature(self.key, lambda row: None).showing("detectors", surprise))
         facts = Facts(events, {name: window.columns[0] for name, window in windows.items()})
-        evidence, of_past = self._weigh(batch, features, self.rules.allowed(facts), overridden | cleared)
+        evidence, of_past = self._weigh(batch, features, self.rules.allowed(facts), overridden | cleared | recurs)
         features += of_past
         is_live = events.time > watermark - DAY  # an older event has no recent past, and would lower the threshold
         score = np.clip(

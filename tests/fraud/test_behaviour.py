@@ -175,3 +175,22 @@ def test_a_modest_bill_among_large_ones_is_not_tiny(shop):
     frame = shop.assign(amount=shop["amount"] * np.where(shop["merchant"] == "m50", 100, 1))
     frame = planted(frame, NOON, 6, "1h", card=MANY_CARDS[:6], merchant="m50", amount=150)
     assert not any("tiny" in text for text in texts_of(replay(frame, CONFIG).alerts))
+
+
+def test_large_bills_of_varying_size_are_learned_but_a_far_larger_one_is_not(shop):
+    longer = shop.assign(ts=shop["ts"][0] + (shop["ts"] - shop["ts"][0]) * 3)
+    bills = [2400, 3100, 1500, 3800, 1100, 2600, 40_000]
+    frame = planted(longer, "2024-01-15 12:00", 7, "9D", card="c1", merchant="supplier", amount=bills)
+    assert (scores_of(replay(frame, CONFIG), frame) > 3).tolist()[3:] == [False, False, False, True]
+
+
+def test_a_night_on_which_everyone_shops_is_no_attack(shop):
+    cards = [f"c{each % 100}" for each in range(1500)]
+    merchants = [f"m{each % 100 + each % 3}" for each in range(1500)]
+    sale = planted(shop, "2024-01-28 00:00", 1500, "12s", card=cards, merchant=merchants, amount=40)
+    assert (scores_of(replay(sale, CONFIG), sale) > 3).mean() < 0.02
+
+
+def test_the_refund_of_a_large_charge_is_quiet_but_a_second_one_is_not(shop):
+    frame = planted(shop, "2024-01-20 12:00", 3, "3D", card="c1", merchant="m1", amount=[1899.5, -1899.5, -1899.5])
+    assert (scores_of(replay(frame, CONFIG), frame) > 3).tolist() == [True, False, True]

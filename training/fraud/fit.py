@@ -6,7 +6,8 @@ prints the average precision on that family.
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from monitor.fraud.features.compromise import BELIEF, attacks_on, evidence_of_pa
 from monitor.fraud.features.evidence import add_up
 from monitor.fraud.features.feature import beyond
 from monitor.fraud.features.parameters import Attack, Parameters, Weight
+from monitor.fraud.features.prevalence import OF_HABIT, discounts, new_means
 from training.fraud.generator import POPULATIONS
 from training.fraud.streams import Signs, generated, public, signs_of
 
@@ -45,10 +47,11 @@ START = Parameters(
     no_sign=0.2,
     max_evidence=1.8,
 )
-_STEPS = (0.5, 0.3, 0.15)  # of a constant's logarithm, in each round of the search
+_STEPS = (0.5, 0.3, 0.2, 0.15)  # of a constant's logarithm, in each round of the search
+_SEARCHES = 3  # one alone depends much on the order of its steps
 _PENALTY = 0.0006  # on the squared distance from the start, in logarithms
-# The six generated streams count as one. Most of the handbook's fraud cannot be seen, so its precision moves little.
-_WEIGHTS = {"generated": 1 / 6, "sparkov": 2.0, "handbook": 4.0}
+# The six generated streams count as two. Most of the handbook's fraud cannot be seen, so its precision moves little.
+_WEIGHTS = {"generated": 1 / 3, "sparkov": 3.0, "cloudwalk": 2.0, "handbook": 12.0}
 _MIN_KEPT = 0.75  # of its slope and reach: a sign that these few streams seldom show must still be seen
 _MAX_SHARE = 0.95
 
@@ -74,7 +77,7 @@ def parameters_at(offsets: Floats) -> Parameters:
 
 def evidence_of(signs: Signs, parameters: Parameters) -> Floats:
     count = len(signs.time)
-    weighed = [(name, beyond(surprise, *parameters.weights[name])) for name, surprise in signs.surprises]
+    weighed = [(name, _weighed(signs, name, parameters.weights[name])) for name in signs.surprises]
     of_event, accumulated = add_up(weighed, count)
     ratio = likelihood_ratio(of_event, parameters)
     of_past = np.zeros(count)
@@ -93,7 +96,7 @@ def average_precision(signs: Signs, parameters: Parameters) -> float:
 
 
 def fit(streams: Sequence[Signs]) -> Parameters:
-    """A coordinate search for the highest mean logarithm of average precision."""
+    """The mean of several coordinate searches for the highest mean logarithm of average precision."""
     weights = [_WEIGHTS.get(family_of(each), 1.0) for each in streams]
 
     def merit(offsets: Floats) -> float:
@@ -101,17 +104,22 @@ def fit(streams: Sequence[Signs]) -> Parameters:
         precisions = [average_precision(each, parameters) for each in streams]
         return float(np.average(np.log(precisions), weights=weights) - _PENALTY * np.sum(offsets**2))
 
+    return parameters_at(np.mean([_search(merit, seed) for seed in range(_SEARCHES)], axis=0))
+
+
+def _search(merit: Callable[[Floats], float], seed: int) -> Floats:
+    random = np.random.default_rng(seed)
     offsets = np.zeros(2 * len(START.weights) + 9)
     best = merit(offsets)
     for step in _STEPS:
-        for place in range(len(offsets)):
+        for place in random.permutation(len(offsets)):
             for direction in (step, -step):
                 trial = offsets.copy()
                 trial[place] += direction
                 if (reached := merit(trial)) > best:
                     offsets, best = trial, reached
                     break
-    return parameters_at(offsets)
+    return offsets
 
 
 def family_of(signs: Signs) -> str:
@@ -120,6 +128,14 @@ def family_of(signs: Signs) -> str:
 
 def show(title: str, streams: Sequence[Signs], parameters: Parameters) -> None:
     print(title, *(f"{each.name}={average_precision(each, parameters):.3f}" for each in streams), flush=True)
+
+
+@lru_cache(400)  # a step of the search moves one weight
+def _weighed(signs: Signs, name: str, weight: Weight) -> Floats:
+    evidence = beyond(signs.surprises[name], *weight)
+    if name in OF_HABIT:
+        evidence *= discounts(evidence, new_means())
+    return evidence.astype(np.float32)
 
 
 def _average_precision(score: Floats, fraud: Bools) -> float:

@@ -1,6 +1,7 @@
 """The labelled streams that the model is fitted to, and the signs that the scorer sees in them."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
@@ -29,14 +30,15 @@ class Stream(NamedTuple):
     """A key is not judged for ten days from a week after a fraud, much as in the handbook's protocol."""
 
 
-class Signs(NamedTuple):
+@dataclass(eq=False)
+class Signs:
     """All that the model of evidence is given of a stream."""
 
     name: str
     time: Ints
     slots: list[Ints]
     """Of the key, and then of each other entity."""
-    surprises: list[tuple[str, Floats]]
+    surprises: dict[str, Floats]
     fraud: Bools
     judged: Bools
 
@@ -91,7 +93,7 @@ def signs_of(stream: Stream) -> Signs:
     for name, surprise in zip(names, others[len(entities) :], strict=True):
         strongest[name] = np.fmax(strongest.get(name, 0.0), surprise)
     fraud = stream.frame["fraud"].to_numpy(bool)[kept]
-    return Signs(stream.name, time, others[: len(entities)], list(strongest.items()), fraud, _judged(stream)[kept])
+    return Signs(stream.name, time, others[: len(entities)], strongest, fraud, _judged(stream)[kept])
 
 
 def _judged(stream: Stream) -> Bools:

@@ -8,6 +8,7 @@ from monitor.fraud.features.amounts import Measured
 from monitor.fraud.features.feature import Feature, Transactions
 from monitor.fraud.features.hours import Hours
 from monitor.fraud.features.novelty import Novelty
+from monitor.fraud.features.prevalence import Prevalence
 from monitor.fraud.features.rate_cusum import RateCusum
 from monitor.fraud.features.repeats import Repeats
 from monitor.fraud.features.surge import EVENTS, Surge, new_values_of
@@ -20,7 +21,16 @@ class _Habit(Protocol):
 
 
 class Behaviour(Stateful):
-    learned = ("habits", "declines", "tiny", "counts", "counterparts_of_key", "keys_of_entities", "repeats")
+    learned = (
+        "habits",
+        "declines",
+        "tiny",
+        "counts",
+        "counterparts_of_key",
+        "keys_of_entities",
+        "repeats",
+        "prevalence",
+    )
 
     def __init__(self, fields: Fields) -> None:
         key = self.key = str(fields.key)
@@ -42,6 +52,7 @@ class Behaviour(Stateful):
         }
         self.keys_of_entities = {entity: Surge(entity, new_values_of(key), is_key=False) for entity in fields.entities}
         self.repeats = Repeats(key, fields.values[0])
+        self.prevalence = Prevalence()
 
     def extract(self, batch: Transactions, amounts: Measured) -> list[Feature]:
         """A verdict is stored with the place of a feature in this list, so new ones go at its end."""
@@ -54,4 +65,4 @@ class Behaviour(Stateful):
             features.append(self.counterparts_of_key[entity].extract(batch, is_new_pair))
             features.append(self.keys_of_entities[entity].extract(batch, is_new_pair))
         features.append(self.repeats.extract(batch, amounts.standings[self.key].deviation))
-        return features
+        return self.prevalence.discounted(features)

@@ -62,7 +62,7 @@ class Feature(NamedTuple):
 
 def how_long_before(seconds: float) -> str:
     """Times may be as coarse as dates."""
-    return f"{wording.duration(seconds)} before" if seconds else "at the same time"
+    return f"{wording.duration(seconds)} before" if seconds else "with the same timestamp"
 
 
 @inline

@@ -14,7 +14,7 @@ from detectors.state import State
 _BELIEF = np.dtype([("time", "i8"), ("last_odd", "i8"), ("spree", "f4"), ("lingering", "f4")])
 _COUNTS = np.dtype([("first", "i8"), ("last", "i8"), ("recent", "f4"), ("long", "f4")])
 _LAST_AMOUNT = np.dtype([("time", "i8"), ("amount", "f8")])
-_OCCASIONS = np.dtype([("last", "i8"), ("count", "i8")])
+_OCCASIONS = np.dtype([("last", "i8"), ("amounts", "f4", 4)])
 _SLOT = np.dtype([("digest", "u8"), ("next", "i4"), ("seen_again", "i4")])
 _USUAL_SIZE = np.dtype([("count", "f8"), ("mean", "f8"), ("variance", "f8")])
 _RUN = [("lead", "i8"), ("length", "i8")]
@@ -58,6 +58,9 @@ def replace_decayed_score(checkpoint: State) -> None:
     behaviour["counterparts_of_key"] = {entity: _surge(None) for entity in entities}
     behaviour["keys_of_entities"] = {entity: _surge(_tail()) for entity in entities}
     behaviour["repeats"] = {"entities": np.zeros(0, _LAST_AMOUNT), "tail": _tail()}
+
+    of_habit = ("hour", "novelty", "count", "counterparts", "repeat", "travel", "burst")
+    behaviour["prevalence"] = {"means": {sign: np.zeros(3) for sign in of_habit}}
 
     # Statuses are now counted in lower case. Their shares show again within a few events.
     declines = scorer["declines"]

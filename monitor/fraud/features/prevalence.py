@@ -1,0 +1,58 @@
+"""A sign that the whole stream shows at once, as on a holiday or in a sale, says little of any one key."""
+
+import numpy as np
+
+from detectors.arrays import Floats, kernel
+from detectors.state import Stateful
+from monitor.fraud.features.feature import Feature
+
+OF_HABIT = ("hour", "novelty", "count", "counterparts", "repeat", "travel", "burst")
+"""The signs that are discounted. Amounts and runs of declines are not, since a storm of those is an attack."""
+
+_RECENT = 500.0  # events
+_USUAL = 30_000.0
+_PRIOR_EVENTS = 100.0  # with no sign
+_MAX_COUNTED = 1.0  # of evidence, so that a few very odd events are no trend
+_ALLOWED = 0.04  # of mean evidence beyond the usual, so that an attack of some dozen events does not hide itself
+_EVENTS, _RECENT_MEAN, _USUAL_MEAN = range(3)
+
+
+class Prevalence(Stateful):
+    """Divides a sign's evidence by how many times commoner than usual the sign has been of late."""
+
+    learned = ("means",)
+
+    def __init__(self) -> None:
+        self.means = {sign: new_means() for sign in OF_HABIT}
+
+    def discounted(self, features: list[Feature]) -> list[Feature]:
+        strongest: dict[str, Floats] = {}
+        for feature in features:
+            if feature.sign and feature.sign[0] in OF_HABIT and feature.evidence is not None:
+                sign = feature.sign[0]
+                strongest[sign] = np.maximum(strongest.get(sign, 0.0), feature.evidence)
+        factors = {sign: discounts(evidence, self.means[sign]) for sign, evidence in strongest.items()}
+        return [_scaled(feature, factors) for feature in features]
+
+
+def new_means() -> Floats:
+    return np.zeros(3)
+
+
+def _scaled(feature: Feature, factors: dict[str, Floats]) -> Feature:
+    if not feature.sign or feature.sign[0] not in factors or feature.evidence is None:
+        return feature
+    return feature._replace(evidence=feature.evidence * factors[feature.sign[0]])
+
+
+@kernel
+def discounts(evidence: Floats, means: Floats) -> Floats:
+    factors = np.empty(len(evidence))
+    for row in range(len(evidence)):
+        allowed = means[_USUAL_MEAN] + _ALLOWED
+        factors[row] = allowed / max(means[_RECENT_MEAN], allowed)
+        means[_EVENTS] += 1
+        counted, events = min(evidence[row], _MAX_COUNTED), means[_EVENTS] + _PRIOR_EVENTS
+        means[_RECENT_MEAN] += (counted - means[_RECENT_MEAN]) / min(events, _RECENT)
+        means[_USUAL_MEAN] += (counted - means[_USUAL_MEAN]) / min(events, _USUAL)
+    return factors
