@@ -6,6 +6,7 @@ import secrets
 import threading
 import time
 from collections.abc import Iterator
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,7 @@ import pandas as pd
 
 from monitor.demo.cards import CardStream
 from monitor.pipeline.pipeline import Pipeline
+from monitor.pipeline.saved_model import carry_over
 from monitor.runtime.live.run import Serve, run_warm
 from monitor.runtime.live.worker import RunOptions
 from monitor.sources.batch import Batch
@@ -25,6 +27,7 @@ _EVENTS_A_SECOND = 200
 _TICK_SECONDS = 0.1
 _EVENTS_A_SEND = 20_000
 _SEND_SECONDS = 60
+_PATIENT = {"resolve_after": 100, "expire_after": timedelta(days=30)}
 
 
 class _DemoSource(Source):
@@ -50,7 +53,11 @@ def addresses(metrics: str, view: str, api: str) -> dict[str, Any]:
 
 
 def watch(stream: CardStream, pipeline: Pipeline, stop: threading.Event, serve: Serve) -> None:
-    run_warm(pipeline, partial(_DemoSource, stream), RunOptions(stop), serve)
+    """A day passes in half a minute, so from here on incidents last longer, for a person to get to them."""
+    config = pipeline.config
+    patient = Pipeline(config.model_copy(update={"alerts": config.alerts.model_copy(update=_PATIENT)}))
+    carry_over(pipeline, patient, keep=None)
+    run_warm(patient, partial(_DemoSource, stream), RunOptions(stop), serve)
 
 
 def produce(past: pd.DataFrame, stream: CardStream, broker: str, topic: str, stop: threading.Event | None) -> int:
@@ -61,7 +68,8 @@ def produce(past: pd.DataFrame, stream: CardStream, broker: str, topic: str, sto
     blocks = (past[start : start + _EVENTS_A_SEND] for start in range(0, len(past), _EVENTS_A_SEND))
     for frame in itertools.chain(blocks, _paced(stream, stop) if stop else ()):
         lines = frame.drop(columns=["fraud", "attack"]).to_json(orient="records", lines=True, date_format="iso")
-        writer.send(topic, zip(map(str.encode, frame["card"]), lines.encode().splitlines(), strict=True), _SEND_SECONDS)
+        messages = list(zip(map(str.encode, frame["card"]), lines.encode().splitlines(), strict=True))
+        writer.send(topic, messages, _SEND_SECONDS)
         sent += len(frame)
     return sent
 

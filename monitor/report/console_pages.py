@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from monitor.alerts.alert import in_brief
-from monitor.common.wording import as_given, counted, time_of
+from monitor.common.wording import counted, time_of
 from monitor.common.zones import wall_clock
 from monitor.config.schema import Config
 from monitor.presets.registry import preset_of
@@ -28,7 +28,7 @@ def queue_page(config: Config, incidents: Sequence[Incident], total: int) -> Pag
             Cell(shown(each["title"] or _WHOLE_STREAM, 120), style="name", remark=in_brief(each["reasons"])),
             Cell(each["severity"], style=each["severity"]),
             Cell(f"{each['score']:.1f}", round(each["score"], 3), "number"),
-            Cell(_local(each["began"], config)),
+            _day_over_time(_local(each["began"], config)),
             Cell(_status(each, config), style="brief"),
         ]
         for each in incidents
@@ -62,6 +62,11 @@ def incident_page(config: Config, incident: Incident, members: Sequence[Incident
     return page
 
 
+def _day_over_time(moment: str) -> Cell:
+    day, _, time = moment.partition(" ")
+    return Cell(day, style="brief", remark=time)
+
+
 def _facts(incident: Incident, config: Config) -> list[str]:
     facts = [f"Score {incident['score']:.1f}"]
     if incident["began"]:
@@ -88,23 +93,27 @@ def _events(incident: Incident, config: Config) -> list[Section]:
     names.sort(key=lambda name: (name not in config.fields.values, name == config.fields.id))
     headers = [Cell("Time"), Cell("Action"), Cell("Score", style="number")]
     headers += [Cell(name, style="number" if name in config.fields.values else "") for name in names]
+    columns = [_column([event["fields"].get(name) for event in events], name in config.fields.values) for name in names]
     rows = []
-    for event in reversed(events):
+    for event, *cells in zip(events, *columns, strict=True):
         score = Cell("" if event["score"] is None else f"{event['score']:.1f}", event["score"] or 0, "number")
         action = Cell(event["action"], style=event["action"])
-        row = [Cell(_local(event["time"], config), style="brief"), action, score]
-        rows.append(row + [_field(event["fields"].get(name), name in config.fields.values) for name in names])
+        rows.append([Cell(_local(event["time"], config), style="brief"), action, score, *cells])
+    rows.reverse()
     if not config.fields.time:
         headers, rows = headers[1:], [row[1:] for row in rows]
     return [_chart(incident, config), Table("Events", headers, rows, len(rows), "The latest come first.")]
 
 
-def _field(value: Any, is_number: bool) -> Cell:
-    if not is_number or not isinstance(value, float):
-        return Cell("" if value is None else shown(value, 60), 0 if is_number else None, "brief")
-    if abs(value) >= _LARGEST_AMOUNT:
-        return Cell(cell(value), np.sign(value) * _LARGEST_AMOUNT, "number")
-    return Cell(as_given(value, 0), value, "number")
+def _column(values: list[Any], are_numbers: bool) -> list[Cell]:
+    if not are_numbers:
+        return [Cell("" if value is None else shown(value, 60), style="brief") for value in values]
+    numbers = np.array(values, np.float64)
+    known = numbers[~np.isnan(numbers)]
+    are_prices = (known.round(2) == known).all() and (known % 1).any() and np.abs(known).max() < _LARGEST_AMOUNT
+    texts = [f"{each:,.2f}" if are_prices and not np.isnan(each) else cell(each) for each in numbers.tolist()]
+    ranks = numbers.argsort().argsort().tolist()  # the number itself could be a card's
+    return [Cell(text, rank, "number") for text, rank in zip(texts, ranks, strict=True)]
 
 
 def _chart(incident: Incident, config: Config) -> Chart:

@@ -11,6 +11,7 @@ from monitor.runtime.live.status import BATCH_SECONDS_BOUNDS, Status
 from monitor.server.families import counter, from_zero, gauge, histogram
 from monitor.server.findings import findings
 
+_REFUSALS = ("401", "413", "422", "503")
 _BAD_VALUES = ("missing", "not_a_number", "nan", "infinite", "bad_label")
 
 
@@ -85,6 +86,8 @@ class Collector:
         age = max((time.time() - view.saved_at for view in status.shards if view.saved_at), default=None)
         yield gauge("checkpoint_age_seconds", "Since the last checkpoint. An idle monitor writes none.", age)
         yield counter("checkpoint_failures", "Checkpoints that could not be written.", status.checkpoint_failures)
+        refusals = from_zero(_REFUSALS if status.config.api else (), status.api_refusals)
+        yield counter("api_refusals", "Requests that the API refused, by HTTP status.", refusals, "status")
         yield counter("config_reloads", "Changes to the config, applied or refused.", status.reloads, "outcome")
         worked = int(status.last_reload_worked)
         yield gauge("config_last_reload_successful", "0 while the file is not the config that runs.", worked)

@@ -88,5 +88,5 @@ def _request_body(fields: Fields) -> dict[str, Any]:
         "properties": {name: {} for name in fields.columns},
         "examples": [example],
     }
-    schema = {"anyOf": [event, {"type": "array", "items": event, "maxItems": MAX_EVENTS}]}
+    schema = {"anyOf": [event, {"type": "array", "items": event, "description": f"At most {MAX_EVENTS:,}."}]}
     return {"required": True, "content": {"application/json": {"schema": schema}}}
