@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from detectors.arrays import Bools, Ints
+from detectors.arrays import Bools, Floats, Ints
 
 ABSENT = -1
 """The code of a label that a series lacks."""
@@ -150,17 +150,18 @@ class _Search:
             code = int(values[scores.argmax()])
             yield _Candidate(float(scores.max()), cost, parent.terms | {(name, code)}, parent.rows[codes == code])
 
-    def _surprise(self, hits: Ints, sizes: Ints, failures: int, series: int) -> Ints:
-        def log_choose(total: Ints | int, chosen: Ints | int) -> Ints:
-            return self.log_factorial[total] - self.log_factorial[chosen] - self.log_factorial[total - chosen]
+    def _surprise(self, hits: Ints, sizes: Ints, failures: int, series: int) -> Floats:
+        def log_choose(total: Ints | int, chosen: Ints | int) -> Floats:
+            of = self.log_factorial
+            return np.asarray(of[total] - of[chosen] - of[total - chosen])
 
         return log_choose(series, failures) - log_choose(sizes, hits) - log_choose(series - sizes, failures - hits)
 
     def _is_credible(self, candidate: _Candidate, series: int, failures: int) -> bool:
         size, hits = len(candidate.rows), int(np.count_nonzero(self.failing[candidate.rows]))
-        is_exact = hits == size >= _FEW
-        if hits == failures and (is_exact or hits >= _many_among(series, _SHARE_OF_A_FLEET, self.chance)):
-            return True  # a small fleet can give no stronger evidence
+        is_most = hits >= _FEW and 2 * hits > size
+        if hits == failures and (is_most or hits >= _many_among(series, _SHARE_OF_A_FLEET, self.chance)):
+            return candidate.score > 0  # a small fleet can give no stronger evidence
         sets_apart = (failures - hits) * size <= _MAX_RATE_OUTSIDE * hits * (series - size)
         is_many = hits == size or hits >= _many_among(size, _SHARE_OF_A_CAUSE, self.chance)
         return candidate.score >= _MIN_SCORE and sets_apart and is_many

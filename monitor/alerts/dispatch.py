@@ -167,4 +167,5 @@ class Dispatch(Stateful):
 
 
 def _held_from(stored: dict[str, Any]) -> Held:
-    return Held(**stored | {"alerts": [RaisedAlert(*each) for each in stored["alerts"]]})
+    alerts = [RaisedAlert(*each) for each in stored.pop("alerts")]
+    return Held(alerts, **stored)

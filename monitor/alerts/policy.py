@@ -90,7 +90,7 @@ class Policies(NamedTuple):
         return cls((policy,), np.zeros(rows, np.int64))
 
     def at(self, row: int) -> Policy:
-        return self.options[self.choices[row]]
+        return self.options[int(self.choices[row])]
 
     @property
     def thresholds(self) -> Floats:

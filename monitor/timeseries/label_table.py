@@ -19,6 +19,13 @@ class LabelTable:
         self._names, self._fields = names, fields
         self._clear()
 
+    def _clear(self) -> None:
+        self._shown: list[str] = []
+        self._codes: dict[str, Ints] = {}
+        self._values: defaultdict[str, dict[str, int]] = defaultdict(dict)
+        self._slots: dict[frozenset[tuple[str, str]], int] = {}
+        self._coded = 0
+
     def move_to(self, row: int) -> None:
         """Show the series that had the slots just before that row of the last batch."""
         names = self._names.before(row)
@@ -62,10 +69,3 @@ class LabelTable:
         if not self._slots:
             self._slots = {frozenset(self.of(slot).items()): slot for slot in range(len(self._shown))}
         return self._slots.get(frozenset(labels.items()))
-
-    def _clear(self) -> None:
-        self._shown: list[str] = []
-        self._codes: dict[str, Ints] = {}
-        self._values: defaultdict[str, dict[str, int]] = defaultdict(dict)
-        self._slots: dict[frozenset[tuple[str, str]], int] = {}
-        self._coded = 0

@@ -58,3 +58,8 @@ def test_as_many_as_usually_fail_in_a_large_fleet_stand_alone():
 def test_a_small_fleet_has_causes_too():
     pod = np.arange(12)
     assert causes(pod < 5, {"zone": pod // 6, "pod": pod}) == [(("zone",), 5)]
+    assert causes(np.arange(15) < 3, {"zone": np.arange(15) // 5, "job": np.arange(15) % 5}) == [(("zone",), 3)]
+
+
+def test_a_value_that_nearly_all_have_is_no_cause():
+    assert causes(N % 20 == 5, {"env": np.minimum(N, 1), "pod": N}) == [((), 30)]
