@@ -41,6 +41,12 @@ class Held:
         return self.alerts[-1].alert
 
     @property
+    def was_a_warning(self) -> bool:
+        """Whether it was open already, and waits only because it has turned critical."""
+        earlier = self.alerts[0].replaces
+        return earlier is not None and earlier["severity"] == "warning"
+
+    @property
     def deadline(self) -> int:
         return self.since + min(self.step, MAX_WAIT)
 

@@ -92,7 +92,7 @@ def _take_point(
         beat["points"] = beat["gap"] = beat["tick_gap"] = beat["outage"] = beat["is_successor"] = 0
     has_a_past = beat["points"] and beat["time"] > -NEVER // 2
     if has_a_past:
-        gap = pass_gap(open_time, row, hours, beat["time"], now, patience["fixed"] != 0)
+        gap = pass_gap(open_time, row, hours, int(beat["time"]), now, patience["fixed"] != 0)
         _learn_gap(beat, now, tick, gap, hours)
     else:
         beat["born"] = now
@@ -100,12 +100,12 @@ def _take_point(
     beat["points"] += 1
 
     if patience["fixed"]:
-        wait, ticks = patience["fixed"], beat["tick_gap"]
+        wait, ticks = int(patience["fixed"]), beat["tick_gap"]
     else:
-        wait = max(int(_TIMES_THE_GAP * beat["gap"]) + 1, int(MIN_SECONDS * SECOND), patience["least"])
+        wait = max(int(_TIMES_THE_GAP * beat["gap"]) + 1, int(MIN_SECONDS * SECOND), int(patience["least"]))
         ticks = _TIMES_THE_GAP / 2 * beat["tick_gap"]
     if beat["points"] < MIN_POINTS:
-        wait = max(wait, patience["young"])
+        wait = max(wait, int(patience["young"]))
     beat["due_time"] = due_time(open_time, row, hours, now, wait) if now > -NEVER // 2 else NEVER
     beat["due_tick"] = tick + int(ticks) + 1
 

@@ -219,7 +219,7 @@ class Grouping(Stateful):
 
     def _join(self, group: Group, joining: Sequence[Held]) -> list[RaisedAlert]:
         """An incident that merely turns critical adds nothing to a wave."""
-        wave = sum(1 for each in joining if (each.alerts[0].replaces or {}).get("severity") != "warning")
+        wave = sum(not each.was_a_warning for each in joining)
         is_after_a_lull = not self._is_growing(group, joining[0], steps=2 * _TOGETHER)
         is_news = is_after_a_lull and wave >= max(_MIN_WAVE, _WAVE * len(group.slots))
         if wave >= _TIMES_CHANCE * self._chance() * group.among and (is_news or not is_after_a_lull):

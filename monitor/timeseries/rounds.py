@@ -21,7 +21,7 @@ _TURN = np.dtype(
 )
 _MAX_CHANGE = 2  # of a step at once, so that one odd gap is not taken for it
 _FIRST_STEP = SECOND  # of a series that has had one point
-_FEW = 3  # series, of which no group can be made with fewer
+_FEW = 3  # series; in a smaller fleet nothing is grouped, so nothing waits
 _GONE_AFTER = 1.5  # steps; nobody waits for a series that has missed its last turn
 _NO_ROUND = -1  # as the number of awaited series
 
@@ -51,7 +51,9 @@ class Rounds(Stateful):
         is_awaited = (time < start) & (start - time <= _GONE_AFTER * step) & (time + step < deadline)
         self.series["is_awaited"] = is_awaited
         self.start, self.deadline, self.awaited = start, deadline, int(np.count_nonzero(is_awaited))
-        if self.series["was_away"][slot] and time[slot] >= start and np.count_nonzero(self.series["points"]) >= _FEW:
+        if np.count_nonzero(self.series["points"]) < _FEW:
+            self.awaited = 0
+        elif self.series["was_away"][slot] and time[slot] >= start:
             self.awaited += 1
 
     def rewind(self, now: int) -> None:
