@@ -104,9 +104,14 @@ class Calendar:
         before, after = self._yearly_name(day - _ONE_DAY), self._yearly_name(day + _ONE_DAY)
         if not before and not after:
             return ORDINARY, ""
-        if self._is_off(day - _ONE_DAY) and self._is_off(day + _ONE_DAY) and not self._is_off(day):
-            return NEXT_TO_HOLIDAY, "a bridge day"
+        is_bridge = self._is_off(day - _ONE_DAY) and self._is_off(day + _ONE_DAY) and not self._is_off(day)
+        if is_bridge and not self._keeps_its_weekday(day + _ONE_DAY if after else day - _ONE_DAY):
+            return NEXT_TO_HOLIDAY, "a bridge day"  # each is too rare to be learned alone
         return NEXT_TO_HOLIDAY, f"before {after}" if after else f"after {before}"
+
+    def _keeps_its_weekday(self, holiday: date) -> bool:
+        last_year = (self._yearly_name(holiday - timedelta(weeks=weeks)) for weeks in (52, 53))
+        return self._yearly_name(holiday) in last_year
 
     def _yearly_name(self, day: date) -> str | None:
         name = self.name_of(day)

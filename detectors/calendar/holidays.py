@@ -99,6 +99,12 @@ def file(series: Record, facts: Record, seen: float, ordinary: float, rest: floa
 
 
 @inline
+def is_familiar(series: Record, facts: Record) -> bool:
+    """Whether the series has been through a day of this name."""
+    return _count(series, facts["name"])[0] > 0
+
+
+@inline
 def _is_one(day: Record, name: int) -> bool:
     return bool(day["holiday"] == HOLIDAY if name == _ANY_NAME else day["holiday"] and day["name"] == name)
 

@@ -16,6 +16,7 @@ OPENING_HOURS = np.dtype(
         ("points", np.int64),
         ("wall", np.int64),  # of the last point
         ("log_gap", np.float64),  # the mean, without pauses
+        ("longest_gap", np.float64),  # of late, likewise
         ("pauses", np.int64),
         ("pauses_in_a_row", np.int64),
         ("just_opened", np.int64),  # whether a pause ended within the last point's bin
@@ -30,6 +31,7 @@ OPENING_HOURS = np.dtype(
 _MIN_PAUSE, _MAX_PAUSE = HOUR, 5 * DAY  # a longer one is no part of any week
 _PAUSE_GAPS = 5.0  # usual gaps
 _GAP_MEMORY = 32
+_FADE = 0.999  # of the longest gap, at each point
 _NEW_STEP = 4  # pauses in a row, which show that the series has only slowed down
 _KEPT = 3  # bits of a history
 _OPEN_ONCE, _CLOSED_ONCE = 0b10, 0b11
@@ -39,7 +41,7 @@ _ALWAYS_OPEN = 3  # holidays
 @inline
 def forget(hours: Record) -> None:
     hours["points"] = hours["pauses"] = hours["pauses_in_a_row"] = hours["just_opened"] = 0
-    hours["has_habit"] = hours["open_holidays"] = 0
+    hours["has_habit"] = hours["open_holidays"] = hours["longest_gap"] = 0
     hours["weeks"][:] = 0
     hours["days"][:] = 0
 
@@ -58,6 +60,8 @@ def note(hours: Record, table: Array, wall: int, is_excused: bool) -> None:
     is_new_bin = wall // BIN != hours["wall"] // BIN
     if is_new_bin and not is_excused:
         _pass_time(hours, table, wall, is_pause)
+    if not is_pause and hours["points"] > 1:
+        hours["longest_gap"] = max(_FADE * hours["longest_gap"], gap)
     if not is_pause and (is_new_bin or hours["points"] < _GAP_MEMORY):  # a logarithm for each point would show
         hours["log_gap"] = ewma(hours["log_gap"], np.log(gap), _GAP_MEMORY, hours["points"])
         hours["points"] += 1

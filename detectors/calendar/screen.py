@@ -16,17 +16,23 @@ from detectors.contract import LARGEST_VALUE, Rows
 from detectors.numerics.timestamps import HOUR
 from detectors.series.cadence import Cadence
 from detectors.series.counters import Counters
-from detectors.series.stage import Cells, Record, Stage, clear, numbers
+from detectors.series.stage import Cells, Record, Stage, clear, ewma, numbers
 
 _MARGIN = 1.5  # the factor by which a point may miss what the day has been like
-_OPENING_MARGIN = 2.5  # the same before the day has shown that
-_NEW_MARGIN = 6.0  # and on a series' first holidays, or over a whole day
+# The same before the day has shown what it is like:
+_FAMILIAR_MARGIN = 1.8  # where the series has seen such a day
+_UNFAMILIAR_MARGIN = 2.5  # where it has seen only other holidays
+_NEW_MARGIN = 6.0  # on its first holidays; nor may a day slide further than this in all
 _FIRST_HOLIDAYS = 2
 _REST_SLACK = 0.35  # how far `Effect.rest` may move within a day
 _CLEAR_CONTRAST = 0.2  # from which `Effect.rest` can be measured
 _SETTLED = 4.0  # standard errors, by which the day's level must stand above zero to be believed
 _MAX_EXCESS = 20.0  # squared deviations in a row beyond the margin, which noise may explain
 _NOISE_MEMORY = 1000  # points
+_NEAR_ZERO_MEMORY = 10_000
+_MAX_NEAR_ZERO = 0.005  # of the points; with more, it is a habit
+_ECHO = 32  # points
+_ORDINARY = 3.0  # standard deviations
 _SIGMA = 1.25  # a standard deviation, in mean absolute ones
 _MIN_STEPS_A_DAY = 0.9
 _MIN_FINE_STEPS = 40  # a day, so that an hour has several points
@@ -42,12 +48,14 @@ class Screened(NamedTuple):
     spread: Floats
     explained: Bools
     """The detectors are not to see these."""
-    straddles: Bools
-    """A counter's first value after some that the detectors did not see. They would misjudge its rise."""
+    collapsed: Bools
+    """Near zero, in a series that never is. The detectors have been blind all day, and may not see even that."""
+    misleads: Bools
+    """Ordinary, but the detectors may misjudge it for what they have missed: a counter's rise, or a fault's end."""
 
     @property
     def is_ordinary(self) -> bool:
-        return bool(np.isnan(self.expected).all() and not self.straddles.any())
+        return bool(np.isnan(self.expected).all() and not self.misleads.any())
 
 
 class Screen(Stage):
@@ -56,7 +64,9 @@ class Screen(Stage):
         [
             *effects.FOLLOWED,
             *numbers("points", "noise"),  # how far a point lies from its hour's usual, in `noise_unit`s
+            *numbers("near_zero"),  # the share of ordinary points that were
             ("withheld", np.int64),  # whether the last point was
+            ("echo", np.int64),  # the points for which the detectors will still remember a special day's fault
             ("tracked_at", np.int64),  # the time of the day's last explained point
             *numbers("weight", "tracked_seen", "tracked_usual", "tracked_rest"),  # fading sums of those points
             *numbers("excess"),
@@ -80,8 +90,8 @@ class Screen(Stage):
         observed, spans = self.counters.rates(values, moments["elapsed"].copy(), cells)
 
         expected, spread = np.full((2, *values.shape), np.nan)
-        explained, straddles = np.zeros((2, *values.shape), np.bool_)
-        screened = Screened(observed, spans > 0, expected, spread, explained, straddles)
+        explained, collapsed, misleads = np.zeros((3, *values.shape), np.bool_)
+        screened = Screened(observed, spans > 0, expected, spread, explained, collapsed, misleads)
         records = self._records_for(rows.keys, values.shape[1])
         table = self.calendar.table(rows.times.wall)
         _screen(rows.times.wall, moments["day"].copy(), is_blank, *cells, records, table, screened)
@@ -113,25 +123,41 @@ def _screen(
                 effects.turn_to(series, table, walls[row] // HOUR)
             if not np.isnan(series["expected"]):
                 is_coarse = steps_a_day[row] < _MIN_FINE_STEPS
-                expected, spread, explained = _judge(series, table, walls[row], value, is_coarse)
-                out.expected[row, column] = expected
-                out.spread[row, column] = spread
-                out.explained[row, column] = explained
+                verdict = _judge(series, table, walls[row], value, is_coarse)
+                out.expected[row, column] = verdict.expected
+                out.spread[row, column] = verdict.spread
+                out.explained[row, column] = verdict.explained
+                out.collapsed[row, column] = verdict.collapsed
+                series["echo"] = series["echo"] if verdict.explained else _ECHO
             elif in_order[row]:
+                if series["echo"]:
+                    series["echo"] -= 1
+                    out.misleads[row, column] = abs(value - series["usual"]) < _ORDINARY * _noise_at(series, value)
                 effects.note(series, value)
                 _learn_noise(series, value)
             passed = not out.explained[row, column]
-            out.straddles[row, column] = passed and series["withheld"] and out.is_rise[row, column]
+            out.misleads[row, column] |= passed and series["withheld"] and out.is_rise[row, column]
             series["withheld"] = not passed
 
 
 @inline
 def _learn_noise(series: Record, value: float) -> None:
     unit = week.noise_unit(series, series["usual"])
+    if not series["misses"] and series["count"] == 1 and week.is_known(series, series["hour"]):
+        series["points"] = 0  # the first week was measured against other weekdays
     if unit > 0:
         series["points"] += 1
         miss = abs(value - series["usual"]) / unit
         series["noise"] = week.robust_mean(series["noise"], miss, _NOISE_MEMORY, series["points"])
+        is_near_zero = value < SHUT * series["usual"]
+        series["near_zero"] = ewma(series["near_zero"], is_near_zero, _NEAR_ZERO_MEMORY, series["points"])
+
+
+class _Verdict(NamedTuple):
+    expected: float
+    spread: float
+    explained: bool
+    collapsed: bool
 
 
 class _Range(NamedTuple):
@@ -143,21 +169,22 @@ class _Range(NamedTuple):
 
 
 @kernel
-def _judge(series: Record, table: Array, wall: int, value: float, is_coarse: bool) -> tuple[float, float, bool]:
-    """What was expected of a point of a special day, with what spread, and whether the day explains it."""
+def _judge(series: Record, table: Array, wall: int, value: float, is_coarse: bool) -> _Verdict:
+    """Of a point on a day that makes a difference."""
     if series["tracked_at"] // HOUR // 24 != series["hour"] // 24:
         series["weight"] = series["tracked_seen"] = series["tracked_usual"] = series["tracked_rest"] = 0
         series["excess"] = 0
         series["tracked_at"] = series["hour"] * HOUR
     facts = facts_of(table, series["hour"] // 24)
-    effect, slack, margin = _so_far(series)
+    effect, slack, margin = _so_far(series, facts)
     expected, low, high, floor = _range(series, facts, effect, slack)
     if not is_coarse:
         expected = _within_the_hour(series, facts, effect, expected, wall)
 
     lowest = max(low - abs(low) * (1 - 1 / margin), floor)
     highest = high + abs(high) * (margin - 1)
-    nearest = min(max(value, max(low, floor)), high)
+    is_near_zero = 0 <= value < max(SHUT * low, floor)
+    nearest = max(low, floor / SHUT) if is_near_zero else min(max(value, low), high)
     if lowest <= value <= highest:
         series["excess"] = 0
     else:
@@ -167,7 +194,9 @@ def _judge(series: Record, table: Array, wall: int, value: float, is_coarse: boo
         _track(series, facts, wall, value)
     # A fault within a day that was seen to be sound is no part of that day's effect.
     effects.note(series, expected if series["weight"] and not explained else value)
-    return expected, max(_noise_at(series, expected), abs(expected) * (1 - 1 / _MARGIN) / 2), explained
+    spread = max(_noise_at(series, expected), abs(expected) * (1 - 1 / _MARGIN) / 2)
+    collapsed = not explained and is_near_zero and series["near_zero"] < _MAX_NEAR_ZERO
+    return _Verdict(expected, spread, explained, collapsed)
 
 
 @inline
@@ -181,18 +210,24 @@ def _prior(series: Record) -> Effect:
 
 
 @inline
-def _so_far(series: Record) -> tuple[Effect, float, float]:
+def _so_far(series: Record, facts: Record) -> tuple[Effect, float, float]:
     """The day's effect as its latest points show it, the slack in its `rest`, and the margin around that."""
     prior = _prior(series)
     weight, seen = series["weight"], series["tracked_seen"]
     if not weight or abs(seen) <= _SETTLED * np.sqrt(weight) * _noise_at(series, seen / weight):
-        is_new = not np.isnan(series["rest"]) and series["holidays"] < _FIRST_HOLIDAYS
-        return prior, 1.0, _NEW_MARGIN if is_new else _OPENING_MARGIN
+        return prior, 1.0, _opening_margin(series, facts)
     usual, rest = series["tracked_usual"], series["tracked_rest"]
     share, scale = holidays.measured(seen, usual, rest, prior)
     scale = min(max(scale, prior.scale / _NEW_MARGIN), max(prior.scale, 1.0) * _NEW_MARGIN)
     clarity = min(holidays.contrast(usual, rest) / _CLEAR_CONTRAST, 1.0)
     return Effect(share, scale), 1 - clarity * (1 - _REST_SLACK), _MARGIN
+
+
+@inline
+def _opening_margin(series: Record, facts: Record) -> float:
+    if np.isnan(series["rest"]) or holidays.is_familiar(series, facts):
+        return _FAMILIAR_MARGIN
+    return _NEW_MARGIN if series["holidays"] < _FIRST_HOLIDAYS else _UNFAMILIAR_MARGIN
 
 
 @inline

@@ -27,6 +27,8 @@ _ENOUGH_CYCLES = 5  # of the longest season, or of the horizon
 _FEW_POINTS = 10  # so few can lie on a line by chance
 _MAX_ORIGINS = 40  # from which the held-out points are forecast
 _MAX_LEAN_PERIOD = 52  # of an ARIMA in a lean plan
+# However long the horizon, the held-out points tell models apart as a few short horizons would.
+_SHORT_HORIZON, _MAX_SHORT_HORIZONS = 16, 4
 _MIN_SHARE = 0.03  # a model with less is not worth its time
 
 
@@ -99,7 +101,8 @@ def learn(
         model = candidate.fit(training.bridged[candidate.adjusted][:training_end])
         trials[place] = training.paths(model, candidate.adjusted, origins, ahead)
     future = np.full(horizon, np.nan)
-    shares = _shares(np.append(full.series[False], future)[ahead] - trials, held / horizon)
+    horizons_held = max(held / horizon, min(held / _SHORT_HORIZON, _MAX_SHORT_HORIZONS))
+    shares = _shares(np.append(full.series[False], future)[ahead] - trials, horizons_held)
     errors = np.append(actual, future)[ahead] - np.tensordot(shares, trials, 1)
 
     # Refit those that earned a share on the whole history.

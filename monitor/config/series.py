@@ -4,7 +4,7 @@ import math
 from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, FiniteFloat, PlainValidator, model_validator
+from pydantic import BeforeValidator, Field, FiniteFloat, model_validator
 
 from detectors.arrays import Bools, Floats
 from monitor.config.match import Match
@@ -73,7 +73,7 @@ Bound = FiniteFloat | dict[Name, FiniteFloat] | None
 
 
 class Forecasts(Section):
-    horizon: Annotated[int | timedelta, PlainValidator(_horizon)] = 48
+    horizon: Annotated[int | timedelta, BeforeValidator(_horizon)] = 48
     """Steps ahead, up to 2,000; or a duration such as `7d`, for which points are averaged into longer steps."""
     floor: Bound = None
     """The lowest that a forecast and its band may go: one number, or one for each value by its name."""

@@ -47,7 +47,6 @@ PATIENCE = np.dtype(
 _TIMES_THE_GAP = 5.0
 _FADE = 0.999  # of the longest gap, at each point
 _MAX_GROWTH = 2.0  # of the longest gap at once, so that one outage does not hide the next
-_LIKE_THE_PAUSE = 0.75  # of a closed time: a gap that long was learned from an earlier one
 _SWEEPS_A_PATIENCE = 20  # at most, since each looks at every series
 
 
@@ -67,14 +66,11 @@ def _learn_gap(beat: Array, now: int, tick: int, gap: int, hours: Array) -> None
     ticks = float(tick - beat["tick"])
     if gap < elapsed:
         ticks *= gap / elapsed
-    if (
-        gap < elapsed // 2
-        and hours["has_habit"]
-        and _LIKE_THE_PAUSE * elapsed < beat["gap"] < elapsed / _LIKE_THE_PAUSE
-    ):
-        usual_gap = np.exp(hours["log_gap"])
-        beat["tick_gap"] *= _MAX_GROWTH * usual_gap / beat["gap"]
-        beat["gap"] = _MAX_GROWTH * usual_gap
+    if gap < elapsed // 2 and hours["has_habit"] and beat["gap"] > hours["longest_gap"]:
+        # The first nights were learned as gaps, before they were known for closed hours.
+        kept = max(1 / _MAX_GROWTH, hours["longest_gap"] / beat["gap"])
+        beat["gap"] *= kept
+        beat["tick_gap"] *= kept
     is_habit = beat["points"] < MIN_POINTS or gap / _MAX_GROWTH < beat["outage"] < gap * _MAX_GROWTH
     growth = np.inf if is_habit else _MAX_GROWTH
     if elapsed > beat["due_time"] - beat["time"]:

@@ -157,7 +157,7 @@ class BucketWatch(Watch):
         score = self._incident_scores(closed, points.score)
         rows = ScoredRows(score, keys, times.utc, times.utc, describe, retired=retired)
         if inputs.diagnose:
-            rows = rows.with_condition(output.condition)
+            rows = rows.with_condition(screening.condition(output.condition))
         alerts = [each._replace(row=int(closed.row[each.row])) for each in self.incidents.update(rows)]
         alerts += self.forecasts.update(points, retired)
         return _ScoredBuckets(points, alerts, np.array(list(output.surprises.values())))

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors import Ensemble
-from detectors.arrays import Bools, Floats, Ints
+from detectors.arrays import Array, Bools, Floats, Ints
 from detectors.calendar.days import HOLIDAY, Calendar, calendar_with, date_of
 from detectors.calendar.screen import Screen, Screened
-from detectors.contract import Rows, Times
+from detectors.contract import NORMAL, ONGOING, Rows, Times
 from monitor.alerts.reasons import Reason
 from monitor.common import wording
 from monitor.common.zones import from_wall_clock, wall_clock
@@ -20,6 +20,8 @@ from monitor.scoring.inputs import Baseline, FeatureExtractor, compare
 from monitor.scoring.scorer import EnsembleScorer, ScoredBatch
 from monitor.stream.slots import Keys
 from monitor.timeseries.schedule import Window
+
+_COLLAPSE = 12.0  # the surprise that the series detector gives an outage
 
 
 def holidays_between(config: Config, start: int, end: int) -> list[Window]:
@@ -54,8 +56,26 @@ class Screening(NamedTuple):
 
     def score(self, score: Floats) -> Floats:
         """A row that the calendar explains is calm."""
-        is_explained: Bools = self.cells.explained.any(axis=1) & np.isnan(score)
-        return np.where(is_explained | self.cells.straddles.any(axis=1), 0.0, score)
+        is_calm = self._is_explained | self._misleads
+        return np.where(self.cells.collapsed.any(axis=1), np.maximum(score, _COLLAPSE), np.where(is_calm, 0.0, score))
+
+    def condition(self, condition: Array | None) -> Array | None:
+        """A detector that has not seen a fault end takes it to go on."""
+        if condition is None:
+            return None
+        condition = np.where(self._is_explained, NORMAL, condition)
+        return np.where(self.cells.collapsed.any(axis=1), ONGOING, condition).astype(np.int8)
+
+    @property
+    def _misleads(self) -> Bools:
+        """Each row of which the detectors saw no other kind of cell."""
+        misleads = self.cells.misleads
+        return np.asarray(misleads.any(axis=1) & (misleads | np.isnan(self.for_detectors)).all(axis=1))
+
+    @property
+    def _is_explained(self) -> Bools:
+        """Each row of which the calendar leaves nothing to the detectors."""
+        return np.asarray(self.cells.explained.any(axis=1) & np.isnan(self.for_detectors).all(axis=1))
 
     def expectation(self, expected: Floats, spread: Floats) -> tuple[Floats, Floats]:
         """The detectors' own, which are of an ordinary day, with the calendar's in their place where it has any."""
@@ -112,6 +132,7 @@ class SeriesScorer(EnsembleScorer):
         assert ordinary
         return scored._replace(
             score=screening.score(scored.score),
+            condition=screening.condition(scored.condition),
             reasons=lambda row: screening.reasons(row, scored.reasons(row)),
             baseline=lambda: screening.baseline(ordinary()),
         )

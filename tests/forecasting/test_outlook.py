@@ -1,6 +1,10 @@
+from datetime import date
+
 import numpy as np
+import pandas as pd
 import pytest
 
+from detectors.calendar.days import Calendar
 from detectors.forecast import Outlook, Outlooks
 
 MINUTE = 60_000_000
@@ -94,3 +98,38 @@ def test_a_peak_is_forecast_from_a_long_quiet_night():
     made = Outlook().process(values, times=minutes * MINUTE)
     peaks = (made.time // MINUTE % 600 < 30) & (made.row[:, None] > 2500)
     np.testing.assert_allclose(made.point[peaks], 105, atol=10)
+
+
+def test_a_horizon_of_days_at_a_step_of_minutes_takes_no_more_state():
+    minutes = np.arange(6 * 1440)
+    outlook = Outlook(span=7 * 1440 * MINUTE)
+    made = outlook.process(20 + minutes / 1440 + noise(len(minutes)), times=minutes * MINUTE)
+    assert made.time[-1, -1] / MINUTE - made.row[-1] == pytest.approx(7 * 1440, abs=30)
+    assert made.point[-1, -1] == pytest.approx(33, abs=1.5)
+    assert sum(part.nbytes for part in outlook.state()["series"].values()) < 36_000
+
+
+@pytest.mark.parametrize("step", [60, 1440])
+def test_a_step_that_is_long_enough_is_kept_and_not_waited_for(step):
+    times = np.arange(64) * step * MINUTE
+    made = Outlook(span=3 * 1440 * MINUTE, every=1).process(noise(64), times=times)
+    assert made.row[-1] == 63
+    assert np.unique(made.time[-1]).tolist() == [times[-1] + each * MINUTE for each in range(step, 3 * 1440 + 1, step)]
+
+
+def test_month_ends_and_holidays_are_foreseen():
+    def invoices(days):
+        return np.where(days.is_month_end, 3000, np.where(days.day == 15, 400, 1000))
+
+    days = pd.date_range("2024-01-01", periods=320, unit="us")
+    calendar = Calendar([date(2024, month, 15) for month in range(1, 13)])
+    made = Outlook(horizon=40, calendar=calendar).process(invoices(days) + 10 * noise(320), times=days.asi8)
+    np.testing.assert_allclose(made.point[-1], invoices(pd.to_datetime(made.time[-1], unit="us")), rtol=0.1)
+
+
+def test_closed_hours_have_no_forecast():
+    hours = np.flatnonzero((np.arange(24 * 28) % 24 >= 7) & (np.arange(24 * 28) % 24 <= 17))
+    made = Outlook().process(200 - 5 * (hours % 24 - 12) ** 2 + noise(len(hours)), times=hours * 60 * MINUTE)
+    ahead = made.time[-1] // (60 * MINUTE) % 24
+    expected = np.where((ahead >= 7) & (ahead <= 17), 200 - 5 * (ahead - 12) ** 2, np.nan)
+    np.testing.assert_allclose(made.point[-1], expected, rtol=0.1)
