@@ -16,7 +16,7 @@ FOLLOWED = [
     *numbers("count", "total"),
     *numbers("usual", "expected"),  # in the open hour; the second is NaN where the calendar makes no difference
     *numbers("rest", "scale"),  # the `Effect` that is expected of the open day
-    *numbers("day_hours", "day_seen", "day_usual", "day_rest"),  # its sums
+    *numbers("day_hours", "day_seen", "day_usual", "day_rest", "day_miss"),  # its sums
     *week.WEEK,
     *month_ends.MONTH_ENDS,
     *holidays.HOLIDAYS,
@@ -149,6 +149,7 @@ def _close_hour(series: Record, facts: Record) -> None:
             series["day_hours"] += 1
             series["day_seen"] += mean
             series["day_usual"] += usual
+            series["day_miss"] += abs(mean - (usual if np.isnan(series["expected"]) else series["expected"]))
             series["day_rest"] += week.at_rest(series, hour, facts["to_rest_day"])
     if not is_holiday and np.isnan(series["expected"]):
         week.file(series, hour, mean, series["hours_passed"])
@@ -159,5 +160,5 @@ def _close_day(series: Record, facts: Record) -> None:
     hours = series["day_hours"]
     if hours:
         means = series["day_seen"] / hours, series["day_usual"] / hours, series["day_rest"] / hours
-        holidays.file(series, facts, *means, hours)
-    series["day_hours"] = series["day_seen"] = series["day_usual"] = series["day_rest"] = 0
+        holidays.file(series, facts, *means, series["day_miss"] / hours, hours)
+    series["day_hours"] = series["day_seen"] = series["day_usual"] = series["day_rest"] = series["day_miss"] = 0

@@ -28,7 +28,7 @@ _PAST_DAY = np.dtype(
 HOLIDAYS = [
     ("past_days", _PAST_DAY, (_KEPT,)),
     ("days", np.int64),  # how many have been filed
-    *numbers("holidays", "holiday_miss"),  # the mean error of what was expected of one, as a share of the ordinary
+    *numbers("holidays", "holiday_miss"),  # the mean error of their hours, as a share of the ordinary
 ]
 
 SHUT = 0.1  # a day with less than this share has had no business
@@ -79,14 +79,12 @@ def expected(series: Record, facts: Record) -> Effect:
 
 
 @inline
-def file(series: Record, facts: Record, seen: float, ordinary: float, rest: float, hours: float) -> None:
+def file(series: Record, facts: Record, seen: float, ordinary: float, rest: float, miss: float, hours: float) -> None:
     """Learn from the means of a day that has ended."""
-    prior = expected(series, facts)
     if facts["holiday"] == HOLIDAY and ordinary:
-        foreseen = ordinary if np.isnan(prior.rest) else applied(prior, ordinary, rest)
         series["holidays"] += 1
-        miss = min(abs((seen - foreseen) / ordinary), 1.0)
-        series["holiday_miss"] = ewma(series["holiday_miss"], miss, _MISS_MEMORY, series["holidays"])
+        share = min(miss / abs(ordinary), 1.0)
+        series["holiday_miss"] = ewma(series["holiday_miss"], share, _MISS_MEMORY, series["holidays"])
     effect = measured(seen, ordinary, rest, Effect(1.0, 1.0))
     day = series["past_days"][series["days"] % _KEPT]
     day["name"] = facts["name"]
