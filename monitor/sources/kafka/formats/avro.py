@@ -6,7 +6,7 @@ is out of range in a field that nobody reads. So the schema is reduced to what r
 
 import io
 import json
-from collections.abc import Iterable
+from collections.abc import Mapping
 from typing import Any
 
 import fastavro
@@ -30,10 +30,10 @@ LOGICAL_READERS.update({f"{carrier}-{_OWN_TYPE}": _read_own_type for carrier in 
 class AvroFormat:
     fault = "invalid_avro"
 
-    def __init__(self, schema: str, references: Iterable[str]) -> None:
+    def __init__(self, schema: str, references: Mapping[str, str]) -> None:
         """Each of the `references` comes after those that it needs."""
         named: dict[str, Any] = {}
-        for reference in references:
+        for reference in references.values():
             fastavro.parse_schema(_for_reading(json.loads(reference)), named)
         # Only a record remembers the named types, and one around a single field adds no byte.
         field = {"name": "value", "type": _for_reading(json.loads(schema))}

@@ -1,6 +1,7 @@
 """JSON from Kafka Connect, whose decimals and times can be read only with its schema."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic_core import from_json, to_json
@@ -16,7 +17,7 @@ class JsonSchemaFormat:
 
     fault = "invalid_json"
 
-    def __init__(self, schema: str) -> None:
+    def __init__(self, schema: str, references: Mapping[str, str]) -> None:
         self._conversions = _of_json_schema(json.loads(schema))
 
     def as_json(self, message: bytes, start: int) -> bytes:

@@ -4,7 +4,7 @@ import logging
 import re
 import time
 import uuid
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from http import HTTPStatus
 from typing import Any, Protocol
 
@@ -88,8 +88,9 @@ class Registry:
         except Exception as error:  # of whichever HTTP and OAuth libraries the client uses
             raise KafkaFailure(redact(f"{self._name} is out of reach: {type(error).__name__}: {error}")) from None
         self._has_answered = True
+        format_class = _format_class(schema.schema_type)  # a library that fails to load is no fault of the messages
         try:
-            self._formats[key] = _format_of(schema, references)
+            self._formats[key] = format_class(schema.schema_str, references)
         except Exception as error:  # a parser of schemas can fail in any way
             log.error(
                 "The %s schema %s cannot be used, so its messages are set aside: %r", schema.schema_type, key, error
@@ -138,13 +139,13 @@ def _context_of(subject: str) -> str:
     return match[0] if match else ""
 
 
-def _format_of(schema: Any, references: dict[str, str]) -> Format:
-    if schema.schema_type == "JSON":
-        return JsonSchemaFormat(schema.schema_str)
-    if schema.schema_type == "PROTOBUF":
+def _format_class(schema_type: str) -> Callable[[str, Mapping[str, str]], Format]:
+    if schema_type == "JSON":
+        return JsonSchemaFormat
+    if schema_type == "PROTOBUF":
         from monitor.sources.kafka.formats.protobuf import ProtobufFormat
 
-        return ProtobufFormat(schema.schema_str, references)
+        return ProtobufFormat
     from monitor.sources.kafka.formats.avro import AvroFormat
 
-    return AvroFormat(schema.schema_str, references.values())
+    return AvroFormat
