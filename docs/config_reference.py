@@ -106,7 +106,7 @@ def sections(section: type[Section], path: str = "") -> Iterator[str]:
             if source.Settings.model_fields:
                 yield from sections(source.Settings, f"{path}.{kind}")
         return
-    rows = list(key_rows(section))
+    rows = [row for each in reversed(section.__mro__) if issubclass(each, Section) for row in key_rows(each)]
     if section is SinkSettings:
         rows = [*sink_rows(), *rows]
     yield heading_and_table(path, rows)

@@ -42,7 +42,9 @@ def samples(tmp_path, monkeypatch):
     )
 
 
-@pytest.mark.parametrize("code", [each for each in examples("yaml") if "preset:" in each.values[0]])
+@pytest.mark.parametrize(
+    "code", [each for each in examples("yaml") if re.search("preset:|prometheus:", each.values[0])]
+)
 def test_a_config_is_valid(code, monkeypatch):
     for variable in re.findall(r"\$\{(\w+)\}", code):
         monkeypatch.setenv(variable, "https://secret.example/x")

@@ -90,6 +90,8 @@ class Source(ABC):
     """Records that were gone before they could be read."""
     undefined = 0
     """Samples that were NaN or infinite, and so are gaps."""
+    unanswered = 0
+    """Steps at which a query had no answer."""
     failed_acknowledgements = 0
 
     def __init__(self, settings: Any, context: SourceContext) -> None:

@@ -79,10 +79,24 @@ def test_nan_and_infinity_are_gaps_and_any_label_stays_text(server):
 )
 def test_a_fault_is_named_while_it_lasts_and_loses_nothing(server, fault, words):
     reading, faults = Reader(settings(server.url)), []
-    server.faults += [unchanged, fault, fault, lambda reply: faults.append(reading.fault) or unchanged(reply)]
+    server.faults += [unchanged, fault, fault, lambda reply: faults.append(reading.trouble) or unchanged(reply)]
     assert samples(reading) == ALL
     assert words in faults[0]
-    assert reading.fault is None
+    assert reading.trouble is None
+
+
+def test_only_trouble_that_lasts_is_a_fault(server, monkeypatch):
+    reading, faults = Reader(settings(server.url)), []
+
+    def down(_):
+        faults.append(reading.fault)
+        if len(faults) == 2:
+            monkeypatch.setattr(reader, "_MAX_GRACE_SECONDS", 0)
+        return 503, b"starting"
+
+    server.faults += [down] * 3
+    samples(reading)
+    assert [bool(each) for each in (*faults, reading.fault)] == [False, False, True, False]
 
 
 def test_it_waits_as_long_as_the_server_asks(server, monkeypatch):
@@ -112,9 +126,11 @@ def test_only_the_steps_at_which_a_join_fails_are_left_out(server):
     server.refuse = lambda _, start, end: start <= 180 <= end and (422, error("found duplicate series for the match"))
     reading = Reader(settings(server.url))
     assert samples(reading) == [each for each in ALL if each[0] != 180]
-    assert (reading.unanswered, reading.fault) == (1, None)
-    samples(reading, 0, 180)
-    assert "found duplicate series" in reading.fault
+    assert (reading.unanswered, reading.trouble) == (1, None)
+    assert list(reading.pages(0, 180, is_proven=True))
+    assert "found duplicate series" in reading.trouble
+    with pytest.raises(InputError, match="found duplicate series"):
+        samples(reading, 0, 180)
 
 
 def test_it_waits_for_late_samples_by_the_slower_clock(server, monkeypatch):
@@ -130,6 +146,7 @@ def test_it_waits_for_late_samples_by_the_slower_clock(server, monkeypatch):
     ("answer", "words"),
     [
         ((400, error("1:3: parse error: unexpected")), "the query 'q' with HTTP 400: 1:3: parse error"),
+        ((422, error('query="timeouts(x)": cannot execute query: unknown func')), "HTTP 422: unknown func"),
         ((403, b"no"), "basic_auth, bearer_token"),
         ((302, b"", ("Location", "/login")), "what stands before /api/v1"),
         ((200, b"<html>"), "login page"),

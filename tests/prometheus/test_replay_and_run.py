@@ -11,6 +11,7 @@ import pytest
 import monitor
 from monitor.common.label_sets import parse_labels
 from monitor.errors import InputError
+from monitor.runtime.live import shard
 from monitor.sources.prometheus import reader
 
 START = 1_767_225_600  # of 2026
@@ -99,10 +100,10 @@ def test_a_reset_or_a_new_query_learns_from_history_again(config, run_at, server
 def test_shards_split_the_series_and_each_has_a_state_of_its_own(config, run_at, server):
     samples = server.series["rate(x[5m])"][0][1]
     server.series["rate(x[5m])"] = [({"zone": zone, "pod": pod}, samples) for zone in "abcdefgh" for pod in "12"]
-    for shard in range(2):
-        config["source"]["prometheus"] |= {"shards": 2, "shard": shard, "shard_by": "zone"}
-        run_at(99, config | {"state": {"dir": "state"}, "scores": {"parquet": f"scores{shard}"}})
-    keys = [set(pd.read_parquet(f"scores{shard}")["key"]) for shard in range(2)]
+    for number in range(2):
+        config["source"]["prometheus"] |= {"shards": 2, "shard": number, "shard_by": "zone"}
+        run_at(99, config | {"state": {"dir": "state"}, "scores": {"parquet": f"scores{number}"}})
+    keys = [set(pd.read_parquet(f"scores{number}")["key"]) for number in range(2)]
     zones = [{parse_labels(key)["zone"] for key in each} for each in keys]
     assert not zones[0] & zones[1]
     assert len(keys[0]) + len(keys[1]) == 16
@@ -141,3 +142,18 @@ def test_limits_and_rules_can_name_a_query_and_its_labels(config, server):
     alerts = monitor.replay(config=config, start=at(0), end=at(290)).alerts
     found = [(alert["labels"]["query"], alert["reasons"][0]["detector"]) for alert in alerts]
     assert set(found) == {("disk", "forecast"), ("disk", "rule")}
+
+
+def test_an_outage_of_the_server_alerts_even_during_the_history(config, run_at, server, monkeypatch):
+    monkeypatch.setattr(reader, "_MAX_GRACE_SECONDS", 0)
+    monkeypatch.setattr(shard, "OUTAGE_SECONDS", 0)
+    monkeypatch.setattr(reader, "PAGE_SAMPLES", 3 * 100)
+
+    def is_down(query, start, end):
+        has_alerted = Path("alerts.jsonl").exists() and Path("alerts.jsonl").read_text()
+        return at(100) < start < at(300) and not has_alerted and (503, b"starting up")
+
+    server.refuse = is_down
+    assert "Scored 1,200 events" in run_at(399, config)
+    assert [(alert["kind"], alert["status"]) for alert in sent()] == [("input", "firing"), ("input", "resolved")]
+    assert "HTTP 503: starting up" in sent()[0]["summary"]

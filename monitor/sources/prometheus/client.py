@@ -9,6 +9,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 import requests
+from requests.auth import HTTPBasicAuth
 
 from monitor.common.masking import mask
 from monitor.common.retry_after import retry_after_seconds
@@ -24,7 +25,7 @@ _MAX_QUOTED = 300  # characters of the server's own words
 # The servers differ in their status codes, and tell these causes apart only in words.
 _ABOUT_SIZE = re.compile(r"too many|too large|exceed|more than|timeout|timed out", re.IGNORECASE)
 _ABOUT_MATCHING = re.compile(r"duplicate|many-to-many|multiple matches|same labelset", re.IGNORECASE)
-_ABOUT_SYNTAX = re.compile(r"parse error|cannot parse", re.IGNORECASE)
+_ABOUT_SYNTAX = re.compile(r"parse error|cannot parse|unparsed data|unknown func", re.IGNORECASE)
 
 
 class Unavailable(RunError):
@@ -97,7 +98,7 @@ class Client:
             f"{server.url.rstrip('/')}/api/v1/{path}",
             params=parameters,
             headers=headers,
-            auth=(login.username.encode(), login.password.encode()) if login else None,
+            auth=HTTPBasicAuth(login.username.encode(), login.password.encode()) if login else None,
             verify=False if tls.insecure_skip_verify else str(tls.ca_file or "") or True,
             cert=(str(tls.cert_file), str(tls.key_file or tls.cert_file)) if tls.cert_file else None,
             timeout=server.timeout.total_seconds(),
@@ -141,7 +142,8 @@ def quoted(words: str) -> str:
 
 def _words_of(body: bytes) -> str:
     with contextlib.suppress(ValueError, LookupError, TypeError):
-        return str(json.loads(body)["error"])
+        # VictoriaMetrics quotes the query first, whose own words must not pass for the cause.
+        return str(json.loads(body)["error"]).rpartition("cannot execute query: ")[2]
     text = body[:4096].decode(errors="replace")
     return "" if text.lstrip().startswith("<") else text
 

@@ -3,6 +3,7 @@
 import logging
 import math
 import threading
+import time
 from collections import Counter
 from collections.abc import Iterator
 
@@ -29,6 +30,7 @@ PAGE_SAMPLES = 1_000_000  # which bounds the memory, here and at the server
 
 _BACKOFF = tenacity.wait_exponential(multiplier=0.5, max=15)
 _WARNED_RETRIES = 4
+_MAX_GRACE_SECONDS = 30
 _ANNOTATIONS = ("PromQL info", "PromQL warning")  # which are about the query, and not about missing data
 _WHOLE_OR_NOTHING = {"partial_response": "false", "deny_partial_response": "1"}  # for Thanos and VictoriaMetrics
 
@@ -39,7 +41,8 @@ class Reader:
     def __init__(self, settings: PrometheusSettings, patience_seconds: float = math.inf) -> None:
         """It gives up on a request that has failed for `patience_seconds`."""
         self.stop = threading.Event()
-        self.fault: str | None = None
+        self.trouble: str | None = None
+        """What went wrong with the last request, or with a query at its last step."""
         self.series = 0
         """In the last page, of all shards."""
         self.unanswered = 0
@@ -50,14 +53,25 @@ class Reader:
         self._max_steps = MAX_STEPS
         self._warned: Counter[str] = Counter()  # by query, the replies in a row that may have been partial
         self._failing: dict[str, str] = {}  # the queries that had no answer at their last step, and why
+        self._has_begun = False
+        self._troubled_since = 0.0
         self._logged: dict[str, str] = {}
+
+    @property
+    def fault(self) -> str | None:
+        """Trouble that has lasted. A moment's, such as one 429, is worth no page."""
+        has_lasted = time.monotonic() - self._troubled_since >= min(self._step, _MAX_GRACE_SECONDS)
+        return self.trouble if has_lasted else None
 
     def newest_step(self) -> int:
         """The last one whose late samples have had their time."""
         return int(self.client.now() - self._settings.delay_seconds) // self._step * self._step
 
-    def pages(self, start: int, end: float = math.inf) -> Iterator[Page]:
-        """Both ends count. Without an end it follows the clock, until `stop`."""
+    def pages(self, start: int, end: float = math.inf, is_proven: bool = False) -> Iterator[Page]:
+        """Both ends count. Without an end it follows the clock, until `stop`.
+
+        Unless the queries have been proven by an earlier run, one that has no answer at the last step is refused.
+        """
         step = self._step
         first = -(-start // step) * step
         final = None if end == math.inf else int(end) // step * step
@@ -65,7 +79,10 @@ class Reader:
         # A look at the last step finds a wrong query at once, and shows how many steps fit in a page.
         last = self.newest_step() if final is None else final
         self._replies(last, last)
-        at_the_end, self.unanswered = self.series, 0
+        if self._failing and not is_proven:
+            raise Rejected(next(iter(self._failing.values())))
+        at_the_end = self.series
+        self._has_begun, self._failing, self.unanswered = True, {}, 0
 
         while (final is None or first <= final) and not self.stop.is_set():
             last = self.newest_step() if final is None else min(final, int(self.client.now()) // step * step)
@@ -78,7 +95,8 @@ class Reader:
             last = min(last, first + (steps - 1) * step)
             try:
                 replies = self._replies(first, last)
-            except TooLarge:
+            except TooLarge as error:
+                self._note_trouble(str(error), "Asking for fewer steps")
                 self._max_steps = ((last - first) // step + 1) // 2
                 continue
             self._max_steps = min(self._max_steps + self._max_steps // 8 + 1, MAX_STEPS)
@@ -100,13 +118,17 @@ class Reader:
             if first < last:
                 middle = first + (last - first) // self._step // 2 * self._step
                 return self._answers(query, first, middle) + self._answers(query, middle + self._step, last)
-            if query.name not in self._failing:
-                log.warning("%s. It is left out from %s, until it has an answer", error, timestamp(first * SECOND))
-            self.fault = self._failing[query.name] = str(error)
+            if query.name not in self._failing and self._has_begun:
+                self._note_trouble(
+                    str(error), f"It is left out from {timestamp(first * SECOND)} until it has an answer"
+                )
+            self._failing.setdefault(query.name, str(error))
             self.unanswered += 1
             return []
         self._failing.pop(query.name, None)
-        self.fault = next(iter(self._failing.values()), None)
+        if self.trouble and not self._failing:
+            log.info("%s answers again", self.client.name)
+        self.trouble = next(iter(self._failing.values()), None)
         return [matrix]
 
     def _patiently(self, query: Query, first: int, last: int) -> Matrix:
@@ -156,10 +178,14 @@ class Reader:
 
     def _note_failure(self, attempt: tenacity.RetryCallState) -> None:
         assert attempt.outcome
-        fault = str(attempt.outcome.exception())
-        if fault != self.fault:
-            log.warning("%s. Trying again", fault)
-        self.fault = fault
+        self._note_trouble(str(attempt.outcome.exception()), "Trying again")
+
+    def _note_trouble(self, words: str, remedy: str) -> None:
+        if not self.trouble:
+            self._troubled_since = time.monotonic()
+        if words != self.trouble:
+            log.warning("%s. %s", words, remedy)
+        self.trouble = words
 
     def _log_once(self, query: Query, message: str) -> None:
         if self._logged.get(query.name) != message:

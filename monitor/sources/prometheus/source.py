@@ -41,15 +41,16 @@ class PrometheusSource(Source):
         stop_at_end, step = self.context.stop_at_end, self.settings.step_seconds
         reader = Reader(self.settings, PATIENCE_SECONDS if stop_at_end else math.inf)
         start = progress.offsets[0]
-        reached, has_caught_up = start - 1, False
+        reached, has_caught_up, unanswered_before = start - 1, False, self.unanswered
         if start == self._new_state_start:
             span = timestamp(start * SECOND), timestamp(self._history_end * SECOND - SECOND)
             log.info("Reading the history of %s from %s to %s. It pages nobody", self.settings.name, *span)
         else:
             log.info("Reading %s from %s", self.settings.name, timestamp(start * SECOND))
         try:
-            for page in prefetched(reader.pages(start, reader.newest_step() if stop_at_end else math.inf)):
-                self.fault, self.missed = reader.fault, reader.unanswered
+            end = reader.newest_step() if stop_at_end else math.inf
+            for page in prefetched(reader.pages(start, end, is_proven=progress.has_events)):
+                self.fault, self.unanswered = reader.fault, unanswered_before + reader.unanswered
                 if page:
                     reached = page.last
                     self.undefined += page.undefined

@@ -60,7 +60,7 @@ class Span:
         finally:
             reader.stop.set()
         if latest < self.start:
-            raise InputError(reader.fault or f"{self.name} has no sample for these queries {self.description}")
+            raise InputError(reader.trouble or f"{self.name} has no sample for these queries {self.description}")
         if undefined:
             log.info("Left out %s that were NaN or infinite", counted(undefined, "sample"))
         if reader.unanswered:
