@@ -155,6 +155,16 @@ groups:
         annotations:
           summary: "{{ $labels.sink }} has refused items. They are in the dead-letter file of {{ $labels.instance }}."
 
+      # A refused event is not set aside, so no other rule sees it.
+      - alert: MonitorApiRefuses
+        expr: >-
+          (rate(monitor_api_refusals_total{status=~"422|503"}[2m]) > 0)
+          * on (job, instance) group_left (monitor) monitor_info
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} keeps answering requests with {{ $labels.status }}."
+
       - alert: MonitorConfigNotApplied
         expr: >-
           (monitor_config_last_reload_successful == 0)

@@ -194,6 +194,20 @@ tests:
           - exp_labels: {severity: warning, job: anomaly-monitor, instance: ill, monitor: cards, sink: slack}
             exp_annotations: {summary: "slack has refused items. They are in the dead-letter file of ill."}
 
+  - name: The refusals of a start are well
+    interval: 1m
+    input_series:
+      - {series: 'monitor_api_refusals_total{job="anomaly-monitor", instance="ill", status="422"}', values: 0+5x12}
+      - {series: 'monitor_api_refusals_total{job="anomaly-monitor", instance="well", status="503"}', values: 0x6 90x6}
+      - *ill
+      - *well
+    alert_rule_test:
+      - alertname: MonitorApiRefuses
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: anomaly-monitor, instance: ill, monitor: cards, status: "422"}
+            exp_annotations: {summary: "ill keeps answering requests with 422."}
+
   - name: A bad config that is soon mended is well
     interval: 1m
     input_series:

@@ -29,6 +29,7 @@ def describe(config: Config) -> dict[str, str]:
         "Scores": ", ".join(f"{kind} {to}" for kind, to in config.scores if to),
         "State": f"in {state}, every {duration(config.state.every.total_seconds())}" if state else "is not kept",
         "Metrics": f"http://{config.metrics.listen}/metrics",
+        "API": f"http://{config.api.listen}/" if config.api else "",
     }
     return {topic: text for topic, text in lines.items() if text}
 
@@ -79,6 +80,6 @@ def _labels(config: Config) -> str:
         sources.append(labels.column)
     for reports in labels.reports:
         named = [str(each) for each in (reports.topic, *reports.file) if each]
-        sources += named or ["reports"]
+        sources += named or ["verdicts" if config.api else "reports"]
     delay = duration(labels.delay.total_seconds())
     return f"from {' and '.join(sources)}; an event with no label after {delay} is genuine"

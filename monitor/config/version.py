@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from typing import Any
 
 from monitor.common.masking import mask
@@ -14,19 +15,21 @@ _PLUMBING: dict[str, Any] = dict.fromkeys(
 _DIGITS = 12
 
 
-def deciding_settings(config: Config) -> str:
-    """As JSON, with no card number: a hash would not hide one. A default is left out, so a new key changes nothing."""
-    settings = config.model_dump(mode="json", by_alias=True, exclude=_PLUMBING, exclude_defaults=True)
-    return json.dumps(_masked(settings), sort_keys=True)
+def deciding_settings(config: Config, shown: Callable[[str], str]) -> Any:
+    """As JSON values, with each text passed through `shown`. A default is left out, so a new key changes nothing."""
+    settings = config.model_dump(by_alias=True, exclude=_PLUMBING, exclude_defaults=True, warnings=False)
+    return _with_texts(json.loads(json.dumps(settings, default=str), parse_constant=str), shown)
 
 
-def _masked(value: Any) -> Any:
+def _with_texts(value: Any, shown: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
-        return {key: _masked(each) for key, each in value.items()}
+        return {key: _with_texts(each, shown) for key, each in value.items()}
     if isinstance(value, list):
-        return [_masked(each) for each in value]
-    return mask(value) if isinstance(value, str) else value
+        return [_with_texts(each, shown) for each in value]
+    return shown(value) if isinstance(value, str) else value
 
 
 def config_version(config: Config) -> str:
-    return hashlib.sha256(deciding_settings(config).encode()).hexdigest()[:_DIGITS]
+    """Card numbers are masked first, since a hash would not hide one."""
+    settings = json.dumps(deciding_settings(config, mask), sort_keys=True)
+    return hashlib.sha256(settings.encode()).hexdigest()[:_DIGITS]

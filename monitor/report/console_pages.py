@@ -25,7 +25,7 @@ def queue_page(config: Config, incidents: Sequence[Incident], total: int) -> Pag
     headers = [Cell("Incident"), Cell("Severity"), Cell("Score", style="number"), Cell("Began"), Cell("Status")]
     rows = [
         [
-            Cell(shown(each["title"] or _WHOLE_STREAM, 120), style="name", remark=in_brief(each["reasons"])),
+            Cell(shown(each["title"] or _WHOLE_STREAM, 120), style="name", remark=_why(each)),
             Cell(each["severity"], style=each["severity"]),
             Cell(f"{each['score']:.1f}", round(each["score"], 3), "number"),
             _day_over_time(_local(each["began"], config)),
@@ -45,6 +45,8 @@ def incident_page(config: Config, incident: Incident, members: Sequence[Incident
     if verdict := incident["verdict"]:
         given = f"Marked {_word(verdict, config)} by {verdict['by'] or 'a caller'}, {_local(verdict['at'], config)}"
         page.findings.append(f"{given}: {verdict['note']}" if verdict["note"] else given)
+    if incident["kind"] == "group":
+        page.findings.append(_why(incident))
     page.sections.append(_reasons(incident))
     if members:
         (table,) = queue_page(config, members, member_count).sections
@@ -60,6 +62,11 @@ def incident_page(config: Config, incident: Incident, members: Sequence[Incident
             f"threshold {incident['threshold']:.3g}"
         )
     return page
+
+
+def _why(incident: Incident) -> str:
+    """A group's reasons are its worst member's, so its summary says more."""
+    return str(incident["summary"] if incident["kind"] == "group" else in_brief(incident["reasons"]))
 
 
 def _day_over_time(moment: str) -> Cell:

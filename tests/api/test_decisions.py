@@ -40,7 +40,7 @@ def paused(monkeypatch):
     free.set()
 
 
-def test_the_answers_are_those_of_a_replay_and_a_retry_gets_its_first(api, written):
+def test_the_answers_are_those_of_a_replay_and_a_retry_gets_its_first(api, written, caplog):
     events, client = payments(3000), api(INLINE)
     events[2900]["amount"] = events[2995]["amount"] = 9000
     answers = client.decide(events[:2980]) + [client.decide(event) for event in events[2980:]]
@@ -54,6 +54,7 @@ def test_the_answers_are_those_of_a_replay_and_a_retry_gets_its_first(api, writt
     assert again == [answers[2995], answers[7]]
     assert first == second
     assert client.worker.stop().events == {"scored": 3001, "duplicate": 3}
+    assert "what is posted has no field 'age_days'" in caplog.text
 
     alert = next(alert for alert in written() if alert["event_id"] == "2995")
     shared = ("incident", "reasons", "score", "config_version", "model_version", "threshold")

@@ -1,6 +1,5 @@
 """Who changed what, in a file of JSON lines that is only ever appended to."""
 
-import json
 import logging
 import os
 from datetime import UTC, datetime
@@ -11,6 +10,7 @@ from monitor.alerts.alert import json_line
 from monitor.common.masking import mask
 from monitor.config.connections import local_folder
 from monitor.config.schema import Config
+from monitor.config.secrets import redact
 from monitor.config.version import config_version, deciding_settings
 from monitor.errors import RunError
 from monitor.pipeline.versions import release
@@ -72,4 +72,4 @@ def audit_configs(status: Status) -> None:
 
 
 def _settings(config: Config) -> Any:
-    return json.loads(deciding_settings(config))
+    return deciding_settings(config, lambda text: mask(redact(text)))

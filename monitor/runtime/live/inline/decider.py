@@ -12,6 +12,7 @@ from monitor.decode.events import Events
 from monitor.fraud.labels.reports import REPORT
 from monitor.pipeline.result import BatchResult
 from monitor.runtime.live.inbox import Conflict, Posted, Unavailable, Verdict
+from monitor.runtime.live.inline.absent_fields import AbsentFields
 from monitor.runtime.live.inline.answers import answers_of
 from monitor.runtime.live.inline.list_versions import ListVersions
 from monitor.runtime.live.inline.screening import Screening
@@ -32,6 +33,7 @@ class Decider:
         assert shard.wal is not None
         self._shard, self._wal, self._status = shard, shard.wal, status
         self._screening = Screening()
+        self._absent_fields = AbsentFields(status.config.fields)
         self._lists = ListVersions(self._wal)
         self._callers = 1  # who were waiting at the end of the last batch, and may soon be back
 
@@ -68,6 +70,9 @@ class Decider:
             self._callers = len(waiting) + self._status.inbox.waiting_requests
             for posted, outcome in zip(waiting, outcomes, strict=True):
                 posted.reply(outcome)
+        if self._absent_fields.fields is not self._status.config.fields:
+            self._absent_fields = AbsentFields(self._status.config.fields)
+        self._absent_fields.observe([event for posted in waiting for event in posted.events])
 
     def _outcomes(self, waiting: Sequence[Posted]) -> list[object]:
         pipeline = self._shard.pipeline

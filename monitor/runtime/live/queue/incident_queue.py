@@ -27,8 +27,8 @@ MAX_FLAGGED = 1000  # events of an incident that its verdict and its links cover
 _FIRE = """
     insert into incidents (id, title, kind, is_critical, score, in_group, began, alert, words, touched_at)
     values (:id, :title, :kind, :is_critical, :score, :group, :time, :alert, :words, :now)
-    on conflict do update set is_critical = :is_critical, score = :score, in_group = :group, alert = :alert,
-        words = :words, ended = null, ended_by = null
+    on conflict do update set title = :title, is_critical = :is_critical, score = :score, in_group = :group,
+        alert = :alert, words = :words, ended = null, ended_by = null
 """
 _FLAG = """
     insert into subjects (incident, field, digest, number) values (?, ?, ?, ?)

@@ -39,7 +39,7 @@ class Filters(NamedTuple):
 
 def page(queues: Sequence[IncidentQueue], filters: Filters, offset: int, limit: int) -> tuple[list[Incident], int]:
     """The incidents, and how many match in all."""
-    order = "is_critical desc, score desc, id" if filters.order == "priority" else "began desc, id"
+    order = "is_critical desc, score desc, id" if filters.order == "priority" else "began desc, rowid desc"
     found: list[tuple[sqlite3.Row, IncidentQueue]] = []
     condition, values = _condition(filters)
     total = 0
