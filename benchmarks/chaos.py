@@ -28,8 +28,8 @@ import requests
 from confluent_kafka import Producer
 
 from benchmarks.kafka_runs import on_kafka
-from benchmarks.workloads import show
-from monitor.cli.main import execute
+from benchmarks.workloads import show, timed
+from monitor.cli import main as command_line
 from monitor.demo.cards import CardStream
 from monitor.runtime.configure import load_config
 from monitor.runtime.live.recovery import recover
@@ -52,7 +52,8 @@ _PROCESSES.set_forkserver_preload(["__main__", "monitor.runtime.live.run", "moni
 def _work(folder: Path, config_file: str) -> None:
     os.chdir(folder)
     os.dup2(os.open("workers.log", os.O_WRONLY | os.O_APPEND | os.O_CREAT), sys.stderr.fileno())
-    sys.exit(execute(["run", "-c", config_file]))
+    sys.argv = ["monitor", "run", "-c", config_file]
+    command_line.main()
 
 
 class Worker:
@@ -195,8 +196,8 @@ def survive(cluster: Cluster, folder: Path, sharded: bool, faults: int, chance: 
     for worker in workers:
         wait_for(lambda worker=worker: worker.metric("monitor_info"), _PATIENCE_SECONDS)
         worker.stop()
+    timed(folder, config, "run", "--stop-at-end")  # for what the last pause left
     with contextlib.chdir(folder):
-        assert execute(["run", "-c", "worker-0.yaml", "--stop-at-end"]) == 0  # for what the last pause left
         found, wrong = audit(config, sent.result())
     show("sharded" if sharded else "standby", **struck, **found, **wrong)
     return not any(wrong.values())

@@ -54,6 +54,8 @@ _CONSUMER = {
     "isolation_level": "read_committed",
     "allow_auto_create_topics": False,
 }
+# The admin client hears of a broker that has come back only when its metadata expires.
+_ADMIN = {"request_timeout_ms": REQUEST_MS, "metadata_max_age_ms": 2000}
 _ASSIGNORS = {
     "range": RangePartitionAssignor,
     "roundrobin": RoundRobinPartitionAssignor,
@@ -142,7 +144,7 @@ class Reader:
     def __init__(self, kafka: KafkaSettings) -> None:
         self._consumer = connect(KafkaConsumer, kafka, group_id=kafka.group, auto_offset_reset="none", **_CONSUMER)
         try:
-            self._admin = connect(KafkaAdminClient, kafka, request_timeout_ms=REQUEST_MS)
+            self._admin = connect(KafkaAdminClient, kafka, **_ADMIN)
         except KafkaFailure:
             self._consumer.close(autocommit=False, timeout_ms=0)
             raise
