@@ -21,14 +21,14 @@ import zlib
 from collections import Counter, deque
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import requests
 from confluent_kafka import Producer
 
 from benchmarks.kafka_runs import on_kafka
-from benchmarks.workloads import show, timed
+from benchmarks.workloads import timed
 from monitor.cli import main as command_line
 from monitor.demo.cards import CardStream
 from monitor.runtime.configure import load_config
@@ -47,6 +47,12 @@ _PATIENCE_SECONDS = 300
 # Forked from a process that has imported everything, a worker starts in a fraction of the time.
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload(["__main__", "monitor.runtime.live.run", "monitor.server.app", "sklearn.cluster"])
+
+
+class Survived(NamedTuple):
+    config: dict[str, Any]
+    events: int
+    struck: Counter[str]
 
 
 def _work(folder: Path, config_file: str) -> None:
@@ -106,7 +112,7 @@ def rebalance(worker: Worker, chance: random.Random) -> None:
 def produce(cluster: Cluster, topic: str, stop: threading.Event) -> int:
     """Until it is stopped. Gives the count."""
     stream = CardStream(100_000, 0)
-    producer = Producer({"bootstrap.servers": cluster.address, "enable.idempotence": True})
+    producer = Producer({"bootstrap.servers": cluster.address, "enable.idempotence": True, "log_level": 3})
     late: deque[list[bytes]] = deque()
     count = 0
     while not stop.wait(_TICK_SECONDS) or late:
@@ -179,7 +185,8 @@ def audit(config: dict[str, Any], events: int) -> tuple[dict[str, int], dict[str
     return found, wrong
 
 
-def survive(cluster: Cluster, folder: Path, sharded: bool, faults: int, chance: random.Random) -> bool:
+def survive(cluster: Cluster, folder: Path, sharded: bool, faults: int, seed: int) -> Survived:
+    chance = random.Random(f"{seed} {sharded}")
     topic = cluster.topic(_PARTITIONS)
     options = {"session.timeout.ms": 1000 * _SESSION_SECONDS, "heartbeat.interval.ms": 200}
     config = PER_CARD | on_kafka(cluster, topic, sharded=sharded, options=options)
@@ -197,20 +204,26 @@ def survive(cluster: Cluster, folder: Path, sharded: bool, faults: int, chance: 
         wait_for(lambda worker=worker: worker.metric("monitor_info"), _PATIENCE_SECONDS)
         worker.stop()
     timed(folder, config, "run", "--stop-at-end")  # for what the last pause left
-    with contextlib.chdir(folder):
-        found, wrong = audit(config, sent.result())
-    show("sharded" if sharded else "standby", **struck, **found, **wrong)
-    return not any(wrong.values())
+    return Survived(config, sent.result(), struck)
 
 
 def main(faults: int = 200, seed: int = 0) -> None:
-    chance = random.Random(seed)
-    with contextlib.closing(Cluster()) as cluster:
-        for sharded in (False, True):
-            folder = Path(tempfile.mkdtemp(prefix="chaos-"))
-            if not survive(cluster, folder, sharded, faults // 2, chance):
-                sys.exit(f"It went wrong. The workers' files and log are in {folder}")
+    folders = {name: Path(tempfile.mkdtemp(prefix=f"chaos-{name}-")) for name in ("standby", "sharded")}
+    with contextlib.closing(Cluster()) as cluster, ThreadPoolExecutor() as pool:
+        runs = {
+            name: pool.submit(survive, cluster, folder, name == "sharded", faults // 2, seed)
+            for name, folder in folders.items()
+        }
+    for name, folder in folders.items():
+        survived = runs[name].result()
+        with contextlib.chdir(folder):
+            found, wrong = audit(survived.config, survived.events)
+        print(name, ", ".join(f"{what} {count:,}" for what, count in {**survived.struck, **found, **wrong}.items()))
+        if any(wrong.values()):
+            print(f"That is wrong. The workers' files and log are in {folder}")
+        else:
             shutil.rmtree(folder)
+    sys.exit(any(folder.exists() for folder in folders.values()))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from monitor.state.alert_journal import AlertJournal, Counts
 
 _FIRST_LOOK_SECONDS = 1.0  # for a paused owner's alerts; the wait then doubles
 _LONGEST_LOOK_SECONDS = 300.0
+_PATIENCE_SECONDS = 30.0  # while behind, since a paused owner may have woken and read further than this one
 _OWNERS_REMEMBERED = 100
 _IDS_REMEMBERED = 50_000
 
@@ -27,6 +28,7 @@ class Orphans:
         earlier = [(owner, count) for owner, count in saved.get("counts", []) if owner < journal.owner]
         self._counts: Counts = dict(sorted(earlier)[-_OWNERS_REMEMBERED:])
         self._own_ids: dict[str, None] = {}
+        self._patient_until = 0.0
         self._reading: Future[tuple[list[Alert], Counts]] | None = None
         self._wait_seconds = _FIRST_LOOK_SECONDS
         self._look_at = time.monotonic() + self._wait_seconds
@@ -43,10 +45,10 @@ class Orphans:
         if len(self._own_ids) > 2 * _IDS_REMEMBERED:
             self._own_ids = dict.fromkeys(itertools.islice(self._own_ids, _IDS_REMEMBERED, None))
 
-    def endings(self, firing: Callable[[], list[Alert]]) -> list[Alert]:
+    def endings(self, firing: Callable[[], list[Alert]], is_behind: bool) -> list[Alert]:
         """Call often, once all that an earlier owner may have read has been scored."""
         self._look_again()
-        if not self._last_alerts:
+        if not self._last_alerts or (is_behind and time.monotonic() < self._patient_until):
             return []
         for alert in firing():
             self._last_alerts.pop(alert["incident"], None)
@@ -71,6 +73,8 @@ class Orphans:
 
     def _adopt(self, alerts: list[Alert], counts: Counts) -> None:
         self._counts = counts
+        if alerts:
+            self._patient_until = time.monotonic() + _PATIENCE_SECONDS
         for alert in alerts:
             if alert["id"] in self._own_ids:
                 self._last_alerts.pop(alert["incident"], None)

@@ -330,7 +330,7 @@ class Shard:
         is_idle = not self._was_fed and not self._status.lag
         self._was_fed = False
         if self._orphans and not self.positions.redoing and (self.positions.knows_ends or is_idle):
-            endings = self._orphans.endings(self.pipeline.firing)
+            endings = self._orphans.endings(self.pipeline.firing, is_behind=self._status.lag > 0)
             self._send([RaisedAlert(alert, row=0, slot=0) for alert in endings])
 
     def _report_outages(self) -> None:
