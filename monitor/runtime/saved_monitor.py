@@ -114,4 +114,5 @@ def _as_events(state: State, config: Config, origin: str) -> Events:
         raise InputError(f"an event is pending in {origin}, so it loads only under a config that reads the same fields")
     texts = {name: pa.array(cells, pa.string()) for name, cells in state["texts"].items()}
     content = pa.array([None if each is None else bytes.fromhex(each) for each in state["content"]], pa.large_binary())
-    return Events(**state | {"texts": texts, "content": content, "locate": locate_row})
+    state.update(texts=texts, content=content, locate=locate_row)
+    return Events(**state)
