@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
+from detectors.arrays import Array, Bools, Floats, Ints, grown, inline, kernel
 from detectors.calendar import effects, holidays, week
 from detectors.calendar.days import Calendar, facts_of
 from detectors.calendar.holidays import SHUT, Effect
@@ -16,7 +16,8 @@ from detectors.contract import LARGEST_VALUE, Rows
 from detectors.numerics.timestamps import HOUR
 from detectors.series.cadence import Cadence
 from detectors.series.counters import Counters
-from detectors.series.stage import Cells, Record, Stage, clear, ewma, numbers
+from detectors.series.stage import Cells, Record, clear, ewma, numbers
+from detectors.state import Stateful
 
 _MARGIN = 1.5  # the factor by which a point may miss what the day has been like
 # The same before the day has shown what it is like:
@@ -36,6 +37,19 @@ _ORDINARY = 3.0  # standard deviations
 _SIGMA = 1.25  # a standard deviation, in mean absolute ones
 _MIN_STEPS_A_DAY = 0.9
 _MIN_FINE_STEPS = 40  # a day, so that an hour has several points
+
+_SERIES = np.dtype(
+    [
+        *numbers("points", "noise"),  # how far a point lies from its hour's usual, in `noise_unit`s
+        *numbers("near_zero"),  # the share of ordinary points that were
+        ("withheld", np.int64),  # whether the last point was
+        ("echo", np.int64),  # the points for which the detectors will still remember a special day's fault
+        ("tracked_at", np.int64),  # the time of the day's last explained point
+        *numbers("weight", "tracked_seen", "tracked_usual", "tracked_rest"),  # fading sums of those points
+        *numbers("excess"),
+        *effects.FOLLOWED,  # last, or Numba would warn that it takes this record for a subtype of that
+    ]
+)
 
 
 class Screened(NamedTuple):
@@ -58,23 +72,11 @@ class Screened(NamedTuple):
         return bool(np.isnan(self.expected).all() and not self.misleads.any())
 
 
-class Screen(Stage):
-    learned = (*Stage.learned, "cadence", "counters")
-    layout = np.dtype(
-        [
-            *effects.FOLLOWED,
-            *numbers("points", "noise"),  # how far a point lies from its hour's usual, in `noise_unit`s
-            *numbers("near_zero"),  # the share of ordinary points that were
-            ("withheld", np.int64),  # whether the last point was
-            ("echo", np.int64),  # the points for which the detectors will still remember a special day's fault
-            ("tracked_at", np.int64),  # the time of the day's last explained point
-            *numbers("weight", "tracked_seen", "tracked_usual", "tracked_rest"),  # fading sums of those points
-            *numbers("excess"),
-        ]
-    )
+class Screen(Stateful):
+    learned = ("records", "cadence", "counters")
 
     def __init__(self, calendar: Calendar) -> None:
-        super().__init__()
+        self.records: Array = np.zeros((0, 0), _SERIES)
         self.calendar = calendar
         self.cadence = Cadence()
         self.counters = Counters()
@@ -83,7 +85,7 @@ class Screen(Stage):
         """The rows have times. One with no value at all has been withheld, as in a quiet window."""
         assert rows.times
         values = np.where(np.abs(rows.values) <= LARGEST_VALUE, rows.values, np.nan)
-        is_blank = np.isnan(values).all(axis=1)
+        is_blank = np.asarray(np.isnan(values).all(axis=1))
         moments = self.cadence.place(rows, np.ones(len(values), np.bool_), rows.times)
         restart = np.repeat(moments["restart"][:, None], values.shape[1], axis=1)
         cells = Cells(rows.keys, restart, moments["in_order"].copy())
@@ -92,9 +94,9 @@ class Screen(Stage):
         expected, spread = np.full((2, *values.shape), np.nan)
         explained, collapsed, misleads = np.zeros((3, *values.shape), np.bool_)
         screened = Screened(observed, spans > 0, expected, spread, explained, collapsed, misleads)
-        records = self._records_for(rows.keys, values.shape[1])
+        self.records = grown(self.records.reshape(len(self.records), values.shape[1]), rows.keys)
         table = self.calendar.table(rows.times.wall)
-        _screen(rows.times.wall, moments["day"].copy(), is_blank, *cells, records, table, screened)
+        _screen(rows.times.wall, moments["day"].copy(), is_blank, *cells, self.records, table, screened)
         return screened
 
 

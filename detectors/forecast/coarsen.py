@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from detectors.arrays import Array, inline
+from detectors.arrays import inline
 from detectors.numerics.timestamps import DAY, HOUR, MINUTE, SECOND
+from detectors.series.stage import Record
 
 MAX_STEPS = 384
 """In a horizon that is given as a duration."""
@@ -28,7 +29,7 @@ def width_for(span: int) -> int:
 
 
 @inline
-def merge(step: Array, width: int, time: int, wall: int, value: float) -> tuple[int, float, int]:
+def merge(step: Record, width: int, time: int, wall: int, value: float) -> tuple[int, float, int]:
     """Take a point. Returns the time, mean and count of a step that has ended; a count of 0 if none has.
 
     A step ends with the point after which no other is expected in it, or else with the first point of another.

@@ -123,14 +123,14 @@ class Outlook(Stateful):
         capacity = min(matrix.size, matrix.size // min(self.every, _FIRST_FIT) + self.series["track"].size)
         made = np.empty((capacity, 6), np.int64)  # each forecast's row, column, stride, last time, step and steps
         bands = np.empty((capacity, 3, self.horizon))
-        walls = stamps if walls is None else np.array(walls, np.int64)
-        days = self._calendar.table(walls, ahead=self._settings.span or (self.horizon + 1) * DAY)
-        given = matrix, slots, renewed, stamps, walls, days, self._settings
+        wall = stamps if walls is None else np.array(walls, np.int64)
+        days = self._calendar.table(wall, ahead=self._settings.span or (self.horizon + 1) * DAY)
+        given = matrix, slots, renewed, stamps, wall, days
         cell = 0
         count = 0
         resumed = False
         while True:
-            cell, count = _advance(*given, made, bands, cell, count, resumed, **self.series)
+            cell, count = _advance(*given, self._settings, made, bands, cell, count, resumed, **self.series)
             if cell == matrix.size:
                 break
             row, column = divmod(cell, matrix.shape[1])
@@ -272,7 +272,7 @@ def _steps_ahead(span: int, step: int, horizon: int) -> int:
 @kernel
 def _follow_calendar(track: Array, ring: Floats, series: Array, days: Array, offset: int, band: Floats) -> None:
     """Put holidays, month ends and closed hours into a forecast. The wall clock is `offset` ahead of UTC."""
-    step, steps = track["step"], band.shape[1]
+    step, steps = int(track["step"]), band.shape[1]
     walls = np.zeros(steps, np.int64)
     for ahead in range(steps):
         walls[ahead] = track["time"] + offset + (ahead + 1) * step
