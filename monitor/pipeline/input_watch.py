@@ -27,7 +27,7 @@ from monitor.stream.watermark import Followed
 
 _LIMITS = {
     "missing": Limits(rise=0.8, evidence=100.0, history=100, steps=2),
-    "constant": Limits(rise=0.9, evidence=500.0, history=100, steps=2),  # a shorter run may be an attack
+    "constant": Limits(rise=0.98, evidence=500.0, history=100, steps=2),  # a shorter run may be an attack
     "unit": Limits(rise=0.6, evidence=100.0, history=100, steps=2),
     "dead_letters": Limits(rise=0.1, evidence=100.0, max_usual=0.5),
     "duplicates": Limits(rise=0.2, evidence=500.0, max_usual=0.5),  # a producer's retry may repeat a few batches

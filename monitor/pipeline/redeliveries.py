@@ -4,17 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.arrays import Array, Bools, Ints, grown, kernel
+from detectors.arrays import Array, Bools, Ints, grown, inline, kernel
 from detectors.state import Stateful
 from monitor.config.schema import Config
 from monitor.decode.events import Events
-from monitor.stream.digests import ABSENT, paired, scrambled
+from monitor.stream.digests import ABSENT, paired
 from monitor.stream.slots import NO_SLOT, Slots
 
 _FIRST = np.dtype([("key", "u4"), ("event", "u4")])  # some bits of each digest
 _UNKNOWN = 0  # the key of an id that an earlier release stored
 _SEVERAL = 1
 _HIGH_BITS = np.uint64(32)
+_ODD = np.uint64(0x9E3779B97F4A7C15)
 _NEW, _REPEATED, _SHARED = range(3)
 
 
@@ -47,8 +48,7 @@ class Redeliveries(Stateful):
             return Deliveries(fresh | (slots == NO_SLOT), slots)
         self.firsts = grown(self.firsts, slots)
         values = np.ascontiguousarray(events.values[usable, 0]).view(np.uint64)
-        contents = scrambled(scrambled(keys ^ events.time[usable].view(np.uint64)) ^ values)
-        kinds = _compare(slots, fresh, keys, contents, self.firsts)
+        kinds, contents = _compare(slots, fresh, keys, events.time[usable], values, self.firsts)
         is_new = kinds == _NEW
         if np.count_nonzero(is_shared := kinds == _SHARED):
             shared = self.shared.assign(np.where(is_shared, paired(ids, contents), ABSENT))
@@ -57,10 +57,18 @@ class Redeliveries(Stateful):
         return Deliveries(is_new, slots)
 
 
+@inline
+def _mixed(bits: np.uint64) -> np.uint64:
+    return (bits ^ bits >> _HIGH_BITS) * _ODD
+
+
 @kernel
-def _compare(slots: Ints, fresh: Bools, keys: Array, contents: Array, firsts: Array) -> Array:
+def _compare(slots: Ints, fresh: Bools, keys: Array, times: Ints, values: Array, firsts: Array) -> tuple[Array, Array]:
+    """Each record's kind, and a digest of its key, time and value."""
     kinds = np.full(len(slots), _NEW, np.int8)
+    contents = np.empty(len(slots), np.uint64)
     for row in range(len(slots)):
+        contents[row] = _mixed(_mixed(keys[row] ^ np.uint64(times[row])) ^ values[row])
         if slots[row] == NO_SLOT:
             continue
         first = firsts[slots[row]]
@@ -74,4 +82,4 @@ def _compare(slots: Ints, fresh: Bools, keys: Array, contents: Array, firsts: Ar
         else:
             first["key"] = _SEVERAL
             kinds[row] = _SHARED
-    return kinds
+    return kinds, contents

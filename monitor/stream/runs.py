@@ -12,6 +12,7 @@ _SUSPECT_AFTER = 20.0  # of evidence, from which a run no longer counts as usual
 _MEMORY = 65_536  # records
 _TIMES_THE_LONGEST = 3.0  # that a run must last, beside the longest that raised no alert
 _MAX_GROWTH = 2.0  # of the evidence needed, after a run that did: one fault must not hide the next
+_MAX_GROWN = 16.0  # likewise, however many did
 
 RUN = np.dtype(
     [
@@ -38,7 +39,7 @@ class Limits(NamedTuple):
     evidence: float
     """That it needs at least. Where marks are rare, that is its number of marks."""
     max_usual: float = 1.0
-    """A share above this is never taken as usual."""
+    """A share above this is never taken as usual. Unless it is 0, a fault that keeps coming back takes longer to alert."""
     history: int = 0
     """Unmarked records before any run is a fault. If there are to be any, the stream's own runs raise the bar too."""
     steps: int = 0
@@ -69,11 +70,17 @@ def end_run(run: Array) -> None:
 
 
 @inline
+def pass_over(run: Array, records: int) -> None:
+    """Take so many unmarked records at once, while there is no run."""
+    run["records"] += records
+    run["unmarked"] += records
+
+
+@inline
 def extend(run: Array, marked: bool, time: int, limits: Limits) -> int:
     """Take one more record. Returns the value of a `Change`."""
     if not marked and not run["lead"]:
-        run["records"] += 1
-        run["unmarked"] += 1
+        pass_over(run, 1)
         return Change.NONE.value
 
     usual = usual_share(run, limits)
@@ -114,8 +121,10 @@ def _count(run: Array, marked: bool) -> None:
 @inline
 def _finish(run: Array, needed: float, limits: Limits) -> int:
     was_fault = run["is_fault"]
-    if limits.history:
-        beyond = _TIMES_THE_LONGEST * run["evidence"]
-        run["needed"] = max(run["needed"], min(beyond, _MAX_GROWTH * needed) if was_fault else beyond)
+    beyond = _TIMES_THE_LONGEST * run["evidence"]
+    if was_fault and limits.max_usual:
+        run["needed"] = max(run["needed"], min(beyond, _MAX_GROWTH * needed, _MAX_GROWN * limits.evidence))
+    elif limits.history:
+        run["needed"] = max(run["needed"], beyond)
     end_run(run)
     return Change.RECOVERED.value if was_fault else Change.NONE.value

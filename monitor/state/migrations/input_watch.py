@@ -29,7 +29,7 @@ _RUN = np.dtype(
         *((name, "i8") for name in ("length", "run_marks", "time", "steps", "is_fault")),
     ]
 )
-_SIZES = np.dtype([("runs", _RUN, (2,)), ("shift", "f8", (2,))])
+_SIZES = np.dtype([("run", _RUN), ("shift", "f8")])
 _LEVEL = np.dtype([("count", "f4"), ("mean", "f4"), ("spread", "f4")])
 
 
