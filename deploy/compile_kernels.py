@@ -49,7 +49,11 @@ def main() -> None:
         folder = Path(name)
         _monitor(folder, "demo", "--events", str(2 * _ROWS))
         for number, (config, events) in enumerate(_cases()):
-            live = {"state": {"dir": f"state-{number}"}, "metrics": {"listen": "127.0.0.1:0"}}
+            # With a secret, no key file is made that every copy of the image would share.
+            live = {
+                "state": {"dir": f"state-{number}", "secret": "for these runs only"},
+                "metrics": {"listen": "127.0.0.1:0"},
+            }
             (folder / "monitor.yaml").write_text(json.dumps(config | live))
             events[:-_LIVE_ROWS].to_csv(folder / "events.csv", index=False)
             _monitor(folder, "replay", "events.csv", "-c", "monitor.yaml", "--state", f"state-{number}")

@@ -28,6 +28,7 @@ from monitor.stream.watermark import Followed
 _LIMITS = {
     "missing": Limits(rise=0.8, evidence=100.0, history=100, steps=2),
     "constant": Limits(rise=0.98, evidence=500.0, history=100, steps=2),  # a shorter run may be an attack
+    "constant kind": Limits(rise=0.98, evidence=2000.0, history=100, steps=2),  # one kind may have a season
     "unit": Limits(rise=0.6, evidence=100.0, history=100, steps=2),
     "dead_letters": Limits(rise=0.1, evidence=100.0, max_usual=0.5),
     "duplicates": Limits(rise=0.2, evidence=500.0, max_usual=0.5),  # a producer's retry may repeat a few batches
@@ -54,6 +55,7 @@ class InputWatch(Stateful):
         self.fields, self.max_keys = config.fields, config.limits.keys
         self._keys_are_series = preset.keys_are_series
         self._watches_units = not preset.has_payments  # whose scorer finds another unit itself, and converts it
+        self._kinds = {*self.fields.categories, *self.fields.untyped, self.fields.currency, self.fields.status}
         self._limits = _LIMITS
         if not self.fields.time:
             self._limits = {check: limits._replace(steps=0) for check, limits in _LIMITS.items()}
@@ -103,7 +105,7 @@ class InputWatch(Stateful):
 
         def follow(names: Sequence[str], cells: Array, are_numbers: bool, slots: Ints) -> list[InputChange]:
             states = _kept(self.cells, ", ".join(names), len(names), CELLS)
-            limits = self._limits["missing"], self._limits["constant"]
+            limits = self._limits["missing"], self._limits["constant kind" if names[0] in self._kinds else "constant"]
             changes = []
             for found in input_runs.follow_cells(cells, are_numbers, slots, watermark, states, *limits):
                 name = names[found.column]

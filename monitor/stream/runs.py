@@ -39,7 +39,7 @@ class Limits(NamedTuple):
     evidence: float
     """That it needs at least. Where marks are rare, that is its number of marks."""
     max_usual: float = 1.0
-    """A share above this is never taken as usual. Unless it is 0, a fault that keeps coming back takes longer to alert."""
+    """A share above this is never usual. Unless it is 0, a fault that keeps coming back takes longer to alert."""
     history: int = 0
     """Unmarked records before any run is a fault. If there are to be any, the stream's own runs raise the bar too."""
     steps: int = 0
