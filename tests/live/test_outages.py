@@ -1,55 +1,50 @@
-import urllib.error
-import urllib.request
-from pathlib import Path
+"""A topic that cannot be read is never mistaken for a quiet one."""
 
 import pytest
 
 from monitor.runtime.live import shard
-from monitor.sources.polling import PollingSource
-from monitor.sources.registry import SOURCES
-from tests.servers import wait_for
-from tests.streams import ONE_CARD, SERIES, json_lines, near, series
+from tests.servers import http_server, wait_for
+from tests.streams import PER_CARD, cards, json_lines
+
+pytestmark = pytest.mark.slow
 
 
-def is_ready(worker):
-    try:
-        return urllib.request.urlopen(f"http://{worker.address}/readyz").status == 200
-    except urllib.error.HTTPError:
-        return False
+@pytest.fixture(autouse=True)
+def short_grace(monkeypatch):
+    """But longer than the mock's session, so that the worker is out of its group before the alert is due."""
+    monkeypatch.setattr(shard, "OUTAGE_SECONDS", 3)
 
 
-@pytest.fixture
-def source(monkeypatch):
-    class Faltering(PollingSource):
-        def poll(self, offset):
-            return json_lines(series(near(100, 50)))[offset:]
-
-    monkeypatch.setitem(SOURCES, "faltering", Faltering)
-    monkeypatch.setattr(shard, "OUTAGE_SECONDS", 0.0)
-    return Faltering
+def input_alerts(written):
+    return [alert for alert in written() if alert["kind"] == "input"]
 
 
-def test_a_source_that_cannot_be_read_alerts_with_its_cause_and_is_not_called_silent(source, start, written):
-    source.fault = "the broker refuses 4111111111111111"
-    worker = start(SERIES | {"source": "faltering", "alerts": {"silence": "1ms", "to": [{"file": "alerts.jsonl"}]}})
-    worker.wait_until_taken(50)
-    (alert,) = wait_for(written)
-    assert (alert["kind"], alert["summary"]) == ("input", "input source: the broker refuses ****1111.")
-    assert not is_ready(worker)
-    assert worker.metric("monitor_input_fault", check="source") == 1
-    assert len(written()) == 1
+@pytest.mark.parametrize("client", ["confluent", "kafka-python"])
+def test_a_broker_that_is_down_raises_an_alert_until_it_is_back(mock_broker, client, start, written):
+    topic, lines = mock_broker.topic(), json_lines(cards(20))
+    mock_broker.produce(topic, lines[:10])
+    worker = start(PER_CARD | {"source": mock_broker.source(topic, client)})
+    worker.wait_until_taken(10)
+    mock_broker.go_down()
+    (alert,) = wait_for(lambda: input_alerts(written))
+    assert topic in alert["summary"]
+    assert "answer" in alert["summary"]
+    assert not worker.status.ready
 
-    source.fault = None
-    wait_for(lambda: len(written()) == 3)
-    assert [(each["kind"], each["status"]) for each in written()[1:]] == [("input", "resolved"), ("silence", "firing")]
-    assert is_ready(worker)
+    mock_broker.come_up()
+    mock_broker.produce(topic, lines[10:])
+    wait_for(lambda: worker.status.ready and input_alerts(written)[-1]["status"] == "resolved")
+    worker.wait_until_taken(20)
+    assert worker.stop().events == {"scored": 20}
 
 
-def test_a_list_that_cannot_be_read_alerts(source, start, written):
-    Path("cards.txt").write_text("a\n")
-    rules = {"lists": {"known": {"file": "cards.txt"}}, "rules": [{"name": "listed", "when": "card IN known"}]}
-    source.poll = lambda self, offset: [{"ts": 1.7e9 + offset, "card": "b", "value": 9}]
-    start(ONE_CARD | rules | {"source": "faltering"}).wait_until_taken(1)
-    Path("cards.txt").unlink()
-    (alert,) = wait_for(lambda: [each for each in written() if each["labels"] == {"list": "known"}])
-    assert "cards.txt" in alert["summary"]
+def test_a_registry_that_is_down_raises_an_alert_and_shows_what_waits(mock_broker, start, written):
+    topic = mock_broker.topic()
+    mock_broker.produce(topic, [b"\0\0\0\0\x01" + line for line in json_lines(cards(500))])
+    with http_server() as registry:
+        registry.status = 503
+        worker = start(PER_CARD | {"source": mock_broker.source(topic, schema_registry=registry.url)})
+        wait_for(lambda: worker.metric("monitor_consumer_lag_messages") == 500)
+        (alert,) = wait_for(lambda: input_alerts(written))
+        assert "schema registry" in alert["summary"]
+        assert not worker.status.ready

@@ -322,7 +322,7 @@ class Reader:
 class Member:
     def __init__(self, kafka: KafkaSettings, rebalances: Rebalances) -> None:
         is_classic = kafka.options.get("group.protocol", "classic") == "classic"
-        settings = _CONSUMER | {"topic.metadata.refresh.interval.ms": METADATA_MS}
+        settings: dict[str, Any] = _CONSUMER | {"topic.metadata.refresh.interval.ms": METADATA_MS}
         if is_classic:
             settings |= _CLASSIC_MEMBER
         self._consumer = connect(Consumer, kafka, settings, {"group.id": kafka.group})

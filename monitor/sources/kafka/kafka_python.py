@@ -62,6 +62,7 @@ _ASSIGNORS = {
     "cooperative-sticky": CooperativeStickyAssignor,
 }
 _DENIALS = (errors.AuthorizationError, errors.SaslAuthenticationFailedError, errors.UnsupportedSaslMechanismError)
+_NO_ANSWERS = (errors.KafkaTimeoutError, errors.KafkaConnectionError, errors.NodeNotReadyError)
 _STABLE_SECONDS = 0.1  # between two requests for the last stable offsets
 
 _last_cause = LastFailure()
@@ -91,7 +92,7 @@ def failures() -> Iterator[None]:
     except _DENIALS as error:
         raise Denied(str(error)) from None
     except errors.KafkaError as error:
-        cause = None if isinstance(error, errors.BrokerResponseError) else _last_cause.recent()
+        cause = _last_cause.recent() if isinstance(error, _NO_ANSWERS) else None
         raise cause or KafkaFailure(str(error)) from None
 
 
