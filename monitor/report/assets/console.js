@@ -115,11 +115,12 @@ async function giveVerdict(button) {
   const order = rows().map((row) => row.dataset.incident), at = order.indexOf(incident);
   const given = { verdict: button.value, note: verdictForm.elements.note.value, by: localStorage.analyst };
   isSending = true;
+  say("Sending the verdict…", { lasts: true });
   try {
     await ask(`v1/incidents/${incident}/verdict`, given);
   } catch (error) {
     isSending = false;
-    return say(`The verdict may not have been kept: ${error.message}`, { hasFailed: true });
+    return say(`The verdict may not have been kept: ${error.message}`, { hasFailed: true, lasts: true });
   }
   notes.delete(incident);
   if (onScreen === incident) verdictForm.elements.note.value = "";
@@ -132,7 +133,7 @@ async function giveVerdict(button) {
 }
 
 let saidTimer;
-function say(text, { incident, hasFailed = false } = {}) {
+function say(text, { incident, hasFailed = false, lasts = false } = {}) {
   const said = byId("said");
   said.className = hasFailed ? "failed" : "";
   said.textContent = text;
@@ -141,7 +142,7 @@ function say(text, { incident, hasFailed = false } = {}) {
     said.append(Object.assign(document.createElement("button"), { textContent: "Go back", onclick }));
   }
   clearTimeout(saidTimer);
-  saidTimer = setTimeout(() => said.replaceChildren(), SAID_MILLISECONDS);
+  if (!lasts) saidTimer = setTimeout(() => said.replaceChildren(), SAID_MILLISECONDS);
 }
 
 async function refresh() {

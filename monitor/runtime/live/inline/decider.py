@@ -1,7 +1,6 @@
 """Scores posted events, writes them to the write-ahead log, and only then answers."""
 
 import itertools
-import logging
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -23,8 +22,6 @@ from monitor.sources.http import Cells, batch_of, cells_of
 from monitor.sources.tables import BLOCK_ROWS
 from monitor.stream.slots import NO_SLOT
 
-log = logging.getLogger(__name__)
-
 _TICK_SECONDS = 0.1
 
 
@@ -39,7 +36,7 @@ class Decider:
 
     def recover(self) -> None:
         """Take again, in their order, the events, reports, verdicts and lists that came after the checkpoint."""
-        first, lists = self._wal.next, self._shard.pipeline.scorer.lists
+        lists = self._shard.pipeline.scorer.lists
         reports_read = None
         with self._lists.in_the_past(lists):
             for number, entry in _with_events_joined(self._wal.unapplied()):
@@ -53,10 +50,9 @@ class Decider:
                 else:
                     self._shard.receive(np.array([*map(tuple, entry["reports"])], REPORT))
                     reports_read = entry["read"]
+        self._lists.note_changes(lists)  # which the first caller would otherwise wait for
         if reports_read:
             self._shard.read_reports_from(reports_read)
-        if self._wal.next > first:
-            log.info("Took %d entries of the write-ahead log again", self._wal.next - first)
 
     def decide_next(self) -> None:
         """All that has been posted, as one batch. It waits a moment for any."""

@@ -28,3 +28,4 @@ def warm_up(config: Config) -> None:
         times = _START + 60 * SECOND * events.row
         result = pipeline.process(replace(events, time=times, usable=usable, faults=np.zeros_like(events.faults)))
         answers_of(result, config)
+        pipeline.publish_forecasts()
