@@ -179,6 +179,8 @@ def _judge(series: Record, table: Array, wall: int, value: float, is_coarse: boo
         series["tracked_at"] = series["hour"] * HOUR
     facts = facts_of(table, series["hour"] // 24)
     effect, slack, margin = _so_far(series, facts)
+    if np.isnan(series["rest"]):  # a month end that does little, or was found by chance, must not hide much
+        margin = min(margin, 1 + abs(series["expected"] / series["usual"] - 1))
     expected, low, high, floor = _range(series, facts, effect, slack)
     if not is_coarse:
         expected = _within_the_hour(series, facts, effect, expected, wall)

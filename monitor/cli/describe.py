@@ -1,11 +1,14 @@
 """What a config would do, in words. It shows no client option and no URL, since those may be secret."""
 
-from monitor.common.wording import duration
+import time
+
+from monitor.common.wording import DAY, SECOND, counted, duration, timestamp
 from monitor.config.connections import SinkSettings
 from monitor.config.fields import LABEL_SET
 from monitor.config.schema import Config
 from monitor.fraud.rules.lists import WatchedList
 from monitor.presets.registry import preset_of
+from monitor.timeseries.quiet import read_schedules, windows_between
 
 
 def describe(config: Config) -> dict[str, str]:
@@ -19,6 +22,8 @@ def describe(config: Config) -> dict[str, str]:
         "Judges": f"{preset_of(config).purpose} (preset {config.preset})",
         "Detectors": ", ".join(config.named_detectors),
         "Buckets": _buckets(config),
+        "Holidays": ", ".join(map(str, config.calendar.holidays)),
+        "Quiet": _quiet(config),
         "Learns": _labels(config),
         "Rules": _rules(config),
         "Lists": _lists(config),
@@ -69,6 +74,18 @@ def _buckets(config: Config) -> str:
         return ""
     by = f" by {config.buckets.by}" if config.buckets.by else ""
     return f"{', '.join(config.bucket_columns)} in each {duration(config.buckets.every.total_seconds())}{by}"
+
+
+def _quiet(config: Config) -> str:
+    """The next window shows whether a rule or a file was understood."""
+    if not config.calendar.quiet:
+        return ""
+    now = int(time.time() * SECOND)
+    windows = windows_between(read_schedules(config), now, now + 366 * DAY)
+    if not windows:
+        return "in no window of the coming year"
+    first = f"the first from {timestamp(windows[0].start)} to {timestamp(windows[0].end)}"
+    return f"in {counted(len(windows), 'window')} of the coming year, {first}"
 
 
 def _labels(config: Config) -> str:

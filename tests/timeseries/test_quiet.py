@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from monitor import replay
+from monitor.cli.describe import describe
 from monitor.common.wording import SECOND, time_of, timestamp
 from monitor.errors import InputError
 from monitor.runtime.configure import load_config
@@ -150,6 +151,12 @@ def test_a_recurring_window_keeps_its_hour_across_a_clock_change():
         ("03-28T21:00", "03-28T23:00", "backup"),
         ("04-04T20:00", "04-04T22:00", "backup"),
     ]
+
+
+def test_check_shows_the_next_window():
+    assert describe(load_config(quiet({"from": "2000-01-01", "to": "2000-01-02"})))["Quiet"].startswith("in no window")
+    yearly = {"from": "2000-01-01 03:00", "to": "2000-01-01 04:00", "repeat": "yearly"}
+    assert describe(load_config(quiet(yearly)))["Quiet"].endswith("-01-01T04:00:00Z")
 
 
 def test_a_rule_is_one_of_icalendars():
