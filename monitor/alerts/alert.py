@@ -47,6 +47,16 @@ class Alert(TypedDict):
     worst: NotRequired[list[Member]]
 
 
+class Prospect(TypedDict):
+    """The forecast that crossed a limit, step by step. It is NaN where its series is closed."""
+
+    value: str
+    time: list[int]
+    point: list[float]
+    lower: list[float]
+    upper: list[float]
+
+
 class RaisedAlert(NamedTuple):
     """An alert with its place in a batch, so that nothing has to search for it or read its summary."""
 
@@ -63,6 +73,7 @@ class RaisedAlert(NamedTuple):
     """The incident's last alert, if this one escalates it."""
     held_rows: int = 0
     """If it waited to see whether others open with it, `row` is where it went out, so many events after its cause."""
+    prospect: Prospect | None = None
 
 
 class Subject(NamedTuple):

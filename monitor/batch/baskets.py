@@ -21,6 +21,7 @@ from monitor.sources.options import ReadOptions
 from monitor.sources.tables import TableSource, stacked
 
 _COLUMNS = ["if", "then", "support", "confidence", "lift", "leverage", "conviction"]
+_SUPPORT = "support (share of baskets)"
 
 
 def rules(
@@ -54,15 +55,22 @@ def rules(
 
     def make_plots() -> list[Plot]:
         x, y = (found[column].to_numpy(np.float64) for column in ("support", "confidence"))
-        commonest = Bars("Commonest itemsets", list(tables["Itemsets"]["items"]), itemsets["support"].to_numpy())
-        return [commonest, Scatter("Rules", "support", "confidence", x, y)]
+        items, shares = list(tables["Itemsets"]["items"]), itemsets["support"].to_numpy()
+        plots: list[Plot] = []
+        if items:
+            plots.append(Bars("Commonest itemsets", items, shares, value_label=_SUPPORT))
+        if len(found):
+            names = (tables["Rules"]["if"] + " → " + tables["Rules"]["then"]).to_numpy()
+            plots.append(Scatter("Rules by support and confidence", _SUPPORT, "confidence", x, y, names=names))
+        return plots
 
     finding = (
         f"{counted(len(found), 'rule')} from {counted(len(counts), 'itemset')} in {counted(total, 'basket')}, "
         f"with support from {support:g} and confidence from {confidence:g}."
     )
     figures = {"baskets": total, "itemsets": itemsets, "rules": found}
-    return Result(f"Rules in {name}", [finding], [], tables, figures, lambda: tables["Rules"], make_plots)
+    notes = [] if len(found) else ["A lower --support or --confidence may find some."]
+    return Result(f"Rules in {name}", [finding], notes, tables, figures, lambda: tables["Rules"], make_plots)
 
 
 def _confident_rules(

@@ -1,7 +1,6 @@
 """A batch task's result, in the terminal, as JSON or in a file."""
 
 import json
-import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,8 @@ from rich.cells import cell_len
 from monitor.batch import Result
 from monitor.cli.console import notes, results
 from monitor.common import masking
-from monitor.common.wording import printable, rounded
+from monitor.common.digits import column, number_columns
+from monitor.common.wording import printable
 
 _ROWS_SHOWN = 20
 
@@ -46,9 +46,10 @@ def show(result: Result, rows: int | None, output: Path | None) -> None:
 def _lines(table: pd.DataFrame) -> Iterator[str]:
     """Numbers to the right and text to the left, with Chinese characters counted as two columns wide."""
     columns = []
-    for name, values in table.items():
+    numbers = number_columns(table)
+    for place, (name, values) in enumerate(table.items()):
         shown = values.astype(str) if values.dtype.kind == "M" or name == "id" else values
-        texts = [_safe(str(name)), *map(_cell, shown)]
+        texts = [_safe(str(name)), *(numbers.get(place) or map(_cell, shown))]
         width = max(map(cell_len, texts))
         align_right = values.dtype.kind in "iuf"
         columns.append([_padded(text, width, align_right) for text in texts])
@@ -65,8 +66,8 @@ def _cell(value: Any) -> str:
         return "yes" if value else "no"
     if pd.isna(value):
         return ""
-    if isinstance(value, float) and math.isfinite(value):
-        return f"{rounded(value, 6 if abs(value) >= 100 else 4):.15g}"
+    if isinstance(value, float):
+        return column(np.array([value]))[0]
     return _safe(str(value))
 
 

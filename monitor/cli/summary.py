@@ -56,10 +56,12 @@ class Summary:
             results.print(f"Rules' hits: {printable(hits)}. Blocked {counted(counters.actions['block'], 'event')}.")
         if counters.late:
             results.print(f"{counted(counters.late, 'event')} came too late for their time bucket.", style="yellow")
+        zone = replayed.pipeline.config.fields.time_zone
         if self._strongest:
-            results.print("\nStrongest alerts:" if counters.firing > _ALERTS_SHOWN else "\nAlerts:")
+            heading = "Strongest alerts" if counters.firing > _ALERTS_SHOWN else "Alerts"
+            results.print(f"\n{heading}:" if zone == "UTC" else f"\n{heading}, in the time of {zone}:")
         for alert in self._strongest:
-            results.print(f"  {alert_line(alert)}")
+            results.print(f"  {alert_line(alert, zone)}")
         if replayed.backtest:
             show_backtest(replayed.backtest, replayed.pipeline.config)
         wrote = [f"{what} to {where}" for what, where in written.items() if where]

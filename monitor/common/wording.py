@@ -1,7 +1,8 @@
 """Numbers, durations, times and users' text as people read them."""
 
 import math
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 SECOND = 1_000_000  # times are microseconds since 1970, in UTC
 DAY = 86_400 * SECOND
@@ -9,9 +10,21 @@ _EPOCH = datetime(1970, 1, 1)
 _UNITS = (("d", 86_400), ("h", 3600), ("min", 60))
 
 
-def timestamp(time: int) -> str:
-    """RFC 3339, in UTC."""
-    return (_EPOCH + timedelta(microseconds=time)).isoformat() + "Z"
+def timestamp(time: int, zone: str = "UTC") -> str:
+    """RFC 3339.
+
+    >>> timestamp(0), timestamp(0, "Asia/Shanghai")
+    ('1970-01-01T00:00:00Z', '1970-01-01T08:00:00+08:00')
+    """
+    moment = _EPOCH + timedelta(microseconds=time)
+    if zone == "UTC":
+        return moment.isoformat() + "Z"
+    return moment.replace(tzinfo=UTC).astimezone(ZoneInfo(zone)).isoformat()
+
+
+def clock_time(time: int, zone: str) -> str:
+    """As the zone's clocks showed it, to the second."""
+    return timestamp(time, zone)[:19].replace("T", " ")
 
 
 def time_of(stamp: str | None) -> int:
@@ -32,11 +45,15 @@ def duration(seconds: float) -> str:
     return f"{rounded(float(seconds), 2):g} s"
 
 
+def decimals_of(value: float, digits: int, distance: float = 0.0) -> int:
+    """For so many significant digits, or as many more as show a distance to two digits fewer."""
+    size = min((size for size in (abs(value), distance * 100) if size), default=1)
+    return max(digits - 1 - math.floor(math.log10(size)), 0)
+
+
 def rounded(value: float, digits: int, apart_from: float | None = None) -> float:
     """To so many significant digits, or as many more as keep it apart from another value."""
-    distance = abs(value - apart_from) * 100 if apart_from is not None else 0
-    size = min((size for size in (abs(value), distance) if size), default=1)
-    return round(value, max(digits - 1 - math.floor(math.log10(size)), 0))
+    return round(value, decimals_of(value, digits, 0.0 if apart_from is None else abs(value - apart_from)))
 
 
 def number(value: float, apart_from: float | None = None) -> str:

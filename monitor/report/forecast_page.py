@@ -41,12 +41,12 @@ def _figure(forecasts: Forecasts, series: SeriesForecast, points: int) -> Figure
     future = _axis(forecasts, series.times)
     start = max(len(past) - max(_HORIZONS_IN_VIEW * len(future), 60), 0)
     early, recent = np.split(history.values, [start])
-    rows = np.r_[thinned(points // 2, early, -early), start + thinned(points // 2, recent, -recent)]
+    rows = np.r_[thinned(points // 2, early), start + thinned(points // 2, recent)]
     traces = [line("history", past[rows], history.values[rows], BLUE)]
     if test := series.backtest:
-        rows = thinned(points // 4, test.forecast.point, -test.forecast.point)
+        rows = thinned(points // 4, test.forecast.point)
         traces.append(line("backtest", _axis(forecasts, test.times)[rows], test.forecast.point[rows], TEAL, dash="dot"))
-    rows = thinned(points // 4, ahead.point, -ahead.point)
+    rows = thinned(points // 4, ahead.point)
     traces.append(band("95% interval", future[rows], ahead.lower[rows], ahead.upper[rows], AMBER))
     traces.append(line("forecast", future[rows], ahead.point[rows], AMBER, width=2))
     dates = past.dtype.kind == "M"

@@ -82,7 +82,7 @@ def _backtest(backtest: Backtest, config: Config) -> list[Section]:
 def _curve(backtest: Backtest) -> Chart:
     curve, chosen = backtest.curve.dropna(), backtest.by_score.loc[["score"]]
     precision = curve["precision"].to_numpy()
-    curve = curve.iloc[thinned(1000, precision, -precision)]
+    curve = curve.iloc[thinned(1000, precision)]
     trace = line("every threshold", curve["recall"].to_numpy(), curve["precision"].to_numpy(), BLUE, width=2)
     trace |= {"text": curve["threshold"].round(2).tolist()}
     trace |= {"hovertemplate": "score above %{text}: precision %{y:.1%}, recall %{x:.1%}<extra></extra>"}

@@ -96,9 +96,7 @@ class Timeline:
         panels = []
         for column, name in enumerate(series.columns):
             values = points["values"][:, column]
-            kept = points[
-                thinned(min(max_points // len(series.columns), _PANEL_POINTS), values, -values, x=points["x"])
-            ]
+            kept = points[thinned(min(max_points // len(series.columns), _PANEL_POINTS), values, x=points["x"])]
             x = self.axis(kept["x"])
             observed = line("observed", x, kept["values"][:, column], SLATE, width=1)
             traces = [self.band_of(kept, column, x), observed | {"opacity": 0.6 if len(kept) > _DENSE else 1}]

@@ -7,13 +7,13 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from monitor.alerts.alert import Alert
-from monitor.common.wording import printable
+from monitor.common.wording import clock_time, printable, time_of
 from monitor.config.connections import SinkSettings
 from monitor.sinks.sink import Sink
 
 
-def alert_line(alert: Alert) -> str:
-    time = f"{alert['time'][:19].replace('T', ' ')}  " if alert["time"] else ""
+def alert_line(alert: Alert, zone: str = "UTC") -> str:
+    time = f"{clock_time(time_of(alert['time']), zone)}  " if alert["time"] else ""
     level = "resolved" if alert["status"] == "resolved" else alert["severity"]
     return f"{time}{level:8}  {alert['score']:4.1f}  {printable(alert['summary'])}"
 

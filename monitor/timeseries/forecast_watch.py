@@ -9,7 +9,7 @@ from detectors.calendar.days import calendar_with
 from detectors.forecast import Outlook
 from detectors.forecast.outlook import Outlooks
 from detectors.state import Stateful
-from monitor.alerts.alert import RaisedAlert, Subject
+from monitor.alerts.alert import Prospect, RaisedAlert, Subject
 from monitor.alerts.incidents import Incidents
 from monitor.alerts.policy import Calm, Policy
 from monitor.alerts.reasons import Finding, Reason
@@ -44,7 +44,7 @@ class ForecastWatch(Stateful):
         forecasts = config.forecasts
         self.names, self.threshold = names, config.alerts.threshold
         self.limits = [(limit, columns.index(limit.value)) for limit in forecasts.limits if limit.value in columns]
-        self.zone = config.fields.time_zone
+        self.columns, self.zone = columns, config.fields.time_zone
         self.outlook = _outlook(config)
         self.bounds = np.array([forecasts.bounds(column) for column in columns])
         self.forecasted: Ints = np.zeros(0, np.int64)  # for each of the outlook's keys, the slot whose past it holds
@@ -110,6 +110,7 @@ class ForecastWatch(Stateful):
         score[outlooks.row] = 0.0
         lead = np.full(len(points.row), self.outlook.horizon)  # steps until the first crossing
         reasons: dict[int, list[Reason]] = {}
+        first_crossing: dict[int, int] = {}  # by point, the forecast of its first reason
 
         def describe(point: int) -> Subject:
             slot, row = int(points.keys.slots[point]), int(points.row[point])
@@ -125,7 +126,10 @@ class ForecastWatch(Stateful):
                 margin = _CERTAIN if limit.is_crossed_by(near_edge[index]).any() else _LIKELY
                 score[point] = max(score[point], self.threshold + margin)
                 lead[point] = min(lead[point], is_beyond[index].argmax())
-                reasons.setdefault(point, []).append(_crossing(limit, points, outlooks, index).by("forecast"))
+                reasons.setdefault(point, []).append(
+                    _crossing(limit, points, outlooks, index, self.zone).by("forecast")
+                )
+                first_crossing.setdefault(point, index)
 
         self.crossings = grown(self.crossings, points.keys.slots)
         foreseen_for = _count_crossings(score, points.keys.slots, points.keys.fresh, self.crossings)
@@ -134,8 +138,18 @@ class ForecastWatch(Stateful):
         score[is_too_early_to_tell] = np.nan
 
         rows = ScoredRows(score, points.keys, points.time, points.time, describe, retired=retired)
-        alerts = self.incidents.update(rows)
-        return [each._replace(row=int(points.row[each.row])) for each in alerts]
+        alerts = []
+        for each in self.incidents.update(rows):
+            is_firing = each.alert["status"] == "firing"
+            prospect = self._prospect(outlooks, first_crossing[each.row]) if is_firing else None
+            alerts.append(each._replace(row=int(points.row[each.row]), prospect=prospect))
+        return alerts
+
+    def _prospect(self, outlooks: Outlooks, index: int) -> Prospect:
+        _, steps = np.unique(outlooks.time[index], return_index=True)  # a short forecast repeats its last step
+        columns = outlooks.time, outlooks.point, outlooks.lower, outlooks.upper
+        time, point, lower, upper = (each[index, steps].tolist() for each in columns)
+        return Prospect(value=self.columns[outlooks.column[index]], time=time, point=point, lower=lower, upper=upper)
 
 
 def check_bounds(config: Config) -> None:
@@ -160,7 +174,7 @@ def _outlook(config: Config) -> Outlook:
     return Outlook(span=microseconds(horizon), every=every, calendar=calendar)
 
 
-def _crossing(limit: Limit, points: Points, outlooks: Outlooks, index: int) -> Finding:
+def _crossing(limit: Limit, points: Points, outlooks: Outlooks, index: int, zone: str) -> Finding:
     point, forecast = outlooks.row[index], outlooks.point[index]
     value = points.values[point, outlooks.column[index]]
     is_beyond = limit.is_crossed_by(forecast)
@@ -171,7 +185,7 @@ def _crossing(limit: Limit, points: Points, outlooks: Outlooks, index: int) -> F
     else:
         time = int(outlooks.time[index, step])
         wait = wording.duration((time - points.time[point]) / wording.SECOND)
-        prospect = f"be {where} in {wait}, at {wording.timestamp(time)}"
+        prospect = f"be {where} in {wait}, at {wording.timestamp(time, zone)}"
     text = f"{limit.value} is {wording.number(float(value))}, and forecast to {prospect}"
     return Finding(limit.value, float(value), wording.rounded(float(forecast[step]), 6), text)
 

@@ -33,7 +33,7 @@ def test_a_trail_stays_small_and_keeps_every_spike_and_dip():
     assert max(sizes) <= 4000
     assert trail.all["x"][[0, -1]].tolist() == [0, len(values) - 1]
     kept = trail.all["values"][:, 0]
-    assert {*odd} <= {*trail.all["x"][thinned(300, kept, -kept, x=trail.all["x"])]}
+    assert {*odd} <= {*trail.all["x"][thinned(300, kept, x=trail.all["x"])]}
 
 
 def test_histories_outlast_the_window_that_they_came_from(monkeypatch):

@@ -12,7 +12,7 @@ from monitor.batch.anomalies.methods import METHODS, Scored
 from monitor.batch.anomalies.reasons import reasons
 from monitor.batch.dataset import Dataset, Names
 from monitor.batch.features import encode
-from monitor.batch.plots import Plot, Scatter
+from monitor.batch.plots import NEUTRAL, Plot, Scatter
 from monitor.batch.result import Result
 from monitor.batch.run import Run, check, choose, options_of
 from monitor.common.wording import counted, number
@@ -124,7 +124,7 @@ def outliers(
         reason = _on_all_rows(np.array(explanations, object), rows[ranked], len(table), "")
         return table.with_columns({"score": score, "outlier": outlier, "reason": reason})
 
-    plots = partial(_plots, data.numbers, data.values, rows, scored.score, flagged)
+    plots = partial(_plots, data.numbers, data.values, rows, id, table, scored.score, flagged)
     title = f"Outliers in {table.name}, by {method}"
     return Result(title, findings, run.notes, {"Outliers": found} | tables, figures, make_rows, plots)
 
@@ -151,13 +151,21 @@ def _on_all_rows(values: Array, rows: Ints, count: int, fill: Any) -> Array:
     return whole
 
 
-def _plots(names: list[str], values: Floats, rows: Ints, score: Floats, flagged: Bools) -> list[Plot]:
-    groups = np.where(flagged, "outlier", "normal")
-    plots: list[Plot] = [Scatter("Scores", "row", "score", rows, score, groups)]
+def _plots(
+    names: list[str], values: Floats, rows: Ints, id: str | None, table: Dataset, score: Floats, flagged: Bools
+) -> list[Plot]:
+    scatter = partial(
+        Scatter,
+        groups=np.where(flagged, "outlier", "normal"),
+        names=table.ids(id).to_numpy()[rows],
+        name_label=id or "row",
+        legend={"normal": NEUTRAL, "outlier": 1},
+    )
+    plots: list[Plot] = [scatter("Scores", "row", "score", rows, score)]
     if len(names) == 1:
-        plots.append(Scatter("Values", "row", names[0], rows, values[:, 0], groups))
+        plots.append(scatter("Values", "row", names[0], rows, values[:, 0]))
     elif names:
         correlation = pd.DataFrame(values).corrwith(pd.Series(score)).abs().fillna(0).to_numpy()
         x, y = np.argsort(-correlation, kind="stable")[:2]
-        plots.append(Scatter("The two most telling columns", names[x], names[y], values[:, x], values[:, y], groups))
+        plots.append(scatter("The two most telling columns", names[x], names[y], values[:, x], values[:, y]))
     return plots

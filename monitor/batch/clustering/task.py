@@ -10,7 +10,7 @@ from detectors.arrays import Floats, Ints
 from detectors.numerics.neighbours import Neighbours
 from monitor.batch.dataset import Dataset, Names
 from monitor.batch.features import encode
-from monitor.batch.plots import Bars, Plot
+from monitor.batch.plots import Plot
 from monitor.batch.result import Result
 from monitor.batch.run import Run, choose, one_of, options_of
 from monitor.common.wording import counted
@@ -104,8 +104,7 @@ def cluster(
     def make_plots() -> list[Plot]:
         from monitor.batch.clustering.views import plots
 
-        names = np.array([*(f"cluster {each}" for each in range(len(sizes))), "noise"])
-        return [Bars("Sizes", names[:-1].tolist(), sizes), *plots(data, points, names[clusters], distance, seed)]
+        return plots(data, points, clusters, distance, seed)
 
     return Result(
         f"Clusters in {table.name}, by {method}",

@@ -29,7 +29,8 @@ class Insight:
         table = pd.DataFrame({"column": names, **columns}).sort_values(measure, ascending=False, kind="stable")
         self.tables[key.capitalize()] = table
         self.figures[key] = dict(zip(names, values, strict=True))
-        self.plots.append(Bars(key.capitalize(), list(table["column"]), table[measure].to_numpy()))
+        heights = table[measure].to_numpy()
+        self.plots.append(Bars(key.capitalize(), list(table["column"]), heights, value_label=measure.replace("_", " ")))
 
     def coefficients(self, names: list[str], fits: dict[str, tuple[float, Array]]) -> None:
         """Each fit's intercept and slopes, in the columns' own units."""

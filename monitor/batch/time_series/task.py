@@ -146,7 +146,10 @@ def _plots(
     parts = {"residual": column["value"] - column["fitted"]} | {name: column[name] for name in fit.parts}
     plots += [Lines(name.capitalize(), "time", name, times, {name: values}) for name, values in parts.items()]
     lags = list(map(str, correlations["lag"]))
-    return plots + [Bars(name.upper(), lags, correlations[name].to_numpy(), limit) for name in ("acf", "pacf")]
+    for name, title in (("acf", "Autocorrelation (ACF)"), ("pacf", "Partial autocorrelation (PACF)")):
+        note = "A bar between the dotted lines may be chance."
+        plots.append(Bars(title, lags, correlations[name].to_numpy(), limit, "correlation", "lag", note=note))
+    return plots
 
 
 def _padded_at_start(values: Floats, length: int) -> Floats:
