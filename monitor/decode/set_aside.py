@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import TypedDict
 
 from detectors.arrays import Ints
+from monitor.common.record_masking import mask_record
 from monitor.common.wording import timestamp
 from monitor.config.schema import Config
 from monitor.decode.cells import Fault
 from monitor.decode.events import Events
-from monitor.decode.record_masking import mask_record
 from monitor.sources.batch import Position, describe_position
 
 

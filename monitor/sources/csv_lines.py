@@ -8,6 +8,7 @@ from itertools import groupby
 import numpy as np
 import pyarrow as pa
 
+from monitor.common.record_masking import without_codes
 from monitor.sources import limits
 from monitor.sources.batch import Malformed, Records
 from monitor.sources.files.csv_layout import Layout
@@ -23,7 +24,8 @@ def read_csv_lines(
     closed = re.compile(_CLOSED_CELLS.format(re.escape(layout.delimiter)))
     for reason, alike in groupby(lines, partial(_malformed_reason, closed)):
         if reason:
-            malformed = {place: Malformed.of(reason, line.rstrip()) for place, line in enumerate(alike)}
+            contents = (without_codes(line.rstrip(), layout.columns) for line in alike)
+            malformed = {place: Malformed.of(reason, content) for place, content in enumerate(contents)}
             table = pa.table([pa.nulls(len(malformed), pa.string())] * len(fields), list(fields))
             blocks = iter([Records(table, np.arange(row, row + len(table)), malformed)])
         else:

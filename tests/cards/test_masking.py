@@ -4,9 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from monitor import replay
 from monitor.common.masking import mask, without_cards
-from monitor.decode.record_masking import mask_record
+from monitor.common.record_masking import mask_record
 from tests.cards.numbers import card_numbers, shows, spellings
+from tests.streams import RECORDS
 
 
 @given(card_numbers(), st.data(), st.sampled_from(["{}", "card={};", "x{}y", "12 {}, 7", "2025-01-01 10:00 {}"]))
@@ -56,9 +58,13 @@ def test_authentication_data_is_left_out_of_a_dead_letter(record, kept):
         assert not any(secret in mask_record(content[:end], "r") for secret in (b": 737", b'"737', b"4821"))
 
 
-@pytest.mark.parametrize(
-    "content", [b"a,737,4821,9.5", b'a;"737";4821', b"<cvv>737</cvv><pin>4821</pin>", b"\0\x06737"]
-)
+@pytest.mark.parametrize("content", [b"4111111111111111,737,4821,9.5", b"<cvv>737</cvv><pin>4821</pin>", b"\0\x06737"])
 def test_so_it_is_in_other_forms(content):
     assert b"737" not in mask_record(content, "r")
     assert b"4821" not in mask_record(content, "r")
+
+
+@pytest.mark.parametrize(("column", "content"), [("Card CVV", "***,***,x"), ("shop", "250,737,x")])
+def test_a_ragged_row_loses_its_short_numbers_only_if_a_column_holds_codes(column, content, tmp_path):
+    (tmp_path / "rows.csv").write_text(f"value,{column}\n1,123\n2,456\n250,737,x\n3,789\n")
+    assert [each["content"] for each in replay(tmp_path / "rows.csv", RECORDS).set_aside] == [content]

@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import boto3
@@ -11,8 +12,9 @@ from moto.server import ThreadedMotoServer
 
 from monitor import InputError, replay
 from monitor.errors import Superseded
-from monitor.state import spill, stores
+from monitor.state import format, spill, stores
 from monitor.state.checkpoints import Checkpoints
+from monitor.state.encryption import is_encrypted
 from monitor.state.key import StateKey
 from tests.servers import free_address, metric, wait_for
 from tests.streams import CARDS, SERIES, cards, firing, json_lines, near, series
@@ -172,3 +174,19 @@ def test_a_write_that_landed_though_it_reported_an_error_is_no_takeover(monkeypa
 def test_large_arrays_go_through_the_temporary_folder_and_come_back_whole(pipe, written, monkeypatch):
     monkeypatch.setattr(spill, "_LARGE_BYTES", 1000)
     test_a_restart_carries_on_where_it_stopped(pipe, written, "state")
+
+
+def test_plain_files_of_an_old_release_are_encrypted_in_place(location):
+    store, plain = stores.open_store(location), partial(format.write, {"kept": [], "writer": ""})
+    paths = ["000000000001.checkpoint", "events/000000000000000-ab.block", "partition-1/000000000007.checkpoint"]
+    for path in [*paths, "index-0.sqlite"]:
+        store.create(path, plain)
+    owner = Checkpoints(location, KEY)
+    owner.load()
+    owner.encrypt_old_files()
+    assert sorted(store.paths()) == paths
+    for path in paths:
+        with store.open(path) as file:
+            assert is_encrypted(file)
+    with pytest.raises(InputError, match="another key"):
+        Checkpoints(location, StateKey.temporary(), shard=1).check_key()  # as a standby does

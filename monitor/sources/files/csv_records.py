@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from detectors.arrays import Bools
+from monitor.common.record_masking import without_codes
 from monitor.errors import InputError
 from monitor.sources import limits
 from monitor.sources.batch import Malformed, Records, match_columns
@@ -69,7 +70,7 @@ def _records(
     malformed = {}
     for place, text in ragged.items():
         if kept[place]:
-            malformed[int(rows[place])] = Malformed("wrong_cell_count", text.encode())
+            malformed[int(rows[place])] = Malformed("wrong_cell_count", without_codes(text.encode(), layout.columns))
     ends_in_totals = is_last and bool(name_as_totals(table.columns, int(np.flatnonzero(kept).max(initial=0))))
     if not kept.all():
         table = table.filter(kept)

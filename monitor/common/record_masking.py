@@ -1,6 +1,7 @@
 """What is taken out of a record before it becomes a dead letter: card numbers, and what may never be stored at all."""
 
 import re
+from collections.abc import Iterable
 
 from monitor.common.masking import mask, may_be_a_card
 
@@ -14,32 +15,38 @@ _JSON_MEMBER = re.compile(
     rf'(?P<before>,\s*)?(?<!\\)(?P<quote>\\*+")[\w. -]{{0,40}}?{_WORD_STARTS}{_AUTHENTICATION}(?P=quote)\s*:\s*'
     r'(?:(?P=quote)[^"]*+"?|[\w.+-]++)(?(before)|(?:\s*,\s*)?)'
 )
-_OTHER_MEMBER = re.compile(rf"""({_WORD_STARTS}{_AUTHENTICATION}\\*["']?\s*[=:>][\s\["']*)[\w^=;%/?]*\d[\w^=;%/?]*""")
-_SHORT_CELL = re.compile(r'(?:^|(?<=[,;|\t]))(\s*"?)\d{3,6}(?="?\s*(?:[,;|\t]|$))')
+_OTHER_MEMBER = re.compile(
+    rf"""({_WORD_STARTS}{_AUTHENTICATION}\\*["']?\s*[=:>][\s\["']*)[\w^=;%/?]{0, 20}\d[\w^=;%/?]*"""
+)
+_COLUMN = re.compile(rf"{_WORD_STARTS}{_AUTHENTICATION}$")
+_BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a]")
+_SHORT_CELL = re.compile(rb'(?:^|(?<=[,;|\t]))( *+"?)\d{3,6}(?="? *+(?:[,;|\t\r]|$))')
 _EXPONENTIAL = re.compile(r"(?<![\d.])\d\.\d{11,18}[eE]\+?1[2-8]\b")
 _LONG_VARINT = re.compile(rb"[\x80-\xff]{6,8}[\x00-\x7f]")
 _ANY_NUMBER = re.compile(rb"\d{3,}")
 
 
 def mask_record(content: bytes, tag: str) -> bytes:
-    """Where fields have no names, any short number may be a security code, and is masked too.
+    """Where fields have no names, any short number beside a card may be its security code, and is masked too.
 
     >>> mask_record(b'{"cvv": "737", "card": 4111111111111111, "pin": 1234, "amount": 250', "r1")
     b'{"card": ****1111#r1, "amount": 250'
     >>> mask_record(b"2025-01-01,4111111111111111,737,12.50", "r1")
     b'2025-01-01,****1111#r1,***,12.50'
     """
-    if b"\0" in content:
+    if _BINARY.search(content):
         return _mask_binary(content)
     text = content.decode(errors="surrogateescape")
-    is_json = text.lstrip("\ufeff \t\r\n").startswith(("{", "["))
-    if not is_json and text.encode(errors="ignore") != content:
-        return _mask_binary(content)
     text = _OTHER_MEMBER.sub(r"\1***", _JSON_MEMBER.sub("", text))
-    text = mask(_EXPONENTIAL.sub(_without_card_figure, text), tag)
-    if not is_json:
-        text = _SHORT_CELL.sub(r"\1***", text)
-    return text.encode(errors="surrogateescape")
+    masked = mask(_EXPONENTIAL.sub(_without_card_figure, text), tag)
+    content = masked.encode(errors="surrogateescape")
+    is_json = text.lstrip("\ufeff \t\r\n").startswith(("{", "["))
+    return content if is_json or masked == text else _SHORT_CELL.sub(rb"\1***", content)
+
+
+def without_codes(line: bytes, columns: Iterable[str]) -> bytes:
+    """A line of CSV whose cells are out of place. If any column holds codes, any short number may be one."""
+    return _SHORT_CELL.sub(rb"\1***", line) if any(map(_COLUMN.search, columns)) else line
 
 
 def _without_card_figure(figure: re.Match[str]) -> str:
