@@ -16,26 +16,24 @@ ALLOW, REVIEW, BLOCK = range(3)
 class Decisions:
     """A flag means `review`. A rule that blocks wins over all else, and one that allows wins over the score."""
 
-    def __init__(
-        self, config: Config, score: Floats, own_score: Floats | None = None, hits: Bools | None = None
-    ) -> None:
-        self._config, self._score = config, score
-        self.own_score = score if own_score is None else own_score
+    def __init__(self, config: Config, flagged: Bools, own_score: Floats, hits: Bools | None = None) -> None:
+        self._config, self._flagged = config, flagged
+        self.own_score = own_score
         """The model's, before any rule raised or cleared it."""
-        self.hits = np.zeros((len(config.rules), len(score)), np.bool_) if hits is None else hits
+        self.hits = np.zeros((len(config.rules), len(flagged)), np.bool_) if hits is None else hits
         """A row for each of the config's rules, those in shadow too, and a column for each event."""
 
     @staticmethod
     def join(parts: Sequence["Decisions"]) -> "Decisions":
-        score = np.concatenate([part._score for part in parts])
+        flagged = np.concatenate([part._flagged for part in parts])
         own_score = np.concatenate([part.own_score for part in parts])
-        return Decisions(parts[0]._config, score, own_score, np.hstack([part.hits for part in parts]))
+        return Decisions(parts[0]._config, flagged, own_score, np.hstack([part.hits for part in parts]))
 
     @cached_property
     def actions(self) -> Array:
         """Each event's place in `ACTIONS`."""
         config = self._config
-        actions = np.where(self._score > config.alerts.threshold, REVIEW, ALLOW)
+        actions = np.where(self._flagged, REVIEW, ALLOW)
         if config.actions and config.actions.block_above is not None:
             actions[(self.own_score > config.actions.block_above) & ~self.met("allow")] = BLOCK
         actions[self.met("block")] = BLOCK
@@ -64,7 +62,7 @@ class Decisions:
 
     def joined_rules(self) -> Array:
         """Events meet few different sets of rules, so each set is put into words once."""
-        names = np.full(len(self._score), "", object)
+        names = np.full(len(self._flagged), "", object)
         rows = np.flatnonzero(self.hits.any(axis=0))
         if len(rows):
             bits = np.ascontiguousarray(np.packbits(self.hits[:, rows], axis=0).T)

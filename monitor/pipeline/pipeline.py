@@ -138,7 +138,8 @@ class Pipeline(Stateful):
             raised = self._grouping.update(raised, Turns(*keys, events.time, watermark, alerting.score))
 
         flagged = scored.score > of_rows.threshold
-        decisions = Decisions(self.config, scored.score, scored.own_score, scored.rule_hits)
+        own_score = scored.score if scored.own_score is None else scored.own_score
+        decisions = Decisions(self.config, flagged, own_score, scored.rule_hits)
         return BatchResult(
             scores=self._score_table(events.row, scored.score, flagged, of_events, surprises) | decisions.columns(),
             raised=versions.stamped(raised),
@@ -180,7 +181,7 @@ class Pipeline(Stateful):
         nothing = np.empty(0)
         surprises = dict.fromkeys(self._score_names, nothing)
         scores = self._score_table(np.empty(0, np.int64), nothing, np.empty(0, np.bool_), [], surprises)
-        return BatchResult(scores | Decisions(self.config, nothing).columns())
+        return BatchResult(scores | Decisions(self.config, np.empty(0, np.bool_), nothing).columns())
 
     def result_of(self, raised: list[RaisedAlert]) -> BatchResult:
         """For alerts that came between two batches."""

@@ -20,6 +20,7 @@ from monitor.sources.http import cells_of
 from monitor.sources.json_records import JsonParser
 from tests.api.clients import CARD, INLINE, SHOP, brief, payment, payments, replayed
 from tests.servers import wait_for
+from tests.streams import SERIES, near, series
 
 YEAR = 365 * 86_400
 
@@ -197,3 +198,11 @@ def test_posted_objects_give_the_cells_that_json_lines_give():
 def test_the_log_needs_a_folder():
     with pytest.raises(InputError, match=r"state\.dir must be a folder"):
         load_config(INLINE | {"state": {"dir": "s3://bucket/state"}})
+
+
+def test_the_action_follows_a_series_own_threshold(api):
+    config = SERIES | {"source": "http", "fields": SERIES["fields"] | {"key": "host"}, "detectors": ["zscore"]}
+    client = api(config | {"overrides": [{"match": {"host": "noisy"}, "alerts": {"rate": 1e-300}}]})
+    points = series(near(50, 300), 70).to_json(orient="records", date_format="iso")
+    answers = client.decide([point | {"host": host} for point in json.loads(points) for host in ("noisy", "calm")])
+    assert [(answer["action"], answer["threshold"]) for answer in answers[-2:]] == [("allow", 300), ("review", 4)]
