@@ -16,7 +16,7 @@ _JSON_MEMBER = re.compile(
     r'(?:(?P=quote)[^"]*+"?|[\w.+-]++)(?(before)|(?:\s*,\s*)?)'
 )
 _OTHER_MEMBER = re.compile(
-    rf"""({_WORD_STARTS}{_AUTHENTICATION}\\*["']?\s*[=:>][\s\["']*)[\w^=;%/?]{0, 20}\d[\w^=;%/?]*"""
+    rf"""({_WORD_STARTS}{_AUTHENTICATION}\\*["']?\s*[=:>][\s\["']*)[\w^=;%/?]{{0,20}}\d[\w^=;%/?]*"""
 )
 _COLUMN = re.compile(rf"{_WORD_STARTS}{_AUTHENTICATION}$")
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a]")
