@@ -2,6 +2,8 @@
 
 import base64
 import contextlib
+import random
+import socket
 import subprocess
 import tempfile
 import uuid
@@ -11,7 +13,7 @@ from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
 
 from tests.brokers import Broker
-from tests.servers import free_address, wait_for
+from tests.servers import wait_for
 
 JARS = Path(__file__).parent / "target/dependency"
 QUICK_JVM = ["-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
@@ -55,6 +57,17 @@ _SETTINGS = {
 }
 
 
+_ports = iter(random.Random().sample(range(20_000, 32_000), 1000))
+
+
+def _lasting_address():
+    """Free, and below the ports that the system deals out, so that it stays free while its broker is down."""
+    for port in _ports:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return f"127.0.0.1:{port}"
+    raise OSError("no port is free")
+
+
 class Node:
     """One broker's process. Its log is `broker.log` in its folder."""
 
@@ -62,7 +75,7 @@ class Node:
         self.number = number
         self.folder = folder / f"node-{number}"
         self.folder.mkdir()
-        self.addresses = {listener: free_address() for listener in _LISTENERS}
+        self.addresses = {listener: _lasting_address() for listener in _LISTENERS}
         self._jvm = jvm
         self._process = None
 
@@ -180,7 +193,7 @@ class Cluster(Broker):
             "offsets.topic.replication.factor": len(self.nodes),
             "transaction.state.log.replication.factor": len(self.nodes),
         }
-        controller = free_address()
+        controller = _lasting_address()
         for node in self.nodes:
             node.configure(settings, controller)
         cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
