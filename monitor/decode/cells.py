@@ -49,7 +49,7 @@ _EMPTY = pa.scalar("")
 _NO_TEXT = pa.scalar(None, _TEXT)
 _GAP = pa.scalar("undefined")  # as Grafana exports one
 _ISO_TIMES = (_LOCAL_TIME, pa.timestamp("us", "UTC"))
-_SHORT_BYTES = 64
+_SHORT_COLUMN, _SHORT_BYTES, _MIN_REPEATS = 128, 64, 8
 _FEW = 8  # so few cells are quicker to look at in Python than to hand to Arrow
 
 
@@ -83,16 +83,17 @@ def text(column: Any) -> pa.Array:
 def numbers(column: Any, decimal: str | None = None) -> tuple[Floats, Array]:
     """The values, NaN where unusable, and each cell's `Fault`. `decimal` settles cells such as "1,234"."""
     column = _plain(column)
-    if is_one_word(column):
-        values, faults = _numbers_of_one(column[0].as_py(), decimal)
-        return values.copy(), faults.copy()
+    if words := few_words(column):
+        values, faults = zip(*(_number_of(word, decimal) for word in words), strict=True)
+        return np.array(values), np.array(faults, np.int8)
     return _numbers(column, decimal)
 
 
 @lru_cache(maxsize=1024)
-def _numbers_of_one(cell: str | None, decimal: str | None) -> tuple[Floats, Array]:
-    """Events that come singly repeat the same few words, and finding that one is no number takes long."""
-    return _numbers(pa.array([cell], _TEXT), decimal)
+def _number_of(cell: str | None, decimal: str | None) -> tuple[float, int]:
+    """Small batches repeat the same few words, and finding that one is no number takes long."""
+    values, faults = _numbers(pa.array([cell], _TEXT), decimal)
+    return float(values[0]), int(faults[0])
 
 
 def _numbers(column: pa.Array, decimal: str | None) -> tuple[Floats, Array]:
@@ -152,9 +153,12 @@ def at_time_of_day(days: Any, clock: Any) -> pa.Array:
     return pc.binary_join_element_wise(pc.replace_substring_regex(text(days), midnight, ""), text(clock), " ")
 
 
-def is_one_word(column: Any) -> bool:
-    """Whether it is a single short text, whose reading is worth keeping."""
-    return bool(len(column) == 1 and column.type == _TEXT and column.nbytes <= _SHORT_BYTES)
+def few_words(column: Any) -> list[str | None]:
+    """The cells of a short column that repeats a few short texts, whose readings are worth keeping. Else none."""
+    if len(column) > _SHORT_COLUMN or column.type != _TEXT or column.nbytes > _SHORT_BYTES * len(column):
+        return []
+    words: list[str | None] = column.to_pylist()
+    return words if len(set(words)) <= 1 + len(words) // _MIN_REPEATS else []
 
 
 def is_text(column: Any) -> bool:

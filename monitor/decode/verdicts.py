@@ -35,8 +35,8 @@ _WORDS = pa.array([*GENUINE, *_FRAUD])
 
 def verdicts(column: Any) -> Floats:
     """1 for fraud, 0 for genuine, NaN for an empty cell, and else `BAD_LABEL`."""
-    if cells.is_one_word(column):
-        return np.array([_verdict_of(column[0].as_py())])
+    if words := cells.few_words(column):
+        return np.array([_verdict_of(word) for word in words])
     return _verdicts(column)
 
 

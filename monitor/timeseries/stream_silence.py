@@ -84,9 +84,12 @@ class StreamSilence(Stateful):
         if self.now // _MEMORY > self.period:
             self.period = self.now // _MEMORY
             self.pauses = np.array([self.pauses[1], np.zeros(_RECURRING)])
+        longest = gaps.max(initial=0)
+        if max(longest, waited) <= self.pauses[1, 0]:
+            return
         pauses = np.append(self.pauses[1], gaps[gaps > self.pauses[1, 0]])
         # One pause shows both in event time and on the wall clock, and must count once.
-        if waited > 2 * gaps.max(initial=0):
+        if waited > 2 * longest:
             pauses = np.append(pauses, waited)
         self.pauses[1] = np.sort(pauses)[-_RECURRING:]
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from detectors.arrays import Ints
-from monitor.common.wording import timestamp
+from monitor.common.wording import DAY, timestamp
 from monitor.config.schema import Config
 from monitor.decode.events import Events
 from monitor.decode.set_aside import set_aside
@@ -69,6 +69,8 @@ class Screening:
 
 
 def _first_doubtful(times: Ints, watermark: Watermark) -> int | None:
+    if times.max() - watermark.now < DAY:  # as nearly always
+        return None
     trial = Watermark()
     trial.restore(watermark.state())
     strays = trial.advance_past_strays(times, np.ones(len(times), np.bool_), is_last=False)
