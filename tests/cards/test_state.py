@@ -32,6 +32,7 @@ def everything_in(folder):
                 yield from map(archive.read, archive.namelist())
 
 
+@pytest.mark.slow
 def test_no_digest_of_a_card_is_stored_and_no_score_depends_on_the_key(pipe, written, monkeypatch):
     monkeypatch.setattr(event_store, "BLOCK", 500)
     frame = cards(2000)
