@@ -80,7 +80,10 @@ class _History:
         assert result.events
         assert result.watermark is not None
         reached = confirmed_times(result.events.time, result.watermark, np.append(result.watermark[1:], next_watermark))
-        steps = reached // (_STEP_SECONDS * SECOND)
+        # The watermark falls after a wrong clock, and a file's samples must not.
+        steps = np.maximum.accumulate(reached // (_STEP_SECONDS * SECOND))
+        if self._step is not None:
+            steps = np.maximum(steps, self._step)
         self._series.begin_batch(result)
         for rows, part in _parts(result, np.flatnonzero(np.diff(steps)) + 1):
             self._move_to(int(steps[rows.start]))
