@@ -6,8 +6,8 @@ from monitor.common.wording import DAY, SECOND, counted, duration, timestamp
 from monitor.config.connections import SinkSettings
 from monitor.config.fields import LABEL_SET
 from monitor.config.schema import Config
-from monitor.fraud.rules.lists import WatchedList
 from monitor.presets.registry import preset_of
+from monitor.scoring.rules.lists import WatchedList
 from monitor.timeseries.quiet import read_schedules, windows_between
 
 

@@ -10,7 +10,7 @@ from detectors.arrays import Bools, Floats, Ints
 from monitor.alerts.reasons import Candidate, Finding, Reason, choose_reasons
 from monitor.fraud.features.feature import Feature, Transactions
 from monitor.fraud.features.levels import Standing
-from monitor.fraud.rules.engine import Breach
+from monitor.scoring.rules.engine import Breach
 from monitor.stream.slots import NO_SLOT, Keys
 
 _MIN_WEIGHT = 0.15  # of evidence, or of log odds, for a feature to be named

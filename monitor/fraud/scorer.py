@@ -27,10 +27,10 @@ from monitor.fraud.features.statuses import Declines
 from monitor.fraud.features.tail import FAR, Tail
 from monitor.fraud.features.windows import SlidingWindow
 from monitor.fraud.labels.supervised import SupervisedScorer
-from monitor.fraud.rules.engine import Rules
-from monitor.fraud.rules.terms import Facts
 from monitor.scoring.inputs import Explain, Inputs, View
 from monitor.scoring.reasons import detector_reasons
+from monitor.scoring.rules.engine import Rules
+from monitor.scoring.rules.terms import Facts
 from monitor.scoring.scorer import ScoredBatch, Scorer
 from monitor.stream.digests import digests
 from monitor.stream.slots import Keys, Slots

@@ -4,9 +4,9 @@ from typing import Any
 
 from monitor.config.fields import key_name
 from monitor.config.schema import Config
-from monitor.fraud.rules.engine import check_conditions
-from monitor.presets.fixed_limits import WithRules
 from monitor.presets.preset import Preset
+from monitor.scoring.rules.engine import check_conditions
+from monitor.scoring.rules.scorer import WithRules
 from monitor.scoring.scorer import Scorer
 from monitor.timeseries.bucket_watch import BucketWatch
 from monitor.timeseries.features import SeriesFeatures
@@ -19,7 +19,7 @@ class MetricsPreset(Preset):
     purpose = "each point against the past of its own series"
     required_roles = ("time",)
     refused_roles = ("features", "entities", "categories", "currency", "status")
-    has_series = True
+    keys_are_series = True
 
     detectors = ("series", "zscore", "arima")
     detector_options = {"zscore": {"population": False}}
@@ -27,7 +27,6 @@ class MetricsPreset(Preset):
     resolve_after = "auto"
     max_keys = 20_000  # at some 37 kB a value
 
-    keys_are_series = True
     max_reported_incidents = 500  # each one's history holds a band too
 
     def build_scorer(self, config: Config, shard: int | None, location: str | None) -> Scorer:

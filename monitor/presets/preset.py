@@ -18,8 +18,8 @@ class Preset(ABC):
     """Under `fields`."""
     refused_roles: tuple[str, ...] = ()
     advice_on_sharded_buckets = "when sharded, buckets.by must be the key; watch other totals with an unsharded monitor"
-    has_series = False
-    """Whether each key is a time series."""
+    keys_are_series = False
+    """Whether each key is a time series: it has a scale of its own, and is expected to keep coming."""
 
     # Its defaults.
     detectors: tuple[str, ...]
@@ -29,9 +29,6 @@ class Preset(ABC):
     resolve_after: int | str
     expire_after: str | None = None
     max_keys = 100_000
-
-    keys_are_series = False
-    """Whether each key has a scale of its own, and is expected to keep coming."""
 
     # For backtests and reports.
     learns_from_labels = False
@@ -92,9 +89,9 @@ class Preset(ABC):
             raise ValueError("this preset does not learn from labels.reports; a backtest needs labels.column")
         if (config.windows or config.lists) and not self.has_payments:
             raise ValueError("lists and windows need the transactions preset")
-        if config.rules and not (self.has_payments or self.has_series):
+        if config.rules and not (self.has_payments or self.keys_are_series):
             raise ValueError("rules need the transactions or the metrics preset")
-        if (config.alerts.min_duration or config.overrides) and not self.has_series:
+        if (config.alerts.min_duration or config.overrides) and not self.keys_are_series:
             raise ValueError("alerts.for and overrides need the metrics preset")
 
     def check_watches(self, config: Config) -> None:

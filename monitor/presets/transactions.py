@@ -4,9 +4,9 @@ from typing import Any
 
 from monitor.config.schema import Config
 from monitor.fraud.labels.supervised import SupervisedScorer
-from monitor.fraud.rules.engine import check_conditions
 from monitor.fraud.scorer import FraudScorer
 from monitor.presets.preset import Preset
+from monitor.scoring.rules.engine import check_conditions
 from monitor.scoring.scorer import Scorer
 from monitor.timeseries.volume_watch import VolumeWatch
 from monitor.timeseries.watch import BUCKETS, Watch

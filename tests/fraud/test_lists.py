@@ -3,9 +3,9 @@ import pytest
 
 from monitor import InputError, Monitor
 from monitor.config.rules import ListFile
-from monitor.fraud.rules import lists
-from monitor.fraud.rules.lists import WatchedList
 from monitor.runtime.configure import load_config
+from monitor.scoring.rules import lists
+from monitor.scoring.rules.lists import WatchedList
 from tests.streams import shop_config
 
 

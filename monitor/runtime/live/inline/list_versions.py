@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 
 import pyarrow as pa
 
-from monitor.fraud.rules.lists import Entries, WatchedList
 from monitor.runtime.live.write_ahead_log import WriteAheadLog
+from monitor.scoring.rules.lists import Entries, WatchedList
 from monitor.scoring.scorer import NamedList
 
 

@@ -11,9 +11,9 @@ from sqlglot import exp
 from monitor.config.conditions import parse_condition, reference_to
 from monitor.decode import cells
 from monitor.errors import did_you_mean
-from monitor.fraud.rules.lists import Entries
-from monitor.fraud.rules.scope import Scope
-from monitor.fraud.rules.terms import Facts, Kind, Reader, Term, applied, constant, equal, listed, nullable, ordered
+from monitor.scoring.rules.lists import Entries
+from monitor.scoring.rules.scope import Scope
+from monitor.scoring.rules.terms import Facts, Kind, Reader, Term, applied, constant, equal, listed, nullable, ordered
 
 NUMBER, TIME, TEXT, BOOLEAN = Kind
 

@@ -11,7 +11,7 @@ from monitor.config.schema import Config
 from monitor.decode.events import BAD_LABEL
 from monitor.decode.verdicts import verdicts
 from monitor.errors import did_you_mean, nearest
-from monitor.fraud.rules.terms import Facts, Kind, Reader, Term, nullable
+from monitor.scoring.rules.terms import Facts, Kind, Reader, Term, nullable
 
 _LIKENESS_OF_A_TYPO = 0.8
 

@@ -1,4 +1,4 @@
-"""Rules for series, such as "zero always pages"."""
+"""Adds rules to a scorer that knows none, such as "zero always pages" to that of series."""
 
 from collections import Counter
 
@@ -9,8 +9,8 @@ from detectors.state import State
 from monitor.alerts.reasons import Reason
 from monitor.config.schema import Config
 from monitor.decode.events import Events
-from monitor.fraud.rules.engine import Rules
-from monitor.fraud.rules.terms import Facts
+from monitor.scoring.rules.engine import Rules
+from monitor.scoring.rules.terms import Facts
 from monitor.scoring.scorer import ScoredBatch, Scorer
 from monitor.stream.slots import Keys
 

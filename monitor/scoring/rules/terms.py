@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from detectors.arrays import Bools, Floats
 from monitor.decode.events import Events
-from monitor.fraud.rules.lists import Entries
+from monitor.scoring.rules.lists import Entries
 
 _NULL = pa.scalar(None, pa.bool_())
 

@@ -13,9 +13,9 @@ from monitor.common.wording import timestamp
 from monitor.config.conditions import references_in
 from monitor.config.rules import Rule
 from monitor.config.schema import Config
-from monitor.fraud.rules.lists import Entries, WatchedList
-from monitor.fraud.rules.scope import Scope
-from monitor.fraud.rules.terms import Facts, Kind, Reader, Term, applied, constant, listed, rows_where
+from monitor.scoring.rules.lists import Entries, WatchedList
+from monitor.scoring.rules.scope import Scope
+from monitor.scoring.rules.terms import Facts, Kind, Reader, Term, applied, constant, listed, rows_where
 
 _ABOVE_THRESHOLD = {"warning": 1.0, "critical": 4.0}
 
@@ -135,7 +135,7 @@ def compile_rules(config: Config, entries_of: Callable[[str], Entries]) -> Itera
             term = scope.term(rule.field)
             yield CompiledRule(name, rule, _of_one_field(rule, term), [term], scope.entity_of(rule.field))
             continue
-        from monitor.fraud.rules.compiler import Compiler  # which imports the SQL parser
+        from monitor.scoring.rules.compiler import Compiler  # which imports the SQL parser
 
         try:
             condition = Compiler(scope, entries_of).compile(rule.when)
