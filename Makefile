@@ -17,6 +17,7 @@ test-slow: .venv/installed-dev .venv/kernels
 
 # Against Apache Kafka, which needs Java 17, Maven and openssl.
 test-kafka: .venv/installed-dev .venv/kernels kafka
+	$(BIN)/python -m tests.warm
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile tests/kafka/test_*.py
 
 kafka: tests/kafka/target/fetched
