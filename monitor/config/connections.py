@@ -115,7 +115,7 @@ class State(Section):
     every: Period = timedelta(seconds=10)
     """The time between checkpoints, while there is anything new."""
     secret: SecretStr | None = None
-    """Encrypts the state. If not given, a key is made once in `~/.config/anomaly-monitor/state.key`."""
+    """Encrypts the state. An object store needs it. For a folder, a key file is otherwise made once."""
 
     @field_validator("secret")
     @classmethod

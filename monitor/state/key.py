@@ -1,27 +1,20 @@
 """The key that keeps a copy of `state.dir` from giving up card numbers."""
 
-import contextlib
 import hashlib
 import hmac
-import logging
 import os
-import secrets
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import platformdirs
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from detectors.arrays import Array
-from monitor.config.connections import State, local_folder
+from monitor.config.connections import State
 from monitor.errors import InputError
 from monitor.state.format import Damaged
-from monitor.state.stores import Folder
-
-log = logging.getLogger(__name__)
+from monitor.state.key_file import key_file, read_or_make
 
 SALT_BYTES = TAG_BYTES = 16
 _ID_BYTES = 8
@@ -98,38 +91,16 @@ def authenticate(decryptor: Any, tag: bytes) -> None:
 
 
 def state_key(settings: State, location: str | None) -> StateKey:
-    """The key of the state at `location`: `state.secret`, or else the user's key file, which is made if need be."""
+    """The key of the state at `location`: `state.secret`, or else a key file, which is made if need be."""
     if not location:
         return StateKey.temporary()
     if settings.secret:
         return _derived(settings.secret.get_secret_value(), "state.secret")
-    path = platformdirs.user_config_path("anomaly-monitor") / "state.key"
-    folder = local_folder(location)
-    if folder and path.resolve().is_relative_to(folder.resolve()):
-        raise InputError(
-            f"the key would be kept in {path}, where a copy of {location} would have it too. Set state.secret"
-        )
-    return _derived(_read_or_make(path), str(path))
+    path = key_file(location)
+    return _derived(read_or_make(path), str(path))
 
 
 @cache
 def _derived(secret: str, origin: str) -> StateKey:
     """By scrypt, since a person may have chosen the secret. A line end may have come with it from a file."""
     return StateKey(hashlib.scrypt(secret.strip().encode(), **_SCRYPT), origin)  # type: ignore[arg-type]
-
-
-def _read_or_make(path: Path) -> str:
-    def write(file: Any) -> None:
-        file.write(f"{secrets.token_hex(32)}\n".encode())
-
-    try:
-        if not path.exists():
-            with contextlib.suppress(FileExistsError):  # a fellow worker was quicker
-                Folder(path.parent).create(path.name, write)
-                log.warning("Made the key %s. The state cannot be read without it, so keep a copy", path)
-        secret = path.read_text(errors="replace")
-    except OSError as error:
-        raise InputError(f"cannot keep the state's key in {path}: {error.strerror}. Set state.secret") from None
-    if not secret.strip():
-        raise InputError(f"the key file {path} is empty; restore it, or set state.secret")
-    return secret

@@ -10,9 +10,11 @@ import pyarrow as pa
 import pytest
 
 from monitor import InputError
+from monitor.config.connections import State
 from monitor.fraud.labels import event_store
+from monitor.state import key_file
 from monitor.state.format import Damaged
-from monitor.state.key import StateKey, WrongKey
+from monitor.state.key import StateKey, WrongKey, state_key
 from monitor.stream.digests import digests
 from tests.cards.numbers import with_check_digit
 from tests.streams import CARDS, RECORDS, cards, json_lines, near, series
@@ -82,6 +84,35 @@ def test_a_key_is_never_made_inside_the_state(pipe, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(Path("state/config").resolve()))
     with pytest.raises(InputError, match=r"would have it too\. Set state\.secret"):
         pipe(RECORDS, LINES)
+
+
+def test_an_object_store_gets_no_key_file():
+    with pytest.raises(InputError, match=r"will outlast this machine.*Set state\.secret"):
+        state_key(State(), "s3://bucket/state")
+
+
+@pytest.fixture
+def container(in_an_empty_folder, monkeypatch):
+    """Gives the function that starts a new one. Only the folder `volume` is kept."""
+    volume = Path("volume").resolve()
+    volume.mkdir()
+    Path("mounts").write_text("overlay / overlay rw 0 0\n")
+    monkeypatch.setattr(key_file, "_MOUNTS", Path("mounts"))
+    monkeypatch.setattr(key_file, "_device", lambda path: path.is_relative_to(volume))
+    return lambda name: monkeypatch.setenv("XDG_CONFIG_HOME", str(Path(name).resolve()))
+
+
+def test_a_state_on_a_volume_outlasts_its_container(container, pipe):
+    for name in ("first", "second"):
+        container(name)
+        assert pipe(RECORDS | {"state": {"dir": "volume/states/one"}}, LINES).events == {"scored": 50}
+    assert list(Path().rglob("state.key")) == [Path("volume/.anomaly-monitor/state.key")]
+
+
+def test_a_state_that_is_a_whole_volume_needs_a_secret(container):
+    container("first")
+    with pytest.raises(InputError, match=r"lost with this container.*Set state\.secret"):
+        state_key(State(), "volume")
 
 
 def test_a_message_is_authenticated():

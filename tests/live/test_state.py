@@ -46,7 +46,7 @@ def location(request, monkeypatch):
 def test_a_restart_carries_on_where_it_stopped(pipe, written, location):
     frame = cards(4000)
     for part in (frame[:2500], frame[2500:]):
-        pipe(CARDS | {"state": {"dir": location}}, json_lines(part))
+        pipe(CARDS | {"state": {"dir": location, "secret": "of the tests"}}, json_lines(part))
     assert written() == replay(frame, CARDS).alerts != []
 
 
