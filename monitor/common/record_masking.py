@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from monitor.common.masking import mask, may_be_a_card
 
+HIDDEN = "***"
+
 _AUTHENTICATION = (
     r"(?i:cvv2?|cvc2?|cav2|cvn2?|csc|pin|pin[_ -]?block|track[_ -]?(?:[12]|data|[12][_ -]?data)|security[_ -]?code"
     r"|verification[_ -]?(?:value|code))(?i:[_ -]?(?:code|number|value))?"
@@ -24,6 +26,20 @@ _SHORT_CELL = re.compile(rb'(?:^|(?<=[,;|\t]))( *+"?)\d{3,6}(?="? *+(?:[,;|\t\r]
 _EXPONENTIAL = re.compile(r"(?<![\d.])\d\.\d{11,18}[eE]\+?1[2-8]\b")
 _LONG_VARINT = re.compile(rb"[\x80-\xff]{6,8}[\x00-\x7f]")
 _ANY_NUMBER = re.compile(rb"\d{3,}")
+
+
+def holds_codes(field: str) -> bool:
+    """Whether it is named like a security code, a PIN or track data.
+
+    >>> holds_codes("card.cvv2"), holds_codes("cardPin"), holds_codes("cvv_result"), holds_codes("spin")
+    (True, True, False, False)
+    """
+    return bool(_COLUMN.search(field))
+
+
+def is_a_code(field: str, value: object) -> bool:
+    """Such a field may instead hold the result of checking the code, as `M` or `match`."""
+    return holds_codes(field) and any(map(str.isdigit, str(value)))
 
 
 def mask_record(content: bytes, tag: str) -> bytes:
@@ -46,7 +62,7 @@ def mask_record(content: bytes, tag: str) -> bytes:
 
 def without_codes(line: bytes, columns: Iterable[str]) -> bytes:
     """A line of CSV whose cells are out of place. If any column holds codes, any short number may be one."""
-    return _SHORT_CELL.sub(rb"\1***", line) if any(map(_COLUMN.search, columns)) else line
+    return _SHORT_CELL.sub(rb"\1***", line) if any(map(holds_codes, columns)) else line
 
 
 def _without_card_figure(figure: re.Match[str]) -> str:

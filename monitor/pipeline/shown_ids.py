@@ -1,5 +1,7 @@
 """Events' ids as they may be shown. A card number in one is masked, but a long serial number stays whole."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -40,7 +42,11 @@ def shown_id(events: Events, row: int, is_serial: bool, config: Config) -> str |
     event_id: str | None = events.texts[field][row].as_py() if field else None
     if not (event_id and config.mask_cards):
         return event_id
-    event_id = without_cards(event_id, (texts[row].as_py() for name, texts in events.texts.items() if name != field))
+    return masked_id(event_id, (texts[row].as_py() for name, texts in events.texts.items() if name != field), is_serial)
+
+
+def masked_id(event_id: str, other_cells: Iterable[str | None], is_serial: bool) -> str:
+    event_id = without_cards(event_id, other_cells)
     return event_id if is_serial else mask(event_id)
 
 

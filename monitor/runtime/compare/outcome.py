@@ -66,10 +66,18 @@ class Outcome:
 
     def _add_flagged(self, result: BatchResult, rows: Ints) -> None:
         events, decisions = result.events, result.decisions
-        if not (len(rows) and events and decisions and result.key_first_seen is not None):
+        if not (len(rows) and events and decisions):
             return
+        assert result.key_first_seen is not None
+        assert result.serial_ids is not None
         scores = {name: result.scores[name][rows] for name in ("row", "score")}
         scores["action"] = np.array(ACTIONS, object)[decisions.actions[rows]]
         scores["rules"] = decisions.joined_rules()[rows]
-        of_rows = replace(result, events=events[rows], key_first_seen=result.key_first_seen[rows], scores=scores)
+        of_rows = replace(
+            result,
+            events=events[rows],
+            key_first_seen=result.key_first_seen[rows],
+            serial_ids=result.serial_ids[rows],
+            scores=scores,
+        )
         self._flagged.append(score_table(of_rows, self._config, "").select([*IDENTITY, *scores]).to_pandas())

@@ -141,7 +141,8 @@ class _Topic:
         offsets = dict(position["offsets"]) if is_the_same_topic else {}
         columns = self._decoder.columns
         self._topic = TopicReader(kafka, reader, columns, [] if any(offsets.values()) else columns)
-        self._look_at = self._assign_at = 0.0
+        self._look_at = 0.0
+        self._assign_at: float = 0.0
         self._assign(offsets)
         self._note_position()
 

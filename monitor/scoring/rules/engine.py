@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from detectors.arrays import Bools, Floats
 from monitor.alerts.reasons import Finding
+from monitor.common.record_masking import HIDDEN, is_a_code
 from monitor.common.wording import timestamp
 from monitor.config.conditions import references_in
 from monitor.config.rules import Rule
@@ -161,7 +162,7 @@ def _first_value(term: Term, facts: Facts) -> float | str:
     if not cell.is_valid:
         return "missing"
     value: float | str = timestamp(cell.value) if kind == Kind.TIME else cell.as_py()
-    return value
+    return HIDDEN if is_a_code(term.shown, value) else value
 
 
 def _in_words(value: float | str) -> str:

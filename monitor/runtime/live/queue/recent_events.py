@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from detectors.state import State
+from monitor.common.record_masking import HIDDEN, holds_codes
 from monitor.config.fields import Fields
 from monitor.pipeline.result import BatchResult
 
@@ -112,8 +113,12 @@ def _columns(result: BatchResult, fields: Fields, first_number: int) -> Columns:
     for place, name in enumerate(fields.values):
         columns[CELL + name] = events.values[:, place]
     for name in fields.untyped:
-        columns[CELL + name] = events.texts[name]
+        columns[CELL + name] = _without_codes(events.texts[name]) if holds_codes(name) else events.texts[name]
     return columns
+
+
+def _without_codes(texts: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(texts, r"(?s).*\d.*", HIDDEN)
 
 
 def _table(batches: Sequence[Columns]) -> pa.Table:

@@ -6,10 +6,11 @@ import sqlite3
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from monitor.common.masking import mask, without_cards
+from monitor.common.masking import blurred, mask, may_be_a_card
 from monitor.common.wording import timestamp
 from monitor.config.schema import Config
 from monitor.pipeline.decisions import ACTIONS
+from monitor.pipeline.shown_ids import masked_id
 from monitor.runtime.live.queue.incident_queue import IncidentQueue
 from monitor.runtime.live.queue.recent_events import CELL, Event
 
@@ -110,16 +111,23 @@ def _read(queue: IncidentQueue, incident: str) -> Incident | None:
 def _event(event: Event, config: Config) -> Event:
     cells = {name.removeprefix(CELL): _finite(cell) for name, cell in event.items() if name.startswith(CELL)}
     if config.mask_cards:
-        texts = {name: cell for name, cell in cells.items() if isinstance(cell, str) and name != config.fields.id}
-        cells |= {name: mask(cell) for name, cell in texts.items()}
-        if config.fields.id and (event_id := without_cards(cells[config.fields.id], texts.values())):
-            cells[config.fields.id] = event_id if event["has_serial_id"] else mask(event_id)
+        cells = _masked(cells, config, event["has_serial_id"])
     return {
         "time": timestamp(event["time"]) if config.fields.time else None,
         "score": _finite(event["score"]),
         "action": ACTIONS[event["action"]],
         "fields": cells,
     }
+
+
+def _masked(cells: dict[str, Any], config: Config, has_serial_id: bool) -> dict[str, Any]:
+    id_field = config.fields.id
+    texts = {name: cell for name, cell in cells.items() if isinstance(cell, str) and name != id_field}
+    masked: dict[str, Any] = {name: mask(cell) for name, cell in texts.items()}
+    masked |= {name: blurred(cell) for name, cell in cells.items() if isinstance(cell, float) and may_be_a_card(cell)}
+    if id_field and cells.get(id_field):
+        masked[id_field] = masked_id(cells[id_field], texts.values(), has_serial_id)
+    return cells | masked
 
 
 def _finite(cell: Any) -> Any:
