@@ -2,17 +2,17 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from rich.cells import cell_len, set_cell_size
 
 from monitor.common import masking
+from monitor.common.digits import with_interval
 from monitor.common.wording import counted, number, printable
 from monitor.forecasting.result import Backtest, Forecasts, SeriesForecast, describe_left_out
 
 MAX_BACKTESTS = 200  # each costs as much as a forecast
-_MAX_DECIMALS = 7
 
 
 def table(forecasts: Forecasts, max_rows: int | None = None) -> Iterator[str]:
@@ -22,18 +22,20 @@ def table(forecasts: Forecasts, max_rows: int | None = None) -> Iterator[str]:
         names = {key: printable(masking.mask(str(key))) for key in frame["key"].unique()}
         columns = {"key": frame["key"].map(names).tolist(), **columns}
     text_columns = len(columns)
-    scale = float(np.median(frame["upper"] - frame["lower"])) or float(frame["forecast"].abs().max()) or 1.0
-    decimals = max(2 - int(np.floor(np.log10(scale))), 0)
-    # Decimals line up within one series; series of different sizes need digits of their own.
-    line_up = len(forecasts.series) == 1 and decimals <= _MAX_DECIMALS
-    for name in ("forecast", "lower", "upper"):
-        columns[name] = [f"{value:,.{decimals}f}" if line_up else number(value) for value in frame[name].tolist()]
+    columns |= figures(forecasts.series[: math.ceil(len(frame) / len(forecasts.series[0].times))], len(frame))
     widths = [max(map(cell_len, (name, *cells))) for name, cells in columns.items()]
     for row in (list(columns), *zip(*columns.values(), strict=True)):
         padded = []
         for place, (cell, width) in enumerate(zip(row, widths, strict=True)):
             padded.append(set_cell_size(cell, width) if place < text_columns else cell.rjust(width))
         yield "  ".join(padded)
+
+
+def figures(series: Sequence[SeriesForecast], max_rows: int | None = None) -> dict[str, list[str]]:
+    """The columns of numbers. Each series has the digits that its own interval needs."""
+    texts = [with_interval(*each.forecast[:3]) for each in series]
+    names = ("forecast", "lower", "upper")
+    return {name: [text for each in texts for text in each[place]][:max_rows] for place, name in enumerate(names)}
 
 
 def summary(forecasts: Forecasts) -> Iterator[str]:

@@ -5,29 +5,27 @@ from typing import Any
 
 import numpy as np
 
-from monitor.alerts.alert import in_brief
-from monitor.common.wording import counted, time_of
+from monitor.alerts.alert import SEVERITIES, in_brief
+from monitor.common.digits import column
+from monitor.common.wording import clock_time, counted, time_of
 from monitor.common.zones import wall_clock
 from monitor.config.schema import Config
 from monitor.presets.registry import preset_of
 from monitor.report.figures import BLUE, RED, dots, plot
-from monitor.report.incident_table import ABOUT, reason_texts
-from monitor.report.page import Cell, Chart, Page, Section, Table
-from monitor.report.text import cell, shown
+from monitor.report.incident_details import fitting_scale
+from monitor.report.incident_words import ENDINGS, KINDS, WHOLE_STREAM
+from monitor.report.page import Cell, Chart, Choice, Page, Section, Table
+from monitor.report.text import shown
 from monitor.runtime.live.queue.search import Incident
-
-_WHOLE_STREAM = "The whole stream"
-_ENDINGS = {"new_level": "new level", "verdict": "by verdict"}
-_LARGEST_AMOUNT = 1e12  # a larger number may be a card's
 
 
 def queue_page(config: Config, incidents: Sequence[Incident], total: int) -> Page:
     headers = [Cell("Incident"), Cell("Severity"), Cell("Score", style="number"), Cell("Began"), Cell("Status")]
     rows = [
         [
-            Cell(shown(each["title"] or _WHOLE_STREAM, 120), style="name", remark=_why(each)),
-            Cell(each["severity"], style=each["severity"]),
-            Cell(f"{each['score']:.1f}", round(each["score"], 3), "number"),
+            Cell(shown(each["title"] or WHOLE_STREAM, 120), style="name", remark=_why(each)),
+            Cell(each["severity"], SEVERITIES.index(each["severity"]), each["severity"]),
+            Cell(f"{each['score']:.1f}", style="number"),
             _day_over_time(_local(each["began"], config)),
             Cell(_status(each, config), style="brief"),
         ]
@@ -41,7 +39,7 @@ def queue_page(config: Config, incidents: Sequence[Incident], total: int) -> Pag
 
 def incident_page(config: Config, incident: Incident, members: Sequence[Incident], member_count: int) -> Page:
     kind = f"{incident['severity']} · {_status(incident, config)}"
-    page = Page(kind, shown(incident["title"] or _WHOLE_STREAM, 200), " · ".join(_facts(incident, config)))
+    page = Page(kind, shown(incident["title"] or WHOLE_STREAM, 200), " · ".join(_facts(incident, config)))
     if verdict := incident["verdict"]:
         given = f"Marked {_word(verdict, config)} by {verdict['by'] or 'a caller'}, {_local(verdict['at'], config)}"
         page.findings.append(f"{given}: {verdict['note']}" if verdict["note"] else given)
@@ -82,14 +80,14 @@ def _facts(incident: Incident, config: Config) -> list[str]:
         facts.append(f"ended {_local(incident['ended'], config)}")
     if incident["flagged_events"]:
         facts.append(counted(incident["flagged_events"], "flagged event"))
-    if incident["kind"] in ABOUT:
-        facts.append(ABOUT[incident["kind"]])
+    if incident["kind"] != "event":
+        facts.append(KINDS[incident["kind"]])
     return facts
 
 
 def _reasons(incident: Incident) -> Table:
-    headers = [Cell("Reason"), Cell("Seen", style="number"), Cell("Expected", style="number"), Cell("Detector")]
-    rows = [[Cell(text) for text in reason_texts(reason)] for reason in incident["reasons"]]
+    headers = [Cell("Reason"), Cell("Detector")]
+    rows = [[Cell(reason["text"]), Cell(reason["detector"], style="brief")] for reason in incident["reasons"]]
     return Table("Why", headers, rows, len(rows), "" if rows else incident["summary"])
 
 
@@ -103,7 +101,7 @@ def _events(incident: Incident, config: Config) -> list[Section]:
     columns = [_column([event["fields"].get(name) for event in events], name in config.fields.values) for name in names]
     rows = []
     for event, *cells in zip(events, *columns, strict=True):
-        score = Cell("" if event["score"] is None else f"{event['score']:.1f}", event["score"] or 0, "number")
+        score = Cell("" if event["score"] is None else f"{event['score']:.1f}", style="number")
         action = Cell(event["action"], style=event["action"])
         rows.append([Cell(_local(event["time"], config), style="brief"), action, score, *cells])
     rows.reverse()
@@ -115,12 +113,7 @@ def _events(incident: Incident, config: Config) -> list[Section]:
 def _column(values: list[Any], are_numbers: bool) -> list[Cell]:
     if not are_numbers:
         return [Cell("" if value is None else shown(value, 60), style="brief") for value in values]
-    numbers = np.array(values, np.float64)
-    known = numbers[~np.isnan(numbers)]
-    are_prices = (known.round(2) == known).all() and (known % 1).any() and np.abs(known).max() < _LARGEST_AMOUNT
-    texts = [f"{each:,.2f}" if are_prices and not np.isnan(each) else cell(each) for each in numbers.tolist()]
-    ranks = numbers.argsort().argsort().tolist()  # the number itself could be a card's
-    return [Cell(text, rank, "number") for text, rank in zip(texts, ranks, strict=True)]
+    return [Cell(text, style="number") for text in column(np.array(values, np.float64))]
 
 
 def _chart(incident: Incident, config: Config) -> Chart:
@@ -134,7 +127,10 @@ def _chart(incident: Incident, config: Config) -> Chart:
     flagged = np.array([event["action"] != "allow" for event in events])
     traces = [dots("not flagged", x[~flagged], y[~flagged], BLUE, size=7, opacity=0.7)]
     traces.append(dots("flagged", x[flagged], y[flagged], RED, size=8))
-    return Chart("Before and after", [("", plot(traces, "", field, bool(config.fields.time), height=190))])
+    scale = fitting_scale(y)
+    y_label = f"{field} (log scale)" if scale else field
+    figure = plot(traces, "", y_label, bool(config.fields.time), height=190, yaxis=scale)
+    return Chart("Before and after", [Choice(figure)])
 
 
 def _shared(shared: Sequence[dict[str, Any]], config: Config) -> Table:
@@ -143,7 +139,7 @@ def _shared(shared: Sequence[dict[str, Any]], config: Config) -> Table:
     rows = [
         [
             Cell(shown(f"{entity['field']} {entity['value']}", 120), style="name"),
-            Cell(shown(other["title"] or _WHOLE_STREAM, 120)),
+            Cell(shown(other["title"] or WHOLE_STREAM, 120)),
             Cell(_local(other["began"], config), style="brief"),
             Cell(_status(other, config), style="brief"),
         ]
@@ -157,7 +153,7 @@ def _status(incident: Incident, config: Config) -> str:
     if incident["verdict"]:
         return _word(incident["verdict"], config)
     ending = incident.get("ended_by") or incident["status"]
-    return str(_ENDINGS.get(ending, ending))
+    return ENDINGS[ending].word if ending in ENDINGS else str(ending)
 
 
 def _word(verdict: dict[str, Any], config: Config) -> str:
@@ -166,7 +162,4 @@ def _word(verdict: dict[str, Any], config: Config) -> str:
 
 
 def _local(stamp: str | None, config: Config) -> str:
-    if not stamp:
-        return ""
-    local = wall_clock(np.array([time_of(stamp)]), config.fields.time_zone).astype("M8[us]")
-    return str(local[0])[:19].replace("T", " ")
+    return clock_time(time_of(stamp), config.fields.time_zone) if stamp else ""

@@ -1,161 +1,157 @@
-"""A bounded number of incidents, each with the events of its entity before and after it."""
+"""A stream's open incidents and the most important of those that have ended, each with its peak."""
 
-import heapq
-from collections import defaultdict
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from detectors.arrays import Array, Ints
-from monitor.alerts.alert import Alert, RaisedAlert, pages
+from monitor.alerts.alert import RaisedAlert, pages
+from monitor.common.wording import time_of
 from monitor.config.schema import Config
+from monitor.decode.events import Events
+from monitor.pipeline.explanations import Explanations
 from monitor.pipeline.result import BatchResult
+from monitor.pipeline.shown_ids import shown_id
 from monitor.presets.registry import preset_of
-from monitor.report.trail import Rows, point_type
+from monitor.report.event_window import EventWindow
+from monitor.report.incident import Incident, Peak, SeriesId
 from monitor.timeseries.watch import SERIES
 
-_WINDOW_BYTES = 64_000_000
 
-
-class SeriesId(NamedTuple):
-    shard: int | None
-    watch: str
-    slot: int
-
-
-@dataclass
-class Incident:
-    alert: Alert
-    """The last that fired, which is the gravest."""
-    title: str
-    began: str | None
-    number: int
-    """That of the event at which it fired, among those recorded."""
-    series: SeriesId | None = None
-    ending: Alert | None = None
-    event: np.void | None = None
-    """The event that caused the alert, if a single one did."""
-    entity: int = 0
-    """The place in `IncidentLog.fields` of what it is about."""
-    history: Array | None = None
+class Chosen(NamedTuple):
+    incidents: list[Incident]
+    left_out: Counter[bool]
+    """By whether they page, and so are not members of a group."""
 
 
 class IncidentLog:
-    """Keeps the strongest, or for a live view the open and the latest. Histories come from recent events."""
+    """A replay's most important have the highest peaks. A live monitor's are the open ones, and then the latest."""
 
-    def __init__(self, config: Config, max_incidents: int, keeps_the_latest: bool) -> None:
-        self._max_incidents, self._keeps_the_latest = max_incidents, keeps_the_latest
-        self.fields = (config.fields.key, *config.fields.entities)
-        self._each_side = preset_of(config).events_around_incident
-        self._window = Rows(self._event_type({}))
+    def __init__(self, config: Config, max_incidents: int, is_live: bool) -> None:
+        self._config, self._max_incidents, self._is_live = config, max_incidents, is_live
+        self._window = EventWindow(config.fields, preset_of(config).events_around_incident)
         self._incidents: dict[str, Incident] = {}
+        self._unannounced: dict[str, tuple[int, Peak]] = {}  # flags whose alert has not been seen, and their peak
+        self._dropped: Counter[bool] = Counter()
+        self._size_when_pruned = 0
+        self._last_x = 0
 
     def record(self, result: BatchResult, columns: dict[str, Array], shard: int | None, first_number: int) -> None:
         """`columns` are those of the batch's events, whose numbers start at `first_number`."""
-        if events := result.events:
-            if not self._window.added:
-                self._window = Rows(self._event_type(columns))
-            digests = np.column_stack([events.digests_of(field) for field in self.fields])
-            self._window.add(**columns, label=events.label, entities=digests)
+        if result.events:
+            self._window.add(result.events, columns)
+            self._last_x = int(columns["x"][-1])
+            self._take_flags(result, first_number)
         for raised in result.raised:
-            known = self._incidents.get(raised.alert["incident"])
             if raised.alert["status"] == "firing":
-                began = known.began if known else raised.alert["time"]
-                self._incidents[raised.alert["incident"]] = self._incident(raised, began, shard, first_number)
-            elif known:
+                self._take_alert(raised, shard, first_number + raised.row - raised.held_rows)
+            elif known := self._incidents.get(raised.alert["incident"]):
                 known.ending = raised.alert
-        if len(self._incidents) > 2 * self._max_incidents:
+            else:
+                self._unannounced.pop(raised.alert["incident"], None)
+        if len(self._incidents) > 2 * max(self._max_incidents, self._size_when_pruned):
             self._prune()
-        if self._window.all.nbytes > _WINDOW_BYTES:
-            self._gather_histories()
-            self._window.keep(slice(-(_WINDOW_BYTES // 2 // self._window.all.itemsize), None))
+        if self._window.is_full:
+            self._window.complete(self._prune())
+            self._window.drop_older_half()
 
-    def snapshot(self) -> list[Incident]:
-        self._gather_histories()
-        kept = [replace(incident) for incident in self._incidents.values()]
-        if self._keeps_the_latest:
-            kept.reverse()
-            kept.sort(key=lambda incident: incident.ending is not None)
-        else:
-            kept.sort(key=lambda incident: -incident.alert["score"])
-        return _members_after_their_groups(kept)
+    def worst_first(self) -> list[Incident]:
+        """Groups' members among the others."""
+        return sorted(self._prune(), key=self._importance, reverse=True)
 
-    def _event_type(self, columns: dict[str, Array]) -> np.dtype[np.void]:
-        values, bands = (columns[name].shape[1] if name in columns else 0 for name in ("values", "expected"))
-        return point_type(values, bands, ("label", "f4"), ("entities", "u8", (len(self.fields),)))
+    def snapshot(self) -> Chosen:
+        chosen = self._prune()
+        self._window.complete(chosen)
+        known = Counter(pages(each.alert) for each in self._incidents.values())
+        left_out = self._dropped + known - Counter(pages(each.alert) for each in chosen)
+        return Chosen([replace(each, members=each.members.copy()) for each in chosen], left_out)
 
-    def _incident(self, raised: RaisedAlert, began: str | None, shard: int | None, first_number: int) -> Incident:
-        incident = Incident(raised.alert, raised.title, began, first_number + raised.row - raised.held_rows)
-        if raised.watch:
-            incident.series = SeriesId(shard, raised.watch, raised.slot)
-        elif raised.alert["kind"] == "event":
-            incident.series = SeriesId(shard, SERIES, raised.slot)
-            back = self._window.added - incident.number  # an alert that was held back may have lost its event
-            if 0 < back <= self._window.size:
-                incident.event = self._window.all[-back].copy()
-            field = next(iter(raised.alert["labels"]), None)
-            incident.entity = self.fields.index(field) if field in self.fields else 0
-        return incident
+    def in_order(self, chosen: Chosen) -> Chosen:
+        return chosen._replace(incidents=sorted(chosen.incidents, key=self._importance, reverse=True))
 
-    def _prune(self) -> None:
-        names = list(self._incidents)
-        if self._keeps_the_latest:
-            kept = sorted(names, key=lambda name: self._incidents[name].ending is None)[-self._max_incidents :]
-        else:
-            kept = heapq.nlargest(self._max_incidents, names, key=lambda name: _rank(self._incidents[name].alert))
-        for name in set(names).difference(kept):
-            del self._incidents[name]
+    def _take_flags(self, result: BatchResult, first_number: int) -> None:
+        events, explanations, score = result.events, result.explanations, result.scores["score"]
+        assert events
+        assert explanations
+        assert result.serial_ids is not None
+        for name, rows in self._flags_by_incident(np.flatnonzero(result.scores["flagged"]), events, explanations):
+            row = int(rows[score[rows].argmax()])
+            known = self._incidents.get(name)
+            count, peak = (known.flagged, known.peak) if known else self._unannounced.get(name, (0, None))
+            if peak is None or score[row] > peak.score:
+                event = self._window.event(first_number + row)
+                assert event is not None
+                x, event_id = int(event["x"]), shown_id(events, row, result.serial_ids[row], self._config)
+                peak = Peak(float(score[row]), x, first_number + row, explanations.reasons(row), x, event_id, event)
+            if known:
+                known.flagged, known.peak = count + len(rows), peak
+            else:
+                self._unannounced[name] = count + len(rows), peak
 
-    def _gather_histories(self) -> None:
-        self._prune()
-        waiting: defaultdict[int, list[tuple[Incident, int]]] = defaultdict(list)
-        for incident in self._incidents.values():
-            if incident.event is not None and self._events_missing_after(incident):
-                waiting[incident.entity].append((incident, int(incident.event["entities"][incident.entity])))
-        for entity, incidents in waiting.items():
-            digests = np.unique(np.array([digest for _, digest in incidents], np.uint64))
-            rows_of = _rows_by_digest(self._window.all["entities"][:, entity], digests)
-            for incident, digest in incidents:
-                self._extend_history(incident, rows_of[digest])
+    def _flags_by_incident(self, rows: Ints, events: Events, explanations: Explanations) -> Iterator[tuple[str, Ints]]:
+        if not len(rows):
+            return
+        at_fault = np.zeros(len(rows), np.int64)
+        for name, is_at_fault in reversed(explanations.at_fault.items()):
+            at_fault[is_at_fault[rows]] = self._window.entities.index(name)
+        digests = np.choose(at_fault, [events.digests_of(name)[rows] for name in self._window.entities])
+        order = np.lexsort((digests, at_fault))
+        is_another = (np.diff(digests[order]) != 0) | (np.diff(at_fault[order]) != 0)
+        for of_entity in np.split(rows[order], np.flatnonzero(is_another) + 1):
+            yield from _split_by_incident(of_entity, explanations)
 
-    def _events_missing_after(self, incident: Incident) -> int:
-        if incident.history is None:
-            return self._each_side
-        return self._each_side - int(np.count_nonzero(incident.history["number"] > incident.number))
+    def _take_alert(self, raised: RaisedAlert, shard: int | None, number: int) -> None:
+        alert = raised.alert
+        event = self._window.event(number)
+        x = self._last_x if event is None else int(event["x"])
+        if alert["time"] and self._config.fields.time:
+            x = time_of(alert["time"])
+        is_of_an_event = alert["kind"] == "event"
+        peak = Peak(
+            alert["score"], x, number, alert["reasons"], x, alert["event_id"], event if is_of_an_event else None
+        )
 
-    def _extend_history(self, incident: Incident, rows: Ints) -> None:
-        """`rows` are those of its entity in the window."""
-        window = self._window.all
-        first = self._window.added - len(window)
-        if incident.history is None:
-            at = int(rows.searchsorted(incident.number - first))
-            incident.history = window[rows[max(at - self._each_side, 0) : at + self._each_side + 1]]
-        else:
-            at = int(rows.searchsorted(incident.history["number"][-1] - first, "right"))
-            later = window[rows[at : at + self._events_missing_after(incident)]]
-            incident.history = np.concatenate([incident.history, later])
+        incident = self._incidents.setdefault(alert["incident"], Incident(alert, raised.title, x, peak))
+        incident.alert, incident.title, incident.prospect = alert, raised.title, raised.prospect
+        incident.peak = incident.peak.or_higher(peak)
+        if flags := self._unannounced.pop(incident.id, None):
+            incident.flagged, incident.peak = flags[0], flags[1].or_higher(incident.peak)
+        if raised.watch or is_of_an_event:
+            incident.series = SeriesId(shard, raised.watch or SERIES, raised.slot)
+        if is_of_an_event and (name := next(iter(alert["labels"]), None)) in self._window.entities:
+            incident.entity = self._window.entities.index(name)
+
+    def _prune(self) -> list[Incident]:
+        """Gives those that a page has room for. An open one is never dropped, since its peak may be yet to come."""
+        for member in self._incidents.values():
+            if group := self._incidents.get(member.alert["group"] or ""):
+                group.peak = group.peak._replace(score=max(group.peak.score, member.peak.score))
+                group.members.add(member.series)
+        # The many members of one group must not push out what has paged.
+        ranked = sorted(self._incidents.values(), key=lambda each: (pages(each.alert), self._importance(each)))
+        for incident in ranked[: -self._max_incidents]:
+            incident.history = None
+            if incident.ending:
+                self._dropped[pages(incident.alert)] += 1
+                del self._incidents[incident.id]
+        self._size_when_pruned = len(self._incidents)
+        return ranked[-self._max_incidents :]
+
+    def _importance(self, incident: Incident) -> tuple[float, ...]:
+        peak = incident.peak
+        if self._is_live and incident.ending:
+            return 0, time_of(incident.ending["time"]), peak.number
+        return 1, peak.score, -peak.number
 
 
-def _rank(alert: Alert) -> tuple[bool, float]:
-    """The many members of one group must not push out what has paged."""
-    return pages(alert), alert["score"]
-
-
-def _members_after_their_groups(incidents: list[Incident]) -> list[Incident]:
-    places = {incident.alert["incident"]: place for place, incident in enumerate(incidents)}
-
-    def order(incident: Incident) -> tuple[int, bool]:
-        own, group = places[incident.alert["incident"]], incident.alert["group"]
-        return (places.get(group, own), True) if group else (own, False)
-
-    return sorted(incidents, key=order)
-
-
-def _rows_by_digest(digests: Array, wanted: Array) -> dict[int, Ints]:
-    places = pd.Index(wanted).get_indexer(pd.Index(digests))
-    rows = np.flatnonzero(places >= 0)
-    places = places[rows].astype(np.int16)  # which sorts in linear time
-    ends = np.bincount(places, minlength=len(wanted)).cumsum()
-    return dict(zip(wanted.tolist(), np.split(rows[places.argsort(kind="stable")], ends[:-1]), strict=True))
+def _split_by_incident(rows: Ints, explanations: Explanations) -> Iterator[tuple[str, Ints]]:
+    """One entity's flagged rows. Its incidents follow one another, so few rows need to be asked about."""
+    first = explanations.incident(int(rows[0]))
+    if first and (len(rows) == 1 or first == explanations.incident(int(rows[-1]))):
+        yield first, rows
+    elif len(rows) > 1:
+        for half in np.array_split(rows, 2):
+            yield from _split_by_incident(half, explanations)

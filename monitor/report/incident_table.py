@@ -1,120 +1,74 @@
-"""The table of incidents, and what opens for each."""
+"""The tables of incidents: of those that paged, and of the members of groups."""
 
-from typing import Any
+from collections.abc import Sequence
 
-import numpy as np
-
-from monitor.alerts.alert import in_brief
-from monitor.alerts.reasons import Reason
-from monitor.common.wording import number, time_of
+from monitor.alerts.alert import SEVERITIES, pages
+from monitor.common.wording import SECOND, duration, time_of
 from monitor.presets.registry import preset_of
-from monitor.report.figures import BLUE, GREY, RED, SLATE, dots, line, plot
-from monitor.report.incident_log import Incident
-from monitor.report.page import Cell, Figure, Table
-from monitor.report.recording import Series
-from monitor.report.text import cell, shown
-from monitor.report.timeline import Timeline, blamed, in_order, moment
-
-_EACH_SIDE = 40  # points of a series
-ABOUT = {
-    "bucket": "a time bucket",
-    "forecast": "a forecast",
-    "silence": "a silence",
-    "input": "the input",
-    "group": "a group",
-}
+from monitor.report.incident import Incident
+from monitor.report.incident_details import Details
+from monitor.report.incident_words import ENDINGS, WHOLE_STREAM
+from monitor.report.page import Cell, Table
+from monitor.report.text import shown
+from monitor.report.timeline import Timeline
 
 
-def incident_table(timeline: Timeline, total: int, live: bool) -> Table:
-    incidents = timeline.snapshot.incidents
+def incident_tables(timeline: Timeline, live: bool) -> list[Table]:
+    incidents, left_out = timeline.snapshot.chosen
     if not incidents:
-        return Table("Incidents", [], [], 0, "No incidents so far." if live else "No incidents.")
-    rows = [_row(timeline, incident) for incident in incidents]
-    headers = [Cell(name, style="number" if name == "Score" else "") for name in rows[0]]
-    caption = f"The {'open and the latest' if live else 'strongest'} come first. Click one for its reasons and history."
-    if total > len(rows) and not live:
-        caption += " The option --alerts writes them all."
-    details = [_details(timeline, incident) for incident in incidents]
-    return Table("Incidents", headers, [[*row.values()] for row in rows], total, caption, details=details)
+        return [Table("Incidents", [], [], 0, "No incidents so far." if live else "No incidents.")]
+    details = Details(timeline)
+    order = "The open ones come first, and then the latest." if live else "Those with the highest peaks come first."
+    paging = _table("Incidents", [each for each in incidents if pages(each.alert)], left_out[True], details)
+    paging.caption = f"{order} Choose one for its reasons and events."
+    if left_out and not live:
+        paging.caption += " The option --alerts writes them all."
+    members = _table(
+        "Members of groups", [each for each in incidents if not pages(each.alert)], left_out[False], details
+    )
+    members.caption = f"A group pages in place of these. {order}"
+    return [table for table in (paging, members) if table.rows]
 
 
-def _row(timeline: Timeline, incident: Incident) -> dict[str, Cell]:
-    config, alert = timeline.config, incident.alert
-    began = time_of(incident.began) if timeline.dates else moment(incident)
-    row = {"Began" if timeline.dates else "Row": Cell(_when(timeline, began), style="brief")}
-    if config.fields.key or config.fields.entities or (config.buckets and config.buckets.by):
-        indent = "↳ " if alert["group"] else ""
-        row["About"] = Cell(indent + shown(incident.title or "The whole stream", 120), style="name")
-    row["Severity"] = Cell(alert["severity"], style=alert["severity"])
-    row["Score"] = Cell(f"{alert['score']:.1f}", round(alert["score"], 3), "number")
-    row["Why"] = Cell(in_brief(alert["reasons"]), style="long")
-    if config.labels and config.labels.column:
-        row["Label"] = Cell(_label(incident, preset_of(config).label_words))
-    row["Status"] = Cell("resolved" if incident.ending else "open")
-    return row
+def _table(title: str, incidents: Sequence[Incident], left_out: int, details: Details) -> Table:
+    rows = [_row(each, details) for each in incidents]
+    names = [name for name in (rows[0] if rows else ()) if any(row[name].text for row in rows)]
+    headers = [Cell(name, style="number" if rows[0][name].style == "number" else "") for name in names]
+    table = Table(title, headers, [[row[name] for name in names] for row in rows], len(rows) + left_out)
+    table.opens = [each.id for each in incidents]
+    table.details = [details.of(each) for each in incidents]
+    table.terms = [details.search_terms(each) for each in incidents]
+    return table
 
 
-def _label(incident: Incident, words: tuple[str, str]) -> str:
-    if incident.event is None or incident.event["label"] not in (0, 1):
-        return ""
-    return words[int(incident.event["label"])]
-
-
-def _when(timeline: Timeline, x: int) -> str:
-    return str(timeline.axis(np.array([x]))[0])[:19].replace("T", " ")
-
-
-def _details(timeline: Timeline, incident: Incident) -> dict[str, Any]:
-    alert, ending = incident.alert, incident.ending
-    when = _when(timeline, moment(incident))
-    facts = [alert["severity"].capitalize(), f"score {alert['score']:.1f}", when if timeline.dates else f"row {when}"]
-    if alert["kind"] in ABOUT or alert["event_id"]:
-        facts.append(ABOUT.get(alert["kind"], f"event {alert['event_id']}"))
-    if ending:
-        facts.append(f"resolved {_when(timeline, time_of(ending['time']))}" if ending["time"] else "resolved")
-    history = _history(timeline, incident)
+def _row(incident: Incident, details: Details) -> dict[str, Cell]:
+    timeline, severity = details.timeline, incident.alert["severity"]
+    config = timeline.config
+    has_names = config.fields.key or config.fields.entities or (config.buckets and config.buckets.by)
+    size = f"a group of {incident.size:,} series" if incident.is_group else ""
+    group = details.group_of(incident)
     return {
-        "name": shown(incident.title or "Incident", 200),
-        "facts": shown(" · ".join(facts)),
-        "reasons": [reason_texts(reason) for reason in alert["reasons"]] or [[shown(alert["summary"])]],
-        "history_title": "Before and after" if history else "",
-        "history": history,
+        "Began" if timeline.dates else "Row": Cell(timeline.when(incident.began), style="brief"),
+        "About": Cell(shown(incident.title or WHOLE_STREAM, 120) if has_names else "", style="name", remark=size),
+        "Group": Cell(shown(group.title, 120) if group else "", style="brief"),
+        "Severity": Cell(severity, SEVERITIES.index(severity), severity),
+        "Peak score": Cell(f"{incident.peak.score:.1f}", style="number"),
+        "Flagged events": Cell(f"{incident.flagged:,}" if incident.flagged else "", style="number"),
+        "Why": Cell(incident.why, style="long"),
+        "Label": Cell(_label(incident, preset_of(config).label_words)),
+        "Status": _status(incident, timeline.dates),
     }
 
 
-def reason_texts(reason: Reason) -> list[str]:
-    seen, expected = reason["observed"], reason["expected"]
-    if isinstance(seen, str) or isinstance(expected, str):
-        figures = [shown(cell(each), 60) for each in (seen, expected)]
-    else:
-        figures = [number(seen, expected), number(expected, seen)]
-    return [shown(reason["text"]), *figures, shown(reason["detector"])]
+def _label(incident: Incident, words: tuple[str, str]) -> str:
+    event = incident.peak.event
+    return "" if event is None or event["label"] not in (0, 1) else words[int(event["label"])]
 
 
-def _history(timeline: Timeline, incident: Incident) -> Figure | None:
-    if incident.history is not None:
-        own = Series(None, timeline.config.fields.values, False, timeline.config.alerts.threshold, incident.history)
-        return _figure(timeline, incident, own)
-    series = timeline.series_of(incident)
-    if not series:
-        return None
-    at = int(np.abs(series.points["x"] - moment(incident)).argmin())
-    around = series.points[max(at - _EACH_SIDE, 0) : at + _EACH_SIDE + 1]
-    return _figure(timeline, incident, series._replace(points=around))
-
-
-def _figure(timeline: Timeline, incident: Incident, series: Series) -> Figure:
-    points, column = in_order(series.points), blamed(incident, series.columns)
-    x, y = timeline.axis(points["x"]), points["values"][:, column]
-    flagged = points["score"] > series.threshold
-    if points["expected"].size:
-        traces = [timeline.band_of(points, column, x), line("observed", x, y, SLATE)]
-    else:
-        traces = [dots("not flagged", x[~flagged], y[~flagged], BLUE, size=7, opacity=0.7)]
-    traces.append(dots("flagged", x[flagged], y[flagged], RED, size=8))
-    if "label" in (points.dtype.names or ()) and (labelled := points["label"] == 1).any():
-        traces.append(dots("labelled", x[labelled], y[labelled], "#1b2333", size=14, symbol="circle-open"))
-    now = str(timeline.axis(np.array([moment(incident)]))[0])
-    mark = {"xref": "x", "x0": now, "x1": now, "yref": "paper", "y0": 0, "y1": 1, "line": {"color": GREY}}
-    x_label = "" if timeline.dates else "row"
-    return plot(traces, x_label, series.columns[column], timeline.dates, shapes=[mark], height=300)
+def _status(incident: Incident, dates: bool) -> Cell:
+    ending = incident.ending
+    if not (ending and ending["ended_by"]):
+        return Cell("open", style="open")
+    lasted = (time_of(ending["time"]) - incident.began) / SECOND
+    remark = f"after {duration(lasted)}" if dates and lasted > 0 else ""
+    return Cell(ENDINGS[ending["ended_by"]].word, style="brief", remark=remark)

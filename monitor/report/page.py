@@ -4,16 +4,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-import numpy as np
 import pandas as pd
 
-from monitor.report.text import cell, common_form
+from monitor.common.digits import number_columns
+from monitor.report.text import cell
 
 if TYPE_CHECKING:
     from monitor.batch.plots import Branch
 
 Figure: TypeAlias = dict[str, Any]
-"""`data` and `layout`, as Plotly takes them."""
+"""`data` and `layout`, as Plotly takes them; and perhaps `spans` of time to shade."""
+
+MAX_ROWS = 2000  # of a table
 
 
 class Stat(NamedTuple):
@@ -22,10 +24,17 @@ class Stat(NamedTuple):
     remark: str = ""
 
 
+class Choice(NamedTuple):
+    figure: Figure
+    name: str = ""
+    key: str = ""
+    """What keeps it chosen while a live view refreshes. Two names may read alike."""
+
+
 @dataclass
 class Chart:
     title: str
-    figures: list[tuple[str, Figure]]
+    figures: list[Choice]
     """With several, the reader picks one by its name."""
     caption: str = ""
     wide: bool = True
@@ -34,7 +43,7 @@ class Chart:
 class Cell(NamedTuple):
     text: str
     order: float | None = None
-    """What it sorts by, if not by its text."""
+    """What it sorts by, if not by the number or the words that it shows."""
     style: str = ""
     remark: str = ""
     """A second line."""
@@ -49,10 +58,12 @@ class Table:
     """The rows that there were, of which these are the first."""
     caption: str = ""
     wide: bool = True
-    details: list[dict[str, Any]] = field(default_factory=list)
-    """What opens for each row, in a table of incidents."""
     opens: list[str] = field(default_factory=list)
-    """In the console, the id of the incident that each row opens."""
+    """The id of the incident that each row opens."""
+    details: list[dict[str, Any]] = field(default_factory=list)
+    """What opens for each row, where there is no server to ask."""
+    terms: list[str] = field(default_factory=list)
+    """What else a search finds each row by."""
     marked: int | None = None
 
     @property
@@ -60,26 +71,22 @@ class Table:
         return [*zip(self.headers, *self.rows, strict=True)]
 
     @classmethod
-    def of(cls, title: str, frame: pd.DataFrame, forms: Mapping[str, str] = {}, max_rows: int = 1000) -> "Table":
+    def of(cls, title: str, frame: pd.DataFrame, forms: Mapping[str, str] = {}) -> "Table":
         """`forms` has a format for some columns."""
+        first_rows = frame.head(MAX_ROWS)
+        numbers = number_columns(first_rows)
         headers = []
         columns = []
-        for name, values in frame.head(max_rows).items():
-            if values.dtype.kind in "iuf" and name != "id":
-                headers.append(Cell(str(name), style="number"))
-                columns.append(_number_cells(values, forms.get(str(name))))
+        for place, (name, values) in enumerate(first_rows.items()):
+            style = "number" if place in numbers else "brief" if values.dtype.kind == "M" else ""
+            if name in forms:
+                texts = ["" if pd.isna(each) else format(each, forms[str(name)]) for each in values]
             else:
-                headers.append(Cell(str(name)))
                 as_text = values.dtype.kind == "M" or name == "id"
-                columns.append([Cell(cell(each)) for each in (values.astype(str) if as_text else values)])
+                texts = numbers.get(place) or [cell(each) for each in (values.astype(str) if as_text else values)]
+            headers.append(Cell(str(name), style=style))
+            columns.append([Cell(text, style=style) for text in texts])
         return cls(title, headers, [list(row) for row in zip(*columns, strict=True)], len(frame))
-
-
-def _number_cells(values: "pd.Series[Any]", form: str | None) -> list[Cell]:
-    ranks = values.rank(method="min").fillna(0).astype(int)
-    form = form or common_form(values.to_numpy(float, na_value=np.nan))
-    texts = [format(each, form) if form and pd.notna(each) else cell(each) for each in values]
-    return [Cell(text, rank, "number") for text, rank in zip(texts, ranks, strict=True)]
 
 
 @dataclass

@@ -14,7 +14,7 @@ import jinja2
 from markupsafe import Markup
 
 from monitor.outputs.atomic import replacing
-from monitor.report.page import Page
+from monitor.report.page import MAX_ROWS, Page
 from monitor.report.text import shown
 
 MAX_CONTENT_BYTES = 5_500_000  # with the chart library, under 8 MB
@@ -55,12 +55,12 @@ def _parts(styles: list[str], scripts: list[str], may_connect: bool) -> dict[str
 
 def content(page: Page) -> bytes:
     """What a live view replaces when it refreshes. Tables give up their last rows if it would be too large."""
-    max_rows = 1000
+    max_rows = MAX_ROWS
     while True:
         html = _render("content.html", page=page, max_rows=max_rows)
         if len(html) <= MAX_CONTENT_BYTES or max_rows <= 1:
             return html
-        max_rows //= 2
+        max_rows = max_rows * 3 // 4
 
 
 def _render(template: str, **values: Any) -> bytes:

@@ -1,37 +1,42 @@
 """The charts of a stream: its scores and incidents over time, and its series with what was expected of them."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from detectors.arrays import Array, Ints
+from detectors.arrays import Array, Floats, Ints
 from detectors.numerics.robust import NORMAL_95
 from detectors.numerics.timestamps import without_strays
-from monitor.common.thinning import thinned
-from monitor.common.wording import duration, time_of
+from monitor.alerts.alert import Prospect, pages
+from monitor.common.thinning import peaks, thinned
+from monitor.common.wording import clock_time, duration
 from monitor.common.zones import wall_clock
 from monitor.config.schema import Config
-from monitor.report.figures import AMBER, GREY, RED, SKY, SLATE, Panel, Trace, band, dots, line, stacked
-from monitor.report.incident_log import Incident
-from monitor.report.page import Chart, Figure
-from monitor.report.recording import MAX_SERIES, Series, Snapshot
+from monitor.report import figures
+from monitor.report.calendar_spans import CalendarSpans
+from monitor.report.figures import AMBER, GREY, RED, SAND, SLATE, Panel, Trace
+from monitor.report.incident import Incident
+from monitor.report.limits import limits_on
+from monitor.report.page import Chart, Choice, Figure
+from monitor.report.recording import Series, Snapshot
 from monitor.report.text import label
+from monitor.report.trail import with_outages
+from monitor.report.watch_recording import MAX_VALUES
 
-_MAX_SHOWN = 50  # series
 _TROUBLED_SHARE = 4  # a series with incidents gets so many times the points
 _FEW = 200  # incidents, beyond which their marks would hide a series
 _DENSE = 2000  # points that would hide a band behind them
 _POINTS = 32_000  # on a page
 _PANEL_POINTS = 12_000
 _SCORE_POINTS = 3000
+_FORECAST_STEPS = 500
 _MIN_TIMES_IN_VIEW = 20  # among fewer, none is left out as a stray
-_MAX_SQUEEZE = 4  # strays stay in view unless they make the axis so many times as long
+_MAX_SQUEEZE = 4  # what lies far from the rest is in view unless it makes an axis so many times as long
 _COLOURS = {"warning": AMBER, "critical": RED}
 _LARGE = {"size": 8, "line": {"color": "#fff", "width": 1}}
-_HOW = "Drag to zoom. Click an incident to open it."
-_SCALE = "A score of 3 is one normal event in a thousand, and the dotted line is the threshold."
+_HOW = "Each mark is an incident at its peak: choose one to open it. Drag to zoom."
+_SCALE = "A score of 3 is as rare as one normal event in a thousand. Above the dotted line, events are flagged."
 
 
 class Timeline:
@@ -39,117 +44,186 @@ class Timeline:
         self._points = _POINTS // 4 if live else _POINTS
         self.config, self.snapshot, self.dates = config, snapshot, bool(config.fields.time)
         self._series = {each.id: each for each in snapshot.series}
+        self.calendar: CalendarSpans | None = None
+        if self.dates and len(snapshot.scores):
+            self.calendar = CalendarSpans(config, snapshot.schedules, *_usual_span(snapshot.scores["x"]))
 
     def charts(self) -> list[Chart]:
         scores, series = self.snapshot.scores, self.snapshot.series
         if not series and np.isnan(scores["score"]).all():
             return []
-        everything = range(len(self.snapshot.incidents))
-        overall = self._score_panel(scores, self.config.alerts.threshold, everything, _SCORE_POINTS)
-        if len(series) <= 1:
-            panels = [panel for each in series for panel in self._value_panels(each, everything, self._points)]
-            return [Chart("Timeline", [("", self._figure([*panels, overall], scores))], f"{_HOW} {_SCALE}")]
-        return [Chart("Timeline", [("", self._figure([overall], scores))], f"{_HOW} {_SCALE}"), self._picker()]
+        paging = [each for each in self.snapshot.incidents if pages(each.alert)]
+        overall = self._score_panel(_highest_at_each_time(scores), self.config.alerts.threshold, paging, _SCORE_POINTS)
+        if len(series) > 1:
+            figure = self._figure([overall._replace(title="highest score of all series")], scores, {})
+            return [Chart("Timeline", [Choice(figure)], f"{_HOW} {_SCALE}"), self._picker()]
+        panels = [panel for each in series for panel in self._value_panels(each, self._points)]
+        figure = self._figure([*panels, overall], scores, series[0].labels if series else {})
+        return [Chart("Timeline", [Choice(figure)], f"{_HOW} {_SCALE} {self._values_left_out()}")]
 
     def axis(self, x: Ints) -> Array:
         x = np.ascontiguousarray(x)
         return wall_clock(x, self.config.fields.time_zone).astype("M8[us]") if self.dates else x
 
-    def series_of(self, incident: Incident) -> Series | None:
-        series = self._series.get(incident.series)
-        return series if series and series.since <= incident.number else None
+    def when(self, x: int) -> str:
+        return clock_time(x, self.config.fields.time_zone) if self.dates else str(x)
 
-    def band_of(self, points: Array, column: int, x: Array) -> Trace:
+    def series_of(self, incident: Incident) -> Series | None:
+        series = self._series.get(incident.series) if incident.series else None
+        return series if series and series.since <= incident.peak.number else None
+
+    def observed(self, points: Array, column: int, **style: float) -> list[Trace]:
+        """A value's line, on the band that was expected of it."""
+        x, values = self.axis(points["x"]), points["values"][:, column]
         spread = pd.Series(points["spread"][:, column]).ffill().to_numpy() * NORMAL_95
         expected = points["expected"][:, column]
-        floor = -np.inf if (points["values"][:, column] < 0).any() else 0
+        floor = -np.inf if (values < 0).any() else 0
         lower, upper = np.maximum(expected - spread, floor), np.maximum(expected + spread, floor)
-        return band("expected (95%)", x, lower, upper) | {"fillcolor": SKY}
+        line = figures.line("observed", x, values, SLATE, **style) | {"opacity": 0.6 if len(points) > _DENSE else 1}
+        return [figures.band("expected (95%)", x, lower, upper), line]
 
-    def _picker(self) -> Chart:
-        incidents: defaultdict[int, list[int]] = defaultdict(list)
-        for place, incident in enumerate(self.snapshot.incidents):
-            incidents[id(self.series_of(incident))].append(place)
-        known = self.snapshot.series
-        shown = sorted(known, key=lambda each: min(incidents[id(each)], default=np.inf))[:_MAX_SHOWN]
-        figures, shares = [], [_TROUBLED_SHARE if incidents[id(each)] else 1 for each in shown]
-        for each, share in zip(shown, shares, strict=True):
-            points = self._points * share // sum(shares)
-            panels = self._value_panels(each, incidents[id(each)], points)
-            score_points = min(points // 4, _SCORE_POINTS)
-            panels.append(self._score_panel(each.points, each.threshold, incidents[id(each)], score_points))
-            name = each.name or "The whole stream"
-            if each.of_buckets and not known[0].of_buckets:
-                name += " (buckets)"
-            figures.append((name, self._figure(panels, each.points)))
-        caption = "Those with incidents come first."
-        if len(shown) < len(known):
-            among = f"the first {MAX_SERIES}" if len(known) >= MAX_SERIES else f"{len(known)}"
-            caption += f" {len(shown)} of {among} are shown."
-        return Chart("Series", figures, caption)
+    def foreseen(self, prospect: Prospect) -> list[Trace]:
+        point, lower, upper = np.array([prospect["point"], prospect["lower"], prospect["upper"]])
+        steps = thinned(_FORECAST_STEPS, point)
+        x = self.axis(np.array(prospect["time"])[steps])
+        return [
+            figures.band("forecast's interval", x, lower[steps], upper[steps], SAND),
+            figures.line("forecast", x, point[steps], AMBER, width=2),
+        ]
 
-    def _value_panels(self, series: Series, incidents: Sequence[int], max_points: int) -> list[Panel]:
-        points, buckets = in_order(series.points), self.config.buckets
-        unit = ""
-        if buckets and series.of_buckets:
-            unit = f" per {duration(buckets.every.total_seconds()).removeprefix('1 ')}"
-        panels = []
-        for column, name in enumerate(series.columns):
-            values = points["values"][:, column]
-            kept = points[thinned(min(max_points // len(series.columns), _PANEL_POINTS), values, x=points["x"])]
-            x = self.axis(kept["x"])
-            observed = line("observed", x, kept["values"][:, column], SLATE, width=1)
-            traces = [self.band_of(kept, column, x), observed | {"opacity": 0.6 if len(kept) > _DENSE else 1}]
-            heights = {}
-            for place in incidents[:_FEW]:
-                incident = self.snapshot.incidents[place]
-                if self.series_of(incident) is series and blamed(incident, series.columns) == column:
-                    nearest = values[min(int(points["x"].searchsorted(moment(incident))), len(values) - 1)]
-                    heights[place] = nearest if incident.event is None else incident.event["values"][column]
-            panels.append(Panel(name + unit, traces + self._markers(heights)))
-        return panels
-
-    def _score_panel(self, points: Array, threshold: float, incidents: Sequence[int], max_points: int) -> Panel:
-        points = in_order(points)
-        kept = points[thinned(max_points, points["score"], x=points["x"])]
-        trace = line("score", self.axis(kept["x"]), kept["score"], GREY, width=1)
-        trace |= {"showlegend": False, "hoverinfo": "skip"}  # it would take the pointer from the incidents
-        markers = self._markers({place: self.snapshot.incidents[place].alert["score"] for place in incidents})
-        axis = {"rangemode": "tozero", "autorangeoptions": {"include": 1.2 * threshold}}
-        title = "score" if len(kept) == len(points) else "highest score"
-        return Panel(title, [trace, *markers], threshold, axis)
-
-    def _markers(self, heights: dict[int, float]) -> list[Trace]:
-        incidents, traces = self.snapshot.incidents, []
-        for severity, colour in _COLOURS.items():
-            if places := [place for place in heights if incidents[place].alert["severity"] == severity]:
-                x = self.axis(np.array([moment(incidents[place]) for place in places]))
-                y = np.array([heights[place] for place in places])
-                texts = [label(incidents[place].alert["summary"], 90) for place in places]
-                trace = dots(severity, x, y, colour, **(_LARGE if len(places) <= _FEW else {"size": 4}))
-                traces.append(trace | {"customdata": places, "hovertext": texts, "hoverinfo": "x+text"})
+    def with_limits(
+        self,
+        traces: list[Trace],
+        name: str,
+        labels: dict[str, str],
+        points: Array,
+        values: Floats,
+        ahead: Prospect | None,
+    ) -> list[Trace]:
+        """With the forecast that alerted, and the limits that are near enough to draw."""
+        x, heights = points["x"], values[np.isfinite(values)]
+        if ahead:
+            interval, forecast = self.foreseen(ahead)
+            traces = [traces[0], interval, *traces[1:], forecast]  # the bands lie behind the lines
+            x = np.append(x, ahead["time"])
+        for limit in limits_on(self.config, name, labels) if len(heights) else ():
+            if ahead or np.ptp(np.append(heights, limit.height)) <= _MAX_SQUEEZE * np.ptp(heights):
+                traces = [*traces, figures.level("limit", self.axis(x), limit.height)]
         return traces
 
-    def _figure(self, panels: list[Panel], points: Array) -> Figure:
-        figure = stacked(panels, "" if self.dates else "row", self.dates)
-        # A stray time, decades from the rest, would squeeze them into a line.
-        times = np.unique(points["x"])
-        usual = without_strays(times, min_kept=_MIN_TIMES_IN_VIEW)
-        if self.dates and len(usual) < len(times) and np.ptp(times) > _MAX_SQUEEZE * np.ptp(usual):
-            figure["layout"]["xaxis"]["range"] = [*map(str, self.axis(usual[[0, -1]]))]
-        return figure
+    def shaded(self, figure: Figure, labels: dict[str, str], x: Ints) -> Figure:
+        spans = self.calendar.shading(labels, int(x.min()), int(x.max())) if self.calendar and len(x) else []
+        return figure | {"spans": spans} if spans else figure
+
+    def _incidents_of(self, series: Series) -> list[Incident]:
+        return [each for each in self.snapshot.incidents if self.series_of(each) is series]
+
+    def _picker(self) -> Chart:
+        shown = self.snapshot.series
+        incidents = [self._incidents_of(each) for each in shown]
+        shares = [_TROUBLED_SHARE if each else 1 for each in incidents]
+        has_both_kinds = len({each.of_buckets for each in shown}) > 1
+        choices = []
+        for series, own, share in zip(shown, incidents, shares, strict=True):
+            points = self._points * share // sum(shares)
+            panels = self._value_panels(series, points)
+            panels.append(self._score_panel(series.points, series.threshold, own, min(points // 4, _SCORE_POINTS)))
+            name = series.name or "The whole stream"
+            if series.of_buckets and has_both_kinds:
+                name += " (buckets)"
+            choices.append(Choice(self._figure(panels, series.points, series.labels), name, str(tuple(series.id))))
+        caption = "Choose a series from the list. Those with the worst incidents come first."
+        if len(shown) < self.snapshot.series_count:
+            caption += f" {len(shown)} of {self.snapshot.series_count:,} are shown."
+        return Chart("Series", choices, f"{caption} {self._values_left_out()}")
+
+    def _values_left_out(self) -> str:
+        most = max((len(each.columns) for each in self.snapshot.series), default=0)
+        return f"{MAX_VALUES} of {most} values are drawn, those with incidents first." if most > MAX_VALUES else ""
+
+    def _value_panels(self, series: Series, max_points: int) -> list[Panel]:
+        incidents = self._incidents_of(series)
+        blamed = [each.column_among(series.columns) for each in incidents]
+        columns = [*range(len(series.columns))]
+        if len(columns) > MAX_VALUES:
+            columns = [*dict.fromkeys(blamed + columns)][:MAX_VALUES]
+        points = with_outages(series.points)
+        max_points = min(max_points // len(columns), _PANEL_POINTS)
+        panels = []
+        for column in columns:
+            own = [each for each, about in zip(incidents, blamed, strict=True) if about == column][:_FEW]
+            values, name = points["values"][:, column], series.columns[column]
+            kept = points[thinned(max_points, values, points["x"])]
+            prospect = next((each.prospect for each in own if each.prospect), None)
+            traces = self.with_limits(self.observed(kept, column, width=1), name, series.labels, kept, values, prospect)
+            heights = [_height(each, kept, column) for each in own]
+            panels.append(Panel(self._title(series, column), traces + self._markers(own, heights)))
+        return panels
+
+    def _title(self, series: Series, column: int) -> str:
+        title, buckets = series.columns[column], self.config.buckets
+        remarks = [f"alerts {each.text}" for each in limits_on(self.config, title, series.labels)]
+        if buckets and series.of_buckets:
+            title += f" per {duration(buckets.every.total_seconds()).removeprefix('1 ')}"
+            judged = np.count_nonzero(~np.isnan(series.points["expected"]), axis=0)
+            if 2 * judged[column] < judged.max():
+                remarks.append("has a band only in buckets with many events")
+        return f"{title} ({', '.join(remarks)})" if remarks else title
+
+    def _score_panel(self, points: Array, threshold: float, incidents: Sequence[Incident], max_points: int) -> Panel:
+        points = with_outages(points)
+        kept = points[thinned(max_points, points["score"], points["x"])]
+        trace = figures.line("score", self.axis(kept["x"]), kept["score"], GREY, width=1)
+        trace |= {"showlegend": False, "hoverinfo": "skip"}  # it would take the pointer from the incidents
+        markers = self._markers(incidents, [each.peak.score for each in incidents])
+        axis = {"rangemode": "tozero", "autorangeoptions": {"include": 1.2 * threshold}}
+        return Panel("score", [trace, *markers], threshold, axis)
+
+    def _markers(self, incidents: Sequence[Incident], heights: Sequence[float]) -> list[Trace]:
+        traces = []
+        for severity, colour in _COLOURS.items():
+            places = [place for place, each in enumerate(incidents) if each.alert["severity"] == severity]
+            own = [incidents[place] for place in places]
+            x = self.axis(np.array([each.peak.x for each in own], np.int64))
+            style = _LARGE if len(own) <= _FEW else {"size": 4}
+            trace = figures.dots(severity, x, np.array(heights)[places], colour, **style)
+            hover = {"hovertext": [_hover(each) for each in own], "hoverinfo": "x+text"}
+            traces.append(trace | hover | {"customdata": [each.id for each in own]})
+        return traces
+
+    def _figure(self, panels: list[Panel], points: Array, labels: dict[str, str]) -> Figure:
+        figure = figures.stacked(panels, "" if self.dates else "row", self.dates)
+        if self.dates and (usual := _usual_span(points["x"])) != (points["x"].min(), points["x"].max()):
+            figure["layout"]["xaxis"]["range"] = [*map(figures.as_axis_value, self.axis(np.array(usual)))]
+        return self.shaded(figure, labels, points["x"])
 
 
-def moment(incident: Incident) -> int:
-    """Its place on the timeline."""
-    return time_of(incident.alert["time"]) if incident.event is None else int(incident.event["x"])
+def _highest_at_each_time(scores: Array) -> Array:
+    _, first, times = np.unique(scores["x"], return_index=True, return_inverse=True)
+    rows = peaks(times, [scores["score"]])
+    highest = scores[rows]
+    highest["gap"] = scores["gap"][first[times[rows]]]  # only the first at a time has one
+    return highest
 
 
-def blamed(incident: Incident, columns: tuple[str, ...]) -> int:
-    """The column of its strongest reason that has one; else the first."""
-    named = (reason["field"] for reason in incident.alert["reasons"])
-    return next((columns.index(field) for field in named if field in columns), 0)
+def _usual_span(x: Ints) -> tuple[int, int]:
+    """A stray time, decades from the rest, would squeeze them into a line."""
+    times = np.unique(x)
+    usual = without_strays(times, min_kept=_MIN_TIMES_IN_VIEW)
+    kept = usual if np.ptp(times) > _MAX_SQUEEZE * np.ptp(usual) else times
+    return int(kept[0]), int(kept[-1])
 
 
-def in_order(points: Array) -> Array:
-    return points[points["x"].argsort(kind="stable")]
+def _height(incident: Incident, points: Array, column: int) -> float:
+    """Its event's value; or else the last that its series had by then."""
+    if incident.peak.event is not None and np.isfinite(value := incident.peak.event["values"][column]):
+        return float(value)
+    values = points["values"][points["x"] <= incident.peak.x, column]
+    known = values[np.isfinite(values)]
+    return float(known[-1]) if len(known) else np.nan
+
+
+def _hover(incident: Incident) -> str:
+    event = f"event {incident.peak.event_id}" if incident.peak.event_id else ""
+    heading = ", ".join(filter(None, ["" if incident.is_group else incident.title, event]))
+    return "<br>".join(label(line, 90) for line in (heading, incident.why) if line)

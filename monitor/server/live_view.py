@@ -80,9 +80,11 @@ class _View:
     def follow(self, reload: Reload) -> None:
         """Other watches or detectors give other series, so those start over."""
         with self._recording_lock:
-            config = self._recording.config = self._status.config
-            self._tally.threshold = config.alerts.threshold
-            if not reload.error and any(key.startswith(("buckets", "detectors")) for key in reload.changed):
+            if reload.error:
+                return
+            self._recording.configure(self._status.config)
+            self._tally.threshold = self._status.config.alerts.threshold
+            if any(key.startswith(("buckets", "detectors")) for key in reload.changed):
                 self._recording.begin(by_time=False)
 
     def page(self) -> Page:

@@ -37,7 +37,33 @@ def figures(text, title):
 
 
 def incidents(text):
-    return json.loads(re.search(r'id="incidents">(.*?)</script>', text)[1])
+    """What opens for each, those that paged first."""
+    return [each for found in re.findall(r'class="details">(.*?)</script>', text) for each in json.loads(found)]
+
+
+def facts(incident):
+    return dict(incident["facts"])
+
+
+def choices(text):
+    return [html.unescape(each) for each in re.findall(r"<option[^>]*>(.*?)</option>", text, re.S)]
+
+
+def table(text, title):
+    """Its rows, each as its cells' first lines by their headers; and `id`, if it opens an incident."""
+    section = re.search(rf'data-name="{title}">(.*?)</section>', text, re.S)
+    if not section:
+        return []
+    headers = [html.unescape(each) for each in re.findall(r"<th.*?<button>(.*?)</button>", section[1], re.S)]
+    rows = []
+    for opens, cells in re.findall(r'<tr(?: data-incident="(\w+)")?[^>]*>(<td.*?)</tr>', section[1], re.S):
+        texts = [html.unescape(each) for each in re.findall(r"<td[^>]*>(?:<span>)?([^<]*)", cells)]
+        rows.append({"id": opens} | dict(zip(headers, texts, strict=True)))
+    return rows
+
+
+def number(text):
+    return float(text.replace(",", ""))
 
 
 def traces(figure, name):
@@ -46,4 +72,4 @@ def traces(figure, name):
 
 def points(figure, *names):
     found = (zip(trace["x"], trace["y"], strict=True) for name in names for trace in traces(figure, name))
-    return sorted((pd.Timestamp(x, unit="ms"), y) for pairs in found for x, y in pairs)
+    return sorted((pd.Timestamp(x, unit="ms"), y) for pairs in found for x, y in pairs if y is not None)

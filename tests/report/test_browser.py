@@ -1,4 +1,6 @@
-import json
+"""The pages in Chromium and in Firefox, each at a desktop's size and at a phone's."""
+
+import contextlib
 import re
 import signal
 import subprocess
@@ -8,34 +10,62 @@ import pandas as pd
 import pytest
 import requests
 from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.common.actions.action_builder import ActionBuilder
+from selenium.webdriver.common.actions.pointer_input import PointerInput
 
-from monitor.decode.decoder import Decoder
-from monitor.pipeline.pipeline import Pipeline
-from monitor.runtime.configure import load_config
-from monitor.runtime.live.status import Status
-from monitor.server.app import application
-from monitor.server.http import serve
-from monitor.server.live_view import view_routes
-from monitor.sources.tables import TableSource
-from tests.report.browsers import chromium, visit
-from tests.report.pages import MARKUP, SHOP, shop, words
-from tests.servers import free_address, wait_for
+from monitor.cli.main import execute
+from tests.report.browsers import DESKTOP, PHONE, assert_quiet, chromium, find, firefox, in_view, press, texts, visit
+from tests.report.pages import MARKUP, SHOP, number, shop, words
+from tests.servers import free_address, program, running, wait_for
+from tests.streams import json_lines, planted
+
+pytestmark = pytest.mark.slow
+
+SHOWN = "[data-name=Incidents] tbody tr:not([hidden])"
+NGINX = """
+daemon off;
+master_process off;
+pid nginx.pid;
+events {}
+http {
+    access_log off;
+    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+    server {
+        listen %s;
+        location ~ ^/team/monitor/?(.*)$ {
+            if (-f signed-out) { return 200 "<h1>Sign in</h1>"; }
+            proxy_pass http://%s/$1;
+        }
+    }
+}
+"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
+@pytest.fixture(
+    scope="module",
+    params=[(chromium, DESKTOP), (chromium, PHONE), (firefox, DESKTOP), (firefox, PHONE)],
+    ids=["chromium-desktop", "chromium-phone", "firefox-desktop", "firefox-phone"],
+)
+def browser(request):
+    start, size = request.param
+    with start(size) as browser:
+        browser.is_phone = size == PHONE
         yield browser
 
 
-def find(browser, selector):
-    return browser.find_element("css selector", selector)
-
-
-def texts(browser, selector):
-    return browser.execute_script(
-        "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    """Of a shop in which thirty more cards, k1 to k30, have a large charge."""
+    folder, frame = tmp_path_factory.mktemp("report"), shop()
+    frame["card"] = frame["card"].str.replace("^c", "k", regex=True)
+    cards, amounts = [f"k{each}" for each in range(3, 33)], [13887.96 - 400.5 * each for each in range(30)]
+    planted(frame, "2026-03-24", 30, "3h", name="big", card=cards, 金额=amounts).to_csv(
+        folder / "shop.csv", index=False
     )
+    pd.Series(SHOP).to_json(folder / "shop.yaml")
+    shop_file, config, page = (str(folder / name) for name in ("shop.csv", "shop.yaml", "report.html"))
+    assert execute(["replay", shop_file, "-c", config, "--report", page]) == 0
+    return Path(page).as_uri()
 
 
 def time_range(browser):
@@ -43,87 +73,190 @@ def time_range(browser):
 
 
 def zoom(browser):
-    ActionChains(browser).drag_and_drop_by_offset(find(browser, ".nsewdrag"), 200, 0).perform()
-    wait_for(find(browser, ".reset").is_displayed, 10)
+    if browser.is_phone:
+        in_view(browser, ".zoom").click()
+        wait_for(lambda: browser.execute_script("return document.querySelector('.plot').layout.dragmode"))
+    ActionChains(browser).drag_and_drop_by_offset(in_view(browser, ".nsewdrag"), 100, 0).perform()
+    wait_for(find(browser, ".reset").is_displayed)
 
 
-def assert_quiet(browser, *allowed):
-    """No error, no element made of a user's text, and no request but these."""
-    assert browser.get_log("browser") == []
-    assert texts(browser, "img, main b, dialog b, svg a") == []
-    events = (json.loads(entry["message"])["message"] for entry in browser.get_log("performance"))
-    asked = {each["params"]["request"]["url"] for each in events if each["method"] == "Network.requestWillBeSent"}
-    assert {url for url in asked if not url.startswith("data:")} == {*allowed}
+def search(browser, query):
+    box = in_view(browser, "[data-name=Incidents] input")
+    box.send_keys(Keys.CONTROL, "a")
+    box.send_keys(query)
+    return texts(browser, f"{SHOWN} .name")
 
 
-def test_a_replays_report_zooms_sorts_searches_and_opens_incidents(browser, cli, config_file):
-    shop().to_csv("shop.csv", index=False)
-    cli("replay", "shop.csv", "-c", config_file(SHOP), "--report", "report.html")
-    visit(browser, url := Path("report.html").resolve().as_uri())
-    assert "sum of 金额 per min" in texts(browser, ".annotation-text")
+def script(browser, source, *arguments):
+    return browser.execute_script(source, *arguments)
+
+
+def test_a_chart_zooms_and_its_marks_open_their_incidents(browser, report):
+    visit(browser, report)
+    assert script(browser, "return document.documentElement.scrollWidth <= innerWidth")
     whole = time_range(browser)
     assert whole[0] < pd.Timestamp("2026-03-18") < whole[1]
 
-    marker = browser.execute_script(
+    in_view(browser, ".plot")
+    marker = script(
+        browser,
         """const plot = document.querySelector('.plot'), holds = (text) => text.includes('店');
         const trace = plot.data.findLastIndex((each) => each.hovertext?.some(holds));
         const drawn = [...plot.querySelectorAll('.trace.scatter')].find((g) => g.__data__[0].trace.index == trace);
-        return drawn.querySelectorAll('.point')[plot.data[trace].hovertext.findIndex(holds)]"""
+        return drawn.querySelectorAll('.point')[plot.data[trace].hovertext.findIndex(holds)]""",
     )
     ActionChains(browser).move_to_element(marker).perform()
-    assert MARKUP in "".join(wait_for(lambda: texts(browser, ".hovertext"), 10))
+    assert f"{MARKUP}, event b0" in wait_for(lambda: browser.find_elements("css selector", ".hovertext"))[0].text
     ActionChains(browser).click().perform()
-    assert wait_for(lambda: find(browser, "#incident-name").text, 10) == f"card {MARKUP}"
-    ActionChains(browser).send_keys(Keys.ESCAPE).perform()
+    assert wait_for(lambda: find(browser, "#incident-name").text) == f"card {MARKUP}"
+    press(browser, Keys.ESCAPE)
+    wait_for(lambda: browser.current_url == report)
 
     zoom(browser)
     assert whole[0] < time_range(browser)[0] < time_range(browser)[1] < whole[1]
-    find(browser, ".reset").click()
-    wait_for(lambda: time_range(browser) == whole, 10)
+    in_view(browser, ".reset").click()
+    wait_for(lambda: time_range(browser) == whole)
+    assert_quiet(browser)
 
-    for descending in (True, False, True):
-        find(browser, ".incidents th.number").click()
-        scores = [*map(float, texts(browser, ".incidents td.number"))]
+
+def test_a_table_sorts_by_value_searches_exactly_and_keeps_its_header(browser, report):
+    visit(browser, report)
+    for descending in (True, False):
+        in_view(browser, ".incidents th.number button").click()
+        scores = [*map(number, texts(browser, f"{SHOWN} td:nth-child(4)"))]
         assert scores == sorted(scores, reverse=descending) != sorted(scores, reverse=not descending)
-    find(browser, "input").send_keys("店 金额")
-    assert {*texts(browser, "tr:not([hidden]) .name")} == {f"card {MARKUP}"}
-    find(browser, "[data-incident]:not([hidden])").send_keys(Keys.ENTER)
-    assert "金额 7,000 is above" in find(browser, "#incident-reasons").text
-    assert len(wait_for(lambda: texts(browser, "dialog .point"), 10)) > 10
-    assert_quiet(browser, url)
+    script(browser, "document.querySelector('.incidents').scrollTop = 400")
+    assert abs(find(browser, ".incidents thead").rect["y"] - find(browser, ".incidents").rect["y"]) < 2
+
+    assert {*search(browser, "k3")} == {"card k3"}
+    assert re.fullmatch(r"\d of \d\d match", find(browser, ".count").text)
+    find(browser, ".partly").click()
+    assert texts(browser, f"{SHOWN} .name")[0] == "card k3"
+    assert "card k30" in texts(browser, f"{SHOWN} .name")
+    assert search(browser, "13887.96") == search(browser, "big0") == ["card k3"]
+    assert search(browser, "nothing") == []
+    assert_quiet(browser)
 
 
-def test_markup_stays_text_in_axes_and_legends(browser, cli):
+def test_the_keyboard_reaches_an_incident_and_back_closes_it(browser, report):
+    visit(browser, report)
+    assert script(browser, "return [...document.querySelectorAll('main *')].filter(e => e.tabIndex >= 0).length") < 10
+    second = texts(browser, f"{SHOWN} .name")[1]
+    in_view(browser, "[data-name=Incidents] input").click()
+    press(browser, Keys.TAB, Keys.TAB, Keys.DOWN, Keys.ENTER)
+    assert wait_for(lambda: find(browser, "#incident-name").text) == second
+    assert len(wait_for(lambda: texts(browser, "dialog .point"))) > 10
+    assert texts(browser, "dialog .marked td")[1] == "yes"
+    link = browser.current_url
+
+    browser.back()
+    wait_for(lambda: not find(browser, "dialog").is_displayed())
+    assert browser.current_url == report
+    assert second in browser.switch_to.active_element.text
+    visit(browser, link)
+    assert find(browser, "#incident-name").text == second
+    assert_quiet(browser)
+
+
+def test_a_swipe_on_a_chart_scrolls_the_page(browser, report):
+    if not browser.is_phone:
+        pytest.skip("a desktop has no touch")
+    visit(browser, report)
+    script(browser, "addEventListener('touchmove', (event) => (window.moved = event), {capture: true, passive: true})")
+    finger = ActionBuilder(browser, mouse=PointerInput("touch", "finger"))
+    finger.pointer_action.move_to(find(browser, ".nsewdrag")).pointer_down()
+    finger.pointer_action.move_by(0, -60).move_by(0, -60).pointer_up()
+    finger.perform()
+    # Firefox's driver sends the events of a touch, but does not pan by them.
+    assert script(browser, "return !moved.defaultPrevented")
+    assert browser.name == "firefox" or wait_for(lambda: script(browser, "return scrollY")) > 0
+
+
+def test_markup_stays_text_in_axes_and_legends_and_classes_sort_as_numbers(browser, cli):
     name = "<b>类</b><a href='x'>"
-    pd.DataFrame({name: [name, "&lt;"] * 20, "<i>x": [1, 2] * 20}).to_csv("table.csv", index=False)
-    cli("batch", "classify", "table.csv", "--target", name, "--report", "report.html")
-    visit(browser, url := Path("report.html").resolve().as_uri())
-    assert {name, "&lt;"} <= {*texts(browser, ".xtick")}
-    assert_quiet(browser, url)
+    pd.DataFrame({name: ["0.25", "-3", "0.5", "10"] * 10, "<i>x": [1, 2, 3, 4] * 10}).to_csv("table.csv", index=False)
+    cli("batch", "classify", "table.csv", "--target", name, "--method", "cart", "--report", "report.html")
+    visit(browser, Path("report.html").resolve().as_uri())
+    assert "<i>x" in texts(browser, ".ytick text")
+    in_view(browser, "[data-name='By class'] th button").click()
+    assert texts(browser, "[data-name='By class'] td:first-child") == ["-3", "0.25", "0.5", "10"]
+    assert_quiet(browser)
 
 
-def test_the_live_view_refreshes_and_keeps_the_readers_place(browser):
-    config, address, frame = load_config(SHOP), free_address(), shop()
-    pipeline, status, decoder = Pipeline(config), Status(config), Decoder(config.fields, config.labels)
-    status.add_shard(pipeline, dict)
+@pytest.fixture
+def live(broker, start):
+    """A monitor that has read the first days of the shop from Kafka. `feed` sends it those until another."""
+    topic, frame, address = broker.topic(), shop(), free_address()
+    frame["ts"] = frame["ts"].dt.tz_localize("UTC")
+    worker = start(SHOP | {"source": broker.source(topic), "view": {"listen": address}})
+    worker.view, worker.fed = address, 0
 
-    def feed(rows):
-        for batch in TableSource(rows).batches(decoder.columns):
-            status.observe(pipeline.process(decoder.decode(batch)))
+    def feed(until):
+        rows = frame[frame["ts"] < until][worker.fed :]
+        broker.produce(topic, json_lines(rows))
+        worker.fed += len(rows)
+        worker.wait_until_taken(worker.fed)
 
-    with serve(address, application(view_routes(status, "127.0.0.1"))):
-        feed(frame[frame["ts"] < "2026-03-19"])
-        visit(browser, f"http://{address}/")
-        zoom(browser)
-        zoomed = time_range(browser)
-        find(browser, "input").send_keys("店")
-        feed(frame[frame["ts"] >= "2026-03-19"])
-        wait_for(lambda: f"{len(frame):,}" in texts(browser, ".stats dd"), 30)
-        assert {*texts(browser, "tr:not([hidden]) .name")} == {f"card {MARKUP}"}
-        assert browser.switch_to.active_element == find(browser, "input")
-        assert time_range(browser) == zoomed
-        assert_quiet(browser, f"http://{address}/", f"http://{address}/content")
-    wait_for(find(browser, "#stale").is_displayed, 30)
+    worker.feed = feed
+    feed("2026-03-19")
+    return worker
+
+
+def wait_until_it_shows(browser, live):
+    wait_for(lambda: f"{live.fed:,}" in texts(browser, ".stats dd"))
+
+
+def test_a_live_view_keeps_the_readers_place_and_says_when_it_is_not_live(browser, live):
+    visit(browser, f"http://{live.view}/")
+    wait_until_it_shows(browser, live)
+    zoom(browser)
+    zoomed = time_range(browser)
+    assert search(browser, "店") == []
+    scrolled = script(browser, "return scrollY")
+    live.feed("2026-03-21")
+    wait_until_it_shows(browser, live)
+    assert {*texts(browser, f"{SHOWN} .name")} == {f"card {MARKUP}"}
+    assert script(browser, "return document.activeElement.selectionStart") == 1
+    assert (time_range(browser), script(browser, "return scrollY")) == (zoomed, scrolled)
+
+    press(browser, Keys.TAB, Keys.TAB)
+    focused = script(browser, "return document.activeElement.dataset.incident")
+    live.feed("2026-03-22")
+    wait_until_it_shows(browser, live)
+    assert script(browser, "return document.activeElement.dataset.incident") == focused is not None
+
+    script(browser, "getSelection().selectAllChildren(document.querySelector('h1'))")
+    live.feed("2026-03-23")
+    wait_for(lambda: find(browser, "main").get_attribute("data-paused") == "Paused while text is selected")
+    assert script(browser, "return `${getSelection()}`") == find(browser, "h1").text
+    script(browser, "getSelection().removeAllRanges()")
+    wait_until_it_shows(browser, live)
+    assert_quiet(browser, f"http://{live.view}/content")
+
+    live.stop()
+    wait_for(find(browser, "#stale").is_displayed)
+
+
+@contextlib.contextmanager
+def behind_nginx(address):
+    proxy = free_address()
+    Path("nginx.conf").write_text(NGINX % (proxy, address))
+    with running(program("nginx", "/usr/sbin/nginx"), "-p", Path.cwd(), "-c", "nginx.conf", "-e", "stderr"):
+        wait_for(lambda: requests.get(f"http://{proxy}/team/monitor", timeout=30).ok)
+        yield f"http://{proxy}/team/monitor"
+
+
+def test_a_live_view_works_under_a_proxys_path_and_does_not_take_its_pages_for_its_own(browser, live):
+    with behind_nginx(live.view) as url:
+        visit(browser, url)
+        live.feed("2026-03-21")
+        wait_until_it_shows(browser, live)
+        Path("signed-out").touch()
+        wait_for(find(browser, "#stale").is_displayed)
+        assert f"{live.fed:,}" in texts(browser, ".stats dd")
+        Path("signed-out").unlink()
+        wait_for(lambda: not find(browser, "#stale").is_displayed())
+        assert_quiet(browser, f"{url}/content")
 
 
 def test_the_demos_view_has_an_address_of_its_own_and_answers_only_to_loopbacks_names(spawn):

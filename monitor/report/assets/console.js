@@ -14,7 +14,7 @@ const notes = new Map(); // not yet sent, by incident
 
 // The token goes in a header and never in a cookie, so no other site can make a request with it.
 async function ask(path, body) {
-  const response = await fetch(path, {
+  const response = await fetch(beside(path), {
     headers: { Authorization: `Bearer ${sessionStorage.token}`, "Content-Type": "application/json" },
     signal: AbortSignal.timeout(70_000),
     ...(body && { method: "POST", body: JSON.stringify(body) }),
@@ -47,29 +47,13 @@ function loaderOf(pane) {
     const number = ++latest, content = await ask(path);
     if (number !== latest) return false;
     const isTheSame = path === before.path;
-    const isInUse = pane.matches(":active") || (`${getSelection()}` && pane.contains(getSelection().anchorNode));
-    if (isTheSame && (content === before.content || (isInUse && !isSending))) return true;
+    const reason = isTheSame && !isSending && reasonToHoldStill(pane);
+    pane.dataset.paused = content !== before.content && reason ? `Paused while ${reason}` : "";
+    if (isTheSame && (content === before.content || reason)) return true;
     before = { path, content };
     await replace(pane, content, isTheSame);
     return number === latest;
   };
-}
-
-// On a refresh the reader keeps their place: focus, scroll, order and zoom.
-function replace(pane, content, isARefresh) {
-  const replaced = isARefresh ? [...pane.querySelectorAll("section")] : [];
-  const boxes = () => [pane, ...pane.querySelectorAll(".scroll")];
-  const focusable = () => [...pane.querySelectorAll("input, button")];
-  const offsets = isARefresh ? boxes().map((box) => [box.scrollLeft, box.scrollTop]) : [];
-  const focused = pane.contains(document.activeElement) ? document.activeElement : null;
-  const [focusedRow, focusedPlace] = [focused?.dataset.incident, focusable().indexOf(focused)];
-  if (!isARefresh) pane.querySelectorAll(".plot").forEach((plot) => Plotly.purge(plot));
-  pane.innerHTML = content;
-  const drawn = setUp(pane, replaced);
-  boxes().forEach((box, place) => box.scrollTo(...(offsets[place] ?? [0, 0])));
-  const again = focusedRow ? pane.querySelector(`[data-incident="${focusedRow}"]`) : focusable()[focusedPlace];
-  again?.focus({ preventScroll: true });
-  return drawn;
 }
 
 const [loadQueue, loadIncident] = [queue, main].map(loaderOf);

@@ -1,28 +1,26 @@
 // Starts the page, and keeps a live one fresh.
 
-const main = document.querySelector("main"), REFRESH_MILLISECONDS = 5000;
+const main = document.querySelector("main"), stale = document.getElementById("stale"), REFRESH_MILLISECONDS = 5000;
+let answeredAt = new Date();
 
 async function refresh() {
-  const response = await fetch("content", { signal: AbortSignal.timeout(30_000) });
-  if (!response.ok) throw new Error(response.statusText);
+  const response = await fetch(beside("content"), { signal: AbortSignal.timeout(30_000) });
   const content = await response.text();
-  // What the reader is in the middle of must not be pulled away.
-  if (dialog.open || main.matches(":active") || main.querySelector(":is(select:open)") || `${getSelection()}`) return;
-  const replaced = [...main.querySelectorAll("section")], scrolled = scrollY;
-  const offsets = [...main.querySelectorAll(".scroll")].map((box) => [box.scrollLeft, box.scrollTop]);
-  const searching = document.activeElement.matches("input");
-  main.innerHTML = content;
-  const drawn = setUp(main, replaced);
-  main.querySelectorAll(".scroll").forEach((box, place) => box.scrollTo(...(offsets[place] ?? [0, 0])));
-  if (searching) main.querySelector("input")?.focus({ preventScroll: true });
-  scrollTo(0, scrolled);
-  await drawn;
+  // A proxy may answer in the monitor's place, with an error or a page to sign in.
+  if (!response.ok || !content.trimStart().startsWith('<header class="top">')) throw new Error(response.statusText);
+  answeredAt = new Date();
+  const reason = reasonToHoldStill(main);
+  main.dataset.paused = reason ? `Paused while ${reason}` : "";
+  if (!reason) await replace(main, content, true);
 }
 
 await loadLibrary();
 await setUp(main);
+showLinkedIncident();
 document.body.dataset.ready = "";
 while ("live" in document.body.dataset) {
   await new Promise((wake) => setTimeout(wake, REFRESH_MILLISECONDS));
-  if (!document.hidden) document.getElementById("stale").hidden = await refresh().then(() => true, () => false);
+  if (document.hidden) continue;
+  stale.hidden = await refresh().then(() => true, () => false);
+  stale.textContent = `The monitor has not answered since ${answeredAt.toLocaleTimeString()} by your clock. This is what it last showed.`;
 }
