@@ -63,13 +63,13 @@ class Incidents(Stateful):
         last = self.open.get(str(slot))
         return json.loads(last)["incident"] if last else None
 
-    def end(self, incidents: Collection[str], time: str | None, how: str = "closed by a verdict") -> list[RaisedAlert]:
-        """Resolve those of these incidents that are open here, on someone's word and between two batches."""
+    def end(self, incidents: Collection[str], time: str | None, ending: Ending, how: str) -> list[RaisedAlert]:
+        """Resolve those of these incidents that are open here, between two batches."""
         alerts = []
         for slot in [int(slot) for slot in self.open if self.open_incident(int(slot)) in incidents]:
             self.statuses["severity"][slot] = CLOSED
             last = self._close(slot)
-            alerts.append(RaisedAlert(resolved(last, "verdict", how, time or last["time"]), 0, slot))
+            alerts.append(RaisedAlert(resolved(last, ending, how, time or last["time"]), 0, slot))
         return alerts
 
     def forget(self) -> None:

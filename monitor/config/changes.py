@@ -7,7 +7,14 @@ from monitor.config.schema import Config
 
 # Each with the keys under it. They name the state or the stream, or a socket that is open.
 _FIXED = ("name", "preset", "source", "fields", "state", "metrics.listen", "view", "api")
-_EXCEPTIONS = ("fields.features", "fields.time_format", "fields.time_zone", "fields.decimal", "state.every")
+_EXCEPTIONS = (
+    "fields.features",
+    "fields.time_format",
+    "fields.time_zone",
+    "fields.decimal",
+    "state.every",
+    "source.prometheus.queries",
+)
 
 
 def changed_keys(old: Config, new: Config) -> list[str]:

@@ -2,14 +2,15 @@
 
 import math
 from collections import Counter
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints
 from detectors.state import State, Stateful
-from monitor.alerts.alert import Alert, RaisedAlert
-from monitor.alerts.incidents import Incidents
+from monitor.alerts.alert import Alert, Ending, RaisedAlert
+from monitor.alerts.incidents import Incidents, LabelTest
 from monitor.alerts.input_alerts import InputAlerts
 from monitor.common import wording
 from monitor.config.schema import Config
@@ -25,7 +26,7 @@ from monitor.pipeline.validator import Validator
 from monitor.pipeline.versions import Versions
 from monitor.presets.registry import preset_of
 from monitor.scoring.scorer import ScoredBatch
-from monitor.stream.slots import Keys, Slots
+from monitor.stream.slots import NO_SLOT, Keys, Slots
 from monitor.stream.watermark import UNSET, Followed, Watermark
 from monitor.timeseries.quiet import QuietScopes
 from monitor.timeseries.rounds import Turns
@@ -163,6 +164,20 @@ class Pipeline(Stateful):
         self.forget_incidents()
         return replace(result, raised=[], scores=result.scores | {"alert": np.zeros_like(result.scores["alert"])})
 
+    def learn_past(self, batches: Iterable[Events]) -> None:
+        """The detectors of series that have just joined start over from these earlier events. No watch sees them."""
+        has_begun = np.zeros(self.keys.used, np.bool_)
+        for events in batches:
+            slots = self.keys.find(events.digests_of(self.config.fields.key))
+            rows = np.flatnonzero(events.usable & (slots != NO_SLOT))
+            if not len(rows):
+                continue
+            keys = Keys(slots[rows], np.zeros(len(rows), np.bool_))
+            present, first_rows = np.unique(keys.slots, return_index=True)
+            keys.fresh[first_rows] = ~has_begun[present]
+            has_begun[present] = True
+            self._score(events[rows], keys, events.time[rows])
+
     def finish(self) -> BatchResult:
         """The input has ended, so an event or an alert that waits for the next event waits in vain."""
         pending = self.validator.pending
@@ -216,14 +231,24 @@ class Pipeline(Stateful):
 
         A group ends with all its members, and a series' present level may be accepted.
         """
-        is_timed = self.config.fields.time and self.watermark.now != UNSET
-        time = wording.timestamp(self.watermark.now) if is_timed else None
         group = self._grouping.dispatch.groups.get(incident) if self._grouping else None
         ending = set(group.open) if group else {incident}
-        ended = [each for incidents in self._all_incidents() for each in incidents.end(ending, time)]
+        ended = self._end(ending, "verdict", "closed by a verdict")
         if accept_level:
             for watch in self.watches.values():
                 watch.accept([each.slot for each in ended if each.alert["kind"] == "event"])
+        return self._grouping.ended(ended) if self._grouping else ended
+
+    def retire(self, is_gone: LabelTest) -> list[RaisedAlert]:
+        """Between two batches, end these series' incidents. One that comes again starts to learn from nothing."""
+        for name, watch in self.watches.items():
+            slots = watch.names.slots_where(is_gone)
+            watch.retire(slots)
+            if name == SERIES:
+                self.keys.forget(slots)
+        firing = [alert for incidents in self._all_incidents() for alert in incidents.firing()]
+        ending = {alert["incident"] for alert in firing if is_gone(alert["labels"])}
+        ended = self._end(ending, "retired", "the config has changed")
         return self._grouping.ended(ended) if self._grouping else ended
 
     def report_outages(self, source_fault: str | None) -> list[RaisedAlert]:
@@ -254,6 +279,11 @@ class Pipeline(Stateful):
         self.validator.watermark.restart()
         for watch in self.watches.values():
             watch.restart()
+
+    def _end(self, ending: Collection[str], ended_by: Ending, how: str) -> list[RaisedAlert]:
+        is_timed = self.config.fields.time and self.watermark.now != UNSET
+        time = wording.timestamp(self.watermark.now) if is_timed else None
+        return [each for incidents in self._all_incidents() for each in incidents.end(ending, time, ended_by, how)]
 
     def _versions(self) -> Versions:
         return Versions(self._config_version, self.config.alerts.threshold, self.event_alerts.events_seen)

@@ -108,6 +108,12 @@ class Source(ABC):
         """A reload names these. If they differ, `read` is called anew. Raise InputError for one that cannot be had."""
         self.context = self.context._replace(fields=fields, optional_fields=optional_fields)
 
+    def try_settings(self, settings: Any) -> None:  # noqa: B027
+        """Raise InputError if it could not go on with these, which a reload brings."""
+
+    def take_settings(self, settings: Any) -> None:  # noqa: B027
+        """Those that were tried. If they differ, `read` is called anew."""
+
     # The rest is for a source with several partitions, or one that several processes share.
 
     def run(self, consume: Callable[[Assignment], None]) -> None:

@@ -47,8 +47,7 @@ class Slots(Stateful):
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self._regulars = int(np.count_nonzero(self.entries["seen_again"]))
-        self._chains = np.zeros(0, np.int32)
+        self._reindex()
 
     def assign(self, digests: Array) -> Keys:
         needed = min(self.used + len(digests), max(self.capacity, self.used))
@@ -65,6 +64,23 @@ class Slots(Stateful):
         self.used, self.hand, self._regulars, evicted = _assign(digests, *table, *counts, *keys, self.returned)
         self.evictions += evicted
         return keys
+
+    def find(self, digests: Array) -> Ints:
+        """`NO_SLOT` for a key that has none. Unlike `assign` it changes nothing, and takes time for every slot."""
+        known = self.entries["digest"][: self.used].tolist()
+        slot_of = {digest: slot for slot, digest in enumerate(known)}
+        distinct, places = np.unique(digests, return_inverse=True)
+        return np.array([slot_of.get(digest, NO_SLOT) for digest in distinct.tolist()], np.int64)[places]
+
+    def forget(self, slots: Ints) -> None:
+        """Their keys are new if they come again, and the slots are the first to be given away."""
+        self.entries["digest"][slots] += np.uint64(1)  # which is no key's
+        self.entries["seen_again"][slots] = 0
+        self._reindex()
+
+    def _reindex(self) -> None:
+        self._regulars = int(np.count_nonzero(self.entries["seen_again"]))
+        self._chains = np.zeros(0, np.int32)
 
 
 @inline

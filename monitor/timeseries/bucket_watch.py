@@ -118,6 +118,11 @@ class BucketWatch(Watch):
     def restart(self) -> None:
         self.buckets.restart()
 
+    def retire(self, slots: Ints) -> None:
+        self.groups.forget(slots)
+        self.buckets.groups["last"][slots] = UNSET
+        self.forecasts.snapshot.retire(slots)
+
     def refits(self) -> dict[str, Counter[str]]:
         return refits_of(self.ensemble)
 

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 
+from detectors.arrays import Ints
 from detectors.state import State, Stateful
 from monitor.alerts.alert import Subject
+from monitor.alerts.incidents import LabelTest
 from monitor.alerts.reasons import Reason
 from monitor.common.masking import mask
 from monitor.config.schema import Config
@@ -43,6 +45,9 @@ class Names(Stateful):
     def labels(self, slot: int) -> dict[str, str]:
         """Of the series that has this slot now. It takes some microseconds, so keep what is needed for each point."""
         return self._fields.labels_of(self.field, self.names[slot]) if self.field else {}
+
+    def slots_where(self, test: LabelTest) -> Ints:
+        return np.flatnonzero([test(self.labels(slot)) for slot in range(len(self.names))])
 
     def before(self, row: int) -> list[str]:
         """By slot, the names just before that row of the last batch. A slot that was yet unused has its first."""

@@ -71,6 +71,10 @@ class SeriesSilence(Stateful):
         self.beats["due_time"] = NEVER
         self.beats["state"] = REPORTING
 
+    def retire(self, slots: Ints) -> None:
+        self.beats["state"][slots] = RETIRED
+        self.beats["points"][slots] = 0
+
     def rewind(self, now: int) -> None:
         beats = self.beats
         ahead = np.maximum(beats["time"] - now, 0)

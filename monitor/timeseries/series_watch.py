@@ -71,6 +71,11 @@ class SeriesWatch(Watch):
             return [self.silence.incidents, self.forecasts.incidents]
         return [self.forecasts.incidents]
 
+    def retire(self, slots: Ints) -> None:
+        self.forecasts.snapshot.retire(slots)
+        if self.silence:
+            self.silence.retire(slots)
+
     def rewind(self, now: int) -> None:
         for part in (self.silence, self.grouping):
             if part:

@@ -100,6 +100,10 @@ class SeriesSnapshot(Stateful):
         ahead = outlooks.point[made, -1], outlooks.lower[made, -1], outlooks.upper[made, -1], horizon
         self.figures[points.keys.slots[rows], outlooks.column[made], _OF_THE_FORECAST] = np.column_stack(ahead)
 
+    def retire(self, slots: Ints) -> None:
+        """They have gone at once, and their places pass on."""
+        self.pulses[slots[slots < len(self.pulses)]] = 0
+
     def are_current(self, slots: Ints, numbers: Ints) -> Bools:
         """Which points' series have not been evicted since."""
         return numbers >= self._first_points[slots]

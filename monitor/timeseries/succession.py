@@ -5,6 +5,8 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 
+from monitor.common.label_sets import QUERY
+
 _PLACEMENT = re.compile(r"(.*_)?(instance|ip|node|host|hostname|rack|zone|az|version|revision|hash|image)")
 """Labels that say where a series runs, or which build it is. Its successor may have any other value there."""
 _STEM = re.compile(r"[A-Za-z]{2,}(?=\d{0,3}(?:[-_.:]|$))")
@@ -43,7 +45,8 @@ def find_successors(
 def _likeness(labels: Labels, established: Mapping[str, set[str]], stems: Mapping[str, set[str]]) -> _Likeness:
     parts: list[tuple[str, Callable[[str], str]]] = []
     for label, value in labels.items():
-        if value in established.get(label, ()) and not _PLACEMENT.fullmatch(label):
+        is_established = value in established.get(label, ()) and not _PLACEMENT.fullmatch(label)
+        if is_established or label == QUERY:  # a query that is added replaces no other's series
             parts.append((label, str))
         elif _stem(value) and _stem(value) in stems.get(label, ()):
             parts.append((label, _stem))

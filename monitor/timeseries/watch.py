@@ -60,6 +60,10 @@ class Watch(Stateful, ABC):
     def restart(self) -> None:
         """The pause between history and going live is no drop in volume, and no silence."""
 
+    @abstractmethod
+    def retire(self, slots: Ints) -> None:
+        """These series have gone for good, so nothing is to wait for them or show them."""
+
     def rewind(self, now: int) -> None:
         """The watermark had followed a wrong clock, and has gone back to this time."""
         self.restart()

@@ -15,7 +15,7 @@ from monitor import replay
 from monitor.runtime.live import config_watch
 from monitor.runtime.live.config_watch import ConfigWatch
 from tests.fraud.online_payments import chargebacks, config_with, online_payments
-from tests.prometheus_mock import mock_prometheus
+from tests.prometheus_mock import error, mock_prometheus
 from tests.servers import free_address, http_server, metric, wait_for
 from tests.streams import ONE_CARD, PER_CARD, RECORDS, SERIES, cards, firing, json_lines, near, series
 from tests.workers import LIVE
@@ -187,7 +187,7 @@ def test_every_shard_of_a_topic_takes_a_rule_on_a_new_field(mock_broker, start, 
     assert monitor.worker.stop().events == {"scored": 400}
 
 
-def test_a_prometheus_source_takes_a_new_threshold_and_refuses_a_new_query(start, monkeypatch, caplog):
+def test_a_prometheus_source_takes_a_new_threshold_and_a_new_query_that_is_sound(start, monkeypatch, caplog):
     monkeypatch.setattr(config_watch, "_LOOK_SECONDS", 0.0)
     now = int(time.time())
     with mock_prometheus() as server:
@@ -197,9 +197,12 @@ def test_a_prometheus_source_takes_a_new_threshold_and_refuses_a_new_query(start
         monitor = Running(start, config, pipe=None)
         monitor.worker.wait_until_taken(30)
         other = {"source": {"prometheus": source | {"queries": [{"name": "load", "expr": "load"}]}}}
+        server.refuse = lambda query, start, end: query == "load" and (400, error("parse error"))
         assert not monitor.reload(config | other)
-        assert "only a restart can change source.prometheus.queries" in caplog.text
-        assert monitor.reload(config | {"alerts": {"to": [TO_A_FILE], "rate": 0.01}})
+        assert "parse error" in caplog.text
+        server.refuse, server.series["load"] = lambda *asked: None, server.series["up"]
+        assert monitor.reload(config | other | {"alerts": {"to": [TO_A_FILE], "rate": 0.01}})
+        wait_for(lambda: monitor.worker.metric("monitor_keys") == 2)
         monitor.worker.wait_until_taken(monitor.worker.metric("monitor_events_total") + 1)
         assert monitor.worker.metric("monitor_score_threshold") == 2
         monitor.worker.stop()

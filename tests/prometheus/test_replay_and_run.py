@@ -88,13 +88,37 @@ def test_history_pages_nobody_and_restarts_fill_the_gaps_as_a_replay_does(config
     assert len(scores) == len(scores.drop_duplicates(["time", "key"])) == 3 * MINUTES
 
 
-def test_a_reset_or_a_new_query_learns_from_history_again(config, run_at, server):
+def test_a_reset_learns_from_history_again(config, run_at):
     run_at(399, config)
     assert "Scored 1,200 events" in run_at(399, config, "--reset-state")
-    server.series["y"] = server.series["rate(x[5m])"][:1]
-    config["source"]["prometheus"]["queries"].append({"name": "other", "expr": "y"})
-    assert "Scored 1,600 events" in run_at(399, config)
     assert sent() == []
+
+
+def story():
+    return [(each["labels"]["query"], each["time"][11:16], each["ended_by"]) for each in sent()]
+
+
+def test_a_new_query_learns_its_history_and_the_others_keep_their_incidents(config, run_at, server):
+    server.series["y"] = [({"job": "db"}, {at(each): 5 + each % 3 + 50 * (each >= 320) for each in range(MINUTES)})]
+    run_at(290, config)
+    run_at(305, config)
+    config["source"]["prometheus"]["queries"].append({"name": "other", "expr": "y"})
+    run_at(400, config)
+    assert story()[:2] == [("requests", "05:00", None), ("other", "05:20", None)]
+    assert [ended_by for query, _, ended_by in story() if query == "requests"] == [None, "recovered"]
+
+
+@pytest.mark.parametrize("name", ["requests", "renamed"])
+def test_a_query_that_is_changed_or_removed_ends_its_incidents_quietly(config, run_at, server, name):
+    labels, samples = server.series["rate(x[5m])"][2]
+    server.series["y"] = [(labels, {time: 60 * value for time, value in samples.items()})]
+    config["buckets"] = {"every": "5m"}
+    run_at(490, config)
+    run_at(505, config)
+    config["source"]["prometheus"]["queries"] = [{"name": name, "expr": "y"}]
+    run_at(600, config)
+    assert {each["incident"]: each["ended_by"] for each in sent()} == {each["incident"]: "retired" for each in sent()}
+    assert max(time for _, time, _ in story()) == "08:25"
 
 
 def test_shards_split_the_series_and_each_has_a_state_of_its_own(config, run_at, server):

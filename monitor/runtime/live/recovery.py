@@ -98,7 +98,7 @@ def check_state(config: Config, states: Mapping[int, str]) -> None:
 
 
 def _has_read_another_stream(live: State, assignment: Assignment) -> bool:
-    """Such as other queries. A state that another kind of source has fed is left to the check of its fields."""
+    """Such as at another step. A state that another kind of source has fed is left to the check of its fields."""
     stream = (live.get("positions") or {}).get("stream", [])
     if stream[:1] != assignment.stream[:1] or stream == assignment.stream:
         return False

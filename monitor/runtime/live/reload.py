@@ -38,10 +38,10 @@ class Reloader:
             self._waiting = config
 
     @property
-    def needs_other_columns(self) -> bool:
-        """Whether a config waits that decodes records otherwise, so that none may be under way when it is applied."""
+    def must_read_anew(self) -> bool:
+        """Whether a config waits that reads or decodes otherwise, so that no record may be under way at the change."""
         old, new = self._status.config, self._waiting
-        return new is not None and (old.fields, optional_fields(old)) != (new.fields, optional_fields(new))
+        return new is not None and _reading(old) != _reading(new)
 
     def apply(self, shards: Sequence[Shard]) -> None:
         """The config that waits, if one does."""
@@ -55,6 +55,7 @@ class Reloader:
                 return
             for shard, successor in zip(shards, successors, strict=True):
                 shard.reload(successor)
+            self._source.take_settings(config.source)
             self._status.config = config
             self._status.counters.threshold = config.alerts.threshold
         changed = ", ".join(self._attempt.changed) or "nothing"
@@ -64,6 +65,7 @@ class Reloader:
     def _prepare(self, config: Config, shards: Sequence[Shard]) -> list[Successor] | None:
         """None if the config is refused."""
         with self._refusing(), contextlib.ExitStack() as on_failure:
+            self._source.try_settings(config.source)
             self._read_fields_of(config)
             on_failure.callback(self._read_fields_of, self._status.config)
             successors = []
@@ -90,6 +92,10 @@ class Reloader:
             reason = redact(str(error))
             log.error("The config was not reloaded, and the old one runs on: %s", reason, exc_info=is_a_fault)
             self._status.note_reload(self._attempt._replace(error=reason))
+
+
+def _reading(config: Config) -> tuple[object, ...]:
+    return config.source, config.fields, optional_fields(config)
 
 
 def optional_fields(config: Config) -> list[str]:

@@ -13,6 +13,7 @@ import numpy as np
 from detectors.arrays import Array
 from detectors.state import State
 from monitor.alerts.alert import RaisedAlert, resolved
+from monitor.alerts.incidents import LabelTest
 from monitor.config.schema import Config
 from monitor.decode.events import Events
 from monitor.errors import RunError, Superseded
@@ -70,6 +71,8 @@ class Shard:
         self._id, self._replaces = recovered.id, recovered.replaces
         self._rows: int = recovered.live.get("rows", 0)
         self._history_ends: dict[int, int] = dict(recovered.live.get("history_ends", ()))
+        self.queries: dict[str, str] = recovered.live.get("queries", {})
+        """By name, those of a Prometheus source whose history has been learned."""
         self._reading = reading_settings(self.pipeline.config)
         self._proved_reading: str = recovered.live.get("proved_reading", self._reading)
 
@@ -138,6 +141,10 @@ class Shard:
             self.receive(np.array([(event, UNSET, is_fraud) for event in self.queue.note_verdict(verdict)], REPORT))
             ended = self.pipeline.end_incident(verdict.incident, accept_level=not is_fraud)
             self._emit(self.pipeline.result_of(ended))
+
+    def retire(self, is_gone: LabelTest) -> None:
+        self._send(self.pipeline.retire(is_gone))
+        self._has_changes = True
 
     def receive(self, reports: Array) -> None:
         self.pipeline.scorer.receive(reports)
@@ -266,6 +273,7 @@ class Shard:
         self._commit_at = time.monotonic() + self.pipeline.config.state.every.total_seconds()
         live = {"rows": self._rows, "positions": self.positions.state(), "reports": self._reports.position}
         live["history_ends"] = list(self._history_ends.items())
+        live["queries"] = self.queries
         live["proved_reading"] = self._proved_reading
         if self._orphans:
             live["orphans"] = self._orphans.state()

@@ -13,12 +13,14 @@ from monitor.runtime.live.feed import Feed
 from monitor.runtime.live.inline.decider import Decider
 from monitor.runtime.live.inline.warm_up import warm_up
 from monitor.runtime.live.positions import Positions
+from monitor.runtime.live.query_changes import follow_queries
 from monitor.runtime.live.recovery import Recovered, recover
 from monitor.runtime.live.reload import Reloader
 from monitor.runtime.live.shard import Shard
 from monitor.runtime.live.status import Status
 from monitor.runtime.read_ahead import read_ahead
 from monitor.sources.http import HttpSource
+from monitor.sources.prometheus.source import PrometheusSource
 from monitor.sources.source import Assignment, Source
 
 _CONGESTED_SECONDS = 0.05
@@ -82,8 +84,10 @@ class Worker:
         """Score until the input or the assignment ends."""
         self._start()
         while True:
-            self._score(shards, lambda: is_ending() or self._reloader.needs_other_columns)
-            if is_ending() or not self._reloader.needs_other_columns:
+            if isinstance(self._source, PrometheusSource):
+                follow_queries(shards[0], self._source, self._status, is_ending)
+            self._score(shards, lambda: is_ending() or self._reloader.must_read_anew)
+            if is_ending() or not self._reloader.must_read_anew:
                 break
             for shard in shards:
                 shard.pipeline.validator.pending = None  # it is read again, with the new columns
@@ -133,7 +137,7 @@ class Worker:
         self._status.heartbeat()
         carry_out_commands(shards, self._status)
         self._reloader.look()
-        if not self._reloader.needs_other_columns:
+        if not self._reloader.must_read_anew:
             self._reloader.apply(shards)
         has_time_to_forecast = not self._options.stop_at_end and self._status.lag < _FAR_BEHIND
         for shard in shards:

@@ -67,6 +67,11 @@ class Reader:
         """The last one whose late samples have had their time."""
         return int(self.client.now() - self._settings.delay_seconds) // self._step * self._step
 
+    def try_step(self, step: int, is_proven: bool = False) -> None:
+        self._replies(step, step)
+        if self._failing and not is_proven:
+            raise Rejected(next(iter(self._failing.values())))
+
     def pages(self, start: int, end: float = math.inf, is_proven: bool = False) -> Iterator[Page]:
         """Both ends count. Without an end it follows the clock, until `stop`.
 
@@ -77,10 +82,7 @@ class Reader:
         final = None if end == math.inf else int(end) // step * step
 
         # A look at the last step finds a wrong query at once, and shows how many steps fit in a page.
-        last = self.newest_step() if final is None else final
-        self._replies(last, last)
-        if self._failing and not is_proven:
-            raise Rejected(next(iter(self._failing.values())))
+        self.try_step(self.newest_step() if final is None else final, is_proven)
         at_the_end = self.series
         self._has_begun, self._failing, self.unanswered = True, {}, 0
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from datetime import timedelta
 from typing import Annotated, Any, Self
 
@@ -87,9 +88,9 @@ class Server(Section):
 
 class PrometheusSettings(Server, SourceSettings):
     queries: tuple[Query, ...] = Field(min_length=1)
-    """What to watch. After a change to them or to `step`, all is learned anew from `history`."""
+    """What to watch. One that is added or changed is learned from `history`, and the others carry on."""
     step: Period = timedelta(minutes=1)
-    """The time between two points of a series, in whole seconds."""
+    """The time between two points of a series, in whole seconds. After a change, all is learned anew."""
     history: Duration = timedelta(days=14)
     """Read at the first start, and before a replay's span. It pages nobody."""
     delay: Duration | None = None
@@ -109,6 +110,9 @@ class PrometheusSettings(Server, SourceSettings):
         if config.get("preset", "metrics") != "metrics":
             raise ValueError("a Prometheus source gives time series, so its preset is metrics")
         return config | {"preset": "metrics", "fields": _FIELDS | fields}
+
+    def with_only(self, names: Collection[str]) -> Self:
+        return self.model_copy(update={"queries": tuple(query for query in self.queries if query.name in names)})
 
     @property
     def step_seconds(self) -> int:
