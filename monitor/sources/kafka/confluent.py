@@ -171,7 +171,6 @@ class Reader:
         self._consumer = connect(Consumer, kafka, _CONSUMER, fixed)
         self._admin = _Admin(kafka)
         self._topic = kafka.topic
-        self._known: set[int] = set()
         self._next: dict[int, int] = {}
         self._epochs: dict[int, int] = {}
         self._lags: dict[int, int] = {}
@@ -193,11 +192,8 @@ class Reader:
         return sorted(topic.partitions)
 
     def bounds(self, partitions: Collection[int]) -> dict[int, tuple[int, int]]:
-        if not self._known.issuperset(partitions):
-            with failures():  # the consumer would not hear of an added partition for minutes
-                self._known = set(
-                    self._consumer.list_topics(self._topic, REQUEST_SECONDS).topics[self._topic].partitions
-                )
+        with failures():  # the consumer looks leaders up in its cache, and does not renew that by itself
+            self._consumer.list_topics(self._topic, REQUEST_SECONDS)
         first = self._offsets_at(partitions, OFFSET_BEGINNING)
         last = self._offsets_at(partitions, OFFSET_END)
         return {partition: (first[partition], last[partition]) for partition in partitions}
