@@ -11,6 +11,7 @@ import numba
 import numpy as np
 import pandas as pd
 import pytest
+import sqlglot
 from kafka import KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
 from numba.core import event
 from rich.cells import cell_len, set_cell_size
@@ -18,7 +19,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from detectors.arrays import in_place, kernel
 
-BOUNDED = {"kafka-python", "numba", "pandas", "rich", "scikit-learn"}
+BOUNDED = {"kafka-python", "numba", "pandas", "rich", "scikit-learn", "sqlglot"}
 
 
 def test_these_libraries_have_an_upper_bound():
@@ -100,3 +101,8 @@ def test_kafka_pythons_consumer_keeps_a_position_with_its_epoch(mock_broker):
 def test_rich_measures_and_cuts_text_by_terminal_cells():
     assert cell_len("a東京") == 5
     assert set_cell_size("a東京", 3) == "a東"
+
+
+def test_sqlglot_marks_a_list_and_a_negation_as_the_rules_expect():
+    assert sqlglot.parse_one("card IN blocked").args["field"].name == "blocked"
+    assert sqlglot.parse_one("card NOT LIKE 'a%'").args["negate"]
