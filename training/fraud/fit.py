@@ -47,9 +47,9 @@ START = Parameters(
     no_sign=0.2,
     max_evidence=1.8,
 )
-_STEPS = (0.5, 0.3, 0.2, 0.15)  # of a constant's logarithm, in each round of the search
+_STEPS = (0.5, 0.5, 0.3, 0.3, 0.15)  # of a constant's logarithm, in each round of the search
 _SEARCHES = 3  # one alone depends much on the order of its steps
-_PENALTY = 0.0006  # on the squared distance from the start, in logarithms
+_PENALTY = 0.0004  # on the squared distance from the start, in logarithms
 # The six generated streams count as two. Most of the handbook's fraud cannot be seen, so its precision moves little.
 _WEIGHTS = {"generated": 1 / 3, "sparkov": 3.0, "cloudwalk": 2.0, "handbook": 12.0}
 _MIN_KEPT = 0.75  # of its slope and reach: a sign that these few streams seldom show must still be seen

@@ -11,7 +11,7 @@ from monitor.fraud.features.tail import Tail
 
 _UNUSUAL = 1.0  # deviations; a fare that a key pays every day lies within them
 _SAME = 0.02  # amounts that differ by less than this share are as good as the same
-_ALIKE = 0.25  # and by more than this, no repeat
+_ALIKE = 0.1  # and by more than this, no repeat
 _MIN_SLOPE = 1.0
 
 _LAST = np.dtype([("time", np.int64), ("amount", np.float64)])
