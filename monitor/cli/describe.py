@@ -8,6 +8,7 @@ from monitor.config.fields import LABEL_SET
 from monitor.config.schema import Config
 from monitor.presets.registry import preset_of
 from monitor.scoring.rules.lists import WatchedList
+from monitor.state.key_file import key_file
 from monitor.timeseries.quiet import read_schedules, windows_between
 
 
@@ -33,10 +34,17 @@ def describe(config: Config) -> dict[str, str]:
         "Sets aside": f"bad records to {config.dead_letters.topic or config.dead_letter_file}",
         "Scores": ", ".join(f"{kind} {to}" for kind, to in config.scores if to),
         "State": f"in {state}, every {duration(config.state.every.total_seconds())}" if state else "is not kept",
+        "State key": _state_key(config),
         "Metrics": f"http://{config.metrics.listen}/metrics",
         "API": f"http://{config.api.listen}/" if config.api else "",
     }
     return {topic: text for topic, text in lines.items() if text}
+
+
+def _state_key(config: Config) -> str:
+    if not config.state_dir:
+        return ""
+    return "from state.secret" if config.state.secret else f"in {key_file(config.state_dir)}"
 
 
 def _listed(named: str | tuple[str, ...]) -> str:

@@ -14,7 +14,8 @@ from detectors.arrays import Array
 from monitor.config.connections import State
 from monitor.errors import InputError
 from monitor.state.format import Damaged
-from monitor.state.key_file import key_file, read_or_make
+from monitor.state.key_file import key_file
+from monitor.state.secret_file import read_or_make
 
 SALT_BYTES = TAG_BYTES = 16
 _ID_BYTES = 8
@@ -97,7 +98,8 @@ def state_key(settings: State, location: str | None) -> StateKey:
     if settings.secret:
         return _derived(settings.secret.get_secret_value(), "state.secret")
     path = key_file(location)
-    return _derived(read_or_make(path), str(path))
+    secret = read_or_make(path, "state.secret", advice="The state cannot be read without that key, so keep a copy")
+    return _derived(secret, str(path))
 
 
 @cache

@@ -1,19 +1,12 @@
 """Where the state's secret is kept if the config has none: outside the state, and where it lasts as long."""
 
-import contextlib
-import logging
 import os
-import secrets
 from pathlib import Path
-from typing import IO
 
 import platformdirs
 
 from monitor.config.connections import local_folder
 from monitor.errors import InputError
-from monitor.state.stores import Folder
-
-log = logging.getLogger(__name__)
 
 _NAME = "state.key"
 _FOLDER_ON_A_VOLUME = ".anomaly-monitor"
@@ -37,24 +30,6 @@ def key_file(location: str) -> Path:
             f"the key would be kept in {path}, where a copy of {location} would have it too. Set state.secret"
         )
     return path
-
-
-def read_or_make(path: Path) -> str:
-    try:
-        if not path.exists():
-            with contextlib.suppress(FileExistsError):  # a fellow worker was quicker
-                Folder(path.parent).create(path.name, _write_new_secret)
-                log.warning("Made the key %s. The state cannot be read without it, so keep a copy", path)
-        secret = path.read_text(errors="replace")
-    except OSError as error:
-        raise InputError(f"cannot keep the state's key in {path}: {error.strerror}. Set state.secret") from None
-    if not secret.strip():
-        raise InputError(f"the key file {path} is empty; restore it, or set state.secret")
-    return secret
-
-
-def _write_new_secret(file: IO[bytes]) -> None:
-    file.write(f"{secrets.token_hex(32)}\n".encode())
 
 
 def _on_the_volume(state: Path, in_the_home: Path) -> Path:

@@ -86,9 +86,11 @@ def test_a_key_is_never_made_inside_the_state(pipe, monkeypatch):
         pipe(RECORDS, LINES)
 
 
-def test_an_object_store_gets_no_key_file():
+def test_an_object_store_gets_no_key_file(cli, config_file):
     with pytest.raises(InputError, match=r"will outlast this machine.*Set state\.secret"):
         state_key(State(), "s3://bucket/state")
+    checked = cli("check", "-c", config_file(RECORDS | {"state": {"dir": "s3://bucket/state"}}))
+    assert (checked.returncode, "Set state.secret" in checked.stderr) == (2, True)
 
 
 @pytest.fixture

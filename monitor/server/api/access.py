@@ -1,22 +1,18 @@
 """Who may call: only with the token, never from another origin, and with a body of bounded size."""
 
-import contextlib
 import hmac
 import logging
-import secrets
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import IO
 
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from monitor.config.connections import local_folder
 from monitor.config.schema import Config
-from monitor.errors import InputError
 from monitor.runtime.live.status import Status
 from monitor.server.api.problems import Problem, refusal
-from monitor.state.stores import Folder
+from monitor.state.secret_file import read_or_make
 
 log = logging.getLogger(__name__)
 
@@ -32,20 +28,9 @@ def api_token(config: Config) -> str:
         return config.api.token.get_secret_value()
     folder = local_folder(config.state_dir or ".") or Path()
     path = folder / _TOKEN_FILE
-    try:
-        with contextlib.suppress(FileExistsError):
-            Folder(folder).create(_TOKEN_FILE, _write_new_token)
-        token = path.read_text(errors="replace").strip()
-    except OSError as error:
-        raise InputError(f"cannot keep the API's token in {path}: {error.strerror}. Set api.token") from None
-    if not token:
-        raise InputError(f"the token file {path} is empty; delete it, or set api.token")
+    token = read_or_make(path, "api.token")
     log.info("The API's token is in %s", path)
     return token
-
-
-def _write_new_token(file: IO[bytes]) -> None:
-    file.write(f"{secrets.token_urlsafe(32)}\n".encode())
 
 
 class Access:
