@@ -34,7 +34,10 @@ def payment(number, **fields):
 
 def replayed(events, config=SHOP):
     """The score, action and rules of each, from Python."""
-    scores = Monitor(config).process([{"age_days": None} | event for event in events]).scores
+    return in_brief(Monitor(config).process([{"age_days": None} | event for event in events]).scores)
+
+
+def in_brief(scores):
     return [[None if score != score else score, *rest] for score, *rest in scores[["score", "action", "rules"]].values]
 
 
@@ -45,7 +48,7 @@ def brief(answers):
 class Api(requests.Session):
     def __init__(self, start, config, **options):
         super().__init__()
-        address = free_address()
+        address = config.get("api", {}).get("listen") or free_address()
         self.url = f"http://{address}"
         self.headers["Authorization"] = f"Bearer {TOKEN}"
         self.worker = start(config | {"api": {"listen": address, "token": TOKEN} | config.get("api", {})}, **options)

@@ -11,16 +11,18 @@ import pyarrow as pa
 import pytest
 import requests
 
-from monitor import InputError
+from monitor import InputError, Monitor
 from monitor.runtime.configure import load_config
 from monitor.runtime.live import inbox
+from monitor.runtime.live.config_watch import ConfigWatch
 from monitor.runtime.live.shard import Shard
 from monitor.server.api.access import MAX_BODY_BYTES
 from monitor.sources.http import cells_of
 from monitor.sources.json_records import JsonParser
-from tests.api.clients import CARD, INLINE, SHOP, brief, payment, payments, replayed
-from tests.servers import wait_for
+from tests.api.clients import CARD, INLINE, SHOP, TOKEN, brief, in_brief, payment, payments, replayed
+from tests.servers import free_address, wait_for
 from tests.streams import SERIES, near, series
+from tests.workers import LIVE
 
 YEAR = 365 * 86_400
 
@@ -156,6 +158,38 @@ def test_after_a_crash_all_is_taken_again_in_its_order(api, written, monkeypatch
     received, receive = [], Shard.receive
     monkeypatch.setattr(Shard, "receive", lambda *arguments: received.append(receive(*arguments)))
     assert run("whole", lambda client: client) == run("crashed", crash)
+
+
+def test_the_answers_follow_python_through_a_verdict_a_list_edit_a_reload_and_a_crash(api, config_file):
+    events = [event | {"age_days": 9, "country": "DE" if event["id"] % 50 else "XX"} for event in payments(3000)]
+    events[2000]["amount"] = 9000
+    listed = {"name": "listed", "when": "card IN blocked", "action": "block"}
+    first = LIVE | INLINE | {"lists": {"blocked": {"file": "blocked.txt"}}, "rules": [*SHOP["rules"], listed]}
+    first |= {"state": {"dir": "state", "every": "1h"}, "metrics": {"listen": free_address()}}
+    first |= {"api": {"listen": free_address(), "token": TOKEN}}
+    second = first | {"rules": [listed, {"name": "abroad", "when": "country <> 'DE'"}], "alerts": {"rate": 0.01}}
+    Path("blocked.txt").write_text("c3\n")
+
+    in_python = Monitor(first)
+    expected = in_brief(in_python.process(events[:2100]).scores)
+    watch = ConfigWatch(config_file(first))
+    client = api(first, config_watch=watch)
+    answers = client.decide(events[:2100])
+    client.judge(answers[2000]["incident"], "fraud")
+    client.ask("/v1/lists/blocked", {"add": ["c5"], "remove": ["c3"]})
+    config_file(second)
+    watch.ask()
+    wait_for(lambda: client.worker.status.config.alerts.rate == 0.01)
+    answers += client.decide(events[2100:2500])
+    client.crash()
+    answers += api(second).decide(events[2500:])
+
+    judged = [each["event_id"] for each in answers[:2100] if each["incident"] == answers[2000]["incident"]]
+    in_python.report([{"id": each} for each in judged])
+    in_python.save("saved")
+    expected += in_brief(Monitor.load("saved", second).process(events[2100:]).scores)
+    assert brief(answers) == expected
+    assert {"listed", "abroad"} <= {rule for answer in answers[2100:] for rule in answer["rules"]}
 
 
 def test_checkpoints_trim_the_log_and_keep_the_answers_within_the_horizon(api):
