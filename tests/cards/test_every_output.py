@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from ruamel.yaml import YAML
 
 from monitor import replay
 from tests.api.clients import Api, payment
@@ -115,6 +116,12 @@ def test_a_rule_may_read_a_security_code_and_nothing_shows_it(start, rule):
     assert [event["fields"]["cvv"] for event in incident["events"]] == ["***", "match"]
     assert "***" in answer["reasons"][0]["text"]
     assert "7391" not in json.dumps([answer["reasons"], incident["summary"], incident["reasons"]])
+
+
+def test_init_gives_a_security_code_no_role(cli):
+    frame = cards(1500).assign(cvv=lambda rows: 100 + rows.index % 900, cvc=["M", "N", "P"] * 500)
+    frame.to_csv("payments.csv", index=False)
+    assert YAML(typ="safe").load(cli("init", "payments.csv").stdout)["fields"]["features"] == ["cvc"]
 
 
 def test_long_serial_numbers_stay_whole():

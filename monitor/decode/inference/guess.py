@@ -1,6 +1,7 @@
 """Guesses a config from a sample. Each kind of data is recognised and drafted by one function."""
 
 import logging
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from detectors.numerics.timestamps import is_steady
+from monitor.common.record_masking import holds_codes
 from monitor.config.fields import LABEL_SET
 from monitor.decode import cells, numerals
 from monitor.decode.inference.profile import ENTITY, ID, TIME, VERDICT, Profile
@@ -22,6 +24,7 @@ log = logging.getLogger(__name__)
 
 _MONEY = {"amount", "amt", "price", "total", "金额"}
 _CURRENCY = {"currency", "ccy", "cur", "curr"}
+_SECURITY_CODE = re.compile(r"\d{3,}(\.0)?|.*\d{12}[=^].*")  # or track data
 _CHECK = {"cvv", "cvv2", "cvc", "cvc2", "avs", "3ds", "ds", "secure", "eci"}  # whose result is not the payment's
 _KIND = {"category", "cat", "mcc", "type", "kind", "channel"}
 _OF_THE_CARD = {"bin", "issuer", "brand", "scheme", "country"}
@@ -48,10 +51,11 @@ class _Draft:
 
 
 def infer(source: Opened) -> Inferred:
-    """No id and no label becomes a model's input."""
+    """No id, no label and no security code becomes a model's input."""
     sample = source.sample(SAMPLE_ROWS)
     if not len(sample):
         raise InputError(f"{source.name} has no rows")
+    sample = sample.drop_columns([name for name in sample.column_names if _has_security_codes(sample, name)])
     roles = Roles(source, sample)
     if not roles.values:
         raise InputError(f"{source.name} has no column of numbers to watch among {listed(sample.column_names)}")
@@ -80,6 +84,11 @@ def infer(source: Opened) -> Inferred:
         config["labels"] = {"column": label.name}
         used.add(label.name)
     return Inferred(config, [name for name in source.columns if name not in used and name.strip()])
+
+
+def _has_security_codes(sample: pa.Table, name: str) -> bool:
+    """Which may not be stored. A column of that name may instead have the results of checking them."""
+    return holds_codes(name) and any(_SECURITY_CODE.fullmatch(str(cell)) for cell in sample[name].to_pylist())
 
 
 def _draft_labelled_series(roles: Roles, times: Profile | None) -> _Draft | None:

@@ -37,7 +37,7 @@ class Outcome:
     def begin(self, by_time: bool) -> None:
         self.incidents: dict[str, Incident] = {}
         self._flagged = [pd.DataFrame(columns=["row", *IDENTITY, "score", "action", "rules"])]
-        self._frauds = [pd.Series([], dtype=float)]
+        self._frauds: list[pd.Series[float]] = [pd.Series(np.zeros(0))]
 
     def record(self, result: BatchResult) -> None:
         events = result.events
