@@ -6,6 +6,8 @@ from collections import Counter
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from monitor.decode import units
+
 BLANKS = " \t\n\v\f\r\0\xa0\u3000\ufeff"
 
 _PLAIN = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"
@@ -23,7 +25,7 @@ _SPACED = r"^[+-]?[1-9]\d{0,2}([ '\x{2019}]\d{3})+([.,]\d+)?$"
 
 _FEW = 256  # cells. Arrow compiles its patterns at each call, which takes longer than Python needs for so many
 _BOOLEANS = {"true": 1.0, "false": 0.0}
-_MAYBE_A_NUMBER = re.compile(r"[^ -~]|\$|inf|nan|true|false|^[^a-df-z\d]*\d[^a-df-z]*$")
+_MAYBE_A_NUMBER = re.compile(r"[^ -~]|\$|inf|nan|true|false|\d[km]? [a-z]|^[^a-df-z\d]*\d[^a-df-z]*$")
 
 
 def parse(text: pa.Array, decimal: str | None) -> pa.Array:
@@ -39,7 +41,10 @@ def parse(text: pa.Array, decimal: str | None) -> pa.Array:
         odd = pc.or_(odd, _matches(text, _AMBIGUOUS, "point"))
     if odd.true_count:
         distinct = text.filter(odd).dictionary_encode()
-        text = pc.replace_with_mask(text, odd, _as_plain_numbers(distinct.dictionary, decimal).take(distinct.indices))
+        figures, factors = units.split(distinct.dictionary)
+        plain = _as_plain_numbers(figures, decimal)
+        scaled = pc.multiply(plain.cast(pa.float64()), factors).cast(pa.string())
+        text = pc.replace_with_mask(text, odd, pc.coalesce(scaled, plain).take(distinct.indices))
     return text.cast(pa.float64())
 
 

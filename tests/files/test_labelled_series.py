@@ -4,9 +4,11 @@ import json
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import monitor
+from monitor.decode.cells import numbers
 from monitor.decode.inference.guess import infer
 from monitor.sources.opening import open_source
 
@@ -37,6 +39,17 @@ def test_grafanas_undefined_is_a_gap(tmp_path):
     result = monitor.replay(tmp_path / "export.csv")
     assert (result.config.fields.key, result.config.fields.values) == (None, tuple(wide.columns))
     assert (len(result.scores), result.alerts) == (len(wide), [])
+
+
+def test_grafanas_units_are_read_on_one_scale(tmp_path):
+    cells = ["900 ms", "1.20 s", "2 mins", "1.5 KiB", "3 MB/s", "1.10K req/s", "4 Mil"]
+    expected = [0.9, 1.2, 120, 1536, 3e6, 1100, 4e6]
+    assert numbers(pa.array(cells * 50))[0][:7].tolist() == pytest.approx(expected)
+    assert [numbers(pa.array([cell]))[0][0] for cell in cells] == pytest.approx(expected)
+
+    latency = [f"{each:.0f} ms" for each in np.random.default_rng(0).uniform(110, 130, len(TIMES) - 1)] + ["1.20 s"]
+    pd.DataFrame({"Time": TIMES, "latency": latency}).to_csv(tmp_path / "export.csv", index=False)
+    assert [alert["reasons"][0]["observed"] for alert in monitor.replay(tmp_path / "export.csv").alerts] == [1.2]
 
 
 def test_a_saved_reply_of_prometheus(tmp_path):
