@@ -28,10 +28,12 @@ from monitor.stream.slots import Keys, Slots
 from monitor.stream.watermark import UNSET
 from monitor.timeseries.buckets import Buckets, Closed
 from monitor.timeseries.forecast_watch import ForecastWatch
+from monitor.timeseries.label_table import LabelTable
 from monitor.timeseries.names import Names
 from monitor.timeseries.overrides import mutes
 from monitor.timeseries.points import Points
 from monitor.timeseries.quiet import QuietScopes
+from monitor.timeseries.replaced_buckets import ReplacedBuckets
 from monitor.timeseries.special_days import Screening
 from monitor.timeseries.symptoms import diagnose
 from monitor.timeseries.watch import Watch, Watched
@@ -59,6 +61,7 @@ class BucketWatch(Watch):
         "latest",
         "screen",
         "hours",
+        "replaced",
     )
     margin: ClassVar[float] = 0.0
     """How far its threshold lies above that of events."""
@@ -78,6 +81,7 @@ class BucketWatch(Watch):
         self.incidents = Incidents(config.name, "bucket", Policy(self.threshold, _RESOLVE_AFTER), mutes(config))
         self.screen = Screen(calendar_with(config.calendar.holidays))
         self.hours: Array = np.zeros(0, OPENING_HOURS)
+        self.replaced = ReplacedBuckets(LabelTable(self.names, fields), self.buckets.width)
         self.quiet = QuietScopes(config)
         self.latest = np.full(len(ensemble.detectors), np.nan)  # each detector's surprise at the last bucket
 
@@ -104,7 +108,10 @@ class BucketWatch(Watch):
         values = np.ascontiguousarray(events.values[:, : self.value_count])
 
         late_before = self.buckets.late
+        if self._follows_series:
+            self.replaced.begin_batch(groups, times)
         parts = [self._score(closed) for closed in self.buckets.add(times, watermark, groups, values)]
+        self.replaced.note_births(before_row=len(events))
         return Watched(
             alerts=[alert for part in parts for alert in part.alerts],
             points=Points.join([part.points for part in parts]) if parts else None,
@@ -160,12 +167,22 @@ class BucketWatch(Watch):
         gone = np.flatnonzero(closed.is_last & self._follows_series).tolist()
         retired = {bucket: [int(closed.slot[bucket])] for bucket in gone}
         score = self._incident_scores(closed, points.score)
+        if self._follows_series:
+            score = np.where(self._are_replaced(closed, points), np.nan, score)
         rows = ScoredRows(score, keys, times.utc, times.utc, describe, retired=retired)
         if inputs.diagnose:
             rows = rows.with_condition(screening.condition(output.condition))
         alerts = [each._replace(row=int(closed.row[each.row])) for each in self.incidents.update(rows)]
         alerts += self.forecasts.update(points, retired)
         return _ScoredBuckets(points, alerts, np.array(list(output.surprises.values())))
+
+    def _are_replaced(self, closed: Closed, points: Points) -> Bools:
+        """A series' last bucket is cut short, and those after it are empty."""
+        has_stopped = closed.idle > 0
+        if "count" in self.measures:
+            has_stopped |= (closed.idle == 0) & (closed.events < points.expected[:, 0])
+        is_flagged = points.score > self.threshold
+        return self.replaced.find(closed, has_stopped, is_flagged) & is_flagged
 
     def _are_quiet(self, keys: Keys, times: Times) -> Bools:
         quiet = self.quiet.around(keys, lambda bucket: self.names.labels(int(keys.slots[bucket])), times.utc)

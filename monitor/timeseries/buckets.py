@@ -27,11 +27,16 @@ class Closed(NamedTuple):
     """Its start, in widths since 1970."""
     slot: Ints
     fresh: Bools
-    is_last: Bools
-    """Its group has been empty for so long that no more buckets follow, unless it comes back."""
+    idle: Ints
+    """The buckets since its group's latest event: 0 if that is in this one, and less if in a later one."""
     events: Floats
     figures: Floats
     """By bucket, value and figure."""
+
+    @property
+    def is_last(self) -> Bools:
+        """Its group has been empty for so long that no more buckets follow, unless it comes back."""
+        return np.asarray(self.idle == _MAX_GAP)
 
     def measured(self, measures: Sequence[str]) -> Floats:
         """A column for each of `Config.bucket_columns`. An empty bucket has only a count and a sum."""
@@ -87,8 +92,8 @@ class Buckets(Stateful):
             figures = np.empty((room, *self.figures.shape[2:]))
             row, count = _add(*given, row, places, figures)
             if count:
-                rows, numbers, slots, fresh, is_last, events = places[:, :count]
-                yield Closed(rows, numbers, slots, fresh > 0, is_last > 0, events.astype(np.float64), figures[:count])
+                rows, numbers, slots, fresh, idle, events = places[:, :count]
+                yield Closed(rows, numbers, slots, fresh > 0, idle, events.astype(np.float64), figures[:count])
 
 
 @inline
@@ -134,7 +139,7 @@ def _close(
         # A group's first bucket began before its first event, so it is incomplete, and left out.
         if group["start"] < number <= group["last"] + _MAX_GAP:
             places[0, count], places[1, count], places[2, count] = row, number, slot
-            places[3, count], places[4, count] = group["fresh"], number == group["last"] + _MAX_GAP
+            places[3, count], places[4, count] = group["fresh"], number - group["last"]
             places[5, count] = events[slot, place]
             group["fresh"] = False
             for column in range(figures.shape[2]):

@@ -32,9 +32,8 @@ from monitor.timeseries.open_time import OpenTime
 from monitor.timeseries.overrides import Overrides
 from monitor.timeseries.quiet import QuietTimes
 from monitor.timeseries.stream_silence import silence_reason
-from monitor.timeseries.succession import find_successors
+from monitor.timeseries.succession import HANDOVER, successors_among
 
-_HANDOVER = 3600 * SECOND  # a successor comes at most so long before or after its predecessor stops
 _ABOVE_THRESHOLD = 1.0
 
 
@@ -120,7 +119,7 @@ class SeriesSilence(Stateful):
         has_gone = (beats["points"] < MIN_POINTS) | ((beats["state"] == SILENT) & (now >= retire_time))
         has_gone[~has_gone] = self._are_replaced(slots[~has_gone], now)
         states = np.where(has_gone, RETIRED, SILENT)
-        may_yet_be_replaced = now + patience <= beats["time"] + _HANDOVER
+        may_yet_be_replaced = now + patience <= beats["time"] + HANDOVER
         self.beats["review_time"][slots] = np.minimum(np.where(may_yet_be_replaced, now + patience, NEVER), retire_time)
         self.beats["state"][slots] = states
 
@@ -133,19 +132,12 @@ class SeriesSilence(Stateful):
         if not len(slots):
             return np.zeros(0, np.bool_)
         patience = int((gone["due_time"] - gone["time"]).max())
-        newer_than = max(int(gone["time"].min()) - _HANDOVER, int(gone["born"].min()) + patience)
+        newer_than = max(int(gone["time"].min()) - HANDOVER, int(gone["born"].min()) + patience)
         is_new = beats["born"] > newer_than
         is_alive = (beats["points"] > 0) & (beats["state"] == REPORTING) & (beats["time"] >= now - patience // 2)
         newcomers = np.flatnonzero(is_new & is_alive & (beats["is_successor"] == 0))
-        if not len(newcomers):
-            return np.zeros(len(slots), np.bool_)
-
-        is_established = (beats["points"] > 0) & ~is_new
-        successors = find_successors(
-            gone={slot: self.labels.of(slot) for slot in slots.tolist()},
-            newcomers={slot: self.labels.of(slot) for slot in newcomers.tolist()},
-            established=self.labels.values(np.flatnonzero(is_established)),
-        )
+        established = np.flatnonzero((beats["points"] > 0) & ~is_new)
+        successors = successors_among(self.labels, slots, newcomers, established)
         beats["is_successor"][list(successors.values())] = True
         return np.isin(slots, list(successors))
 

@@ -5,7 +5,13 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 
+from detectors.arrays import Ints
 from monitor.common.label_sets import QUERY
+from monitor.common.wording import SECOND
+from monitor.timeseries.label_table import LabelTable
+
+HANDOVER = 3600 * SECOND
+"""A successor comes at most so long before or after its predecessor stops."""
 
 _PLACEMENT = re.compile(r"(.*_)?(instance|ip|node|host|hostname|rack|zone|az|version|revision|hash|image)")
 """Labels that say where a series runs, or which build it is. Its successor may have any other value there."""
@@ -14,6 +20,17 @@ _STEM = re.compile(r"[A-Za-z]{2,}(?=\d{0,3}(?:[-_.:]|$))")
 Labels = Mapping[str, str]
 _Likeness = tuple[tuple[str, Callable[[str], str]], ...]
 """For some labels, the part of the value on which a successor and its predecessor agree."""
+
+
+def successors_among(labels: LabelTable, gone: Ints, newcomers: Ints, established: Ints) -> dict[int, int]:
+    """As `find_successors`, given slots."""
+    if not len(newcomers):
+        return {}
+    return find_successors(
+        gone={slot: labels.of(slot) for slot in gone.tolist()},
+        newcomers={slot: labels.of(slot) for slot in newcomers.tolist()},
+        established=labels.values(established),
+    )
 
 
 def find_successors(

@@ -70,3 +70,12 @@ def test_the_buckets_of_a_series_that_has_gone_retire_too(hosts):
     fleet.values[110:, 0] = np.nan
     paged = fleet.paged(buckets={}, alerts={"silence": "off"})
     assert [(kind, how) for _, kind, _, how in paged] == [("bucket", "critical"), ("bucket", "retired")]
+
+
+@pytest.mark.parametrize(("bucket", "overlap"), [("1m", 0), ("2m", 5)])
+def test_the_buckets_of_a_deploy_page_only_for_a_host_that_dies(hosts, bucket, overlap):
+    fleet = hosts({"host": ["db-1", *(f"web-{n}" for n in range(6))]}, steps=260)
+    deploy(fleet, range(1, 4), range(4, 7), 221, every=3, overlap=overlap)
+    fleet.values[224:, 0] = np.nan
+    paged = fleet.paged(buckets={"every": bucket}, alerts={"silence": "off"})
+    assert [(kind, labels) for _, kind, labels, _ in paged] == [("bucket", {"host": "db-1"})]

@@ -46,6 +46,7 @@ _CHECKPOINT_STEPS: dict[int, list[Step]] = {
         labels.upgrade_learning,
         published_series.give_places,
         groups.add_groups_and_controls,
+        groups.add_births_of_buckets,
         input_watch.add_input_watch,
         input_watch.add_serial_ids,
         input_watch.doubt_watermarks,

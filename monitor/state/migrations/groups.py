@@ -44,6 +44,12 @@ def add_groups_and_controls(checkpoint: State) -> None:
         }
 
 
+def add_births_of_buckets(checkpoint: State) -> None:
+    """All count as long established."""
+    if watch := find(checkpoint, "model/learned/watches/buckets"):
+        watch["replaced"] = {"born": np.zeros(watch["groups"]["used"], np.int64)}
+
+
 def _count_in_ticks(silence: State) -> None:
     """Each series is taken to report at every tick. One that does not shows its gap within some ten points."""
     old = silence["beats"]
