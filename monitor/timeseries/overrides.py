@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.arrays import Bools, Ints, grown, kernel
+from detectors.arrays import Ints
 from monitor.alerts.incidents import LabelTest
 from monitor.alerts.policy import Policy
 from monitor.config.match import matches
 from monitor.config.overrides import SeriesAlerts
 from monitor.config.schema import Alerts, Config
+from monitor.stream.slot_memo import SlotMemo
 from monitor.stream.slots import Keys
 from monitor.timeseries.names import Names
 
@@ -28,7 +29,7 @@ class Overrides:
         self._matches = [override.match for override in config.overrides]
         self.options = [_settings(config, override.alerts) for override in config.overrides]
         self.options.append(_settings(config, SeriesAlerts()))
-        self._by_slot: Ints | None = None
+        self._choices = SlotMemo()
 
     def of(self, labels: Mapping[str, str]) -> Settings:
         return self.options[self.choice(labels)]
@@ -38,17 +39,10 @@ class Overrides:
         if not (self._matches and names.field):
             return np.full(len(keys.slots), self.choice({}))
 
-        def choice_before(slot: int, row: int) -> int:
-            return self.choice(names.subject(slot, row, []).labels)
+        def choice_at(row: int) -> int:
+            return self.choice(names.subject(int(keys.slots[row]), row + 1, []).labels)
 
-        if self._by_slot is None:
-            self._by_slot = np.array([choice_before(slot, 0) for slot in range(len(names.names))], np.int64)
-        self._by_slot = grown(self._by_slot, keys.slots)
-        choices = np.empty(len(keys.slots), np.int64)
-        for row in np.flatnonzero(keys.fresh).tolist():
-            choices[row] = choice_before(int(keys.slots[row]), row + 1)
-        _carry_forward(choices, keys.slots, keys.fresh, self._by_slot)
-        return choices
+        return self._choices.of_rows(keys, choice_at)
 
     def choice(self, labels: Mapping[str, str]) -> int:
         return next((place for place, match in enumerate(self._matches) if matches(match, labels)), len(self._matches))
@@ -67,11 +61,3 @@ def _settings(config: Config, override: SeriesAlerts) -> Settings:
     alerts = config.alerts.model_copy(update=changes)
     policy = Policy.for_events(alerts, config.fields.values)._replace(severity=override.severity)
     return Settings(alerts, policy, override.mute)
-
-
-@kernel
-def _carry_forward(choices: Ints, slots: Ints, fresh: Bools, by_slot: Ints) -> None:
-    for row in range(len(slots)):
-        if fresh[row]:
-            by_slot[slots[row]] = choices[row]
-        choices[row] = by_slot[slots[row]]

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.arrays import Bools, Ints, grown, inline, kernel
+from detectors.arrays import Bools, Ints, inline, kernel
 from monitor.alerts.policy import NEVER
 from monitor.common.wording import DAY
 from monitor.config.match import matches
 from monitor.config.schema import Config
 from monitor.decode.events import Events
+from monitor.stream.slot_memo import SlotMemo
 from monitor.stream.slots import Keys
 from monitor.stream.watermark import UNSET
 from monitor.timeseries.schedule import Schedule, Window
@@ -88,7 +89,7 @@ class QuietScopes:
         self.schedules = read_schedules(config)
         self._fields = config.fields
         self._ids: dict[tuple[int, ...], int] = {}  # of each scope, by its entries
-        self._by_slot: Ints = np.zeros(0, np.int64)  # an id and 1, or 0 if unknown
+        self._scope_ids = SlotMemo()
         self._merged = lru_cache(maxsize=8)(self._merge)
 
     def of_events(self, events: Events, keys: Keys, watermark: Ints) -> QuietTimes:
@@ -112,13 +113,7 @@ class QuietScopes:
     def _scopes(self, keys: Keys, labels_at: Callable[[int], Mapping[str, str]]) -> Ints:
         if not any(each.match for each in self.schedules):
             return np.full(len(keys.slots), self._id({}))
-        self._by_slot = grown(self._by_slot, keys.slots)
-        unknown = np.flatnonzero(self._by_slot[keys.slots] == 0)
-        firsts = unknown[np.unique(keys.slots[unknown], return_index=True)[1]]
-        looked_up = np.zeros(len(keys.slots), np.int64)
-        for row in np.union1d(firsts, np.flatnonzero(keys.fresh)).tolist():
-            looked_up[row] = self._id(labels_at(row)) + 1
-        return _carry_forward(keys.slots, looked_up, self._by_slot)
+        return self._scope_ids.of_rows(keys, lambda row: self._id(labels_at(row)))
 
     def _id(self, labels: Mapping[str, str]) -> int:
         entries = tuple(place for place, each in enumerate(self.schedules) if matches(each.match, labels))
@@ -137,13 +132,3 @@ class QuietScopes:
             bounds.append(len(spans))
         starts, ends = np.array(spans, np.int64).reshape(-1, 2).T.copy()
         return np.array(bounds), starts, ends
-
-
-@kernel
-def _carry_forward(slots: Ints, looked_up: Ints, by_slot: Ints) -> Ints:
-    scopes = np.empty(len(slots), np.int64)
-    for row in range(len(slots)):
-        if looked_up[row]:
-            by_slot[slots[row]] = looked_up[row]
-        scopes[row] = by_slot[slots[row]] - 1
-    return scopes
