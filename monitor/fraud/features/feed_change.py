@@ -1,10 +1,9 @@
 """Notices that one kind of event has taken over the whole stream, as when a feed changes its format."""
 
-from enum import IntEnum
-
 import numpy as np
 
 from detectors.arrays import Array, inline
+from monitor.stream.runs import Change
 
 SUSPECT_AFTER = 20  # events, from which a run teaches nothing
 ALERT_AFTER = 100
@@ -13,13 +12,6 @@ _MAX_LEAD = 40  # so that ten ordinary events end any run
 _SETBACK = 4  # of an ordinary event: a run lasts while over four events in five are marked
 
 RUN_FIELDS = [("lead", np.int64), ("length", np.int64)]
-
-
-class Change(IntEnum):
-    NONE = 0
-    BROKEN = 1
-    RECOVERED = 2
-    ADAPTED = 3
 
 
 @inline

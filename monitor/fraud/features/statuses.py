@@ -13,9 +13,10 @@ from monitor.alerts.input_alerts import InputChange
 from monitor.alerts.reasons import Finding
 from monitor.config.schema import Config
 from monitor.decode.events import Events
-from monitor.fraud.features.feed_change import ADAPT_AFTER, ALERT_AFTER, RUN_FIELDS, SUSPECT_AFTER, Change, extend_run
+from monitor.fraud.features.feed_change import ADAPT_AFTER, ALERT_AFTER, RUN_FIELDS, SUSPECT_AFTER, extend_run
 from monitor.stream.digests import ABSENT
 from monitor.stream.frequencies import Frequencies
+from monitor.stream.runs import Change
 
 _COMMON = 0.3  # a status that has this share of the stream is no decline, unless it says so
 _DECLINE = "declin|den[iy]|fail|reject|refus"

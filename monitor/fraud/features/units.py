@@ -10,7 +10,8 @@ from detectors.state import Stateful
 from monitor.alerts.input_alerts import InputChange
 from monitor.alerts.reasons import Finding
 from monitor.common import wording
-from monitor.fraud.features.feed_change import ADAPT_AFTER, ALERT_AFTER, RUN_FIELDS, SUSPECT_AFTER, Change, extend_run
+from monitor.fraud.features.feed_change import ADAPT_AFTER, ALERT_AFTER, RUN_FIELDS, SUSPECT_AFTER, extend_run
+from monitor.stream.runs import Change
 from monitor.stream.slots import Keys
 
 _FAR = 2.0  # from the usual logarithm: about seven times
