@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+import pytest
 import requests
 from ruamel.yaml import YAML
 
@@ -17,6 +18,7 @@ from tests.servers import free_address, metric, program, running, wait_for
 QUIET = {("Faults in the input", "timeseries", "set aside: {{outcome}}")}
 
 
+@pytest.mark.slow
 def test_from_the_producer_to_the_pager_and_every_panel(tmp_path, spawn):
     alertmanager, _ = program("prometheus-alertmanager", "alertmanager"), program("prometheus")
     services = YAML(typ="safe", pure=True).load(DEPLOY / "compose.yaml")["services"]

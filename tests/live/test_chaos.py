@@ -18,7 +18,10 @@ KILLS = int(os.environ.get("MONITOR_KILLS", "2"))
 EVENTS_A_ROUND = 1500
 OFTEN = {"alerts": {"rate": 0.02, "to": [{"file": "alerts.jsonl"}]}, "state": {"dir": "state", "every": "100ms"}}
 
-pytestmark = pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="the full disk needs Linux")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="the full disk needs Linux"),
+]
 
 
 @pytest.fixture
