@@ -98,3 +98,17 @@ def test_a_topic_gives_the_alerts_of_a_replay_across_a_restart(broker, name, cat
         assert catch_up(config).events == {"scored": len(part)}
     assert written() == replay(frame, CARDS).alerts != []
     assert broker.committed(topic) == 6000
+
+
+def test_an_epoch_that_still_holds_changes_nothing(broker, name):
+    topic = broker.topic(2)
+    for value in (b"one", b"two", b"three"):
+        broker.produce(topic, [value], partition=0)
+    with reading(broker, topic, name) as (_, reader):
+        reader.assign({0: 0})
+        fetch(reader, 3)
+        epoch = reader.epoch(0)
+        for offset in (3, 2):
+            reader.assign({0: offset, 1: 0}, {0: epoch, 1: epoch})
+            wait_for(lambda: reader.fetch(10, 0.1).diverged == {} and reader.lag(0) == reader.lag(1) == 0)
+            assert reader.position(0) == 3

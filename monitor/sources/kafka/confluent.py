@@ -4,6 +4,7 @@ import contextlib
 import logging
 import re
 import struct
+import time
 from collections.abc import Collection, Iterator, Mapping
 from operator import itemgetter
 from typing import Any
@@ -268,6 +269,22 @@ class Reader:
         self._consumer.assign(positions)
         self._consumer.resume(self._topic_partitions(self._next.keys() - self._paused))  # a pause outlasts it
         self._consumer.pause(self._topic_partitions(self._paused))
+        for position in positions:
+            if self.epoch(position.partition) != NO_EPOCH:
+                self._validate(position)
+
+    def _validate(self, position: Any) -> None:
+        """Only a seek has the leader check an epoch, and the client refuses one until the assignment has begun."""
+        deadline = time.monotonic() + REQUEST_SECONDS
+        while True:
+            try:
+                self._consumer.seek(position)
+            except KafkaException as error:
+                if time.monotonic() > deadline:
+                    raise KafkaFailure(_message(error)) from None
+                time.sleep(0.01)
+            else:
+                return
 
     def _note_last_message(self, partition: int, message: Any) -> None:
         self._next[partition] = message.offset() + 1
