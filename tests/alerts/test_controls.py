@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from monitor import InputError, replay
+from monitor import InputError, compare, replay
 from monitor.pipeline.pipeline import Pipeline
 from monitor.runtime.configure import load_config
 from tests.streams import CARDS, SERIES, firing, near, series
@@ -125,3 +125,10 @@ def test_a_verdict_accepts_the_level_and_a_later_breach_opens_a_new_incident(job
 def test_a_wrong_setting_is_named(config, message):
     with pytest.raises(InputError, match=message):
         load_config(config)
+
+
+def test_a_comparison_counts_a_group_once(zones):
+    zones.values[150:160, zones.having(zone="a")] *= 3
+    comparison = compare(zones.frame(), zones.config(), zones.config(alerts={"for": "30m"}))
+    assert comparison.totals["incidents"].tolist() == [1, 0]
+    assert ([alert["labels"] for alert in comparison.lost], comparison.gained) == ([{"zone": "a"}], [])

@@ -89,7 +89,7 @@ def _changes(a: pd.DataFrame, b: pd.DataFrame) -> pd.DataFrame:
 
 
 def _unmatched(incidents: Iterable[Incident], others: Iterable[Incident]) -> list[Alert]:
-    """Both come in the order in which they opened."""
+    """Both come in the order in which they opened. A group stands for its members."""
     by_subject = defaultdict(list)
     for other in others:
         by_subject[_subject(other)].append(other)
@@ -97,6 +97,8 @@ def _unmatched(incidents: Iterable[Incident], others: Iterable[Incident]) -> lis
 
     unmatched = []
     for incident in incidents:
+        if incident.first_alert["group"]:
+            continue
         subject = _subject(incident)
         opened_by_its_end = bisect.bisect_right(by_subject[subject], incident.end, key=lambda each: each.start)
         if not opened_by_its_end or latest_ends[subject][opened_by_its_end - 1] < incident.start:

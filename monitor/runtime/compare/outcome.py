@@ -79,5 +79,6 @@ class Outcome:
             key_first_seen=result.key_first_seen[rows],
             serial_ids=result.serial_ids[rows],
             scores=scores,
+            versions=None,
         )
         self._flagged.append(score_table(of_rows, self._config, "").select([*IDENTITY, *scores]).to_pandas())
