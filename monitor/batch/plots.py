@@ -44,6 +44,7 @@ class Scatter:
         self.y = self.y[kept]
         if self.groups is not None:
             self.groups = self.groups[kept]
+            self.note += " A small group keeps a larger share."
         if self.names is not None:
             self.names = self.names[kept]
 
@@ -68,8 +69,9 @@ class Lines:
             return
         lines = [*self.lines.values(), *([] if self.marks is None else [self.marks])]
         kept = reduce(np.union1d, (thinned(MAX_POINTS, line) for line in lines))
-        if len(kept) < len(self.x):
-            self.note += f" {len(kept):,} of {len(self.x):,} points are drawn, with the peaks, dips and gaps."
+        has_point = np.isfinite(lines).any(axis=0)
+        if (drawn := has_point[kept].sum()) < has_point.sum():
+            self.note += f" {drawn:,} of {has_point.sum():,} points are drawn, with the peaks, dips and gaps."
         self.x = self.x[kept]
         self.lines = {name: line[kept] for name, line in self.lines.items()}
         if self.marks is not None:

@@ -85,14 +85,14 @@ class EventWindow:
         if incident.peak.event is None:
             return False
         history = _history_of_its_peak(incident)
-        return history is None or np.count_nonzero(history.events["number"] > history.around) < self._each_side
+        return history is None or history.later < self._each_side
 
     def _new_rows(self, incident: Incident, rows: Ints) -> Ints:
         """`rows` are those of its entity."""
         first = self._rows.added - self._rows.size
         if history := _history_of_its_peak(incident):
             at = int(rows.searchsorted(history.events["number"][-1] - first, "right"))
-            return rows[at : at + self._each_side - np.count_nonzero(history.events["number"] > history.around)]
+            return rows[at : at + self._each_side - history.later]
         if incident.peak.number < first:
             return rows[:0]
         at = int(rows.searchsorted(incident.peak.number - first))

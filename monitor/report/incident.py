@@ -41,6 +41,10 @@ class History(NamedTuple):
     events: Array
     texts: list[dict[str, str | None]]
 
+    @property
+    def later(self) -> int:
+        return int(np.count_nonzero(self.events["number"] > self.around))
+
 
 @dataclass
 class Incident:
@@ -78,7 +82,10 @@ class Incident:
     def why(self) -> str:
         return self.alert["summary"] if self.is_group else in_brief(self.peak.reasons)
 
+    def columns_among(self, columns: tuple[str, ...]) -> list[int]:
+        """Those that its reasons name, the strongest first."""
+        return [columns.index(each["field"]) for each in self.peak.reasons if each["field"] in columns]
+
     def column_among(self, columns: tuple[str, ...]) -> int:
-        """That of its strongest reason that has one; else the first."""
-        named = (reason["field"] for reason in self.peak.reasons)
-        return next((columns.index(name) for name in named if name in columns), 0)
+        """The one to draw."""
+        return next(iter(self.columns_among(columns)), 0)

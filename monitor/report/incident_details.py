@@ -139,10 +139,12 @@ class Details:
         texts["Flagged"] = ["yes" if each else "" for each in self._are_flagged(incident, events)]
         columns = [(name, "brief", cells) for name, cells in texts.items()]
         columns.append(("Score", "number", ["" if math.isnan(each) else f"{each:.1f}" for each in events["score"]]))
-        for place in [*dict.fromkeys([blamed, *range(len(fields.values))])][:MAX_VALUES]:
+        for place in [*dict.fromkeys([*incident.columns_among(fields.values), *range(len(fields.values))])][
+            :MAX_VALUES
+        ]:
             columns.append((fields.values[place], "number", column(events["values"][:, place])))
             if place == blamed and events["expected"].size:
-                columns.append(("expected", "number", column(events["expected"][:, place])))
+                columns.append((f"{fields.values[place]} expected", "number", column(events["expected"][:, place])))
         for name in shown_fields(fields):
             if name not in incident.alert["labels"]:
                 columns.append((name, "brief", [self._text(history.texts[row], name) for row in rows]))

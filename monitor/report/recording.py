@@ -104,11 +104,10 @@ class Recording:
 
         series = []
         for (shard, watch), recorded in watched.items():
-            for slot, points in recorded.points_of(
-                [each.slot for each in wanted if each[:2] == (shard, watch)]
-            ).items():
-                if len(points):
-                    series_id = SeriesId(shard, watch, slot)
+            slots = [each.slot for each in wanted if each[:2] == (shard, watch)]
+            for slot, points in recorded.points_of(slots).items():
+                series_id = SeriesId(shard, watch, slot)
+                if len(points) and _knows(by_shard[shard], series_id, points):
                     series.append(self._series(series_id, by_shard[shard], points, recorded.first_event(slot)))
         series.sort(key=lambda each: wanted.index(each.id))
         chosen = self._log.snapshot()
@@ -146,6 +145,14 @@ class Recording:
         if series_id.shard is not None and watch.names.field != self.config.fields.key:
             name = f"{name}, partition {series_id.shard}" if name else f"partition {series_id.shard}"
         return Series(series_id, name, labels, watch.columns, watch.threshold, points, since)
+
+
+def _knows(pipeline: Pipeline, series: SeriesId, points: Array) -> bool:
+    """It may not, in the moment between a reload's new pipeline and the recording's new start."""
+    watch = pipeline.watches.get(series.watch)
+    if not watch or len(watch.columns) != points["values"].shape[1]:
+        return False
+    return not watch.names.field or series.slot < len(watch.names.names)
 
 
 def _find_peaks_of_buckets(incidents: Sequence[Incident], series: Sequence[Series]) -> None:

@@ -52,7 +52,7 @@ def stream_page(config: Config, snapshot: Snapshot, counters: Counters, source: 
         sections.append(_rule_hits(config, counters))
     if timeline.calendar:
         sections += timeline.calendar.tables()
-    notes = [*_notes(counters), *_faults_of_the_input(snapshot)]
+    notes = [*_notes(counters), *_faults_of_the_input(timeline)]
     return Page("Live" if live else "Replay", title, " · ".join(about), stats, notes=notes, sections=sections)
 
 
@@ -67,11 +67,12 @@ def _notes(counters: Counters) -> Iterator[str]:
         yield f"{counted(counters.late, 'event')} came too late for their time bucket."
 
 
-def _faults_of_the_input(snapshot: Snapshot) -> Iterator[str]:
+def _faults_of_the_input(timeline: Timeline) -> Iterator[str]:
     """A monitor that cannot see must not look calm."""
-    for incident in snapshot.incidents:
+    for incident in timeline.snapshot.incidents:
         if incident.alert["kind"] == "input" and not incident.ending:
-            yield incident.alert["summary"]
+            since = f", since {timeline.when(incident.began)}" if timeline.dates and incident.alert["time"] else ""
+            yield f"The input has a fault that has not ended{since}: {incident.alert['summary']}"
 
 
 def _rule_hits(config: Config, counters: Counters) -> Table:

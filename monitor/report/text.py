@@ -54,6 +54,7 @@ def numbers(values: Array) -> list[Any]:
     >>> numbers(np.array([1 / 3, np.nan, 2]))
     [0.33333, None, 2.0]
     """
+    short: Array
     if values.dtype.kind == "M":
         is_gap, short = np.isnat(values), values.astype("M8[ms]").astype(np.int64)
     else:

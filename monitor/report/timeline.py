@@ -10,7 +10,7 @@ from detectors.numerics.robust import NORMAL_95
 from detectors.numerics.timestamps import without_strays
 from monitor.alerts.alert import Prospect, pages
 from monitor.common.thinning import peaks, thinned
-from monitor.common.wording import clock_time, duration
+from monitor.common.wording import SECOND, clock_time, duration
 from monitor.common.zones import wall_clock
 from monitor.config.schema import Config
 from monitor.report import figures
@@ -35,6 +35,7 @@ _MIN_TIMES_IN_VIEW = 20  # among fewer, none is left out as a stray
 _MAX_SQUEEZE = 4  # what lies far from the rest is in view unless it makes an axis so many times as long
 _COLOURS = {"warning": AMBER, "critical": RED}
 _LARGE = {"size": 8, "line": {"color": "#fff", "width": 1}}
+_ONE_UNIT = {"1 s": "second", "1 min": "minute", "1 h": "hour", "1 d": "day"}
 _HOW = "Each mark is an incident at its peak: choose one to open it. Drag to zoom."
 _SCALE = "A score of 3 is as rare as one normal event in a thousand. Above the dotted line, events are flagged."
 
@@ -164,10 +165,11 @@ class Timeline:
         title, buckets = series.columns[column], self.config.buckets
         remarks = [f"alerts {each.text}" for each in limits_on(self.config, title, series.labels)]
         if buckets and series.of_buckets:
-            title += f" per {duration(buckets.every.total_seconds()).removeprefix('1 ')}"
+            width = duration(_resolution(series) or buckets.every.total_seconds())
+            title += f" per {_ONE_UNIT.get(width, width)}"
             judged = np.count_nonzero(~np.isnan(series.points["expected"]), axis=0)
             if 2 * judged[column] < judged.max():
-                remarks.append("has a band only in buckets with many events")
+                remarks.append("a band only when busy")
         return f"{title} ({', '.join(remarks)})" if remarks else title
 
     def _score_panel(self, points: Array, threshold: float, incidents: Sequence[Incident], max_points: int) -> Panel:
@@ -204,6 +206,14 @@ def _highest_at_each_time(scores: Array) -> Array:
     highest = scores[rows]
     highest["gap"] = scores["gap"][first[times[rows]]]  # only the first at a time has one
     return highest
+
+
+def _resolution(series: Series) -> float:
+    """In seconds, where events are dated by the hour or the day and the buckets in between have no values; else 0."""
+    has_values = ~np.isnan(series.points["values"]).all(axis=1)
+    if 2 * np.count_nonzero(has_values) > len(has_values):
+        return 0
+    return float(np.gcd.reduce(np.diff(series.points["x"][has_values]))) / SECOND
 
 
 def _usual_span(x: Ints) -> tuple[int, int]:

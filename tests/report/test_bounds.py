@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from monitor.common.thinning import thinned
+from monitor.pipeline.pipeline import Pipeline
 from monitor.report import event_window
 from monitor.report.page import Page, Table
 from monitor.report.recording import Recording
@@ -67,6 +68,13 @@ def test_a_live_view_keeps_open_incidents_before_ended_ones(monkeypatch):
     first, latest, earlier = recording.snapshot([]).incidents
     assert (first.title, first.ending) == ("host dead", None)
     assert latest.began > earlier.began > first.began
+
+
+@pytest.mark.parametrize("buckets", [None, {"by": "merchant"}, {"measures": ["count"]}])
+def test_series_that_a_reloaded_pipeline_does_not_know_are_left_out(buckets):
+    recording, replayed = recorded(shop()[:300], SHOP)
+    assert recording.snapshot([replayed.pipeline]).series
+    assert recording.snapshot([Pipeline(load_config(SHOP | {"buckets": buckets}))]).series == []
 
 
 def test_histories_outlast_the_window_that_they_came_from(monkeypatch):

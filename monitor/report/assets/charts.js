@@ -32,13 +32,16 @@ async function loadLibrary() {
 // Plotly would move a bare number into the reader's time zone.
 const asDate = (time) => (time === null ? null : new Date(time).toISOString().slice(0, -1).replace("T", " "));
 
-const MIN_NAMED_SHARE = 0.03; // of a chart's time, for a span to have room for its name
+const LETTER_PIXELS = 6; // a span is named if it has room
 
-function shading({ name, colour, edges, names }, whole) {
+function shading({ name, colour, edges, names }, timePerPixel) {
   return edges.map(([from, to], place) => ({
     type: "rect", xref: "x", yref: "paper", x0: asDate(from), x1: asDate(to), y0: 0, y1: 1,
     fillcolor: colour, line: { width: 0 }, layer: "below", name, legendgroup: name, showlegend: place === 0,
-    label: { text: to - from > MIN_NAMED_SHARE * whole ? names[place] : "", textposition: "top center", font: { size: 11 } },
+    label: {
+      text: (to - from) / timePerPixel > LETTER_PIXELS * names[place].length ? names[place] : "",
+      textposition: "bottom center", font: { size: 11 },
+    },
   }));
 }
 
@@ -51,7 +54,7 @@ function draw(plot, { data, layout, spans = [] }, revision, canDrag) {
   const [first, last] = extent(spans.length ? data.flatMap((trace) => trace.x) : []);
   if (layout.xaxis.type === "date") data = data.map((trace) => ({ ...trace, x: trace.x.map(asDate) }));
   layout = { ...structuredClone(layout), template, uirevision: `of ${revision}`, dragmode: canDrag && "zoom" };
-  layout.shapes = [...spans.flatMap((each) => shading(each, last - first)), ...(layout.shapes ?? [])];
+  layout.shapes = [...spans.flatMap((each) => shading(each, (last - first) / plot.clientWidth)), ...(layout.shapes ?? [])];
   return Plotly.react(plot, data, layout, options);
 }
 
