@@ -16,7 +16,9 @@ _SORTING_MEMORY = "300MB"
 
 
 def connect(**settings: Any) -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False} | settings)
+    connection = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False} | settings)
+    connection.execute("SET enable_progress_bar = false")  # in a notebook it would draw one on standard output
+    return connection
 
 
 @contextlib.contextmanager
