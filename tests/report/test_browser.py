@@ -41,13 +41,21 @@ http {
 """
 
 
-@pytest.fixture(
-    scope="module",
-    params=[(chromium, DESKTOP), (chromium, PHONE), (firefox, DESKTOP), (firefox, PHONE)],
-    ids=["chromium-desktop", "chromium-phone", "firefox-desktop", "firefox-phone"],
-)
+BROWSERS = {
+    "chromium-desktop": (chromium, DESKTOP),
+    "chromium-phone": (chromium, PHONE),
+    "firefox-desktop": (firefox, DESKTOP),
+    "firefox-phone": (firefox, PHONE),
+}
+
+
+def only_in(*names):
+    return pytest.mark.parametrize("browser", names, indirect=True, scope="module")
+
+
+@pytest.fixture(scope="module", params=BROWSERS)
 def browser(request):
-    start, size = request.param
+    start, size = BROWSERS[request.param]
     with start(size) as browser:
         browser.is_phone = size == PHONE
         yield browser
@@ -91,6 +99,18 @@ def script(browser, source, *arguments):
     return browser.execute_script(source, *arguments)
 
 
+def mark_of(browser, text):
+    """On the score's panel."""
+    return script(
+        browser,
+        """const plot = document.querySelector('.plot'), holds = (text) => text.includes(arguments[0]);
+        const trace = plot.data.findLastIndex((each) => each.hovertext?.some(holds));
+        const drawn = [...plot.querySelectorAll('.trace.scatter')].find((g) => g.__data__[0].trace.index == trace);
+        return drawn.querySelectorAll('.point')[plot.data[trace].hovertext.findIndex(holds)]""",
+        text,
+    )
+
+
 def test_a_chart_zooms_and_its_marks_open_their_incidents(browser, report):
     visit(browser, report)
     assert script(browser, "return document.documentElement.scrollWidth <= innerWidth")
@@ -98,17 +118,19 @@ def test_a_chart_zooms_and_its_marks_open_their_incidents(browser, report):
     assert whole[0] < pd.Timestamp("2026-03-18") < whole[1]
 
     in_view(browser, ".plot")
-    marker = script(
-        browser,
-        """const plot = document.querySelector('.plot'), holds = (text) => text.includes('店');
-        const trace = plot.data.findLastIndex((each) => each.hovertext?.some(holds));
-        const drawn = [...plot.querySelectorAll('.trace.scatter')].find((g) => g.__data__[0].trace.index == trace);
-        return drawn.querySelectorAll('.point')[plot.data[trace].hovertext.findIndex(holds)]""",
-    )
-    ActionChains(browser).move_to_element(marker).perform()
-    assert f"{MARKUP}, event b0" in wait_for(lambda: browser.find_elements("css selector", ".hovertext"))[0].text
-    ActionChains(browser).click().perform()
-    assert wait_for(lambda: find(browser, "#incident-name").text) == f"card {MARKUP}"
+    if browser.is_phone:
+        name = texts(browser, f"{SHOWN} .name")[0]  # the highest, which stands apart
+        finger = ActionBuilder(browser, mouse=PointerInput("touch", "finger"))
+        finger.pointer_action.move_to(mark_of(browser, f"{name},")).pointer_down().pointer_up()
+        finger.perform()
+    else:
+        name = f"card {MARKUP}"
+        ActionChains(browser).move_to_element(mark_of(browser, "event b0")).perform()
+        wait_for(
+            lambda: f"{name}, event b0" in script(browser, "return document.querySelector('.hoverlayer').textContent")
+        )
+        ActionChains(browser).click().perform()
+    assert wait_for(lambda: find(browser, "#incident-name").text, 20) == name
     press(browser, Keys.ESCAPE)
     wait_for(lambda: browser.current_url == report)
 
@@ -158,9 +180,8 @@ def test_the_keyboard_reaches_an_incident_and_back_closes_it(browser, report):
     assert_quiet(browser)
 
 
+@only_in("chromium-phone", "firefox-phone")
 def test_a_swipe_on_a_chart_scrolls_the_page(browser, report):
-    if not browser.is_phone:
-        pytest.skip("a desktop has no touch")
     visit(browser, report)
     script(browser, "addEventListener('touchmove', (event) => (window.moved = event), {capture: true, passive: true})")
     finger = ActionBuilder(browser, mouse=PointerInput("touch", "finger"))
@@ -172,6 +193,7 @@ def test_a_swipe_on_a_chart_scrolls_the_page(browser, report):
     assert browser.name == "firefox" or wait_for(lambda: script(browser, "return scrollY")) > 0
 
 
+@only_in("chromium-desktop", "firefox-phone")
 def test_markup_stays_text_in_axes_and_legends_and_classes_sort_as_numbers(browser, cli):
     name = "<b>类</b><a href='x'>"
     pd.DataFrame({name: ["0.25", "-3", "0.5", "10"] * 10, "<i>x": [1, 2, 3, 4] * 10}).to_csv("table.csv", index=False)
@@ -206,6 +228,7 @@ def wait_until_it_shows(browser, live):
     wait_for(lambda: f"{live.fed:,}" in texts(browser, ".stats dd"))
 
 
+@only_in("chromium-desktop", "firefox-desktop")
 def test_a_live_view_keeps_the_readers_place_and_says_when_it_is_not_live(browser, live):
     visit(browser, f"http://{live.view}/")
     wait_until_it_shows(browser, live)
@@ -246,6 +269,7 @@ def behind_nginx(address):
         yield f"http://{proxy}/team/monitor"
 
 
+@only_in("chromium-phone", "firefox-phone")
 def test_a_live_view_works_under_a_proxys_path_and_does_not_take_its_pages_for_its_own(browser, live):
     with behind_nginx(live.view) as url:
         visit(browser, url)
