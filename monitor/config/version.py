@@ -11,7 +11,7 @@ from monitor.config.schema import Config
 # Where events come from and where results go changes no decision, and a replay of the same config leaves it out.
 _PLUMBING: dict[str, Any] = dict.fromkeys(
     ("source", "dead_letters", "scores", "state", "metrics", "view", "api", "audit"), True
-) | {"alerts": {"to"}}
+) | {"alerts": {"to"}, "labels": {"reports": {"__all__": {"topic", "file"}}}}
 _DIGITS = 12
 
 

@@ -69,6 +69,7 @@ def test_the_more_surprised_view_counts_less_what_looking_twice_gives():
     np.testing.assert_allclose(10 ** -both["score"], smaller_chance * (2 - smaller_chance))
 
 
+@pytest.mark.slow
 def test_accuracy_on_public_tables(public_data):
     if not (public_data / "tabular_more").is_dir():
         pytest.skip("the folder of public data sets has no tabular_more")

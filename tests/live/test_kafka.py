@@ -52,7 +52,7 @@ def test_bad_messages_are_set_aside_once_with_their_offsets(broker, catch_up, wr
 
 
 def test_a_redelivery_after_a_restart_counts_once(broker, catch_up):
-    topic, lines = broker.topic(), json_lines(cards(3).assign(id=["A", "B", "A"]))
+    topic, lines = broker.topic(), json_lines(cards(3).assign(id=["A", "B", "A"], card=["a", "b", "a"]))
     config = CARDS | {"source": broker.source(topic)}
     broker.produce(topic, lines[:2])
     assert catch_up(config).events == {"scored": 2}

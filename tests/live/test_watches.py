@@ -37,6 +37,7 @@ def test_a_time_a_year_ahead_is_counted_even_across_a_restart(broker, catch_up):
     assert catch_up(config).events == {"scored": 20, "future_time": 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["topic", "file"])
 def test_reports_give_the_answer_of_a_replay_across_a_restart(broker, catch_up, written, monkeypatch, way):
     monkeypatch.setattr(event_store, "BLOCK", 500)

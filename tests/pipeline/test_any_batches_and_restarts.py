@@ -58,6 +58,7 @@ def in_pieces(frame, config, cuts, restarts, location):
     return Result(results, config)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", STREAMS)
 @settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(seed=st.integers(0, 1000), trouble=trouble())

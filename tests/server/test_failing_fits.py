@@ -45,6 +45,7 @@ def test_a_classifier_that_cannot_be_fitted_shows(monkeypatch, caplog):
     assert "A refit of classifier failed (1 in a row): AttributeError: it has moved" in caplog.text
 
 
+@pytest.mark.slow
 def test_the_command_line_shows_the_warning(tmp_path, config_file):
     series(near(50, 100)).to_csv(tmp_path / "history.csv", index=False)
     program = "import sklearn.ensemble, monitor.cli.main as cli; sklearn.ensemble.IsolationForest = None; cli.main()"

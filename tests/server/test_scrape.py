@@ -78,8 +78,8 @@ def test_100_cards_and_50_000_have_the_same_series():
 
 
 def test_evicted_series_leave_the_scrape():
-    watching = Watching(HOSTS | {"limits": {"keys": 100}, "metrics": {"series": 20}})
-    old = watching.feed(hosts([f"old-{each}" for each in range(100)])).by("series", "monitor_series_observed")
+    watching = Watching(HOSTS | {"limits": {"keys": 200}, "metrics": {"series": 20}})  # one-off keys get a tenth
+    old = watching.feed(hosts([f"old-{each}" for each in range(200)])).by("series", "monitor_series_observed")
     watching.feed(host([f"new-{each}" for each in range(50_000)], near(7, 50_000, 0.1)))
     new = watching.by("series", "monitor_series_observed")
     assert len(old) == len(new) == 20
