@@ -70,11 +70,13 @@ def test_a_live_view_keeps_open_incidents_before_ended_ones(monkeypatch):
     assert latest.began > earlier.began > first.began
 
 
-@pytest.mark.parametrize("buckets", [None, {"by": "merchant"}, {"measures": ["count"]}])
-def test_series_that_a_reloaded_pipeline_does_not_know_are_left_out(buckets):
+@pytest.mark.parametrize(
+    "config", [RECORDS, SHOP | {"buckets": {"by": "merchant"}}, SHOP | {"buckets": {"measures": ["count"]}}]
+)
+def test_series_that_a_reloaded_pipeline_does_not_know_are_left_out(config):
     recording, replayed = recorded(shop()[:300], SHOP)
     assert recording.snapshot([replayed.pipeline]).series
-    assert recording.snapshot([Pipeline(load_config(SHOP | {"buckets": buckets}))]).series == []
+    assert recording.snapshot([Pipeline(load_config(config))]).series == []
 
 
 def test_histories_outlast_the_window_that_they_came_from(monkeypatch):
