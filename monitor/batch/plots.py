@@ -69,7 +69,7 @@ class Lines:
             return
         lines = [*self.lines.values(), *([] if self.marks is None else [self.marks])]
         kept = reduce(np.union1d, (thinned(MAX_POINTS, line) for line in lines))
-        has_point = np.isfinite(lines).any(axis=0)
+        has_point = np.asarray(np.isfinite(lines).any(axis=0))
         if (drawn := has_point[kept].sum()) < has_point.sum():
             self.note += f" {drawn:,} of {has_point.sum():,} points are drawn, with the peaks, dips and gaps."
         self.x = self.x[kept]

@@ -92,7 +92,8 @@ def with_figures_blurred(text: str) -> str:
 
 
 def _masked(text: str, cards: Iterable[_Card], tag: str) -> str:
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for earlier_cards, card in enumerate(cards):
         name = f"****{card.number[-4:]}"
         if tag:

@@ -41,7 +41,7 @@ class Found(NamedTuple):
 
 @inline
 def _found(row: int, column: int, side: int, change: int, run: Array, limits: Limits, shift: float) -> Found:
-    return Found(row, column, side, change, run["length"], run["run_marks"], usual_share(run, limits), shift)
+    return Found(row, column, side, change, int(run["length"]), int(run["run_marks"]), usual_share(run, limits), shift)
 
 
 @kernel
@@ -97,7 +97,7 @@ def _is_missing(cell: np.uint64, is_number: bool) -> bool:
 @inline
 def _pass_over_ordinary(cells: Array, start: int, column: int, are_numbers: bool, keys: Ints, state: Array) -> int:
     """The fast way through cells that neither run would mark. Returns the row at which it stopped."""
-    row, last_cell, last_key = start, state["last_cell"], state["last_key"]
+    row, last_cell, last_key = start, state["last_cell"], int(state["last_key"])
     while row < len(cells):
         cell = cells[row, column]
         if cell == last_cell or _is_missing(cell, are_numbers) or (len(keys) and keys[row] == last_key):
@@ -122,7 +122,7 @@ def _learn(level: Array, distance: float) -> None:
     level["count"] += 1
     if level["count"] > _LEVEL_MEMORY and int(level["count"]) % _THINNING:
         return
-    weight = 1 / min(level["count"], _LEVEL_MEMORY)
+    weight = 1 / min(float(level["count"]), _LEVEL_MEMORY)
     level["mean"] += weight * distance
     if level["count"] > 1:
         level["spread"] += weight * (abs(distance) - level["spread"])

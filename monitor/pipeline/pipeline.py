@@ -303,8 +303,10 @@ class Pipeline(Stateful):
     def _rewind(self, now: int) -> None:
         """The clock was wrong, so nothing may wait for the time that it showed."""
         self.scorer.rewind(now)
-        for part in (*self.watches.values(), *self._all_incidents()):
-            part.rewind(now)
+        for watch in self.watches.values():
+            watch.rewind(now)
+        for incidents in self._all_incidents():
+            incidents.rewind(now)
 
     @property
     def _slots(self) -> dict[str, Slots]:

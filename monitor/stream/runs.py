@@ -88,7 +88,7 @@ def extend(run: Array, marked: bool, time: int, limits: Limits) -> int:
     if not (is_suspect(run) and has_history):
         _count(run, marked)
     run["length"] += 1
-    needed = max(limits.evidence, run["needed"])
+    needed = max(limits.evidence, float(run["needed"]))
     if not marked:
         run["lead"] -= (usual + (1 - usual) * limits.rise) / (1 - limits.rise)
         return _finish(run, needed, limits) if run["lead"] <= 0 else Change.NONE.value

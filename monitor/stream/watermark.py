@@ -60,7 +60,7 @@ class Followed(NamedTuple):
         return [slice(start, stop) for start, stop in itertools.pairwise([0, *cuts.tolist(), len(self.watermark)])]
 
     def of(self, rows: slice) -> "Followed":
-        return Followed(*(column[rows] for column in self))
+        return Followed._make(column[rows] for column in self)
 
 
 class Watermark(Stateful):
@@ -131,7 +131,7 @@ def _step(status: Array, leap: Array, time: int) -> None:
     is_unusual = status["steps"] >= _MIN_STEPS and time - before > max(MAX_SKEW, _UNUSUAL_STEPS * longest_step)
     needed = CONFIRMATIONS
     if status["steps"] < leap["wary_until"] and _is_leap(time - before, longest_step):
-        is_unusual, needed = True, leap["confirmations"]
+        is_unusual, needed = True, int(leap["confirmations"])
         leap["wary_until"] = status["steps"] + _WARY_STEPS
     status["confirmations"] = status["confirmations"] + 1 if is_unusual else 0
     if not is_unusual or status["confirmations"] >= needed:
@@ -161,7 +161,11 @@ def _note_step(status: Array, leap: Array, before: int) -> None:
         return
     if leap["origin"] != UNSET and status["now"] - leap["landing"] >= leap["landing"] - leap["origin"]:
         leap["origin"] = UNSET
-    if leap["origin"] == UNSET and status["steps"] > 1 and _is_leap(status["now"] - before, status["longest_step"]):
+    if (
+        leap["origin"] == UNSET
+        and status["steps"] > 1
+        and _is_leap(status["now"] - before, int(status["longest_step"]))
+    ):
         leap["origin"] = before
         leap["landing"] = status["now"]
         leap["longest_step"] = status["longest_step"]
@@ -197,7 +201,7 @@ def _go_back(status: Array, leap: Array, time: int) -> None:
     """The same wrong clock may come again, so for a while a leap needs twice the events that this one had."""
     if _has_returned(status, leap, time):
         status["longest_step"] = leap["longest_step"]
-        leap["confirmations"] = 2 * min(max(leap["support"], CONFIRMATIONS), _MAX_RETURNED)
+        leap["confirmations"] = 2 * min(max(int(leap["support"]), CONFIRMATIONS), _MAX_RETURNED)
         leap["wary_until"] = status["steps"] + _WARY_STEPS
     else:
         status["steps"] = status["longest_step"] = leap["wary_until"] = 0

@@ -31,7 +31,7 @@ class Points(NamedTuple):
 
     def where(self, rows: Ints) -> "Points":
         keys = Keys(self.keys.slots[rows], self.keys.fresh[rows])
-        return Points(self.row[rows], self.time[rows], keys, *(column[rows] for column in self[3:]))
+        return Points._make((self.row[rows], self.time[rows], keys, *(column[rows] for column in self[3:])))
 
     @staticmethod
     def join(parts: Sequence["Points"]) -> "Points":
