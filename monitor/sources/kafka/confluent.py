@@ -14,6 +14,7 @@ from confluent_kafka import (
     OFFSET_BEGINNING,
     OFFSET_END,
     Consumer,
+    ConsumerGroupState,
     KafkaError,
     KafkaException,
     Message,
@@ -65,6 +66,11 @@ _DENIALS = (
     KafkaError._AUTHENTICATION,
     KafkaError.TOPIC_AUTHORIZATION_FAILED,
     KafkaError.GROUP_AUTHORIZATION_FAILED,
+)
+_WITH_MEMBERS = (
+    ConsumerGroupState.STABLE,
+    ConsumerGroupState.PREPARING_REBALANCING,
+    ConsumerGroupState.COMPLETING_REBALANCING,
 )
 _METADATA_SECONDS = (0.5, 1.0, 2.0, 4.0)  # one try after another, with a look at the connection's errors between
 _DIVERGENCE = re.compile(r"log truncation detected.*broker end offset is (\d+)")  # only the error's text has it
@@ -154,9 +160,10 @@ class _Admin:
         return halves.hex() if any(halves) else None
 
     def group_has_members(self) -> bool:
+        """Not by `describe_consumer_groups`: librdkafka can abort after an admin request to a coordinator fails."""
         with failures():
-            answers = self._client.describe_consumer_groups([self._kafka.group], request_timeout=REQUEST_SECONDS)
-            return bool(answers[self._kafka.group].result().members)
+            groups = self._client.list_consumer_groups(request_timeout=REQUEST_SECONDS).result().valid
+        return any(group.group_id == self._kafka.group and group.state in _WITH_MEMBERS for group in groups)
 
     def close(self) -> None:
         self._client = None  # it holds this object through its callback, so neither would be freed
@@ -205,6 +212,7 @@ class Reader:
         return {each.partition: _commit(each) for each in found if each.offset >= 0}
 
     def group_has_members(self) -> bool:
+        self._require_the_coordinator()  # a list of groups leaves out a forbidden one in silence
         return self._admin.group_has_members()
 
     def assign(self, offsets: Mapping[int, int], epochs: Mapping[int, int] | None = None) -> None:
@@ -259,6 +267,16 @@ class Reader:
     def close(self) -> None:
         self._consumer.close()
         self._admin.close()
+
+    def _require_the_coordinator(self) -> None:
+        """Only before `assign`: a request just times out if the group is forbidden, and the cause comes by a poll."""
+        try:
+            self.committed([0])
+        except KafkaFailure:
+            notice = self._consumer.poll(0)
+            if notice is not None and notice.error():
+                raise _failure(notice.error()) from None
+            raise
 
     def _restart(self) -> None:
         """A partition that has met an error may no longer fetch, and only a new assignment restarts it."""
