@@ -51,6 +51,8 @@ class KafkaSource(Source):
         self._topic: TopicReader | None = None
         self._failure: str | None = None
         self._failed_at = 0.0
+        self._is_topic_in_doubt = False  # since a fault, during which it may have been deleted and made again
+        self._topic_id: str | None = None  # as last asked for
         self._behind: set[int] = set()
         self._paused: set[int] = set()
         self._writers: dict[str, Writer] = {}
@@ -180,7 +182,7 @@ class KafkaSource(Source):
         shards: dict[int | None, list[int]] = {None: partitions}
         if self.settings.sharded:
             shards = {partition: [partition] for partition in membership.partitions if partition in partitions}
-        topic_id = self._reader.topic_id()
+        self._topic_id = self._reader.topic_id()
         bounds = self._reader.bounds(partitions)
         firsts = {partition: first for partition, (first, _) in bounds.items()}
         ends = {partition: end for partition, (_, end) in bounds.items()}
@@ -198,7 +200,7 @@ class KafkaSource(Source):
             ends=ends,
             states=_states(commits),
             revoked=membership.revoked,
-            stream_id=topic_id,
+            stream_id=self._topic_id,
             firsts=firsts,
         )
 
@@ -241,6 +243,13 @@ class KafkaSource(Source):
             self._behind = set(topic.offsets)
             self._fail(failure)
             return []
+        if batch and self._is_topic_in_doubt:
+            with contextlib.suppress(KafkaFailure):
+                self._topic_id = self._reader.topic_id()
+                self._is_topic_in_doubt = False
+            if self._is_another_topic(self._topic_id):  # the batch is from its middle
+                self._behind = set(topic.offsets)
+                return []
         self._note_lags(topic)
         if batch:
             self._failure = None
@@ -255,13 +264,17 @@ class KafkaSource(Source):
 
     def _topic_has_changed(self) -> bool:
         """So that the assignment must be made anew. Added partitions reach shards by a rebalance."""
+        if self._is_another_topic(self._topic_id):
+            return True
         seen = self._watch.seen
         if seen.at < self._assigned_at:
             return False
-        known_id = self._assignment.stream_id
-        was_made_again = bool(seen.id and known_id and seen.id != known_id)
         has_grown = not self.settings.sharded and len(seen.ends) > len(self._assignment.ends)
-        return was_made_again or has_grown
+        return self._is_another_topic(seen.id) or has_grown
+
+    def _is_another_topic(self, topic_id: str | None) -> bool:
+        known_id = self._assignment.stream_id
+        return bool(topic_id and known_id and topic_id != known_id)
 
     def _fail(self, failure: Exception) -> None:
         self._failure = str(failure)
@@ -276,6 +289,7 @@ class KafkaSource(Source):
         fault = cause and redact(f"topic {self.settings.topic}: {cause}")
         if fault and not self.fault:
             log.warning("Cannot read %s", fault)
+            self._is_topic_in_doubt = True
         elif self.fault and not fault:
             log.info("Topic %s can be read again", self.settings.topic)
         self.fault = fault
