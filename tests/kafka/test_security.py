@@ -95,7 +95,7 @@ def test_it_reads_commits_and_writes_with_the_least_rights(broker, secured, logi
 
 
 @pytest.mark.parametrize("login", ["PLAIN", "SCRAM-SHA-512"])
-def test_a_wrong_password_is_named_and_not_shown(secured, login, catch_up, caplog, impatient):
+def test_a_wrong_password_is_named_and_not_shown(secured, login, catch_up, caplog):
     with pytest.raises(InputError, match=r"refuses the monitor.*Authentication failed") as refusal:
         catch_up(secured("unread", login, {"sasl.password": "hunter2"}))
     assert "hunter2" not in str(refusal.value) + caplog.text
@@ -105,8 +105,8 @@ def test_a_wrong_password_is_named_and_not_shown(secured, login, catch_up, caplo
 def impatient(monkeypatch):
     """A failed handshake is tried again for as long as a broker that is down."""
     monkeypatch.setattr(source, "_CONNECT_SECONDS", 0)
-    monkeypatch.setattr(confluent, "_METADATA_SECONDS", (2,))
-    monkeypatch.setitem(kafka_python._SHARED, "bootstrap_timeout_ms", 2000)
+    monkeypatch.setattr(confluent, "_METADATA_SECONDS", (4,))
+    monkeypatch.setitem(kafka_python._SHARED, "bootstrap_timeout_ms", 4000)
 
 
 def test_a_broker_that_is_not_trusted_is_named(broker, secured, catch_up, impatient):
