@@ -58,6 +58,9 @@ class TopicSink(Sink):
         if refused:
             raise Refused(self._refusal, refused)
 
+    def close(self) -> None:
+        self._writer.close()
+
     def _messages(self, items: Sequence[Any]) -> Sequence[Message]:
         return [(item.get("incident", item["id"]).encode(), json_line(item).rstrip()) for item in items]
 

@@ -117,9 +117,23 @@ def connect(kind: Any, kafka: KafkaSettings, **settings: Any) -> Any:
     _last_cause.clear()
     with failures():
         try:
-            return kind(bootstrap_servers=kafka.bootstrap_servers.split(","), **settings)
+            return _construct(kind, bootstrap_servers=kafka.bootstrap_servers.split(","), **settings)
         except (errors.KafkaConfigurationError, AssertionError, OSError, TypeError, ValueError) as error:
             raise InputError(f"source.kafka.options: {error}") from None
+
+
+def _construct(kind: Any, **settings: Any) -> Any:
+    """A constructor that cannot connect would leave the thread of its network client running."""
+    with contextlib.ExitStack() as on_failure:
+
+        def network_client(**config: Any) -> Any:
+            client = kind.DEFAULT_CONFIG["kafka_client"](**config)
+            on_failure.callback(client.close)
+            return client
+
+        constructed = kind(**settings | {"kafka_client": network_client})
+        on_failure.pop_all()
+    return constructed
 
 
 def _commit(found: Any) -> Commit:

@@ -49,6 +49,10 @@ class Writer:
                 self._producer = None  # after a fatal error it would refuse everything
             return failures
 
+    def close(self) -> None:
+        with self._lock:
+            self._producer = None
+
     def _connect(self, topic: str, seconds: float) -> Any:
         producer = connect(Producer, self._kafka, _SETTINGS, {})
         # Otherwise messages for a missing topic would only time out.

@@ -38,9 +38,17 @@ class Writer:
             else:
                 failures = self._produce(topic, messages)
             if failures:  # even a message that is too large is fatal to it, and it would then refuse all others
-                producer, self._producer = self._producer, None
-                producer.close()
+                self._disconnect()
             return failures
+
+    def close(self) -> None:
+        with self._lock:
+            self._disconnect()
+
+    def _disconnect(self) -> None:
+        producer, self._producer = self._producer, None
+        if producer:
+            producer.close()
 
     def _connect(self, seconds: float) -> Any:
         options = self._kafka.options

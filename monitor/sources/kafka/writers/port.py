@@ -30,6 +30,9 @@ class Writer(Protocol):
     def send(self, topic: str, messages: Sequence[Message], seconds: float) -> dict[int, Failure]:
         """Why each message that was not taken failed, by its index. Waits until none has been taken for `seconds`."""
 
+    def close(self) -> None:
+        """Lets go of the connections. Whoever shares the writer can go on, since a `send` connects again."""
+
 
 def no_answer(seconds: float) -> Failure:
     return Failure(Blame.PASSING, f"no answer from the broker in {seconds:g} s")
