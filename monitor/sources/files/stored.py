@@ -5,7 +5,6 @@ import contextlib
 import csv
 import lzma
 import re
-import shutil
 import sys
 import tempfile
 import zipfile
@@ -13,7 +12,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path, PurePath
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 import webencodings
@@ -22,6 +21,7 @@ from monitor.common.scratch import path_of
 from monitor.errors import InputError
 
 ZIP = b"PK\x03\x04"
+_PIPE_BYTES = 2**20
 _ENCRYPTED = 0x1  # among the flags of a zip file's member
 _XZ = b"\xfd7zX"
 _COMPRESSION = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\x28\xb5\x2f\xfd": "zstd", b"\x04\x22\x4d\x18": "lz4"}
@@ -79,14 +79,20 @@ def data_files(paths: Iterable[Path]) -> list[Path]:
     return files
 
 
+def _drain(pipe: Any, file: IO[bytes]) -> None:
+    """A plain `read` waits for a whole buffer, and holds back the handler of a signal meanwhile."""
+    while block := pipe.read1(_PIPE_BYTES):
+        file.write(block)
+
+
 def contents(path: Path) -> list[Stored]:
     """One, or several for an archive. What comes through a pipe is put in a file, as it may be read twice."""
     with translate_errors(str(path)):
         if str(path) == "-":
-            stored = Stored.written("standard input", partial(shutil.copyfileobj, sys.stdin.buffer))
+            stored = Stored.written("standard input", partial(_drain, sys.stdin.buffer))
         elif path.is_fifo():
             with path.open("rb") as pipe:
-                stored = Stored.written(str(path), partial(shutil.copyfileobj, pipe))
+                stored = Stored.written(str(path), partial(_drain, pipe))
         else:
             stored = Stored(str(path), path.stat().st_size, partial(pa.OSFile, str(path)))
         if stored.magic != ZIP:
