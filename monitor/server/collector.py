@@ -89,7 +89,7 @@ class Collector:
         age = max((time.time() - view.saved_at for view in status.shards if view.saved_at), default=None)
         yield gauge("checkpoint_age_seconds", "Since the last checkpoint. An idle monitor writes none.", age)
         yield counter("checkpoint_failures", "Checkpoints that could not be written.", status.checkpoint_failures)
-        refusals = from_zero(_REFUSALS if status.config.api else (), status.api_refusals)
+        refusals = from_zero(_REFUSALS, status.api_refusals)
         yield counter("api_refusals", "Requests that the API refused, by HTTP status.", refusals, "status")
         yield counter("config_reloads", "Changes to the config, applied or refused.", status.reloads, "outcome")
         worked = int(status.last_reload_worked)
