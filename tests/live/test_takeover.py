@@ -63,7 +63,10 @@ def test_a_standby_without_the_groups_state_is_refused(broker, start):
     """The mock cannot tell who is in a group, so this is the check that a worker makes once it stands by."""
     topic = broker.topic()
     config = OFTEN | {"source": broker.source(topic)}
-    workers = [start(config | {"state": {"dir": place}}) for place in ("here", "there")]
+    broker.produce(topic, json_lines(cards(10)))
+    workers = [start(config | {"state": {"dir": "here", "every": "100ms"}})]
+    wait_for(lambda: broker.committed(topic, 1) == 10)
+    workers.append(start(config | {"state": {"dir": "there"}}))
     refused = wait_for(lambda: [worker for worker in workers if worker.future.done()])
     with pytest.raises(InputError, match=r"must share one state\.dir"):
         refused[0].future.result()

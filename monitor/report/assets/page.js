@@ -1,7 +1,7 @@
 // Starts the page, and keeps a live one fresh.
 
 const main = document.querySelector("main"), stale = document.getElementById("stale"), REFRESH_MILLISECONDS = 5000;
-let answeredAt = new Date();
+let answeredAt = new Date(), shownContent;
 
 async function refresh() {
   const response = await fetch(beside("content"), { signal: AbortSignal.timeout(30_000) });
@@ -11,7 +11,10 @@ async function refresh() {
   answeredAt = new Date();
   const reason = reasonToHoldStill(main);
   main.dataset.paused = reason ? `Paused while ${reason}` : "";
-  if (!reason) await replace(main, content, true);
+  if (reason || content === shownContent) return;
+  await replace(main, content, true);
+  shownContent = content;
+  document.body.dataset.refreshed = "";
 }
 
 await loadLibrary();
