@@ -72,14 +72,17 @@ class Group:
 
     def assigned(self, partitions: Collection[int]) -> None:
         if partitions or not self.assignment() or self.fault:
-            self._partitions.update(partitions)
             self._hand_back()
+            if not self._partitions:  # otherwise it only gains some, and its commits still hold
+                self._drop_commits()
+            self._partitions.update(partitions)
             self._assignment = Membership(self._partitions)
         self._failure.clear()
 
     def revoked(self, partitions: Collection[int]) -> None:
         self._partitions.difference_update(partitions)
         self._hand_back()
+        self._drop_commits()
         if self._partitions and not self._closing.is_set():
             self._assignment = Membership(self._partitions)
 
@@ -94,6 +97,8 @@ class Group:
         if assignment and not self._closing.is_set():
             assignment.revoked.set()
             assignment.released.wait(SESSION_MS / 1000)
+
+    def _drop_commits(self) -> None:
         with self._lock:
             self._commits = {}  # the next owner commits what it finds in the checkpoint
 
