@@ -14,7 +14,8 @@ from confluent_kafka.admin import (
 )
 
 from monitor.errors import InputError, RunError
-from monitor.sources.kafka import confluent, kafka_python, source
+from monitor.sources.kafka import kafka_python, source
+from monitor.sources.kafka.confluent import admin as confluent_admin
 from tests.kafka.cluster import PLAIN_PASSWORD, PLAIN_USER, done
 from tests.kafka.events import NUMBERED, fault_of, numbered, scored_ids
 from tests.servers import wait_for
@@ -105,7 +106,7 @@ def test_a_wrong_password_is_named_and_not_shown(secured, login, catch_up, caplo
 def impatient(monkeypatch):
     """A failed handshake is tried again for as long as a broker that is down."""
     monkeypatch.setattr(source, "_CONNECT_SECONDS", 0)
-    monkeypatch.setattr(confluent, "_METADATA_SECONDS", (4,))
+    monkeypatch.setattr(confluent_admin, "_METADATA_SECONDS", (4,))
     monkeypatch.setitem(kafka_python._SHARED, "bootstrap_timeout_ms", 4000)
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from monitor.fraud.labels import event_store
 from monitor.runtime.configure import load_config
-from monitor.sources.kafka import confluent
+from monitor.sources.kafka.confluent.reader import Reader
 from monitor.state.encryption import is_encrypted
 from tests.servers import http_server, wait_for
 from tests.streams import firing, json_lines
@@ -38,7 +38,7 @@ def upgraded(request, in_an_empty_folder, mock_broker, monkeypatch):
     with tarfile.open(FIXTURES / f"{request.param}.tar.xz") as archive:
         archive.extractall(filter="data")
     recorded, scenario = json.loads(Path("recorded.json").read_text()), SCENARIOS[request.param]
-    monkeypatch.setattr(confluent.Reader, "cluster", lambda reader: recorded["cluster"])
+    monkeypatch.setattr(Reader, "cluster", lambda reader: recorded["cluster"])
     monkeypatch.setattr(event_store, "BLOCK", BLOCK_EVENTS)
     with http_server() as webhook:
         config = scenario.set_up(mock_broker, webhook.url)

@@ -16,10 +16,10 @@ class Client(NamedTuple):
 
 def client(kafka: KafkaSettings) -> Client:
     if kafka.client == "confluent":
-        from monitor.sources.kafka import confluent
+        from monitor.sources.kafka.confluent import member, reader
         from monitor.sources.kafka.writers import confluent as confluent_writer
 
-        return Client(confluent.Reader, confluent.Member, confluent_writer.Writer)
+        return Client(reader.Reader, member.Member, confluent_writer.Writer)
     from monitor.sources.kafka import kafka_python
     from monitor.sources.kafka.writers import kafka_python as kafka_python_writer
 

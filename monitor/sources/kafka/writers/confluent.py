@@ -8,7 +8,7 @@ from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Producer
 
-from monitor.sources.kafka.confluent import connect
+from monitor.sources.kafka.confluent.connection import connect
 from monitor.sources.kafka.settings import KafkaSettings
 from monitor.sources.kafka.writers.port import Blame, Failure, Message, no_answer
 
