@@ -64,15 +64,15 @@ def _work(folder: Path, config_file: str) -> None:
 
 class Worker:
     def __init__(self, folder: Path, config: dict[str, Any], name: str) -> None:
-        self._folder = folder
+        self.folder = folder
         self._config = config
         self._name = name
         self.start()
 
     def start(self) -> None:
         self._address = free_address()
-        (self._folder / self._name).write_text(json.dumps(self._config | {"metrics": {"listen": self._address}}))
-        self.process = _PROCESSES.Process(target=_work, args=(self._folder, self._name), daemon=True)
+        (self.folder / self._name).write_text(json.dumps(self._config | {"metrics": {"listen": self._address}}))
+        self.process = _PROCESSES.Process(target=_work, args=(self.folder, self._name), daemon=True)
         self.process.start()
 
     def stop(self) -> None:
@@ -87,7 +87,7 @@ class Worker:
         return 0
 
     def _expect(self, is_well: bool) -> None:
-        assert is_well, f"exit code {self.process.exitcode}\n{(self._folder / 'workers.log').read_text()[-5000:]}"
+        assert is_well, f"exit code {self.process.exitcode}\n{(self.folder / 'workers.log').read_text()[-5000:]}"
 
 
 def kill(worker: Worker, chance: random.Random) -> None:
@@ -146,6 +146,8 @@ def strike(workers: list[Worker], faults: int, chance: random.Random) -> Counter
             wait_for(lambda victim=victim: victim.metric("monitor_info"), _PATIENCE_SECONDS)  # it heeds signals
         fault(victim, chance)
         struck[f"{fault.__name__}s"] += 1
+        if struck.total() % 10 == 0:
+            print(f"{time.strftime('%X')} {victim.folder.name}: {struck.total()} of {faults} faults", flush=True)
     return struck
 
 
