@@ -77,7 +77,7 @@ def test_all_shards_together_keep_slacks_pace(outbox, monkeypatch):
 
 
 def test_a_paced_sink_gets_everything_before_the_run_ends(pipe, monkeypatch):
-    monkeypatch.setattr("monitor.runtime.live.shard._LAST_PATIENCE_SECONDS", 0.0)
+    monkeypatch.setattr("monitor.runtime.live.committer._LAST_PATIENCE_SECONDS", 0.0)
     frame = series(near(100, 3000), 110, 1000, near(100, 30, 0.5))
     with scripted_server(lambda request: request.answer(200)) as server:
         to = [{"webhook": server.url, "pause": "100ms"}]

@@ -12,7 +12,7 @@ import requests
 from monitor import replay
 from monitor.common.masking import mask
 from monitor.errors import RunError
-from monitor.runtime.live import shard
+from monitor.runtime.live import committer
 from monitor.sinks.alertmanager import AlertmanagerSink
 from monitor.sinks.file import DeadLetterFileSink, FileSink
 from monitor.sinks.parquet import ParquetScores
@@ -31,7 +31,7 @@ def server():
 
 @pytest.fixture(autouse=True)
 def little_patience(monkeypatch):
-    monkeypatch.setattr(shard, "_LAST_PATIENCE_SECONDS", 1.0)
+    monkeypatch.setattr(committer, "_LAST_PATIENCE_SECONDS", 1.0)
 
 
 def file_sink(path, mark=None):

@@ -36,7 +36,7 @@ def _give_verdict(verdict: Verdict, reply: Reply, shards: Sequence[Shard], confi
     if shard.wal:
         reply(None)
     else:
-        shard.after_checkpoint(partial(reply, None))
+        shard.committer.commit_soon(then=partial(reply, None))
 
 
 def _edit_list(edit: ListEdit, reply: Reply, shards: Sequence[Shard], config: Config) -> None:

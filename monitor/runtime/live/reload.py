@@ -4,18 +4,32 @@ import contextlib
 import logging
 import time
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
+from monitor.alerts.alert import RaisedAlert, resolved
 from monitor.config.changes import changed_keys, needing_a_restart
 from monitor.config.schema import Config
 from monitor.config.secrets import redact
 from monitor.errors import InputError, RunError, Superseded
+from monitor.pipeline.pipeline import Pipeline
+from monitor.pipeline.saved_model import carry_over
 from monitor.runtime.configure import load_config
 from monitor.runtime.live.config_watch import ConfigWatch
-from monitor.runtime.live.shard import Shard, Successor
+from monitor.runtime.live.outputs import OutputsChange
+from monitor.runtime.live.report_feed import ReportFeed
+from monitor.runtime.live.shard import Shard
 from monitor.runtime.live.status import Reload, Status
 from monitor.sources.source import Source
 
 log = logging.getLogger(__name__)
+
+
+class Successor(NamedTuple):
+    """What a shard needs to go on under a new config."""
+
+    pipeline: Pipeline
+    outputs: OutputsChange
+    reports: ReportFeed
 
 
 class Reloader:
@@ -54,7 +68,7 @@ class Reloader:
             if successors is None:
                 return
             for shard, successor in zip(shards, successors, strict=True):
-                shard.reload(successor)
+                _switch(shard, successor)
             self._source.take_settings(config.source)
             self._status.config = config
             self._status.counters.threshold = config.alerts.threshold
@@ -71,9 +85,9 @@ class Reloader:
             successors = []
             for shard in shards:
                 self._status.heartbeat()
-                successors.append(shard.prepare_reload(config))
-                if reports := successors[-1].reports:
-                    on_failure.callback(reports.close)
+                successors.append(_successor(shard, config))
+                if successors[-1].reports is not shard.reports:
+                    on_failure.callback(successors[-1].reports.close)
             on_failure.pop_all()
             return successors
         return None
@@ -92,6 +106,27 @@ class Reloader:
             reason = redact(str(error))
             log.error("The config was not reloaded, and the old one runs on: %s", reason, exc_info=is_a_fault)
             self._status.note_reload(self._attempt._replace(error=reason))
+
+
+def _successor(shard: Shard, config: Config) -> Successor:
+    """Do all that can fail. The shard works on as before unless `_switch` follows, with no event between."""
+    previous = shard.pipeline
+    pipeline = Pipeline(config, previous.shard, config.state_dir)
+    shard.committer.commit_now()  # so that no event is scored under one config, and after a crash again under the other
+    outputs = shard.outputs.prepare(config)
+    carry_over(previous, pipeline, shard.checkpoints.keep if shard.checkpoints else None)
+    has_same_reports = (config.labels, config.fields) == (previous.config.labels, previous.config.fields)
+    reports = shard.reports if has_same_reports else ReportFeed(config, shard.reports.position)
+    return Successor(pipeline, outputs, reports)
+
+
+def _switch(shard: Shard, successor: Successor) -> None:
+    previous = shard.pipeline
+    shard.switch(*successor)
+    still_open = {alert["incident"] for alert in shard.pipeline.firing()}
+    dropped = [alert for alert in previous.firing() if alert["incident"] not in still_open]
+    how = "the config has changed"
+    shard.send([RaisedAlert(resolved(alert, "retired", how, alert["time"]), 0, 0) for alert in dropped])
 
 
 def _reading(config: Config) -> tuple[object, ...]:

@@ -1,30 +1,26 @@
 """One state at work: a whole stream's, or one partition's."""
 
-import logging
 import math
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from detectors.arrays import Array
 from detectors.state import State
-from monitor.alerts.alert import RaisedAlert, resolved
+from monitor.alerts.alert import RaisedAlert
 from monitor.alerts.incidents import LabelTest
-from monitor.config.schema import Config
 from monitor.decode.events import Events
-from monitor.errors import RunError, Superseded
 from monitor.fraud.labels.reports import REPORT
 from monitor.pipeline.pipeline import Pipeline
 from monitor.pipeline.result import BatchResult
-from monitor.pipeline.saved_model import carry_over, export_model
+from monitor.pipeline.saved_model import export_model
 from monitor.runtime.history import in_runs
+from monitor.runtime.live.committer import Committer, Snapshot
 from monitor.runtime.live.inbox import Verdict
 from monitor.runtime.live.orphans import Orphans
-from monitor.runtime.live.outputs import Outputs, OutputsChange, Receipt
+from monitor.runtime.live.outputs import Outputs, OutputsChange
 from monitor.runtime.live.positions import Positions
 from monitor.runtime.live.probation import reading_settings
 from monitor.runtime.live.queue.incident_queue import IncidentQueue
@@ -35,40 +31,15 @@ from monitor.runtime.live.write_ahead_log import WriteAheadLog
 from monitor.sources.source import Source
 from monitor.stream.watermark import UNSET
 
-log = logging.getLogger(__name__)
-
-_PATIENCE_SECONDS = 0.5  # for a network sink, before the checkpoint carries its alerts
-_LAST_PATIENCE_SECONDS = 5.0  # likewise, on the way out
 OUTAGE_SECONDS = 5.0  # that a source must be unreadable before it alerts
-_RETRY_SECONDS = 1.0
 _PUBLISH_SECONDS = 0.5
-
-
-class _Snapshot(NamedTuple):
-    """Copies, taken between two batches. The rest of a commit happens beside the scoring."""
-
-    model: State
-    live: State
-    receipt: Receipt
-    acknowledged: dict[int, int]
-    waiting: list[Callable[[], object]]
-
-
-class Successor(NamedTuple):
-    """What a shard needs to go on under a new config."""
-
-    pipeline: Pipeline
-    outputs: OutputsChange
-    reports: ReportFeed | None
-    """None if the present ones will do."""
 
 
 class Shard:
     def __init__(self, recovered: Recovered, positions: Positions, source: Source, status: Status) -> None:
         self.pipeline, self.positions = recovered.pipeline, positions
         self._source, self._status = source, status
-        self._checkpoints = recovered.checkpoints
-        self._id, self._replaces = recovered.id, recovered.replaces
+        self.checkpoints = recovered.checkpoints
         self._rows: int = recovered.live.get("rows", 0)
         self._history_ends: dict[int, int] = dict(recovered.live.get("history_ends", ()))
         self.queries: dict[str, str] = recovered.live.get("queries", {})
@@ -76,10 +47,7 @@ class Shard:
         self._reading = reading_settings(self.pipeline.config)
         self._proved_reading: str = recovered.live.get("proved_reading", self._reading)
 
-        self._committer = ThreadPoolExecutor(1, "checkpoint")
-        self._committing: Future[bool] | None = None
-        self._has_changes = True  # since the last snapshot
-        self._commit_at = 0.0
+        self.committer = Committer(self, recovered, source, status)
         self._heard_at = self._publish_at = time.monotonic()
         self._readable_at = self._unreadable_at = self._heard_at
 
@@ -88,21 +56,20 @@ class Shard:
         self.queue = IncidentQueue(self.pipeline, saved_queue) if config.api else None
         self._unused_queue = None if self.queue else saved_queue  # kept for when the API is on again
         self.wal = WriteAheadLog(config, recovered.live.get("wal")) if config.source.is_inline else None
-        self._waiting: list[Callable[[], object]] = []  # for the next checkpoint
 
         self._was_fed = True  # since the last `tend`
-        self._orphans = None
-        if self._checkpoints:
-            self._orphans = Orphans(self._checkpoints.journal(), recovered.live.get("orphans", {}))
-        self._reports = ReportFeed(self.pipeline.config, recovered.live.get("reports"))
+        self.orphans: Orphans | None = None
+        if self.checkpoints:
+            self.orphans = Orphans(self.checkpoints.journal(), recovered.live.get("orphans", {}))
+        self.reports = ReportFeed(self.pipeline.config, recovered.live.get("reports"))
         saved_outputs = recovered.live.get("outputs", {})
-        self.outputs = Outputs(self.pipeline, recovered.id, saved_outputs, source, status, self._orphans)
-        self._view = status.add_shard(self.pipeline, lambda: self.outputs.backlogs)
-        self._view.queue = self.queue
+        self.outputs = Outputs(self.pipeline, recovered.id, saved_outputs, source, status, self.orphans)
+        self.view = status.add_shard(self.pipeline, lambda: self.outputs.backlogs)
+        self.view.queue = self.queue
         try:
-            if self._checkpoints:
-                self.outputs.resend(saved_outputs.get("undelivered", {}), self._checkpoints.keep)
-            self._fence()
+            if self.checkpoints:
+                self.outputs.resend(saved_outputs.get("undelivered", {}), self.checkpoints.keep)
+            self.committer.fence()
         except BaseException:
             self.abandon()
             raise
@@ -143,21 +110,16 @@ class Shard:
             self._emit(self.pipeline.result_of(ended))
 
     def retire(self, is_gone: LabelTest) -> None:
-        self._send(self.pipeline.retire(is_gone))
-        self._has_changes = True
+        self.send(self.pipeline.retire(is_gone))
+        self.committer.note_change()
 
     def receive(self, reports: Array) -> None:
         self.pipeline.scorer.receive(reports)
-        self._has_changes = True
+        self.committer.note_change()
 
     def read_reports_from(self, position: State) -> None:
-        self._reports.close()
-        self._reports = ReportFeed(self.pipeline.config, position)
-
-    def after_checkpoint(self, call: Callable[[], object]) -> None:
-        """Brings the next one forward. If that fails, nothing is called."""
-        self._waiting.append(call)
-        self._has_changes, self._commit_at = True, 0.0
+        self.reports.close()
+        self.reports = ReportFeed(self.pipeline.config, position)
 
     def finish(self) -> None:
         """The input has ended for good."""
@@ -169,151 +131,76 @@ class Shard:
         self._report_outages()
         if not self._status.lag and not self.outputs.congested:
             idle_seconds = time.monotonic() - self._heard_at
-            self._send(self.pipeline.release(idle_seconds) + self.pipeline.stream_silence.idle(self._silent_seconds))
+            self.send(self.pipeline.release(idle_seconds) + self.pipeline.stream_silence.idle(self._silent_seconds))
         if self.positions.follow(self._source.jumps):
-            self._has_changes = True
+            self.committer.note_change()
         self._end_orphans()
         if has_time_to_forecast and time.monotonic() >= self._publish_at:
             self.pipeline.publish_forecasts()
             self._publish_at = time.monotonic() + _PUBLISH_SECONDS
-        self._view.refresh(self._rows)
+        self.view.refresh(self._rows)
+        self.committer.tend()
 
-        if self._committing and self._committing.done():
-            self._await_commit()
-        if not self._committing and self._commit_is_due():
-            self._committing = self._committer.submit(self._commit, self._snapshot(), _PATIENCE_SECONDS)
-
-    def prepare_reload(self, config: Config) -> Successor:
-        """Do all that can fail. The shard works on as before unless `reload` follows, with no event between."""
-        previous = self.pipeline
-        pipeline = Pipeline(config, previous.shard, config.state_dir)
-        # So that no event is scored under one config, and after a crash again under the other.
-        self._await_commit()
-        if self._has_changes:
-            self._committing = self._committer.submit(self._commit, self._snapshot(), 0)
-            self._await_commit()
-        outputs = self.outputs.prepare(config)
-        carry_over(previous, pipeline, self._checkpoints.keep if self._checkpoints else None)
-        has_same_reports = (config.labels, config.fields) == (previous.config.labels, previous.config.fields)
-        return Successor(pipeline, outputs, None if has_same_reports else ReportFeed(config, self._reports.position))
-
-    def reload(self, successor: Successor) -> None:
-        previous, self.pipeline = self.pipeline, successor.pipeline
-        if successor.reports:
-            self._reports.close()
-            self._reports = successor.reports
-        self.outputs.switch(self.pipeline, successor.outputs)
+    def switch(self, pipeline: Pipeline, outputs: OutputsChange, reports: ReportFeed) -> None:
+        """Go on under another config, with a pipeline to which the state has been carried over."""
+        self.pipeline = pipeline
+        if reports is not self.reports:
+            self.reports.close()
+            self.reports = reports
+        self.outputs.switch(pipeline, outputs)
         if self.queue:
-            self.queue.follow(self.pipeline)
-        self._view = self._status.renew_shard(self._view, self.pipeline)
-        still_open = {alert["incident"] for alert in self.pipeline.firing()}
-        dropped = [alert for alert in previous.firing() if alert["incident"] not in still_open]
-        how = "the config has changed"
-        self._send([RaisedAlert(resolved(alert, "retired", how, alert["time"]), 0, 0) for alert in dropped])
-        self._has_changes, self._commit_at = True, 0.0
+            self.queue.follow(pipeline)
+        self.view = self._status.renew_shard(self.view, pipeline)
+        self.committer.commit_soon()
+
+    def send(self, raised: list[RaisedAlert]) -> None:
+        """Alerts that came between two batches."""
+        if raised:
+            self._emit(self.pipeline.result_of(raised))
+            self.committer.commit_soon()  # no event would bring these again after a crash
 
     def close(self) -> None:
         """Commit for the last time. Raises if that fails, or if no checkpoint can carry the undelivered alerts."""
         try:
-            if not self._checkpoints:
-                self._send(self.pipeline.release(math.inf))  # no successor would
+            if not self.checkpoints:
+                self.send(self.pipeline.release(math.inf))  # no successor would
             self.outputs.hurry()
-            self._await_commit()
-            if not self._has_changes:
-                return
-            all_delivered = self._commit(self._snapshot(), _LAST_PATIENCE_SECONDS)
-            if not all_delivered:
-                self._report_undelivered()
+            self.committer.commit_last()
         finally:
             self.abandon()
 
     def abandon(self) -> None:
-        self._committer.shutdown()
-        if self._orphans:
-            self._orphans.journal.close()
+        self.committer.close()
+        if self.orphans:
+            self.orphans.journal.close()
         if self.wal:
             self.wal.close()
-        self._reports.close()
+        self.reports.close()
         self.outputs.close()
-        self._status.drop_shard(self._view)
+        self._status.drop_shard(self.view)
 
-    def _commit(self, snapshot: _Snapshot, patience_seconds: float) -> bool:
-        """Returns whether all was delivered, so that the checkpoint carries no alert."""
-        # 1. Deliver what was sent before the snapshot.
-        flushed = self.outputs.flush(snapshot.receipt, patience_seconds)
-        if self._checkpoints:
-            # 2. Write what the state refers to, and then the state.
-            self.pipeline.scorer.flush()
-            live = snapshot.live | {"outputs": flushed}
-            self._checkpoints.save({"id": self._id, "replaces": self._replaces, "model": snapshot.model, "live": live})
-            self._view.saved()
-        for call in snapshot.waiting:
-            call()
-        # 3. Show the files of scores that the checkpoint covers.
-        self.outputs.settle(flushed)
-        # 4. Tell the source.
-        self._source.acknowledge(snapshot.acknowledged, self._id)
-        # 5. Drop the alerts that the checkpoint covers from the journal.
-        if self._orphans:
-            self._orphans.checkpointed(snapshot.live["orphans"])
-        return not flushed["undelivered"]
-
-    def _fence(self) -> None:
-        """A first checkpoint takes the number that any earlier owner would write next."""
-        all_delivered = self._commit(self._snapshot(), patience_seconds=0)
-        self._has_changes = not all_delivered
-        self.outputs.sweep()
-
-    def _commit_is_due(self) -> bool:
-        is_urgent = self.outputs.need_checkpoint and not self._view.failing
-        return self._has_changes and (is_urgent or time.monotonic() >= self._commit_at)
-
-    def _snapshot(self) -> _Snapshot:
-        self._has_changes = False
-        self._commit_at = time.monotonic() + self.pipeline.config.state.every.total_seconds()
-        live = {"rows": self._rows, "positions": self.positions.state(), "reports": self._reports.position}
+    def snapshot(self) -> Snapshot:
+        live = {"rows": self._rows, "positions": self.positions.state(), "reports": self.reports.position}
         live["history_ends"] = list(self._history_ends.items())
         live["queries"] = self.queries
         live["proved_reading"] = self._proved_reading
-        if self._orphans:
-            live["orphans"] = self._orphans.state()
+        if self.orphans:
+            live["orphans"] = self.orphans.state()
         live["queue"] = self.queue.state() if self.queue else self._unused_queue
         if self.wal:
             live["wal"] = self.wal.state()
-        waiting, self._waiting = self._waiting, []
-        model = export_model(self.pipeline) if self._checkpoints else {}
+        model = export_model(self.pipeline) if self.checkpoints else {}
         receipt = self.outputs.receipt(self._rows, self.positions.redoing)
-        return _Snapshot(model, live, receipt, self.positions.acknowledged, waiting)
+        return Snapshot(model, live, receipt, self.positions.acknowledged)
 
-    def _await_commit(self) -> None:
-        committing, self._committing = self._committing, None
-        if not committing:
-            return
-        try:
-            all_delivered = committing.result()
-        except Superseded:
-            raise
-        except (OSError, RunError) as error:
-            log.error("A checkpoint failed, so no offset is committed; it will be tried again: %s", error)
-            self._status.checkpoint_failures += 1
-            self._has_changes = self._view.failing = True
-            self._commit_at = time.monotonic() + _RETRY_SECONDS
-            return
-        if not all_delivered:
-            self._has_changes = True  # so that another follows, and a restart does not send those alerts again
+    def checkpoint_saved(self) -> None:
         self.pipeline.scorer.checkpoint_saved()
         if self.wal:
             self.wal.checkpoint_saved()
 
-    def _report_undelivered(self) -> None:
-        waiting = ", ".join(f"{count:,} for {name}" for name, count in self.outputs.backlogs.items() if count)
-        if not self._checkpoints:
-            raise RunError(f"not delivered: {waiting}. With a state.dir they would be kept for the next run")
-        log.warning("Not delivered yet, and kept in the checkpoint: %s", waiting)
-
     def _pass_on(self, result: BatchResult, started: float) -> None:
         if result.watermark is not None:
-            self._send(self.pipeline.stream_silence.heard(result.watermark, self._silent_seconds))
+            self.send(self.pipeline.stream_silence.heard(result.watermark, self._silent_seconds))
             self._heard_at = time.monotonic()
         self._advance(result)
         self._emit(result)
@@ -331,15 +218,15 @@ class Shard:
         if result.taken:
             self._rows += len(result.taken)
             self.positions.advance(result)
-            self._has_changes = True
+            self.committer.note_change()
 
     def _end_orphans(self) -> None:
         """Once all that an earlier owner may have read is scored. If the source cannot tell, when it has no more."""
         is_idle = not self._was_fed and not self._status.lag
         self._was_fed = False
-        if self._orphans and not self.positions.redoing and (self.positions.knows_ends or is_idle):
-            endings = self._orphans.endings(self.pipeline.firing, is_behind=self._status.lag > 0)
-            self._send([RaisedAlert(alert, row=0, slot=0) for alert in endings])
+        if self.orphans and not self.positions.redoing and (self.positions.knows_ends or is_idle):
+            endings = self.orphans.endings(self.pipeline.firing, is_behind=self._status.lag > 0)
+            self.send([RaisedAlert(alert, row=0, slot=0) for alert in endings])
 
     def _report_outages(self) -> None:
         """One shard speaks for the source, which is the worker's."""
@@ -349,24 +236,18 @@ class Shard:
         else:
             self._readable_at = now
         if not fault or now - self._readable_at >= OUTAGE_SECONDS:
-            self._send(self.pipeline.report_outages(fault if self._view is self._status.shards[0] else None))
+            self.send(self.pipeline.report_outages(fault if self.view is self._status.shards[0] else None))
 
     @property
     def _silent_seconds(self) -> float:
         """A stream that cannot be read is not silent."""
         return 0.0 if self._source.fault else time.monotonic() - max(self._heard_at, self._unreadable_at)
 
-    def _send(self, raised: list[RaisedAlert]) -> None:
-        if raised:
-            self._emit(self.pipeline.result_of(raised))
-            self._has_changes = True
-            self._commit_at = 0.0  # no event would bring these again after a crash
-
     def _take_reports(self) -> None:
         if not self.pipeline.scorer.wants_reports:
             return
-        reports = self._reports.take()
+        reports = self.reports.take()
         if len(reports):
             if self.wal:
-                self.wal.append({"reports": reports.tolist(), "read": self._reports.position})
+                self.wal.append({"reports": reports.tolist(), "read": self.reports.position})
             self.receive(reports)

@@ -1,0 +1,156 @@
+"""Commits a shard's work: its outputs, then its checkpoint, then its offsets."""
+
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple, Protocol
+
+from detectors.state import State
+from monitor.errors import RunError, Superseded
+from monitor.pipeline.pipeline import Pipeline
+from monitor.runtime.live.orphans import Orphans
+from monitor.runtime.live.outputs import Outputs, Receipt
+from monitor.runtime.live.recovery import Recovered
+from monitor.runtime.live.status import ShardView, Status
+from monitor.sources.source import Source
+
+log = logging.getLogger(__name__)
+
+_PATIENCE_SECONDS = 0.5  # for a network sink, before the checkpoint carries its alerts
+_LAST_PATIENCE_SECONDS = 5.0  # likewise, on the way out
+_RETRY_SECONDS = 1.0
+
+
+class Snapshot(NamedTuple):
+    """Taken between two batches. The rest of a commit happens beside the scoring."""
+
+    model: State
+    live: State
+    receipt: Receipt
+    acknowledged: dict[int, int]
+
+
+class Committable(Protocol):
+    """What a commit needs of a shard."""
+
+    pipeline: Pipeline
+    outputs: Outputs
+    orphans: Orphans | None
+    view: ShardView
+
+    def snapshot(self) -> Snapshot: ...
+
+    def checkpoint_saved(self) -> None: ...
+
+
+class Committer:
+    """One commit runs at a time, in a thread of its own. Only the scoring thread calls these methods."""
+
+    def __init__(self, shard: Committable, recovered: Recovered, source: Source, status: Status) -> None:
+        self._shard, self._source, self._status = shard, source, status
+        self._checkpoints = recovered.checkpoints
+        self._id, self._replaces = recovered.id, recovered.replaces
+        self._thread = ThreadPoolExecutor(1, "checkpoint")
+        self._running: Future[bool] | None = None
+        self._has_changes = True  # since the last snapshot
+        self._due_at = 0.0
+        self._waiting: list[Callable[[], object]] = []  # for the next commit
+
+    def note_change(self) -> None:
+        self._has_changes = True
+
+    def commit_soon(self, then: Callable[[], object] | None = None) -> None:
+        """Brings the next commit forward. If its checkpoint fails, `then` is not called."""
+        self._has_changes, self._due_at = True, 0.0
+        if then:
+            self._waiting.append(then)
+
+    def tend(self) -> None:
+        """Starts a commit if one is due, and raises `Superseded` if the last found the state taken."""
+        if self._running and self._running.done():
+            self._await_running()
+        if not self._running and self._is_due():
+            self._running = self._start(_PATIENCE_SECONDS)
+
+    def fence(self) -> None:
+        """A first checkpoint takes the number that any earlier owner would write next."""
+        all_delivered = self._start(patience_seconds=0).result()
+        self._has_changes = not all_delivered
+        self._shard.outputs.sweep()
+
+    def commit_now(self) -> None:
+        """A failure is logged, and tried again later."""
+        self._await_running()
+        if self._has_changes:
+            self._running = self._start(patience_seconds=0)
+            self._await_running()
+
+    def commit_last(self) -> None:
+        """Raises if that fails, or if no checkpoint can carry the undelivered alerts."""
+        self._await_running()
+        if not self._has_changes:
+            return
+        all_delivered = self._start(_LAST_PATIENCE_SECONDS).result()
+        if not all_delivered:
+            self._report_undelivered()
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+    def _is_due(self) -> bool:
+        is_urgent = self._shard.outputs.need_checkpoint and not self._shard.view.failing
+        return self._has_changes and (is_urgent or time.monotonic() >= self._due_at)
+
+    def _start(self, patience_seconds: float) -> Future[bool]:
+        self._has_changes = False
+        self._due_at = time.monotonic() + self._shard.pipeline.config.state.every.total_seconds()
+        waiting, self._waiting = self._waiting, []
+        return self._thread.submit(self._commit, self._shard.snapshot(), waiting, patience_seconds)
+
+    def _commit(self, snapshot: Snapshot, waiting: list[Callable[[], object]], patience_seconds: float) -> bool:
+        """Returns whether all was delivered, so that the checkpoint carries no alert."""
+        shard = self._shard
+        # 1. Deliver what was sent before the snapshot.
+        flushed = shard.outputs.flush(snapshot.receipt, patience_seconds)
+        if self._checkpoints:
+            # 2. Write what the state refers to, and then the state.
+            shard.pipeline.scorer.flush()
+            live = snapshot.live | {"outputs": flushed}
+            self._checkpoints.save({"id": self._id, "replaces": self._replaces, "model": snapshot.model, "live": live})
+            shard.view.saved()
+        for call in waiting:
+            call()
+        # 3. Show the files of scores that the checkpoint covers.
+        shard.outputs.settle(flushed)
+        # 4. Tell the source.
+        self._source.acknowledge(snapshot.acknowledged, self._id)
+        # 5. Drop the alerts that the checkpoint covers from the journal.
+        if shard.orphans:
+            shard.orphans.checkpointed(snapshot.live["orphans"])
+        return not flushed["undelivered"]
+
+    def _await_running(self) -> None:
+        running, self._running = self._running, None
+        if not running:
+            return
+        try:
+            all_delivered = running.result()
+        except Superseded:
+            raise
+        except (OSError, RunError) as error:
+            log.error("A checkpoint failed, so no offset is committed; it will be tried again: %s", error)
+            self._status.checkpoint_failures += 1
+            self._has_changes = self._shard.view.failing = True
+            self._due_at = time.monotonic() + _RETRY_SECONDS
+            return
+        if not all_delivered:
+            self._has_changes = True  # so that another follows, and a restart does not send those alerts again
+        self._shard.checkpoint_saved()
+
+    def _report_undelivered(self) -> None:
+        backlogs = self._shard.outputs.backlogs
+        waiting = ", ".join(f"{count:,} for {name}" for name, count in backlogs.items() if count)
+        if not self._checkpoints:
+            raise RunError(f"not delivered: {waiting}. With a state.dir they would be kept for the next run")
+        log.warning("Not delivered yet, and kept in the checkpoint: %s", waiting)
