@@ -3,7 +3,7 @@
 import pytest
 
 from monitor import InputError
-from monitor.sources.kafka import source
+from monitor.sources.kafka import state_check
 from tests.kafka.events import NUMBERED, numbered, scored_ids
 from tests.servers import wait_for
 
@@ -72,7 +72,7 @@ def test_a_worker_that_gets_no_partition_is_ready_and_takes_over(broker, start, 
 
 
 def test_a_worker_without_the_groups_state_is_refused_before_it_joins(broker, client, start, catch_up, monkeypatch):
-    monkeypatch.setattr(source, "_DEAD_MEMBER_SECONDS", 0)
+    monkeypatch.setattr(state_check, "_DOUBT_SECONDS", 0)
     topic = broker.topic()
     config = NUMBERED | {"source": broker.source(topic, client)}
     broker.produce(topic, numbered(0, 10))

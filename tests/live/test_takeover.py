@@ -2,12 +2,15 @@
 
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
 from monitor import InputError, replay
 from monitor.runtime.live.shard import Shard
+from monitor.sources.kafka import state_check
+from monitor.sources.kafka.port import Commit
 from tests.servers import wait_for
 from tests.streams import PER_CARD, cards, firing, json_lines
 
@@ -59,14 +62,28 @@ def test_a_lost_state_is_learned_again_and_pages_nobody(broker, catch_up, writte
 
 
 @pytest.mark.slow
-def test_a_standby_without_the_groups_state_is_refused(broker, start):
-    """The mock cannot tell who is in a group, so this is the check that a worker makes once it stands by."""
-    topic = broker.topic()
-    config = OFTEN | {"source": broker.source(topic)}
-    broker.produce(topic, json_lines(cards(10)))
-    workers = [start(config | {"state": {"dir": "here", "every": "100ms"}})]
-    wait_for(lambda: broker.committed(topic, 1) == 10)
-    workers.append(start(config | {"state": {"dir": "there"}}))
+@pytest.mark.parametrize("sharded", [False, True], ids=["standby", "sharded"])
+def test_workers_that_start_together_with_different_states_are_refused(broker, start, monkeypatch, sharded):
+    """No commit exists when they join, and the first one may be dropped in a rebalance."""
+    monkeypatch.setattr(state_check, "_DOUBT_SECONDS", 0)
+    config = OFTEN | {"source": broker.source(broker.topic(2), sharded=sharded)}
+    workers = [start(config | {"state": {"dir": place}}) for place in ("here", "there")]
     refused = wait_for(lambda: [worker for worker in workers if worker.future.done()])
     with pytest.raises(InputError, match=r"must share one state\.dir"):
         refused[0].future.result()
+
+
+def test_a_state_that_replaces_the_one_that_was_checked_is_checked_too(monkeypatch):
+    def check_state(states):
+        if states != {0: "shared"}:
+            raise InputError("out of reach")
+
+    def group_with(state):
+        return SimpleNamespace(committed=lambda partitions: {0: Commit(0, state_check.NOTE_PREFIX + state)})
+
+    check = state_check.StateCheck(check_state)
+    assert not check.passes(group_with("not yet written"), [0])
+    assert check.passes(group_with("shared"), [0])
+    monkeypatch.setattr(state_check, "_DOUBT_SECONDS", 0)
+    with pytest.raises(InputError, match="out of reach"):
+        check.passes(group_with("elsewhere"), [0])

@@ -13,6 +13,7 @@ from monitor.sources.kafka.clients import client
 from monitor.sources.kafka.group import Group, Membership
 from monitor.sources.kafka.port import NO_EPOCH, SESSION_MS, Commit, Denied, KafkaFailure, Reader, require_topic
 from monitor.sources.kafka.settings import KafkaSettings
+from monitor.sources.kafka.state_check import NOTE_PREFIX, StateCheck, states_of
 from monitor.sources.kafka.topic_reader import TopicReader
 from monitor.sources.kafka.topic_watch import TopicWatch
 from monitor.sources.kafka.writers.port import Writer
@@ -20,13 +21,11 @@ from monitor.sources.source import Assignment, Progress, Source, SourceContext
 
 log = logging.getLogger(__name__)
 
-_NOTE_PREFIX = "anomaly-monitor state "  # and the state's id, in the metadata of each commit
 _CONNECT_SECONDS = 25  # what fails for this long from the start is a wrong set-up
 _RETRY_SECONDS = 1.0
 _FAULT_SECONDS = 3.0  # for which a failure stands, since an empty fetch does not show that it is over
 _FETCH_SECONDS = 0.1
 _STANDBY_SECONDS = 0.2
-_DEAD_MEMBER_SECONDS = 1.5 * SESSION_MS / 1000
 
 
 class KafkaSource(Source):
@@ -45,7 +44,8 @@ class KafkaSource(Source):
     def __init__(self, settings: KafkaSettings, context: SourceContext) -> None:
         super().__init__(settings, context)
         self._give_up_at = time.monotonic() + _CONNECT_SECONDS
-        self._has_read = self._has_caught_up = self._has_seen_the_state = False
+        self._has_read = self._has_caught_up = False
+        self._state_check = StateCheck(context.check_state)
         self._assigned_at = 0.0
         self._commits: dict[int, Commit] = {}  # as they were then
         self._topic: TopicReader | None = None
@@ -72,7 +72,7 @@ class KafkaSource(Source):
         return self._fetch(progress) if self._assignment.shards else self._stand_by()
 
     def acknowledge(self, offsets: Mapping[int, int], state_id: str) -> None:
-        note = f"{_NOTE_PREFIX}{state_id}"
+        note = f"{NOTE_PREFIX}{state_id}"
         topic = self._topic
         epochs = topic.epochs() if topic else self._epochs_at(offsets)
         self._group.commit({each: Commit(at, note, epochs.get(each, NO_EPOCH)) for each, at in offsets.items()})
@@ -116,21 +116,15 @@ class KafkaSource(Source):
             require_topic(self._reader, kafka)
             self._require_the_groups_state()
             with (
-                contextlib.closing(TopicWatch(kafka, self.context.key_fields)) as self._watch,
+                contextlib.closing(TopicWatch(kafka, self.context.key_fields, self._state_check)) as self._watch,
                 contextlib.closing(Group(kafka, self._count_failure)) as self._group,
             ):
                 yield
 
     def _require_the_groups_state(self) -> None:
         """Before joining, which could take the topic from a worker that has the state. A dead one is waited out."""
-        deadline = time.monotonic() + _DEAD_MEMBER_SECONDS
-        while self._others_are_at_work() and (states := self._states_now()):
-            try:
-                self._check_state(states)
-            except InputError:
-                if time.monotonic() > deadline:
-                    raise
-            if self._has_seen_the_state or self.context.stop.wait(_RETRY_SECONDS):
+        while self._others_are_at_work() and not self._state_check.passes(self._reader, self._reader.partitions()):
+            if self.context.stop.wait(_RETRY_SECONDS):
                 return
 
     def _others_are_at_work(self) -> bool:
@@ -140,14 +134,6 @@ class KafkaSource(Source):
             raise
         except KafkaFailure:  # not every broker can tell, and a standby checks again
             return False
-
-    def _states_now(self) -> dict[int, str]:
-        return _states(self._reader.committed(self._reader.partitions()))
-
-    def _check_state(self, states: Mapping[int, str]) -> None:
-        with contextlib.suppress(OSError):  # the store is away, or the checkpoint was replaced just then
-            self.context.check_state(states)
-            self._has_seen_the_state = True
 
     def _serve(self, membership: Membership, consume: Callable[[Assignment], None]) -> None:
         """Until a rebalance, a change of the topic, or the end of the run. After a failure it is called again."""
@@ -176,9 +162,11 @@ class KafkaSource(Source):
         self._assigned_at = time.monotonic()
         is_standby = not membership.partitions if self.settings.sharded else 0 not in membership.partitions
         if is_standby:
+            self._watch.own_partitions = []
             return Assignment([], {}, revoked=membership.revoked)
 
         partitions = self._reader.partitions()
+        self._watch.own_partitions = membership.partitions if self.settings.sharded else partitions
         shards: dict[int | None, list[int]] = {None: partitions}
         if self.settings.sharded:
             shards = {partition: [partition] for partition in membership.partitions if partition in partitions}
@@ -198,7 +186,7 @@ class KafkaSource(Source):
             shards=shards,
             starts=firsts | {partition: commit.offset for partition, commit in commits.items()},
             ends=ends,
-            states=_states(commits),
+            states=states_of(commits),
             revoked=membership.revoked,
             stream_id=self._topic_id,
             firsts=firsts,
@@ -207,7 +195,6 @@ class KafkaSource(Source):
     def _fetch(self, progress: Progress) -> Iterator[list[Batch]]:
         context, missed_before = self.context, self.missed
         log.info("Reading %s of %s", counted(len(progress.offsets), "partition"), self.settings.topic)
-        self._has_seen_the_state = True
         # Once a topic has given events, a run of odd messages must not stop the monitor for good.
         unproved = [] if progress.has_events else context.fields
         topic = TopicReader(self.settings, self._reader, [*context.fields, *context.optional_fields], unproved)
@@ -299,8 +286,6 @@ class KafkaSource(Source):
         self.lag = 0
         while not self._has_caught_up:
             try:
-                if not self._has_seen_the_state and (states := self._states_now()):
-                    self._check_state(states)
                 self._has_caught_up = self.context.stop_at_end and self._group_is_done()
             except KafkaFailure as failure:
                 self._fail(failure)
@@ -315,9 +300,3 @@ class KafkaSource(Source):
 
     def _count_failure(self) -> None:
         self.failed_acknowledgements += 1
-
-
-def _states(commits: Mapping[int, Commit]) -> dict[int, str]:
-    """The id of the state that made each commit."""
-    notes = {partition: commit.note for partition, commit in commits.items()}
-    return {each: note.removeprefix(_NOTE_PREFIX) for each, note in notes.items() if note.startswith(_NOTE_PREFIX)}

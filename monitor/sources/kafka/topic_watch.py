@@ -13,6 +13,7 @@ from monitor.sources.kafka.clients import client
 from monitor.sources.kafka.partitioning import PartitioningCheck
 from monitor.sources.kafka.port import KafkaFailure
 from monitor.sources.kafka.settings import KafkaSettings
+from monitor.sources.kafka.state_check import StateCheck
 
 _LOOK_SECONDS = 2.0
 _CLOSE_SECONDS = 1.0
@@ -26,9 +27,12 @@ class Seen(NamedTuple):
 
 
 class TopicWatch:
-    def __init__(self, kafka: KafkaSettings, key_fields: Sequence[str]) -> None:
+    def __init__(self, kafka: KafkaSettings, key_fields: Sequence[str], state_check: StateCheck) -> None:
         """The first look is taken at once, and raises what it meets."""
         self.fault: str | None = None
+        self.own_partitions: Sequence[int] | None = None
+        """Once the group has dealt them out. The states of the others must be within reach."""
+        self._state_check = state_check
         self._error: Exception | None = None
         self._closing = threading.Event()
         self._reader = client(kafka).reader(kafka)
@@ -77,3 +81,6 @@ class TopicWatch:
         self.seen = Seen(asked_at, self._reader.topic_id(), {each: end for each, (_, end) in bounds.items()})
         if self._partitioning:
             self._partitioning.look(bounds)
+        if self.own_partitions is not None:
+            with contextlib.suppress(KafkaFailure):  # the group's member tells of a coordinator that is away
+                self._state_check.passes(self._reader, set(partitions).difference(self.own_partitions))
