@@ -2,14 +2,15 @@
 
 import contextlib
 import json
+import logging
 import re
+import ssl
 import time
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-import requests
-from requests.auth import HTTPBasicAuth
+import httpx
 
 from monitor.common.masking import mask
 from monitor.common.retry_after import retry_after_seconds
@@ -17,7 +18,7 @@ from monitor.common.wording import duration, printable
 from monitor.config.secrets import host_of, redact
 from monitor.errors import InputError, RunError
 from monitor.sources.limits import MIB
-from monitor.sources.prometheus.settings import Server
+from monitor.sources.prometheus.settings import Server, Tls
 
 MAX_REPLY_BYTES = 128 * MIB
 
@@ -26,6 +27,8 @@ _MAX_QUOTED = 300  # characters of the server's own words
 _ABOUT_SIZE = re.compile(r"too many|too large|exceed|more than|timeout|timed out", re.IGNORECASE)
 _ABOUT_MATCHING = re.compile(r"duplicate|many-to-many|multiple matches|same labelset", re.IGNORECASE)
 _ABOUT_SYNTAX = re.compile(r"parse error|cannot parse|unparsed data|unknown func", re.IGNORECASE)
+
+logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs each URL, which may hold a password
 
 
 class Unavailable(RunError):
@@ -56,8 +59,8 @@ class Client:
         self.name = f"Prometheus at {host_of(server.url)}"
         self.has_answered = False
         self._server = server
-        self._session = requests.Session()
         self._clock_lead = 0.0
+        self._http: httpx.Client | None = None
 
     def now(self) -> float:
         """By the slower of the two clocks. Asked about its own future, a server repeats its last samples."""
@@ -69,14 +72,13 @@ class Client:
         try:
             with self._send(path, parameters) as response:
                 body = self._read(response, subject)
-        except requests.exceptions.SSLError as error:
-            raise Rejected(f"TLS with {self.name} failed: {_root_cause(error)}. See the source's tls") from None
-        except requests.ReadTimeout:
-            waited = duration(self._server.timeout.total_seconds())
-            raise TooLarge(f"{self.name} did not answer {subject} within {waited}") from None
-        except requests.RequestException as error:
-            kind = Unreachable if isinstance(error, requests.ConnectionError) else Unavailable
-            raise kind(f"{self.name} cannot be read: {_root_cause(error)}") from None
+        except httpx.HTTPError as error:
+            self._http = None  # a certificate may have been renewed
+            raise self._no_reply(error, subject) from None
+        except httpx.InvalidURL:
+            raise Rejected("the source's url is not valid") from None
+        except UnicodeError:
+            raise Rejected("the source's bearer_token_file must hold ASCII text") from None
         except OSError as error:
             raise Rejected(f"a file for logging in to {self.name} cannot be read: {error}") from None
         if response.status_code != 200:
@@ -87,37 +89,47 @@ class Client:
             self._clock_lead = max(0.0, sent_at - latest_there)
         return body
 
-    def _send(self, path: str, parameters: Mapping[str, Any]) -> requests.Response:
-        server, tls = self._server, self._server.tls
-        headers = dict(server.headers)
+    def _send(self, path: str, parameters: Mapping[str, Any]) -> contextlib.AbstractContextManager[httpx.Response]:
+        server = self._server
+        headers = httpx.Headers(server.headers)
         token = server.bearer_token_file.read_text() if server.bearer_token_file else server.bearer_token
         if token:
             headers["Authorization"] = f"Bearer {''.join(token.split())}"
         login = server.basic_auth
-        return self._session.get(
+        self._http = self._http or httpx.Client(verify=_tls_context(server.tls))
+        return self._http.stream(
+            "GET",
             f"{server.url.rstrip('/')}/api/v1/{path}",
             params=parameters,
             headers=headers,
-            auth=HTTPBasicAuth(login.username.encode(), login.password.encode()) if login else None,
-            verify=False if tls.insecure_skip_verify else str(tls.ca_file or "") or True,
-            cert=(str(tls.cert_file), str(tls.key_file or tls.cert_file)) if tls.cert_file else None,
+            auth=(login.username, login.password) if login else None,
             timeout=server.timeout.total_seconds(),
-            allow_redirects=False,  # which would carry the headers to another host
-            stream=True,
+            follow_redirects=False,  # which would carry the headers to another host
         )
 
-    def _read(self, response: requests.Response, subject: str) -> bytes:
+    def _read(self, response: httpx.Response, subject: str) -> bytes:
         chunks, size = [], 0
-        for chunk in response.iter_content(MIB):
+        for chunk in response.iter_bytes():
             chunks.append(chunk)
             size += len(chunk)
             if size > MAX_REPLY_BYTES:
                 raise TooLarge(f"{self.name} answers {subject} with more than {MAX_REPLY_BYTES // MIB} MiB")
         return b"".join(chunks)
 
-    def _failure(self, response: requests.Response, body: bytes, subject: str) -> Exception:
+    def _no_reply(self, error: httpx.HTTPError, subject: str) -> Exception:
+        if isinstance(error, httpx.ReadTimeout):
+            waited = duration(self._server.timeout.total_seconds())
+            return TooLarge(f"{self.name} did not answer {subject} within {waited}")
+        cause = _root_cause(error)
+        words = quoted(getattr(cause, "strerror", None) or type(cause).__name__)
+        if isinstance(cause, ssl.SSLError) and not isinstance(cause, ssl.SSLEOFError):  # which is a dropped connection
+            return Rejected(f"TLS with {self.name} failed: {words}. See the source's tls")
+        kind = Unreachable if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout) else Unavailable
+        return kind(f"{self.name} cannot be read: {words}")
+
+    def _failure(self, response: httpx.Response, body: bytes, subject: str) -> Exception:
         status, words = response.status_code, _words_of(body)
-        message = f"{self.name} answers {subject} with HTTP {status}: {quoted(words or response.reason)}"
+        message = f"{self.name} answers {subject} with HTTP {status}: {quoted(words or response.reason_phrase)}"
         if status in (401, 403):
             return Rejected(f"{message}. See the source's basic_auth, bearer_token and headers")
         if status in (404, 405) or response.is_redirect:
@@ -148,8 +160,22 @@ def _words_of(body: bytes) -> str:
     return "" if text.lstrip().startswith("<") else text
 
 
-def _root_cause(error: BaseException) -> str:
-    """The outer errors quote the URL, which may hold a password."""
+def _tls_context(tls: Tls) -> ssl.SSLContext:
+    try:
+        if tls.ca_file and not tls.insecure_skip_verify:
+            context = ssl.create_default_context(cafile=tls.ca_file)
+        else:
+            context = httpx.create_ssl_context(verify=not tls.insecure_skip_verify)
+        if tls.cert_file:
+            context.load_cert_chain(tls.cert_file, tls.key_file)
+    except OSError as error:  # which does not say of which file
+        files = " or ".join(str(each) for each in (tls.ca_file, tls.cert_file, tls.key_file) if each)
+        raise Rejected(f"{files or 'SSL_CERT_FILE'} cannot be used for TLS: {error.strerror}") from None
+    return context
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    """The outer errors may quote the URL, which may hold a password."""
     while inner := error.__cause__ or error.__context__:
         error = inner
-    return quoted(getattr(error, "strerror", None) or type(error).__name__)
+    return error
