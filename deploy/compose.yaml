@@ -51,6 +51,7 @@ services:
     volumes:
       - ./compose/monitor.yaml:/etc/monitor/monitor.yaml:ro
       - state:/var/lib/monitor
+      - key:/var/lib/monitor-key # apart, so that a copy of the state's volume gives nothing up
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:9464/healthz')"]
       start_period: 60s
@@ -71,6 +72,7 @@ services:
     volumes:
       - ./compose/shop-monitor.yaml:/etc/monitor/monitor.yaml:ro
       - shop-state:/var/lib/monitor
+      - shop-key:/var/lib/monitor-key
 
   prometheus:
     image: prom/prometheus:v3.5.0
@@ -118,6 +120,8 @@ services:
 volumes:
   kafka:
   state:
+  key:
   shop-state:
+  shop-key:
   prometheus:
   alertmanager:

@@ -17,7 +17,5 @@ alerts:
     - alertmanager: http://alertmanager:9093
 state:
   dir: /var/lib/monitor/state
-  # Without it, the key is made on the same volume as the state. Set it before the first start.
-  # secret: ${MONITOR_STATE_SECRET}
 metrics:
   listen: 0.0.0.0:9464

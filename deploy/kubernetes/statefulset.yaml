@@ -63,10 +63,13 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/monitor, readOnly: true}
             - {name: state, mountPath: /var/lib/monitor}
+            - {name: key, mountPath: /var/lib/monitor-key, readOnly: true}
             - {name: kernels, mountPath: /var/cache/monitor}
             - {name: scratch, mountPath: /tmp}
       volumes:
         - {name: config, configMap: {name: anomaly-monitor}}
+        # kubectl create secret generic anomaly-monitor-key --from-literal=state.key=$(openssl rand -hex 32)
+        - {name: key, secret: {secretName: anomaly-monitor-key, defaultMode: 288}} # 0440
         - {name: kernels, emptyDir: {}}
         - {name: scratch, emptyDir: {}}
   volumeClaimTemplates:

@@ -7,10 +7,11 @@ import platformdirs
 
 from monitor.config.connections import local_folder
 from monitor.errors import InputError
+from monitor.state.mounts import mount_of
 
+_VARIABLE = "MONITOR_KEY_FILE"
 _NAME = "state.key"
 _FOLDER_ON_A_VOLUME = ".anomaly-monitor"
-_MOUNTS = Path("/proc/mounts")
 
 
 def key_file(location: str) -> Path:
@@ -21,38 +22,34 @@ def key_file(location: str) -> Path:
             f"{location} will outlast this machine, and cannot be read without its key. Set state.secret, to the "
             "same on all workers; `openssl rand -hex 32` makes one"
         )
-    folder = folder.resolve()
-    path = platformdirs.user_config_path("anomaly-monitor") / _NAME
-    if _goes_with_the_container(path) and _device(folder) != _device(path):
-        path = _on_the_volume(folder, path)
-    if path.resolve().is_relative_to(folder):
+    state = folder.resolve()
+    chosen = os.environ.get(_VARIABLE)
+    path = Path(chosen) if chosen else platformdirs.user_config_path("anomaly-monitor") / _NAME
+    if not _lasts_as_long(path, state):
+        beside_the_state = None if chosen else _on_the_volume(state)
+        if not beside_the_state:
+            raise InputError(
+                f"a key in {path} would be lost with this container or at a reboot, and the state in {state} with "
+                f"it. Mount a volume at {path.parent}, or set state.secret; `openssl rand -hex 32` makes one"
+            )
+        path = beside_the_state
+    if path.resolve().is_relative_to(state):
         raise InputError(
             f"the key would be kept in {path}, where a copy of {location} would have it too. Set state.secret"
         )
     return path
 
 
-def _on_the_volume(state: Path, in_the_home: Path) -> Path:
+def _lasts_as_long(key: Path, state: Path) -> bool:
+    mount = mount_of(key)
+    is_provided = mount.is_read_only and os.access(key, os.F_OK)  # such as a Kubernetes Secret
+    return is_provided or not mount.is_short_lived or mount == mount_of(state)
+
+
+def _on_the_volume(state: Path) -> Path | None:
     """As near the volume's top as may be written, so that a state can be moved within it. A key that exists wins."""
-    above = [each for each in reversed(state.parents) if each.exists() and _device(each) == _device(state)]
-    places = [each / _FOLDER_ON_A_VOLUME / _NAME for each in above if os.access(each, os.W_OK)]
-    existing = [each for each in (*places, in_the_home) if os.access(each, os.F_OK)]
-    if not (existing or places):
-        raise InputError(
-            f"a key in {in_the_home} would be lost with this container, and the state in {state} with it. "
-            "Set state.secret; `openssl rand -hex 32` makes one"
-        )
-    return (existing or places)[0]
-
-
-def _goes_with_the_container(path: Path) -> bool:
-    """Whether it lies in the writable layer of an image."""
-    if not _MOUNTS.exists() or _device(path) != _device(Path("/")):
-        return False
-    mounts = map(str.split, _MOUNTS.read_text(errors="replace").splitlines())
-    return any(point == "/" and "overlay" in kind for _, point, kind, *_ in mounts)
-
-
-def _device(path: Path) -> int:
-    """That it is on, or would be made on. Under an overlay, a file need not have the device of its folder."""
-    return next(each for each in (path, *path.parents) if os.access(each, os.F_OK) and each.is_dir()).stat().st_dev
+    volume = mount_of(state).point
+    above = [each for each in reversed(state.parents) if each.is_relative_to(volume) and os.access(each, os.W_OK)]
+    places = [each / _FOLDER_ON_A_VOLUME / _NAME for each in above]
+    existing = [each for each in places if os.access(each, os.F_OK)]
+    return next(iter(existing or places), None)

@@ -12,7 +12,7 @@ import pytest
 from monitor import InputError
 from monitor.config.connections import State
 from monitor.fraud.labels import event_store
-from monitor.state import key_file
+from monitor.state import mounts
 from monitor.state.format import Damaged
 from monitor.state.key import StateKey, WrongKey, state_key
 from monitor.stream.digests import digests
@@ -44,7 +44,7 @@ def test_no_digest_of_a_card_is_stored_and_no_score_depends_on_the_key(pipe, wri
     for name in ("one", "other"):
         config = CARDS | {"labels": {"reports": {}}, "alerts": {"to": [{"file": f"{name}.jsonl"}]}}
         for part in (frame[:1200], frame[1200:]):
-            pipe(with_secret(config, name, folder=name), json_lines(part))
+            pipe(with_secret(config, f"{name}-s3cret", folder=name), json_lines(part))
     assert [each["score"] for each in written("one.jsonl")] == [each["score"] for each in written("other.jsonl")] != []
 
     assert len(list(Path("one").rglob("*.block"))) == 3
@@ -94,27 +94,57 @@ def test_an_object_store_gets_no_key_file(cli, config_file):
 
 
 @pytest.fixture
-def container(in_an_empty_folder, monkeypatch):
-    """Gives the function that starts a new one. Only the folder `volume` is kept."""
-    volume = Path("volume").resolve()
-    volume.mkdir()
-    Path("mounts").write_text("overlay / overlay rw 0 0\n")
-    monkeypatch.setattr(key_file, "_MOUNTS", Path("mounts"))
-    monkeypatch.setattr(key_file, "_device", lambda path: path.is_relative_to(volume))
-    return lambda name: monkeypatch.setenv("XDG_CONFIG_HOME", str(Path(name).resolve()))
+def mount(in_an_empty_folder, monkeypatch):
+    """Gives the function that mounts a new folder, in a container that has only `a volume` at first."""
+    table = Path("mountinfo").resolve()
+    table.write_text("1 0 0:1 / / rw - overlay overlay rw\n")
+    monkeypatch.setattr(mounts, "_TABLE", table)
+
+    def add(name, kind="ext4", source="/", options="rw"):
+        folder = Path(name).resolve()
+        folder.mkdir()
+        point = str(folder).replace(" ", r"\040")
+        table.write_text(f"{table.read_text()}2 1 8:1 {source} {point} {options} shared:1 - {kind} none rw\n")
+        return folder
+
+    add("a volume")
+    return add
 
 
-def test_a_state_on_a_volume_outlasts_its_container(container, pipe):
-    for name in ("first", "second"):
-        container(name)
-        assert pipe(RECORDS | {"state": {"dir": "volume/states/one"}}, LINES).events == {"scored": 50}
-    assert list(Path().rglob("state.key")) == [Path("volume/.anomaly-monitor/state.key")]
+@pytest.mark.parametrize(
+    "home",
+    [None, {"kind": "tmpfs"}, {"source": "/pods/1/volumes/kubernetes.io~empty-dir/home"}],
+    ids=["image", "tmpfs", "emptyDir"],
+)
+def test_a_state_outlasts_a_home_folder_that_does_not(mount, monkeypatch, home):
+    keys = set()
+    for name in ("before", "after"):
+        monkeypatch.setenv("XDG_CONFIG_HOME", str(mount(name, **home) if home else Path(name).resolve()))
+        state_key(State(), f"{name}/trial")  # leaves a key in that home
+        keys.add(state_key(State(), "a volume/states/one").id)
+    assert len(keys) == 1
+    assert list(Path("a volume").rglob("state.key")) == [Path("a volume/.anomaly-monitor/state.key")]
 
 
-def test_a_state_that_is_a_whole_volume_needs_a_secret(container):
-    container("first")
-    with pytest.raises(InputError, match=r"lost with this container.*Set state\.secret"):
-        state_key(State(), "volume")
+def test_a_state_that_is_a_whole_volume_needs_a_secret(mount):
+    with pytest.raises(InputError, match=r"lost with this container.*set state\.secret"):
+        state_key(State(), "a volume")
+
+
+def test_a_key_file_that_is_named_must_last_and_never_moves_to_the_states_volume(mount, monkeypatch):
+    monkeypatch.setenv("MONITOR_KEY_FILE", "keys/state.key")
+    with pytest.raises(InputError, match="Mount a volume at keys,"):
+        state_key(State(), "a volume/state")
+    mount("keys")
+    state_key(State(), "a volume/state")
+    assert list(Path().rglob("state.key")) == [Path("keys/state.key")]
+
+
+def test_a_key_that_is_provided_in_memory_is_used(mount, monkeypatch):
+    provided = mount("secrets", "tmpfs", options="ro,relatime") / "state.key"
+    provided.write_text("pr0vided\n")
+    monkeypatch.setenv("MONITOR_KEY_FILE", str(provided))
+    assert state_key(State(), "a volume").id == state_key(State(secret="pr0vided"), "a volume").id
 
 
 def test_a_message_is_authenticated():

@@ -53,6 +53,13 @@ def test_compose_publishes_on_loopback_only_and_mounts_what_exists():
     assert all((DEPLOY / source).exists() for source in sources if source.startswith("."))
 
 
+def test_compose_keeps_each_key_apart_from_its_state():
+    folder = re.findall(r"MONITOR_KEY_FILE=(\S+)/state.key", (DEPLOY / "Dockerfile").read_text())[0]
+    for name in ("monitor", "shop-monitor"):
+        volumes = dict(reversed(each.split(":")[:2]) for each in read("compose.yaml")["services"][name]["volumes"])
+        assert volumes[folder] != volumes["/var/lib/monitor"]
+
+
 def test_the_pod_fits_its_config_and_its_image():
     config = load_config(DEPLOY / "kubernetes" / "monitor.yaml")
     pod = read("kubernetes/statefulset.yaml")["spec"]["template"]["spec"]
@@ -61,5 +68,6 @@ def test_the_pod_fits_its_config_and_its_image():
     assert config.metrics.listen == f"0.0.0.0:{container['ports'][0]['containerPort']}"
     assert config.state_dir.startswith(mounts["state"])
     assert f"NUMBA_CACHE_DIR={mounts['kernels']} " in image
+    assert f"MONITOR_KEY_FILE={mounts['key']}/state.key " in image
     assert f'"{mounts["config"]}/monitor.yaml"' in image
     assert re.findall(r"^USER (\d+)", image, re.MULTILINE) == [str(pod["securityContext"]["runAsUser"])]
