@@ -110,13 +110,12 @@ class FraudScorer(Scorer):
         for amount, each, (for_key, *_) in zip(self.amounts.values(), measured, compared, strict=True):
             features += amount.signs(batch, each, for_key.columns[0])
         features.append(Feature(self.key, lambda row: None).showing("detectors", surprise))
-        facts = Facts(events, {name: window.columns[0] for name, window in windows.items()})
-        evidence, of_past = self._weigh(batch, features, self.rules.allowed(facts), overridden | cleared | recurs)
+        matches = self.rules.match(Facts(events, {name: window.columns[0] for name, window in windows.items()}))
+        evidence, of_past = self._weigh(batch, features, matches.allowed, overridden | cleared | recurs)
         features += of_past
         is_live = events.time > watermark - DAY  # an older event has no recent past, and would lower the threshold
-        score = np.clip(
-            self.calibrator.process(evidence, teaches=is_live), evidence / _MAX_SLOPE, evidence / _MIN_SLOPE
-        )
+        score = self.calibrator.process(evidence, teaches=is_live)
+        score = np.minimum(np.maximum(score, evidence / _MAX_SLOPE), evidence / _MIN_SLOPE)
 
         # 4. Let the classifier have its say.
         surprises = dict(output.surprises)
@@ -128,7 +127,7 @@ class FraudScorer(Scorer):
 
         # 5. Enforce the rules.
         own_score = score
-        score, rule_hits, allowed, breaches = self.rules.enforce(facts, own_score)
+        score, rule_hits, allowed, breaches = self.rules.enforce(matches, own_score)
         always_flagged &= ~allowed
         for breach in breaches:
             always_flagged |= breach.rows

@@ -4,36 +4,56 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from sqlglot import exp
 
+from detectors.arrays import Floats
 from monitor.config.conditions import parse_condition, reference_to
 from monitor.decode import cells
 from monitor.errors import did_you_mean
 from monitor.scoring.rules.lists import Entries
 from monitor.scoring.rules.scope import Scope
-from monitor.scoring.rules.terms import Facts, Kind, Reader, Term, applied, constant, equal, listed, nullable, ordered
+from monitor.scoring.rules.terms import (
+    FALSE,
+    IN_ARROW,
+    NULL,
+    TRUE,
+    Kind,
+    Reader,
+    Term,
+    above,
+    applied,
+    as_floats,
+    below,
+    constant,
+    equal,
+    first_known,
+    joined,
+    listed,
+    negated,
+)
 
 NUMBER, TIME, TEXT, BOOLEAN = Kind
 
-_ZERO = pa.scalar(0.0)
-_NO_NUMBER = pa.scalar(None, pa.float64())
 _NO_TEXT = pa.scalar(None, pa.string())
 _EMPTY = pa.scalar("")
 _MAX_DIGITS = 15
 
 
-def _divide(dividend: Any, divisor: Any) -> Any:
-    return pc.divide(dividend, pc.if_else(pc.equal(divisor, _ZERO), _NO_NUMBER, divisor))
+def _divide(dividend: Floats, divisor: Floats) -> Floats:
+    return dividend / np.where(divisor == 0, NULL, divisor)
 
 
-def _remainder(dividend: Any, divisor: Any) -> Any:
-    return pc.subtract(dividend, pc.multiply(divisor, pc.trunc(_divide(dividend, divisor))))
+def _remainder(dividend: Floats, divisor: Floats) -> Floats:
+    return np.asarray(dividend - divisor * np.trunc(_divide(dividend, divisor)))
 
 
-def _as_float(function: Callable[..., Any]) -> Callable[[Any], Any]:
-    return lambda column: function(column).cast(pa.float64())
+def _rounded(digits: int, numbers: Floats) -> Floats:
+    """A half goes away from zero, as in SQL."""
+    rounded = as_floats(partial(pc.round, ndigits=digits, round_mode="half_towards_infinity"))
+    return rounded(np.ravel(numbers)).reshape(np.shape(numbers))
 
 
 def _substring(start: int, stop: int | None, texts: Any) -> Any:
@@ -41,22 +61,32 @@ def _substring(start: int, stop: int | None, texts: Any) -> Any:
     return pc.if_else(pc.equal(part, _EMPTY), _NO_TEXT, part)
 
 
-_ORDERS = {exp.GT: pc.greater, exp.GTE: pc.greater_equal, exp.LT: pc.less, exp.LTE: pc.less_equal}
-_ARITHMETIC = {exp.Add: pc.add, exp.Sub: pc.subtract, exp.Mul: pc.multiply, exp.Div: _divide, exp.Mod: _remainder}
-_CONNECTIVES = {exp.And: pc.and_kleene, exp.Or: pc.or_kleene}
+_ORDERS: Mapping[type, Callable[[Term, Term], Reader]] = {
+    exp.GT: above,
+    exp.GTE: partial(above, or_equal=True),
+    exp.LT: below,
+    exp.LTE: partial(below, or_equal=True),
+}
+_ARITHMETIC: Mapping[type, Callable[..., Any]] = {
+    exp.Add: np.add,
+    exp.Sub: np.subtract,
+    exp.Mul: np.multiply,
+    exp.Div: _divide,
+    exp.Mod: _remainder,
+}
+_DECISIVE = {exp.And: FALSE, exp.Or: TRUE}
 _OF_ONE: Mapping[type, tuple[Callable[[Any], Any], Kind, Kind]] = {  # each with the kind that it takes and gives
-    exp.Not: (pc.invert, BOOLEAN, BOOLEAN),
-    exp.Neg: (pc.negate, NUMBER, NUMBER),
-    exp.Abs: (pc.abs, NUMBER, NUMBER),
-    exp.Floor: (pc.floor, NUMBER, NUMBER),
-    exp.Ceil: (pc.ceil, NUMBER, NUMBER),
+    exp.Neg: (np.negative, NUMBER, NUMBER),
+    exp.Abs: (np.abs, NUMBER, NUMBER),
+    exp.Floor: (np.floor, NUMBER, NUMBER),
+    exp.Ceil: (np.ceil, NUMBER, NUMBER),
     exp.Lower: (pc.utf8_lower, TEXT, TEXT),
     exp.Upper: (pc.utf8_upper, TEXT, TEXT),
-    exp.Length: (_as_float(pc.utf8_length), TEXT, NUMBER),
-    exp.Hour: (_as_float(pc.hour), TIME, NUMBER),
-    exp.Day: (_as_float(pc.day), TIME, NUMBER),
-    exp.Month: (_as_float(pc.month), TIME, NUMBER),
-    exp.DayOfWeek: (_as_float(partial(pc.day_of_week, week_start=7)), TIME, NUMBER),
+    exp.Length: (as_floats(pc.utf8_length), TEXT, NUMBER),
+    exp.Hour: (as_floats(pc.hour), TIME, NUMBER),
+    exp.Day: (as_floats(pc.day), TIME, NUMBER),
+    exp.Month: (as_floats(pc.month), TIME, NUMBER),
+    exp.DayOfWeek: (as_floats(partial(pc.day_of_week, week_start=7)), TIME, NUMBER),
 }
 _PARTS_OF_A_TIME = {"HOUR": exp.Hour, "DAY": exp.Day, "MONTH": exp.Month, "DOW": exp.DayOfWeek}
 _FUNCTIONS = (
@@ -97,7 +127,7 @@ class Compiler:
                 return self._coalesce(node)
         kind, reader = self._operation(node)
         if node.args.get("negate"):
-            reader = applied(pc.invert, reader)
+            reader = negated(reader)
         return Term(node.sql(), {kind: reader})
 
     def _operation(self, node: exp.Expr) -> tuple[Kind, Reader]:
@@ -105,16 +135,15 @@ class Compiler:
         if operator in _OF_ONE:
             function, taken, given = _OF_ONE[operator]
             return given, applied(function, self._read(node.this, taken))
-        if operator in _CONNECTIVES:
-            return BOOLEAN, _joined(_CONNECTIVES[operator], [self._read(each, BOOLEAN) for each in node.flatten()])
+        if operator in _DECISIVE:
+            return BOOLEAN, joined([self._read(each, BOOLEAN) for each in node.flatten()], _DECISIVE[operator])
         if operator in _ARITHMETIC:
             operands = self._read(node.this, NUMBER), self._read(node.expression, NUMBER)
             return NUMBER, applied(_ARITHMETIC[operator], *operands)
         match node:
             case exp.Round():
                 digits = min(_whole_number(node.args.get("decimals"), 0), _MAX_DIGITS)
-                rounded = partial(pc.round, ndigits=digits, round_mode="half_towards_infinity")
-                return NUMBER, applied(rounded, self._read(node.this, NUMBER))
+                return NUMBER, applied(partial(_rounded, digits), self._read(node.this, NUMBER))
             case exp.Extract() if node.name.upper() in _PARTS_OF_A_TIME:
                 return self._operation(_PARTS_OF_A_TIME[node.name.upper()](this=node.expression.copy()))
             case exp.Left() | exp.Right() | exp.Substring():
@@ -126,22 +155,22 @@ class Compiler:
     def _predicate(self, node: exp.Expr) -> Reader:
         operator: Any = type(node)
         if operator in _ORDERS:
-            return ordered(_ORDERS[operator], self._term(node.this), self._term(node.expression))
+            return _ORDERS[operator](self._term(node.this), self._term(node.expression))
         match node:
+            case exp.Not():
+                return negated(self._read(node.this, BOOLEAN))
             case exp.EQ():
                 return equal(self._term(node.this), self._term(node.expression))
             case exp.NEQ():
-                return applied(pc.invert, equal(self._term(node.this), self._term(node.expression)))
+                return negated(equal(self._term(node.this), self._term(node.expression)))
             case exp.Between() if not node.args.get("symmetric"):
                 value, low, high = (self._term(node.args[part]) for part in ("this", "low", "high"))
-                within = ordered(pc.greater_equal, value, low), ordered(pc.less_equal, value, high)
-                return applied(pc.and_kleene, *within)
+                return joined([above(value, low, or_equal=True), below(value, high, or_equal=True)], decisive=FALSE)
             case exp.Is(expression=exp.Null()):
-                term = self._term(node.this)
-                return applied(pc.is_null, term.readers.get(TEXT) or term.as_kind(term.kind))
+                return _is_null(self._term(node.this))
             case exp.Is(expression=exp.Boolean()):
                 is_equal = equal(self._term(node.this), self._term(node.expression))
-                return applied(pc.coalesce, is_equal, constant(False))
+                return first_known([is_equal, constant(False)])
             case exp.In() if node.expressions or isinstance(node.args.get("field"), exp.Column):
                 return self._membership(node)
             case exp.Like() | exp.ILike() | exp.RegexpLike() if not node.args.get("flag"):
@@ -166,13 +195,13 @@ class Compiler:
         kinds = [kind for kind in terms[-1].readers if all(kind in each.readers for each in terms)]
         if not kinds:
             raise ValueError(f"the parts of {node.sql()} are of different types")
-        readers = {kind: applied(pc.coalesce, *(each.readers[kind] for each in terms)) for kind in kinds}
+        readers = {kind: _coalesced(kind, [each.readers[kind] for each in terms]) for kind in kinds}
         return Term(node.sql(), readers, ignores_case=terms[0].ignores_case)
 
     def _as_number(self, node: exp.Cast) -> Reader:
         term = self._term(node.this)
         reader = term.readers.get(NUMBER) or applied(_parsed, term.as_kind(TEXT))
-        return applied(pc.round, reader) if node.to.is_type(*exp.DataType.INTEGER_TYPES) else reader
+        return applied(np.rint, reader) if node.to.is_type(*exp.DataType.INTEGER_TYPES) else reader
 
     def _membership(self, node: exp.In) -> Reader:
         term = self._term(node.this)
@@ -185,7 +214,7 @@ class Compiler:
         if is_text and TEXT in term.readers and all(isinstance(each, exp.Literal) for each in node.expressions):
             entries = Entries(pa.array([each.this for each in node.expressions]))
             return listed(term, lambda: entries)  # one look-up, however many there are
-        return _joined(pc.or_kleene, tests)
+        return joined(tests, decisive=TRUE)
 
     def _pattern(self, node: exp.Expr) -> Reader:
         if not node.expression.is_string:
@@ -197,33 +226,25 @@ class Compiler:
             matches(pa.array(["any"]))
         except pa.ArrowInvalid as error:
             raise ValueError(f"{pattern!r} is no pattern: {error}") from None
-        return applied(matches, term.as_kind(TEXT))
+        return applied(as_floats(matches), term.as_kind(TEXT))
 
 
-def _joined(connective: Callable[[Any, Any], Any], readers: list[Reader]) -> Reader:
-    """It stops once every row is settled, which for a single event is mostly after one test."""
+def _is_null(term: Term) -> Reader:
+    kind = TEXT if TEXT in term.readers else term.kind
+    read = term.readers[kind]
+    if kind in IN_ARROW:
+        return applied(as_floats(pc.is_null), read)
+    return lambda facts: np.isnan(read(facts)).astype(np.float64)
 
-    def is_settled(truth: Any) -> bool:
-        if isinstance(truth, pa.Scalar):
-            return False
-        settled = truth.false_count if connective is pc.and_kleene else truth.true_count
-        return bool(settled == len(truth))
 
-    def read_all(facts: Facts) -> Any:
-        truth = readers[0](facts)
-        for read in readers[1:]:
-            if is_settled(truth):
-                break
-            truth = connective(truth, read(facts))
-        return truth
-
-    return read_all
+def _coalesced(kind: Kind, readers: list[Reader]) -> Reader:
+    return applied(pc.coalesce, *readers) if kind in IN_ARROW else first_known(readers)
 
 
 def _parsed(texts: Any) -> Any:
     if isinstance(texts, pa.Scalar):
         return _parsed(pa.repeat(texts, 1))[0]
-    return nullable(cells.numbers(texts)[0])
+    return cells.numbers(texts)[0]
 
 
 def _whole_number(node: exp.Expr | None, default: int) -> int:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from detectors.arrays import Bools, Floats
 from monitor.alerts.reasons import Finding
@@ -16,7 +15,7 @@ from monitor.config.rules import Rule
 from monitor.config.schema import Config
 from monitor.scoring.rules.lists import Entries, WatchedList
 from monitor.scoring.rules.scope import Scope
-from monitor.scoring.rules.terms import Facts, Kind, Reader, Term, applied, constant, listed, rows_where
+from monitor.scoring.rules.terms import TRUE, Facts, Kind, Reader, Term, above, below, constant, listed
 
 _ABOVE_THRESHOLD = {"warning": 1.0, "critical": 4.0}
 
@@ -30,10 +29,6 @@ class CompiledRule(NamedTuple):
     entity: str | None
     """The one at fault, if that is not the key."""
     needs_score: bool = False
-
-    @property
-    def allows(self) -> bool:
-        return self.settings.effect == "allow" and not self.settings.shadow
 
     @property
     def flags(self) -> bool:
@@ -62,7 +57,7 @@ class Breach(NamedTuple):
             expected, text = "one that is not on the deny list", f"{rule.field} {value} is on the deny list"
             finding = Finding(term.shown, value, expected, text)
         else:
-            value, side = term.as_kind(Kind.NUMBER)(of_row)[0].as_py(), "below" if rule.above is None else "above"
+            value, side = float(term.as_kind(Kind.NUMBER)(of_row)[0]), "below" if rule.above is None else "above"
             text = f"{rule.field} {value:,.15g} is {side} the limit of {rule.limit:,.15g}"
             finding = Finding(term.shown, value, rule.limit, text)
         return finding._replace(text=f"{text} (rule {rule.name})") if rule.name else finding
@@ -75,6 +70,15 @@ class Breach(NamedTuple):
         told = ", ".join(f"{field} is {_in_words(value)}" for field, value in values.items())
         field, observed = next(iter(values.items()))
         return Finding(field, observed, expected, f"the rule {name} matched: {told}")
+
+
+class Matches(NamedTuple):
+    """What the rules say before the scoring. Those that read the score have met no event yet."""
+
+    facts: Facts
+    hits: Bools
+    allowed: Bools
+    """These events are to cast no suspicion on the next."""
 
 
 class Enforced(NamedTuple):
@@ -92,36 +96,47 @@ class Rules:
         self._threshold = config.alerts.threshold
         self.lists = {name: WatchedList(name, settings) for name, settings in config.lists.items()}
         self._rules = list(compile_rules(config, lambda name: self.lists[name].entries))
+        self._allowing = [
+            place for place, rule in enumerate(config.rules) if rule.effect == "allow" and not rule.shadow
+        ]
 
     def refresh_lists(self) -> None:
         for each in self.lists.values():
             each.refresh()
 
-    def allowed(self, facts: Facts) -> Bools:
-        """Before the scoring, so that these events cast no suspicion on the next."""
-        allowed = np.zeros(len(facts.events), np.bool_)
-        for rule in self._rules:
-            if rule.allows and not rule.needs_score:
-                allowed |= rows_where(rule.condition, facts)
-        return allowed
+    def match(self, facts: Facts) -> Matches:
+        hits = np.zeros((len(self._rules), len(facts.events)), np.bool_)
+        self._evaluate(facts, hits)
+        return Matches(facts, hits, self._allowed(hits))
 
-    def enforce(self, facts: Facts, score: Floats) -> Enforced:
-        facts = facts._replace(score=score)
-        hits = np.zeros((len(self._rules), len(score)), np.bool_)
-        allowed = np.zeros(len(score), np.bool_)
-        breaches = []
-        for rule, rows in zip(self._rules, hits, strict=True):
-            rows[:] = rows_where(rule.condition, facts)
-            if rule.allows:
-                allowed |= rows
-            elif rule.flags and np.count_nonzero(rows):
-                breaches.append(Breach(rule, rows, facts))
+    def enforce(self, matches: Matches, score: Floats) -> Enforced:
+        facts, hits = Facts(matches.facts.events, matches.facts.windows, score), matches.hits
+        self._evaluate(facts, hits)
+        if not np.count_nonzero(hits):
+            return Enforced(score, hits, matches.allowed, [])
+        allowed = self._allowed(hits)
+        breaches = [Breach(rule, rows, facts) for rule, rows in zip(self._rules, hits, strict=True) if rule.flags]
+        breaches = [breach for breach in breaches if np.count_nonzero(breach.rows)]
 
         score = np.where(allowed, 0.0, score)
         for breach in breaches:
             floor = self._threshold + _ABOVE_THRESHOLD[breach.rule.settings.severity]
             score = np.where(breach.rows, np.fmax(score, floor), score)
         return Enforced(score, hits, allowed, breaches)
+
+    def _evaluate(self, facts: Facts, hits: Bools) -> None:
+        """The rules that read the score if the facts have it, and else the others."""
+        has_score = facts.score is not None
+        with np.errstate(all="ignore"):
+            for place, rule in enumerate(self._rules):
+                if rule.needs_score == has_score:
+                    np.equal(rule.condition(facts), TRUE, hits[place])
+
+    def _allowed(self, hits: Bools) -> Bools:
+        allowed = np.zeros(hits.shape[1], np.bool_)
+        for place in self._allowing:
+            allowed |= hits[place]
+        return allowed
 
 
 def check_conditions(config: Config) -> None:
@@ -152,13 +167,16 @@ def _of_one_field(rule: Rule, term: Term) -> Reader:
     if rule.deny or rule.allow:
         entries = Entries(pa.array(rule.deny or rule.allow))
         return listed(term, lambda: entries)
-    return applied(pc.less if rule.above is None else pc.greater, term.as_kind(Kind.NUMBER), constant(rule.limit))
+    limit = Term("the limit", {Kind.NUMBER: constant(float(rule.limit))})
+    return below(term, limit) if rule.above is None else above(term, limit)
 
 
 def _first_value(term: Term, facts: Facts) -> float | str:
     """A cell of the user's own is given as it is written, since it may be a card number that has to be masked."""
     kind = Kind.TEXT if Kind.TEXT in term.readers else term.kind
     cell = term.readers[kind](facts)[0]
+    if kind == Kind.NUMBER:
+        cell = pa.scalar(float(cell), from_pandas=True)
     if not cell.is_valid:
         return "missing"
     value: float | str = timestamp(cell.value) if kind == Kind.TIME else cell.as_py()

@@ -11,7 +11,7 @@ from monitor.config.schema import Config
 from monitor.decode.events import BAD_LABEL
 from monitor.decode.verdicts import verdicts
 from monitor.errors import did_you_mean, nearest
-from monitor.scoring.rules.terms import Facts, Kind, Reader, Term, nullable
+from monitor.scoring.rules.terms import Facts, Kind, Reader, Term
 
 _LIKENESS_OF_A_TYPO = 0.8
 
@@ -48,7 +48,7 @@ class Scope:
     def term(self, name: str | None) -> Term:
         fields = self.fields
         if name is None:
-            return Term(SCORE, {Kind.NUMBER: lambda facts: nullable(_score(facts))})
+            return Term(SCORE, {Kind.NUMBER: _score})
         if name == fields.time:
             in_zone = pa.timestamp("us", fields.time_zone)
             return Term(name, {Kind.TIME: lambda facts: pa.array(facts.events.time, in_zone)})
@@ -57,7 +57,7 @@ class Scope:
 
         readers: dict[Kind, Reader] = {}
         if read_numbers := self._numbers(name):
-            readers[Kind.NUMBER] = lambda facts: nullable(read_numbers(facts))
+            readers[Kind.NUMBER] = read_numbers
         if name in fields.texts or name in fields.untyped:
             readers[Kind.TEXT] = lambda facts: facts.events.texts[name]
         if name in fields.untyped:
@@ -89,7 +89,7 @@ def _score(facts: Facts) -> Floats:
     return facts.score
 
 
-def _as_booleans(texts: pa.Array) -> pa.Array:
+def _as_booleans(texts: pa.Array) -> Floats:
     """True, yes, 1 and the like."""
     values = verdicts(texts)
-    return pa.array(values == 1, mask=np.isnan(values) | (values == BAD_LABEL))
+    return np.where(values == BAD_LABEL, np.nan, values)

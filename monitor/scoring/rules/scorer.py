@@ -33,7 +33,7 @@ class WithRules(Scorer):
 
     def score(self, events: Events, keys: Keys, watermark: Ints) -> ScoredBatch:
         own = self.scorer.score(events, keys, watermark)
-        score, hits, _, breaches = self.rules.enforce(Facts(events, {}), own.score)
+        score, hits, _, breaches = self.rules.enforce(self.rules.match(Facts(events, {})), own.score)
         is_broken = np.zeros(len(events), np.bool_)
         for breach in breaches:
             is_broken |= breach.rows

@@ -1,6 +1,6 @@
 """The typed parts of a condition. Each reads a whole batch at once, and a missing value is SQL's NULL."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from detectors.arrays import Bools, Floats
+from detectors.arrays import Floats
 from monitor.decode.events import Events
 from monitor.scoring.rules.lists import Entries
 
-_NULL = pa.scalar(None, pa.bool_())
+FALSE, TRUE, NULL = np.array(0.0), np.array(1.0), np.array(np.nan)
 
 
 class Kind(StrEnum):
@@ -20,6 +20,9 @@ class Kind(StrEnum):
     TIME = "a time"
     TEXT = "text"
     BOOLEAN = "true or false"
+
+
+IN_ARROW = (Kind.TIME, Kind.TEXT)
 
 
 class Facts(NamedTuple):
@@ -32,7 +35,11 @@ class Facts(NamedTuple):
 
 
 Reader = Callable[[Facts], Any]
-"""Gives an Arrow array with a row for each event, or a scalar."""
+"""Gives an array with a row for each event, or a scalar.
+
+Texts and times are Arrow's. Numbers and truths are NumPy's floats, whose operations cost a tenth as much on a few
+rows: NULL is NaN, and true is 1.
+"""
 
 
 class Term(NamedTuple):
@@ -55,20 +62,74 @@ class Term(NamedTuple):
 
 
 def constant(value: Any) -> Reader:
-    scalar = pa.scalar(value)
+    scalar = np.array(float(value)) if isinstance(value, float | bool) else pa.scalar(value)
     return lambda facts: scalar
 
 
 def applied(function: Callable[..., Any], *readers: Reader) -> Reader:
-    return lambda facts: function(*(read(facts) for read in readers))
+    return lambda facts: function(*[read(facts) for read in readers])
 
 
-def nullable(numbers: Floats) -> pa.Array:
-    return pa.array(numbers, from_pandas=True)
+def as_floats(function: Callable[..., Any]) -> Callable[..., Floats]:
+    """For a function of Arrow's that gives numbers or truths."""
+
+    def converted(*arguments: Any) -> Floats:
+        given = function(*arguments)
+        if isinstance(given, pa.Scalar):
+            return np.array(given.as_py(), np.float64)
+        if given.null_count:
+            given = given.cast(pa.float64())
+        return np.asarray(given.to_numpy(zero_copy_only=False), np.float64)
+
+    return converted
 
 
-def ordered(function: Callable[..., Any], left: Term, right: Term) -> Reader:
-    return applied(function, *_comparable(left, right)[0])
+def negated(reader: Reader) -> Reader:
+    return lambda facts: TRUE - reader(facts)
+
+
+def first_known(readers: Sequence[Reader]) -> Reader:
+    """SQL's COALESCE, for numbers and truths."""
+
+    def read_until_known(facts: Facts) -> Any:
+        values = readers[0](facts)
+        for read in readers[1:]:
+            is_null = np.isnan(values)
+            if not np.count_nonzero(is_null):
+                break
+            values = np.where(is_null, read(facts), values)
+        return values
+
+    return read_until_known
+
+
+def joined(readers: Sequence[Reader], decisive: Floats) -> Reader:
+    """AND, where one false part is `decisive`, or OR. It stops once every row is settled."""
+
+    def read_until_settled(facts: Facts) -> Any:
+        truth = readers[0](facts)
+        for read in readers[1:]:
+            is_settled = truth == decisive
+            if np.count_nonzero(is_settled) == is_settled.size:
+                break
+            other = read(facts)
+            # Where neither part decides, they are alike, or one is NaN, which `minimum` passes on.
+            truth = np.where(is_settled | (other == decisive), decisive, np.minimum(truth, other))
+        return truth
+
+    return read_until_settled
+
+
+def above(left: Term, right: Term, or_equal: bool = False) -> Reader:
+    kind, first, second = _comparable(left, right)[0]
+    if kind in IN_ARROW:
+        return applied(as_floats(pc.greater_equal if or_equal else pc.greater), first, second)
+    at_a_tie = TRUE if or_equal else FALSE
+    return lambda facts: np.heaviside(first(facts) - second(facts), at_a_tie)
+
+
+def below(left: Term, right: Term, or_equal: bool = False) -> Reader:
+    return negated(above(left, right, not or_equal))
 
 
 def equal(left: Term, right: Term) -> Reader:
@@ -77,30 +138,30 @@ def equal(left: Term, right: Term) -> Reader:
         right = _with_code(right)
     if Kind.NUMBER not in right.readers or Kind.TEXT in right.readers:
         left = _with_code(left)
-    ways = [applied(pc.equal, *pair) for pair in _comparable(left, right)]
-    return ways[0] if len(ways) == 1 else applied(pc.coalesce, *ways)
+    ways = [
+        applied(as_floats(pc.equal) if kind in IN_ARROW else _are_equal, first, second)
+        for kind, first, second in _comparable(left, right)
+    ]
+    return ways[0] if len(ways) == 1 else first_known(ways)
 
 
 def listed(term: Term, entries: Callable[[], Entries]) -> Reader:
     read = term.as_kind(Kind.TEXT)
 
-    def look_up(facts: Facts) -> pa.Array:
+    def look_up(facts: Facts) -> Floats:
         texts = read(facts)
         if isinstance(texts, pa.Scalar):
             texts = pa.repeat(texts, len(facts.events))
-        found = pa.array(entries().contain(texts, term.ignores_case))
-        return pc.if_else(texts.is_valid(), found, _NULL) if texts.null_count else found
+        truth = entries().contain(texts, term.ignores_case).astype(np.float64)
+        if texts.null_count:
+            truth[texts.is_null().to_numpy(zero_copy_only=False)] = NULL
+        return truth
 
     return look_up
 
 
-def rows_where(condition: Reader, facts: Facts) -> Bools:
-    truth = condition(facts)
-    if isinstance(truth, pa.Scalar):
-        return np.full(len(facts.events), bool(truth.as_py()))
-    if truth.null_count:
-        truth = truth.fill_null(False)
-    return np.asarray(truth.to_numpy(zero_copy_only=False))
+def _are_equal(first: Floats, second: Floats) -> Floats:
+    return np.asarray(np.heaviside(-np.abs(first - second), TRUE))
 
 
 def _with_code(term: Term) -> Term:
@@ -109,7 +170,7 @@ def _with_code(term: Term) -> Term:
     return term._replace(readers={**term.readers, Kind.TEXT: constant(term.code)})
 
 
-def _comparable(left: Term, right: Term) -> list[tuple[Reader, Reader]]:
+def _comparable(left: Term, right: Term) -> list[tuple[Kind, Reader, Reader]]:
     """Both sides, for each kind that they have in common."""
     pairs = []
     for kind in Kind:
@@ -118,7 +179,7 @@ def _comparable(left: Term, right: Term) -> list[tuple[Reader, Reader]]:
         first, second = left.readers[kind], right.readers[kind]
         if kind == Kind.TEXT and (left.ignores_case or right.ignores_case):
             first, second = applied(pc.utf8_lower, first), applied(pc.utf8_lower, second)
-        pairs.append((first, second))
+        pairs.append((kind, first, second))
     if not pairs:
         raise ValueError(f"{left.shown} is {left.kind}, and cannot be compared with {right.shown}, {right.kind}")
     return pairs
