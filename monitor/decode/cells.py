@@ -1,5 +1,7 @@
 """Columns of any type as numbers, times and text. What a cell becomes never depends on its neighbours."""
 
+import contextlib
+import re
 import unicodedata
 from enum import IntEnum
 from functools import lru_cache
@@ -49,8 +51,9 @@ _EMPTY = pa.scalar("")
 _NO_TEXT = pa.scalar(None, _TEXT)
 _GAP = pa.scalar("undefined")  # as Grafana exports one
 _ISO_TIMES = (_LOCAL_TIME, pa.timestamp("us", "UTC"))
-_SHORT_COLUMN, _SHORT_BYTES, _MIN_REPEATS = 128, 64, 8
+_SHORT_COLUMN, _SHORT_WORD, _MIN_REPEATS = 128, 64, 8
 _FEW = 8  # so few cells are quicker to look at in Python than to hand to Arrow
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,30}(\.[0-9]{1,30})?")
 
 
 def text(column: Any) -> pa.Array:
@@ -83,6 +86,8 @@ def text(column: Any) -> pa.Array:
 def numbers(column: Any, decimal: str | None = None) -> tuple[Floats, Array]:
     """The values, NaN where unusable, and each cell's `Fault`. `decimal` settles cells such as "1,234"."""
     column = _plain(column)
+    if decimal != "comma" and (plain := _few_like(_PLAIN_NUMBER, column)):
+        return np.array([float(cell) for cell in plain]), np.zeros(len(plain), np.int8)
     if words := few_words(column):
         values, faults = zip(*(_number_of(word, decimal) for word in words), strict=True)
         return np.array(values), np.array(faults, np.int8)
@@ -155,10 +160,13 @@ def at_time_of_day(days: Any, clock: Any) -> pa.Array:
 
 def few_words(column: Any) -> list[str | None]:
     """The cells of a short column that repeats a few short texts, whose readings are worth keeping. Else none."""
-    if len(column) > _SHORT_COLUMN or column.type != _TEXT or column.nbytes > _SHORT_BYTES * len(column):
+    if len(column) > _SHORT_COLUMN or column.type != _TEXT:
         return []
     words: list[str | None] = column.to_pylist()
-    return words if len(set(words)) <= 1 + len(words) // _MIN_REPEATS else []
+    distinct = set(words)
+    if len(distinct) > 1 + len(words) // _MIN_REPEATS or any(word and len(word) > _SHORT_WORD for word in distinct):
+        return []
+    return words
 
 
 def is_text(column: Any) -> bool:
@@ -174,6 +182,14 @@ def cast(column: pa.Array, kind: pa.DataType) -> pa.Array | None:
         return column.cast(kind, safe=False)
     except pa.ArrowInvalid:
         return None
+
+
+def _few_like(pattern: re.Pattern[str], column: pa.Array) -> list[str]:
+    """The cells of a very short column, if all are of a plain form that Python reads as Arrow does. Else none."""
+    if len(column) > _FEW or column.type != _TEXT or column.null_count:
+        return []
+    cells: list[str] = column.to_pylist()
+    return cells if all(map(pattern.fullmatch, cells)) else []
 
 
 def _tidy(cell: str) -> str | None:
@@ -201,6 +217,9 @@ def _nulls(column: pa.Array) -> Array:
 
 
 def _parse_times(column: pa.Array, time_format: str | None) -> Ints:
+    if plain := _few_like(dates.PLAIN_ISO, column):
+        with contextlib.suppress(ValueError):  # as for February 30
+            return np.array([dates.from_plain_iso(cell) for cell in plain])
     for kind in _ISO_TIMES:
         if (stamps := cast(column, kind)) is not None:
             return dates.microseconds(stamps)

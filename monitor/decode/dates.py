@@ -1,6 +1,7 @@
 """Times as people and programs write them, as microseconds since 1970."""
 
 import re
+from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,9 @@ ZONED = (  # an epoch number, or a time with an offset
 )
 NUMERIC_DATE = r"^(?P<first>\d\d?)(?P<mark>[-/. ]) ?(?P<second>\d\d?)[-/. ] ?(?P<year>\d{4}|\d\d)(?:$|[ T,])"
 TIME_OF_DAY = r"(?i)^\d\d?:\d\d(:\d\d([.,]\d+)?)?\s?([ap]m)?$"
+PLAIN_ISO = re.compile(r"[1-8]\d{3}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,6})?Z?", re.ASCII)
 
+_EPOCH, _MICROSECOND = datetime.fromisoformat("1970-01-01"), timedelta(microseconds=1)
 _NO_TIME = np.iinfo(np.int64).min
 _EPOCH_LIMITS = np.array([1e11, 1e14, 1e17])  # the largest counts of seconds, milliseconds and microseconds
 _EPOCH_UNITS = np.array([1e6, 1e3, 1, 1e-3])  # those units and the nanosecond, in microseconds
@@ -45,6 +48,11 @@ def microseconds(stamps: pa.Array) -> Ints:
     """Of timestamps in that unit."""
     counts = stamps.view(pa.int64())
     return np.asarray((counts.fill_null(_NO_TIME) if counts.null_count else counts).to_numpy())
+
+
+def from_plain_iso(cell: str) -> int:
+    """Of one that matches `PLAIN_ISO`."""
+    return (datetime.fromisoformat(cell.removesuffix("Z")) - _EPOCH) // _MICROSECOND
 
 
 def from_count(counts: Floats, time_format: str | None) -> Ints:

@@ -33,6 +33,7 @@ class Decoder:
         self.columns = [*fields.columns, self.label] if self.label else fields.columns
         self.rows = 0
         self._formats = formats
+        self._untyped = fields.untyped
         self._texts = [*fields.text_columns, *fields.untyped]
 
     def decode(self, batch: Batch) -> Events:
@@ -61,8 +62,8 @@ class Decoder:
         for index, name in enumerate(fields.values):
             values[:, index], faults[:, FIRST_VALUE + index] = self._numbers(name, column[name], batch)
         place = self._place(column, batch)
-        features = np.empty((count, len(fields.untyped)))
-        for index, name in enumerate(fields.untyped):
+        features = np.empty((count, len(self._untyped)))
+        for index, name in enumerate(self._untyped):
             features[:, index], _ = self._numbers(name, column[name], batch)
         label = verdicts(column[self.label]) if self.label in column else np.full(count, np.nan)
 

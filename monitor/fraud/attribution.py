@@ -46,7 +46,7 @@ class Attribution(NamedTuple):
         """The key, which is first in `standings`, takes whatever no other entity has the larger part in."""
         entities = list(standings)[1:]
         at_fault = {name: (self.batch.groups[name], np.zeros(len(score), np.bool_)) for name in entities}
-        rows = np.flatnonzero(score > threshold)
+        rows = (score > threshold).nonzero()[0]
         if len(rows):
             blamed = self._parts_by_entity(rows, threshold, standings).argmax(axis=0)
             for place, (keys, chosen) in enumerate(at_fault.values(), start=1):

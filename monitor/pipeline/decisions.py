@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from detectors.arrays import Array, Bools, Floats
+from detectors.arrays import Array, Bools, Floats, Ints
 from monitor.config.rules import Action
 from monitor.config.schema import Config
 
 ACTIONS: tuple[Action, ...] = ("allow", "review", "block")
 ALLOW, REVIEW, BLOCK = range(3)
+_ACTION_NAMES = np.array(ACTIONS, object)
 
 
 class Decisions:
@@ -36,8 +37,13 @@ class Decisions:
         actions = np.where(self._flagged, REVIEW, ALLOW)
         if config.actions and config.actions.block_above is not None:
             actions[(self.own_score > config.actions.block_above) & ~self.met("allow")] = BLOCK
-        actions[self.met("block")] = BLOCK
+        if len(self.rows_with_hits):
+            actions[self.met("block")] = BLOCK
         return actions
+
+    @cached_property
+    def rows_with_hits(self) -> Ints:
+        return np.flatnonzero(self.hits.any(axis=0)) if np.count_nonzero(self.hits) else np.zeros(0, np.int64)
 
     def met(self, action: Action) -> Bools:
         """The events that meet a rule with this action, which is not in shadow."""
@@ -58,12 +64,12 @@ class Decisions:
         """For the scores table, if the config has rules or actions."""
         if not (self._config.rules or self._config.actions):
             return {}
-        return {"action": np.array(ACTIONS, object)[self.actions], "rules": self.joined_rules()}
+        return {"action": _ACTION_NAMES[self.actions], "rules": self.joined_rules()}
 
     def joined_rules(self) -> Array:
         """Events meet few different sets of rules, so each set is put into words once."""
         names = np.full(len(self._flagged), "", object)
-        rows = np.flatnonzero(self.hits.any(axis=0))
+        rows = self.rows_with_hits
         if len(rows):
             bits = np.ascontiguousarray(np.packbits(self.hits[:, rows], axis=0).T)
             _, first, sets = np.unique(bits.view(f"V{bits.shape[1]}")[:, 0], return_index=True, return_inverse=True)

@@ -13,6 +13,7 @@ from monitor.alerts.policy import Policy
 from monitor.alerts.reason_masking import mask_reasons
 from monitor.alerts.reasons import Reason
 from monitor.alerts.scored_rows import ScoredRows
+from monitor.common import memo
 from monitor.common.masking import blurred, mask, may_be_a_card
 from monitor.config.schema import Config
 from monitor.decode.events import Events
@@ -59,7 +60,7 @@ class EventAlerts(Stateful):
             slots[entity] = Keys(groups.slots + 1, groups.fresh)  # events without the entity share slot 0
         first_seen = {field: self.first_seen[field].numbers(each) for field, each in slots.items()}
 
-        @cache
+        @memo.by_row
         def reasons(row: int) -> list[Reason]:
             found = scored.reasons(row)
             if self.config.mask_cards:

@@ -11,6 +11,7 @@ from monitor.pipeline.decisions import ACTIONS, Decisions
 from monitor.pipeline.result import BatchResult
 
 SCORE_BOUNDS = (0.5, 1.0, 2.0, 3.0, 4.0, 6.0, 10.0)
+_BOUNDS = np.array(SCORE_BOUNDS)[:, None]
 
 
 class Counters:
@@ -39,28 +40,34 @@ class Counters:
     def add(self, result: BatchResult) -> None:
         score = result.scores["score"]
         self.events["scored"] += len(score)
-        self.events.update(record["reason"] for record in result.set_aside)
-        self.bad_values.update(result.bad_values)
+        if result.set_aside:
+            self.events.update(record["reason"] for record in result.set_aside)
+        if result.bad_values:
+            self.bad_values.update(result.bad_values)
         self.late += result.late
         self.flagged += int(np.count_nonzero(result.scores["flagged"]))
-        self._add_alerts(result.alerts)
+        if result.raised:
+            self._add_alerts(result.alerts)
         for column, surprise in result.scores.items():
             if column.startswith("score_"):
                 self.flagged_by[column.removeprefix("score_")] += int(np.count_nonzero(surprise > self.threshold))
         if result.decisions:
             self._add_decisions(result.decisions)
+        known = score[~np.isnan(score)]
         if len(score):
-            self.warming_up = bool(np.isnan(score).all())
-        self._add_scores(score[~np.isnan(score)])
+            self.warming_up = not len(known)
+        self._add_scores(known)
 
     def _add_decisions(self, decisions: Decisions) -> None:
         counts = np.bincount(decisions.actions, minlength=len(ACTIONS))
-        self.actions.update(dict(zip(ACTIONS, counts.tolist(), strict=True)))
-        for name, hits in decisions.hits_by_rule():
-            self.rule_hits[name] += hits
+        for action, count in zip(ACTIONS, counts.tolist(), strict=True):
+            self.actions[action] += count
+        if len(decisions.rows_with_hits) or not self.rule_hits:  # a rule with no hits is counted too
+            for name, hits in decisions.hits_by_rule():
+                self.rule_hits[name] += hits
 
     def _add_scores(self, score: Floats) -> None:
-        at_most = [*(int(np.count_nonzero(score <= bound)) for bound in SCORE_BOUNDS), len(score)]
+        at_most = [*(score <= _BOUNDS).sum(axis=1).tolist(), len(score)]
         self.scores = list(map(operator.add, self.scores[0], at_most)), self.scores[1] + float(score.sum())
 
     def _add_alerts(self, raised: list[Alert]) -> None:

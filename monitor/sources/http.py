@@ -1,6 +1,7 @@
 """Events that callers post to the API, and wait for."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -53,13 +54,25 @@ def check_state_dir(config: Config) -> None:
 
 def cells_of(events: Sequence[Mapping[str, Any]], fields: Sequence[str]) -> Cells:
     """What `JsonParser` gives, for objects that are parsed already. Its query alone takes as long as a decision."""
-    return {name: [_text(_field(event, name)) for event in events] for name in fields}
+    cells = {}
+    for name in fields:
+        column = [event.get(name) for event in events]
+        if None in column:
+            column = [_field(event, name) for event in events]
+        cells[name] = [cell if cell is None or isinstance(cell, str) else to_json(cell).decode() for cell in column]
+    return cells
 
 
 def batch_of(cells: Cells, first_offset: int) -> Batch:
-    table = pa.table({name: pa.array(column, pa.string()) for name, column in cells.items()})
+    rows = pa.array(list(zip(*cells.values(), strict=True)), _row_type(tuple(cells)))  # one call for all columns
+    table = pa.Table.from_batches([pa.RecordBatch.from_struct_array(rows)])
     offsets = np.arange(first_offset, first_offset + len(table))
-    return Batch(Records(table, offsets), np.zeros_like(offsets), _locate)
+    return Batch(Records(table, offsets), np.zeros(len(offsets), np.int64), _locate)
+
+
+@lru_cache(maxsize=4)
+def _row_type(fields: tuple[str, ...]) -> pa.StructType:
+    return pa.struct([(name, pa.string()) for name in fields])
 
 
 def _field(event: Mapping[str, Any], name: str) -> Any:
@@ -81,12 +94,6 @@ def _member(parent: Mapping[str, Any], key: str) -> Any:
         return parent[key]
     key = key.lower()
     return next((value for name, value in parent.items() if name.lower() == key), None)
-
-
-def _text(value: Any) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    return to_json(value).decode()
 
 
 def _locate(partition: int, offset: int) -> Position:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from detectors.arrays import Array
 from monitor.config.connections import State
@@ -31,7 +32,7 @@ class StateKey:
     """Encrypts by AES-256-GCM and hashes by HMAC-SHA256. Each use has a subkey of its own."""
 
     def __init__(self, material: bytes, origin: str) -> None:
-        self._material = material
+        self._keyed = hmac.new(material, digestmod="sha256")
         self.origin = origin
         self.id = self._subkey(b"id").hex()[: 2 * _ID_BYTES]
         """Stored beside what is encrypted, to tell a wrong key from damage."""
@@ -43,9 +44,8 @@ class StateKey:
 
     def encrypt(self, content: bytes) -> bytes:
         salt = os.urandom(SALT_BYTES)
-        encryptor = self.cipher(salt).encryptor()
-        encrypted = encryptor.update(content) + encryptor.finalize()
-        return b"".join((bytes.fromhex(self.id), salt, encrypted, encryptor.tag))
+        encrypted_and_tag = AESGCM(self._message_key(salt)).encrypt(_NONCE, content, None)
+        return b"".join((bytes.fromhex(self.id), salt, encrypted_and_tag))
 
     def decrypt(self, message: bytes, name: str = "the state") -> bytes:
         start = _ID_BYTES + SALT_BYTES
@@ -59,7 +59,7 @@ class StateKey:
 
     def cipher(self, salt: bytes) -> Cipher[modes.GCM]:
         """For one message. A subkey for each lifts GCM's limit of 2^32 messages with random nonces."""
-        return Cipher(algorithms.AES(self._subkey(b"message" + salt)), modes.GCM(_NONCE))
+        return Cipher(algorithms.AES(self._message_key(salt)), modes.GCM(_NONCE))
 
     def check(self, key_id: str, name: str) -> None:
         if key_id != self.id:
@@ -80,8 +80,13 @@ class StateKey:
         encryptor = Cipher(algorithms.AES(self._subkey(b"digests")), modes.ECB()).encryptor()
         return np.frombuffer(encryptor.update(blocks.tobytes()), "<u8")[::2].copy()
 
+    def _message_key(self, salt: bytes) -> bytes:
+        return self._subkey(b"message" + salt)
+
     def _subkey(self, use: bytes) -> bytes:
-        return hmac.digest(self._material, use, "sha256")
+        keyed = self._keyed.copy()
+        keyed.update(use)
+        return keyed.digest()
 
 
 def authenticate(decryptor: Any, tag: bytes) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from detectors.arrays import Array, kernel
+from detectors.arrays import Array, inline, kernel
 
 ABSENT = 0  # the digest of a null
 _SHIFT = np.uint64(32)
@@ -20,16 +20,30 @@ def digests(column: pa.Array) -> Array:
     return result
 
 
+@kernel
 def paired(first: Array, second: Array) -> Array:
     """One digest for each pair; absent where the first is."""
-    return np.asarray(scrambled(first * _ODD + second) * (first != ABSENT))
+    pairs = np.zeros(len(first), np.uint64)
+    for row in range(len(first)):
+        if first[row] != ABSENT:
+            pairs[row] = _scrambled(first[row] * _ODD + second[row])
+    return pairs
 
 
+@kernel
 def scrambled(numbers: Array) -> Array:
     """64 bits that look random."""
-    mixed = (numbers.astype(np.uint64) + _ODD) * _ODD
+    bits = np.empty(len(numbers), np.uint64)
+    for row in range(len(numbers)):
+        bits[row] = _scrambled(np.uint64(numbers[row]))
+    return bits
+
+
+@inline
+def _scrambled(number: np.uint64) -> np.uint64:
+    mixed = (number + _ODD) * _ODD
     mixed = (mixed ^ mixed >> _SHIFT) * _ODD
-    return np.asarray((mixed ^ mixed >> _SHIFT) * _ODD)
+    return (mixed ^ mixed >> _SHIFT) * _ODD
 
 
 @kernel

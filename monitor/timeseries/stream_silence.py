@@ -46,17 +46,19 @@ class StreamSilence(Stateful):
         """Events have come, after so many seconds of the wall clock."""
         is_always_open = self.setting != "auto"
         gaps = open_gaps(self._open_time(watermark), self.hours, self.now, watermark, is_always_open) / SECOND
+        open_seconds = float(gaps.sum())
         if self.now != UNSET:  # what was closed in event time was so on the wall clock too
-            waited = max(waited - ((int(watermark[-1]) - self.now) / SECOND - float(gaps.sum())), 0.0)
+            waited = max(waited - ((int(watermark[-1]) - self.now) / SECOND - open_seconds), 0.0)
         self.now = int(watermark[-1])
         self.events += len(watermark)
-        self.watched += max(float(gaps.sum()), waited)
+        self.watched += max(open_seconds, waited)
         self._learn_pauses(gaps, waited)
         return self._update(0.0, 0.0, 0.0) if self.incidents.open else []
 
     def idle(self, seconds: float) -> list[RaisedAlert]:
         """Nothing has come for so long."""
-        if self.incidents.open or seconds < self.patience:
+        is_brief = self.setting == "auto" and seconds < MIN_SECONDS
+        if is_brief or self.incidents.open or seconds < self.patience:
             return []
         clock = self._open_time(np.array([self.now]))
         due = due_time(clock, 0, self.hours[0], self.now, int(self.patience * SECOND))

@@ -1,3 +1,4 @@
+import numpy as np
 import pyarrow as pa
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -21,3 +22,19 @@ def test_a_cell_alone_is_what_it_is_among_many(texts, decimal):
     assert (
         repr(alone) == repr(read(pa.array(texts * 300))[: len(texts)]) == repr(read(pa.array(texts * 16))[: len(texts)])
     )
+
+
+def test_plain_numbers_and_times_are_read_alike_alone_and_among_many():
+    random = np.random.default_rng(0)
+    numbers = [f"{random.integers(-(10**17), 10**17)}.{random.integers(10**15)}" for _ in range(50)]
+    numbers += ["-0", "007", "0.1", "1.234", "9007199254740993", "9" * 30]
+    alone = [cells.numbers(pa.array([cell]))[0].tobytes() for cell in numbers]
+    assert b"".join(alone) == cells.numbers(pa.array(numbers))[0].tobytes()
+
+    days = ("2024-02-29", "2025-02-29", "1969-12-31", "1000-01-01", "2025-13-01")
+    clocks = ("T23:59:59", " 00:00:00.5", "T12:00:00.123456Z", "T24:00:00", "T23:59:60Z")
+    times = [day + clock for day in days for clock in clocks]
+    for zone in ("UTC", "Europe/Madrid"):
+        together = zip(*cells.times(pa.array(times), zone=zone), strict=True)
+        for cell, (time, fault) in zip(times, together, strict=True):
+            assert cells.times(pa.array([cell]), zone=zone) == (time, fault), cell

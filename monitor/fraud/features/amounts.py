@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from detectors.arrays import Bools, Floats
 from detectors.state import Stateful
 from monitor.alerts.input_alerts import InputChange
 from monitor.alerts.reasons import Finding
+from monitor.common import memo
 from monitor.config.fields import Fields
 from monitor.fraud.features.feature import Feature, Transactions
 from monitor.fraud.features.levels import CONTEXT_MEMORY, ENTITY_MEMORY, Levels, Standing
@@ -53,6 +53,8 @@ class Measured(NamedTuple):
     def with_labels(self, key: str, baseline: Floats, overridden: Bools) -> "Measured":
         """With another baseline for the key. An amount like one marked genuine is taken as the usual one."""
         own = self.standings[key]
+        if not np.count_nonzero(overridden):
+            return self._replace(standings=self.standings | {key: own._replace(expected=baseline)})
         own = own._replace(expected=baseline, deviation=np.where(overridden, 0.0, own.deviation))
         excused = np.where(overridden, self.level - baseline, 0)
         return self._replace(
@@ -138,7 +140,7 @@ class Amount(Stateful):
     def _explainer(
         self, amounts: Floats, log_ratios: Floats, entity: str, standing: Standing | None
     ) -> Callable[[int], Finding | None]:
-        @cache  # several detectors ask about the same row
+        @memo.by_row  # several detectors ask about the same row
         def explain(row: int) -> Finding | None:
             amount, log_ratio = float(amounts[row]), float(log_ratios[row])
             if not abs(log_ratio) > 1e-6:

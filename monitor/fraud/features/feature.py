@@ -57,7 +57,11 @@ class Feature(NamedTuple):
     """Under which its columns are stored. Those of features with none are numbered, so their order must stay."""
 
     def showing(self, sign: str, surprise: Floats) -> "Feature":
-        return self._replace(evidence=beyond(surprise, *FITTED.weights[sign]), sign=(sign, surprise))
+        evidence = beyond(surprise, *FITTED.weights[sign])
+        return Feature(self.entity, self.explain, self.columns, evidence, (sign, surprise), self.name)
+
+    def with_evidence(self, evidence: Floats) -> "Feature":
+        return Feature(self.entity, self.explain, self.columns, evidence, self.sign, self.name)
 
 
 def how_long_before(seconds: float) -> str:

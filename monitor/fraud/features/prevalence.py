@@ -30,7 +30,9 @@ class Prevalence(Stateful):
         for feature in features:
             if feature.sign and feature.sign[0] in OF_HABIT and feature.evidence is not None:
                 sign = feature.sign[0]
-                strongest[sign] = np.maximum(strongest.get(sign, 0.0), feature.evidence)
+                strongest[sign] = (
+                    np.maximum(strongest[sign], feature.evidence) if sign in strongest else feature.evidence
+                )
         factors = {sign: discounts(evidence, self.means[sign]) for sign, evidence in strongest.items()}
         return [_scaled(feature, factors) for feature in features]
 
@@ -42,7 +44,7 @@ def new_means() -> Floats:
 def _scaled(feature: Feature, factors: dict[str, Floats]) -> Feature:
     if not feature.sign or feature.sign[0] not in factors or feature.evidence is None:
         return feature
-    return feature._replace(evidence=feature.evidence * factors[feature.sign[0]])
+    return feature.with_evidence(feature.evidence * factors[feature.sign[0]])
 
 
 @kernel

@@ -58,7 +58,7 @@ class Units(Stateful):
         changes = np.zeros(count, np.int8)
         shifts = np.zeros(count)
         _follow(converted, keys.slots, slots, fresh, self.currencies, self.run, in_doubt, changes, shifts)
-        found = [self._describe(row, changes[row], shifts[row]) for row in np.flatnonzero(changes).tolist()]
+        found = [self._describe(row, changes[row], shifts[row]) for row in changes.nonzero()[0].tolist()]
         return InOneUnit(converted, in_doubt, found)
 
     def _describe(self, row: int, change: int, shift: float) -> InputChange:

@@ -32,6 +32,7 @@ class SlidingWindow(Stateful):
 
     def __init__(self, name: str, window: Window, config: Config) -> None:
         self.name, self.window, self.fields, self.most = name, window, config.fields, config.limits.window_events
+        self._span, self._counted = microseconds(window.over), window.counted
         self.groups = Slots(config.limits.keys)
         self.pairs = Slots(min(2 * self.most, 2**31 - 1), keeps_regulars=False)
         self.group_totals: Array = np.zeros(0, _GROUP)
@@ -41,16 +42,19 @@ class SlidingWindow(Stateful):
 
     def extract(self, batch: Transactions, watermark: Ints) -> Feature:
         events, window = batch.events, self.window
-        digests, values = events.digests[window.by], np.ones(len(events))
-        counts = {"approved": batch.approved, "declined": batch.declined, None: ~batch.ignored}[window.counted]
+        digests, counts = events.digests[window.by], self._counts(batch)
         if window.sum:
-            values = np.nan_to_num(events.values[:, self.fields.values.index(window.sum)])
+            amounts = events.values[:, self.fields.values.index(window.sum)]
+            values = np.where(np.isnan(amounts), 0.0, amounts)
             digests = paired(digests, events.digests[self.fields.currency]) if self.fields.currency else digests
+        else:
+            values = counts.astype(np.float64)
         groups = self.groups.assign(digests)
-        pairs = Keys(np.full(len(events), NO_SLOT), np.zeros(len(events), np.bool_))
         if window.distinct:
             counts = counts & (events.digests[window.distinct] != ABSENT)
             pairs = self.pairs.assign(np.where(counts, paired(digests, events.digests[window.distinct]), ABSENT))
+        else:
+            pairs = Keys(np.full(len(events), NO_SLOT), np.zeros(len(events), np.bool_))
         self._make_room(len(events), groups, pairs)
         cut_before = self.ring["cut_short"][0]
         totals = _slide(
@@ -66,12 +70,13 @@ class SlidingWindow(Stateful):
             self.pair_counts,
             self.entries,
             self.ring,
-            microseconds(window.over),
+            self._span,
             self.most,
         )
         if self.ring["cut_short"][0] and not cut_before:
             log.error("The window %s holds more events than limits.window_events, so it now counts too few", self.name)
-        totals = totals.round(6)  # what was added and taken away again leaves a trace in the last digits
+        if window.sum:
+            totals = totals.round(6)  # what was added and taken away again leaves a trace in the last digits
 
         def explain(row: int) -> Finding:
             span = wording.duration(window.over.total_seconds())
@@ -83,6 +88,11 @@ class SlidingWindow(Stateful):
     def rewind(self, now: int) -> None:
         """Or the entries from the future would hold all later ones in the ring."""
         np.minimum(self.entries["clock"], now, out=self.entries["clock"])
+
+    def _counts(self, batch: Transactions) -> Bools:
+        if self._counted == "approved":
+            return batch.approved
+        return batch.declined if self._counted == "declined" else ~batch.ignored
 
     def _make_room(self, events: int, groups: Keys, pairs: Keys) -> None:
         self.group_totals = grown(self.group_totals, groups.slots)

@@ -1,11 +1,12 @@
 """The classifier's input, whose columns have names, so that what was stored outlives a change in them."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from detectors.arrays import Array, Floats
+from detectors.arrays import Array, Floats, Ints, kernel
 from monitor.fraud.features.feature import Feature
 
 LEVELS = "levels of "
@@ -22,11 +23,20 @@ class Matrix(NamedTuple):
         """The values under these columns. One that it lacks is missing."""
         if columns == self.columns:
             return self.values
-        places = {name: place for place, name in enumerate(self.columns)}
-        shared = [place for place, name in enumerate(columns) if name in places]
+        wanted, held = _shared_places(tuple(columns), tuple(self.columns))
+        if len(wanted) == len(columns):
+            return self.values.take(held, axis=1)
         values = np.full((len(self.values), len(columns)), np.nan, np.float32)
-        values[:, shared] = self.values[:, [places[columns[place]] for place in shared]]
+        values[:, wanted] = self.values[:, held]
         return values
+
+
+@lru_cache(maxsize=16)
+def _shared_places(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[Ints, Ints]:
+    """Where the columns that both have are in each."""
+    places = {name: place for place, name in enumerate(second)}
+    shared = [place for place, name in enumerate(first) if name in places]
+    return np.array(shared, np.int64), np.array([places[first[place]] for place in shared], np.int64)
 
 
 def matrix_of(features: Sequence[Feature], scores: Sequence[Floats]) -> tuple[Matrix, list[list[str]]]:
@@ -35,21 +45,43 @@ def matrix_of(features: Sequence[Feature], scores: Sequence[Floats]) -> tuple[Ma
     Columns of features with no name, and the scores, are numbered in order. They are never missing: NaN is 0.
     """
     numbered: list[Floats] = []
-    named: dict[str, Floats] = {}
-    names_by_feature = []
+    named: list[Floats] = []
     for feature in features:
-        if feature.name:
-            names = [f"{feature.name}/{place}" for place in range(len(feature.columns))]
-            named.update(zip(names, feature.columns, strict=True))
-        else:
-            names = [str(len(numbered) + place) for place in range(len(feature.columns))]
-            numbered += feature.columns
-        names_by_feature.append(names)
+        (named if feature.name else numbered).extend(feature.columns)
     numbered += scores
-
+    widths = tuple([(feature.name, len(feature.columns)) for feature in features])
+    names, names_by_feature = _names(widths, len(scores))
     with np.errstate(over="ignore"):
-        by_column = np.array([*numbered, *named.values()], np.float32)
-    by_column.clip(-_MAX_VALUE, _MAX_VALUE, out=by_column)
-    never_missing = by_column[: len(numbered)]
-    never_missing[np.isnan(never_missing)] = 0
-    return Matrix(by_column.T.copy(), [*map(str, range(len(numbered))), *named]), names_by_feature
+        by_column = np.array(numbered + named, np.float32)
+    return Matrix(_by_row(by_column, len(numbered)), names), names_by_feature
+
+
+@lru_cache(maxsize=16)
+def _names(widths: tuple[tuple[str, int], ...], scores: int) -> tuple[list[str], list[list[str]]]:
+    """Of all columns, and of each feature's, from each feature's name and its number of columns."""
+    numbered = 0
+    named = []
+    by_feature = []
+    for name, width in widths:
+        if name:
+            by_feature.append([f"{name}/{place}" for place in range(width)])
+            named += by_feature[-1]
+        else:
+            by_feature.append([str(numbered + place) for place in range(width)])
+            numbered += width
+    return [*map(str, range(numbered + scores)), *named], by_feature
+
+
+@kernel
+def _by_row(by_column: Array, never_missing: int) -> Array:
+    """Transposed and bounded, with 0 for NaN in so many columns."""
+    columns, rows = by_column.shape
+    by_row = np.empty((rows, columns), np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            value = by_column[column, row]
+            if np.isnan(value):
+                by_row[row, column] = 0 if column < never_missing else value
+            else:
+                by_row[row, column] = min(max(value, -_MAX_VALUE), _MAX_VALUE)
+    return by_row

@@ -55,13 +55,13 @@ class Encoder(Stateful):
 
     def log_ratio(self, name: str, codes: Array) -> Array:
         levels = self.levels[name]
-        codes = np.nan_to_num(codes)
-        places = levels.searchsorted(codes).clip(max=len(levels) - 1)
+        codes = np.where(np.isnan(codes), 0, codes)
+        places = np.minimum(levels.searchsorted(codes), len(levels) - 1)
         return np.where(levels[places] == codes, self.log_ratios[name][places], 0)
 
     def _filled(self, values: Array) -> Array:
         missing = np.isnan(values)
-        return np.where(missing, self.typical, values) if missing.any() else values
+        return np.where(missing, self.typical, values) if np.count_nonzero(missing) else values
 
 
 def _varies(column: Array) -> bool:

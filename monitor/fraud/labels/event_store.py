@@ -107,21 +107,30 @@ class EventStore(Stateful):
 
     def read(self, numbers: Ints, part: str = "records") -> Array:
         """The `records` or `features` of these events; zeros for one whose block is gone."""
+        if not len(numbers):
+            return self._read_block(0, numbers, part)
+        first_block = (int(numbers[numbers.argmin()]) - self.tail_start) // BLOCK
+        last_block = (int(numbers[numbers.argmax()]) - self.tail_start) // BLOCK
+        if first_block >= 0 or first_block == last_block:
+            return self._read_block(min(first_block, 0), numbers, part)
         held: Array = getattr(self, part)
-        if not len(numbers) or numbers.min() >= self.tail_start:
-            return held.take(numbers - self.tail_start, axis=0)
-        blocks = np.minimum((numbers - self.tail_start) // BLOCK, 0)
+        block_of_each = np.minimum((numbers - self.tail_start) // BLOCK, 0)
         found = np.zeros((len(numbers), *held.shape[1:]), held.dtype)
-        for block in (np.unique(blocks) if len(blocks) > 1 else blocks).tolist():
-            rows = np.flatnonzero(blocks == block)
-            if not block:
-                _bytes(found)[rows] = _bytes(held)[numbers[rows] - self.tail_start]
-            elif -block <= len(self.names) and (content := self.blocks.get(self.names[block])):
-                stored = _bytes(content[part])[numbers[rows] % BLOCK]
-                if part == "features":
-                    stored = Matrix(stored, content["columns"]).aligned(self.columns)
-                _bytes(found)[rows] = stored
+        for block in np.unique(block_of_each).tolist():
+            rows = np.flatnonzero(block_of_each == block)
+            _bytes(found)[rows] = _bytes(self._read_block(block, numbers[rows], part))
         return found
+
+    def _read_block(self, block: int, numbers: Ints, part: str) -> Array:
+        """Blocks are counted back from the tail, which is 0."""
+        held: Array = getattr(self, part)
+        if not block:
+            return held.take(numbers - self.tail_start, axis=0)
+        content = self.blocks.get(self.names[block]) if -block <= len(self.names) else None
+        if not content:
+            return np.zeros((len(numbers), *held.shape[1:]), held.dtype)
+        stored: Array = content[part].take(numbers % BLOCK, axis=0)
+        return Matrix(stored, content["columns"]).aligned(self.columns) if part == "features" else stored
 
     def find(self, ids: Array) -> Ints:
         """The numbers of the events that have these ids, in order."""

@@ -85,28 +85,32 @@ class LabelJoiner(Stateful):
     def labels_of_batch(self, event_store: EventStore, watermark: Ints) -> Array:
         """What becomes known during the batch that the store ends with, in order."""
         new = event_store.tail[-len(watermark) :]
-        for row in np.flatnonzero(self.early.have(new["id"])).tolist():
+        for row in self.early.have(new["id"]).nonzero()[0].tolist():
             new["fraud"][row] = self.early.fraud[int(new["id"][row])]
             new["explicit"][row] = True
 
         numbers = np.arange(self.matured, event_store.stamped_by(int(watermark[-1]) - self.delay))
-        after_the_delay = watermark.searchsorted(event_store.read(numbers)["stamp"] + self.delay)
+        records = event_store.read(numbers)
+        after_the_delay = watermark.searchsorted(records["stamp"] + self.delay)
         after_the_event = numbers + 1 - (event_store.count - len(watermark))
         maturing = np.zeros(len(numbers), LABEL)
         maturing["number"] = numbers
         maturing["row"] = np.maximum(after_the_delay, after_the_event)
 
         settled = self.reported.have(numbers)
-        reported = self._apply_reports(event_store, watermark, maturing["row"], settled)
-        records = event_store.read(numbers)  # again, since a report may have labelled an event of this batch
+        reported = []
+        if len(self.waiting):
+            reported = self._apply_reports(event_store, watermark, maturing["row"], settled)
+            records = event_store.read(numbers)  # again, since a report may have labelled an event of this batch
         maturing["fraud"] = records["fraud"]
         maturing["explicit"] = records["explicit"]
         maturing["is_news"] = True
         maturing["wait"] = NO_REPORT
         self.matured += len(numbers)
+        maturing = maturing.compress(~settled)
         if not reported:
-            return maturing[~settled]
-        labels = np.concatenate((maturing[~settled], np.array(reported, LABEL)), dtype=LABEL)
+            return maturing
+        labels = np.concatenate((maturing, np.array(reported, LABEL)), dtype=LABEL)
         return labels[np.argsort(labels["row"], kind="stable")]
 
     def _apply_reports(

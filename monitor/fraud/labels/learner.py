@@ -75,7 +75,7 @@ class Learner(Stateful):
     def new_labels(self, watermark: Ints) -> Array:
         """What becomes known during the batch."""
         labels = self.joiner.labels_of_batch(self.event_store, watermark)
-        self._new_labels = labels[labels["is_news"]]
+        self._new_labels = labels.compress(labels["is_news"])
         return labels
 
     def own_features(self, events: Events) -> list[Feature]:
@@ -126,12 +126,14 @@ class Learner(Stateful):
         labelled = np.log10(1 - model.share + model.share * 10 ** np.minimum(surprise, _MAX_EXPONENT))
         # Where fraud is common, few genuine events are known, and their tail cannot vouch for a small rate.
         is_sure = classified.always_flagged[rows] = log_odds > _SURE
-        labelled[is_sure] = np.maximum(labelled[is_sure], self.threshold + (log_odds[is_sure] - _SURE) / np.log(10))
+        if np.count_nonzero(is_sure):
+            floor = self.threshold + (log_odds[is_sure] - _SURE) / np.log(10)
+            labelled[is_sure] = np.maximum(labelled[is_sure], floor)
         unlabelled = classified.score[rows] * (1 - _DISCOUNT * model.share) + np.log10(1 - model.share)
         unlabelled -= model.share * np.maximum(_FAMILIAR - unlabelled, 0)
         score = classified.score[rows] = np.fmax(labelled, unlabelled)
 
-        flagged = np.flatnonzero((score > self.threshold) & (score == labelled))
+        flagged = ((score > self.threshold) & (score == labelled)).nonzero()[0]
         if len(flagged):
             flagged_rows = (flagged + start).tolist()
             effects = model.effects(values[flagged], columns_by_feature)
@@ -139,8 +141,8 @@ class Learner(Stateful):
             self._encoders.update(dict.fromkeys(flagged_rows, model.encoder))
 
     def _learn(self, labels: Array) -> None:
-        self.trainer.frauds_to_go -= int(labels["fraud"].sum())
-        labels = labels[labels["number"] >= self.trains_from]
+        self.trainer.frauds_to_go -= int(np.count_nonzero(labels["fraud"]))
+        labels = labels.compress(labels["number"] >= self.trains_from)
         if len(labels):
             chosen, rows = self.trainer.sample.choose(labels, self.event_store.read(labels["number"]))
             features = self.event_store.read(labels["number"][chosen], "features")

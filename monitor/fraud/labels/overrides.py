@@ -52,13 +52,15 @@ class GenuineOverrides(Stateful):
         allowances = np.zeros((len(features), len(new)))
         records = np.ascontiguousarray(new)
         _apply(records, keys.slots, keys.fresh, labels, labelled, self.keys, amounts, cleared, allowances)
-        return Overridden(amounts, cleared, list(map(_lessened, features, allowances)))
+        if np.count_nonzero(allowances):
+            features = list(map(_lessened, features, allowances))
+        return Overridden(amounts, cleared, list(features))
 
 
 def _lessened(feature: Feature, allowance: Floats) -> Feature:
     if feature.evidence is None or not np.count_nonzero(allowance):
         return feature
-    return feature._replace(evidence=np.maximum(feature.evidence - allowance, 0))
+    return feature.with_evidence(np.maximum(feature.evidence - allowance, 0))
 
 
 @inline

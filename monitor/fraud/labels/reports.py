@@ -94,4 +94,6 @@ def filed_reports(config: Config) -> Array:
 
 
 def joined(parts: Iterable[Array]) -> Array:
-    return np.concatenate([np.zeros(0, REPORT), *parts])
+    """Joining records is slow even where there are none, which is nearly always."""
+    parts = [part for part in parts if len(part)]
+    return np.concatenate(parts, dtype=REPORT) if parts else np.zeros(0, REPORT)

@@ -73,12 +73,13 @@ class Sample(Stateful):
         rows["explicit"] = labels["explicit"]
         rows["wait"] = labels["wait"]
         ceiling = np.log(_FRAUD_IMPORTANCE)
-        by_score = np.minimum(_IMPORTANCE_A_SURPRISE * np.nan_to_num(records["score"]), ceiling)
+        by_score = np.minimum(_IMPORTANCE_A_SURPRISE * records["score"], ceiling)
         rows["log_importance"] = np.where(labels["fraud"] | labels["corrects"], ceiling, by_score)
         random = ((scrambled(rows["number"]) >> np.uint64(11)) + 1.0) / 2.0**53
         rows["priority"] = rows["log_importance"] + self._growth(rows) - np.log(random)
-        chosen = np.flatnonzero((rows["priority"] > self.cutoff) & ~np.isnan(records["score"]) & (records["time"] != 0))
-        return chosen, rows[chosen]
+        was_scored = ~np.isnan(records["score"]) & (records["time"] != 0)
+        chosen = (was_scored & (rows["priority"] > self.cutoff)).nonzero()[0]
+        return chosen, rows.take(chosen)
 
     def add(self, rows: Array, features: Matrix) -> None:
         if features.columns != self.columns:

@@ -80,6 +80,8 @@ class SupervisedScorer(Learner):
 
         # Old news of a fraud says less, so a classifier, once there is one, weighs it with all else.
         follow_ups = self._follow_ups
+        if not np.count_nonzero(follow_ups.after_any):
+            return classified
         flagged = follow_ups.after_fresh | (follow_ups.after_any & np.isnan(classified.surprise))
         classified.always_flagged[flagged] = True
         classified.score[flagged] = np.fmax(classified.score[flagged], self.threshold + _JUST_FLAGGED)

@@ -52,6 +52,8 @@ class Trainer(Stateful):
             number, time = self.takeover
             row = min(number - first, int(watermark.searchsorted(time)))
             return max(row, start)
+        if not len(fraud_rows):
+            return len(watermark)
         enough_frauds = np.arange(1, len(fraud_rows) + 1) >= self.frauds_to_go
         overdue = watermark[fraud_rows] >= self.due_time
         due_rows = fraud_rows[enough_frauds | overdue]

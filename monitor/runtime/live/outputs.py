@@ -71,12 +71,14 @@ class Outputs:
 
     def send(self, result: BatchResult) -> None:
         alerts = result.alerts
-        if self._orphans:
-            self._orphans.note(alerts)
-        for name in self._destinations:
-            self._outboxes[name].add(self._taken_by(name, alerts))
-        letters = [{"id": stable_id(each["position"], each["content"])} | each for each in result.set_aside]
-        self._outboxes[_DEAD_LETTERS].add(letters)
+        if alerts:
+            if self._orphans:
+                self._orphans.note(alerts)
+            for name in self._destinations:
+                self._outboxes[name].add(self._taken_by(name, alerts))
+        if result.set_aside:
+            letters = [{"id": stable_id(each["position"], each["content"])} | each for each in result.set_aside]
+            self._outboxes[_DEAD_LETTERS].add(letters)
         if result.events and (self._parquet or _SCORES in self._outboxes):
             table = score_table(result, self._config, self._pipeline.tag_prefix)
             if self._parquet:

@@ -3,7 +3,6 @@
 import math
 import re
 
-import numpy as np
 from pydantic_core import to_json
 
 from monitor.common.masking import MAYBE_A_CARD
@@ -30,9 +29,9 @@ def answers_of(result: BatchResult, config: Config) -> list[bytes]:
         {"event_id": event_id, "score": score, "action": ACTIONS[action], "rules": [], "reasons": [], "incident": None}
         for event_id, score, action in columns
     ]
-    for row in np.flatnonzero(decisions.hits.any(axis=0)).tolist():
+    for row in decisions.rows_with_hits.tolist():
         answers[row]["rules"] = decisions.rules_at(row)
-    for row in np.flatnonzero(decisions.actions != ALLOW).tolist():
+    for row in (decisions.actions != ALLOW).nonzero()[0].tolist():
         answers[row]["reasons"] = explanations.reasons(row)
         if result.scores["flagged"][row]:
             answers[row]["incident"] = explanations.incident(row)

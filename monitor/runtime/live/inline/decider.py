@@ -30,6 +30,8 @@ class Decider:
         assert shard.wal is not None
         self._shard, self._wal, self._status = shard, shard.wal, status
         self._screening = Screening()
+        self._decoder = Decoder(shard.pipeline.config.fields, shard.pipeline.config.labels)
+        self._decoders_config = shard.pipeline.config
         self._absent_fields = AbsentFields(status.config.fields)
         self._lists = ListVersions(self._wal)
         self._callers = 1  # who were waiting at the end of the last batch, and may soon be back
@@ -85,7 +87,7 @@ class Decider:
 
     def _decoded(self, waiting: Sequence[Posted]) -> tuple[Cells, Events, list[slice]]:
         """Also gives the rows of each request."""
-        decoder = self._decoder()
+        decoder = self._present_decoder()
         cells = cells_of([event for posted in waiting for event in posted.events], decoder.columns)
         bounds = itertools.accumulate((len(posted.events) for posted in waiting), initial=0)
         requests = [slice(start, stop) for start, stop in itertools.pairwise(bounds)]
@@ -113,7 +115,7 @@ class Decider:
         return answers
 
     def _score_again(self, cells: Cells, number: int) -> None:
-        events = self._decoder().decode(batch_of(cells, self._shard.positions.offsets[0]))
+        events = self._present_decoder().decode(batch_of(cells, self._shard.positions.offsets[0]))
         self._shard.decide(events, lambda result: self._index_answers(events, result, number))
 
     def _index_answers(self, events: Events, result: BatchResult, first_number: int) -> Ints:
@@ -129,9 +131,11 @@ class Decider:
             self._wal.index_answers(slots[with_id], events.digests[id_field][with_id], first_number + with_id)
         return rows
 
-    def _decoder(self) -> Decoder:
-        config = self._shard.pipeline.config  # which a reload replaces
-        return Decoder(config.fields, config.labels)
+    def _present_decoder(self) -> Decoder:
+        config = self._shard.pipeline.config
+        if config is not self._decoders_config:  # after a reload
+            self._decoder, self._decoders_config = Decoder(config.fields, config.labels), config
+        return self._decoder
 
 
 def _outcome(answers: list[bytes | None]) -> object:

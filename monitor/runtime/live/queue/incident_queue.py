@@ -63,7 +63,7 @@ class IncidentQueue:
     def record(self, result: BatchResult) -> None:
         first_number = self._recent.count
         has_filled_a_block = result.events and self._recent.add(result, self.config.fields)
-        flagged = np.flatnonzero(result.scores["flagged"]).tolist()
+        flagged = result.scores["flagged"].nonzero()[0].tolist()
         if flagged or result.raised:
             with self._lock:
                 for row in flagged:
