@@ -93,19 +93,19 @@ class Calibrator(Stateful):
 
     def _fit(self) -> None:
         # The first scores come from models that had seen little, so the oldest quarter is left out.
-        ordered = np.sort(self.recent.last(max(_FIRST_FIT, self.recent.added * 3 // 4)))
-        self.knots = tail_knots(ordered, _STEP, _MIN_SUPPORT)
-        self.slope = self._tail_slope(ordered)
+        scores = self.recent.last(max(_FIRST_FIT, self.recent.added * 3 // 4))
+        self.knots = tail_knots(scores, _STEP, _MIN_SUPPORT)
+        self.slope = self._tail_slope(scores)
         if self.smooth_tail and len(self.knots) > _END_OF_BULK:
             self.outlier_limit = self._limit_from_the_bulk()
 
-    def _tail_slope(self, ordered: Floats) -> float:
+    def _tail_slope(self, scores: Floats) -> float:
         """The score that each unit of surprise takes beyond the last knot. Ties never make it 0."""
         span = min(_SLOPE_KNOTS, len(self.knots) - 1 - _MEDIAN)
         rise = float(self.knots[-1] - self.knots[-1 - span])
         slope = max(rise / (span * _STEP), self.min_slope / 3)
         if slope == 0:
-            slope = float(np.ptp(ordered)) / 10
+            slope = float(np.ptp(scores)) / 10
         if slope == 0:
             slope = 1e-9
         return slope

@@ -10,13 +10,14 @@ array([0., 1., 2., 5.])
 import numpy as np
 
 from detectors.arrays import Floats, inline, kernel
+from detectors.numerics.order_statistics import at_ranks
 
 
-def tail_knots(ordered: Floats, step: float, min_support: int) -> Floats:
-    """Of sorted scores, for as far as `min_support` of them lie beyond."""
-    levels = np.arange(0, np.log10(len(ordered) / min_support), step)
-    ranks = (1 - 10**-levels) * len(ordered)
-    return np.asarray(ordered[ranks.astype(int)])
+def tail_knots(scores: Floats, step: float, min_support: int) -> Floats:
+    """For as far as `min_support` of the scores lie beyond."""
+    levels = np.arange(0, np.log10(len(scores) / min_support), step)
+    ranks = (1 - 10**-levels) * len(scores)
+    return at_ranks(scores, ranks.astype(int))
 
 
 def weighted_tail_knots(scores: Floats, weights: Floats, step: float, min_support: int) -> Floats:

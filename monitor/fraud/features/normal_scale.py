@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from detectors.arrays import Floats, kernel
+from detectors.numerics.order_statistics import at_ranks
 from detectors.schedule import Recent, Schedule
 from detectors.state import Stateful
 from monitor.fraud.features.levels import MIN_LOG_SPREAD
@@ -41,14 +42,14 @@ class NormalScale(Stateful):
             limit = self.centre + math.log1p(_OUTLIER * self.power * self.unit) / self.power
             self.recent.add(self.gate.admit(log_ratios[part], limit))
             if due:
-                self._fit(np.sort(self.recent.last()))
+                self._fit(self.recent.last())
         return scaled
 
-    def _fit(self, ordered: Floats) -> None:
-        count = int(np.searchsorted(ordered, np.nan))
+    def _fit(self, log_ratios: Floats) -> None:
+        count = int(np.count_nonzero(~np.isnan(log_ratios)))
         if count < 8:
             return
-        self.centre, *above = ordered[(_SHARES * count).astype(int)].tolist()
+        self.centre, *above = at_ranks(log_ratios, (_SHARES * count).astype(int)).tolist()
         near, far = np.clip(np.subtract(above, self.centre), 1e-6, _LARGEST_LOG_RATIO)
         shapes = np.expm1(_POWERS * far) / np.expm1(_POWERS * near)
         best = min(int(shapes.searchsorted(_NORMAL_QUANTILES[1] / _NORMAL_QUANTILES[0])), len(_POWERS) - 1)

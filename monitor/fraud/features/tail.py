@@ -83,8 +83,8 @@ class Tail(Stateful):
         if self.recent.added < _FIRST_FIT:
             return
         # The first values come from models that had seen little, so the oldest quarter is left out.
-        ordered = np.sort(self.recent.last(max(_FIRST_FIT, self.recent.added * 3 // 4)))
-        self.knots = tail_knots(ordered, _STEP, _MIN_SUPPORT)[: _knots_up_to(self.depth)]
+        values = self.recent.last(max(_FIRST_FIT, self.recent.added * 3 // 4))
+        self.knots = tail_knots(values, _STEP, _MIN_SUPPORT)[: _knots_up_to(self.depth)]
         self._draw_lines()
 
     def _draw_lines(self) -> None:
