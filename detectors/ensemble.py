@@ -1,7 +1,7 @@
 """Runs several detectors and joins their scores into one surprise."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +9,10 @@ import numpy as np
 from detectors.arrays import Array, Floats, kernel
 from detectors.calibration import Calibrated, Calibrator
 from detectors.contract import Detection, Detector, Diagnosis, Rows, Verdict, checked
+from detectors.parallel import in_parallel
 from detectors.state import Stateful
 
 _MIN_SLOPE = 0.25  # of log(1 + deviations) a unit of surprise: one in a thousand takes over one deviation
-_PARALLEL_ROWS = 4096  # smaller batches are done before a thread would have started
 _SAY, _MAX_SAY = 0.02, 0.05  # the others' share in a led score, and the most surprise that they add or take
 _AGREEING = 1.0  # they know less than the leader, so this much less surprise counts as the same
 
@@ -69,11 +69,8 @@ class Ensemble(Stateful):
                 return detection, Calibrated(score, score)
             return detection, self.calibrators[name].process(_logarithms(score))
 
-        if len(by_key.values) < _PARALLEL_ROWS:
-            results = {name: run(name) for name in self.detectors}
-        else:
-            with ThreadPoolExecutor(thread_name_prefix="detector") as workers:
-                results = dict(zip(self.detectors, workers.map(run, self.detectors), strict=True))
+        steps = [partial(run, name) for name in self.detectors]
+        results = dict(zip(self.detectors, in_parallel(steps, len(by_key.values)), strict=True))
 
         detections = {name: detection for name, (detection, _) in results.items()}
         surprises = {name: calibrated.surprise for name, (_, calibrated) in results.items()}

@@ -1,7 +1,9 @@
 """The signs of fraud other than a high amount, which need no labels."""
 
+from functools import partial
 from typing import Protocol, cast
 
+from detectors.parallel import in_parallel
 from detectors.state import Stateful
 from monitor.config.fields import Fields
 from monitor.fraud.features.amounts import Measured
@@ -56,13 +58,16 @@ class Behaviour(Stateful):
 
     def extract(self, batch: Transactions, amounts: Measured) -> list[Feature]:
         """A verdict is stored with the place of a feature in this list, so new ones go at its end."""
-        features = [habit.extract(batch) for habit in self.habits.values()]
-        features += [cusum.extract(batch, batch.declined) for cusum in self.declines.values()]
-        features += [cusum.extract(batch, amounts.is_tiny(entity)) for entity, cusum in self.tiny.items()]
-        features += [surge.extract(batch, ~batch.ignored) for surge in self.counts.values()]
+        rows = len(batch.events)
+        features = in_parallel([partial(habit.extract, batch) for habit in self.habits.values()], rows)
+
+        steps = [partial(cusum.extract, batch, batch.declined) for cusum in self.declines.values()]
+        steps += [partial(cusum.extract, batch, amounts.is_tiny(entity)) for entity, cusum in self.tiny.items()]
+        steps += [partial(surge.extract, batch, ~batch.ignored) for surge in self.counts.values()]
         for entity in self.counterparts_of_key:
             is_new_pair = cast(Novelty, self.habits[f"novelty of {entity}"]).first_times
-            features.append(self.counterparts_of_key[entity].extract(batch, is_new_pair))
-            features.append(self.keys_of_entities[entity].extract(batch, is_new_pair))
-        features.append(self.repeats.extract(batch, amounts.standings[self.key].deviation))
+            steps.append(partial(self.counterparts_of_key[entity].extract, batch, is_new_pair))
+            steps.append(partial(self.keys_of_entities[entity].extract, batch, is_new_pair))
+        steps.append(partial(self.repeats.extract, batch, amounts.standings[self.key].deviation))
+        features += in_parallel(steps, rows)
         return self.prevalence.discounted(features)
