@@ -1,14 +1,17 @@
-"""Keeps a process that runs for months from holding memory that it has freed."""
+"""Has glibc reuse a batch's memory for the next batch, and give larger arrays back once they are freed."""
 
 import ctypes
 import platform
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # as in malloc.h
 _MIB = 2**20
+_LARGEST_REUSED = 10 * _MIB  # a block of a file, or a few columns of a batch
+_MAX_KEPT_FREE = 128 * _MIB  # about what a full batch takes
 
 
-def give_memory_back() -> None:
-    """By default glibc keeps a pool for each thread, and freed arrays of up to 32 MiB in each: a sixth of the peak."""
+def tune_allocator() -> None:
+    """By default each thread has a pool of its own, which adds a sixth to the peak, and pages go back to the system
+    after each batch, which adds a tenth to the time."""
     if platform.libc_ver()[0] == "glibc":
-        for option, value in ((_MMAP_THRESHOLD, 4 * _MIB), (_TRIM_THRESHOLD, 32 * _MIB), (_ARENA_MAX, 2)):
+        for option, value in ((_MMAP_THRESHOLD, _LARGEST_REUSED), (_TRIM_THRESHOLD, _MAX_KEPT_FREE), (_ARENA_MAX, 1)):
             ctypes.CDLL(None).mallopt(option, value)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from monitor.cli.allocator import tune_allocator
 from monitor.cli.options import Decimal, Encoding, Report, Sheet, TimeFormat
 from monitor.errors import InputError
 
@@ -38,6 +39,7 @@ def replay(
         raise InputError("name a FILE; or for a Prometheus source, no file but -c CONFIG --from TIME [--to TIME]")
     if start and state:
         raise InputError("--state is for files: `run` warms up from a Prometheus source's history by itself")
+    tune_allocator()
     import contextlib
 
     from monitor.cli import console

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from monitor.cli.allocator import give_memory_back
+from monitor.cli.allocator import tune_allocator
 from monitor.cli.options import ConfigFile
 from monitor.runtime.live.config_watch import ConfigWatch
 
@@ -20,7 +20,7 @@ def run(
     stop = stop_on_signals()
     config_file = ConfigWatch(config)
     signal.signal(signal.SIGHUP, lambda number, frame: config_file.ask())
-    give_memory_back()
+    tune_allocator()
     from monitor.cli import console
     from monitor.cli.summary import totals
     from monitor.runtime.configure import load_config
