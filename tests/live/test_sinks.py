@@ -49,6 +49,16 @@ def test_a_file_skips_what_a_predecessor_wrote_and_mends_a_torn_line():
     assert list(map(json.loads, path.read_text().splitlines())) == items
 
 
+def test_a_file_skips_an_ending_that_comes_again_after_a_checkpoint():
+    """As one does that a paused worker sent, and that a later owner finds in the journal."""
+    path, items = Path("alerts.jsonl"), [{"id": f"a{number}"} for number in range(3)]
+    first = file_sink(path)
+    first.deliver(items[:1] * 2)
+    first.deliver(items[:2])
+    file_sink(path, first.mark).deliver(items)
+    assert list(map(json.loads, path.read_text().splitlines())) == items
+
+
 def test_a_file_can_be_rotated():
     sink = file_sink(Path("alerts.jsonl"))
     sink.deliver([{"id": "a"}])

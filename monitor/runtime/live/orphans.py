@@ -17,6 +17,7 @@ from monitor.state.alert_journal import AlertJournal, Counts
 _FIRST_LOOK_SECONDS = 1.0  # for a paused owner's alerts; the wait then doubles
 _LONGEST_LOOK_SECONDS = 300.0
 _PATIENCE_SECONDS = 30.0  # while behind, since a paused owner may have woken and read further than this one
+_SETTLING_SECONDS = 5.0  # for the events that this owner has fetched and not yet scored, which no lag shows
 _OWNERS_REMEMBERED = 100
 _IDS_REMEMBERED = 50_000
 
@@ -28,7 +29,7 @@ class Orphans:
         earlier = [(owner, count) for owner, count in saved.get("counts", []) if owner < journal.owner]
         self._counts: Counts = dict(sorted(earlier)[-_OWNERS_REMEMBERED:])
         self._own_ids: dict[str, None] = {}
-        self._patient_until = 0.0
+        self._patient_until = self._settled_at = 0.0
         self._reading: Future[tuple[list[Alert], Counts]] | None = None
         self._wait_seconds = _FIRST_LOOK_SECONDS
         self._look_at = time.monotonic() + self._wait_seconds
@@ -48,7 +49,7 @@ class Orphans:
     def endings(self, firing: Callable[[], list[Alert]], is_behind: bool) -> list[Alert]:
         """Call often, once all that an earlier owner may have read has been scored."""
         self._look_again()
-        if not self._last_alerts or (is_behind and time.monotonic() < self._patient_until):
+        if not self._last_alerts or time.monotonic() < (self._patient_until if is_behind else self._settled_at):
             return []
         for alert in firing():
             self._last_alerts.pop(alert["incident"], None)
@@ -64,7 +65,10 @@ class Orphans:
     def _look_again(self) -> None:
         if self._reading and self._reading.done():
             with contextlib.suppress(OSError):  # the checkpoints report a store that fails
-                self._adopt(*self._reading.result())
+                alerts, counts = self._reading.result()
+                self._adopt(alerts, counts)
+                if alerts:
+                    self._settled_at = time.monotonic() + _SETTLING_SECONDS
             self._reading = None
         if not self._reading and time.monotonic() >= self._look_at:
             self._reading = self.journal.read_earlier(self._counts)
