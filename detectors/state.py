@@ -2,27 +2,25 @@
 
 import contextlib
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Any, ClassVar
 
 import numpy as np
 
-from detectors.arrays import Array
-
 State = dict[str, Any]
 
-_copy_array: ContextVar[Callable[[Array], Any]] = ContextVar("copy_array", default=np.copy)
+_shares_arrays = ContextVar("shares_arrays", default=False)
 
 
 @contextlib.contextmanager
-def copying_arrays_by(function: Callable[[Array], Any]) -> Iterator[None]:
-    """In the block, `state` holds what this makes of each array."""
-    token = _copy_array.set(function)
+def sharing_arrays() -> Iterator[None]:
+    """In the block, `state` and `restore` copy no array, so that a large state is not in memory twice."""
+    token = _shares_arrays.set(True)
     try:
         yield
     finally:
-        _copy_array.reset(token)
+        _shares_arrays.reset(token)
 
 
 class Stateful:
@@ -59,7 +57,7 @@ def _export(value: Any) -> Any:
     if isinstance(value, Stateful):
         return value.state()
     if isinstance(value, np.ndarray):
-        return _copy_array.get()(value)
+        return np.require(value, requirements="CAW") if _shares_arrays.get() else np.copy(value)
     if _holds_parts_or_arrays(value):
         return {name: _export(part) for name, part in value.items()}
     return copy.deepcopy(value)
@@ -74,4 +72,4 @@ def _restored(current: Any, saved: Any) -> Any:
             raise ValueError(f"a state with the parts {list(saved)} does not fit {list(current)}")
         # In the saved order, which a model that was fitted on the parts' outputs depends on.
         return {name: _restored(current[name], part) for name, part in saved.items()}
-    return copy.deepcopy(saved)
+    return _export(saved)

@@ -5,9 +5,7 @@ import logging
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-import numpy as np
-
-from detectors.state import State, copying_arrays_by
+from detectors.state import State, sharing_arrays
 from monitor.config.detector_specs import default_options
 from monitor.config.schema import Config
 from monitor.errors import InputError
@@ -15,7 +13,6 @@ from monitor.pipeline.new_default import seed_detector
 from monitor.pipeline.pipeline import Pipeline
 from monitor.presets.registry import preset_of
 from monitor.state.migrations.paths import find
-from monitor.state.spill import spilled_or_copied
 
 log = logging.getLogger(__name__)
 
@@ -36,21 +33,24 @@ _PATHS: dict[str, list[Path]] = {
 
 
 def export_model(pipeline: Pipeline) -> State:
-    with copying_arrays_by(spilled_or_copied):
+    """Its arrays are the pipeline's own, so use it before the next event."""
+    with sharing_arrays():
         return {"settings": _settings(pipeline.config), "learned": pipeline.state()}
 
 
 def carry_over(previous: Pipeline, pipeline: Pipeline, keep: Callable[[], str] | None) -> None:
-    """What a restart with the new config would keep, without a checkpoint between the two."""
-    with copying_arrays_by(np.asarray):  # restoring makes the copies
-        model = {"settings": _settings(previous.config), "learned": previous.state()}
+    """What a restart with the new config would keep. The two share their arrays, so only one of them may go on."""
+    model = export_model(previous)
     pipeline.scorer.take_over(previous.scorer)
     restore_model(pipeline, model, "this process", keep)
     pipeline.validator.pending = previous.validator.pending
 
 
 def restore_model(pipeline: Pipeline, model: State, origin: str, keep: Callable[[], str] | None) -> None:
-    """Restore all that the config still allows. `keep` preserves the checkpoint if any of it is left behind."""
+    """Restore all that the config still allows. `keep` preserves the checkpoint if any of it is left behind.
+
+    The pipeline takes the model's arrays for its own.
+    """
     then, now, learned = model["settings"], _settings(pipeline.config), model["learned"]
     _refuse_other_inputs(then["inputs"], now["inputs"], origin)
 
@@ -71,7 +71,8 @@ def restore_model(pipeline: Pipeline, model: State, origin: str, keep: Callable[
     stale = {path for name in changed_parts for path in _paths_of_part(name)}
     for name in changed_detectors:
         stale.update(_paths_of_detector(name, learned), _paths_of_detector(name, blank))
-    pipeline.restore(_carried_over(learned, blank, stale))
+    with sharing_arrays():
+        pipeline.restore(_carried_over(learned, blank, stale))
 
     if changed_detectors or changed_parts:
         log.warning(

@@ -10,7 +10,6 @@ import logging
 import os
 import re
 import shutil
-import tempfile
 import zipfile
 from collections.abc import Iterator
 from functools import partial
@@ -19,13 +18,12 @@ from typing import IO, Any, cast
 from detectors.state import State
 from monitor.state import format
 from monitor.state.key import SALT_BYTES, StateKey, WrongKey, authenticate
-from monitor.state.spill import PIECE_BYTES
+from monitor.state.scratch import ScratchFile
 from monitor.state.stores import Store, Write
 
 log = logging.getLogger(__name__)
 
 _CONTENT = "content.aes"
-_IN_MEMORY_BYTES = 32 << 20
 _OLD_BLOCK = re.compile(r"events/\d+-[0-9a-f]+\.block")
 _OLD_INDEX = re.compile(r"index-\d+\.sqlite(-journal)?")
 _CHECKPOINT = re.compile(r"(partition-\d+/)?\d+\.checkpoint")
@@ -73,14 +71,14 @@ def decrypted(key: StateKey, file: IO[bytes], name: str) -> Iterator[IO[bytes]]:
     if not is_encrypted(file):
         yield file
         return
-    with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as content:
+    with ScratchFile() as content:
         manifest = checked_manifest(key, file, name)
         decryptor = key.cipher(bytes.fromhex(manifest["salt"])).decryptor()
         for piece in _encrypted_pieces(file):  # a full temporary folder is no damage, so this is outside
             content.write(decryptor.update(piece))
         authenticate(decryptor, bytes.fromhex(manifest["tag"]))
         content.seek(0)
-        yield content
+        yield cast(IO[bytes], content)
 
 
 def checked_manifest(key: StateKey, file: IO[bytes], name: str) -> dict[str, Any]:
@@ -94,7 +92,7 @@ def checked_manifest(key: StateKey, file: IO[bytes], name: str) -> dict[str, Any
 
 def _encrypted_pieces(file: IO[bytes]) -> Iterator[bytes]:
     with format.as_damage(), zipfile.ZipFile(file) as archive, archive.open(_CONTENT) as entry:
-        yield from iter(partial(entry.read, PIECE_BYTES), b"")
+        yield from iter(partial(entry.read, format.PIECE_BYTES), b"")
 
 
 def is_encrypted(file: IO[bytes]) -> bool:

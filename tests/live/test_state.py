@@ -12,7 +12,7 @@ from moto.server import ThreadedMotoServer
 
 from monitor import InputError, replay
 from monitor.errors import Superseded
-from monitor.state import format, spill, stores
+from monitor.state import draft, format, scratch, stores
 from monitor.state.checkpoints import Checkpoints
 from monitor.state.encryption import is_encrypted
 from monitor.state.key import StateKey
@@ -171,8 +171,9 @@ def test_a_write_that_landed_though_it_reported_an_error_is_no_takeover(monkeypa
     assert Checkpoints("state", KEY).load() == {"number": 2}
 
 
-def test_large_arrays_go_through_the_temporary_folder_and_come_back_whole(pipe, written, monkeypatch):
-    monkeypatch.setattr(spill, "_LARGE_BYTES", 1000)
+def test_a_large_state_is_copied_ahead_through_the_temporary_folder(pipe, written, monkeypatch):
+    monkeypatch.setattr(draft, "QUICK_BYTES", 1000)
+    monkeypatch.setattr(scratch, "_IN_MEMORY_BYTES", 1000)
     test_a_restart_carries_on_where_it_stopped(pipe, written, "state")
 
 

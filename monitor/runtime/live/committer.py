@@ -1,9 +1,10 @@
 """Commits a shard's work: its outputs, then its checkpoint, then its offsets."""
 
 import logging
+import math
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import NamedTuple, Protocol
 
 from detectors.state import State
@@ -14,21 +15,28 @@ from monitor.runtime.live.outputs import Outputs, Receipt
 from monitor.runtime.live.recovery import Recovered
 from monitor.runtime.live.status import ShardView, Status
 from monitor.sources.source import Source
+from monitor.state.draft import QUICK_BYTES, Borrowed, Draft, borrow
 
 log = logging.getLogger(__name__)
 
 _PATIENCE_SECONDS = 0.5  # for a network sink, before the checkpoint carries its alerts
 _LAST_PATIENCE_SECONDS = 5.0  # likewise, on the way out
 _RETRY_SECONDS = 1.0
+_MAX_PASSES = 3  # of copying ahead
 
 
 class Snapshot(NamedTuple):
-    """Taken between two batches. The rest of a commit happens beside the scoring."""
+    """Taken between two batches. Its arrays are the shard's own, so the next event changes them."""
 
     model: State
     live: State
     receipt: Receipt
     acknowledged: dict[int, int]
+
+
+class _Drafted(NamedTuple):
+    draft: Draft
+    outline: State
 
 
 class Committable(Protocol):
@@ -52,6 +60,7 @@ class Committer:
         self._checkpoints = recovered.checkpoints
         self._id, self._replaces = recovered.id, recovered.replaces
         self._thread = ThreadPoolExecutor(1, "checkpoint")
+        self._copying: Future[Draft] | None = None  # ahead of a commit
         self._running: Future[bool] | None = None
         self._has_changes = True  # since the last snapshot
         self._due_at = 0.0
@@ -70,7 +79,9 @@ class Committer:
         """Starts a commit if one is due, and raises `Superseded` if the last found the state taken."""
         if self._running and self._running.done():
             self._await_running()
-        if not self._running and self._is_due():
+        if not self._running and not self._copying and self._is_due():
+            self._prepare()
+        if self._copying and self._copying.done():
             self._running = self._start(_PATIENCE_SECONDS)
 
     def fence(self) -> None:
@@ -102,22 +113,46 @@ class Committer:
         is_urgent = self._shard.outputs.need_checkpoint and not self._shard.view.failing
         return self._has_changes and (is_urgent or time.monotonic() >= self._due_at)
 
-    def _start(self, patience_seconds: float) -> Future[bool]:
+    def _prepare(self) -> None:
+        """A large state is copied beside the scoring first, so that the pause only has to catch up."""
+        snapshot = self._shard.snapshot()
+        if self._checkpoints and (borrowed := borrow({"model": snapshot.model, "live": snapshot.live})):
+            self._copying = self._thread.submit(_copy_ahead, self._checkpoints.draft(), borrowed)
+        else:
+            self._running = self._start(_PATIENCE_SECONDS, snapshot)
+
+    def _start(self, patience_seconds: float, snapshot: Snapshot | None = None) -> Future[bool]:
         self._has_changes = False
         self._due_at = time.monotonic() + self._shard.pipeline.config.state.every.total_seconds()
         waiting, self._waiting = self._waiting, []
-        return self._thread.submit(self._commit, self._shard.snapshot(), waiting, patience_seconds)
+        copying, self._copying = self._copying, None
+        snapshot = snapshot or self._shard.snapshot()
+        drafting = self._thread.submit(self._finish_draft, snapshot, copying)
+        wait([drafting])  # the only pause in the scoring; if it fails, so does the commit
+        return self._thread.submit(self._commit, snapshot._replace(model={}), drafting, waiting, patience_seconds)
 
-    def _commit(self, snapshot: Snapshot, waiting: list[Callable[[], object]], patience_seconds: float) -> bool:
+    def _finish_draft(self, snapshot: Snapshot, copying: Future[Draft] | None) -> _Drafted | None:
+        if not self._checkpoints:
+            return None
+        draft = copying.result() if copying else self._checkpoints.draft()
+        return _Drafted(draft, draft.finish({"model": snapshot.model, "live": snapshot.live}))
+
+    def _commit(
+        self,
+        snapshot: Snapshot,
+        drafting: Future[_Drafted | None],
+        waiting: list[Callable[[], object]],
+        patience_seconds: float,
+    ) -> bool:
         """Returns whether all was delivered, so that the checkpoint carries no alert."""
         shard = self._shard
         # 1. Deliver what was sent before the snapshot.
         flushed = shard.outputs.flush(snapshot.receipt, patience_seconds)
-        if self._checkpoints:
+        if self._checkpoints and (drafted := drafting.result()):
             # 2. Write what the state refers to, and then the state.
             shard.pipeline.scorer.flush()
-            live = snapshot.live | {"outputs": flushed}
-            self._checkpoints.save({"id": self._id, "replaces": self._replaces, "model": snapshot.model, "live": live})
+            drafted.outline["live"]["outputs"] = flushed
+            self._checkpoints.save({"id": self._id, "replaces": self._replaces} | drafted.outline, drafted.draft)
             shard.view.saved()
         for call in waiting:
             call()
@@ -154,3 +189,14 @@ class Committer:
         if not self._checkpoints:
             raise RunError(f"not delivered: {waiting}. With a state.dir they would be kept for the next run")
         log.warning("Not delivered yet, and kept in the checkpoint: %s", waiting)
+
+
+def _copy_ahead(draft: Draft, borrowed: Borrowed) -> Draft:
+    """Each pass copies what changed during the one before. Under full load that does not shrink, so it is given up."""
+    before = math.inf
+    for _ in range(_MAX_PASSES):
+        copied = draft.copy_ahead(borrowed)
+        if copied <= QUICK_BYTES or copied > before / 2:
+            break
+        before = copied
+    return draft
