@@ -1,5 +1,6 @@
 """What any release has stored opens whole in this one."""
 
+import itertools
 import json
 import shutil
 from pathlib import Path
@@ -7,11 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from detectors.state import sharing_arrays
 from monitor.pipeline.pipeline import Pipeline
 from monitor.pipeline.saved_model import restore_model
 from monitor.runtime.configure import load_config
 from monitor.state import format
 from monitor.state.migrations import upgrade_checkpoint
+from monitor.state.outline import take_apart
 from tests.streams import cards, firing, json_lines
 
 FIXTURES = sorted(Path(__file__).parent.parent.glob("fixtures/format-*/*.checkpoint"))
@@ -37,6 +40,9 @@ def test_nothing_of_it_is_dropped(path):
     pipeline = Pipeline(load_config(config_of(path)))
     restore_model(pipeline, model, path.name, keep=lambda: pytest.fail("a part was left behind"))
     np.testing.assert_equal(layout(pipeline.state()), layout(model["learned"]))
+    with sharing_arrays():
+        _, arrays = take_apart(pipeline.state())
+    assert not any(np.may_share_memory(*pair) for pair in itertools.combinations(arrays.values(), 2))
     assert "2999" in {alert["event_id"] for alert in pipeline.firing()}
 
 
