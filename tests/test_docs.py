@@ -15,11 +15,13 @@ from monitor.runtime.configure import load_config
 from tests.streams import CARDS, cards, near
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def examples(language):
-    found = ((page, re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)) for page in PAGES)
+    """Of every page but the walk-throughs, which test_walkthroughs.py follows."""
+    pages = [page for page in PAGES if not page.name.startswith("start-")]
+    found = ((page, re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)) for page in pages)
     return [pytest.param(code, id=f"{page.stem}-{place}") for page, each in found for place, code in enumerate(each)]
 
 
@@ -94,8 +96,10 @@ def test_links_lead_to_files_and_headings(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
 
 
-def test_the_readme_lists_every_page():
-    assert {f"docs/{page.name}" for page in PAGES[1:]} <= set(re.findall(r"docs/[\w-]+\.md", PAGES[0].read_text()))
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/README.md"
+    listed = set(re.findall(r"\(([\w-]+\.md)\)", index.read_text()))
+    assert listed == {page.name for page in index.parent.glob("*.md") if page != index}
 
 
 def test_the_config_reference_is_current(capsys):

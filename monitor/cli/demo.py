@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -19,6 +20,9 @@ def demo(
     events: Annotated[int, Option(min=1, metavar="N", help="How many transactions.")] = 200_000,
     seed: Annotated[int, Option(min=0, metavar="N", help="Another seed gives another stream.")] = 0,
     report: Report = None,
+    output: Annotated[
+        Path | None, Option(metavar="F", help="Only write the stream, with its labels: .csv, .parquet or .xlsx.")
+    ] = None,
     live: Annotated[bool, Option("--live", help="Keep going at 200 events a second, with the console.")] = False,
     listen: Annotated[str, Option(metavar="HOST:PORT", help="Where --live serves the metrics.")] = "127.0.0.1:9464",
     view: Annotated[str, Option(metavar="HOST:PORT", help="Where --live serves its view.")] = "127.0.0.1:0",
@@ -31,6 +35,11 @@ def demo(
     """Watch a generated card stream with fraud in it."""
     if produce and report:
         raise InputError("--produce scores nothing, so there is nothing for --report to show")
+    if output and (produce or report or live):
+        raise InputError("--output only writes the stream, so it does not go with --produce, --report or --live")
+    if output:
+        _write_sample(output, events, seed)
+        return
     stop = stop_on_signals() if live else None
     from monitor.cli import console
     from monitor.cli.summary import Summary, totals
@@ -71,6 +80,18 @@ def demo(
         console.results.print(f"Open the report in a browser: {report.resolve()}", style="bold")
     if stop:
         ongoing.watch(stream, replayed.pipeline, stop, _serving)
+
+
+def _write_sample(path: Path, events: int, seed: int) -> None:
+    from monitor.cli.console import notes
+    from monitor.demo.cards import CardStream
+    from monitor.outputs.tables import table_writer
+
+    with table_writer(path) as write:
+        stream = CardStream(events, seed).take(events)
+        is_fraud = (stream["fraud"] != "").astype(int)
+        write(stream.drop(columns=["fraud", "attack"]).assign(is_fraud=is_fraud))
+    notes.print(f"Wrote {events:,} generated transactions to {path}.")
 
 
 @contextlib.contextmanager
