@@ -44,6 +44,9 @@ class Fault(IntEnum):
     INVALID_PROTOBUF = 21
 
 
+SHORT_COLUMN = 64
+"""So few cells are quicker to look at in Python than to hand to Arrow, whose code is not in the processor's caches."""
+
 _TEXT = pa.string()
 _FLOAT = pa.float64()
 _LOCAL_TIME = pa.timestamp("us")
@@ -51,8 +54,8 @@ _EMPTY = pa.scalar("")
 _NO_TEXT = pa.scalar(None, _TEXT)
 _GAP = pa.scalar("undefined")  # as Grafana exports one
 _ISO_TIMES = (_LOCAL_TIME, pa.timestamp("us", "UTC"))
-_SHORT_COLUMN, _SHORT_WORD, _MIN_REPEATS = 128, 64, 8
-_FEW = 8  # so few cells are quicker to look at in Python than to hand to Arrow
+_SHORT_WORD, _MIN_REPEATS = 64, 8
+_PLAIN_TEXT = re.compile("[!-~]*")  # ASCII with no blank
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,30}(\.[0-9]{1,30})?")
 
 
@@ -60,8 +63,10 @@ def text(column: Any) -> pa.Array:
     """Trimmed text, and null for an empty cell. The number 7 and the text "7" come out alike."""
     column = _plain(column)
     whole = pa.types.is_integer(column.type)
-    if len(column) <= _FEW and (whole or is_text(column)):
+    if len(column) <= SHORT_COLUMN and (whole or is_text(column)):
         given = column.to_pylist()
+        if column.type == _TEXT and all(given) and _PLAIN_TEXT.fullmatch("".join(given)):
+            return column
         tidy = [None if cell is None else _tidy(str(cell)) for cell in given]
         return column if tidy == given and column.type == _TEXT else pa.array(tidy, _TEXT)
     if pa.types.is_floating(column.type):
@@ -160,7 +165,7 @@ def at_time_of_day(days: Any, clock: Any) -> pa.Array:
 
 def few_words(column: Any) -> list[str | None]:
     """The cells of a short column that repeats a few short texts, whose readings are worth keeping. Else none."""
-    if len(column) > _SHORT_COLUMN or column.type != _TEXT:
+    if len(column) > 2 * SHORT_COLUMN or column.type != _TEXT:
         return []
     words: list[str | None] = column.to_pylist()
     distinct = set(words)
@@ -185,8 +190,8 @@ def cast(column: pa.Array, kind: pa.DataType) -> pa.Array | None:
 
 
 def _few_like(pattern: re.Pattern[str], column: pa.Array) -> list[str]:
-    """The cells of a very short column, if all are of a plain form that Python reads as Arrow does. Else none."""
-    if len(column) > _FEW or column.type != _TEXT or column.null_count:
+    """The cells of a short column, if all are of a plain form that Python reads as Arrow does. Else none."""
+    if len(column) > SHORT_COLUMN or column.type != _TEXT or column.null_count:
         return []
     cells: list[str] = column.to_pylist()
     return cells if all(map(pattern.fullmatch, cells)) else []

@@ -1,5 +1,6 @@
 """What an alert or a decision says of the config and the model that made it."""
 
+from collections.abc import Sequence
 from functools import cache
 from importlib import metadata
 from typing import NamedTuple, TypedDict
@@ -27,9 +28,16 @@ class Versions(NamedTuple):
     events_before: int
 
     def at(self, row: int) -> Stamp:
-        model = f"{release()}+{self.events_before + row}"
-        threshold = float(self.threshold[row]) if isinstance(self.threshold, np.ndarray) else self.threshold
-        return Stamp(config_version=self.config, model_version=model, threshold=threshold)
+        return self.of_rows([row])[0]
+
+    def of_rows(self, rows: Sequence[int]) -> list[Stamp]:
+        config, threshold, before = self
+        thresholds = threshold[rows].tolist() if isinstance(threshold, np.ndarray) else [threshold] * len(rows)
+        version = release()
+        return [
+            {"config_version": config, "model_version": f"{version}+{before + row}", "threshold": each}
+            for row, each in zip(rows, thresholds, strict=True)
+        ]
 
     def stamped(self, raised: list[RaisedAlert]) -> list[RaisedAlert]:
         """An alert that has its stamp keeps it."""

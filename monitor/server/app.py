@@ -5,6 +5,7 @@ import logging
 from collections.abc import Collection, Iterator
 
 from fastapi import APIRouter, FastAPI
+from starlette.types import ASGIApp
 
 from monitor.pipeline.versions import release
 from monitor.runtime.live.status import Status
@@ -51,7 +52,7 @@ def application(*routers: APIRouter) -> FastAPI:
     return app
 
 
-def whole_application(status: Status, open_paths: Collection[str]) -> FastAPI:
+def whole_application(status: Status, open_paths: Collection[str]) -> ASGIApp:
     app = FastAPI(
         title="anomaly-monitor",
         version=release(),
@@ -62,13 +63,10 @@ def whole_application(status: Status, open_paths: Collection[str]) -> FastAPI:
     )
     for routes in (event_routes, incident_routes, list_routes, console_routes, health_routes, metrics_routes):
         app.include_router(routes(status))
-    if status.config.source.is_inline:
-        app.add_middleware(PostedEvents, status=status)
-    # The last to be added is the first to see a request.
-    app.add_middleware(Access, status=status, token=api_token(status.config), open_paths=open_paths)
     handle_problems(app, status)
     _document_the_token(app, open_paths)
-    return app
+    routed = PostedEvents(app, status) if status.config.source.is_inline else app
+    return Access(routed, status, api_token(status.config), open_paths)
 
 
 def _document_the_token(app: FastAPI, open_paths: Collection[str]) -> None:

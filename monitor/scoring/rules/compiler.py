@@ -74,6 +74,7 @@ _ARITHMETIC: Mapping[type, Callable[..., Any]] = {
     exp.Div: _divide,
     exp.Mod: _remainder,
 }
+_SLOW = (exp.Like, exp.ILike, exp.RegexpLike)
 _DECISIVE = {exp.And: FALSE, exp.Or: TRUE}
 _OF_ONE: Mapping[type, tuple[Callable[[Any], Any], Kind, Kind]] = {  # each with the kind that it takes and gives
     exp.Neg: (np.negative, NUMBER, NUMBER),
@@ -136,7 +137,8 @@ class Compiler:
             function, taken, given = _OF_ONE[operator]
             return given, applied(function, self._read(node.this, taken))
         if operator in _DECISIVE:
-            return BOOLEAN, joined([self._read(each, BOOLEAN) for each in node.flatten()], _DECISIVE[operator])
+            quickest_first = sorted(node.flatten(), key=lambda part: part.find(*_SLOW) is not None)
+            return BOOLEAN, joined([self._read(each, BOOLEAN) for each in quickest_first], _DECISIVE[operator])
         if operator in _ARITHMETIC:
             operands = self._read(node.this, NUMBER), self._read(node.expression, NUMBER)
             return NUMBER, applied(_ARITHMETIC[operator], *operands)

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from detectors.arrays import Floats
+from monitor.decode.cells import SHORT_COLUMN
 from monitor.decode.events import Events
 from monitor.scoring.rules.lists import Entries
 
@@ -139,7 +140,7 @@ def equal(left: Term, right: Term) -> Reader:
     if Kind.NUMBER not in right.readers or Kind.TEXT in right.readers:
         left = _with_code(left)
     ways = [
-        applied(as_floats(pc.equal) if kind in IN_ARROW else _are_equal, first, second)
+        applied(_cells_are_equal if kind in IN_ARROW else _are_equal, first, second)
         for kind, first, second in _comparable(left, right)
     ]
     return ways[0] if len(ways) == 1 else first_known(ways)
@@ -162,6 +163,14 @@ def listed(term: Term, entries: Callable[[], Entries]) -> Reader:
 
 def _are_equal(first: Floats, second: Floats) -> Floats:
     return np.asarray(np.heaviside(-np.abs(first - second), TRUE))
+
+
+def _cells_are_equal(first: Any, second: Any) -> Floats:
+    if isinstance(first, pa.StringArray) and len(first) <= SHORT_COLUMN:
+        others = [second.as_py()] * len(first) if isinstance(second, pa.Scalar) else second.to_pylist()
+        pairs = zip(first.to_pylist(), others, strict=True)
+        return np.array([np.nan if one is None or other is None else float(one == other) for one, other in pairs])
+    return as_floats(pc.equal)(first, second)
 
 
 def _with_code(term: Term) -> Term:

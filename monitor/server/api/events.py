@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, HTTPException
 from pydantic_core import from_json
-from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from monitor.config.fields import Fields
@@ -20,7 +19,7 @@ _PATH = "/v1/events"
 
 
 class PostedEvents:
-    """Middleware that answers this one route itself: FastAPI's routing would double the cost of a request."""
+    """Answers this one route in plain ASGI, since FastAPI's layers would more than double the cost of a request."""
 
     def __init__(self, app: ASGIApp, status: Status) -> None:
         self._app, self._status = app, status
@@ -30,10 +29,13 @@ class PostedEvents:
             await self._app(scope, receive, send)
             return
         try:
-            response = await _decide(Request(scope, receive), self._status.inbox)
+            body = await _decide(receive, self._status.inbox)
         except REFUSED as error:
-            response = refusal_of(error, self._status)
-        await response(scope, receive, send)
+            await refusal_of(error, self._status)(scope, receive, send)
+            return
+        headers = [(b"content-length", b"%d" % len(body)), (b"content-type", b"application/json")]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        await send({"type": "http.response.body", "body": body})
 
 
 def event_routes(status: Status) -> APIRouter:
@@ -55,19 +57,28 @@ def event_routes(status: Status) -> APIRouter:
     return routes
 
 
-async def _decide(request: Request, inbox: Inbox) -> Response:
+async def _decide(receive: Receive, inbox: Inbox) -> bytes:
     inbox.check_room(0)  # so that overload costs no parsing
+    body = await _body(receive)
     try:
-        given = from_json(await request.body(), cache_strings="keys")
-    except ClientDisconnect:
-        raise HTTPException(400, "the body is cut off") from None
+        given = from_json(body, cache_strings="keys")
     except ValueError as error:
         raise InputError(f"the body is not valid JSON: {error}") from None
     events = given if isinstance(given, list) else [given]
     _check(events)
     answers = await outcome_of(lambda reply: inbox.post(Posted(events, reply))) if events else []
-    body = b"[%b]" % b",".join(answers) if isinstance(given, list) else answers[0]
-    return Response(body, media_type="application/json")
+    return b"[%b]" % b",".join(answers) if isinstance(given, list) else answers[0]
+
+
+async def _body(receive: Receive) -> bytes:
+    parts = []
+    while True:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            raise HTTPException(400, "the body is cut off")
+        parts.append(message.get("body", b""))
+        if not message.get("more_body"):
+            return b"".join(parts)
 
 
 def _check(events: list[Any]) -> None:

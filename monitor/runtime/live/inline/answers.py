@@ -1,6 +1,5 @@
 """What a caller is told of each event."""
 
-import math
 import re
 
 from pydantic_core import to_json
@@ -12,6 +11,7 @@ from monitor.pipeline.result import BatchResult
 from monitor.pipeline.shown_ids import shown_id
 
 _MAYBE_A_CARD = re.compile(MAYBE_A_CARD)
+_UNREMARKABLE = {"rules": (), "reasons": (), "incident": None}
 
 
 def answers_of(result: BatchResult, config: Config) -> list[bytes]:
@@ -23,11 +23,11 @@ def answers_of(result: BatchResult, config: Config) -> list[bytes]:
     assert explanations is not None
     assert result.versions is not None
 
-    scores = [None if math.isnan(score) else score for score in result.scores["score"].tolist()]
-    columns = zip(_event_ids(result, config), scores, decisions.actions.tolist(), strict=True)
-    answers = [
-        {"event_id": event_id, "score": score, "action": ACTIONS[action], "rules": [], "reasons": [], "incident": None}
-        for event_id, score, action in columns
+    ids, stamps = _event_ids(result, config), result.versions.of_rows(range(len(events)))
+    columns = zip(ids, result.scores["score"].tolist(), decisions.actions.tolist(), stamps, strict=True)
+    answers: list[dict[str, object]] = [
+        {"event_id": event_id, "score": score, "action": ACTIONS[action], **_UNREMARKABLE, **stamp}
+        for event_id, score, action, stamp in columns
     ]
     for row in decisions.rows_with_hits.tolist():
         answers[row]["rules"] = decisions.rules_at(row)
@@ -35,7 +35,7 @@ def answers_of(result: BatchResult, config: Config) -> list[bytes]:
         answers[row]["reasons"] = explanations.reasons(row)
         if result.scores["flagged"][row]:
             answers[row]["incident"] = explanations.incident(row)
-    return [to_json(answer | result.versions.at(row), inf_nan_mode="null") for row, answer in enumerate(answers)]
+    return [to_json(answer, inf_nan_mode="null") for answer in answers]
 
 
 def _event_ids(result: BatchResult, config: Config) -> list[str | None]:

@@ -21,6 +21,7 @@ def warm_up(config: Config) -> None:
     """On a pipeline that is thrown away."""
     pipeline, decoder = Pipeline(config), Decoder(config.fields, config.labels)
     numbers = np.random.default_rng(0).integers(1, _KEYS + 1, _EVENTS).astype(str).tolist()
+    numbers[-1] = "1000000"  # an odd event takes paths of its own
     cells: Cells = {name: numbers for name in decoder.columns if name != config.fields.id}
     for rows in (slice(-_ALONE), *(slice(row, row + 1) for row in range(_EVENTS - _ALONE, _EVENTS))):
         events = decoder.decode(batch_of({name: column[rows] for name, column in cells.items()}, 0))
@@ -28,4 +29,5 @@ def warm_up(config: Config) -> None:
         times = _START + 60 * SECOND * events.row
         result = pipeline.process(replace(events, time=times, usable=usable, faults=np.zeros_like(events.faults)))
         answers_of(result, config)
+        pipeline.stream_silence.heard(times, waited=0.0)
         pipeline.publish_forecasts()
