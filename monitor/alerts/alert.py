@@ -11,6 +11,13 @@ from monitor.common.label_sets import label_text
 Kind = Literal["event", "bucket", "forecast", "silence", "input", "group"]
 Ending = Literal["recovered", "new_level", "expired", "retired", "verdict"]
 SEVERITIES = ("warning", "critical")
+ENDED_HOW: dict[Ending, str] = {
+    "recovered": "back to normal",
+    "new_level": "steady at a new level, which now counts as usual",
+    "expired": "nothing more was flagged",
+    "retired": "what it was about has gone away",
+    "verdict": "closed by a verdict",
+}
 
 _REASONS_IN_A_SUMMARY = 2
 
@@ -93,11 +100,24 @@ class Subject(NamedTuple):
 
     @property
     def title(self) -> str:
-        return ", ".join(f"{field} {value}" for field, value in self.labels.items()) or self.unlabelled_title
+        return entity_title(self.labels) or self.unlabelled_title
 
     @property
     def summary(self) -> str:
         return f"{self.title}: {in_brief(self.reasons)}" if self.title else in_brief(self.reasons)
+
+
+def entity_title(labels: dict[str, str]) -> str:
+    return ", ".join(f"{field} {value}" for field, value in labels.items())
+
+
+def group_title(labels: dict[str, str]) -> str:
+    return ", ".join(f"{label}={value}" for label, value in labels.items()) or "Many at once"
+
+
+def title_of(alert: Alert) -> str:
+    """For an alert that a checkpoint kept, and that therefore has no `RaisedAlert`."""
+    return group_title(alert["labels"]) if alert["kind"] == "group" else entity_title(alert["labels"])
 
 
 def pages(alert: Alert) -> bool:

@@ -5,18 +5,12 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from monitor.alerts.alert import Alert, Ending, Member, resolved, stable_id
+from monitor.alerts.alert import ENDED_HOW, Alert, Ending, Member, group_title, resolved, stable_id
 from monitor.alerts.reasons import Reason
 
 _WORST = 5  # members that its alert shows
 _GROWTH_THAT_IS_NEWS = 10  # times the size that was last told
-_HOW: dict[Ending, str] = {
-    "recovered": "back to normal",
-    "new_level": "steady at a new level, which now counts as usual",
-    "expired": "nothing more was flagged",
-    "retired": "the series have gone away",
-    "verdict": "closed by a verdict",
-}
+_HOW: dict[Ending, str] = ENDED_HOW | {"retired": "the series have gone away"}
 
 
 @dataclass(eq=False)
@@ -90,7 +84,7 @@ class Group:
 
     @property
     def title(self) -> str:
-        return ", ".join(f"{label}={value}" for label, value in self.labels.items()) or "Many at once"
+        return group_title(self.labels)
 
     def _alert(self, identity: str, labels: dict[str, str], time: str | None) -> Alert:
         size, worst = len(self.slots), self.worst[0]

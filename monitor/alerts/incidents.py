@@ -8,7 +8,7 @@ import numpy as np
 
 from detectors.arrays import Array, Ints, grown
 from detectors.state import State, Stateful
-from monitor.alerts.alert import SEVERITIES, Alert, Ending, Kind, RaisedAlert, resolved, stable_id
+from monitor.alerts.alert import ENDED_HOW, SEVERITIES, Alert, Ending, Kind, RaisedAlert, resolved, stable_id
 from monitor.alerts.policy import NEVER, Policies, Policy
 from monitor.alerts.scored_rows import ScoredRows
 from monitor.alerts.transitions import CLOSED, STATUS, WARNING, Cause, Signals, Transition, find_transitions, retire
@@ -17,12 +17,12 @@ from monitor.common import wording
 LabelTest = Callable[[dict[str, str]], bool]
 
 _ENDINGS: dict[int, tuple[Ending, str]] = {
-    Cause.EXPIRED: ("expired", "nothing more was flagged"),
+    Cause.EXPIRED: ("expired", ENDED_HOW["expired"]),
     Cause.MISDATED: ("expired", "its time was wrong"),
     Cause.EVICTED: ("retired", "its key was evicted"),
     Cause.CLEARED: ("verdict", "marked genuine"),
-    Cause.RECOVERED: ("recovered", "back to normal"),
-    Cause.NEW_LEVEL: ("new_level", "steady at a new level, which now counts as usual"),
+    Cause.RECOVERED: ("recovered", ENDED_HOW["recovered"]),
+    Cause.NEW_LEVEL: ("new_level", ENDED_HOW["new_level"]),
     Cause.RETIRED: ("retired", "the series has gone away"),
 }
 

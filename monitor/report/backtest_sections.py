@@ -27,6 +27,9 @@ def backtest_sections(backtest: Backtest, config: Config) -> list[Section]:
     scores = backtest.by_score.drop(columns="amount_share").rename(index={"score": "all together"})
     by_score = _table("Each detector alone", scores, "Detector")
     by_score.caption = "AUC and average precision tell how well a score ranks the labelled events: 1 is perfect."
+    if scores["card_precision"].notna().any() and config.labels:
+        top = config.labels.top_cards
+        by_score.caption += f" Card precision is the share of each day's {top} most suspicious cards that had a fraud."
     sections: list[Section] = [_curve(backtest), by_rate, by_score]
     if len(backtest.by_rule):
         by_rule = _table("Each rule", backtest.by_rule, "Rule")

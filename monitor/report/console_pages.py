@@ -11,8 +11,8 @@ from monitor.common.wording import clock_time, counted, time_of
 from monitor.common.zones import wall_clock
 from monitor.config.schema import Config
 from monitor.presets.registry import preset_of
-from monitor.report.figures import BLUE, RED, dots, plot
-from monitor.report.incident_details import fitting_scale
+from monitor.report.event_chart import flagged_dots, in_one_currency, ordinary_dots, value_axis
+from monitor.report.figures import plot
 from monitor.report.incident_words import ENDINGS, KINDS, WHOLE_STREAM
 from monitor.report.page import Cell, Chart, Choice, Page, Section, Table
 from monitor.report.text import shown
@@ -125,10 +125,13 @@ def _chart(incident: Incident, config: Config) -> Chart:
         times = np.array([time_of(event["time"]) for event in events])
         x = wall_clock(times, config.fields.time_zone).astype("M8[us]")
     flagged = np.array([event["action"] != "allow" for event in events])
-    traces = [dots("not flagged", x[~flagged], y[~flagged], BLUE, size=7, opacity=0.7)]
-    traces.append(dots("flagged", x[flagged], y[flagged], RED, size=8))
-    scale = fitting_scale(y)
-    y_label = f"{field} (log scale)" if scale else field
+    currency = ""
+    if config.fields.currency:
+        currencies = [event["fields"].get(config.fields.currency) for event in events]
+        rows, currency = in_one_currency(currencies, int(flagged.argmax()))
+        x, y, flagged = x[rows], y[rows], flagged[rows]
+    traces = [ordinary_dots(x[~flagged], y[~flagged]), flagged_dots(x[flagged], y[flagged])]
+    y_label, scale = value_axis(field, y, currency)
     figure = plot(traces, "", y_label, bool(config.fields.time), height=190, yaxis=scale)
     return Chart("Before and after", [Choice(figure)])
 
@@ -153,7 +156,7 @@ def _status(incident: Incident, config: Config) -> str:
     if incident["verdict"]:
         return _word(incident["verdict"], config)
     ending = incident.get("ended_by") or incident["status"]
-    return ENDINGS[ending].word if ending in ENDINGS else str(ending)
+    return ENDINGS.get(ending, str(ending))
 
 
 def _word(verdict: dict[str, Any], config: Config) -> str:

@@ -17,6 +17,7 @@ RED = "#d12f3f"
 TEAL = "#0f9184"
 SLATE = "#24345c"  # what was observed
 SKY = "#c5d8ff"  # the band behind it
+MIST = "#e4ecfb"  # a band that nothing is judged by
 SAND = "#fbe3b8"  # the band of a forecast
 HOLIDAY = "#0f91841f"
 QUIET = "#8a56c924"

@@ -9,6 +9,9 @@ from detectors.arrays import Array
 from monitor.alerts.alert import Alert, Prospect, in_brief
 from monitor.alerts.reasons import Reason
 
+EARLIER = -1
+"""The row of what happened before the recording began."""
+
 
 class SeriesId(NamedTuple):
     shard: int | None
@@ -64,6 +67,8 @@ class Incident:
     prospect: Prospect | None = None
     members: set[SeriesId | None] = field(default_factory=set)
     """Of a group."""
+    is_inherited: bool = False
+    """It was open in a restored state, which keeps only its last alert."""
 
     @property
     def id(self) -> str:

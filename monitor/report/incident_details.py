@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from detectors.arrays import Array, Bools, Floats
+from detectors.arrays import Array, Bools
+from monitor.alerts.alert import ENDED_HOW
 from monitor.common.digits import column
 from monitor.common.masking import without_cards
 from monitor.common.wording import time_of
 from monitor.presets.registry import preset_of
+from monitor.report.event_chart import flagged_dots, in_one_currency, ordinary_dots, value_axis
 from monitor.report.event_window import shown_fields
-from monitor.report.figures import BLUE, RED, dots, plot, upright_line
-from monitor.report.incident import History, Incident
-from monitor.report.incident_words import ENDINGS, KINDS, WHOLE_STREAM
+from monitor.report.figures import dots, plot, upright_line
+from monitor.report.incident import EARLIER, History, Incident
+from monitor.report.incident_words import KINDS, WHOLE_STREAM
 from monitor.report.page import Figure
 from monitor.report.text import shown
 from monitor.report.timeline import Timeline
@@ -23,11 +25,10 @@ from monitor.report.trail import in_order, with_outages
 from monitor.report.watch_recording import MAX_VALUES
 
 _EACH_SIDE = 40  # points of a series
+_MAX_EACH_SIDE = 200  # where a forecast reaches further
 _NEIGHBOURS = 4  # events on each side of the peak that are listed though they were not flagged
 _MAX_LISTED = 30
-_LOGARITHMIC = (
-    20  # the ratio of the largest value to the median, beyond which the usual ones would lie on the zero line
-)
+_INHERITED = "It was open before this view began. Of that time, only its last alert is known."
 
 
 class Details:
@@ -71,14 +72,16 @@ class Details:
         return " ".join(dict.fromkeys(terms))
 
     def _place(self, x: int) -> str:
-        return self.timeline.when(x) if self.timeline.dates else f"row {x}"
+        if self.timeline.dates:
+            return self.timeline.when(x)
+        return "an earlier row" if x == EARLIER else f"row {x}"
 
     def _facts(self, incident: Incident) -> dict[str, str | None]:
         alert, ending, peak, group = incident.alert, incident.ending, incident.peak, self.group_of(incident)
         ended = "not yet"
         if ending and ending["ended_by"]:
             when = f"{self._place(time_of(ending['time']))}: " if self.timeline.dates and ending["time"] else ""
-            ended = when + ENDINGS[ending["ended_by"]].meaning
+            ended = when + ENDED_HOW[ending["ended_by"]]
         facts = {
             "What": f"{alert['severity']}: {KINDS[alert['kind']]}",
             "Began": self._place(incident.began),
@@ -87,6 +90,7 @@ class Details:
             "Flagged events": f"{incident.flagged:,}" if incident.flagged else None,
             "Ended": ended,
             "Group": group.title if group else None,
+            "Note": _INHERITED if incident.is_inherited else None,
         }
         if incident.is_group:
             shared = f"what they share is {incident.title}" if alert["labels"] else "no label sets them apart"
@@ -97,34 +101,45 @@ class Details:
         return np.asarray(points["score"] > incident.alert.get("threshold", self._config.alerts.threshold))
 
     def _figure(self, incident: Incident) -> Figure | None:
-        timeline, series = self.timeline, self.timeline.series_of(incident)
-        if incident.history:
-            points, columns = incident.history.events, self._config.fields.values
-        elif series:
-            points, columns = in_order(series.points), series.columns
+        if history := incident.history:
+            points, currency = self._in_the_peaks_currency(history)
+            return self._plot(incident, points, self._config.fields.values, currency)
+        if series := self.timeline.series_of(incident):
+            points = in_order(series.points)
             at = int(points["x"].searchsorted(incident.peak.x))
-            each_side = max(_EACH_SIDE, min(len(incident.prospect["time"]), 200) if incident.prospect else 0)
-            points = points[max(at - each_side, 0) : at + each_side + 1]
-        else:
-            return None
+            steps_ahead = len(incident.prospect["time"]) if incident.prospect else 0
+            each_side = min(max(steps_ahead, _EACH_SIDE), _MAX_EACH_SIDE)
+            return self._plot(incident, points[max(at - each_side, 0) : at + each_side + 1], series.columns, "")
+        return None
+
+    def _in_the_peaks_currency(self, history: History) -> tuple[Array, str]:
+        field = self._config.fields.currency
+        if not field:
+            return history.events, ""
+        peak = int((history.events["number"] == history.around).argmax())
+        rows, currency = in_one_currency([texts[field] for texts in history.texts], peak)
+        return history.events[rows], currency
+
+    def _plot(self, incident: Incident, points: Array, columns: tuple[str, ...], currency: str) -> Figure:
+        timeline = self.timeline
         place, labels = incident.column_among(columns), incident.alert["labels"]
         has_band = bool(points["expected"].size)
         points = with_outages(points) if has_band else in_order(points)
         x, y = timeline.axis(points["x"]), points["values"][:, place]
         flagged = self._are_flagged(incident, points)
+        scale: dict[str, Any] = {}
         if has_band:
             traces = timeline.observed(points, place)
             traces = timeline.with_limits(traces, columns[place], labels, points, y, incident.prospect)
+            y_label = columns[place]
         else:
-            traces = [dots("not flagged", x[~flagged], y[~flagged], BLUE, size=7, opacity=0.7)]
-        traces.append(dots("flagged", x[flagged], y[flagged], RED, size=8))
+            traces = [ordinary_dots(x[~flagged], y[~flagged])]
+            y_label, scale = value_axis(columns[place], y, currency)
+        traces.append(flagged_dots(x[flagged], y[flagged]))
         if incident.history and (labelled := points["label"] == 1).any():
             name = f"labelled {preset_of(self._config).label_words[1]}"
             traces.append(dots(name, x[labelled], y[labelled], "#1b2333", size=14, symbol="circle-open"))
-
         mark = upright_line(timeline.axis(np.array([incident.peak.x])), "")
-        scale = {} if has_band else fitting_scale(y)
-        y_label = f"{columns[place]} (log scale)" if scale else columns[place]
         x_label = "" if timeline.dates else "row"
         figure = plot(traces, x_label, y_label, timeline.dates, shapes=[mark], height=280, yaxis=scale)
         return timeline.shaded(figure, labels, points["x"])
@@ -139,9 +154,8 @@ class Details:
         texts["Flagged"] = ["yes" if each else "" for each in self._are_flagged(incident, events)]
         columns = [(name, "brief", cells) for name, cells in texts.items()]
         columns.append(("Score", "number", ["" if math.isnan(each) else f"{each:.1f}" for each in events["score"]]))
-        for place in [*dict.fromkeys([*incident.columns_among(fields.values), *range(len(fields.values))])][
-            :MAX_VALUES
-        ]:
+        blamed_first = dict.fromkeys([*incident.columns_among(fields.values), *range(len(fields.values))])
+        for place in list(blamed_first)[:MAX_VALUES]:
             columns.append((fields.values[place], "number", column(events["values"][:, place])))
             if place == blamed and events["expected"].size:
                 columns.append((f"{fields.values[place]} expected", "number", column(events["expected"][:, place])))
@@ -181,13 +195,3 @@ class Details:
             "opens": [each.id for each in listed],
             "caption": "" if is_whole else f"These are the {len(listed)} worst, of {group.size:,} series.",
         }
-
-
-def fitting_scale(values: Floats) -> dict[str, Any]:
-    """The settings of a logarithmic axis, if a few large values would flatten the others."""
-    known = values[np.isfinite(values)]
-    if not len(known) or known.min() <= 0 or known.max() < _LOGARITHMIC * np.median(known):
-        return {}
-    decades = range(math.floor(math.log10(known.min())), math.ceil(math.log10(known.max())) + 1)
-    leading = (1, 3) if len(decades) <= 5 else (1,)
-    return {"type": "log", "tickvals": [float(f"{digit}e{decade}") for decade in decades for digit in leading]}

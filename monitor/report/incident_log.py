@@ -1,7 +1,7 @@
 """A stream's open incidents and the most important of those that have ended, each with its peak."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from monitor.pipeline.result import BatchResult
 from monitor.pipeline.shown_ids import shown_id
 from monitor.presets.registry import preset_of
 from monitor.report.event_window import EventWindow
-from monitor.report.incident import Incident, Peak, SeriesId
+from monitor.report.incident import EARLIER, Incident, Peak, SeriesId
 from monitor.timeseries.watch import SERIES
 
 
@@ -37,7 +37,7 @@ class IncidentLog:
         self._unannounced: dict[str, tuple[int, Peak]] = {}  # flags whose alert has not been seen, and their peak
         self._dropped: Counter[bool] = Counter()
         self._size_when_pruned = 0
-        self._last_x = 0
+        self._last_x = EARLIER
 
     def record(self, result: BatchResult, columns: dict[str, Array], shard: int | None, first_number: int) -> None:
         """`columns` are those of the batch's events, whose numbers start at `first_number`."""
@@ -57,6 +57,16 @@ class IncidentLog:
         if self._window.is_full:
             self._window.complete(self._prune())
             self._window.drop_older_half()
+
+    def inherit(self, raised: RaisedAlert, shard: int | None, next_number: int) -> None:
+        name = raised.alert["incident"]
+        if name not in self._incidents:
+            self._take_alert(raised, shard, next_number)
+            self._incidents[name].is_inherited = True
+
+    def forget(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._incidents.pop(name, None)
 
     def worst_first(self) -> list[Incident]:
         """Groups' members among the others."""

@@ -47,8 +47,9 @@ def _row(incident: Incident, details: Details) -> dict[str, Cell]:
     has_names = config.fields.key or config.fields.entities or (config.buckets and config.buckets.by)
     size = f"a group of {incident.size:,} series" if incident.is_group else ""
     group = details.group_of(incident)
+    age = "open at the start" if incident.is_inherited else ""
     return {
-        "Began" if timeline.dates else "Row": Cell(timeline.when(incident.began), style="brief"),
+        "Began" if timeline.dates else "Row": Cell(timeline.when(incident.began), style="brief", remark=age),
         "About": Cell(shown(incident.title or WHOLE_STREAM, 120) if has_names else "", style="name", remark=size),
         "Group": Cell(shown(group.title, 120) if group else "", style="brief"),
         "Severity": Cell(severity, SEVERITIES.index(severity), severity),
@@ -71,4 +72,4 @@ def _status(incident: Incident, dates: bool) -> Cell:
         return Cell("open", style="open")
     lasted = (time_of(ending["time"]) - incident.began) / SECOND
     remark = f"after {duration(lasted)}" if dates and lasted > 0 else ""
-    return Cell(ENDINGS[ending["ended_by"]].word, style="brief", remark=remark)
+    return Cell(ENDINGS[ending["ended_by"]], style="brief", remark=remark)

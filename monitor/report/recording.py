@@ -1,13 +1,14 @@
 """What a page needs of a stream, kept in memory that does not grow with the events."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from detectors.arrays import Array
-from monitor.alerts.alert import Subject
+from monitor.alerts.alert import RaisedAlert, entity_title, title_of
+from monitor.alerts.incidents import Incidents
 from monitor.common.wording import time_of
 from monitor.config.schema import Config
 from monitor.pipeline.pipeline import Pipeline
@@ -17,6 +18,7 @@ from monitor.report.incident import Incident, SeriesId
 from monitor.report.incident_log import Chosen, IncidentLog
 from monitor.report.trail import Trail
 from monitor.report.watch_recording import MAX_VALUES, WatchRecording
+from monitor.stream.slots import NO_SLOT
 from monitor.timeseries.quiet import read_schedules
 from monitor.timeseries.schedule import Schedule
 from monitor.timeseries.watch import BUCKETS, SERIES
@@ -93,6 +95,15 @@ class Recording:
             if recorded.is_full:
                 self._thin(shard, watch)
 
+    def take_up(self, pipeline: Pipeline) -> None:
+        """Shows the incidents that a restored state has open."""
+        for raised in _open_incidents(pipeline):
+            self._log.inherit(raised, pipeline.shard, self._scores.added)
+
+    def hand_over(self, pipeline: Pipeline) -> None:
+        """Another worker will see the end of its open incidents, so here they would stay open for ever."""
+        self._log.forget(alert["incident"] for alert in pipeline.firing(with_members=True))
+
     def snapshot(self, pipelines: Sequence[Pipeline]) -> Snapshot:
         """A copy that later events leave alone. The pipelines know what their series are called."""
         by_shard = {pipeline.shard: pipeline for pipeline in pipelines}
@@ -141,10 +152,25 @@ class Recording:
     def _series(self, series_id: SeriesId, pipeline: Pipeline, points: Array, since: int) -> Series:
         watch = pipeline.watches[series_id.watch]
         labels = watch.names.labels(series_id.slot)
-        name = Subject(labels, [], None).title if len(labels) > 1 else watch.names.of(series_id.slot)
+        name = entity_title(labels) if len(labels) > 1 else watch.names.of(series_id.slot)
         if series_id.shard is not None and watch.names.field != self.config.fields.key:
             name = f"{name}, partition {series_id.shard}" if name else f"partition {series_id.shard}"
         return Series(series_id, name, labels, watch.columns, watch.threshold, points, since)
+
+
+def _open_incidents(pipeline: Pipeline) -> Iterator[RaisedAlert]:
+    """The last alert of each, with the series that it is about."""
+    watches: dict[Incidents, str | None] = dict.fromkeys(pipeline.event_alerts.incidents.values())
+    for name, watch in pipeline.watches.items():
+        watches |= dict.fromkeys(watch.all_incidents(), name)
+    places = {
+        incidents.open_incident(slot): (slot, name)
+        for incidents, name in watches.items()
+        for slot in map(int, incidents.open)
+    }
+    for alert in pipeline.firing(with_members=True):
+        slot, watch_name = places.get(alert["incident"], (NO_SLOT, None))
+        yield RaisedAlert(alert, 0, slot, title_of(alert), watch_name)
 
 
 def _knows(pipeline: Pipeline, series: SeriesId, points: Array) -> bool:

@@ -13,15 +13,18 @@ from monitor.common.thinning import peaks, thinned
 from monitor.common.wording import SECOND, clock_time, duration
 from monitor.common.zones import wall_clock
 from monitor.config.schema import Config
+from monitor.presets.registry import preset_of
 from monitor.report import figures
 from monitor.report.calendar_spans import CalendarSpans
-from monitor.report.figures import AMBER, GREY, RED, SAND, SLATE, Panel, Trace
-from monitor.report.incident import Incident
+from monitor.report.figures import AMBER, GREY, MIST, RED, SAND, SLATE, Panel, Trace
+from monitor.report.incident import EARLIER, Incident
+from monitor.report.incident_words import WHOLE_STREAM
 from monitor.report.limits import limits_on
 from monitor.report.page import Chart, Choice, Figure
 from monitor.report.recording import Series, Snapshot
 from monitor.report.text import label
 from monitor.report.trail import with_outages
+from monitor.report.usual_range import usual_range
 from monitor.report.watch_recording import MAX_VALUES
 
 _TROUBLED_SHARE = 4  # a series with incidents gets so many times the points
@@ -37,6 +40,11 @@ _COLOURS = {"warning": AMBER, "critical": RED}
 _LARGE = {"size": 8, "line": {"color": "#fff", "width": 1}}
 _ONE_UNIT = {"1 s": "second", "1 min": "minute", "1 h": "hour", "1 d": "day"}
 _HOW = "Each mark is an incident at its peak: choose one to open it. Drag to zoom."
+_OFF_THE_LINE = "A mark off the line is about a time bucket, a silence, a forecast or the input."
+_TOTALS = (
+    "The pale band holds 95% of the totals at times that are as busy. "
+    "A total can alert only where it has the darker band, and so is made of many payments."
+)
 _SCALE = "A score of 3 is as rare as one normal event in a thousand. Above the dotted line, events are flagged."
 
 
@@ -55,19 +63,24 @@ class Timeline:
             return []
         paging = [each for each in self.snapshot.incidents if pages(each.alert)]
         overall = self._score_panel(_highest_at_each_time(scores), self.config.alerts.threshold, paging, _SCORE_POINTS)
+        scale = _SCALE
+        if any(each.alert["kind"] not in ("event", "group") for each in paging):
+            scale += f" {_OFF_THE_LINE}"
         if len(series) > 1:
             figure = self._figure([overall._replace(title="highest score of all series")], scores, {})
-            return [Chart("Timeline", [Choice(figure)], f"{_HOW} {_SCALE}"), self._picker()]
+            return [Chart("Timeline", [Choice(figure)], f"{_HOW} {scale}"), self._picker()]
         panels = [panel for each in series for panel in self._value_panels(each, self._points)]
         figure = self._figure([*panels, overall], scores, series[0].labels if series else {})
-        return [Chart("Timeline", [Choice(figure)], f"{_HOW} {_SCALE} {self._values_left_out()}")]
+        return [Chart("Timeline", [Choice(figure)], f"{_HOW} {scale} {self._remarks_on_values()}")]
 
     def axis(self, x: Ints) -> Array:
         x = np.ascontiguousarray(x)
         return wall_clock(x, self.config.fields.time_zone).astype("M8[us]") if self.dates else x
 
     def when(self, x: int) -> str:
-        return clock_time(x, self.config.fields.time_zone) if self.dates else str(x)
+        if self.dates:
+            return clock_time(x, self.config.fields.time_zone)
+        return "earlier" if x == EARLIER else str(x)
 
     def series_of(self, incident: Incident) -> Series | None:
         series = self._series.get(incident.series) if incident.series else None
@@ -129,18 +142,23 @@ class Timeline:
             points = self._points * share // sum(shares)
             panels = self._value_panels(series, points)
             panels.append(self._score_panel(series.points, series.threshold, own, min(points // 4, _SCORE_POINTS)))
-            name = series.name or "The whole stream"
+            name = series.name or WHOLE_STREAM
             if series.of_buckets and has_both_kinds:
                 name += " (buckets)"
             choices.append(Choice(self._figure(panels, series.points, series.labels), name, str(tuple(series.id))))
         caption = "Choose a series from the list. Those with the worst incidents come first."
         if len(shown) < self.snapshot.series_count:
             caption += f" {len(shown)} of {self.snapshot.series_count:,} are shown."
-        return Chart("Series", choices, f"{caption} {self._values_left_out()}")
+        return Chart("Series", choices, f"{caption} {self._remarks_on_values()}")
 
-    def _values_left_out(self) -> str:
+    def _remarks_on_values(self) -> str:
+        remarks = []
+        if any(self._has_unjudged_totals(each, len(each.columns) - 1) for each in self.snapshot.series):
+            remarks.append(_TOTALS)
         most = max((len(each.columns) for each in self.snapshot.series), default=0)
-        return f"{MAX_VALUES} of {most} values are drawn, those with incidents first." if most > MAX_VALUES else ""
+        if most > MAX_VALUES:
+            remarks.append(f"{MAX_VALUES} of {most} values are drawn, those with incidents first.")
+        return " ".join(remarks)
 
     def _value_panels(self, series: Series, max_points: int) -> list[Panel]:
         incidents = self._incidents_of(series)
@@ -148,7 +166,7 @@ class Timeline:
         columns = [*range(len(series.columns))]
         if len(columns) > MAX_VALUES:
             columns = [*dict.fromkeys(blamed + columns)][:MAX_VALUES]
-        points = with_outages(series.points)
+        points = with_outages(_at_their_resolution(series))
         max_points = min(max_points // len(columns), _PANEL_POINTS)
         panels = []
         for column in columns:
@@ -157,9 +175,18 @@ class Timeline:
             kept = points[thinned(max_points, values, points["x"])]
             prospect = next((each.prospect for each in own if each.prospect), None)
             traces = self.with_limits(self.observed(kept, column, width=1), name, series.labels, kept, values, prospect)
+            if self._has_unjudged_totals(series, column):
+                usual = usual_range(series.points, column, kept)
+                traces.insert(0, figures.band("usual (95%)", self.axis(kept["x"]), *usual, MIST))
             heights = [_height(each, kept, column) for each in own]
             panels.append(Panel(self._title(series, column), traces + self._markers(own, heights)))
         return panels
+
+    def _has_unjudged_totals(self, series: Series, column: int) -> bool:
+        """Of payments. The first column of their buckets is the count, which is always judged."""
+        buckets = self.config.buckets
+        is_counted = buckets is not None and "count" in buckets.measures
+        return series.of_buckets and preset_of(self.config).has_payments and is_counted and column > 0
 
     def _title(self, series: Series, column: int) -> str:
         title, buckets = series.columns[column], self.config.buckets
@@ -167,9 +194,6 @@ class Timeline:
         if buckets and series.of_buckets:
             width = duration(_resolution(series) or buckets.every.total_seconds())
             title += f" per {_ONE_UNIT.get(width, width)}"
-            judged = np.count_nonzero(~np.isnan(series.points["expected"]), axis=0)
-            if 2 * judged[column] < judged.max():
-                remarks.append("a band only when busy")
         return f"{title} ({', '.join(remarks)})" if remarks else title
 
     def _score_panel(self, points: Array, threshold: float, incidents: Sequence[Incident], max_points: int) -> Panel:
@@ -214,6 +238,15 @@ def _resolution(series: Series) -> float:
     if 2 * np.count_nonzero(has_values) > len(has_values):
         return 0
     return float(np.gcd.reduce(np.diff(series.points["x"][has_values]))) / SECOND
+
+
+def _at_their_resolution(series: Series) -> Array:
+    """Without the buckets between the days or hours that events are dated by, each of which would break the line."""
+    if not (series.of_buckets and _resolution(series)):
+        return series.points
+    points = series.points[~np.isnan(series.points["values"]).all(axis=1)]
+    points["gap"] = np.inf  # so that only their own distances count
+    return points
 
 
 def _usual_span(x: Ints) -> tuple[int, int]:

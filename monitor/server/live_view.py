@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse
 
+from monitor.pipeline.pipeline import Pipeline
 from monitor.pipeline.result import BatchResult
 from monitor.report.page import Page
 from monitor.report.recording import Recording
@@ -31,6 +32,8 @@ def view_routes(status: Status, own_name: str) -> APIRouter:
     view = _View(status)
     status.observers.append(view.record)
     status.on_reload.append(view.follow)
+    status.on_take_up.append(view.take_up)
+    status.on_hand_over.append(view.hand_over)
 
     async def refuse_other_names(request: Request) -> None:
         listens_on_loopback = _is_loopback(request.scope["server"][0])
@@ -77,6 +80,14 @@ class _View:
             self._recording.record(result)
             self._tally.add(result)
 
+    def take_up(self, pipeline: Pipeline) -> None:
+        with self._recording_lock:
+            self._recording.take_up(pipeline)
+
+    def hand_over(self, pipeline: Pipeline) -> None:
+        with self._recording_lock:
+            self._recording.hand_over(pipeline)
+
     def follow(self, reload: Reload) -> None:
         """Other watches or detectors give other series, so those start over."""
         with self._recording_lock:
@@ -86,6 +97,8 @@ class _View:
             self._tally.threshold = self._status.config.alerts.threshold
             if any(key.startswith(("buckets", "detectors")) for key in reload.changed):
                 self._recording.begin(by_time=False)
+                for shard in self._status.shards:
+                    self._recording.take_up(shard.pipeline)
 
     def page(self) -> Page:
         with self._page_lock:

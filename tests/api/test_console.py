@@ -1,40 +1,33 @@
+from functools import partial
+
 import pytest
-from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver import Keys
 
 from tests.api.clients import CARD, INLINE, TOKEN, payment
-from tests.report.browsers import chromium, visit
+from tests.report import browsers
 from tests.report.pages import MARKUP
 from tests.servers import wait_for
 
 pytestmark = pytest.mark.slow
 
 
-def test_an_analyst_works_the_queue_by_keyboard_and_by_mouse(api):
+@pytest.mark.parametrize("start_browser", [browsers.chromium, browsers.firefox])
+def test_an_analyst_works_the_queue_by_keyboard_and_by_mouse(api, start_browser):
     client = api(INLINE)
     cards = [CARD, MARKUP, "c3"]
     client.decide([payment(number, card=card, age_days=0) for number, card in enumerate(cards)])
 
-    with chromium() as browser:
-
-        def texts(selector):
-            script = "return [...document.querySelectorAll(arguments[0])].map(each => each.firstChild.textContent)"
-            return browser.execute_script(script, selector)
-
-        def find(selector):
-            return browser.find_element("css selector", selector)
-
-        def press(*keys):
-            ActionChains(browser).send_keys(*keys).perform()
+    with start_browser() as browser:
+        texts, find, press = (partial(action, browser) for action in (browsers.texts, browsers.find, browsers.press))
 
         def wait_until(selector, expected):
             wait_for(lambda: texts(selector) == expected, 30)
 
-        visit(browser, f"{client.url}/")
+        browsers.visit(browser, f"{client.url}/")
         press("Ada", Keys.TAB, "wrong", Keys.ENTER)
         wait_for(find("#refused").is_displayed, 30)
         find("[name=token]").send_keys(TOKEN, Keys.ENTER)
         first, second, third = wait_for(lambda: texts("#queue .name"), 30)
-        browser.get_log("browser")  # which has the refusal
         assert {first, second, third} == {"card ****1111#0", f"card {MARKUP}", "card c3"}
 
         # A note and a verdict by keyboard. Keys that are typed in the note give none.
@@ -63,13 +56,14 @@ def test_an_analyst_works_the_queue_by_keyboard_and_by_mouse(api):
         find("[name=status] [value=resolved]").click()
         find("#filters input").send_keys("gift")
         wait_until("#queue .name", [first])
-        find("#queue [data-incident]").click()
+        find("#queue [data-incident] .name").click()
         wait_for(lambda: texts("main li") and texts("main li")[0].endswith(f"gift {MARKUP}"), 30)
         assert browser.current_url.endswith(f"#incident={judged['id']}")
+        assert browser.execute_script("return errors") == []
         browser.refresh()
         wait_until("main h1", [first])
 
-        assert browser.get_log("browser") == []
+        assert browser.execute_script("return errors") == []
         assert texts("img, main b, #queue b") == []
         assert CARD not in browser.page_source
         client.worker.stop()

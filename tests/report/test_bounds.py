@@ -3,18 +3,20 @@ import pandas as pd
 import pytest
 
 from monitor.common.thinning import thinned
+from monitor.decode.decoder import Decoder
 from monitor.pipeline.pipeline import Pipeline
 from monitor.report import event_window
 from monitor.report.page import Page, Table
 from monitor.report.recording import Recording
-from monitor.report.render import document
-from monitor.report.stream_page import replay_page
+from monitor.report.render import content, document
+from monitor.report.stream_page import replay_page, stream_page
 from monitor.report.text import numbers, shown
 from monitor.report.trail import Trail, with_outages
 from monitor.runtime.configure import load_config
+from monitor.runtime.counters import Counters
 from monitor.runtime.replay.runner import run_replay
 from monitor.sources.tables import TableSource
-from tests.report.pages import SHOP, figures, shop, words
+from tests.report.pages import SHOP, figures, shop, table, words
 from tests.streams import RECORDS, SERIES, near, series
 
 
@@ -68,6 +70,30 @@ def test_a_live_view_keeps_open_incidents_before_ended_ones(monkeypatch):
     first, latest, earlier = recording.snapshot([]).incidents
     assert (first.title, first.ending) == ("host dead", None)
     assert latest.began > earlier.began > first.began
+
+
+def test_a_live_view_shows_a_restored_states_open_incidents_until_they_end_or_are_handed_over():
+    config = load_config(SERIES | {"fields": SERIES["fields"] | {"key": "host"}})
+    alive, dead = series(near(100, 700)).assign(host="alive"), series(near(100, 700, seed=1)).assign(host="dead")
+    frame = pd.concat([alive, dead.drop(range(500, 650))]).sort_values("ts", kind="stable")
+    restart = frame["ts"].searchsorted(alive["ts"][600])
+    pipeline = run_replay(TableSource(frame[:restart]), config, []).pipeline
+    kept, left = Recording(config, live=True), Recording(config, live=True)
+    kept.take_up(pipeline)
+    page = content(stream_page(config, kept.snapshot([pipeline]), Counters(4), "", live=True)).decode()
+    assert [(row["About"], row["Status"]) for row in table(page, "Incidents")] == [("host dead", "open")]
+
+    left.take_up(pipeline)
+    left.hand_over(pipeline)
+    assert left.snapshot([]).incidents == []
+
+    decoder = Decoder(config.fields, config.labels)
+    for batch in TableSource(frame[restart:]).batches(decoder.columns):
+        kept.record(pipeline.process(decoder.decode(batch)))
+    snapshot = kept.snapshot([pipeline])
+    (silence,) = snapshot.incidents
+    assert silence.ending["ended_by"] == "recovered"
+    assert (snapshot.series[0].id, snapshot.series[0].name) == (silence.series, "dead")
 
 
 @pytest.mark.parametrize(

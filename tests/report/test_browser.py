@@ -15,7 +15,7 @@ from selenium.webdriver.common.actions.pointer_input import PointerInput
 
 from monitor.cli.main import execute
 from tests.report.browsers import DESKTOP, PHONE, assert_quiet, chromium, find, firefox, in_view, press, texts, visit
-from tests.report.pages import MARKUP, SHOP, number, shop, words
+from tests.report.pages import MARKUP, SHOP, number, shop, table, words
 from tests.servers import free_address, program, running, wait_for
 from tests.streams import json_lines, planted
 
@@ -210,8 +210,9 @@ def live(broker, start):
     """A monitor that has read the first days of the shop from Kafka. `feed` sends it those until another."""
     topic, frame, address = broker.topic(), shop(), free_address()
     frame["ts"] = frame["ts"].dt.tz_localize("UTC")
-    worker = start(SHOP | {"source": broker.source(topic), "view": {"listen": address}})
-    worker.view, worker.fed = address, 0
+    settings = SHOP | {"source": broker.source(topic), "view": {"listen": address}}
+    worker = start(settings)
+    worker.settings, worker.view, worker.fed = settings, address, 0
 
     def feed(until):
         rows = frame[frame["ts"] < until][worker.fed :]
@@ -259,6 +260,19 @@ def test_a_live_view_keeps_the_readers_place_and_says_when_it_is_not_live(browse
 
     live.stop()
     wait_for(find(browser, "#stale").is_displayed)
+
+
+def test_a_restarted_live_view_has_the_incidents_that_were_open(live, start):
+    def open_incidents():
+        rows = table(requests.get(f"http://{live.view}/content", timeout=30).text, "Incidents")
+        return {row["id"] for row in rows if row["Status"] == "open"}
+
+    wait_for(lambda: f"Events {live.fed:,}" in words(requests.get(f"http://{live.view}/content", timeout=30).text))
+    before = open_incidents()
+    assert before
+    live.stop()
+    start(live.settings)
+    wait_for(lambda: open_incidents() == before)
 
 
 @contextlib.contextmanager

@@ -66,6 +66,27 @@ def test_no_card_number_and_no_secret_is_shown(replayed, monkeypatch, mask_cards
     assert "s3cr3t" not in page
 
 
+def test_a_chart_of_amounts_has_one_currency_and_the_table_has_all(replayed):
+    frame = shop()
+    frame["currency"] = np.where((frame.index % 3 > 0) | (frame["金额"] == 9000), "EUR", "JPY")
+    page = replayed(frame, SHOP | {"fields": SHOP["fields"] | {"currency": "currency"}})
+    incident = next(each for each in incidents(page) if facts(each)["Event at the peak"] == "a0")
+    assert incident["history"]["layout"]["yaxis"]["title"]["text"].startswith("金额 in EUR")
+    drawn = {time for time, _ in points(incident["history"], "flagged", "not flagged")}
+    assert {*frame.loc[(frame["card"] == CARD) & frame["ts"].isin(drawn), "currency"]} == {"EUR"}
+    assert any("JPY" in row for row in incident["table"]["rows"])
+
+
+def test_totals_have_a_band_in_quiet_times_too_which_holds_most_of_them(replayed):
+    (timeline,) = figures(replayed(shop(), SHOP | {"buckets": {"every": "10m"}}), "Timeline")
+    (band,) = traces(timeline, "usual (95%)")
+    upper = pd.Series(band["y"], band["x"], float).groupby(level=0).max()
+    line = next(each for each in traces(timeline, "observed") if each["yaxis"] == band["yaxis"])
+    totals = pd.Series(line["y"], line["x"], float)
+    assert totals[totals > 0].index.isin(upper.index).mean() > 0.9
+    assert 0.95 < (totals[upper.index] <= upper).mean() < 0.99
+
+
 def test_the_report_is_the_same_at_any_batch_size(replayed):
     assert replayed(shop(), SHOP) == replayed(shop(), SHOP, "--batch-size", 701)
 

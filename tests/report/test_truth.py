@@ -85,7 +85,7 @@ def assert_lists(page, frame, run, key, zone):
     for incident, own in alerts.groupby("incident"):
         row, first, last = rows[incident], own.iloc[0], own.iloc[-1]
         assert pd.Timestamp(row["Began"]) == local(first["time"]).floor("s")
-        assert row["Status"] == (ENDINGS[last["ended_by"]].word if last["status"] == "resolved" else "open")
+        assert row["Status"] == (ENDINGS[last["ended_by"]] if last["status"] == "resolved" else "open")
         if first["kind"] == "event" and key in first["labels"]:
             is_within = scores["ts"] >= local(first["time"])
             if last["status"] == "resolved":

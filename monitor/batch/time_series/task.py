@@ -21,6 +21,7 @@ from monitor.sources.opening import Source
 from monitor.sources.options import ReadOptions
 
 _MAX_POINTS = 20_000
+_HORIZONS_IN_VIEW, _MIN_IN_VIEW = 8, 100  # points of the close-up
 _DIFFERENCED = ("The series", "Its first difference", "Its second difference")
 
 
@@ -140,9 +141,16 @@ def _plots(
     for start, end in zip(anomalies["start"], anomalies["end"], strict=True):
         anomalous[history.times.slice_indexer(start, end)] = True
     lines = {name: column[name] for name in ("value", "fitted", "forecast")}
-    band = column["lower"], column["upper"]
+    lower, upper = column["lower"], column["upper"]
     marks = np.where(anomalous, lines["value"], np.nan)
-    plots: list[Plot] = [Lines(fit.name, "time", history.name, times, lines, band, marks)]
+    plots: list[Plot] = [Lines(fit.name, "time", history.name, times, lines, (lower, upper), marks)]
+    in_view = max(_HORIZONS_IN_VIEW * len(forecast), _MIN_IN_VIEW)
+    if len(rows) > 2 * in_view:  # or the forecast would be a few pixels wide
+        end = slice(-in_view, None)
+        latest = {name: values[end] for name, values in lines.items()}
+        plots.append(
+            Lines("The forecast, close up", "time", history.name, times[end], latest, (lower[end], upper[end]))
+        )
     parts = {"residual": column["value"] - column["fitted"]} | {name: column[name] for name in fit.parts}
     plots += [Lines(name.capitalize(), "time", name, times, {name: values}) for name, values in parts.items()]
     lags = list(map(str, correlations["lag"]))

@@ -80,6 +80,10 @@ class Status:
         """Called on the scoring thread."""
         self.on_reload: list[Callable[[Reload], None]] = []
         """Likewise. If the reload was applied, `config` and the shards' pipelines are the new ones by then."""
+        self.on_take_up: list[Callable[[Pipeline], None]] = []
+        """Likewise, with each state that this process starts to work on."""
+        self.on_hand_over: list[Callable[[Pipeline], None]] = []
+        """Likewise, with each that it gives up."""
         self.reloads = Counter(applied=0, refused=0)
         self.last_reload_worked = True
         self.inbox = Inbox()
@@ -144,6 +148,8 @@ class Status:
     def add_shard(self, pipeline: Pipeline, backlogs: Callable[[], dict[str, int]]) -> ShardView:
         view = ShardView(pipeline, backlogs)
         self._shards = (*self.shards, view), self._shards[1]
+        for observer in self.on_take_up:
+            observer(pipeline)
         return view
 
     def renew_shard(self, view: ShardView, pipeline: Pipeline) -> ShardView:
@@ -153,10 +159,15 @@ class Status:
         renewed.records, renewed.saved_at, renewed.failing = view.records, view.saved_at, view.failing
         renewed.queue = view.queue
         renewed.fitted_at = {name: view.fitted_at.get(name, now) for name, now in renewed.fitted_at.items()}
-        self.drop_shard(view, renewed)
+        self._replace_shard(view, renewed)
         return renewed
 
-    def drop_shard(self, view: ShardView, *successors: ShardView) -> None:
+    def drop_shard(self, view: ShardView) -> None:
+        self._replace_shard(view)
+        for observer in self.on_hand_over:
+            observer(view.pipeline)
+
+    def _replace_shard(self, view: ShardView, *successors: ShardView) -> None:
         retired = view.counts()
         retired.update(self._shards[1])
         self._shards = (*(each for each in self.shards if each is not view), *successors), retired
