@@ -28,6 +28,7 @@ class Drift(Stateful):
         self.means: list[float] = []
         self.unfinished: Floats = np.empty(0)
         self._adwin: Any = None
+        self._fed = 0  # the means that it has taken
 
     def state(self) -> State:
         return super().state() | {"means": np.array(self.means)}
@@ -46,21 +47,28 @@ class Drift(Stateful):
         if not whole:
             return None
         shifts = np.minimum((scores[:whole] - self.median) / self.spread, _CLIP)
-        if self._adwin is None:
-            self._adwin = self._rebuilt_adwin()
         for block, mean in enumerate(shifts.reshape(-1, _BLOCK).mean(axis=1).tolist(), start=1):
             self.means.append(mean)
-            self._adwin.update(mean * _BLOCK**0.5)
-            if self._adwin.drift_detected and abs(mean) > _MIN_SHIFT:
+            if abs(mean) > _MIN_SHIFT and self._has_drifted():
                 self.unfinished = np.empty(0)
                 return block * _BLOCK - carried
         return None
 
-    def _rebuilt_adwin(self) -> Any:
-        """ADWIN exports no plain state, so it is fed its history again."""
-        from river.drift import ADWIN
+    def _has_drifted(self) -> bool:
+        """ADWIN catches up only when it is asked. It exports no plain state, so a restore starts it anew."""
+        if self._adwin is None:
+            self._adwin = _new_adwin()
+            self._fed = 0
+        for mean in self.means[self._fed :]:
+            self._adwin.update(mean * _BLOCK**0.5)
+        self._fed = len(self.means)
+        return bool(self._adwin.drift_detected)
 
-        adwin = ADWIN(clock=1, min_window_length=2, grace_period=0)
-        for mean in [0.0] * _LEAD_IN_BLOCKS + self.means:
-            adwin.update(mean * _BLOCK**0.5)
-        return adwin
+
+def _new_adwin() -> Any:
+    from river.drift import ADWIN
+
+    adwin = ADWIN(clock=1, min_window_length=2, grace_period=0)
+    for _ in range(_LEAD_IN_BLOCKS):
+        adwin.update(0.0)
+    return adwin
