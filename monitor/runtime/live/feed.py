@@ -1,5 +1,7 @@
 """From a source's batches to each shard's events, in order."""
 
+import math
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -28,6 +30,7 @@ class Feed:
             for shard in shards
             if len(shard.positions.offsets) > 1
         }
+        self._ready: deque[tuple[Shard, Events]] = deque()
 
     def arrivals(self, is_ending: Callable[[], bool]) -> Iterator[Arrivals]:
         offsets = {partition: at for shard in self._shards for partition, at in shard.positions.offsets.items()}
@@ -35,16 +38,34 @@ class Feed:
         probation = Probation(self._decoder.fields, has_passed=any(shard.can_read for shard in self._shards))
         for batches in self._source.read(Progress(offsets, has_events)):
             decoded = [self._decoder.decode(batch) for batch in batches]
-            yield self._dealt(probation.admit(decoded, is_behind=self._source.lag > 0))
+            admitted = probation.admit(decoded, is_behind=self._source.lag > 0)
+            self._deal(admitted)
+            # A merge releases many blocks at once. They leave as fast as others come, so reading never stops.
+            arrived = sum(map(len, admitted))
+            yield self._take(max(arrived, BLOCK_ROWS) if arrived else math.inf)
             if is_ending():
                 if not self._source.rereadable:
-                    yield self._dealt(probation.release())
-                return
-        probation.finish()
+                    self._deal(probation.release())
+                break
+        else:
+            probation.finish()
+        if self._ready:
+            yield self._take(math.inf)
 
-    def _dealt(self, decoded: Sequence[Events]) -> Arrivals:
+    def _deal(self, decoded: Sequence[Events]) -> None:
         arrived = [part for events in decoded for part in self._by_shard(events)]
-        return list(_in_blocks(self._in_order(arrived)))
+        self._ready.extend(_in_blocks(self._in_order(arrived)))
+
+    def _take(self, rows: float) -> Arrivals:
+        """At least so many rows, if they are ready."""
+        taken = []
+        while self._ready and rows > 0:
+            shard, events = self._ready.popleft()
+            taken.append((shard, events))
+            rows -= len(events)
+        held_back = sum(len(events) for _, events in self._ready)
+        self._status.lag = self._source.lag + held_back + sum(merge.waiting for merge in self._merges.values())
+        return taken
 
     def _by_shard(self, events: Events) -> Iterator[tuple[Shard, Events]]:
         if len(self._shards) == 1:
@@ -69,7 +90,6 @@ class Feed:
                 ready.append((shard, released))
             far_ahead |= merge.far_ahead()
         self._source.pause(far_ahead)
-        self._status.lag = self._source.lag + sum(merge.waiting for merge in self._merges.values())
         return ready
 
 
