@@ -225,7 +225,7 @@ class Reader:
     def resume(self, partitions: Collection[int]) -> None:
         self._consumer.resume(*self._topic_partitions(partitions))
 
-    def fetch(self, max_messages: int, seconds: float) -> Fetched:
+    def fetch(self, max_messages: int, seconds: float, with_envelopes: bool = True) -> Fetched:
         records = []
         out_of_range = []
         diverged = {}
@@ -244,7 +244,8 @@ class Reader:
             self._epochs[partition] = records[row].leader_epoch
             self._blocked.discard(partition)
         values = list(map(attrgetter("value"), records))
-        return Fetched(values, partitions, offsets, Envelopes(records), out_of_range, diverged)
+        envelopes = Envelopes(records if with_envelopes else [])
+        return Fetched(values, partitions, offsets, envelopes, out_of_range, diverged)
 
     def lag(self, partition: int) -> int | None:
         if partition in self._blocked:

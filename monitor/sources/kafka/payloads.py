@@ -23,6 +23,7 @@ class Payloads:
         self._unwrapper = Unwrapper(fields)
         self._parser = JsonParser(fields)
         self._message_fields = MessageFields(fields, Unframer(registry, kafka.topic, "key"))
+        self.needs_envelopes = bool(registry) or self._message_fields.are_wanted  # a header may name the schema
 
     def parse(self, fetched: Fetched) -> Records:
         """Raises KafkaFailure while the registry is out of reach: that is no fault of the messages."""

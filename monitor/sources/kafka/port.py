@@ -92,8 +92,8 @@ class Reader(Protocol):
 
     def resume(self, partitions: Collection[int]) -> None: ...
 
-    def fetch(self, max_messages: int, seconds: float) -> Fetched:
-        """Return as soon as there is anything."""
+    def fetch(self, max_messages: int, seconds: float, with_envelopes: bool = True) -> Fetched:
+        """Return as soon as there is anything. Unless `with_envelopes`, the envelopes are empty, which is quicker."""
 
     def lag(self, partition: int) -> int | None:
         """Messages that the last fetch left behind on the broker; None before the first."""

@@ -51,7 +51,7 @@ class TopicReader:
     def fetch(self, seconds: float) -> Batch | None:
         """After a KafkaFailure, the next call takes up the same messages."""
         if self._unparsed is None:
-            self._unparsed = self.reader.fetch(BLOCK_ROWS, seconds)
+            self._unparsed = self.reader.fetch(BLOCK_ROWS, seconds, self._payloads.needs_envelopes)
         fetched = self._unparsed
         records = self._payloads.parse(fetched) if fetched.values else None
         restarts = self._restarts(fetched)

@@ -2,7 +2,9 @@
 
 import re
 import time
-from collections.abc import Collection, Mapping
+from array import array
+from collections.abc import Collection, Iterator, Mapping
+from itertools import filterfalse
 from operator import itemgetter
 from typing import Any
 
@@ -12,9 +14,10 @@ from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaError, 
 from detectors.arrays import Ints
 from monitor.sources.kafka.confluent.admin import Admin
 from monitor.sources.kafka.confluent.connection import CONSUMER, checked, connect, failure, failures, log, text_of
-from monitor.sources.kafka.port import NO_EPOCH, REQUEST_SECONDS, Commit, Fetched, Headers, KafkaFailure, last_rows
+from monitor.sources.kafka.port import NO_EPOCH, REQUEST_SECONDS, Commit, Fetched, Headers, KafkaFailure
 from monitor.sources.kafka.settings import KafkaSettings
 
+_CHUNK = 2048  # messages, whose objects stay in the processor's cache until they are dropped
 _DIVERGENCE = re.compile(r"log truncation detected.*broker end offset is (\d+)")  # only the error's text has it
 
 
@@ -101,23 +104,26 @@ class Reader:
         self._paused -= set(partitions)
         self._consumer.resume(self._topic_partitions(partitions))
 
-    def fetch(self, max_messages: int, seconds: float) -> Fetched:
-        with failures():
-            messages = self._consumer.consume(1, seconds)
-            if messages:  # asking for many at once would wait for them all
-                messages += self._consumer.consume(max_messages, 0)
-        notices = list(filter(Message.error, messages))
-        if notices:
-            messages = [message for message in messages if not message.error()]
-        partitions = np.fromiter(map(Message.partition, messages), np.int64, len(messages))
-        offsets = np.fromiter(map(Message.offset, messages), np.int64, len(messages))
-        for partition, row in last_rows(partitions).items():
-            self._note_last_message(partition, messages[row])
+    def fetch(self, max_messages: int, seconds: float, with_envelopes: bool = True) -> Fetched:
+        values: list[bytes | None] = []
+        partitions, offsets = array("q"), array("q")
+        kept, notices = [], []
+        for chunk in self._chunks(max_messages, seconds):
+            errors = list(filter(Message.error, chunk))
+            messages = list(filterfalse(Message.error, chunk)) if errors else chunk
+            notices += errors
+            values += map(Message.value, messages)
+            offsets.fromlist(list(map(Message.offset, messages)))
+            of_chunk = list(map(Message.partition, messages))
+            partitions.fromlist(of_chunk)
+            for partition, last in dict(zip(of_chunk, messages, strict=True)).items():
+                self._note_last_message(partition, last)
+            if with_envelopes:
+                kept += messages
         out_of_range, diverged = self._read_notices(notices)
-        if self._errors and not (messages or out_of_range or diverged):
+        if self._errors and not (values or out_of_range or diverged):
             raise failure(next(iter(self._errors.values())))
-        values = list(map(Message.value, messages))
-        return Fetched(values, partitions, offsets, Envelopes(messages), out_of_range, diverged)
+        return Fetched(values, np.array(partitions), np.array(offsets), Envelopes(kept), out_of_range, diverged)
 
     def lag(self, partition: int) -> int | None:
         return self._lags.get(partition)
@@ -131,6 +137,15 @@ class Reader:
     def close(self) -> None:
         self._consumer.close()
         self._admin.close()
+
+    def _chunks(self, max_messages: int, seconds: float) -> Iterator[list[Any]]:
+        """Waits for the first message alone: asking for many at once would wait for them all."""
+        with failures():
+            chunk = self._consumer.consume(1, seconds)
+            while chunk:
+                yield chunk
+                max_messages -= len(chunk)
+                chunk = self._consumer.consume(min(max_messages, _CHUNK), 0) if max_messages else []
 
     def _require_the_coordinator(self) -> None:
         """Only before `assign`: a request just times out if the group is forbidden, and the cause comes by a poll."""

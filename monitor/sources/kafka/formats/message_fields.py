@@ -30,6 +30,7 @@ class MessageFields:
         key_paths = [name.removeprefix(_IN_THE_KEY) for name in fields if name.startswith(_IN_THE_KEY)]
         self._key_parser = JsonParser(key_paths) if key_paths else None
         self._key_unwrapper = Unwrapper(key_paths)
+        self.are_wanted = bool(self._headers or key_paths or {_KEY, _TIMESTAMP}.intersection(fields))
 
     def add_to(self, table: pa.Table, fetched: Fetched) -> pa.Table:
         for name, column in self._columns(fetched.envelopes, fetched.offsets).items():
