@@ -17,25 +17,26 @@ _LONG = 256  # items or characters, from which a JSON value is kept as an array 
 def take_apart(state: State) -> tuple[State, dict[str, Array]]:
     """The outline is a copy. The arrays are the state's own, each named by the path that leads to it."""
     arrays: dict[str, Array] = {}
+    return _outline(state, [], arrays), arrays
 
-    def note(array: Array, path: list[Any]) -> State:
-        name = json.dumps(path)
-        arrays[name] = array
-        return {"name": name, "dtype": np.lib.format.dtype_to_descr(array.dtype), "shape": array.shape}
 
-    def outline(value: Any, path: list[Any]) -> Any:
-        if isinstance(value, np.ndarray):
-            return {_ARRAY: note(value, path)}
-        if isinstance(value, dict | list | str) and len(value) > _LONG:
-            with contextlib.suppress(TypeError):  # it holds arrays
-                return {_JSON: note(np.frombuffer(json.dumps(value).encode(), np.uint8), path)}
-        if isinstance(value, dict):
-            return {name: outline(part, [*path, name]) for name, part in value.items()}
-        if isinstance(value, list | tuple):
-            return [outline(part, [*path, place]) for place, part in enumerate(value)]
-        return value
+def _outline(value: Any, path: list[Any], arrays: dict[str, Array]) -> Any:
+    if isinstance(value, np.ndarray):
+        return {_ARRAY: _note(value, path, arrays)}
+    if isinstance(value, dict | list | str) and len(value) > _LONG:
+        with contextlib.suppress(TypeError):  # it holds arrays
+            return {_JSON: _note(np.frombuffer(json.dumps(value).encode(), np.uint8), path, arrays)}
+    if isinstance(value, dict):
+        return {name: _outline(part, [*path, name], arrays) for name, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_outline(part, [*path, place], arrays) for place, part in enumerate(value)]
+    return value
 
-    return outline(state, []), arrays
+
+def _note(array: Array, path: list[Any], arrays: dict[str, Array]) -> State:
+    name = json.dumps(path)
+    arrays[name] = array
+    return {"name": name, "dtype": np.lib.format.dtype_to_descr(array.dtype), "shape": array.shape}
 
 
 def blank_arrays(outline: Any) -> dict[str, Array]:

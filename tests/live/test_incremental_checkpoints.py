@@ -1,4 +1,5 @@
 import tempfile
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -73,6 +74,15 @@ def test_a_checkpoint_has_only_what_changed():
     assert files()[0].stat().st_size > 800_000
     assert files()[1].stat().st_size < 3000
     np.testing.assert_equal(load(), state)
+
+
+def test_an_outgrown_array_is_freed_at_once():
+    store, state = Checkpoints("state", KEY), {"part": {"values": np.ones((1000, 1)).reshape(-1)}}
+    save(store, state)
+    draft, borrowed, old = store.draft(), borrow(state), weakref.ref(state["part"]["values"].base)
+    state["part"]["values"] = np.ones(2000)
+    assert old() is None
+    assert draft.copy_ahead(borrowed) == 0
 
 
 @pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:-40])])
