@@ -19,17 +19,17 @@ from monitor.sources.registry import SOURCES
 
 INTRODUCTION = """# Config reference
 
-A config is YAML, or the same as a dict in Python. `monitor init FILE` drafts one and `monitor check -c CONFIG`
-validates it; an unknown key is refused. A duration is written as `500ms`, `30s`, `5m`, `12h`, `7d` or `8w`. `${NAME}`
-in any value is replaced by that environment variable. Paths are relative to the working folder.
+A config is a YAML file, or the equivalent dict in Python. `monitor init FILE` drafts one and `monitor check -c CONFIG`
+validates it; an unknown key is an error. Write durations as `500ms`, `30s`, `5m`, `12h`, `7d` or `8w`. `${NAME}` in
+any value is replaced by that environment variable. Paths are relative to the working directory.
 
 This page is generated from the schema by `docs/config_reference.py`.
 """
 PRESETS_PAGE = """## Presets
 
 {}
-`buckets.measures` is `count, mean` under `metrics`, `count` with `fields.currency`, and else `count, sum`. A preset
-also has its own defaults for some detectors' options:
+`buckets.measures` defaults to `count, mean` under `metrics`, `count` with `fields.currency`, and otherwise
+`count, sum`. Presets also change the defaults of some detector options:
 
 {}
 """
@@ -39,7 +39,8 @@ UNITS = (("d", 86_400), ("h", 3600), ("m", 60), ("s", 1))
 
 
 def table(header: list[str], rows: Iterator[list[str]] | list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)) + "\n"
+    first, *others = (f"| {' | '.join(row)} |" for row in (header, *rows))
+    return "\n".join([first, "|---" * len(header) + "|", *others]) + "\n"
 
 
 def parts(annotation: Any) -> Iterator[Any]:
@@ -59,7 +60,9 @@ def meanings(section: type[Section]) -> dict[str, str]:
 
 
 def shown(value: Any) -> str:
-    if isinstance(value, timedelta):
+    if value == timedelta(0):
+        value = "0s"
+    elif isinstance(value, timedelta):
         unit, size = next((unit, size) for unit, size in UNITS if not value.total_seconds() % size)
         value = f"{value.total_seconds() / size:g}{unit}"
     elif isinstance(value, tuple):
@@ -84,7 +87,8 @@ def key_rows(section: type[Section]) -> Iterator[list[str]]:
     for name, meaning in meanings(section).items():
         field = section.model_fields[name]
         literals = [kind for kind in parts(field.annotation) if get_origin(kind) is Literal]
-        if choices := [f"`{each}`" for kind in literals for each in get_args(kind)]:
+        choices = [f"`{each}`" for kind in literals for each in get_args(kind)]
+        if not all(choice in meaning for choice in choices):
             meaning += f" Choices: {', '.join(choices)}."
         yield [f"`{field.alias or name}`", default(section, name), meaning]
 

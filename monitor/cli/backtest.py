@@ -16,7 +16,7 @@ _HEADER_WIDTH = 9
 
 
 def show_backtest(backtest: Backtest, config: Config) -> None:
-    heading = f"\nBacktest: {backtest.frauds:,} labelled among {counted(backtest.events, 'scored event')}"
+    heading = f"\nBacktest: {backtest.frauds:,} labelled positive among {counted(backtest.events, 'scored event')}"
     alerts = f"; {backtest.alerts_a_day:,.1f} alerts a day." if backtest.alerts_a_day >= 0 else "."
     results.print(heading + alerts, style="bold")
     if backtest.frauds:
@@ -24,7 +24,7 @@ def show_backtest(backtest: Backtest, config: Config) -> None:
         rates = {rate: f"{rate:g}" for rate in backtest.by_rate.index}
         if config.alerts.rate in rates:
             rates[config.alerts.rate] += " (set)"
-        show_table(backtest.by_score.drop(columns="amount_share").rename(index={"score": "whole"}), "score", top)
+        show_table(backtest.by_score.drop(columns="amount_share").rename(index={"score": "overall"}), "score", top)
         show_table(backtest.by_rate.rename(index=rates), "alerts.rate")
         if len(backtest.by_rule):
             show_table(backtest.by_rule, "rule")

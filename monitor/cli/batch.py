@@ -35,10 +35,10 @@ def outliers(
     categories: o.Categories = None,
     time: o.Time = None,
     threshold: Annotated[float | None, Option(metavar="X", help="Flag the scores above this.")] = None,
-    top: Annotated[int | None, Option(metavar="N", help="Flag the N strangest rows.")] = None,
+    top: Annotated[int | None, Option(metavar="N", help="Flag the N highest-scoring rows.")] = None,
     share: Annotated[float | None, Option(metavar="X", help="Flag this share of the rows, such as 0.05.")] = None,
     deviations: Annotated[float | None, Option(metavar="X", help="Flag above the mean score + X deviations.")] = None,
-    window: Annotated[int | None, Option(metavar="N", help="zscore slides; others judge windows as rows.")] = None,
+    window: Annotated[int | None, Option(metavar="N", help="Score sliding windows of N rows.")] = None,
     labels: o.Labels = None,
     normal: Annotated[str | None, Option(metavar="TEXT", help="The label of normal rows, if it is not 0.")] = None,
     search: Annotated[bool, Option("--search", help="Choose the parameters with the best F1 on the labels.")] = False,
@@ -72,7 +72,7 @@ def cluster(
     context: Context,
     files: Files,
     method: Annotated[str, _methods("kmeans hierarchical dbscan mean_shift spectral")] = "kmeans",
-    k: Annotated[int | None, Option(metavar="N", help="The number of clusters; else chosen by silhouette.")] = None,
+    k: Annotated[int | None, Option(metavar="N", help="How many clusters; by default the best silhouette.")] = None,
     id: o.Id = None,
     columns: o.Columns = None,
     categories: o.Categories = None,
@@ -93,7 +93,7 @@ def cluster(
     time_format: TimeFormat = None,
     decimal: Decimal = None,
 ) -> None:
-    """Group the rows."""
+    """Cluster the rows."""
     _run(context)
 
 
@@ -132,17 +132,17 @@ def series(
 def rules(
     context: Context,
     files: Files,
-    support: Annotated[float, Option(metavar="X", help="The least share of baskets that hold an itemset.")] = 0.1,
-    confidence: Annotated[float, Option(metavar="X", help="The least confidence of a rule.")] = 0.5,
+    support: Annotated[float, Option(metavar="X", help="The minimum share of baskets with an itemset.")] = 0.1,
+    confidence: Annotated[float, Option(metavar="X", help="The minimum confidence of a rule.")] = 0.5,
     longest: Annotated[int | None, Option(metavar="N", help="The most items in an itemset.")] = None,
-    longest_then: Annotated[int | None, Option(metavar="N", help="The most items that a rule concludes.")] = None,
+    longest_then: Annotated[int | None, Option(metavar="N", help="The most items in a consequent.")] = None,
     json: o.Json = False,
     output: o.Output = None,
     report: Report = None,
     encoding: Encoding = "utf-8",
     sheet: Sheet = None,
 ) -> None:
-    """Find association rules by Apriori: a basket a row, and no header."""
+    """Find association rules with Apriori. Each row is a basket, and there is no header."""
     _run(context)
 
 
@@ -158,8 +158,8 @@ def classify(
     predict: o.Predict = None,
     folds: o.Folds = 5,
     holdout: o.Holdout = None,
-    select: Annotated[str | None, Option(metavar="HOW", help="logistic: by stability or coefficients.")] = None,
-    c: Annotated[float | None, Option(metavar="X", help="logistic, svm: 1 over the penalty; inf for none.")] = None,
+    select: Annotated[str | None, Option(metavar="HOW", help="Feature selection: stability or coefficients.")] = None,
+    c: Annotated[float | None, Option(metavar="X", help="logistic, svm: inverse penalty; inf for none.")] = None,
     solver: Annotated[str | None, Option(metavar="NAME", help="logistic: newton-cholesky, lbfgs or liblinear.")] = None,
     prune: Annotated[bool | None, Option("--prune/--no-prune", help="id3, c45: on by default.")] = None,
     depth: o.Depth = None,
@@ -175,7 +175,7 @@ def classify(
     time_format: TimeFormat = None,
     decimal: Decimal = None,
 ) -> None:
-    """Learn to predict a class."""
+    """Train and evaluate a classifier."""
     _run(context)
 
 
@@ -191,7 +191,7 @@ def regress(
     predict: o.Predict = None,
     folds: o.Folds = 5,
     holdout: o.Holdout = None,
-    alpha: Annotated[float | None, Option(metavar="X", help="ridge: the penalty; else it is chosen.")] = None,
+    alpha: Annotated[float | None, Option(metavar="X", help="ridge: the penalty; tuned by default.")] = None,
     degree: o.Degree = None,
     components: o.Components = None,
     depth: o.Depth = None,
@@ -206,7 +206,7 @@ def regress(
     time_format: TimeFormat = None,
     decimal: Decimal = None,
 ) -> None:
-    """Learn to predict a quantity."""
+    """Train and evaluate a regression model."""
     _run(context)
 
 

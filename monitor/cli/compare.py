@@ -14,7 +14,7 @@ _INCIDENTS_SHOWN = 5
 
 
 def compare(
-    current: Annotated[Path, Argument(metavar="A.yaml", help="The config as it is.")],
+    current: Annotated[Path, Argument(metavar="A.yaml", help="The current config.")],
     candidate: Annotated[Path, Argument(metavar="B.yaml", help="The config to try.")],
     files: Files,
     changes: Annotated[

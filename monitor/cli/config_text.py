@@ -13,7 +13,7 @@ _ROLES = {
     "time": "when the event happened",
     "time_of_day": "the clock time that goes with that date",
     "time_format": "how that column is written",
-    "id": "a repeated id is a redelivery, and counts once",
+    "id": "a repeated id is a duplicate, and counts once",
     "key": "the entity or the series; each has its own history and incidents",
     "entities": "further entities with a history of their own",
     "values": "the numbers to watch",
@@ -43,7 +43,7 @@ _FOR_RUN = """
 def plain_config(inferred: Inferred) -> str:
     """The preset, the fields and the label."""
     preset = inferred.config["preset"]
-    lines = [commented(f"preset: {preset}", f"judges {PRESETS[preset].purpose}"), "fields:"]
+    lines = [commented(f"preset: {preset}", f"compares {PRESETS[preset].purpose}"), "fields:"]
     for role, named in inferred.config["fields"].items():
         lines.append(commented(f"  {role}: {inline(named)}", _ROLES.get(role, "")))
     if inferred.unused:
@@ -51,7 +51,7 @@ def plain_config(inferred: Inferred) -> str:
     if labels := inferred.config.get("labels"):
         lines += [
             "labels:",
-            commented(f"  column: {inline(labels['column'])}", "never an input before it would be known"),
+            commented(f"  column: {inline(labels['column'])}", "fraud or not; used only after labels.delay"),
         ]
     return "\n".join(lines) + "\n"
 

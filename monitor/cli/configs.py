@@ -17,7 +17,7 @@ def init(
     sheet: Sheet = None,
     time_format: TimeFormat = None,
     decimal: Decimal = None,
-    bearer_token_file: Annotated[Path | None, Option(metavar="F", help="With a URL: holds its token.")] = None,
+    bearer_token_file: Annotated[Path | None, Option(metavar="F", help="With a URL: the token's file.")] = None,
     header: Annotated[list[str] | None, Option(metavar="'NAME: VALUE'", help="With a URL: a header to send.")] = None,
     ca_file: Annotated[Path | None, Option(metavar="F", help="With a URL: the certificates to trust.")] = None,
 ) -> None:
@@ -39,7 +39,7 @@ def init(
 
 
 def check(config: ConfigFile) -> None:
-    """Validate a config, and say what it would do."""
+    """Validate a config, and summarise what it would do."""
     from monitor.cli.describe import describe
     from monitor.common.wording import printable
     from monitor.config.secrets import redact

@@ -9,9 +9,9 @@ from monitor.cli.options import ConfigFile
 
 
 def decrypt_state(
-    config: ConfigFile, folder: Annotated[Path, Argument(metavar="FOLDER", help="A new folder.")]
+    config: ConfigFile, folder: Annotated[Path, Argument(metavar="FOLDER", help="A new directory for the copy.")]
 ) -> None:
-    """Copy the state unencrypted, for a way back to an earlier release. The copy gives up card numbers."""
+    """Write an unencrypted copy of the state, for a rollback. Card numbers can be recovered from it."""
     from monitor.cli import console
     from monitor.config.connections import local_folder
     from monitor.errors import InputError

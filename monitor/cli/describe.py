@@ -20,7 +20,7 @@ def describe(config: Config) -> dict[str, str]:
     lines = {
         "Reads": config.source.description,
         "Fields": "; ".join(f"{role} {_listed(named)}" for role, named in roles.items()),
-        "Judges": f"{preset_of(config).purpose} (preset {config.preset})",
+        "Compares": f"{preset_of(config).purpose} (preset {config.preset})",
         "Detectors": ", ".join(config.named_detectors),
         "Buckets": _buckets(config),
         "Holidays": ", ".join(map(str, config.calendar.holidays)),

@@ -16,25 +16,27 @@ def replay(
     ] = None,
     config: Annotated[Path | None, Option("--config", "-c", metavar="CONFIG", help="Inferred if not given.")] = None,
     start: Annotated[
-        str | None, Option("--from", metavar="TIME", help="With no file, replay the config's Prometheus source.")
+        str | None, Option("--from", metavar="TIME", help="Replay the config's Prometheus source from this time.")
     ] = None,
-    end: Annotated[str | None, Option("--to", metavar="TIME", help="The end of that span; now if not given.")] = None,
+    end: Annotated[str | None, Option("--to", metavar="TIME", help="The end of the replay; by default now.")] = None,
     scores: Annotated[Path | None, Option(metavar="F", help="Write each row's scores: .parquet or .csv.")] = None,
     alerts: Annotated[Path | None, Option(metavar="F", help="Write the alerts: .jsonl.")] = None,
     set_aside: Annotated[Path | None, Option(metavar="F", help="Write the rows that were not scored: .jsonl.")] = None,
     report: Report = None,
     openmetrics: Annotated[Path | None, Option(metavar="F", help="Write metrics for Prometheus to backfill.")] = None,
-    state: Annotated[str | None, Option(metavar="DIR", help="Save what was learned, for `run` to go on from.")] = None,
+    state: Annotated[
+        str | None, Option(metavar="DIR", help="Save the trained state here, for `run` to continue.")
+    ] = None,
     order: Annotated[
-        Literal["auto", "file", "time"], Option(help="auto sorts a file that is plainly not in arrival order.")
+        Literal["auto", "file", "time"], Option(help="The row order. auto sorts a file that is out of order.")
     ] = "auto",
-    batch_size: Annotated[int | None, Option(metavar="N", help="Rows at a time; it never changes a score.")] = None,
+    batch_size: Annotated[int | None, Option(metavar="N", help="Rows in a batch. It never changes a score.")] = None,
     encoding: Encoding = "utf-8",
     sheet: Sheet = None,
     time_format: TimeFormat = None,
     decimal: Decimal = None,
 ) -> None:
-    """Run history through the live pipeline. It pages nobody."""
+    """Score historical data as the live monitor would, without sending alerts."""
     if bool(files) == bool(start) or (end and not start) or (start and not config):
         raise InputError("name a FILE; or for a Prometheus source, no file but -c CONFIG --from TIME [--to TIME]")
     if start and state:

@@ -14,7 +14,7 @@ from monitor.runtime.live.config_watch import ConfigWatch
 def run(
     config: ConfigFile,
     stop_at_end: Annotated[bool, Option("--stop-at-end", help="Checkpoint and exit once caught up.")] = False,
-    reset_state: Annotated[bool, Option("--reset-state", help="Learn anew. The old state is kept aside.")] = False,
+    reset_state: Annotated[bool, Option("--reset-state", help="Learn from scratch; keep the old state.")] = False,
 ) -> None:
     """Watch the config's source, such as a Kafka topic or standard input. SIGHUP reloads the config."""
     stop = stop_on_signals()

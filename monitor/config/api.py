@@ -12,13 +12,13 @@ class Api(Section):
     listen: Address = "127.0.0.1:9466"
     """Where `run` serves the API and the console."""
     token: SecretStr | None = None
-    """What callers must send. If not given, one is made and kept in the file `api-token` in `state.dir`."""
+    """The bearer token. By default, one is generated in the file `api-token` in `state.dir`."""
     user_header: Name = "X-Forwarded-User"
-    """The header in which a proxy names the analyst. Where it is present, it replaces the name that was typed."""
+    """The header in which a proxy names the analyst. It overrides the name that they typed."""
     retention: Period = timedelta(days=30)
     """How long the queue keeps an incident after it has ended."""
     incidents: int = Field(default=20_000, ge=1, le=1_000_000)
-    """The most incidents in the queue of each state. Beyond it, those that ended first are dropped."""
+    """The most incidents in each state's queue. Beyond it, the oldest resolved ones are dropped."""
 
     @field_validator("token")
     @classmethod
@@ -33,4 +33,4 @@ class Api(Section):
 
 class Audit(Section):
     file: File | None = None
-    """If not given, `audit.jsonl` in a local `state.dir`; with neither, in the working folder while `api` is on."""
+    """The default is `audit.jsonl` in a local `state.dir`, or else in the working directory if the API is on."""

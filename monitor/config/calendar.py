@@ -56,19 +56,19 @@ Time = Annotated[datetime, BeforeValidator(_time)]
 
 class Quiet(Section):
     start: Time | None = Field(default=None, alias="from")
-    """When the window begins, or the first one does."""
+    """The start of the window, or of its first occurrence."""
     end: Time | None = Field(default=None, alias="to")
-    """When it ends. That moment is no longer quiet."""
+    """The end of the window, exclusive."""
     repeat: Annotated[Name, AfterValidator(_rule)] | None = None
     """`daily`, `weekly`, `monthly`, `yearly`, or an iCalendar rule such as `FREQ=MONTHLY;BYDAY=2TU`."""
     file: File | None = None
-    """In place of those, an iCalendar file, each of whose events is a window. A reload reads it again."""
+    """An iCalendar file whose events are the windows, as an alternative to `from` and `to`."""
     time_zone: Zone | None = None
-    """Of times that name none. The default is `fields.time_zone`."""
+    """The zone for times without one. The default is `fields.time_zone`."""
     match: Match = Field(default={})
     """The series that it covers, by label. The default is all."""
     name: Name | None = None
-    """What it is for."""
+    """A name for the window."""
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
@@ -83,4 +83,4 @@ class CalendarSettings(Section):
     holidays: Annotated[tuple[str | date, ...], BeforeValidator(as_holidays)] = ()
     """A country such as `DE` or a region such as `ES-MD`; or a list of those and of your own dates."""
     quiet: tuple[Quiet, ...] = ()
-    """Windows that are neither alerted on nor learned."""
+    """Periods that are neither alerted on nor learned."""

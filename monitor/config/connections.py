@@ -81,9 +81,9 @@ class SourceSettings(Endpoint):
 
 class SinkSettings(Endpoint):
     severity: Literal["warning", "critical"] = "warning"
-    """The least that this destination gets."""
+    """The minimum severity that this sink receives."""
     timeout: Period = timedelta(seconds=10)
-    """For each attempt over the network."""
+    """The timeout for each network request."""
 
     def takes(self, severity: str) -> bool:
         return severity == "critical" or self.severity == "warning"
@@ -91,7 +91,7 @@ class SinkSettings(Endpoint):
 
 class DeadLetters(Section):
     file: File | None = None
-    """If not given, `set-aside.jsonl` in a local `state.dir`, or else in the working folder."""
+    """The default is `set-aside.jsonl`, in a local `state.dir` or else the working directory."""
     topic: Name | None = None
     """A topic in the source's cluster."""
 
@@ -104,18 +104,18 @@ class DeadLetters(Section):
 
 class Scores(Section):
     parquet: File | None = None
-    """A folder, which gets a file at each checkpoint."""
+    """A directory, which gets a Parquet file at each checkpoint."""
     topic: Name | None = None
     """A topic in the source's cluster."""
 
 
 class State(Section):
     dir: Name | None = None
-    """A folder, or an `s3://`, `gs://` or `az://` URL. Kafka and Prometheus have a default under `state/`."""
+    """A directory, or an `s3://`, `gs://` or `az://` URL. Every source but `stdin` has a default under `state/`."""
     every: Period = timedelta(seconds=10)
-    """The time between checkpoints, while there is anything new."""
+    """The time between checkpoints. An idle monitor writes none."""
     secret: SecretStr | None = None
-    """Encrypts the state. An object store needs it. For a folder, a key file is otherwise made once."""
+    """The secret that encrypts the state. An object store requires it; a directory defaults to a generated key file."""
 
     @field_validator("secret")
     @classmethod

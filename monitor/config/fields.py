@@ -27,31 +27,31 @@ class Fields(Section):
     """A column that is not named here is never read by a model."""
 
     time: Name | None = None
-    """When the event happened: a date, a time or an epoch number."""
+    """The column with the event time: a date, a timestamp or a Unix time."""
     time_of_day: Name | None = None
-    """The clock time, where `time` holds only the date."""
+    """The column with the time of day, if `time` holds only the date."""
     time_format: Annotated[Name, AfterValidator(known_time_format)] | None = None
-    """`day-first`, `month-first`, `epoch`, `excel` or a pattern such as `%d/%m/%Y`. A file usually shows it."""
+    """`day-first`, `month-first`, `epoch`, `excel` or a pattern such as `%d/%m/%Y`. Usually inferred from a file."""
     time_zone: Zone = "UTC"
-    """The zone of times that name none, and whose clock the seasons follow."""
+    """The time zone for seasonality, and for times without a zone."""
     id: Name | None = None
-    """The event's id. A repeated one is a redelivery, and counts once."""
+    """The column with the event's id, which removes duplicates and links labels to events."""
     key_columns: Names = Field(default=(), alias="key")
-    """The entity or the series, by one column or several. Each has its own history and incidents."""
+    """The column or columns that identify the entity or series. Each key has its own history and incidents."""
     entities: Names = ()
-    """Further entities with a history of their own, such as the merchant."""
+    """Columns for other entities that have their own history, such as the merchant."""
     values: Names = Field(min_length=1)
-    """The numbers to watch."""
+    """The numeric columns to watch."""
     decimal: Literal["point", "comma"] | None = None
-    """The decimal mark, which settles cells such as `1,234`. A file usually shows it."""
+    """The decimal mark, for ambiguous cells such as `1,234`. Usually inferred from a file."""
     categories: Names = ()
-    """What kind of event it is."""
+    """Categorical columns, such as the merchant category or the channel."""
     features: Names = ()
-    """Your own columns, numbers or text, for rules and the classifier. Adding or removing one keeps the state."""
+    """Extra numeric or text columns, for rules and the classifier."""
     currency: Name | None = None
-    """Amounts are compared only within one currency."""
+    """The currency column. Amounts are compared only within a currency."""
     status: Name | None = None
-    """Approved, declined and the like."""
+    """The column that says whether a payment was approved or declined."""
     latitude: Name | None = None
     """Where the event took place, in degrees north."""
     longitude: Name | None = None

@@ -10,14 +10,14 @@ from monitor.config.section import Duration, File, Name, Names, Period, Section
 
 class Statuses(Section):
     approved: Names = ()
-    """The statuses of events that went through; all others are declines. If not given, the common ones."""
+    """The statuses that mean approval; all others are declines. The default is the stream's common statuses."""
     ignore: Names = ()
-    """Statuses that say nothing of the customer, such as a processor's error."""
+    """Statuses that say nothing about the customer, such as a processor error."""
 
 
 class Window(Section):
     by: Name
-    """The field whose values each have a window."""
+    """The field to group by."""
     over: Period
     """The window's length."""
     sum: Name | None = None
@@ -25,7 +25,7 @@ class Window(Section):
     distinct: Name | None = None
     """Count this field's distinct values."""
     only: Literal["approved", "declined"] | None = None
-    """Take only such events. A sum takes approved ones unless this says otherwise."""
+    """Includes only these events. A sum defaults to approved ones."""
 
     @property
     def counted(self) -> str | None:
@@ -46,30 +46,30 @@ class Reports(Section):
     topic: Name | None = None
     """A topic in the source's cluster. Only `run` reads it."""
     file: Annotated[tuple[File, ...], BeforeValidator(_as_list)] = ()
-    """A file, a folder or a pattern such as `reports/*.csv`, or several. `run` follows them as they come and grow."""
+    """One or more files, directories or patterns such as `reports/*.csv`. `run` follows new files and rows."""
     id: Name | None = None
-    """The field with the event's id. If not given, it has the name of `fields.id`."""
+    """The field with the event's id. The default is the name in `fields.id`."""
     verdict: Name | None = None
-    """The field that says fraud or genuine. If not given, every report is of a fraud."""
+    """The field that says fraud or genuine. Without it, every report means fraud."""
     time: Name | None = None
-    """The field that says when the report was made. It is not used before the stream has reached that time."""
+    """The field with the report's time. A report is not used until the stream reaches that time."""
 
 
 class Labels(Section):
     column: Name | None = None
-    """The events' own label, as history has it. It becomes known `delay` after the event."""
+    """The column with the label, in historical data. It is used `delay` after the event."""
     reports: Annotated[tuple[Reports, ...], BeforeValidator(_as_list)] = ()
-    """Chargebacks and verdicts that arrive apart from the events, by event id: one source, or a list of them."""
+    """One or more sources of chargebacks and verdicts, which refer to events by id."""
     delay: Duration = timedelta(days=7)
-    """When `column` becomes known, and the least age of what the classifier trains on. That of reports is learned."""
+    """How long `column` takes to become known, and the minimum age of training events."""
     horizon: Period = timedelta(days=120)
-    """How long a report can still correct that."""
+    """How long after an event a report can still change its label."""
     history: Period = timedelta(weeks=16)
-    """The classifier trains on the events of this long a time before the delay; or longer, while frauds are few."""
+    """The length of the classifier's training period. It is extended while frauds are few."""
     classifier: Literal["gradient_boosting", "logistic"] = "gradient_boosting"
     """The model that learns from the labels."""
     top_cards: int = Field(default=100, ge=1)
-    """The k of a backtest's card precision: how many cards can be looked into each day."""
+    """The k in a backtest's card precision@k: how many cards you can investigate each day."""
 
     @property
     def topics(self) -> list[str]:

@@ -40,31 +40,31 @@ AutoOrOff = Annotated[Literal["auto", "off"], BeforeValidator(_off)]
 
 class SeriesAlerts(Section):
     rate: Rate | None = None
-    """In place of `alerts.rate`."""
+    """Overrides `alerts.rate`."""
     direction: Direction | None = None
-    """In place of `alerts.direction`."""
+    """Overrides `alerts.direction`."""
     min_deviation: float | None = Field(default=None, ge=0)
-    """In place of `alerts.min_deviation`."""
+    """Overrides `alerts.min_deviation`."""
     min_change: Share | None = None
-    """In place of `alerts.min_change`."""
+    """Overrides `alerts.min_change`."""
     min_duration: Duration | None = Field(default=None, alias="for")
-    """In place of `alerts.for`."""
+    """Overrides `alerts.for`."""
     resolve_after: ResolveAfter | None = None
-    """In place of `alerts.resolve_after`."""
+    """Overrides `alerts.resolve_after`."""
     silence: Silence | None = None
-    """In place of `alerts.silence`."""
+    """Overrides `alerts.silence`."""
     retire_after: Period | None = None
-    """In place of `alerts.retire_after`."""
+    """Overrides `alerts.retire_after`."""
     group: AutoOrOff | None = None
-    """In place of `alerts.group`."""
+    """Overrides `alerts.group`."""
     severity: Literal["warning", "critical"] | None = None
-    """The severity of their alerts about events and silence, whatever the score."""
+    """A fixed severity for their event and silence alerts."""
     mute: bool = False
-    """They are scored and learned, and raise no alert. `alerts: off` says the same."""
+    """Scores and learns the series without alerting. `alerts: off` does the same."""
 
 
 class Override(Section):
     match: Match
     """For each label, a regular expression that its whole value must match."""
     alerts: Annotated[SeriesAlerts, BeforeValidator(_muted_if_off)]
-    """What differs for those series."""
+    """The settings that differ for those series."""

@@ -24,17 +24,17 @@ Condition = Annotated[str, Field(max_length=_MAX_CONDITION), AfterValidator(_wel
 
 class Rule(Section):
     name: Name | None = None
-    """Shown in reasons, scores and backtests. If not given, it is `rule_1` for the first rule, and so on."""
+    """The name in reasons, scores and backtests. The default is `rule_1`, `rule_2` and so on."""
     when: Condition | None = Field(default=None, repr=False)
     """A condition in SQL's WHERE syntax, over any field of the event, windows, lists and `score`."""
     action: Action | None = None
-    """What is to happen to an event that meets it: `review` if not given. `review` and `block` also flag it."""
+    """The action for a matching event; the default is `review`. `review` and `block` also flag it."""
     shadow: bool = False
-    """Only record its hits. It then changes no score, alert or action."""
+    """Only records matches, without changing any score, alert or action."""
     severity: Literal["warning", "critical"] = "warning"
-    """The least that its alerts have."""
+    """The minimum severity of its alerts."""
     field: Name | None = None
-    """In place of `when`: a value or a window for a limit, a text field for a list, or a feature for either."""
+    """The field or window that `above`, `below`, `deny` or `allow` tests, as an alternative to `when`."""
     above: float | None = Field(default=None, allow_inf_nan=False)
     """Flag an event whose field is above this."""
     below: float | None = Field(default=None, allow_inf_nan=False)
@@ -42,7 +42,7 @@ class Rule(Section):
     deny: Annotated[Names, Field(repr=False)] = ()
     """Flag an event whose field is one of these."""
     allow: Annotated[Names, Field(repr=False)] = ()
-    """Score 0 for an event whose field is one of these, unless it breaks another rule."""
+    """Score 0 for an event whose field is one of these, unless another rule flags it."""
 
     @property
     def effect(self) -> Action:
@@ -81,11 +81,11 @@ class Rule(Section):
 
 class ListFile(Section):
     file: File
-    """An entry on each line, up to a million. It is read again when it changes."""
+    """A file with one entry on each line, up to a million. It is reread when it changes."""
     column: Name | None = None
-    """The file is a table with a header, in any format that `replay` reads, and the entries are in this column."""
+    """The column with the entries, if the file is a table."""
 
 
 class Actions(Section):
     block_above: float | None = Field(default=None, allow_inf_nan=False)
-    """Block an event whose own score is above this, unless a rule allows it. If not given, only a rule blocks."""
+    """Block events that the model scores above this, unless a rule allows them."""

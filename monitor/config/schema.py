@@ -36,7 +36,7 @@ Sink = Annotated[SerializeAsAny[SinkSettings], BeforeValidator(sink_settings)]
 
 class Alerts(Section):
     rate: Rate
-    """The share of normal events that may be flagged. It is no quota."""
+    """The share of normal events that may be flagged. Anomalies are flagged on top of it."""
     direction: Direction = "both"
     """Alert only on values that are above, or below, what was expected."""
     min_deviation: float = Field(default=0.0, ge=0)
@@ -48,17 +48,17 @@ class Alerts(Section):
     group: AutoOrOff = "auto"
     """Under `metrics`, whether incidents that open together become one alert."""
     resolve_after: ResolveAfter
-    """Calm events of its key, in a row, that end an incident. `auto` is 20, within 10 minutes to 3 hours."""
+    """How many normal events in a row resolve an incident, or [`auto`](alerts.md#incidents)."""
     expire_after: Period | None = None
-    """Event time without a flag that ends an incident."""
+    """How long an incident stays open without a new flag, in event time."""
     silence: Silence = "auto"
-    """How long a stream or a series may be quiet: `auto` learns it from its pauses."""
+    """How long a stream or series may be silent before it alerts: a duration, `auto` to learn it, or `off`."""
     ignore_input: Names = ()
     """Fields, or [checks](input-alerts.md), that raise no `input` alert."""
     retire_after: Period = timedelta(days=1)
-    """A series that has been silent for this long has gone for good, and its incidents end."""
+    """How long a silent series is kept before it retires and its incidents end."""
     to: tuple[Sink, ...] = Field(default=cast(Any, ("terminal",)), min_length=1, validate_default=True)
-    """Where `run` sends alerts. Each entry names one destination."""
+    """The sinks to which `run` sends alerts."""
 
     @property
     def threshold(self) -> float:
@@ -67,18 +67,18 @@ class Alerts(Section):
 
 class Limits(Section):
     keys: int = Field(ge=1, lt=2**31)
-    """Of the key and of each other text field. Beyond it, one that has not come back is forgotten."""
+    """The most values remembered for the key and each other text field. Beyond it, some are evicted."""
     window_events: int = Field(default=5_000_000, ge=2, lt=2**30)
-    """Events that each of `windows` holds."""
+    """The most events that each window holds."""
     series: int = Field(default=10_000, ge=1, lt=2**31)
-    """Values of `buckets.by`."""
+    """The most values of `buckets.by` that are remembered."""
     ids: int = Field(default=1_000_000, ge=1, lt=2**31)
-    """The redelivery horizon: a repeat of one of so many last ids is set aside."""
+    """How many recent ids are remembered, to detect duplicates."""
 
 
 class View(Section):
     listen: Address | None = None
-    """Serve the report here, live. It shows keys, so keep it on loopback."""
+    """The address of the live view. It shows keys and has no login, so keep it on loopback."""
 
 
 class Metrics(Section):
@@ -92,55 +92,55 @@ class Metrics(Section):
 
 class Config(Section):
     name: Name = "monitor"
-    """Stands in every alert."""
+    """The monitor's name, which appears in every alert."""
     preset: str
-    """`transactions`, `metrics` or `records`: it picks features, detectors and defaults. Not for Prometheus."""
+    """The model and its defaults: `transactions`, `metrics` or `records`. A Prometheus source needs none."""
     source: Source = Field(default=cast(Any, "stdin"), validate_default=True)
-    """Where `run` reads: `stdin`, or one of the kinds below with its settings."""
+    """Where `run` reads events: `stdin`, `http`, or `kafka` or `prometheus` with its settings."""
     fields: Fields
-    """Which column plays which role. A Prometheus source brings its own."""
+    """The role of each input column. A Prometheus source needs none."""
     labels: Labels | None = None
-    """What is known of which events were fraud."""
+    """Where the fraud labels come from."""
     statuses: Statuses = Statuses()
     """What the values of `fields.status` mean."""
     windows: dict[Name, Window] = Field(default={})
-    """Exact sliding windows by name, for rules and for the classifier."""
+    """Named sliding windows, for rules and the classifier."""
     rules: tuple[Rule, ...] = ()
     """Conditions under which a payment is allowed, reviewed or blocked."""
     lists: dict[Name, ListFile] = Field(default={})
-    """Files of values by name, for conditions such as `card IN blocked`."""
+    """Named files of values, for conditions such as `card IN blocked`."""
     actions: Actions | None = None
-    """What a score alone may decide. With this or `rules`, scores have the columns `action` and `rules`."""
+    """The actions that a score can trigger without a rule."""
     detectors: tuple[DetectorSpec, ...] = Field(min_length=1)
     """Replaces the preset's list. Each entry is a kind, or a `kind` with its options."""
     buckets: Buckets | None = None
-    """Watch time buckets too. Under `transactions` this is on."""
+    """Also aggregates events into time buckets, and watches those. On by default under `transactions`."""
     forecasts: Forecasts = Forecasts()
-    """Of series and of buckets."""
+    """Live forecasts of series and time buckets."""
     alerts: Alerts
-    """What alerts, and where it goes."""
+    """When to alert, and where to send the alerts."""
     overrides: tuple[Override, ...] = ()
-    """Under `metrics`, other alert settings for some series. The first entry that matches a series' labels holds."""
+    """Under `metrics`, different alert settings for some series. The first matching entry applies."""
     calendar: CalendarSettings = CalendarSettings()
-    """Holidays and quiet windows. Month ends and closed hours are found by themselves."""
+    """Holidays and quiet (maintenance) windows."""
     limits: Limits
-    """What bounds the memory."""
+    """Limits on memory use."""
     dead_letters: DeadLetters = DeadLetters()
-    """Where `run` puts the records that it sets aside."""
+    """Where `run` writes the records that it sets aside."""
     scores: Scores = Scores()
-    """Where `run` puts every event's score."""
+    """Where `run` writes each event's score."""
     state: State = State()
-    """Checkpoints."""
+    """Where and how often the state is checkpointed."""
     metrics: Metrics = Metrics()
-    """For Prometheus."""
+    """The monitor's own Prometheus endpoint."""
     view: View = View()
-    """For people without Grafana."""
+    """The live version of the HTML report."""
     api: Api | None = Field(default=None, validate_default=True)
     """The HTTP API and the console. `api: {}` turns them on, and so does `source: http`."""
     audit: Audit = Audit()
     """The log of config changes, list edits and verdicts."""
     mask_cards: bool = True
-    """Let no payment card number leave the process whole."""
+    """Masks payment card numbers in the output."""
 
     @property
     def state_dir(self) -> str | None:

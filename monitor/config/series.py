@@ -19,11 +19,11 @@ class Buckets(Section):
     every: Period = timedelta(minutes=1)
     """A bucket's length. Whole days follow the clock of `fields.time_zone`."""
     grace: Duration = timedelta(minutes=1)
-    """How long a bucket stays open after its end. An event that is later still is scored, and counted as late."""
+    """How long a bucket stays open for late events."""
     by: Name | None = None
-    """A text field whose values each have buckets of their own. Under `metrics` it is the key unless given."""
+    """The text field to group buckets by. Under `metrics`, the default is the key."""
     measures: tuple[Literal["count", "sum", "mean", "min", "max"], ...] = Field(min_length=1)
-    """What is watched: the `count` of events, and the others of each value."""
+    """The aggregates to watch. `count` is of events, and the others are of each value."""
 
     @model_validator(mode="after")
     def _few_are_open(self) -> Self:
@@ -74,15 +74,15 @@ Bound = FiniteFloat | dict[Name, FiniteFloat] | None
 
 class Forecasts(Section):
     horizon: Annotated[int | timedelta, BeforeValidator(_horizon)] = 48
-    """Steps ahead, up to 2,000; or a duration such as `7d`, for which points are averaged into longer steps."""
+    """A number of steps, up to 2,000, or a duration such as `7d`."""
     floor: Bound = None
-    """The lowest that a forecast and its band may go: one number, or one for each value by its name."""
+    """The lower bound of forecasts and their bands: one number, or one for each value by name."""
     cap: Bound = None
-    """The highest, in the same forms."""
+    """The upper bound, given like `floor`."""
     every: int = Field(default=16, ge=1)
-    """Points of a series between two forecasts."""
+    """The number of points between forecasts."""
     limits: tuple[Limit, ...] = ()
-    """Levels to warn of before they are crossed."""
+    """Limits that alert when a forecast crosses them."""
 
     def bounds(self, value: str) -> tuple[float, float]:
         """The floor and the cap of one value."""

@@ -16,7 +16,7 @@ from monitor.timeseries.watch import BUCKETS, SERIES, Watch
 
 
 class MetricsPreset(Preset):
-    purpose = "each point against the past of its own series"
+    purpose = "each point with the history of its series"
     required_roles = ("time",)
     refused_roles = ("features", "entities", "categories", "currency", "status")
     keys_are_series = True

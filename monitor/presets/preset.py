@@ -13,7 +13,7 @@ from monitor.timeseries.watch import Watch
 
 class Preset(ABC):
     purpose: str
-    """What it judges against what, for `check` and `init`."""
+    """What it compares with what, for `check` and `init`."""
     required_roles: tuple[str, ...] = ()
     """Under `fields`."""
     refused_roles: tuple[str, ...] = ()

@@ -11,7 +11,7 @@ from monitor.timeseries.watch import BUCKETS, Watch
 
 
 class RecordsPreset(Preset):
-    purpose = "each row against the rows before it"
+    purpose = "each row with the rows before it"
     refused_roles = ("entities", "currency", "status", "latitude")
 
     detectors = ("zscore", "kmeans", "half_space_trees", "isolation_forest", "nearest_neighbours")

@@ -15,7 +15,7 @@ _OF_SERIES = ("arima", "series")  # these kinds watch the volume, and the others
 
 
 class TransactionsPreset(Preset):
-    purpose = "each event against its key's own history and the population's"
+    purpose = "each event with its key's history and the population's"
     required_roles = ("time", "key")
     advice_on_sharded_buckets = (
         "when sharded, arima would see only part of the stream's volume. List the other detectors: `detectors: "

@@ -36,7 +36,7 @@ class AlertmanagerSink(HttpSink):
         alertmanager: SecretUrl
         """Alertmanager's URL."""
         hold: Duration = timedelta(seconds=315)
-        """How long Alertmanager has an alert firing at least; keep it above its `group_interval` and `group_wait`."""
+        """The minimum time that an alert stays firing. Keep it above `group_interval` and `group_wait`."""
 
     max_batch = 200
 

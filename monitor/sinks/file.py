@@ -33,7 +33,7 @@ class FileSink(Sink):
 
     class Settings(SinkSettings):
         file: File
-        """JSON Lines, each alert exactly once."""
+        """A JSON Lines file, which gets each alert exactly once."""
 
     may_lag = False
     _permissions = 0o666  # of a new file, before the umask

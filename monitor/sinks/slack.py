@@ -14,7 +14,7 @@ from monitor.sinks.terminal import alert_line
 class SlackSink(HttpSink):
     class Settings(SinkSettings):
         slack: SecretUrl
-        """A URL that takes the form of Slack's incoming webhooks."""
+        """A Slack incoming webhook URL, or a compatible one."""
 
     max_batch = 10  # in one post
     pause_seconds = 1.0  # Slack's limit for an incoming webhook

@@ -27,7 +27,7 @@ def _switched_on(value: bool) -> bool:
 class TerminalSink(Sink):
     class Settings(SinkSettings):
         terminal: Annotated[bool, AfterValidator(_switched_on)]
-        """Standard output. The word `terminal` alone will do."""
+        """Prints to standard output. Write the entry as just `terminal`."""
 
     may_lag = False
     pages = True

@@ -15,7 +15,7 @@ class WebhookSink(HttpSink):
         webhook: SecretUrl
         """A URL that gets each alert as JSON."""
         pause: Duration = timedelta(0)
-        """The least time between two requests."""
+        """The minimum time between requests."""
 
     max_batch = 1
 

@@ -18,7 +18,7 @@ def delay_notes(config: Config, reporting_delay: tuple[int, int] | None, has_cla
     elif labels.column:
         notes.append(
             f"Each label in {labels.column} was assumed to be known {delay} after its event (labels.delay). "
-            "If yours come later, set that, or these figures are too good."
+            "If your labels take longer, raise it, or these figures are optimistic."
         )
     if any(source.file and not source.time for source in labels.reports):
         notes.append(f"Reports with no time were assumed to come {delay} after their events (labels.delay).")

@@ -19,21 +19,21 @@ def _between_commas(given: Any) -> Any:
 
 class KafkaSettings(SourceSettings):
     bootstrap_servers: Annotated[Name, BeforeValidator(_between_commas)]
-    """Brokers, as `HOST:PORT`; several in a list or between commas."""
+    """The brokers' `HOST:PORT` addresses, as a list or separated by commas."""
     topic: Name
     """The topic of events."""
     group: Name
     """The consumer group. Its workers share one state."""
     start: Literal["earliest", "latest"] = "earliest"
-    """Where a new group begins."""
+    """Where a new consumer group starts reading."""
     client: Literal["confluent", "kafka-python"] = "confluent"
-    """confluent-kafka, or the slower kafka-python."""
+    """The client library. kafka-python is slower."""
     options: dict[str, Any] = Field(default={}, repr=False)
-    """Passed to the client under its own names, such as those for SASL and TLS."""
+    """Options for the client library, such as those for SASL and TLS."""
     schema_registry: Url | None = Field(default=None, repr=False)
-    """The URL of a Confluent-compatible registry, for Avro, Protobuf and JSON Schema; several between commas."""
+    """The URL of a Confluent-compatible schema registry, or several separated by commas."""
     schema_registry_options: dict[str, Any] = Field(default={}, repr=False)
-    """Passed to the registry's client under its own names, such as `basic.auth.user.info` or `ssl.ca.location`."""
+    """Options for the registry's client, such as `basic.auth.user.info` or `ssl.ca.location`."""
     sharded: bool = False
     """Keep a state for each partition, so that workers share the load."""
 

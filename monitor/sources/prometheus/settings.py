@@ -34,25 +34,25 @@ HeaderText = Annotated[str, AfterValidator(_header_text)]
 
 class Query(Section):
     name: Name
-    """Becomes the label `query` of its series."""
+    """The query's name, which becomes the label `query`."""
     expr: Name
-    """PromQL. Each series that it returns is watched by itself."""
+    """The PromQL expression. Each series that it returns is watched separately."""
 
 
 class BasicAuth(Section):
     username: Name
     """The user."""
     password: str = Field(repr=False)
-    """Best given as `${NAME}`."""
+    """The password, preferably as `${NAME}`."""
 
 
 class Tls(Section):
     ca_file: File | None = None
-    """The certificates to trust, in place of the usual ones."""
+    """The CA certificates to trust instead of the default ones."""
     cert_file: File | None = None
     """The client's certificate."""
     key_file: File | None = None
-    """Its key, unless `cert_file` holds that too."""
+    """The client's private key, unless `cert_file` contains it."""
     insecure_skip_verify: bool = False
     """Accept any certificate."""
 
@@ -65,19 +65,19 @@ class Tls(Section):
 
 class Server(Section):
     url: SecretUrl
-    """What stands before `/api/v1`, such as `http://127.0.0.1:9090`."""
+    """The server's base URL, without `/api/v1`."""
     basic_auth: BasicAuth | None = None
-    """A user and a password."""
+    """Credentials for basic authentication."""
     bearer_token: HeaderText | None = Field(default=None, repr=False)
-    """Best given as `${NAME}`."""
+    """The token, preferably as `${NAME}`."""
     bearer_token_file: File | None = None
-    """Read at each request, so the token may be rotated."""
+    """A file with the token. It is read for each request, so the token can be rotated."""
     headers: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$")], HeaderText] = Field(default={}, repr=False)
-    """Sent with each request, such as Mimir's `X-Scope-OrgID`."""
+    """Headers for each request, such as Mimir's `X-Scope-OrgID`."""
     tls: Tls = Tls()
-    """For an `https` URL."""
+    """TLS settings for an `https` URL."""
     timeout: Period = timedelta(minutes=1)
-    """For each request."""
+    """The timeout for each request."""
 
     @model_validator(mode="after")
     def _one_way_to_log_in(self) -> Self:
@@ -88,19 +88,19 @@ class Server(Section):
 
 class PrometheusSettings(Server, SourceSettings):
     queries: tuple[Query, ...] = Field(min_length=1)
-    """What to watch. One that is added or changed is learned from `history`, and the others carry on."""
+    """The PromQL queries to watch."""
     step: Period = timedelta(minutes=1)
-    """The time between two points of a series, in whole seconds. After a change, all is learned anew."""
+    """The time between points, in whole seconds. Changing it makes the monitor relearn from `history`."""
     history: Duration = timedelta(days=14)
-    """Read at the first start, and before a replay's span. It pages nobody."""
+    """How much history to learn, without alerting, at the first start and before a replay."""
     delay: Duration | None = None
-    """The wait for late samples before a step is read. If not given, one step, and at most a minute."""
+    """How long to wait for late samples. The default is one step, and at most a minute."""
     shards: int = Field(default=1, ge=1)
     """The number of workers that split the series."""
     shard: int | None = Field(default=None, ge=0)
-    """Which of them this is, from 0."""
+    """This worker's shard number, from 0."""
     shard_by: Names = ()
-    """The labels whose hash picks a series' shard; all of them if not given."""
+    """The labels that are hashed to choose a series' shard. The default is all labels."""
 
     @classmethod
     def with_defaults(cls, config: dict[str, Any]) -> dict[str, Any]:
