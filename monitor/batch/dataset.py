@@ -15,7 +15,7 @@ from monitor.common.wording import counted
 from monitor.decode import cells
 from monitor.decode.formats import FormatInference
 from monitor.decode.inference.profile import Profile
-from monitor.decode.inference.roles import Role, counts_rows, main_time, role_of
+from monitor.decode.inference.roles import Role, counts_rows, main_time, role_of, time_of_day_for
 from monitor.errors import InputError
 from monitor.sources.batch import describe_position, match_columns
 from monitor.sources.files.totals import name_as_totals
@@ -59,9 +59,12 @@ class Dataset:
     def _parse(self, name: str) -> Any:
         column = self.cells[name]
         profile = self.profiles[name]
-        if profile.is_time and (form := self._formats.time_format(name, column)):
-            times, faults = cells.times(column, form)
-            return pa.array(times, pa.timestamp("us"), mask=faults != 0)
+        if profile.is_time:
+            form = self._formats.time_format(name, column)
+            clock = time_of_day_for(profile, [each for each in self.profiles.values() if each.is_time_of_day])
+            if form or clock:
+                times, faults = cells.times(cells.at_time_of_day(column, self.cells[clock]) if clock else column, form)
+                return pa.array(times, pa.timestamp("us"), mask=faults != 0)
         if profile.numeric and (decimal := self._formats.decimal(name, column)):
             return pa.array(cells.numbers(column, decimal)[0], from_pandas=True)
         return column

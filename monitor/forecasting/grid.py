@@ -1,7 +1,8 @@
 """A series' own step, and the place of each time on it. Times are microseconds since 1970, in UTC."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from monitor.common.zones import from_wall_clock, wall_clock
 _ORIGIN_TIMES = 9  # the latest, which set where in a step the times fall
 _MIN_MONTH = 27 * DAY  # February, less a clock change
 _MID_MONTH = 15
+_LAST_DAY = 30  # of any month, from 0
 _FIRST_MONDAY = np.datetime64("0001-01-01")
 _EPOCH_WEEKDAY = 3  # 1 January 1970 was a Thursday
 
@@ -146,6 +148,8 @@ class Months(Grid):
     day: int
     """Of the month, from 0. In a month that is too short, it is the last."""
     time_of_day: int
+    roll: Literal["forward", "backward"] | None = None
+    """Where a date goes that falls on a weekend."""
 
     @property
     def name(self) -> str:
@@ -157,7 +161,26 @@ class Months(Grid):
 
     def walls(self, places: Ints) -> Ints:
         months = (self.origin + places * self.months).astype("M8[M]")
-        return np.minimum(_microseconds(months) + self.day * DAY, _microseconds(months + 1) - DAY) + self.time_of_day
+        dates = _dates_in(months, self.day)
+        if self.roll:
+            dates = np.busday_offset(dates, 0, self.roll)
+        return _microseconds(dates) + self.time_of_day
+
+
+@dataclass(frozen=True)
+class HalfMonths(Grid):
+    days: tuple[int, int]
+    """Of the month, as in `Months`."""
+    time_of_day: int
+    name = "half a month"
+
+    def _places(self, walls: Ints) -> Ints:
+        first, second = (2 * _nearest_months(walls, day) + half for half, day in enumerate(self.days))
+        return np.where(np.abs(self.walls(first) - walls) <= np.abs(self.walls(second) - walls), first, second)
+
+    def walls(self, places: Ints) -> Ints:
+        months, halves = np.divmod(places, 2)
+        return _microseconds(_dates_in(months.astype("M8[M]"), np.take(self.days, halves))) + self.time_of_day
 
 
 def find_grid(times: Ints, zone: str) -> Grid:
@@ -165,7 +188,9 @@ def find_grid(times: Ints, zone: str) -> Grid:
     step = infer_step(np.diff(times))
     walls = wall_clock(times, zone)
     if step >= _MIN_MONTH and (months := _by_months(walls, step, zone)):
-        return months
+        return _on_working_days(months, walls)
+    if abs(step - YEAR / 24) < 3 * DAY and (half_months := _by_half_months(walls, zone)):
+        return half_months
     whole_days = round(step / DAY) * DAY
     if step >= DAY and abs(step - whole_days) <= HOUR:
         step = whole_days
@@ -203,16 +228,44 @@ def _origin(walls: Ints, step: int) -> int:
 
 def _by_months(walls: Ints, step: int, zone: str) -> Months | None:
     count = round(step * 12 / YEAR)
-    months = _months(walls)
-    days = (walls - _microseconds(months.astype("M8[M]"))) // DAY
-    at_end: Bools = _months(walls + DAY) > months
-    day = 30 if at_end.mean() > MIN_SHARE_ON_GRID else _mode(days)
+    days, at_end = _days_of_month(walls)
+    day = _LAST_DAY if at_end.mean() > MIN_SHARE_ON_GRID else _mode(days)
     on_the_day = np.mean((days == day) | (at_end & (days < day))) > MIN_SHARE_ON_GRID
     even = np.mean(np.abs(np.diff(walls) - step) <= HOUR) > MIN_SHARE_ON_GRID
     if not on_the_day and (even or abs(step - count * YEAR / 12) > 5 * DAY):
         return None
     origin = _mode(_nearest_months(walls, day) % count)
     return Months(zone, count * YEAR / 12, count, origin, day, _mode(walls[-3:] % DAY))
+
+
+def _on_working_days(grid: Months, walls: Ints) -> Months:
+    """The grid that hits the most dates, of the plain one and those that avoid weekends."""
+    candidates = [
+        grid,
+        replace(grid, roll="forward"),
+        replace(grid, roll="backward"),
+        replace(grid, roll="backward", day=_LAST_DAY),
+    ]
+    return max(candidates, key=lambda each: np.count_nonzero(each.walls(each._places(walls)) // DAY == walls // DAY))
+
+
+def _by_half_months(walls: Ints, zone: str) -> HalfMonths | None:
+    days, at_end = _days_of_month(walls)
+    distinct = np.unique(np.where(at_end, _LAST_DAY, days))
+    if len(distinct) != 2 or len(walls) < 4:  # fewer dates may be a fortnight apart by chance
+        return None
+    return HalfMonths(zone, YEAR / 24, (int(distinct[0]), int(distinct[1])), _mode(walls[-3:] % DAY))
+
+
+def _days_of_month(walls: Ints) -> tuple[Ints, Bools]:
+    """Each day from 0, and whether it is its month's last."""
+    months = _months(walls)
+    return (walls - _microseconds(months.astype("M8[M]"))) // DAY, _months(walls + DAY) > months
+
+
+def _dates_in(months: Array, day: int | Ints) -> Array:
+    """In a month that is too short for that day, its last."""
+    return np.asarray(np.minimum(months.astype("M8[D]") + day, (months + 1).astype("M8[D]") - 1))
 
 
 def _mode(values: Ints) -> int:

@@ -126,3 +126,11 @@ def test_columns_have_the_roles_that_a_forecast_gives_them():
     result = series(frame, "trend", horizon=1)
     assert result.title.startswith("sold in")
     assert result["times"] == [forecast(frame, 1)["time"][0].isoformat()] == ["2024-02-10T00:00:00"]
+
+
+@pytest.mark.parametrize("dates", ["%Y-%m-%d", "%d/%m/%Y"])
+def test_a_date_and_a_clock_time_in_two_columns_are_one_time(dates):
+    times = pd.date_range("2024-01-11", periods=96, freq="h")
+    apart = pd.DataFrame({"date": times.strftime(dates), "time": times.strftime("%H:%M"), "y": noise(96)})
+    together = pd.DataFrame({"date": times, "y": noise(96)})
+    pd.testing.assert_frame_equal(series(apart, "moving_average").rows, series(together, "moving_average").rows)

@@ -24,6 +24,14 @@ def test_each_step_goes_on_through_gaps_repeats_and_disorder(step, zone):
     np.testing.assert_allclose(made["forecast"], whole["y"][36:], atol=0.5)
 
 
+@pytest.mark.parametrize("step", ["BME", "BMS", "BQE", "SME", "SMS"])
+def test_working_days_of_the_month_and_half_months_go_on(step):
+    times = pd.date_range("2024-02-22", periods=45, freq=step, unit="us")
+    made = forecast(line(times)[:30].drop(9), 15)
+    assert made["time"].tolist() == times[30:].tolist()
+    np.testing.assert_allclose(made["forecast"], line(times)["y"][30:], atol=0.5)
+
+
 @pytest.mark.parametrize("end", ["2024-03-30", "2024-04-03", "2024-10-26", "2024-10-30"])
 def test_a_daily_peak_keeps_its_hour_across_clock_changes(end):
     times = pd.date_range(end=pd.Timestamp(end) + pd.Timedelta("2D"), periods=600, freq="h", tz="Europe/Berlin")

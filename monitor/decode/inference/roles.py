@@ -67,6 +67,14 @@ def main_time(times: Iterable[Profile]) -> Profile | None:
     return min(times, key=lambda each: (each.numeric, not each.words & TIME, -each.distinct), default=None)
 
 
+def time_of_day_for(column: Profile, clocks: list[Profile]) -> str | None:
+    """The column of clock times that goes with one of dates alone."""
+    if len(clocks) != 1 or column.numeric:
+        return None
+    times, read = column.times
+    return None if (times[read] % DAY).any() else clocks[0].name
+
+
 class Roles:
     """The columns of a source's first rows, sorted by role."""
 
@@ -106,12 +114,8 @@ class Roles:
         return self._formats.time_format(time, self._sample[time])
 
     def time_of_day(self, time: str) -> str | None:
-        """The column that goes with one of dates alone."""
         column = next((each for each in self.everything if each.name == time), None)
-        if not column or len(self.clocks) != 1 or column.numeric:
-            return None
-        times, read = column.times
-        return None if (times[read] % DAY).any() else self.clocks[0].name
+        return time_of_day_for(column, self.clocks) if column else None
 
     @property
     def event_id(self) -> Profile | None:
