@@ -10,7 +10,7 @@ from monitor.config.section import Duration, File, Name, Names, Period, Section
 
 class Statuses(Section):
     approved: Names = ()
-    """The statuses that mean approval; all others are declines. The default is the stream's common statuses."""
+    """The statuses that mean approval; all others are declines. By default they are inferred."""
     ignore: Names = ()
     """Statuses that say nothing about the customer, such as a processor error."""
 

@@ -45,6 +45,13 @@ def test_declines_on_one_device_alert_and_ignored_errors_do_not(shop):
     assert alerts_on(failed) == []
 
 
+def test_a_rare_status_that_means_approval_is_no_decline(shop):
+    kinds = np.random.default_rng(0).choice(["approved", "Settled", "refunded"], len(shop), p=[0.9, 0.07, 0.03])
+    config = shop_config(status="result")
+    mixed, plain = (replay(shop.assign(result=each), config) for each in (kinds, "approved"))
+    pd.testing.assert_frame_equal(mixed.scores, plain.scores)
+
+
 def test_impossible_travel_alerts_and_a_flight_does_not(shop):
     frame = planted(shop.assign(lat=52.5, lon=13.4), "2024-01-28 20:30", card="c1", merchant="m1", name="home")
     new_york, config = (

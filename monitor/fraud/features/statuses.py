@@ -20,6 +20,10 @@ from monitor.stream.runs import Change
 
 _COMMON = 0.3  # a status that has this share of the stream is no decline, unless it says so
 _DECLINE = "declin|den[iy]|fail|reject|refus"
+_APPROVALS = (
+    *("approved", "accepted", "authorised", "authorized", "ok", "success", "successful", "succeeded"),
+    *("pending", "captured", "cleared", "posted", "settled", "paid", "complete", "completed", "refund", "refunded"),
+)
 _MIN_MARGIN = 0.25  # of a run's events, by which one status must outnumber the others to be adopted
 _RETURNED = 10  # approvals of another status in a row, after which the adopted one is given up
 
@@ -63,6 +67,9 @@ class Declines(Stateful):
         else:
             is_certain = np.array(pc.match_substring_regex(status, _DECLINE, ignore_case=True).fill_null(False))
             declined = ((share < _COMMON) | is_certain) & ~ignored
+            doubtful = np.flatnonzero(declined & ~is_certain)
+            if len(doubtful):
+                declined[doubtful] = ~among(status.take(doubtful), _APPROVALS)
         changes = _follow(digests, is_certain, ignored, declined, self.run)
         found = [self._describe(row, changes[row], status) for row in np.flatnonzero(changes).tolist()]
         return Outcomes(declined, ignored, found)
