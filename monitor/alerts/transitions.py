@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
+from detectors.numerics.prefetch import prefetch_ahead
 from monitor.alerts.policy import NEVER, Policies, Policy
 
 CLOSED, WARNING, CRITICAL = range(3)
@@ -111,6 +112,13 @@ def _was_misdated(status: Array, latest: int, expire_after: int) -> bool:
     return bool(expire_after and last_flag - latest > expire_after)
 
 
+@inline
+def _copy(transition: tuple[int, ...], into: Ints) -> None:
+    """Assigning a whole row takes Numba two seconds longer to compile."""
+    for place in range(len(into)):
+        into[place] = transition[place]
+
+
 @kernel
 def _find_transitions(
     score: Floats,
@@ -132,6 +140,7 @@ def _find_transitions(
     transitions = np.empty((2 * (stop - start), 6), np.int64)
     count = 0
     for row in range(start, stop):
+        prefetch_ahead(statuses, slots, row)
         slot = slots[row]
         status = statuses[slot]
         limit = limits[choices[row]]
@@ -158,7 +167,7 @@ def _find_transitions(
             elif _has_calmed(status, earliest, limit):
                 cause = Cause.NEW_LEVEL if at_new_level[row] else Cause.RECOVERED
             if cause != Cause.NOTHING:
-                transitions[count] = row, cause.value, status["deadline"], slot, CLOSED, 0
+                _copy((row, cause.value, status["deadline"], slot, CLOSED, 0), transitions[count])
                 count += 1
                 status["severity"] = CLOSED
 
@@ -173,7 +182,8 @@ def _find_transitions(
             is_news = severity == CRITICAL and ongoing[row] and not status["alerted_ongoing"]
             if severity > status["severity"] or is_news:
                 status["alerted_ongoing"] = ongoing[row]
-                transitions[count] = row, Cause.FIRED.value, status["deadline"], slot, severity, status["events"]
+                fired = row, Cause.FIRED.value, status["deadline"], slot, severity, status["events"]
+                _copy(fired, transitions[count])
                 count += 1
                 status["severity"] = severity
     return transitions[:count]

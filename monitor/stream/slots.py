@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors.arrays import Array, Bools, Ints, in_place, inline, kernel, lengthened
+from detectors.numerics.prefetch import AHEAD, prefetch
 from detectors.state import State, Stateful
 from monitor.stream.digests import ABSENT
 
@@ -107,6 +108,14 @@ def _unlink(slot: int, entries: Array, chains: Array) -> None:
     entries[before]["next"] = entries[slot]["next"]
 
 
+@inline
+def _prefetch_chains(digests: Array, row: int, entries: Array, chains: Array) -> None:
+    """For the digests that follow `row`: first where a chain starts, and some rows later its first entry."""
+    if row + 2 * AHEAD < len(digests):
+        prefetch(chains, _chain_of(digests[row + 2 * AHEAD], chains))
+        prefetch(entries, chains[_chain_of(digests[row + AHEAD], chains)])
+
+
 @kernel
 def _relink(entries: Array, chains: Array) -> None:
     for slot in range(len(entries)):
@@ -147,6 +156,7 @@ def _assign(
     evicted = 0
     lives = 2 if keeps_regulars else 1  # passes of the hand; with two, a regular that has gone leaves first
     for row in range(len(digests)):
+        _prefetch_chains(digests, row, entries, chains)
         if digests[row] == ABSENT:
             slots[row] = NO_SLOT
             continue
@@ -164,6 +174,7 @@ def _assign(
                 max_regulars = int(_MAX_REGULARS * used) if keeps_regulars else 0
                 slot, regulars = _find_victim(entries, used, hand, regulars, max_regulars)
                 hand = (slot + 1) % used
+                _prefetch_chains(entries["digest"], hand, entries, chains)
                 evicted += 1
                 _unlink(slot, entries, chains)
                 if len(ghosts):

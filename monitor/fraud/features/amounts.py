@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from detectors.arrays import Bools, Floats
+from detectors.parallel import in_parallel
 from detectors.state import Stateful
 from monitor.alerts.input_alerts import InputChange
 from monitor.alerts.reasons import Finding
@@ -93,7 +95,8 @@ class Amount(Stateful):
             usual = categories[category] = self.levels[category].compare(level, batch.groups[category], teaches)
             effect = usual.expected - usual.population_mean
             level = np.where(np.isnan(effect), level, level - effect)
-        standings = {name: self.levels[name].compare(level, batch.groups[name], teaches) for name in self.entities}
+        steps = [partial(self.levels[name].compare, level, batch.groups[name], teaches) for name in self.entities]
+        standings = dict(zip(self.entities, in_parallel(steps, len(level)), strict=True))
         return Measured(size, level, standings, categories, changes)
 
     def compare(self, batch: Transactions, measured: Measured) -> list[Feature]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, inline, kernel
+from detectors.numerics.prefetch import prefetch_ahead
 from detectors.state import Stateful
 from monitor.alerts.reasons import Finding
 from monitor.common.wording import DAY, SECOND
@@ -101,6 +102,7 @@ def filter_beliefs(
     seconds_since_odd: Floats,
 ) -> None:
     for row in range(len(times)):
+        prefetch_ahead(entities, slots, row)
         seconds_since_odd[row] = np.nan
         if slots[row] == NO_SLOT:
             continue

@@ -82,10 +82,9 @@ def beyond(surprise: Floats, allowance: float, slope: float) -> Floats:
     It then grows as a square root, since genuine events have heavier tails than any model of them. But a sign that
     is beyond all such tails must be enough alone.
     """
-    evidence = np.zeros(len(surprise))
+    evidence = np.empty(len(surprise))
     for row in range(len(surprise)):
         excess = surprise[row] - allowance if surprise[row] > allowance else 0.0
-        evidence[row] = slope * excess / np.sqrt(1 + excess / _BEND)
-        if surprise[row] > _EXTREME:
-            evidence[row] += surprise[row] - _EXTREME
+        extreme = surprise[row] - _EXTREME if surprise[row] > _EXTREME else 0.0
+        evidence[row] = slope * excess / np.sqrt(1 + excess / _BEND) + extreme
     return evidence

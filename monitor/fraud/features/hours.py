@@ -3,6 +3,7 @@
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
+from detectors.numerics.prefetch import prefetch_ahead
 from detectors.state import Stateful
 from monitor.alerts.reasons import Finding
 from monitor.common import zones
@@ -65,6 +66,7 @@ def _hour_rarity(
     history: Floats,
 ) -> None:
     for row in range(len(hours)):
+        prefetch_ahead(entities, slots, row)
         own, day, of_day = entities[slots[row]], hours[row] // 24, hours[row] % 24
         place, own_total, total, busiest = of_day // _HOURS_A_BIN, 0, 0, 0
         for each in range(_BINS):

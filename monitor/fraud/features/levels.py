@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, inline, kernel
+from detectors.numerics.prefetch import prefetch_ahead
 from detectors.state import Stateful
 from monitor.stream.slots import NO_SLOT, Keys
 
@@ -79,6 +80,7 @@ def _compare_and_learn(
 ) -> None:
     everyone, within = population[_ALL], population[_WITHIN]
     for row in range(len(values)):
+        prefetch_ahead(entities, slots, row)
         expected[row] = deviation[row] = own_mean[row] = population_mean[row] = history[row] = np.nan
         looseness[row] = 1
         if slots[row] == NO_SLOT:

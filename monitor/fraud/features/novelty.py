@@ -3,6 +3,7 @@
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
+from detectors.numerics.prefetch import prefetch_ahead
 from detectors.state import Stateful
 from monitor.alerts.reasons import Finding
 from monitor.fraud.features.feature import Feature, Transactions
@@ -49,6 +50,7 @@ def _novelty_rarity(digests: Array, slots: Ints, fresh: Bools, ignored: Bools, e
     rarity, one = np.zeros(len(slots)), np.uint64(1)
     first_times = np.zeros(len(slots), np.bool_)
     for row in range(len(slots)):
+        prefetch_ahead(entities, slots, row)
         own = entities[slots[row]]
         if fresh[row] or own["known"] % _STARTED_AGAIN == _MAX_KNOWN:
             own["low"] = own["high"] = own["events"] = own["share"] = 0

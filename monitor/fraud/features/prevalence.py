@@ -50,11 +50,13 @@ def _scaled(feature: Feature, factors: dict[str, Floats]) -> Feature:
 @kernel
 def discounts(evidence: Floats, means: Floats) -> Floats:
     factors = np.empty(len(evidence))
+    seen, recent, usual = means[_EVENTS], means[_RECENT_MEAN], means[_USUAL_MEAN]
     for row in range(len(evidence)):
-        allowed = means[_USUAL_MEAN] + _ALLOWED
-        factors[row] = allowed / max(means[_RECENT_MEAN], allowed)
-        means[_EVENTS] += 1
-        counted, events = min(evidence[row], _MAX_COUNTED), means[_EVENTS] + _PRIOR_EVENTS
-        means[_RECENT_MEAN] += (counted - means[_RECENT_MEAN]) / min(events, _RECENT)
-        means[_USUAL_MEAN] += (counted - means[_USUAL_MEAN]) / min(events, _USUAL)
+        allowed = usual + _ALLOWED
+        factors[row] = allowed / recent if recent > allowed else 1.0
+        seen += 1
+        counted, events = min(evidence[row], _MAX_COUNTED), seen + _PRIOR_EVENTS
+        recent += (counted - recent) / min(events, _RECENT)
+        usual += (counted - usual) / min(events, _USUAL)
+    means[_EVENTS], means[_RECENT_MEAN], means[_USUAL_MEAN] = seen, recent, usual
     return factors

@@ -3,6 +3,7 @@
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
+from detectors.numerics.prefetch import prefetch_ahead
 from detectors.state import Stateful
 from monitor.alerts.reasons import Finding
 from monitor.common.wording import DAY, SECOND
@@ -61,6 +62,7 @@ def _compare(
     seconds: Floats,
 ) -> None:
     for row in range(len(times)):
+        prefetch_ahead(entities, slots, row)
         own = entities[slots[row]]
         if fresh[row]:
             own["time"] = own["amount"] = 0

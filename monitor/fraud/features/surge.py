@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, inline, kernel
+from detectors.numerics.prefetch import prefetch_ahead
 from detectors.state import Stateful
 from monitor.alerts.reasons import Finding
 from monitor.common import wording
@@ -101,6 +102,7 @@ def _count(
     usual: Floats,
 ) -> None:
     for row in range(len(times)):
+        prefetch_ahead(entities, slots, row)
         if slots[row] == NO_SLOT:
             continue
         own = entities[slots[row]]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, inline, kernel
+from detectors.numerics.prefetch import prefetch_ahead
 from detectors.state import Stateful
 from monitor.alerts.reasons import Finding
 from monitor.common import wording
@@ -82,6 +83,7 @@ def _burst_cusum(
 ) -> None:
     everyone = population[0]
     for row in range(len(times)):
+        prefetch_ahead(entities, slots, row)
         if everyone["last"] and times[row] != everyone["last"]:
             tick[0] = min(tick[0], abs(times[row] - everyone["last"]) / SECOND)
         everyone["last"] = times[row]
