@@ -20,6 +20,7 @@ ABSENT = -1
 _MAX_TERMS = 3
 _BEAM = 4
 _MIN_SCORE = math.log(100)  # chance names a cause about once in so many bursts of unrelated incidents
+_TIE = math.log(3)  # of two causes that fit so alike the narrower is named, as it merges no unrelated series
 _MAX_CAUSES = 5  # more at once are one storm
 _MAX_RATE_OUTSIDE = 0.6  # of the failure rate inside; above that, the labels set nothing apart
 _MAJOR_SHARE = 0.25  # of the failing series; a cause so large keeps its name in a storm
@@ -89,6 +90,15 @@ def find_causes(labels: Mapping[str, Ints], failing: Bools, chance: float) -> li
     return [cause for cause in causes if len(cause.members)]
 
 
+def find_suspects(labels: Mapping[str, Ints], failing: Bools) -> Bools:
+    """The series with labels that may yet turn out to be a cause, if more of them fail."""
+    suspects = np.zeros(len(failing), np.bool_)
+    for candidate in _Search(labels, failing, chance=0).candidates(np.arange(len(failing))):
+        if candidate.score > 0:  # chance explains it less well than these labels do
+            suspects[candidate.rows] = True
+    return suspects
+
+
 def _many_among(series: int, share: float, chance: float) -> float:
     return max(_FEW, min(_ALWAYS_MANY, _FEW - 1 + share * series), _TIMES_CHANCE * chance * series)
 
@@ -121,6 +131,15 @@ class _Search:
 
     def best_among(self, rows: Ints) -> _Candidate | None:
         series, failures = len(rows), int(np.count_nonzero(self.failing[rows]))
+        credible = [each for each in self.candidates(rows) if self._is_credible(each, series, failures)]
+        if not credible:
+            return None
+        best = max(credible, key=lambda each: each.score)
+        as_good = [each for each in credible if each.terms >= best.terms and each.score >= best.score - _TIE]
+        return min(as_good, key=lambda each: (len(each.rows), -each.score))
+
+    def candidates(self, rows: Ints) -> list[_Candidate]:
+        series, failures = len(rows), int(np.count_nonzero(self.failing[rows]))
         seen: list[_Candidate] = []
         beam = [_Candidate(0.0, 0.0, frozenset(), rows)]
         for _ in range(_MAX_TERMS):
@@ -131,8 +150,7 @@ class _Search:
                 distinct.setdefault(each.terms, each)
             beam = list(distinct.values())[:_BEAM]
             seen += beam
-        credible = [each for each in seen if self._is_credible(each, series, failures)]
-        return max(credible, key=lambda each: each.score, default=None)
+        return seen
 
     def _narrowed(self, parent: _Candidate, series: int, failures: int) -> Iterator[_Candidate]:
         """With the best value of each further label."""

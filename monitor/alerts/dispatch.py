@@ -27,6 +27,8 @@ class Held:
     since: int
     """The start of the round that it waits for."""
     rounds: int = 1
+    is_total: bool = False
+    """It is about a time bucket of several series, and `slot` is only one of those."""
 
     @property
     def incident(self) -> str:

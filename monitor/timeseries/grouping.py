@@ -3,27 +3,29 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from detectors.arrays import Bools, Ints
 from detectors.state import Stateful
-from monitor.alerts.alert import RaisedAlert, stable_id
-from monitor.alerts.causes import find_causes
+from monitor.alerts.alert import Alert, RaisedAlert, stable_id
+from monitor.alerts.causes import find_causes, find_suspects
 from monitor.alerts.dispatch import MAX_WAIT, Dispatch, Held
 from monitor.alerts.group import Group
-from monitor.common.wording import SECOND
+from monitor.common.wording import SECOND, time_of
 from monitor.config.schema import Config
 from monitor.timeseries.label_table import LabelTable
 from monitor.timeseries.overrides import Overrides
 from monitor.timeseries.rounds import Rounds, Turns
 
-_MAX_ROUNDS = 4  # that warnings wait while more series are on the verge
+_MAX_ROUNDS = {"warning": 4, "critical": 2}  # that an alert waits while a cause may be about to show
 _TOGETHER = 5  # steps, and at least so many times `_MIN_STEP`, within which incidents count as having opened together
 _MIN_STEP = 10 * SECOND
 _ON_THE_VERGE = 2.0  # a score that one normal point in a hundred has
 _WAVE = 0.25  # of a group's size; so many more after a lull are news
 _MIN_WAVE = 3
+_MIN_STOPPED = 3  # series, for the fall of their total to be a group
 _TIMES_CHANCE = 20  # as many joining as open on their own; fewer are no sign that a group still grows
 
 
@@ -108,37 +110,45 @@ class Grouping(Stateful):
 
     def _admit(self, raised: RaisedAlert, time: int) -> list[RaisedAlert]:
         alert = raised.alert
-        slot = None if alert["ended_by"] or alert["incident"] in self.dispatch.held else self._slot_to_group(raised)
+        if alert["ended_by"] or alert["incident"] in self.dispatch.held or not self._may_be_grouped(alert):
+            return self.dispatch.pass_on(raised)
+        slot, is_total = self._series_of(raised)
         if slot is None:
             return self.dispatch.pass_on(raised)
-        held = Held([raised], slot, step=self.rounds.step_of(slot), since=time)
+        held = Held([raised], slot, step=self.rounds.step_of(slot), since=time, is_total=is_total)
         self.dispatch.hold(held)
         if held.deadline < self.rounds.deadline:
             self.rounds.begin(held.since, held.deadline, slot)
         return []
 
-    def _slot_to_group(self, raised: RaisedAlert) -> int | None:
-        """None if it is about no series, or about one that is not to be grouped."""
-        alert = raised.alert
+    def _may_be_grouped(self, alert: Alert) -> bool:
         is_off = self.overrides.of(alert["labels"]).alerts.group == "off"
-        if alert["kind"] == "input" or (is_off and not self.dispatch.group_of(alert["incident"])):
-            return None
+        return alert["kind"] != "input" and (not is_off or bool(self.dispatch.group_of(alert["incident"])))
+
+    def _series_of(self, raised: RaisedAlert) -> tuple[int | None, bool]:
+        """A series that it is about, if any; and whether it is about a total of several."""
         if raised.watch in (None, self.watch):
-            return raised.slot
+            return raised.slot, False
         self.labels.move_to(self._row)
-        return self.labels.slot_of(alert["labels"])
+        slot = self.labels.slot_of(raised.alert["labels"])
+        if slot is not None or raised.alert["kind"] != "bucket":
+            return slot, False
+        return next(iter(self.labels.slots_with(raised.alert["labels"]).tolist()), None), True
 
     def _end_round(self) -> list[RaisedAlert]:
         rounds, held = self.rounds, self.dispatch.held
         due = [each for each in held.values() if each.since <= rounds.start or each.deadline <= rounds.deadline]
+        totals = [each for each in due if each.is_total]
+        due = [each for each in due if not each.is_total]
         out = []
         if self._had_better_wait(due):
-            for each in due:
-                each.since, each.rounds = each.deadline, each.rounds + 1
+            _wait_another_round(due)
         elif due:
             out = self._join_open_groups()
             out += self._group_by_cause([each for each in due if each.incident in held])
-            out += self._release_alone([each for each in due if each.incident in held])
+            out += self._release_unless_suspected([each for each in due if each.incident in held])
+        for total in totals:
+            out += self._place_total(total)
         if held:
             first = min(held.values(), key=lambda each: each.deadline)
             rounds.begin(first.since, first.deadline, first.slot)
@@ -148,9 +158,8 @@ class Grouping(Stateful):
 
     def _had_better_wait(self, due: Sequence[Held]) -> bool:
         """A fault that builds up slowly shows in a few warnings, and in many more series that are on the verge."""
-        for each in due:
-            if each.last["severity"] == "critical" or each.rounds == _MAX_ROUNDS or each.step >= MAX_WAIT:
-                return False
+        if any(each.last["severity"] == "critical" or not _may_wait(each) for each in due):
+            return False
         score = self.rounds.series["score"][self.rounds.reporting()]
         on_the_verge = np.count_nonzero((score > _ON_THE_VERGE) & (score <= self.threshold))
         usual = len(score) * 10**-_ON_THE_VERGE
@@ -158,9 +167,9 @@ class Grouping(Stateful):
 
     def _join_open_groups(self) -> list[RaisedAlert]:
         joining: defaultdict[str, list[Held]] = defaultdict(list)
-        for incident, held in self.dispatch.held.items():
+        for held in self._held_series():
             fitting = (group for group in self.dispatch.groups.values() if self._belongs(held, group))
-            if group := self.dispatch.group_of(incident) or next(fitting, None):
+            if group := self.dispatch.group_of(held.incident) or next(fitting, None):
                 joining[group.id].append(held)
         return [each for name, held in joining.items() for each in self._join(self.dispatch.groups[name], held)]
 
@@ -180,20 +189,16 @@ class Grouping(Stateful):
         if not due:
             return []
         growing = [group for group in self.dispatch.groups.values() if self._is_growing(group, due[0])]
-        held = list(self.dispatch.held.values())
-        slots = {each.slot for each in held} | {slot for slot, _, _ in self.recent}
-        slots.update(slot for group in growing for slot in group.slots)
+        held = self._held_series()
+        slots = self._ungrouped_slots() | {slot for group in growing for slot in group.slots}
         if len(slots) < 2:
             return []
 
-        failing = np.zeros(len(self.rounds.series), np.bool_)
-        failing[list(slots)] = True
-        fleet = np.flatnonzero(failing | self.rounds.reporting())
-        self.labels.move_to(self._row)
+        fleet, failing = self._fleet_with(slots)
         chance = self._chance() * (_TOGETHER if self.recent else 1)
         due_slots = {each.slot for each in due}
         out = []
-        for cause in find_causes(self.labels.codes(fleet), failing[fleet], chance):
+        for cause in find_causes(self.labels.codes(fleet), failing, chance):
             members = set(fleet[cause.members].tolist())
             if members & due_slots:
                 joining = [each for each in held if each.slot in members]
@@ -204,6 +209,47 @@ class Grouping(Stateful):
                 group.add_series(members)
                 out += self._join(group, joining)
         return out
+
+    def _place_total(self, total: Held) -> list[RaisedAlert]:
+        """A zone's bucket tells nothing new while a group is about that zone's series."""
+        self.labels.move_to(self._row)
+        slots = self.labels.slots_with(total.first["labels"])
+        since = time_of(total.first["time"]) - 2 * _TOGETHER * max(total.step, _MIN_STEP)
+        groups = (each for each in self.dispatch.groups.values() if each.grew_at >= since)
+        about_them = (each for each in groups if np.isin(slots, each.slots).any())
+        group = self.dispatch.group_of(total.incident) or next(about_them, None)
+        group = group or self._group_of_stopped(total, slots, since)
+        if group:
+            return self.dispatch.release_into(group, [total], is_news=False)
+        if _may_wait(total) and np.isin([each.slot for each in self._held_series()], slots).any():
+            _wait_another_round([total])
+            return []
+        return self.dispatch.release_alone(total)
+
+    def _group_of_stopped(self, total: Held, slots: Ints, since: int) -> Group | None:
+        """A count falls some steps before its series are called silent. Those then join this group."""
+        alive = slots[self.rounds.series["time"][slots] >= since]
+        stopped = alive[~self.rounds.reporting()[alive]]
+        if not total.first["labels"] or len(stopped) < max(_MIN_STOPPED, len(alive) / 2):
+            return None
+        group = self._new_group([total])
+        group.labels, group.among = total.first["labels"], len(alive)
+        group.add_series(stopped.tolist())
+        return group
+
+    def _held_series(self) -> list[Held]:
+        return [each for each in self.dispatch.held.values() if not each.is_total]
+
+    def _ungrouped_slots(self) -> set[int]:
+        return {each.slot for each in self._held_series()} | {slot for slot, _, _ in self.recent}
+
+    def _fleet_with(self, failing_slots: Collection[int]) -> tuple[Ints, Bools]:
+        """The slots of the series that count in this round, and which of them fail. It brings `labels` up to date."""
+        failing = np.zeros(len(self.rounds.series), np.bool_)
+        failing[list(failing_slots)] = True
+        fleet = np.flatnonzero(failing | self.rounds.reporting())
+        self.labels.move_to(self._row)
+        return fleet, failing[fleet]
 
     def _continued_group(self, labels: dict[str, str], members: set[int], growing: Sequence[Group]) -> Group | None:
         """An open group that this cause continues: it has spread, or it has shown its name."""
@@ -227,6 +273,18 @@ class Grouping(Stateful):
         group.add_series(each.slot for each in joining)
         return self.dispatch.release_into(group, joining, is_news)
 
+    def _release_unless_suspected(self, due: Sequence[Held]) -> list[RaisedAlert]:
+        """The first few series of an outage that starts over several steps share labels, but prove no cause yet."""
+        waiting = list(filter(_may_wait, due))
+        slots = self._ungrouped_slots()
+        suspects: set[int] = set()
+        if waiting and len(slots) >= 2:
+            fleet, failing = self._fleet_with(slots)
+            suspects = set(fleet[find_suspects(self.labels.codes(fleet), failing)].tolist())
+        lone = [each for each in due if each.slot not in suspects or not _may_wait(each)]
+        _wait_another_round([each for each in waiting if each.slot in suspects])
+        return self._release_alone(lone)
+
     def _release_alone(self, lone: Sequence[Held]) -> list[RaisedAlert]:
         self.alone += len(lone)
         self.recent += [[each.slot, each.since, each.step] for each in lone]
@@ -235,6 +293,16 @@ class Grouping(Stateful):
     def _chance(self) -> float:
         """The share of points that open an incident on their own."""
         return max(self.rate, self.alone / (self.events - self.counted_from + 1 / self.rate))
+
+
+def _may_wait(held: Held) -> bool:
+    return held.rounds < _MAX_ROUNDS[held.last["severity"]] and held.step < MAX_WAIT
+
+
+def _wait_another_round(waiting: Sequence[Held]) -> None:
+    for held in waiting:
+        held.since = held.deadline
+        held.rounds += 1
 
 
 def _are_near(time: int, other: int, step: int, steps: int = _TOGETHER) -> bool:

@@ -64,6 +64,15 @@ class LabelTable:
             found[label] = {values[code] for code in np.unique(codes[codes != ABSENT]).tolist()}
         return found
 
+    def slots_with(self, labels: dict[str, str]) -> Ints:
+        """Of the series that have these labels, and perhaps more."""
+        has_all = np.ones(len(self._shown), np.bool_)
+        for label, value in labels.items():
+            if value not in self._values.get(label, ()):
+                return np.zeros(0, np.int64)
+            has_all &= self._codes[label] == self._values[label][value]
+        return np.flatnonzero(has_all)
+
     def slot_of(self, labels: dict[str, str]) -> int | None:
         """Of the series with just these labels."""
         if not self._slots:

@@ -81,6 +81,36 @@ def test_a_zone_that_goes_silent_pages_once(hosts, is_aligned, survivors):
     ]
 
 
+@pytest.mark.parametrize("is_aligned", [True, False])
+@pytest.mark.parametrize("factor", [3, np.nan], ids=["rises", "stops"])
+def test_an_outage_pages_once_though_its_zones_bucket_alerts_too(zones, factor, is_aligned):
+    zones.offsets = None if is_aligned else np.linspace(0, 59, 40)
+    zones.values = zones.values[:115]
+    zones.values[100:, zones.having(zone="a")] *= factor
+    alerts = zones.replay(buckets={"by": "zone", "every": "1m"}).alerts
+    assert [(alert["kind"], alert["labels"]) for alert in alerts if pages(alert)] == [("group", ZONE_A)]
+    assert ZONE_A in [alert["labels"] for alert in alerts if alert["kind"] == "bucket"]
+
+
+def test_a_bucket_whose_series_look_well_pages_by_itself(zones):
+    zones.values = zones.values[:115]
+    zones.values[100, zones.having(zone="a")] = 103
+    zones.values[100, zones.having(zone="b")] *= 3
+    paged = zones.paged(buckets={"by": "zone", "every": "1m"})
+    assert [each[1:3] for each in paged[:2]] == [("group", {"zone": "b"}), ("bucket", ZONE_A)]
+
+
+def test_the_first_few_series_of_a_staggered_outage_wait_a_step_for_the_rest(zones):
+    narrow = {"zone": "a", "job": "j0"}
+    first, second, *rest = np.flatnonzero(zones.having(**narrow))
+    zones.values = zones.values[:105]
+    zones.values[100:, [first, second]] *= 3
+    assert [kind for _, kind, _, _ in zones.paged()] == ["event", "event"]
+    assert len(Pipeline(zones.config()).process(zones.events()[: 102 * 40]).alerts) == 2
+    zones.values[101:, rest] *= 3
+    assert zones.paged() == [(101, "group", narrow, "critical")]
+
+
 def test_a_zone_that_comes_back_broken_pages_once(hosts):
     fleet = hosts({"zone": ["b"] * 20 + ["a"] * 20, "pod": [f"p{n}" for n in range(40)]}, steps=110)
     fleet.values[100:103, 20:] = np.nan
@@ -191,7 +221,8 @@ def test_any_batches_and_restarts_give_one_answer_and_the_counts_agree_with_what
     zones.values[100:130, zones.having(zone="a")] *= np.linspace(1.05, 4, 30)[:, None]
     zones.values[120:150, zones.having(job="j1")] = np.nan
     overrides = [{"match": {"job": "j2"}, "alerts": {"for": "2m", "rate": 0.001, "retire_after": "10m"}}]
-    config = zones.config(overrides=overrides, limits={"keys": 40 if seed < 2 else 37})
+    buckets = {"buckets": {"by": "job", "every": "1m"}} if seed in (1, 2) else {}
+    config = zones.config(overrides=overrides, limits={"keys": 40 if seed < 2 else 37}, **buckets)
     events = zones.events()
     whole = Pipeline(config)
     expected = whole.process(events).alerts + whole.finish().alerts
