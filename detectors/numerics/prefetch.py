@@ -20,22 +20,24 @@ def prefetch_ahead(states: Array, slots: Ints, row: int) -> None:
         prefetch(states, slots[row + AHEAD])
 
 
-@inline
-def prefetch(states: Array, slot: int) -> None:
-    """The first and the last byte of a row. It is only a hint, so a slot that is out of range does no harm."""
-    size = states.strides[0]
-    first = types.int64(states.ctypes.data) + slot * size
-    _prefetch_address(first)
-    _prefetch_address(first + size - 1)
-
-
 @intrinsic  # type: ignore[untyped-decorator]
-def _prefetch_address(typing_context: Any, address: Any = None) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        integer, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
-        kind = ir.FunctionType(ir.VoidType(), [pointer, integer, integer, integer])
-        instruction = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        options = [integer(each) for each in (_FOR_WRITING, _INTO_EVERY_CACHE, _OF_DATA)]
-        builder.call(instruction, [builder.inttoptr(arguments[0], pointer), *options])
+def prefetch(typing_context: Any, states: Any, slot: Any) -> Any:
+    """The first and the last byte of a row. It is only a hint, so a slot that is out of range does no harm."""
 
-    return types.void(types.int64), generate
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array = context.make_array(states)(context, builder, arguments[0])
+        size = builder.extract_value(array.strides, 0)
+        first = builder.add(builder.ptrtoint(array.data, size.type), builder.mul(arguments[1], size))
+        last = builder.add(first, builder.sub(size, size.type(1)))
+        for address in (first, last):
+            _call_llvm_prefetch(builder, address)
+
+    return types.void(states, types.intp), generate
+
+
+def _call_llvm_prefetch(builder: Any, address: Any) -> None:
+    integer, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
+    kind = ir.FunctionType(ir.VoidType(), [pointer, integer, integer, integer])
+    instruction = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+    options = [integer(each) for each in (_FOR_WRITING, _INTO_EVERY_CACHE, _OF_DATA)]
+    builder.call(instruction, [builder.inttoptr(address, pointer), *options])
