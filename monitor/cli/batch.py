@@ -212,7 +212,7 @@ def regress(
 
 def _run(context: Context) -> None:
     from monitor import batch
-    from monitor.cli import batch_output, console
+    from monitor.cli import batch_output, compiling, console
     from monitor.outputs.tables import table_writer
     from monitor.report.batch_page import batch_page
     from monitor.report.render import report_file
@@ -227,7 +227,7 @@ def _run(context: Context) -> None:
         if name in options:
             options[name] = _parse_order(name, options[name])
     task = getattr(batch, str(context.info_name))
-    console.announce_compiling()
+    compiling.announce_compiling()
     with contextlib.ExitStack() as stack:
         inputs = data_files(files)
         if "predict" in options:

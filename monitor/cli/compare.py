@@ -28,14 +28,14 @@ def compare(
     """Replay history under two configs, and show what the second would change."""
     import contextlib
 
-    from monitor.cli import console
+    from monitor.cli import compiling
     from monitor.outputs.tables import table_writer
     from monitor.runtime.compare.comparison import run_comparison
     from monitor.runtime.configure import load_config
     from monitor.sources.files.source import FileSource
     from monitor.sources.options import ReadOptions
 
-    console.announce_compiling()
+    compiling.announce_compiling()
     configs = load_config(current), load_config(candidate)
     history = FileSource(files, ReadOptions(encoding, sheet, time_format, decimal))
     with contextlib.ExitStack() as stack:

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -19,21 +18,3 @@ def progress_bar(doing: str) -> Iterator[Callable[[float], None]]:
     with Progress(*columns, console=notes, transient=True, disable=not notes.is_terminal) as progress:
         task = progress.add_task(doing, total=1)
         yield lambda share: progress.update(task, completed=share)
-
-
-def announce_compiling() -> None:
-    """Say so, once, if a kernel turns out not to be in the cache."""
-    from numba.core import event
-
-    class Listener(event.Listener):  # type: ignore[misc]
-        announced = False
-
-        def on_start(self, _: Any) -> None:
-            if not self.announced:
-                self.announced = True
-                notes.print("Compiling the detectors. Only the first run waits for this.", style="dim")
-
-        def on_end(self, _: Any) -> None:
-            pass
-
-    event.register("numba:compile", Listener())

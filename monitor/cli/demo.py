@@ -41,7 +41,7 @@ def demo(
         _write_sample(output, events, seed)
         return
     stop = stop_on_signals() if live else None
-    from monitor.cli import console
+    from monitor.cli import compiling, console
     from monitor.cli.summary import Summary, totals
     from monitor.demo import ongoing
     from monitor.demo.cards import CONFIG, CardStream
@@ -52,8 +52,9 @@ def demo(
     from monitor.runtime.replay.runner import Recorder, run_replay
     from monitor.sources.tables import TableSource
 
-    console.announce_compiling()
+    compiling.announce_compiling()
     config = load_config(CONFIG | ongoing.addresses(listen, view, api) if live else CONFIG)
+    compiling.share_compiling(config)
     stream = CardStream(events, seed)
     past = stream.take(events)
     if produce:

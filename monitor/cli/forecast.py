@@ -34,7 +34,7 @@ def forecast(
     """Forecast each series, with intervals and a backtest."""
     import contextlib
 
-    from monitor.cli import console
+    from monitor.cli import compiling, console
     from monitor.common.wording import counted
     from monitor.forecasting.api import forecast_series
     from monitor.forecasting.summary import summary, table
@@ -44,7 +44,7 @@ def forecast(
     from monitor.sources.files.stored import data_files
     from monitor.sources.options import ReadOptions
 
-    console.announce_compiling()
+    compiling.announce_compiling()
     read_options = ReadOptions(encoding, sheet, time_format, decimal)
     inputs = data_files(files)
     other_files = [*inputs, report] if report else inputs

@@ -44,24 +44,20 @@ def replay(
     tune_allocator()
     import contextlib
 
-    from monitor.cli import console
+    from monitor.cli import compiling, console
     from monitor.cli.config_text import plain_config
     from monitor.cli.summary import Summary
     from monitor.decode.inference.guess import infer
     from monitor.fraud.labels.reports import all_report_files
-    from monitor.report.recording import Recording
-    from monitor.report.render import report_file
-    from monitor.report.stream_page import replay_page
     from monitor.runtime.configure import load_config
     from monitor.runtime.replay.outputs import open_outputs
     from monitor.runtime.replay.runner import run_replay
     from monitor.runtime.replay.warm_start import warming
-    from monitor.server.backfill.history import openmetrics_file
     from monitor.sources.files.source import FileSource
     from monitor.sources.options import ReadOptions
     from monitor.sources.prometheus.span import Span
 
-    console.announce_compiling()
+    compiling.announce_compiling()
     settings = load_config(config) if config else None
     with contextlib.ExitStack() as stack:
         history: FileSource | Span
@@ -76,14 +72,21 @@ def replay(
             inferred = infer(history)
             console.results.print(f"Inferred this config (`monitor init` prints it in full):\n{plain_config(inferred)}")
             settings = load_config(inferred.config)
+        compiling.share_compiling(settings)
         save = stack.enter_context(warming(state, settings.state)) if state else None
         inputs = _given(*paths, config, *all_report_files(settings))
         outputs = [*stack.enter_context(open_outputs(scores, alerts, set_aside, inputs))]
         inputs += _given(scores, alerts, set_aside)
         if openmetrics:
+            from monitor.server.backfill.history import openmetrics_file
+
             outputs.append(stack.enter_context(openmetrics_file(openmetrics, settings, inputs)))
             inputs.append(openmetrics)
         if report:
+            from monitor.report.recording import Recording
+            from monitor.report.render import report_file
+            from monitor.report.stream_page import replay_page
+
             write_report, recording = stack.enter_context(report_file(report, inputs)), Recording(settings)
             outputs.append(recording)
         with console.progress_bar("Replaying") as advance:

@@ -21,15 +21,17 @@ def run(
     config_file = ConfigWatch(config)
     signal.signal(signal.SIGHUP, lambda number, frame: config_file.ask())
     tune_allocator()
-    from monitor.cli import console
+    from monitor.cli import compiling, console
     from monitor.cli.summary import totals
     from monitor.runtime.configure import load_config
     from monitor.runtime.live.run import run_live
     from monitor.runtime.live.worker import RunOptions
     from monitor.server.app import serving
 
-    console.announce_compiling()
-    counters = run_live(load_config(config), RunOptions(stop, stop_at_end, reset_state, config_file), serving)
+    compiling.announce_compiling()
+    settings = load_config(config)
+    compiling.share_compiling(settings)
+    counters = run_live(settings, RunOptions(stop, stop_at_end, reset_state, config_file), serving)
     set_aside = ", ".join(f"{count:,} {reason}" for reason, count in counters.set_aside.most_common())
     console.notes.print(f"{totals(counters)} Set aside: {set_aside}." if set_aside else totals(counters))
 
