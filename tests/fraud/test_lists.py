@@ -14,6 +14,20 @@ def watched(path, content, **settings):
     return WatchedList("blocked", ListFile(file=path, **settings))
 
 
+def test_a_failed_export_lifts_no_block_but_a_list_can_be_cleared(tmp_path):
+    file = tmp_path / "blocked.txt"
+    blocked, of_another_worker = watched(file, b"a\n"), watched(file, b"a\n")
+    file.write_bytes(b"")
+    blocked.refresh()
+    assert "a" in blocked
+    assert "it is empty" in blocked.fault
+
+    file.write_bytes(b"a\n")
+    blocked.edit(remove=["a"])
+    of_another_worker.refresh()
+    assert [(len(each), each.fault) for each in (blocked, of_another_worker)] == [(0, None)] * 2
+
+
 def test_a_list_follows_its_file_and_keeps_the_last_good_entries(shop, tmp_path):
     file = tmp_path / "blocked.txt"
     file.write_text("a\n")

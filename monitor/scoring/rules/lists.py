@@ -61,6 +61,7 @@ class WatchedList:
         self.name, self._settings = name, settings
         self.fault: str | None = None
         self._stamp = _stamp(settings.file)
+        self.entries = Entries(_tidied([]))  # which `_read` compares the file with
         self.entries = Entries(self._read())
 
     def __len__(self) -> int:
@@ -93,7 +94,7 @@ class WatchedList:
             kept = pc.unique(both.filter(pc.invert(pc.is_in(both, _tidied(remove)))))
             self._check(kept)
             with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
-                file.writelines(f"{entry}\n" for entry in kept.to_pylist())
+                file.writelines(f"{entry}\n" for entry in kept.to_pylist() or [""])
                 file.flush()
                 os.fsync(file.fileno())
         self.refresh()
@@ -101,7 +102,10 @@ class WatchedList:
     def _read(self) -> pa.Array:
         path = self._settings.file
         try:
-            if path.stat().st_size > _MAX_BYTES:
+            size = path.stat().st_size
+            if not size and len(self):
+                raise InputError("it is empty, as after a failed export; to clear the list, leave a blank line in it")
+            if size > _MAX_BYTES:
                 raise InputError(f"it is larger than {_MAX_BYTES >> 20} MB")
             texts = _column(path, self._settings.column) if self._settings.column else _lines(path)
         except OSError as error:
@@ -137,8 +141,9 @@ def _tidied(entries: Collection[str]) -> pa.Array:
 def _column(path: Path, name: str) -> pa.Array:
     parts = [pa.array([], pa.string())]
     for batch in FileSource([path]).batches([name]):
-        if batch.records.malformed:
-            raise InputError("it has a malformed row")
+        if malformed := batch.records.malformed:
+            row = min(malformed)
+            raise InputError(f"it has a malformed row, number {batch.records.offset[row]}: {malformed[row].reason}")
         parts.append(cells.text(batch.records.table[name]))
     return pa.concat_arrays(parts).drop_null()
 
