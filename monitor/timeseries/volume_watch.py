@@ -19,6 +19,7 @@ _MAX_ONE_EVENT_SHARE = 0.25  # of a bucket's amounts; beyond it they are left to
 _COLLAPSE = 2.7  # deviations by which a count falls before it scores without any history
 _SURPRISE_A_DOUBLING = 3.5  # of that fall
 _FEW_EVENTS = 10.0  # expected in a bucket, below which a count's square root is far from normal
+_FEW_TO_MISS = 5.0  # expected, below which chance alone leaves one bucket in 150 or more empty
 _ROOT_BIAS = 0.5  # by which a small mean count exceeds the one that its mean square root stands for
 _RATE_LEEWAY = 1.25
 _MIN_CHANCE = 1e-300
@@ -66,6 +67,8 @@ class VolumeWatch(BucketWatch):
             counts = points.values[:, 0]
             is_sparse = (expected[:, 0] < _FEW_EVENTS) & (counts >= expected[:, 0])
             score = np.where(is_sparse, np.minimum(score, _surprise_of_arrivals(counts, expected[:, 0])), score)
+            could_be_empty = (expected[:, 0] < _FEW_TO_MISS) & (counts < expected[:, 0])
+            score = np.where(could_be_empty, np.minimum(score, _surprise_of_few(counts, expected[:, 0])), score)
         spread = self._in_own_units(points.expected + points.spread) - expected
         return points._replace(score=score, expected=expected, spread=spread)
 
@@ -95,3 +98,8 @@ def _surprise_of_arrivals(counts: Floats, expected: Floats) -> Floats:
     """Of at least so many random arrivals. Their rate is itself uncertain, so it is taken to be a little higher."""
     chance = special.pdtrc(np.maximum(counts - 1, 0), _RATE_LEEWAY * expected + _ROOT_BIAS)
     return np.asarray(-np.log10(np.maximum(chance, _MIN_CHANCE)))
+
+
+def _surprise_of_few(counts: Floats, expected: Floats) -> Floats:
+    """Of at most so many random arrivals."""
+    return np.asarray(-np.log10(np.maximum(special.pdtr(counts, expected), _MIN_CHANCE)))

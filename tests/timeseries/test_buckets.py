@@ -11,7 +11,7 @@ from monitor.runtime.configure import load_config
 from monitor.runtime.replay.runner import run_replay
 from monitor.sources.tables import TableSource
 from monitor.timeseries.points import Points
-from tests.streams import SERIES, firing, near, series
+from tests.streams import SERIES, cards, firing, near, series, shop_config
 
 START = pd.Timestamp("2024-01-01")
 ALL = ["count", "sum", "mean", "min", "max"]
@@ -124,3 +124,9 @@ def test_a_wrong_time_is_found_early_on_and_among_months(step, place):
 def test_the_first_events_after_a_long_pause_join_their_buckets():
     found, _ = closed_buckets(at(*range(0, 600, 5), *range(4200, 4500, 20)), {"grace": "0s", "measures": ["count"]})
     assert found["events"].tolist() == [12] * 9 + [0] * 60 + [3] * 4
+
+
+@pytest.mark.parametrize("seed", [0, 7])
+def test_an_empty_minute_after_a_sparse_streams_first_payments_is_no_outage(seed):
+    alerts = replay(cards(300, seed).rename(columns={"time": "ts"}), shop_config()).alerts
+    assert [alert["summary"] for alert in alerts if alert["kind"] == "bucket"] == []
