@@ -40,12 +40,13 @@ def run_comparison(history: Opened, configs: tuple[Config, Config], order: Order
         for config, outcome in zip(configs, outcomes, strict=True)
     ]
     labelled = next((each for each in (b, a) if each.truth.is_known), None)
-    frauds = labelled.frauds if labelled else None
+    frauds = labelled.frauds() if labelled else None
     if frauds is not None and labelled and not labelled.truth.has_amounts:
         frauds[:] = np.nan
 
-    totals = [_totals(each.flagged, counted, frauds) for each, counted in zip(outcomes, counters, strict=True)]
-    changes = _changes(a.flagged, b.flagged)
+    flagged = [each.flagged() for each in outcomes]
+    totals = [_totals(own, counted, frauds) for own, counted in zip(flagged, counters, strict=True)]
+    changes = _changes(*flagged)
     move = changes["action_a"] + " to " + changes["action_b"]
     moves = {name: {"events": len(rows)} | _of_frauds(rows.index, frauds) for name, rows in changes.groupby(move)}
     if frauds is not None:
@@ -106,5 +107,6 @@ def _unmatched(incidents: Iterable[Incident], others: Iterable[Incident]) -> lis
     return unmatched
 
 
-def _subject(incident: Incident) -> tuple[str, str | None]:
-    return incident.first_alert["kind"], incident.first_alert["key"]
+def _subject(incident: Incident) -> tuple[str, frozenset[tuple[str, str]]]:
+    """By its labels, since a card and a merchant may have the same key, and a group has none."""
+    return incident.first_alert["kind"], frozenset(incident.first_alert["labels"].items())

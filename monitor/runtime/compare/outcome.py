@@ -1,9 +1,10 @@
 """What one config did with a history. Only the events that were not allowed are kept."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from detectors.arrays import Ints
 from monitor.alerts.alert import Alert
@@ -12,7 +13,7 @@ from monitor.fraud.labels.reports import filed_reports
 from monitor.pipeline.decisions import ACTIONS, ALLOW
 from monitor.pipeline.result import BatchResult
 from monitor.runtime.backtest.truth import Truth, amounts
-from monitor.runtime.live.score_table import score_table
+from monitor.runtime.live.score_table import identity_columns
 
 IDENTITY = ["time", "key", "event_id"]
 _STILL_OPEN = 2**63 - 1
@@ -36,30 +37,29 @@ class Outcome:
 
     def begin(self, by_time: bool) -> None:
         self.incidents: dict[str, Incident] = {}
+        self._now = 0
         self._flagged = [pd.DataFrame(columns=["row", *IDENTITY, "score", "action", "rules"])]
         self._frauds: list[pd.Series[float]] = [pd.Series(np.zeros(0))]
 
     def record(self, result: BatchResult) -> None:
         events = result.events
-        if not (events and result.decisions and result.watermark is not None):
-            return
-        fraud = self.truth.frauds(events)
-        self._frauds.append(pd.Series(amounts(events)[fraud], events.row[fraud]))
-        self._add_flagged(result, np.flatnonzero(result.decisions.actions != ALLOW))
-
-        clock = result.watermark if self._config.fields.time else events.row
+        moments = np.array([self._now])  # of the alerts that were held back until the input ended
+        if events and result.decisions and result.watermark is not None:
+            fraud = self.truth.frauds(events)
+            self._frauds.append(pd.Series(amounts(events)[fraud], events.row[fraud]))
+            self._add_flagged(result, np.flatnonzero(result.decisions.actions != ALLOW))
+            moments = result.watermark if self._config.fields.time else events.row
+            self._now = int(moments[-1])
         for each in result.raised:
-            now = int(clock[each.row])
+            now = int(moments[each.row])
             incident = self.incidents.setdefault(each.alert["incident"], Incident(each.alert, now))
             if each.alert["status"] == "resolved":
                 incident.end = now
 
-    @property
     def flagged(self) -> pd.DataFrame:
         """By row: which event it is, its score, its action and its rules."""
         return pd.concat(self._flagged[1:] or self._flagged).set_index("row")
 
-    @property
     def frauds(self) -> "pd.Series[float]":
         """Each one's amount, by row."""
         return pd.concat(self._frauds)
@@ -70,15 +70,8 @@ class Outcome:
             return
         assert result.key_first_seen is not None
         assert result.serial_ids is not None
-        scores = {name: result.scores[name][rows] for name in ("row", "score")}
-        scores["action"] = np.array(ACTIONS, object)[decisions.actions[rows]]
-        scores["rules"] = decisions.joined_rules()[rows]
-        of_rows = replace(
-            result,
-            events=events[rows],
-            key_first_seen=result.key_first_seen[rows],
-            serial_ids=result.serial_ids[rows],
-            scores=scores,
-            versions=None,
-        )
-        self._flagged.append(score_table(of_rows, self._config, "").select([*IDENTITY, *scores]).to_pandas())
+        columns = identity_columns(events[rows], result.key_first_seen[rows], result.serial_ids[rows], self._config, "")
+        columns |= {name: result.scores[name][rows] for name in ("row", "score")}
+        columns["action"] = np.array(ACTIONS, object)[decisions.actions[rows]]
+        columns["rules"] = decisions.joined_rules()[rows]
+        self._flagged.append(pa.table(columns).to_pandas())
