@@ -35,6 +35,9 @@ class Trained:
     def predict(self, data: Features) -> Array:
         return np.asarray(self.learner.model.predict(_matrix(self.learner, data)))
 
+    def train_predictions(self) -> Array:
+        return self.predict(self.data[self.train_rows])
+
     def outputs(
         self, table: Dataset, other: Dataset | None, id: str | None, run: Run, decode: Callable[[Array], Array]
     ) -> tuple[dict[str, pd.DataFrame], Callable[[], pd.DataFrame]]:

@@ -65,13 +65,8 @@ def series(
         period = methods.main_period(values)
         anomalies = stretches(history.observed, history.name)
 
-    findings = []
-    for name, test in zip(_DIFFERENCED, adf, strict=False):
-        verdict = "is stationary" if test["stationary"] else "is not stationary"
-        findings.append(f"{name} {verdict} by the ADF test (p {test['p_value']:.3g}).")
-    lag, p_value = boxes[-1].iloc[: len(values) // 5].iloc[-1][["lag", "p_value"]]  # longer lags blunt the test
-    verdict = "is not white noise" if p_value < diagnostics.LEVEL else "may be white noise"
-    findings.append(f"{_DIFFERENCED[len(boxes) - 1]} {verdict} (Ljung-Box p {p_value:.2g} at lag {lag:.0f}).")
+    box = boxes[-1].iloc[: len(values) // 5].iloc[-1]  # longer lags blunt the test
+    findings = _findings_of_tests(adf, box)
     bic = f", BIC {fit.figures['bic']:.2f}" if "bic" in fit.figures else ""
     findings.append(f"The model is {fit.name}{bic}.")
     if not exact:
@@ -88,7 +83,7 @@ def series(
         "Forecast, with 95% intervals": forecast,
         "Anomalies": anomalies,
         "ADF": pd.DataFrame(adf),
-        "Ljung-Box": ljung_box[ljung_box["lag"].isin([1, lag, 10])],
+        "Ljung-Box": ljung_box[ljung_box["lag"].isin([1, box["lag"], 10])],
         f"Autocorrelation of {_DIFFERENCED[len(boxes) - 1].lower()}": correlations,
         **fit.tables,
         "Parameters": pd.DataFrame(fit.parameters.items(), columns=["parameter", "value"]),
@@ -116,6 +111,20 @@ def series(
     rows = partial(_rows, history, fit, forecast)
     plots = partial(_plots, history, fit, forecast, anomalies, correlations, NORMAL_95 / np.sqrt(len(varying[-1])))
     return Result(f"{history.name} in {table.name}, by {method}", findings, run.notes, tables, figures, rows, plots)
+
+
+def _findings_of_tests(adf: list[dict[str, Any]], box: "pd.Series[Any]") -> list[str]:
+    """`box` is one row of the Ljung-Box test."""
+    from monitor.batch.time_series.diagnostics import LEVEL
+
+    findings = []
+    for name, test in zip(_DIFFERENCED, adf, strict=False):
+        verdict = "is stationary" if test["stationary"] else "is not stationary"
+        findings.append(f"{name} {verdict} by the ADF test (p {test['p_value']:.3g}).")
+    name = _DIFFERENCED[int(box["differences"])]
+    verdict = "is not white noise" if box["p_value"] < LEVEL else "may be white noise"
+    findings.append(f"{name} {verdict} (Ljung-Box p {box['p_value']:.2g} at lag {box['lag']:.0f}).")
+    return findings
 
 
 def _rows(history: History, fit: Fit, forecast: pd.DataFrame) -> pd.DataFrame:
