@@ -28,6 +28,7 @@ from monitor.presets.registry import preset_of
 from monitor.scoring.scorer import ScoredBatch
 from monitor.stream.slots import NO_SLOT, Keys, Slots
 from monitor.stream.watermark import UNSET, Followed, Watermark
+from monitor.timeseries.overrides import mutes
 from monitor.timeseries.quiet import QuietScopes
 from monitor.timeseries.rounds import Turns
 from monitor.timeseries.snapshot import PublishedSeries
@@ -249,6 +250,17 @@ class Pipeline(Stateful):
         firing = [alert for incidents in self._all_incidents() for alert in incidents.firing()]
         ending = {alert["incident"] for alert in firing if is_gone(alert["labels"])}
         ended = self._end(ending, "retired", "the config has changed")
+        return self._grouping.ended(ended) if self._grouping else ended
+
+    def end_muted(self) -> list[RaisedAlert]:
+        """Between two batches, end the incidents of the series that a changed config has muted."""
+        is_muted = mutes(self.config)
+        if not is_muted:
+            return []
+        of_watches = [incidents for watch in self.watches.values() for incidents in watch.all_incidents()]
+        firing = [alert for each in (*self.event_alerts.incidents.values(), *of_watches) for alert in each.firing()]
+        ending = {alert["incident"] for alert in firing if is_muted(alert["labels"])}
+        ended = self._end(ending, "retired", "the config now mutes it")
         return self._grouping.ended(ended) if self._grouping else ended
 
     def report_outages(self, source_fault: str | None) -> list[RaisedAlert]:

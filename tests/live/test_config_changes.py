@@ -32,6 +32,22 @@ def test_the_order_of_windows_and_detectors_changes_no_score(pipe, detectors, ca
     assert "has changed" not in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("change", "options", "why"),
+    [
+        ({"overrides": [{"match": {"host": "a"}, "alerts": "off"}]}, {}, "now mutes it"),
+        ({"fields": SERIES["fields"]}, {"reset_state": True}, "learned anew"),
+    ],
+    ids=["muted", "reset"],
+)
+def test_an_incident_that_a_restart_does_not_keep_is_ended(pipe, written, change, options, why):
+    config = SERIES | {"fields": SERIES["fields"] | {"key": "host"}}
+    pipe(config, json_lines(series(near(100, 200), near(900, 3)).assign(host="a")))
+    pipe(config | change, [], **options)
+    assert [alert["ended_by"] for alert in written()] == [None, "retired"]
+    assert why in written()[-1]["summary"]
+
+
 def test_an_option_that_a_later_release_adds_resets_nothing(pipe, written, monkeypatch, caplog):
     class WithNewOption(ZScore):
         def __init__(self, *, gain=1.0, **options):

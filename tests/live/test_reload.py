@@ -163,6 +163,16 @@ def test_an_incident_of_a_watch_that_is_removed_ends(running, written):
     assert (of_buckets[-1]["status"], of_buckets[-1]["ended_by"]) == ("resolved", "retired")
 
 
+def test_an_incident_of_a_series_that_is_muted_ends_at_once_and_says_why(running, written):
+    config = SERIES | {"fields": SERIES["fields"] | {"key": "host"}}
+    monitor = running(config)
+    monitor.send(json_lines(series(near(100, 200), near(900, 3)).assign(host="a")))
+    assert monitor.reload(config | {"overrides": [{"match": {"host": "a"}, "alerts": "off"}]})
+    monitor.end()
+    assert [alert["ended_by"] for alert in written()] == [None, "retired"]
+    assert "now mutes it" in written()[-1]["summary"]
+
+
 def test_half_of_a_file_is_not_taken_for_a_config(monkeypatch):
     monkeypatch.setattr(config_watch, "_LOOK_SECONDS", 0.0)
     path = Path("monitor.yaml")

@@ -6,8 +6,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from detectors.state import State
+from monitor.alerts.alert import RaisedAlert
 from monitor.config.schema import Config
 from monitor.errors import InputError
+from monitor.pipeline.dropped_incidents import endings_of_dropped, firing_in
 from monitor.pipeline.pipeline import Pipeline
 from monitor.pipeline.saved_model import restore_model
 from monitor.sources.source import Assignment
@@ -28,6 +30,8 @@ class Recovered:
     """Positions and outputs; empty for a state that has not run live."""
     must_relearn: bool = False
     """The source has been feeding a state that is lost."""
+    endings: list[RaisedAlert] = field(default_factory=list)
+    """Of the incidents that were open in the checkpoint, and that the pipeline does not have."""
 
 
 def recover(
@@ -59,17 +63,21 @@ def recover(
         recovered.live["positions"] = None  # that state has read on since, so the source's offsets are the newer
     if assignment.has_all_history and (reset or _has_read_another_stream(recovered.live, assignment)):
         reset, recovered.live["positions"] = True, None
+    fired = firing_in(saved["model"])
     if reset:
+        recovered.endings = endings_of_dropped(fired, recovered.pipeline, "all is learned anew")
         log.warning("Learning anew. The state as it was stays in %s", origin.keep())
         origin.encrypt_old_files()
         return recovered
 
     restore_model(recovered.pipeline, saved["model"], origin.name, origin.keep)
     origin.encrypt_old_files()
+    recovered.endings = endings_of_dropped(fired, recovered.pipeline, "the config has changed")
     if not is_a_copy:
         recovered.id = saved["id"]
     elif shard != 0:  # one heir is enough for what is open and undelivered
         recovered.pipeline.forget_incidents()
+        recovered.endings = []
         recovered.live.get("outputs", {}).update(undelivered={}, hidden=[])
         recovered.live.pop("queue", None)
     log.info("Restored the state in %s", origin.name)

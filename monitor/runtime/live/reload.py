@@ -6,11 +6,11 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from monitor.alerts.alert import RaisedAlert, resolved
 from monitor.config.changes import changed_keys, needing_a_restart
 from monitor.config.schema import Config
 from monitor.config.secrets import redact
 from monitor.errors import InputError, RunError, Superseded
+from monitor.pipeline.dropped_incidents import endings_of_dropped
 from monitor.pipeline.pipeline import Pipeline
 from monitor.pipeline.saved_model import carry_over
 from monitor.runtime.configure import load_config
@@ -123,10 +123,8 @@ def _successor(shard: Shard, config: Config) -> Successor:
 def _switch(shard: Shard, successor: Successor) -> None:
     previous = shard.pipeline
     shard.switch(*successor)
-    still_open = {alert["incident"] for alert in shard.pipeline.firing()}
-    dropped = [alert for alert in previous.firing() if alert["incident"] not in still_open]
-    how = "the config has changed"
-    shard.send([RaisedAlert(resolved(alert, "retired", how, alert["time"]), 0, 0) for alert in dropped])
+    endings = endings_of_dropped(previous.firing(with_members=True), shard.pipeline, "the config has changed")
+    shard.send(endings + shard.pipeline.end_muted())
 
 
 def _reading(config: Config) -> tuple[object, ...]:

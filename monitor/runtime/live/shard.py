@@ -69,6 +69,7 @@ class Shard:
         try:
             if self.checkpoints:
                 self.outputs.resend(saved_outputs.get("undelivered", {}), self.checkpoints.keep)
+            self.send(recovered.endings + self.pipeline.end_muted())
             self.committer.fence()
         except BaseException:
             self.abandon()
