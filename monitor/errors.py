@@ -1,7 +1,8 @@
 """Errors whose message is all that a user needs."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 
 class InputError(ValueError):
@@ -14,6 +15,11 @@ class RunError(RuntimeError):
 
 class Superseded(RunError):
     """Another process has taken the state over."""
+
+
+def plain_message(problem: Mapping[str, Any]) -> str:
+    """Of one of pydantic's errors, without the prefix that it gives our own."""
+    return str(problem["msg"]).removeprefix("Value error, ")
 
 
 def nearest(name: str, known: Iterable[str], likeness: float = 0.0) -> str | None:

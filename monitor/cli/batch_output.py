@@ -3,16 +3,14 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
-from rich.cells import cell_len
 
 from monitor.batch import Result
 from monitor.cli.console import notes, results
 from monitor.common import masking
-from monitor.common.digits import column, number_columns
+from monitor.common.digits import column_texts
+from monitor.common.text_table import TextColumn, text_table
 from monitor.common.wording import printable
 
 _ROWS_SHOWN = 20
@@ -44,31 +42,12 @@ def show(result: Result, rows: int | None, output: Path | None) -> None:
 
 
 def _lines(table: pd.DataFrame) -> Iterator[str]:
-    """Numbers to the right and text to the left, with Chinese characters counted as two columns wide."""
-    columns = []
-    numbers = number_columns(table)
-    for place, (name, values) in enumerate(table.items()):
-        shown = values.astype(str) if values.dtype.kind == "M" or name == "id" else values
-        texts = [_safe(str(name)), *(numbers.get(place) or map(_cell, shown))]
-        width = max(map(cell_len, texts))
-        align_right = values.dtype.kind in "iuf"
-        columns.append([_padded(text, width, align_right) for text in texts])
-    return (f"  {'  '.join(cells)}".rstrip() for cells in zip(*columns, strict=True))
-
-
-def _padded(text: str, width: int, align_right: bool) -> str:
-    padding = " " * (width - cell_len(text))
-    return padding + text if align_right else text + padding
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, bool | np.bool_):
-        return "yes" if value else "no"
-    if pd.isna(value):
-        return ""
-    if isinstance(value, float):
-        return column(np.array([value]))[0]
-    return _safe(str(value))
+    texts = column_texts(table, _safe)
+    columns = [
+        TextColumn(_safe(str(name)), cells, is_numeric=values.dtype.kind in "iuf")
+        for (name, values), cells in zip(table.items(), texts, strict=True)
+    ]
+    return (f"  {line}" for line in text_table(columns))
 
 
 def _safe(text: str) -> str:

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from monitor.cli.config_text import commented, inline
 from monitor.common.wording import printable
 from monitor.config.secrets import host_of
-from monitor.errors import InputError
+from monitor.errors import InputError, plain_message
 from monitor.sources.prometheus.client import Client
 from monitor.sources.prometheus.discovery import Draft, draft_queries
 from monitor.sources.prometheus.settings import Server
@@ -45,7 +45,7 @@ def prometheus_config(url: str, token_file: Path | None, headers: Sequence[str],
         server = Server.model_validate(given)
     except ValidationError as error:
         problem = error.errors()[0]
-        raise InputError(f"{problem['loc'][0]}: {problem['msg'].removeprefix('Value error, ')}") from None
+        raise InputError(f"{problem['loc'][0]}: {plain_message(problem)}") from None
     lines = [
         "name: prometheus",
         "source:",

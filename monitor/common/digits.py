@@ -1,6 +1,8 @@
 """The digits of numbers that are read side by side: in a table's column, a forecast's row or a chart."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -62,11 +64,37 @@ def with_interval(point: Floats, lower: Floats, upper: Floats) -> list[list[str]
     return [texts[part * len(point) : (part + 1) * len(point)] for part in range(3)]
 
 
-def number_columns(frame: pd.DataFrame) -> dict[int, list[str]]:
+def column_texts(frame: pd.DataFrame, shown: Callable[[str], str]) -> list[list[str]]:
+    """The cells of each of a table's columns. Whatever is no quantity passes through `shown`.
+
+    >>> column_texts(pd.DataFrame({"id": [7], "mean": [0.123456], "is_odd": [True], "name": [None]}), str)
+    [['7'], ['0.1235'], ['yes'], ['']]
+    """
+    numbers = _number_columns(frame)
+    texts = []
+    for place, (name, values) in enumerate(frame.items()):
+        cells = values.astype(str) if values.dtype.kind == "M" or name == "id" else values
+        texts.append(numbers[place] if place in numbers else [_cell(each, shown) for each in cells])
+    return texts
+
+
+def is_quantity(name: object, values: "pd.Series[Any]") -> bool:
+    return values.dtype.kind in "iuf" and name != "id"
+
+
+def _cell(value: Any, shown: Callable[[str], str]) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if pd.isna(value) is True:
+        return ""
+    return column(np.array([value]))[0] if isinstance(value, float) else shown(str(value))
+
+
+def _number_columns(frame: pd.DataFrame) -> dict[int, list[str]]:
     """The texts of a table's columns of quantities, by their places."""
     texts = {}
     for place, (name, values) in enumerate(frame.items()):
-        if values.dtype.kind in "iuf" and name != "id":
+        if is_quantity(name, values):
             texts[place] = column(values.to_numpy(float, na_value=np.nan))
     places = {frame.columns[place]: place for place in texts}
     if all(name in places for name in _INTERVAL):

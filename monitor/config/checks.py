@@ -93,7 +93,7 @@ def _windows_and_rules_name_fields(config: Config) -> None:
         require_one_of(window.distinct, fields.texts, f"windows.{name}.distinct", "a text field")
         require_one_of(window.sum, fields.values, f"windows.{name}.sum", "one of fields.values")
     for index, rule in enumerate(config.rules):
-        for entry in {*rule.deny, *rule.allow} & config.lists.keys():
+        if entry := next((each for each in (*rule.deny, *rule.allow) if each in config.lists), None):
             raise ValueError(f"rules[{index}]: {entry} is the name of a list; write {rule.in_list(entry)}")
         if rule.deny or rule.allow:
             require_one_of(rule.field, [*fields.texts, *fields.features], f"rules[{index}].field", "a text field")

@@ -15,7 +15,7 @@ from monitor.config.checks import check_sections
 from monitor.config.connections import SinkSettings, SourceSettings
 from monitor.config.fraud import Labels, Reports
 from monitor.config.schema import Config
-from monitor.errors import InputError
+from monitor.errors import InputError, plain_message
 
 _PLAINLY = {
     "missing": "is required",
@@ -97,5 +97,5 @@ def _describe(problem: Mapping[str, Any]) -> str:
     place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"]).lstrip(".")
     if problem["type"] in _PLAINLY:
         return f"{place or 'the config'} {_PLAINLY[problem['type']]}"
-    message = str(problem["msg"]).removeprefix("Value error, ")
+    message = plain_message(problem)
     return f"{place}: {message}" if place else message

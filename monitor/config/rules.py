@@ -49,6 +49,10 @@ class Rule(Section):
         return self.action or ("allow" if self.allow else "review")
 
     @property
+    def shown_effect(self) -> str:
+        return f"{self.effect} (shadow)" if self.shadow else self.effect
+
+    @property
     def limit(self) -> float:
         """Of a rule that has `above` or `below`."""
         limit = self.below if self.above is None else self.above

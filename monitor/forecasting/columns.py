@@ -17,7 +17,7 @@ from monitor.decode import cells
 from monitor.decode.inference.profile import Profile
 from monitor.decode.inference.roles import SAMPLE_ROWS, Roles
 from monitor.decode.inference.series_keys import series_keys
-from monitor.errors import InputError
+from monitor.errors import InputError, plain_message
 from monitor.sources.batch import listed, match_columns
 from monitor.sources.opening import Opened
 
@@ -119,7 +119,7 @@ def _validated(**named: Any) -> Fields:
     try:
         return Fields.model_validate(named)
     except ValidationError as error:
-        raise InputError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+        raise InputError(plain_message(error.errors()[0])) from None
 
 
 def _infer_time(roles: Roles, source: str, taken: list[str | None]) -> str:

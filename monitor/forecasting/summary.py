@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from rich.cells import cell_len, set_cell_size
 
 from monitor.common import masking
 from monitor.common.digits import with_interval
+from monitor.common.text_table import TextColumn, text_table
 from monitor.common.wording import counted, number, printable
 from monitor.forecasting.result import Backtest, Forecasts, SeriesForecast, describe_left_out
 
@@ -17,18 +17,15 @@ MAX_BACKTESTS = 200  # each costs as much as a forecast
 
 def table(forecasts: Forecasts, max_rows: int | None = None) -> Iterator[str]:
     frame = forecasts.frame[:max_rows]
-    columns = {"time": frame["time"].astype(str).tolist()}
+    columns = []
     if forecasts.columns.key:
         names = {key: printable(masking.mask(str(key))) for key in frame["key"].unique()}
-        columns = {"key": frame["key"].map(names).tolist(), **columns}
-    text_columns = len(columns)
-    columns |= figures(forecasts.series[: math.ceil(len(frame) / len(forecasts.series[0].times))], len(frame))
-    widths = [max(map(cell_len, (name, *cells))) for name, cells in columns.items()]
-    for row in (list(columns), *zip(*columns.values(), strict=True)):
-        padded = []
-        for place, (cell, width) in enumerate(zip(row, widths, strict=True)):
-            padded.append(set_cell_size(cell, width) if place < text_columns else cell.rjust(width))
-        yield "  ".join(padded)
+        columns.append(TextColumn("key", frame["key"].map(names).tolist()))
+    columns.append(TextColumn("time", frame["time"].astype(str).tolist()))
+    series_shown = math.ceil(len(frame) / len(forecasts.series[0].times))
+    for name, cells in figures(forecasts.series[:series_shown], len(frame)).items():
+        columns.append(TextColumn(name, cells, is_numeric=True))
+    return text_table(columns)
 
 
 def figures(series: Sequence[SeriesForecast], max_rows: int | None = None) -> dict[str, list[str]]:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
-from monitor.common.digits import number_columns
-from monitor.report.text import cell
+from monitor.common.digits import column_texts, is_quantity
+from monitor.report.text import shown
 
 if TYPE_CHECKING:
     from monitor.batch.plots import Branch
@@ -74,16 +74,12 @@ class Table:
     def of(cls, title: str, frame: pd.DataFrame, forms: Mapping[str, str] = {}) -> "Table":
         """`forms` has a format for some columns."""
         first_rows = frame.head(MAX_ROWS)
-        numbers = number_columns(first_rows)
         headers = []
         columns = []
-        for place, (name, values) in enumerate(first_rows.items()):
-            style = "number" if place in numbers else "brief" if values.dtype.kind == "M" else ""
+        for (name, values), texts in zip(first_rows.items(), column_texts(first_rows, shown), strict=True):
+            style = "number" if is_quantity(name, values) else "brief" if values.dtype.kind == "M" else ""
             if name in forms:
                 texts = ["" if pd.isna(each) else format(each, forms[str(name)]) for each in values]
-            else:
-                as_text = values.dtype.kind == "M" or name == "id"
-                texts = numbers.get(place) or [cell(each) for each in (values.astype(str) if as_text else values)]
             headers.append(Cell(str(name), style=style))
             columns.append([Cell(text, style=style) for text in texts])
         return cls(title, headers, [list(row) for row in zip(*columns, strict=True)], len(frame))

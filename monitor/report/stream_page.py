@@ -76,6 +76,6 @@ def _faults_of_the_input(timeline: Timeline) -> Iterator[str]:
 
 
 def _rule_hits(config: Config, counters: Counters) -> Table:
-    actions = [f"{rule.effect} (shadow)" if rule.shadow else rule.effect for rule in config.rules]
+    actions = [rule.shown_effect for rule in config.rules]
     hits = [counters.rule_hits[name] for name in config.rule_names]
     return Table.of(_RULES, pd.DataFrame({"Rule": config.rule_names, "Action": actions, "Hits": hits}))

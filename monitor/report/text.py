@@ -5,7 +5,6 @@ import re
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from detectors.arrays import Array
 from monitor.common.digits import column, shortened
@@ -34,18 +33,6 @@ def label(text: object, max_length: int = 60) -> str:
     '&lt;b&gt;****1111&lt;/b&gt;'
     """
     return html.escape(shown(text, max_length), quote=False)
-
-
-def cell(value: Any) -> str:
-    """
-    >>> cell(True), cell(np.nan), cell(0.123456), cell(4111111111111111.0)
-    ('yes', '', '0.1235', '4.111e+15')
-    """
-    if isinstance(value, bool | np.bool_):
-        return "yes" if value else "no"
-    if pd.isna(value) is True:
-        return ""
-    return column(np.array([value]))[0] if isinstance(value, float) else shown(value)
 
 
 def numbers(values: Array) -> list[Any]:

@@ -70,7 +70,7 @@ class _View:
 
     def __init__(self, status: Status) -> None:
         self._status = status
-        self._recording, self._tally = Recording(status.config, live=True), Counters(status.config.alerts.threshold)
+        self._recording, self._counters = Recording(status.config, live=True), Counters(status.config.alerts.threshold)
         self._recording_lock, self._page_lock = threading.Lock(), threading.Lock()
         self._page: Page | None = None
         self._stale_at = 0.0
@@ -78,7 +78,7 @@ class _View:
     def record(self, result: BatchResult) -> None:
         with self._recording_lock:
             self._recording.record(result)
-            self._tally.add(result)
+            self._counters.add(result)
 
     def take_up(self, pipeline: Pipeline) -> None:
         with self._recording_lock:
@@ -94,7 +94,7 @@ class _View:
             if reload.error:
                 return
             self._recording.configure(self._status.config)
-            self._tally.threshold = self._status.config.alerts.threshold
+            self._counters.threshold = self._status.config.alerts.threshold
             if any(key.startswith(("buckets", "detectors")) for key in reload.changed):
                 self._recording.begin(by_time=False)
                 for shard in self._status.shards:
@@ -105,7 +105,7 @@ class _View:
             if not self._page or time.monotonic() >= self._stale_at:
                 with self._recording_lock:
                     snapshot = self._recording.snapshot([shard.pipeline for shard in self._status.shards])
-                    counters = copy.deepcopy(self._tally)
+                    counters = copy.deepcopy(self._counters)
                 config = self._status.config
                 self._page = stream_page(config, snapshot, counters, "Since this process started", live=True)
                 self._stale_at = time.monotonic() + _FRESH_SECONDS

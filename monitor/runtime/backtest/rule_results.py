@@ -33,7 +33,7 @@ class RuleResults:
         """A rule that allows catches nothing: its frauds are those that it matched."""
         catches, with_amounts = self._catches, self._catches & has_amounts
         columns = {
-            "action": [f"{rule.effect} (shadow)" if rule.shadow else rule.effect for rule in self._config.rules],
+            "action": [rule.shown_effect for rule in self._config.rules],
             "hits": self._hits.astype(np.int64),
             "frauds": self._frauds.astype(np.int64),
             "precision": np.where(catches & (self._hits > 0), self._frauds / np.maximum(self._hits, 1), np.nan),

@@ -49,7 +49,7 @@ class _History:
 
     def begin(self, by_time: bool) -> None:
         self.spool = Spool(Path(tempfile.mkdtemp(dir=self._scratch)), self._target)
-        self._tally, self._series = Counters(self._config.alerts.threshold), PastSeries(self._config)
+        self._counters, self._series = Counters(self._config.alerts.threshold), PastSeries(self._config)
         self._open: dict[str, RaisedAlert] = {}  # by incident
         self._step: int | None = None
         self._waiting: BatchResult | None = None
@@ -92,7 +92,7 @@ class _History:
 
     def _move_to(self, step: int) -> None:
         if self._step is None:  # counters start at 0, so that the first step's events count as an increase
-            self.spool.add(findings(self._config, Counters(self._tally.threshold), {}, {}), step * _STEP_SECONDS)
+            self.spool.add(findings(self._config, Counters(self._counters.threshold), {}, {}), step * _STEP_SECONDS)
         elif step != self._step:
             self._sample()
         self._step = step
@@ -101,11 +101,11 @@ class _History:
         """At the end of the current step."""
         if self._step is not None:
             severities = Counter(each.alert["severity"] for each in self._open.values() if pages(each.alert))
-            metrics = findings(self._config, self._tally, severities, self._series.published(self._open.values()))
+            metrics = findings(self._config, self._counters, severities, self._series.published(self._open.values()))
             self.spool.add(metrics, (self._step + 1) * _STEP_SECONDS)
 
     def _count(self, result: BatchResult) -> None:
-        self._tally.add(result)
+        self._counters.add(result)
         for raised in result.raised:
             if raised.alert["status"] == "firing":
                 self._open[raised.alert["incident"]] = raised
