@@ -1,7 +1,7 @@
 """Reads a config from YAML or a dict, and says in one message what is wrong with it."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -34,6 +34,8 @@ class PresetRules(Protocol):
 
     def check_watches(self, config: Config) -> None: ...
 
+    def fit_limits(self, config: Config, given: Collection[str]) -> Config: ...
+
 
 class Registries(NamedTuple):
     """What a config can name. They are passed in, since each of those depends on the config."""
@@ -59,7 +61,7 @@ def parse_config(given: Mapping[str, Any] | str | os.PathLike[str], registries: 
         raise InputError(secrets.redact(f"{origin}: {_describe(error.errors()[0])}")) from None
     except ValueError as error:
         raise InputError(secrets.redact(f"{origin}: {error}")) from None
-    return config
+    return preset.fit_limits(config, given=content.get("limits") or ())
 
 
 def _with_defaults(content: Any, registries: Registries) -> Any:

@@ -66,6 +66,8 @@ class Alerts(Section):
 
 
 class Limits(Section):
+    """The first three defaults are lowered for a config that would otherwise not fit in 4 GB."""
+
     keys: int = Field(ge=1, lt=2**31)
     """The most values remembered for the key and each other text field. Beyond it, some are evicted."""
     window_events: int = Field(default=5_000_000, ge=2, lt=2**30)

@@ -4,6 +4,7 @@ from typing import Any
 
 from monitor.config.fields import key_name
 from monitor.config.schema import Config
+from monitor.presets.footprint import BYTES
 from monitor.presets.preset import Preset
 from monitor.scoring.rules.engine import check_conditions
 from monitor.scoring.rules.scorer import WithRules
@@ -25,7 +26,8 @@ class MetricsPreset(Preset):
     detector_options = {"zscore": {"population": False}}
     rate = 0.0001
     resolve_after = "auto"
-    max_keys = 20_000  # at some 37 kB a value
+    max_keys = 20_000
+    bucket_series_bytes = BYTES.series
 
     max_reported_incidents = 500  # each one's history holds a band too
 
@@ -41,6 +43,10 @@ class MetricsPreset(Preset):
             watches[BUCKETS] = BucketWatch(config, ensemble, tag_prefix, key_names_a_series=True)
         watches[SERIES] = SeriesWatch(config, tag_prefix)
         return watches
+
+    def key_bytes(self, config: Config) -> int:
+        of_a_value = BYTES.series + (BYTES.forecast if config.forecasts.limits else 0)
+        return of_a_value * len(config.fields.values) if config.fields.key else 0
 
     def check_watches(self, config: Config) -> None:
         super().check_watches(config)

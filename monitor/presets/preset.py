@@ -1,12 +1,13 @@
 """What a preset decides. Other code asks a preset for what it needs, and never which one it is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from detectors import Ensemble
 from monitor.config.checks import require_one_of
-from monitor.config.schema import Config
+from monitor.config.schema import Config, Limits
+from monitor.presets.footprint import BYTES, with_fitting_limits
 from monitor.scoring.scorer import Scorer
 from monitor.timeseries.watch import Watch
 
@@ -29,6 +30,7 @@ class Preset(ABC):
     resolve_after: int | str
     expire_after: str | None = None
     max_keys = 100_000
+    bucket_series_bytes = BYTES.bucket_series
 
     # For backtests and reports.
     learns_from_labels = False
@@ -45,6 +47,10 @@ class Preset(ABC):
     @abstractmethod
     def build_watches(self, config: Config, tag_prefix: str) -> dict[str, Watch]: ...
 
+    @abstractmethod
+    def key_bytes(self, config: Config) -> int:
+        """The most memory that raising `limits.keys` by one can take."""
+
     def with_defaults(self, given: dict[str, Any]) -> dict[str, Any]:
         """A config as the user wrote it, which is not validated yet, with the preset's defaults filled in."""
         alerts = {"rate": self.rate, "resolve_after": self.resolve_after, "expire_after": self.expire_after}
@@ -58,6 +64,18 @@ class Preset(ABC):
             if isinstance(filled.get(section), dict):
                 filled[section] = defaults | filled[section]
         return filled
+
+    def fit_limits(self, config: Config, given: Collection[str]) -> Config:
+        """Lower the default limits if need be, so that a wide config fits in memory too."""
+        of_a_measure = self.bucket_series_bytes + (BYTES.forecast if config.forecasts.limits else 0)
+        has_bucket_series = config.buckets and config.buckets.by
+        distinct_windows = sum(bool(window.distinct) for window in config.windows.values())
+        bytes_each = {
+            "keys": self.key_bytes(config),
+            "series": of_a_measure * len(config.bucket_columns) if has_bucket_series else 0,
+            "window_events": BYTES.window_event * len(config.windows) + BYTES.distinct_event * distinct_windows,
+        }
+        return with_fitting_limits(config, Limits(keys=self.max_keys), bytes_each, given)
 
     def bucket_defaults(self, fields: dict[str, Any]) -> dict[str, Any]:
         # Amounts in several currencies have no total.

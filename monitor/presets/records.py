@@ -3,6 +3,7 @@
 from monitor.config.schema import Config
 from monitor.fraud.labels.learner import Learner
 from monitor.fraud.labels.records import LabelledRecordScorer
+from monitor.presets.footprint import BYTES
 from monitor.presets.preset import Preset
 from monitor.scoring.records import RecordFeatures
 from monitor.scoring.scorer import EnsembleScorer, Scorer
@@ -26,6 +27,11 @@ class RecordsPreset(Preset):
         if not config.labels:
             return EnsembleScorer(features, ensemble)
         return LabelledRecordScorer(features, ensemble, Learner(config, config.labels, location, shard))
+
+    def key_bytes(self, config: Config) -> int:
+        fields = config.fields
+        of_the_key = BYTES.slot + BYTES.record_value * len(fields.values) if fields.key else 0
+        return of_the_key + BYTES.slot * len(fields.categories)
 
     def bucket_detectors(self, config: Config) -> list[str]:
         """Nearest neighbours are for rows of many values. On a bucket's few, they would only take half of the rate."""

@@ -5,6 +5,7 @@ from typing import Any
 from monitor.config.schema import Config
 from monitor.fraud.labels.supervised import SupervisedScorer
 from monitor.fraud.scorer import FraudScorer
+from monitor.presets.footprint import BYTES
 from monitor.presets.preset import Preset
 from monitor.scoring.rules.engine import check_conditions
 from monitor.scoring.scorer import Scorer
@@ -60,6 +61,13 @@ class TransactionsPreset(Preset):
         if not names:
             return {}
         return {BUCKETS: VolumeWatch(config, self.build_ensemble(config, names), tag_prefix)}
+
+    def key_bytes(self, config: Config) -> int:
+        """A category has few values, but each card remembers which it has used."""
+        fields = config.fields
+        slots = 1 + len(fields.categories) + len(config.windows)
+        of_values = BYTES.card_value * len(fields.values)
+        return BYTES.card + of_values + BYTES.entity * len(fields.entities) + BYTES.slot * slots
 
     def with_defaults(self, given: dict[str, Any]) -> dict[str, Any]:
         return super().with_defaults({"buckets": {}} | given)
