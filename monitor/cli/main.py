@@ -14,7 +14,8 @@ from monitor.config import secrets
 from monitor.errors import InputError, RunError
 
 _SWITCH_SECONDS = 0.0005  # a compiled step waits this long for the interpreter, whenever another thread has it
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # at the default of 700, collecting is a fifth of the time to start
+_OBJECTS_OF_LIBRARIES = 500_000  # loading them leaves little garbage, and searching for it slows the start by a tenth
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(
     help="A streaming anomaly and forecast monitor. Start with: monitor demo",
@@ -34,7 +35,7 @@ def main() -> None:
     sys.setswitchinterval(_SWITCH_SECONDS)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that half-written files are removed
     _log_to_standard_error()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    _put_off_garbage_collection()
     status = execute(sys.argv[1:])
     gc.freeze()  # or the interpreter would search the libraries' million objects for cycles on its way out
     sys.exit(status)
@@ -53,6 +54,12 @@ def execute(arguments: list[str]) -> int:
     except Exception:
         logging.getLogger("monitor").exception("This is a fault in the monitor")
     return 1
+
+
+def _put_off_garbage_collection() -> None:
+    """Until the libraries are loaded. The first collection brings in the lasting threshold."""
+    gc.set_threshold(_OBJECTS_OF_LIBRARIES)
+    gc.callbacks.append(lambda phase, details: gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS))
 
 
 def _safe(text: str) -> str:

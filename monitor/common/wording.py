@@ -47,7 +47,8 @@ def duration(seconds: float) -> str:
 
 def decimals_of(value: float, digits: int, distance: float = 0.0) -> int:
     """For so many significant digits, or as many more as show a distance to two digits fewer."""
-    size = min((size for size in (abs(value), distance * 100) if size), default=1)
+    sizes = abs(value), distance * 100
+    size = min(sizes) or max(sizes) or 1
     return max(digits - 1 - math.floor(math.log10(size)), 0)
 
 

@@ -1,7 +1,7 @@
 """The volume of irregular events, such as payments: buckets whose counts and totals vary by chance."""
 
 import numpy as np
-from scipy import special
+import scipy  # which loads `special` only when it is used
 
 from detectors import Ensemble
 from detectors.arrays import Floats
@@ -96,10 +96,10 @@ class VolumeWatch(BucketWatch):
 
 def _surprise_of_arrivals(counts: Floats, expected: Floats) -> Floats:
     """Of at least so many random arrivals. Their rate is itself uncertain, so it is taken to be a little higher."""
-    chance = special.pdtrc(np.maximum(counts - 1, 0), _RATE_LEEWAY * expected + _ROOT_BIAS)
+    chance = scipy.special.pdtrc(np.maximum(counts - 1, 0), _RATE_LEEWAY * expected + _ROOT_BIAS)
     return np.asarray(-np.log10(np.maximum(chance, _MIN_CHANCE)))
 
 
 def _surprise_of_few(counts: Floats, expected: Floats) -> Floats:
     """Of at most so many random arrivals."""
-    return np.asarray(-np.log10(np.maximum(special.pdtr(counts, expected), _MIN_CHANCE)))
+    return np.asarray(-np.log10(np.maximum(scipy.special.pdtr(counts, expected), _MIN_CHANCE)))
