@@ -108,7 +108,8 @@ class Monitor:
         self._pipeline.scorer.receive(joined(map(decoder.decode, TableSource(reports).batches(decoder.columns))))
 
     def _go_on_from(self, saved: SavedMonitor) -> None:
-        self._pipeline, self.config = saved.pipeline, saved.pipeline.config
+        self._pipeline = saved.pipeline
+        self.config = saved.pipeline.config
         self._decoder = Decoder(self.config.fields, self.config.labels)
         self._decoder.rows = saved.rows
         self._filed_reports = filed_reports(self.config)

@@ -28,7 +28,8 @@ _FEW_POINTS = 10  # so few can lie on a line by chance
 _MAX_ORIGINS = 40  # from which the held-out points are forecast
 _MAX_LEAN_PERIOD = 52  # of an ARIMA in a lean plan
 # However long the horizon, the held-out points tell models apart as a few short horizons would.
-_SHORT_HORIZON, _MAX_SHORT_HORIZONS = 16, 4
+_SHORT_HORIZON = 16
+_MAX_SHORT_HORIZONS = 4
 _MIN_SHARE = 0.03  # a model with less is not worth its time
 
 
@@ -117,7 +118,8 @@ def learn(
         models[candidate.name] = share
         usual += share * full.error_size(model, candidate.adjusted) * error_growth(model, len(usual))
 
-    lowest, highest = history[known].min(), history[known].max()
+    lowest = history[known].min()
+    highest = history[known].max()
     usual = np.maximum(usual, max(ROUNDING * max(highest, -lowest), 1e-300))
     if len(known) < _FEW_POINTS:
         usual = np.maximum(usual, np.ptp(actual[known]) / len(known) ** 3 * np.arange(1, len(usual) + 1) ** 0.5)

@@ -120,7 +120,8 @@ def _with_siblings_merged(found: Sequence[_Terms]) -> list[_Terms]:
 
 class _Search:
     def __init__(self, labels: Mapping[str, Ints], failing: Bools, chance: float) -> None:
-        self.failing, self.chance = failing, chance
+        self.failing = failing
+        self.chance = chance
         # Numbered anew in order of appearance, so that ties fall the same way whatever the codes were.
         renumbered = {name: np.where(codes == ABSENT, 0, pd.factorize(codes)[0] + 1) for name, codes in labels.items()}
         self.labels = {name: codes for name, codes in renumbered.items() if codes[failing].any() and np.ptp(codes)}
@@ -130,7 +131,8 @@ class _Search:
         return np.asarray(np.logical_and.reduce([self.labels[name] == code for name, code in terms]))
 
     def best_among(self, rows: Ints) -> _Candidate | None:
-        series, failures = len(rows), int(np.count_nonzero(self.failing[rows]))
+        series = len(rows)
+        failures = int(np.count_nonzero(self.failing[rows]))
         credible = [each for each in self.candidates(rows) if self._is_credible(each, series, failures)]
         if not credible:
             return None
@@ -139,7 +141,8 @@ class _Search:
         return min(as_good, key=lambda each: (len(each.rows), -each.score))
 
     def candidates(self, rows: Ints) -> list[_Candidate]:
-        series, failures = len(rows), int(np.count_nonzero(self.failing[rows]))
+        series = len(rows)
+        failures = int(np.count_nonzero(self.failing[rows]))
         seen: list[_Candidate] = []
         beam = [_Candidate(0.0, 0.0, frozenset(), rows)]
         for _ in range(_MAX_TERMS):
@@ -176,7 +179,8 @@ class _Search:
         return log_choose(series, failures) - log_choose(sizes, hits) - log_choose(series - sizes, failures - hits)
 
     def _is_credible(self, candidate: _Candidate, series: int, failures: int) -> bool:
-        size, hits = len(candidate.rows), int(np.count_nonzero(self.failing[candidate.rows]))
+        size = len(candidate.rows)
+        hits = int(np.count_nonzero(self.failing[candidate.rows]))
         is_most = hits >= _FEW and 2 * hits > size
         if hits == failures and (is_most or hits >= _many_among(series, _SHARE_OF_A_FLEET, self.chance)):
             return candidate.score > 0  # a small fleet can give no stronger evidence

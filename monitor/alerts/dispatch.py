@@ -164,7 +164,8 @@ class Dispatch(Stateful):
             return raised._replace(alert=alert)
         del self._group_of[incident]
         if paged := self.paged_before.pop(incident, None):
-            alert["group"], alert["severity"] = None, paged["severity"]
+            alert["group"] = None
+            alert["severity"] = paged["severity"]
         return raised._replace(alert=alert)
 
     def _end_if_over(self, group: Group, last: RaisedAlert) -> list[RaisedAlert]:

@@ -87,7 +87,8 @@ class Group:
         return group_title(self.labels)
 
     def _alert(self, identity: str, labels: dict[str, str], time: str | None) -> Alert:
-        size, worst = len(self.slots), self.worst[0]
+        size = len(self.slots)
+        worst = self.worst[0]
         state = "silent" if self.kinds == ["silence"] else "anomalous"
         count = f"{size:,} of {max(size, self.among):,} series are {state}"
         return Alert(

@@ -33,7 +33,9 @@ class Incidents(Stateful):
     learned = ("statuses", "open", "severities")
 
     def __init__(self, monitor: str, kind: Kind, policy: Policy, is_muted: LabelTest | None = None) -> None:
-        self.monitor, self.kind, self.policy = monitor, kind, policy
+        self.monitor = monitor
+        self.kind = kind
+        self.policy = policy
         self.is_muted = is_muted  # by a subject's labels
         self.statuses: Array = np.zeros(0, STATUS)
         self.open: dict[str, str] = {}  # each incident's last alert by its slot, as JSON, which is quick to copy
@@ -106,7 +108,8 @@ class Incidents(Stateful):
         times = rows.watermark if rows.time is None else rows.time
         columns = rows.score, rows.keys.slots, times, rows.watermark
 
-        transitions, start = [], 0
+        transitions = []
+        start = 0
         for row, slots in rows.retired.items():
             transitions += find_transitions(*columns, signals, self.statuses, policies, range(start, row + 1))
             transitions += retire(slots, row, int(rows.watermark[row]), self.statuses)
@@ -181,7 +184,9 @@ def _has_become_usual(alert: Alert, expected_now: dict[str, float]) -> bool:
     if not alert["reasons"]:
         return False
     reason = alert["reasons"][0]
-    observed, expected, now = reason["observed"], reason["expected"], expected_now.get(reason["field"])
+    observed = reason["observed"]
+    expected = reason["expected"]
+    now = expected_now.get(reason["field"])
     if now is None or isinstance(observed, str) or isinstance(expected, str):
         return False
     return abs(now - observed) < abs(now - expected)

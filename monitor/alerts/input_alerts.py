@@ -53,7 +53,8 @@ class InputAlerts(Stateful):
     learned = ("subjects", "faults", "incidents")
 
     def __init__(self, config: Config, shard: int | None) -> None:
-        self.has_times, self.ignored = bool(config.fields.time), config.alerts.ignore_input
+        self.has_times = bool(config.fields.time)
+        self.ignored = config.alerts.ignore_input
         self.shard = {} if shard is None else {"partition": str(shard)}
         self.subjects: list[dict[str, str]] = []  # each slot's labels
         self.faults: list[Fault] = []

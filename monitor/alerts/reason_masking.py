@@ -33,4 +33,5 @@ def mask_reasons(reasons: list[Reason], values: Iterable[float], are_amounts: bo
 def _hide_figures(reason: Reason) -> None:
     """All of them, since a limit or a usual value tells of the code too."""
     reason["text"] = _FIGURE.sub(HIDDEN, reason["text"].replace(str(reason["observed"]), HIDDEN))
-    reason["observed"], reason["expected"] = HIDDEN, "another value"
+    reason["observed"] = HIDDEN
+    reason["expected"] = "another value"

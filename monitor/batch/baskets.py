@@ -55,7 +55,8 @@ def rules(
 
     def make_plots() -> list[Plot]:
         x, y = (found[column].to_numpy(np.float64) for column in ("support", "confidence"))
-        items, shares = list(tables["Itemsets"]["items"]), itemsets["support"].to_numpy()
+        items = list(tables["Itemsets"]["items"])
+        shares = itemsets["support"].to_numpy()
         plots: list[Plot] = []
         if items:
             plots.append(Bars("Commonest itemsets", items, shares, value_label=_SUPPORT))

@@ -74,7 +74,9 @@ def commented(line: str, comment: str) -> str:
 
 def inline(value: Any) -> str:
     """On one line, and quoted where YAML needs it."""
-    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
-    yaml.default_flow_style, yaml.width = True, 1_000_000
+    yaml = YAML(typ="safe", pure=True)
+    text = io.StringIO()
+    yaml.default_flow_style = True
+    yaml.width = 1_000_000
     yaml.dump([value], text)
     return text.getvalue().strip()[1:-1]

@@ -61,14 +61,16 @@ def demo(
         sent = ongoing.produce(past, stream, produce, topic, stop)
         console.notes.print(f"Sent {sent:,} events to {topic}.")
         return
-    history, alerts = TableSource(past), FiringAlerts()
+    history = TableSource(past)
+    alerts = FiringAlerts()
     days = (past["time"].iloc[-1] - past["time"].iloc[0]).days + 1
     console.results.print(f"{len(past):,} generated transactions on {past['card'].nunique():,} cards over {days} days.")
     with contextlib.ExitStack() as stack:
         advance = stack.enter_context(console.progress_bar("Watching"))
         recorders: list[Recorder] = [alerts, Summary(lambda: advance(history.progress))]
         if report:
-            write_report, reporter = stack.enter_context(report_file(report)), DemoReport(past)
+            write_report = stack.enter_context(report_file(report))
+            reporter = DemoReport(past)
             recorders.append(reporter)
         replayed = run_replay(history, config, recorders)
         if report:

@@ -63,10 +63,12 @@ def replay(
         history: FileSource | Span
         if settings and start:
             history = Span(settings, start, end)
-            paths, title = [], f"{history.name}, {history.description}"
+            paths = []
+            title = f"{history.name}, {history.description}"
         else:
             history = FileSource(files or [], ReadOptions(encoding, sheet, time_format, decimal))
-            paths, title = list(history.paths), ", ".join(file.name for file in files or ())
+            paths = list(history.paths)
+            title = ", ".join(file.name for file in files or ())
         if not settings:
             assert isinstance(history, FileSource)
             inferred = infer(history)
@@ -87,7 +89,8 @@ def replay(
             from monitor.report.render import report_file
             from monitor.report.stream_page import replay_page
 
-            write_report, recording = stack.enter_context(report_file(report, inputs)), Recording(settings)
+            write_report = stack.enter_context(report_file(report, inputs))
+            recording = Recording(settings)
             outputs.append(recording)
         with console.progress_bar("Replaying") as advance:
             summary = Summary(lambda: advance(history.progress))

@@ -14,7 +14,8 @@ _GAP = " \t\u00a0\u2000-\u200b\u202f\u3000\u2010-\u2015._/-"
 MAYBE_A_CARD = f"(?:[{_DIGIT}][{_GAP}]{{0,3}}){{12}}[{_DIGIT}]"
 """For Arrow, to find the cells that need a closer look."""
 
-_SHORTEST, _LONGEST = 13, 19
+_SHORTEST = 13
+_LONGEST = 19
 _BETWEEN_GROUPS = rf"(?:[{_GAP}]|\\u(?:00[aA]0|20[012][0-9a-fA-F]|3000)|\\t){{1,3}}"  # as JSON escapes them too
 _GROUP_OR_GAP = re.compile(rf"(\d+)|{_BETWEEN_GROUPS}")
 _DIGITS = re.compile(

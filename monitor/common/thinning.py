@@ -42,7 +42,8 @@ def thinned(max_rows: int, line: Floats, x: Ints | None = None) -> Ints:
     before_gaps = np.flatnonzero(np.diff(known) > 1)
     if len(known) <= max_rows:
         return np.union1d(known, known[before_gaps] + 1)
-    values, places = line[known], known if x is None else x[known]
+    values = line[known]
+    places = known if x is None else x[known]
     longest = before_gaps[_largest(np.diff(places)[before_gaps], max_rows // _GAP_SHARE)]
     sharpest = 1 + _largest(np.abs(np.diff(values / 4, 2)), max_rows // _SPIKE_SHARE)
     extremes = peaks(_stretches(places, max((max_rows - len(sharpest)) // 2, 1)), [values, -values])

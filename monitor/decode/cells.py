@@ -54,7 +54,8 @@ _EMPTY = pa.scalar("")
 _NO_TEXT = pa.scalar(None, _TEXT)
 _GAP = pa.scalar("undefined")  # as Grafana exports one
 _ISO_TIMES = (_LOCAL_TIME, pa.timestamp("us", "UTC"))
-_SHORT_WORD, _MIN_REPEATS = 64, 8
+_SHORT_WORD = 64
+_MIN_REPEATS = 8
 _PLAIN_TEXT = re.compile("[!-~]*")  # ASCII with no blank
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,30}(\.[0-9]{1,30})?")
 

@@ -21,7 +21,8 @@ NUMERIC_DATE = r"^(?P<first>\d\d?)(?P<mark>[-/. ]) ?(?P<second>\d\d?)[-/. ] ?(?P
 TIME_OF_DAY = r"(?i)^\d\d?:\d\d(:\d\d([.,]\d+)?)?\s?([ap]m)?$"
 PLAIN_ISO = re.compile(r"[1-8]\d{3}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,6})?Z?", re.ASCII)
 
-_EPOCH, _MICROSECOND = datetime.fromisoformat("1970-01-01"), timedelta(microseconds=1)
+_EPOCH = datetime.fromisoformat("1970-01-01")
+_MICROSECOND = timedelta(microseconds=1)
 _NO_TIME = np.iinfo(np.int64).min
 _EPOCH_LIMITS = np.array([1e11, 1e14, 1e17])  # the largest counts of seconds, milliseconds and microseconds
 _EPOCH_UNITS = np.array([1e6, 1e3, 1, 1e-3])  # those units and the nanosecond, in microseconds

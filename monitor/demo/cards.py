@@ -78,7 +78,8 @@ class CardStream:
         return self._purchases(cards, self._random.normal(self._busiest_hour[cards], 3.5) % 24 * 3600)
 
     def _purchases(self, cards: Ints, seconds: Floats) -> pd.DataFrame:
-        random, count = self._random, len(cards)
+        random = self._random
+        count = len(cards)
         favourite = self._favourites[cards, random.integers(_FAVOURITES, size=count)]
         merchants = np.where(
             random.random(count) < _LOYALTY, favourite, random.integers(len(self._category), size=count)

@@ -22,7 +22,8 @@ class DemoReport:
     def __init__(self, stream: pd.DataFrame) -> None:
         config = load_config(CONFIG | {"labels": {"column": "fraud", "delay": "7d"}})
         self._fraud = (stream["fraud"] != "").to_numpy().astype(np.float64)
-        self._recording, self._backtester = Recording(config), Backtester(config, filed_reports(config))
+        self._recording = Recording(config)
+        self._backtester = Backtester(config, filed_reports(config))
 
     def begin(self, by_time: bool) -> None:
         self._recording.begin(by_time)

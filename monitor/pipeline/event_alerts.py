@@ -30,7 +30,8 @@ class EventAlerts(Stateful):
     learned = ("incidents", "first_seen", "serial_ids")
 
     def __init__(self, config: Config, tag_prefix: str) -> None:
-        self.config, self.tag_prefix = config, tag_prefix
+        self.config = config
+        self.tag_prefix = tag_prefix
         self.key = config.fields.key or ""
         fields = (self.key, *config.fields.entities)
         policy = Policy.for_events(config.alerts, config.fields.values)
@@ -101,7 +102,9 @@ class EventAlerts(Stateful):
         def cell(name: str | None) -> str | None:
             return events.texts[name][row].as_py() if name else None
 
-        name, key, values = cell(field), cell(self.key), events.values[row].tolist()
+        name = cell(field)
+        key = cell(self.key)
+        values = events.values[row].tolist()
         if self.config.mask_cards:
             values = [blurred(value) if may_be_a_card(value) else value for value in values]
             key = mask(key) if key else key

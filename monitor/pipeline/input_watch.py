@@ -52,7 +52,8 @@ class InputWatch(Stateful):
 
     def __init__(self, config: Config) -> None:
         preset = preset_of(config)
-        self.fields, self.max_keys = config.fields, config.limits.keys
+        self.fields = config.fields
+        self.max_keys = config.limits.keys
         self._keys_are_series = preset.keys_are_series
         self._watches_units = not preset.has_payments  # whose scorer finds another unit itself, and converts it
         self._kinds = {*self.fields.categories, *self.fields.untyped, self.fields.currency, self.fields.status}
@@ -129,7 +130,8 @@ class InputWatch(Stateful):
         if not self._keys_are_series:
             keys = Keys(np.zeros(len(events), np.int64), np.zeros(len(events), np.bool_))
         self.levels = grown(self.levels, keys.slots)
-        bits, limits = bits_of(events.values), self._limits["unit"]
+        bits = bits_of(events.values)
+        limits = self._limits["unit"]
         changes = []
         for found in input_runs.follow_sizes(bits, *keys, watermark, self.levels, self.sizes, limits):
             name = self.fields.values[found.column]
@@ -144,7 +146,8 @@ class InputWatch(Stateful):
 
         # The watermark stands still with such times, so it cannot be asked to move on.
         limits = self._limits["missing"], self._limits["constant"]._replace(steps=0)
-        cells, states = (times.view(np.uint64) | np.uint64(2**63)).reshape(-1, 1), _kept(self.cells, field, 1, CELLS)
+        cells = (times.view(np.uint64) | np.uint64(2**63)).reshape(-1, 1)
+        states = _kept(self.cells, field, 1, CELLS)
         for found in input_runs.follow_cells(cells, False, _NO_KEYS, clock.watermark, states, *limits):
             changes.append(_change("constant", field, found, partial(_stopped, field, times)))
         return changes

@@ -55,7 +55,8 @@ class Pipeline(Stateful):
     def __init__(self, config: Config, shard: int | None = None, location: str | None = None) -> None:
         """`location` is that of the checkpoints, beside which the events that wait for labels are kept."""
         preset = preset_of(config)
-        self.config, self.shard = config, shard
+        self.config = config
+        self.shard = shard
         self.tag_prefix = "" if shard is None else f"{shard}."
         self.validator = Validator(config)
         self.keys = Slots(config.limits.keys)
@@ -87,7 +88,8 @@ class Pipeline(Stateful):
         events = validated.accepted
 
         # 2. Score the rest, in parts within which the watermark never falls.
-        before, versions = self.watermark.now, self._versions()
+        before = self.watermark.now
+        versions = self._versions()
         clock = self.watermark.follow(events.time)
         if not len(events):
             result = self.empty_result()
@@ -115,7 +117,9 @@ class Pipeline(Stateful):
 
         # 2. Open and end incidents: of whatever the preset watches, and of single events.
         raised: list[RaisedAlert] = []
-        surprises, points, late = dict(scored.surprises), {}, 0
+        surprises = dict(scored.surprises)
+        points = {}
+        late = 0
         control = None
         for name, watch in self.watches.items():
             watched = watch.update(events, keys, watermark, alerting)

@@ -12,7 +12,8 @@ from monitor.runtime.backtest.recorder import COLUMNS, Backtest
 
 
 def backtest_stats(backtest: Backtest, config: Config) -> list[Stat]:
-    whole, bad = backtest.by_score.loc["score"].to_dict(), preset_of(config).label_words[1]
+    whole = backtest.by_score.loc["score"].to_dict()
+    bad = preset_of(config).label_words[1]
     return [
         Stat("Precision", _share(whole["precision"]), f"of the flagged events have the label “{bad}”"),
         Stat("Recall", _share(whole["recall"]), f"of the {backtest.frauds:,} with that label were flagged"),
@@ -22,7 +23,8 @@ def backtest_stats(backtest: Backtest, config: Config) -> list[Stat]:
 def backtest_sections(backtest: Backtest, config: Config) -> list[Section]:
     rates = backtest.by_rate.rename(index=np.format_float_positional)
     by_rate = _table("What each alert rate would cost", rates, "alerts.rate")
-    by_rate.marked, by_rate.wide = [*backtest.by_rate.index].index(config.alerts.rate), False
+    by_rate.marked = [*backtest.by_rate.index].index(config.alerts.rate)
+    by_rate.wide = False
     by_rate.caption = "The marked rate is the one that is set. These count flags; an incident may hold several."
     scores = backtest.by_score.drop(columns="amount_share").rename(index={"score": "all together"})
     by_score = _table("Each detector alone", scores, "Detector")
@@ -43,7 +45,8 @@ def _share(share: float) -> str:
 
 
 def _curve(backtest: Backtest) -> Chart:
-    curve, chosen = backtest.curve.dropna(), backtest.by_score.loc[["score"]]
+    curve = backtest.curve.dropna()
+    chosen = backtest.by_score.loc[["score"]]
     curve = curve.iloc[thinned(1000, curve["precision"].to_numpy())]
     trace = line("every threshold", curve["recall"].to_numpy(), curve["precision"].to_numpy(), BLUE, width=2)
     trace |= {"text": curve["threshold"].round(2).tolist()}

@@ -123,7 +123,8 @@ def _bars(given: Bars) -> Figure:
     trace |= {"hovertext": [label(name, 200) for name in given.labels], "hoverinfo": f"text+{across}"}
     stride = len(given.labels) // _MAX_TICKS + 1 if upright else 1
     layout: dict[str, Any] = {f"{along}axis": _names_axis(given.labels, stride)}
-    layout[f"{along}_label"], layout[f"{across}_label"] = given.sequence_label, given.value_label
+    layout[f"{along}_label"] = given.sequence_label
+    layout[f"{across}_label"] = given.value_label
     layout[f"{across}axis"] = {"showgrid": True, "zeroline": True}
     layout["bargap"] = max(0.25, 1 - len(given.labels) / 9)
     if not upright:

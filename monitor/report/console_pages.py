@@ -106,7 +106,8 @@ def _events(incident: Incident, config: Config) -> list[Section]:
         rows.append([Cell(_local(event["time"], config), style="brief"), action, score, *cells])
     rows.reverse()
     if not config.fields.time:
-        headers, rows = headers[1:], [row[1:] for row in rows]
+        headers = headers[1:]
+        rows = [row[1:] for row in rows]
     return [_chart(incident, config), Table("Events", headers, rows, len(rows), "The latest come first.")]
 
 
@@ -129,7 +130,9 @@ def _chart(incident: Incident, config: Config) -> Chart:
     if config.fields.currency:
         currencies = [event["fields"].get(config.fields.currency) for event in events]
         rows, currency = in_one_currency(currencies, int(flagged.argmax()))
-        x, y, flagged = x[rows], y[rows], flagged[rows]
+        x = x[rows]
+        y = y[rows]
+        flagged = flagged[rows]
     traces = [ordinary_dots(x[~flagged], y[~flagged]), flagged_dots(x[flagged], y[flagged])]
     y_label, scale = value_axis(field, y, currency)
     figure = plot(traces, "", y_label, bool(config.fields.time), height=190, yaxis=scale)

@@ -26,7 +26,8 @@ def shown_fields(fields: Fields) -> list[str]:
 class EventWindow:
     def __init__(self, fields: Fields, each_side: int) -> None:
         self.entities = (fields.key, *fields.entities)
-        self._each_side, self._keeps_texts = each_side, bool(shown_fields(fields))
+        self._each_side = each_side
+        self._keeps_texts = bool(shown_fields(fields))
         self._rows = Rows(self._event_type({}))
         self._texts: list[pa.Table] = []
         self._loose: list[pa.Table] = []
@@ -57,7 +58,8 @@ class EventWindow:
         dropped = self._rows.size - self._rows.size * _MAX_BYTES // (2 * self._bytes)
         self._rows.keep(slice(dropped, None))
         if self._keeps_texts:
-            self._texts, self._loose = [_joined([*self._texts, *self._loose]).slice(dropped)], []
+            self._texts = [_joined([*self._texts, *self._loose]).slice(dropped)]
+            self._loose = []
             self._text_bytes = self._texts[0].nbytes
 
     def complete(self, incidents: Sequence[Incident]) -> None:
@@ -100,7 +102,8 @@ class EventWindow:
 
     def _extend(self, incident: Incident, events: Array, texts: list[dict[str, str | None]]) -> None:
         if history := _history_of_its_peak(incident):
-            events, texts = np.concatenate([history.events, events]), history.texts + texts
+            events = np.concatenate([history.events, events])
+            texts = history.texts + texts
         incident.history = History(incident.peak.number, events, texts) if len(events) else None
 
     def _texts_at(self, rows: Ints) -> list[dict[str, str | None]]:

@@ -37,7 +37,8 @@ _MAX_HOLIDAYS = 60
 
 
 def forecast_page(forecasts: Forecasts, source: str) -> Page:
-    series, columns = _most_changing(forecasts.series), forecasts.columns
+    series = _most_changing(forecasts.series)
+    columns = forecasts.columns
     points = min(_POINTS // len(series), _MAX_SERIES_POINTS)
     choices = [Choice(_figure(forecasts, each, points), each.history.key or "") for each in series]
     caption = "The backtest forecasts the end of the history from what came before it. Drag to zoom."
@@ -128,7 +129,8 @@ def _backtests(series: list[SeriesForecast], key: str) -> Table:
 
 def _table(forecasts: Forecasts) -> Table:
     """Where it cannot hold all, each series gets its first steps."""
-    series, horizon = forecasts.series[:MAX_ROWS], len(forecasts.series[0].times)
+    series = forecasts.series[:MAX_ROWS]
+    horizon = len(forecasts.series[0].times)
     steps = min(MAX_ROWS // len(series), horizon)
     places = (np.arange(len(series))[:, None] * horizon + np.arange(steps)).ravel()
     frame = forecasts.frame.iloc[places]

@@ -33,7 +33,8 @@ _INHERITED = "It was open before this view began. Of that time, only its last al
 
 class Details:
     def __init__(self, timeline: Timeline) -> None:
-        self.timeline, self._config = timeline, timeline.config
+        self.timeline = timeline
+        self._config = timeline.config
         self._by_id = {each.id: each for each in timeline.snapshot.incidents}
         self._members: defaultdict[str | None, list[Incident]] = defaultdict(list)
         for incident in timeline.snapshot.incidents:
@@ -77,7 +78,10 @@ class Details:
         return "an earlier row" if x == EARLIER else f"row {x}"
 
     def _facts(self, incident: Incident) -> dict[str, str | None]:
-        alert, ending, peak, group = incident.alert, incident.ending, incident.peak, self.group_of(incident)
+        alert = incident.alert
+        ending = incident.ending
+        peak = incident.peak
+        group = self.group_of(incident)
         ended = "not yet"
         if ending and ending["ended_by"]:
             when = f"{self._place(time_of(ending['time']))}: " if self.timeline.dates and ending["time"] else ""
@@ -122,10 +126,12 @@ class Details:
 
     def _plot(self, incident: Incident, points: Array, columns: tuple[str, ...], currency: str) -> Figure:
         timeline = self.timeline
-        place, labels = incident.column_among(columns), incident.alert["labels"]
+        place = incident.column_among(columns)
+        labels = incident.alert["labels"]
         has_band = bool(points["expected"].size)
         points = with_outages(points) if has_band else in_order(points)
-        x, y = timeline.axis(points["x"]), points["values"][:, place]
+        x = timeline.axis(points["x"])
+        y = points["values"][:, place]
         flagged = self._are_flagged(incident, points)
         scale: dict[str, Any] = {}
         if has_band:
@@ -149,7 +155,8 @@ class Details:
         if not history:
             return None
         rows = self._listed(incident, history)
-        events, blamed = history.events[rows], incident.column_among(fields.values)
+        events = history.events[rows]
+        blamed = incident.column_among(fields.values)
         texts = {"Time" if self.timeline.dates else "Row": [self.timeline.when(x) for x in events["x"].tolist()]}
         texts["Flagged"] = ["yes" if each else "" for each in self._are_flagged(incident, events)]
         columns = [(name, "brief", cells) for name, cells in texts.items()]

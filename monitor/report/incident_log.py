@@ -31,7 +31,9 @@ class IncidentLog:
     """A replay's most important have the highest peaks. A live monitor's are the open ones, and then the latest."""
 
     def __init__(self, config: Config, max_incidents: int, is_live: bool) -> None:
-        self._config, self._max_incidents, self._is_live = config, max_incidents, is_live
+        self._config = config
+        self._max_incidents = max_incidents
+        self._is_live = is_live
         self._window = EventWindow(config.fields, preset_of(config).events_around_incident)
         self._incidents: dict[str, Incident] = {}
         self._unannounced: dict[str, tuple[int, Peak]] = {}  # flags whose alert has not been seen, and their peak
@@ -83,7 +85,9 @@ class IncidentLog:
         return chosen._replace(incidents=sorted(chosen.incidents, key=self._importance, reverse=True))
 
     def _take_flags(self, result: BatchResult, first_number: int) -> None:
-        events, explanations, score = result.events, result.explanations, result.scores["score"]
+        events = result.events
+        explanations = result.explanations
+        score = result.scores["score"]
         assert events
         assert explanations
         assert result.serial_ids is not None
@@ -94,10 +98,12 @@ class IncidentLog:
             if peak is None or score[row] > peak.score:
                 event = self._window.event(first_number + row)
                 assert event is not None
-                x, event_id = int(event["x"]), shown_id(events, row, result.serial_ids[row], self._config)
+                x = int(event["x"])
+                event_id = shown_id(events, row, result.serial_ids[row], self._config)
                 peak = Peak(float(score[row]), x, first_number + row, explanations.reasons(row), x, event_id, event)
             if known:
-                known.flagged, known.peak = count + len(rows), peak
+                known.flagged = count + len(rows)
+                known.peak = peak
             else:
                 self._unannounced[name] = count + len(rows), peak
 
@@ -125,10 +131,13 @@ class IncidentLog:
         )
 
         incident = self._incidents.setdefault(alert["incident"], Incident(alert, raised.title, x, peak))
-        incident.alert, incident.title, incident.prospect = alert, raised.title, raised.prospect
+        incident.alert = alert
+        incident.title = raised.title
+        incident.prospect = raised.prospect
         incident.peak = incident.peak.or_higher(peak)
         if flags := self._unannounced.pop(incident.id, None):
-            incident.flagged, incident.peak = flags[0], flags[1].or_higher(incident.peak)
+            incident.flagged = flags[0]
+            incident.peak = flags[1].or_higher(incident.peak)
         if raised.watch or is_of_an_event:
             incident.series = SeriesId(shard, raised.watch or SERIES, raised.slot)
         if is_of_an_event and (name := next(iter(alert["labels"]), None)) in self._window.entities:

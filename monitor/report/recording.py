@@ -67,7 +67,8 @@ class Recording:
         self.begin(by_time=False)
 
     def configure(self, config: Config) -> None:
-        self.config, self._schedules = config, read_schedules(config)
+        self.config = config
+        self._schedules = read_schedules(config)
 
     def begin(self, by_time: bool) -> None:
         max_incidents = _MAX_LIVE_INCIDENTS if self.live else preset_of(self.config).max_reported_incidents
@@ -77,7 +78,8 @@ class Recording:
 
     def record(self, result: BatchResult) -> None:
         events, first_number = result.events, self._scores.added
-        columns, shard = {}, None
+        columns = {}
+        shard = None
         if events:
             if self.live and self.config.source.is_sharded:
                 shard = int(events.origin[0])

@@ -33,7 +33,8 @@ def replay_page(recording: Recording, replayed: Replayed, source: str) -> Page:
 
 
 def stream_page(config: Config, snapshot: Snapshot, counters: Counters, source: str, live: bool = False) -> Page:
-    timeline, scored = Timeline(config, snapshot, live), counters.events["scored"]
+    timeline = Timeline(config, snapshot, live)
+    scored = counters.events["scored"]
     alerts = f"with {counted(counters.firing, 'alert')}"
     stats = [
         Stat("Events", f"{scored:,}", f"{config.preset} preset"),
@@ -46,7 +47,8 @@ def stream_page(config: Config, snapshot: Snapshot, counters: Counters, source: 
         first, last = (timeline.when(int(each))[:16] for each in (x.min(), x.max()))
         about += [f"{first} to {last}", f"times are in {config.fields.time_zone}"]
 
-    charts, (incidents, *members) = timeline.charts(), incident_tables(timeline, live)
+    charts = timeline.charts()
+    incidents, *members = incident_tables(timeline, live)
     sections: list[Section] = [*charts[:1], incidents, *charts[1:], *members]
     if counters.rule_hits:
         sections.append(_rule_hits(config, counters))

@@ -43,7 +43,8 @@ def numbers(values: Array) -> list[Any]:
     """
     short: Array
     if values.dtype.kind == "M":
-        is_gap, short = np.isnat(values), values.astype("M8[ms]").astype(np.int64)
+        is_gap = np.isnat(values)
+        short = values.astype("M8[ms]").astype(np.int64)
     else:
         short = shortened(values.astype(np.float64))
         is_gap = np.isnan(short)

@@ -51,7 +51,9 @@ _SCALE = "A score of 3 is as rare as one normal event in a thousand. Above the d
 class Timeline:
     def __init__(self, config: Config, snapshot: Snapshot, live: bool) -> None:
         self._points = _POINTS // 4 if live else _POINTS
-        self.config, self.snapshot, self.dates = config, snapshot, bool(config.fields.time)
+        self.config = config
+        self.snapshot = snapshot
+        self.dates = bool(config.fields.time)
         self._series = {each.id: each for each in snapshot.series}
         self.calendar: CalendarSpans | None = None
         if self.dates and len(snapshot.scores):
@@ -88,7 +90,8 @@ class Timeline:
 
     def observed(self, points: Array, column: int, **style: float) -> list[Trace]:
         """A value's line, on the band that was expected of it."""
-        x, values = self.axis(points["x"]), points["values"][:, column]
+        x = self.axis(points["x"])
+        values = points["values"][:, column]
         spread = pd.Series(points["spread"][:, column]).ffill().to_numpy() * NORMAL_95
         expected = points["expected"][:, column]
         floor = -np.inf if (values < 0).any() else 0

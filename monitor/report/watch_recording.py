@@ -29,7 +29,8 @@ class WatchRecording:
         self._trail.max_points = max(self._max_points // recordings, _POINTS_A_SERIES)
 
     def add(self, points: Points, first_event: int) -> None:
-        slots, fresh = points.keys.slots, np.flatnonzero(points.keys.fresh)
+        slots = points.keys.slots
+        fresh = np.flatnonzero(points.keys.fresh)
         self.series = max(self.series, int(slots.max(initial=-1)) + 1)
         self._holders = grown(self._holders, slots)
         self._holders["first_point"][slots[fresh]] = self._trail.added + fresh

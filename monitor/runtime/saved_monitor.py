@@ -81,7 +81,8 @@ def _load(archive: zipfile.ZipFile, origin: str, config: Config) -> SavedMonitor
         with archive.open(name) as entry:
             return read_state(key, entry, origin)
 
-    checkpoint, pipeline = upgrade_checkpoint(read(_CHECKPOINT)), Pipeline(config)
+    checkpoint = upgrade_checkpoint(read(_CHECKPOINT))
+    pipeline = Pipeline(config)
     restore_model(pipeline, checkpoint["model"], origin, lambda: origin)
     if store := _event_store(pipeline):
         for place, name in enumerate(store.names):

@@ -65,7 +65,8 @@ class FeatureExtractor(Stateful, ABC):
 
 def compare(field: str, observed: float, expected: float, basis: str = "") -> Finding:
     side = "above" if observed > expected else "below"
-    seen, usual = wording.as_given(observed, expected), wording.number(expected, observed)
+    seen = wording.as_given(observed, expected)
+    usual = wording.number(expected, observed)
     text = f"{field} {seen} is {side} the {usual} expected {basis}"
     return Finding(field, observed, wording.rounded(expected, 6, observed), text.rstrip())
 

@@ -102,7 +102,8 @@ class EnsembleScorer(Scorer):
     learned: ClassVar[tuple[str, ...]] = ("features", "ensemble")
 
     def __init__(self, features: FeatureExtractor, ensemble: Ensemble) -> None:
-        self.features, self.ensemble = features, ensemble
+        self.features = features
+        self.ensemble = ensemble
 
     def score(self, events: Events, keys: Keys, watermark: Ints) -> ScoredBatch:
         inputs = self.features.extract(events, keys)

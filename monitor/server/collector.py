@@ -23,7 +23,8 @@ class Collector:
         return itertools.chain(self._findings(), self._input(), self._models(), self._plumbing(), self._sinks())
 
     def _findings(self) -> Iterator[Metric]:
-        status, statistics = self._status, [view.statistics for view in self._status.shards]
+        status = self._status
+        statistics = [view.statistics for view in self._status.shards]
         series = {key: published for each in statistics for key, published in each.series.items()}
         # Each shard has a snapshot of its own, and the limit is the worker's.
         calm = dict.fromkeys(name for (name, _), each in series.items() if not each.has_incident)
@@ -43,7 +44,8 @@ class Collector:
         yield gauge("state_records", "Records that this worker's states have taken, over all runs.", records)
 
     def _models(self) -> Iterator[Metric]:
-        status, counts = self._status, self._status.counts()
+        status = self._status
+        counts = self._status.counts()
 
         def of(event: str) -> dict[str, int]:
             return {where: count for (what, where), count in counts.items() if what == event}

@@ -70,8 +70,10 @@ class _View:
 
     def __init__(self, status: Status) -> None:
         self._status = status
-        self._recording, self._counters = Recording(status.config, live=True), Counters(status.config.alerts.threshold)
-        self._recording_lock, self._page_lock = threading.Lock(), threading.Lock()
+        self._recording = Recording(status.config, live=True)
+        self._counters = Counters(status.config.alerts.threshold)
+        self._recording_lock = threading.Lock()
+        self._page_lock = threading.Lock()
         self._page: Page | None = None
         self._stale_at = 0.0
 

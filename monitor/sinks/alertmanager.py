@@ -44,7 +44,8 @@ class AlertmanagerSink(HttpSink):
         super().__init__(settings, context, settings.alertmanager.rstrip("/").removesuffix(_PATH) + _PATH)
         self._hold_seconds = settings.hold.total_seconds()
         self._resend_at = 0.0
-        since, now = context.mark or {}, time.time()
+        since = context.mark or {}
+        now = time.time()
         self._show({each["incident"]: _Shown(each, since.get(each["incident"], now)) for each in context.firing})
         self._since_before_start: dict[str, float] = since
 

@@ -39,8 +39,10 @@ class Outbox:
         put_aside: PutAside,
         before_delivery: Callable[[], None] = lambda: None,
     ) -> None:
-        self.name, self.sink = name, sink
-        self._status, self._put_aside = status, put_aside
+        self.name = name
+        self.sink = sink
+        self._status = status
+        self._put_aside = put_aside
         self._before_delivery = before_delivery
         self.added = self.backlog = 0
         self._delivered = 0
@@ -144,7 +146,8 @@ class Outbox:
                 raise _Closed
 
     def _note_failure(self, attempt: RetryCallState) -> None:
-        error, seconds = _error_of(attempt), attempt.upcoming_sleep
+        error = _error_of(attempt)
+        seconds = attempt.upcoming_sleep
         self._status.failures += 1
         self._status.is_misconfigured = isinstance(error, Misconfigured)
         if isinstance(error, RetryLater):

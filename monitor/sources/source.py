@@ -95,7 +95,8 @@ class Source(ABC):
     failed_acknowledgements = 0
 
     def __init__(self, settings: Any, context: SourceContext) -> None:
-        self.settings, self.context = settings, context
+        self.settings = settings
+        self.context = context
 
     @abstractmethod
     def read(self, progress: Progress) -> Iterator[list[Batch]]:

@@ -51,7 +51,8 @@ class Checkpoints:
     """
 
     def __init__(self, location: str, key: StateKey, shard: int | None = None) -> None:
-        self._location, self._key = location, key
+        self._location = location
+        self._key = key
         part = self._part = "" if shard is None else f"partition-{shard}"
         self.name = f"{location}/{part}".rstrip("/")
         self._store = open_store(location, part)
@@ -138,17 +139,21 @@ class Checkpoints:
         """Write the next checkpoint: a state, or a draft with its outline. Keep it, the one before, and a spare."""
         if self._unsure and self._is_own(self._last + 1):
             self._last += 1
-        number, chain_before = self._last + 1, self._chain
+        number = self._last + 1
+        chain_before = self._chain
         base = self._base if draft and not draft.is_full else number
         stored = state | {"kept": self._kept, "writer": self._token}
         if draft:
             stored["base"] = base
-        self._unsure, self._digests = True, None
+        self._unsure = True
+        self._digests = None
         size = self._create(number, stored, draft)
-        self._unsure, self._digests = False, draft.digests if draft else None
+        self._unsure = False
+        self._digests = draft.digests if draft else None
         self._last = self._good = number
         if base == number:
-            self._spare, self._base = self._base, number
+            self._spare = self._base
+            self._base = number
             self._bytes_left = size - _FILE_BYTES
         else:
             self._bytes_left -= max(size, _FILE_BYTES)

@@ -69,7 +69,9 @@ class BucketWatch(Watch):
     def __init__(self, config: Config, ensemble: Ensemble, tag_prefix: str, key_names_a_series: bool) -> None:
         settings, fields = config.buckets, config.fields
         assert settings
-        self.zone, self.measures, self.columns = fields.time_zone, settings.measures, config.bucket_columns
+        self.zone = fields.time_zone
+        self.measures = settings.measures
+        self.columns = config.bucket_columns
         self.threshold = config.alerts.threshold + self.margin
         self.max_series = config.limits.series
         self.value_count = 0 if set(settings.measures) == {"count"} else len(fields.values)
@@ -148,7 +150,9 @@ class BucketWatch(Watch):
         return score
 
     def _score(self, closed: Closed) -> _ScoredBuckets:
-        keys, times, values = Keys(closed.slot, closed.fresh), self._starts(closed), self._measure(closed)
+        keys = Keys(closed.slot, closed.fresh)
+        times = self._starts(closed)
+        values = self._measure(closed)
         is_quiet = self._are_quiet(keys, times)
         is_withheld = is_quiet | self._are_closed(closed, times, is_quiet)
         screening = Screening.of(self.screen, np.where(is_withheld[:, None], np.nan, values), keys, times, self.columns)

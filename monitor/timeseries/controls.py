@@ -19,7 +19,8 @@ class Controls(Stateful):
     learned = ("acceptance", "persistence")
 
     def __init__(self, config: Config, overrides: Overrides) -> None:
-        self.fields, self.threshold = config.fields.values, config.alerts.threshold
+        self.fields = config.fields.values
+        self.threshold = config.alerts.threshold
         self.options = [each.policy for each in overrides.options]
         self.is_muted = np.array([each.is_muted for each in overrides.options])
         self.acceptance = Acceptance(len(self.fields))
@@ -44,7 +45,8 @@ class Controls(Stateful):
         score, columns = self.persistence.scores(rows, policies, residuals)
 
         def describe(row: int) -> Subject:
-            subject, column = rows.describe(row), columns[row]
+            subject = rows.describe(row)
+            column = columns[row]
             if column == NO_COLUMN:
                 return subject
             value, expected = float(residuals.values[row, column]), float(residuals.expected[row, column])

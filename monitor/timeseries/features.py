@@ -20,7 +20,8 @@ class SeriesFeatures(FeatureExtractor):
     learned = ("scales",)
 
     def __init__(self, fields: Fields, ensemble: Ensemble) -> None:
-        self.names, self.zone = fields.values, fields.time_zone
+        self.names = fields.values
+        self.zone = fields.time_zone
         self.scales = ZScore(population=False)
         compares_across_keys = not all(detector.per_key for detector in ensemble.detectors.values())
         self.rescales = bool(fields.key) and compares_across_keys

@@ -36,9 +36,13 @@ class Grouping(Stateful):
 
     def __init__(self, config: Config, labels: LabelTable, overrides: Overrides, watch: str) -> None:
         """`watch` is the one whose slots are those of the keys."""
-        self.labels, self.overrides, self.watch = labels, overrides, watch
-        self.rate, self.threshold = config.alerts.rate, config.alerts.threshold
-        self.rounds, self.dispatch = Rounds(), Dispatch()
+        self.labels = labels
+        self.overrides = overrides
+        self.watch = watch
+        self.rate = config.alerts.rate
+        self.threshold = config.alerts.threshold
+        self.rounds = Rounds()
+        self.dispatch = Dispatch()
         self.events = 0  # that have been taken
         self._first = 0  # the number of the last batch's first
         self.forget()
@@ -205,7 +209,8 @@ class Grouping(Stateful):
                 named = self.labels.of(int(fleet[cause.members[0]]))
                 labels = {name: named[name] for name in cause.labels}
                 group = self._continued_group(labels, members, growing) or self._new_group(joining)
-                group.labels, group.among = labels, cause.among
+                group.labels = labels
+                group.among = cause.among
                 group.add_series(members)
                 out += self._join(group, joining)
         return out
@@ -233,7 +238,8 @@ class Grouping(Stateful):
         if not total.first["labels"] or len(stopped) < max(_MIN_STOPPED, len(alive) / 2):
             return None
         group = self._new_group([total])
-        group.labels, group.among = total.first["labels"], len(alive)
+        group.labels = total.first["labels"]
+        group.among = len(alive)
         group.add_series(stopped.tolist())
         return group
 

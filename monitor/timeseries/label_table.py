@@ -16,7 +16,8 @@ class LabelTable:
     """It is made from the names when someone asks, and is no part of the state. So a code means nothing by itself."""
 
     def __init__(self, names: Names, fields: Fields) -> None:
-        self._names, self._fields = names, fields
+        self._names = names
+        self._fields = fields
         self._clear()
 
     def _clear(self) -> None:
@@ -35,7 +36,8 @@ class LabelTable:
             self._clear()
         changed = [slot for slot, (name, shown) in enumerate(zip(names, self._shown, strict=False)) if name != shown]
         changed += range(len(self._shown), len(names))
-        self._shown, self._slots = names, {}
+        self._shown = names
+        self._slots = {}
         self._coded += len(changed)
 
         for label, codes in self._codes.items():

@@ -21,7 +21,9 @@ class Names(Stateful):
     learned = ("names", "given")
 
     def __init__(self, field: str | None, config: Config, tag_prefix: str) -> None:
-        self.field, self.mask_cards, self.tag_prefix = field, config.mask_cards, tag_prefix
+        self.field = field
+        self.mask_cards = config.mask_cards
+        self.tag_prefix = tag_prefix
         self._fields = config.fields
         self.names: list[str] = []  # by slot
         self.given = 0

@@ -18,7 +18,8 @@ class ReplacedBuckets(Stateful):
     learned = ("born",)
 
     def __init__(self, labels: LabelTable, width: int) -> None:
-        self._labels, self._width = labels, width
+        self._labels = labels
+        self._width = width
         self.born: Ints = np.zeros(0, np.int64)  # by slot, the number of its series' first bucket
         self._births: Ints = np.zeros((3, 0), np.int64)  # of this batch and not yet noted: row, slot and bucket
 
@@ -41,7 +42,8 @@ class ReplacedBuckets(Stateful):
         for number in np.unique(closed.number[has_stopped & is_flagged]).tolist():
             buckets = np.flatnonzero(has_stopped & (closed.number == number))
             buckets = buckets[np.argsort(-closed.idle[buckets], kind="stable")]
-            gone, row = closed.slot[buckets], int(closed.row[buckets[0]])
+            gone = closed.slot[buckets]
+            row = int(closed.row[buckets[0]])
             self.note_births(before_row=row)
             self._labels.move_to(row)
 

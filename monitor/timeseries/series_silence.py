@@ -55,7 +55,9 @@ class SeriesSilence(Stateful):
 
     def __init__(self, config: Config, names: Names, labels: LabelTable, overrides: Overrides) -> None:
         self.config = config
-        self.names, self.labels, self.overrides = names, labels, overrides
+        self.names = names
+        self.labels = labels
+        self.overrides = overrides
         policy = Policy(config.alerts.threshold, Calm(events=1))
         self.incidents = Incidents(config.name, "silence", policy)
         self.beats: Array = np.zeros(0, BEAT)

@@ -46,7 +46,8 @@ class SeriesWatch(Watch):
     def update(self, events: Events, keys: Keys, watermark: Ints, scored: ScoredBatch) -> Watched:
         assert scored.baseline
         self.names.learn(keys, events.texts)
-        baseline, rows = scored.baseline(), np.arange(len(events))
+        baseline = scored.baseline()
+        rows = np.arange(len(events))
         quiet = self.quiet.of_events(events, keys, watermark)
         figures = events.values, scored.score, baseline.expected, baseline.spread
         points = Points(rows, events.time, keys, *figures, quiet.cover(events.time))

@@ -33,7 +33,8 @@ class StreamSilence(Stateful):
     def __init__(self, config: Config, title: str) -> None:
         self.config = config
         self.quiet = QuietScopes(config)
-        self.title, self.setting = title, config.alerts.silence
+        self.title = title
+        self.setting = config.alerts.silence
         self.has_times = bool(config.fields.time)
         self.incidents = Incidents(config.name, "silence", Policy(config.alerts.threshold, Calm(events=1)))
         self.pauses = np.zeros((2, _RECURRING))  # the longest of the last period and of this one, in seconds

@@ -15,7 +15,10 @@ _OFFSETS = {SymptomKind.SHIFT: "has stayed", SymptomKind.DRIFT: "has drifted"}
 
 
 def diagnose(fields: tuple[str, ...], symptom: Symptom) -> Finding:
-    field, kind, observed, expected = fields[symptom.column], symptom.kind, symptom.observed, symptom.expected
+    field = fields[symptom.column]
+    kind = symptom.kind
+    observed = symptom.observed
+    expected = symptom.expected
     name = f"the rise in {field}" if symptom.of_rise else field
     if kind in _BASES:
         finding = compare(name, observed, expected, _BASES[kind])
@@ -34,7 +37,8 @@ def _movement(name: str, change: str, movement: float, usual: float) -> Finding:
 
 
 def _offset(name: str, verb: str, level: float, expected: float) -> Finding:
-    offset, side = wording.number(abs(level - expected)), "above" if level > expected else "below"
+    offset = wording.number(abs(level - expected))
+    side = "above" if level > expected else "below"
     text = f"{name} {verb} about {offset} {side} the {wording.number(expected, level)} expected"
     return Finding(name, wording.rounded(level, 6, expected), wording.rounded(expected, 6, level), text)
 

@@ -45,6 +45,7 @@ def classify(
         raise InputError(f"{target!r} has {values}, which cannot be classes; `regress` predicts a quantity")
     with task.run.fitting(method):
         trained = task.train(codes, columns, categories, folds, holdout)
-        tested, model = scores.of_classes(trained, codes, classes), insight.inspect(trained, codes, classes)
+        tested = scores.of_classes(trained, codes, classes)
+        model = insight.inspect(trained, codes, classes)
     as_written = task.table.ids(target).groupby(codes).first().loc[0:].to_numpy()
     return task.result(trained, tested, model, lambda predicted: as_written[predicted])

@@ -40,5 +40,6 @@ def regress(
         raise InputError(f"{target!r} holds no numbers; `classify` predicts a class")
     with task.run.fitting(method):
         trained = task.train(values, columns, categories, folds, holdout)
-        tested, model = scores.of_numbers(trained, values), insight.inspect(trained, values, [])
+        tested = scores.of_numbers(trained, values)
+        model = insight.inspect(trained, values, [])
     return task.result(trained, tested, model, np.asarray)

@@ -32,7 +32,9 @@ def unit_roots(values: Floats) -> list[dict[str, Any]]:
     for differences in range(_MAX_DIFFERENCES + 1):
         steps = np.diff(values, differences)
         if is_flat(steps, values):
-            statistic, p_value, lags = np.nan, 0.0, 0
+            statistic = np.nan
+            p_value = 0.0
+            lags = 0
         else:
             statistic, p_value, lags = series_tools.adfuller(_standardised(steps))[:3]
         stationary = bool(p_value < LEVEL)

@@ -32,7 +32,8 @@ def series_keys(source: Opened, sample: pa.Table, times: list[str], first: str, 
 
 
 def _more_rows(source: Opened, columns: list[str]) -> pa.Table:
-    parts, rows = [], 0
+    parts = []
+    rows = 0
     for batch in source.batches(columns):
         parts.append(pa.table([cells.text(column) for column in batch.records.table.columns], columns))
         rows += len(parts[-1])

@@ -18,7 +18,8 @@ class Ranking:
 
     def add(self, score: Floats, fraud: Bools, amount: Floats) -> None:
         known = ~np.isnan(score)
-        bins, fraud = _bins(score[known]), fraud[known]
+        bins = _bins(score[known])
+        fraud = fraud[known]
         np.add.at(self.genuine, bins[~fraud], 1.0)
         np.add.at(self.frauds, bins[fraud], 1.0)
         np.add.at(self.amounts, bins[fraud], amount[known][fraud])
@@ -35,7 +36,8 @@ class Ranking:
 
     def curve(self) -> tuple[Floats, Floats, Floats]:
         """The threshold, precision and recall at each bin that has a fraud."""
-        steps, caught = np.flatnonzero(self.frauds), self.frauds.cumsum()
+        steps = np.flatnonzero(self.frauds)
+        caught = self.frauds.cumsum()
         precision = caught[steps] / (caught + self.genuine.cumsum())[steps]
         return np.expm1((_BINS - 1 - steps) / _BINS_A_UNIT), precision, caught[steps] / max(caught[-1], 1)
 

@@ -69,7 +69,8 @@ class Backtest:
 
 class Backtester:
     def __init__(self, config: Config, reports: Array) -> None:
-        self.config, self._truth = config, Truth(config, reports)
+        self.config = config
+        self._truth = Truth(config, reports)
         self._has_payments = preset_of(config).has_payments
         self._top = config.labels.top_cards if config.labels else 0
         self.begin(by_time=False)
@@ -91,7 +92,8 @@ class Backtester:
             self._precisions = {name: CardPrecision(self._top) for name in scores}
         if not events or result.watermark is None:
             return
-        fraud, amount = self._truth.frauds(events), amounts(events)
+        fraud = self._truth.frauds(events)
+        amount = amounts(events)
         if result.decisions and self.config.rules:
             self._rules.add(result.decisions, fraud, amount)
         for name, score in scores.items():

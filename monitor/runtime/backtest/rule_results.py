@@ -31,7 +31,8 @@ class RuleResults:
 
     def table(self, has_amounts: bool) -> pd.DataFrame:
         """A rule that allows catches nothing: its frauds are those that it matched."""
-        catches, with_amounts = self._catches, self._catches & has_amounts
+        catches = self._catches
+        with_amounts = self._catches & has_amounts
         columns = {
             "action": [rule.shown_effect for rule in self._config.rules],
             "hits": self._hits.astype(np.int64),

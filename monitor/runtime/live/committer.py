@@ -56,9 +56,12 @@ class Committer:
     """One commit runs at a time, in a thread of its own. Only the scoring thread calls these methods."""
 
     def __init__(self, shard: Committable, recovered: Recovered, source: Source, status: Status) -> None:
-        self._shard, self._source, self._status = shard, source, status
+        self._shard = shard
+        self._source = source
+        self._status = status
         self._checkpoints = recovered.checkpoints
-        self._id, self._replaces = recovered.id, recovered.replaces
+        self._id = recovered.id
+        self._replaces = recovered.replaces
         self._thread = ThreadPoolExecutor(1, "checkpoint")
         self._copying: Future[Draft] | None = None  # ahead of a commit
         self._running: Future[bool] | None = None
@@ -71,7 +74,8 @@ class Committer:
 
     def commit_soon(self, then: Callable[[], object] | None = None) -> None:
         """Brings the next commit forward. If its checkpoint fails, `then` is not called."""
-        self._has_changes, self._due_at = True, 0.0
+        self._has_changes = True
+        self._due_at = 0.0
         if then:
             self._waiting.append(then)
 

@@ -31,7 +31,8 @@ class ConfigWatch:
         if time.monotonic() < self._look_at:
             return None
         self._look_at = time.monotonic() + _LOOK_SECONDS
-        earlier, self._seen = self._seen, self._content()
+        earlier = self._seen
+        self._seen = self._content()
         # Half of a config can be a valid one, so a change counts once two looks agree.
         if self._seen != earlier or self._seen == self._taken:
             return None

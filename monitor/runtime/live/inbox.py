@@ -26,7 +26,9 @@ class BadEvent(InputError):
 
     def __init__(self, index: int, field: str | None, reason: str, message: str) -> None:
         super().__init__(message)
-        self.index, self.field, self.reason = index, field, reason
+        self.index = index
+        self.field = field
+        self.reason = reason
 
 
 class Conflict(InputError):
@@ -124,7 +126,8 @@ class Inbox:
         with self._changed:
             self._wake_at = 1
             self._changed.wait_for(lambda: self._posted or self._commands, patience_seconds)
-            self._wake_at, before = expected, 0
+            self._wake_at = expected
+            before = 0
             until = time.monotonic() + _MAX_LINGER_SECONDS
             while before < len(self._posted) < expected and time.monotonic() < until:
                 before = len(self._posted)

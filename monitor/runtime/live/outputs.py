@@ -58,8 +58,11 @@ class Outputs:
         self, pipeline: Pipeline, state_id: str, saved: State, source: Source, status: Status, orphans: Orphans | None
     ) -> None:
         """`saved` is what `flush` gave the checkpoint that the pipeline comes from."""
-        self._pipeline, self._config = pipeline, pipeline.config
-        self._state_id, self._source, self._status = state_id, source, status
+        self._pipeline = pipeline
+        self._config = pipeline.config
+        self._state_id = state_id
+        self._source = source
+        self._status = status
         self._orphans = orphans
         self._destinations = {settings.name: settings for settings in self._config.alerts.to}
         sinks = self._open_sinks(_wanted_sinks(self._config), saved.get("marks", {}))
@@ -106,7 +109,9 @@ class Outputs:
 
     def switch(self, pipeline: Pipeline, change: OutputsChange) -> None:
         """Destinations that stay as they were keep their queues. What waited for the others passes to new ones."""
-        self._pipeline, self._config, self._parquet = pipeline, pipeline.config, change.parquet
+        self._pipeline = pipeline
+        self._config = pipeline.config
+        self._parquet = change.parquet
         self._destinations = {settings.name: settings for settings in self._config.alerts.to}
         unchanged = _wanted_sinks(self._config).keys() - change.sinks.keys()
         retired = {name: outbox for name, outbox in self._outboxes.items() if name not in unchanged}

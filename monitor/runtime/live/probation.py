@@ -104,7 +104,8 @@ class Probation:
 
     def _cause(self) -> str:
         ((column, kind), _), *_ = self._faults.most_common(1)
-        fault, field = Fault(kind), self._names[column]
+        fault = Fault(kind)
+        field = self._names[column]
         cause = f"{fault.name.lower()} in {field!r}" if field else fault.name.lower()
         if fault == Fault.NOT_A_NUMBER and _is_base64(str(field), self._examples[column, kind]):
             return f"{cause}. {_FOR_BASE64}"

@@ -62,7 +62,8 @@ def recover(
     if is_another and reset:
         recovered.live["positions"] = None  # that state has read on since, so the source's offsets are the newer
     if assignment.has_all_history and (reset or _has_read_another_stream(recovered.live, assignment)):
-        reset, recovered.live["positions"] = True, None
+        reset = True
+        recovered.live["positions"] = None
     fired = firing_in(saved["model"])
     if reset:
         recovered.endings = endings_of_dropped(fired, recovered.pipeline, "all is learned anew")

@@ -36,7 +36,9 @@ class Reloader:
     """Call `look` often, and then `apply`. Either all shards take the new config, or none does."""
 
     def __init__(self, watch: ConfigWatch | None, source: Source, status: Status) -> None:
-        self._watch, self._source, self._status = watch, source, status
+        self._watch = watch
+        self._source = source
+        self._status = status
         self._attempt = Reload("signal", [])
         self._waiting: Config | None = None
 

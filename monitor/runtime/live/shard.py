@@ -37,8 +37,10 @@ _PUBLISH_SECONDS = 0.5
 
 class Shard:
     def __init__(self, recovered: Recovered, positions: Positions, source: Source, status: Status) -> None:
-        self.pipeline, self.positions = recovered.pipeline, positions
-        self._source, self._status = source, status
+        self.pipeline = recovered.pipeline
+        self.positions = positions
+        self._source = source
+        self._status = status
         self.checkpoints = recovered.checkpoints
         self._rows: int = recovered.live.get("rows", 0)
         self._history_ends: dict[int, int] = dict(recovered.live.get("history_ends", ()))
@@ -231,7 +233,8 @@ class Shard:
 
     def _report_outages(self) -> None:
         """One shard speaks for the source, which is the worker's."""
-        fault, now = self._source.fault, time.monotonic()
+        fault = self._source.fault
+        now = time.monotonic()
         if fault:
             self._unreadable_at = now
         else:

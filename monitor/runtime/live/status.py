@@ -37,7 +37,8 @@ class ShardView:
     """Statistics of one state. A state outlives processes, so its counters count from when this one took it up."""
 
     def __init__(self, pipeline: Pipeline, backlogs: Callable[[], dict[str, int]]) -> None:
-        self.pipeline, self.backlogs = pipeline, backlogs
+        self.pipeline = pipeline
+        self.backlogs = backlogs
         self.statistics = self.first = pipeline.statistics()
         self.records = 0
         self.queue: IncidentQueue | None = None
@@ -50,7 +51,8 @@ class ShardView:
         if time.monotonic() < self._refresh_at:
             return
         started = time.thread_time()
-        earlier, self.statistics = self.statistics, self.pipeline.statistics()
+        earlier = self.statistics
+        self.statistics = self.pipeline.statistics()
         self.records = records
         self._refresh_at = time.monotonic() + max(_REFRESH_SECONDS, _REST * (time.thread_time() - started))
         for name, refits in self.statistics.refits.items():
@@ -58,7 +60,8 @@ class ShardView:
                 self.fitted_at[name] = time.time()
 
     def saved(self) -> None:
-        self.saved_at, self.failing = time.time(), False
+        self.saved_at = time.time()
+        self.failing = False
 
     def counts(self) -> Counter[tuple[str, str]]:
         """By what was counted and where: refits by detector, evictions by field, reports by outcome."""
@@ -140,7 +143,8 @@ class Status:
             observer(reload)
 
     def counts(self) -> Counter[tuple[str, str]]:
-        views, counts = self._shards[0], self._shards[1].copy()
+        views = self._shards[0]
+        counts = self._shards[1].copy()
         for view in views:
             counts.update(view.counts())
         return counts
@@ -156,7 +160,9 @@ class Status:
         """Its state has passed to another pipeline."""
         view.statistics = view.pipeline.statistics()
         renewed = ShardView(pipeline, view.backlogs)
-        renewed.records, renewed.saved_at, renewed.failing = view.records, view.saved_at, view.failing
+        renewed.records = view.records
+        renewed.saved_at = view.saved_at
+        renewed.failing = view.failing
         renewed.queue = view.queue
         renewed.fitted_at = {name: view.fitted_at.get(name, now) for name, now in renewed.fitted_at.items()}
         self._replace_shard(view, renewed)

@@ -43,7 +43,8 @@ class _Disorder:
     def __init__(self) -> None:
         self.rows = self._rows_behind = self._rows_long_behind = 0
         self._watermark = Watermark()
-        self._earliest, self._latest = -UNSET, UNSET
+        self._earliest = -UNSET
+        self._latest = UNSET
         self._file = 0
         self._end = self._end_of_earlier_files = UNSET
         self._overlap = self._lateness = 0
@@ -67,7 +68,8 @@ class _Disorder:
         self._rows_long_behind += int(np.sum(now > times + _LONG_BEHIND))
 
         if file != self._file:
-            self._file, self._end_of_earlier_files = file, self._end
+            self._file = file
+            self._end_of_earlier_files = self._end
         self._end = max(self._latest, int(times[-1]))  # the watermark waits for a second event to confirm a leap
         self._overlap = max(self._overlap, self._end_of_earlier_files - int(times.min()))
         steps_back = np.append(-np.diff(times[-_LATENESS_ROWS:]), 0)

@@ -43,7 +43,8 @@ def open_outputs(
 
 class _JsonLines:
     def __init__(self, file: IO[bytes], select: Callable[[BatchResult], Iterable[Any]]) -> None:
-        self._file, self._select = file, select
+        self._file = file
+        self._select = select
 
     def begin(self, by_time: bool) -> None:
         if self._file.seekable() and self._file.tell():
@@ -57,7 +58,8 @@ class _Scores:
     """In the input's order: the scores of a replay that was sorted by time are sorted back at the end."""
 
     def __init__(self, path: Path, scratch: Path) -> None:
-        self._path, self._unsorted = path, scratch / "unsorted.parquet"
+        self._path = path
+        self._unsorted = scratch / "unsorted.parquet"
         self._by_time = False
         self._writer: Any = None
         self._waiting: list[pa.Table] = []

@@ -101,7 +101,8 @@ class Compiler:
     """Raises ValueError for a wrong name or type."""
 
     def __init__(self, scope: Scope, entries_of: Callable[[str], Entries]) -> None:
-        self._scope, self._entries_of = scope, entries_of
+        self._scope = scope
+        self._entries_of = entries_of
 
     def compile(self, condition: str) -> Reader:
         try:
@@ -221,7 +222,8 @@ class Compiler:
     def _pattern(self, node: exp.Expr) -> Reader:
         if not node.expression.is_string:
             raise ValueError(f"the pattern in {node.sql()} must be text in single quotes")
-        term, pattern = self._term(node.this), node.expression.this
+        term = self._term(node.this)
+        pattern = node.expression.this
         function = pc.match_substring_regex if isinstance(node, exp.RegexpLike) else pc.match_like
         matches = partial(function, pattern=pattern, ignore_case=term.ignores_case or isinstance(node, exp.ILike))
         try:

@@ -18,7 +18,8 @@ _LIKENESS_OF_A_TYPO = 0.8
 
 class Scope:
     def __init__(self, config: Config) -> None:
-        self.config, self.fields = config, config.fields
+        self.config = config
+        self.fields = config.fields
 
     def resolve(self, reference: Reference) -> str | None:
         """The field or window that is meant, or None for the monitor's score."""

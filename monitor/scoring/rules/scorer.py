@@ -19,8 +19,10 @@ class WithRules(Scorer):
     """Another scorer, and the config's rules over it. Its state is the other's, so rules can come and go."""
 
     def __init__(self, scorer: Scorer, config: Config) -> None:
-        self.scorer, self.ensemble = scorer, scorer.ensemble
-        self.rules, self.threshold = Rules(config), config.alerts.threshold
+        self.scorer = scorer
+        self.ensemble = scorer.ensemble
+        self.rules = Rules(config)
+        self.threshold = config.alerts.threshold
 
     def state(self) -> State:
         return self.scorer.state()

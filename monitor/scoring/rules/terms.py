@@ -13,7 +13,9 @@ from monitor.decode.cells import SHORT_COLUMN
 from monitor.decode.events import Events
 from monitor.scoring.rules.lists import Entries
 
-FALSE, TRUE, NULL = np.array(0.0), np.array(1.0), np.array(np.nan)
+FALSE = np.array(0.0)
+TRUE = np.array(1.0)
+NULL = np.array(np.nan)
 
 
 class Kind(StrEnum):

@@ -37,7 +37,9 @@ class Access:
     """Middleware, so that a refused request is never read, and no route can be left open by mistake."""
 
     def __init__(self, app: ASGIApp, status: Status, token: str, open_paths: Collection[str]) -> None:
-        self._app, self._status, self._open_paths = app, status, open_paths
+        self._app = app
+        self._status = status
+        self._open_paths = open_paths
         self._token = token.encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

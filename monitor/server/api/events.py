@@ -22,7 +22,8 @@ class PostedEvents:
     """Answers this one route in plain ASGI, since FastAPI's layers would more than double the cost of a request."""
 
     def __init__(self, app: ASGIApp, status: Status) -> None:
-        self._app, self._status = app, status
+        self._app = app
+        self._status = status
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["path"] != _PATH or scope["method"] != "POST":

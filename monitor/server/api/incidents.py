@@ -64,7 +64,8 @@ def incident_routes(status: Status) -> APIRouter:
         if not await run_in_threadpool(lambda: any(queue.has(incident) for queue in queues(status))):
             raise _no_such_incident()
         config = status.config
-        note, by = masked(given.note or "", config), analyst(request, given.by, config)
+        note = masked(given.note or "", config)
+        by = analyst(request, given.by, config)
         verdict = Verdict(incident, given.verdict, note, by, audit.now())
         await carried_out(verdict, status)
         return verdict

@@ -44,12 +44,14 @@ class _History:
         # Under a name of its own, so that no dashboard adds it to what the live monitor saw at the same time.
         forecasts = config.forecasts.model_copy(update={"limits": ()})
         self._config = config.model_copy(update={"name": f"{config.name} (replay)", "forecasts": forecasts})
-        self._target, self._scratch = {"job": "replay", "instance": config.name}, scratch
+        self._target = {"job": "replay", "instance": config.name}
+        self._scratch = scratch
         self.begin(by_time=False)
 
     def begin(self, by_time: bool) -> None:
         self.spool = Spool(Path(tempfile.mkdtemp(dir=self._scratch)), self._target)
-        self._counters, self._series = Counters(self._config.alerts.threshold), PastSeries(self._config)
+        self._counters = Counters(self._config.alerts.threshold)
+        self._series = PastSeries(self._config)
         self._open: dict[str, RaisedAlert] = {}  # by incident
         self._step: int | None = None
         self._waiting: BatchResult | None = None

@@ -20,7 +20,8 @@ class Spool:
 
     def __init__(self, folder: Path, labels: Mapping[str, str]) -> None:
         """Every sample gets these `labels`, as a scrape would give it its job and instance, unless it has its own."""
-        self._folder, self._labels = folder, dict(labels)
+        self._folder = folder
+        self._labels = dict(labels)
         self._headers: dict[str, str] = {}
         self._waiting: defaultdict[tuple[str, _Labels], list[str]] = defaultdict(list)
         self._places: dict[tuple[str, ...], tuple[str, list[str]]] = {}

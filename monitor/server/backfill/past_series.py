@@ -47,12 +47,14 @@ class _Follower:
     """A watch's names and forecasts alone. It gives out the pipeline's slots, since it sees the same keys."""
 
     def __init__(self, watch: Watch) -> None:
-        self.forecasts, self._names = watch.forecasts, watch.names
+        self.forecasts = watch.forecasts
+        self._names = watch.names
         self._slots = Slots(watch.max_series)
 
     def begin_batch(self, events: Events, points: Points | None) -> None:
         self._keys = self._slots.assign(events.digests_of(self._names.field))
-        self._texts, self._points = events.texts, points
+        self._texts = events.texts
+        self._points = points
 
     def advance(self, rows: slice) -> None:
         if field := self._names.field:

@@ -295,7 +295,8 @@ class KafkaSource(Source):
 
     def _group_is_done(self) -> bool:
         partitions = self._reader.partitions()
-        commits, bounds = self._reader.committed(partitions), self._reader.bounds(partitions)
+        commits = self._reader.committed(partitions)
+        bounds = self._reader.bounds(partitions)
         return all(each in commits and commits[each].offset >= end for each, (_, end) in bounds.items())
 
     def _count_failure(self) -> None:

@@ -108,7 +108,8 @@ class Client:
         )
 
     def _read(self, response: httpx.Response, subject: str) -> bytes:
-        chunks, size = [], 0
+        chunks = []
+        size = 0
         for chunk in response.iter_bytes():
             chunks.append(chunk)
             size += len(chunk)
@@ -128,7 +129,8 @@ class Client:
         return kind(f"{self.name} cannot be read: {words}")
 
     def _failure(self, response: httpx.Response, body: bytes, subject: str) -> Exception:
-        status, words = response.status_code, _words_of(body)
+        status = response.status_code
+        words = _words_of(body)
         message = f"{self.name} answers {subject} with HTTP {status}: {quoted(words or response.reason_phrase)}"
         if status in (401, 403):
             return Rejected(f"{message}. See the source's basic_auth, bearer_token and headers")

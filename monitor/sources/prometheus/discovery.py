@@ -149,7 +149,8 @@ def _candidates(names: Collection[str], metadata: dict[str, Any]) -> Iterator[Ca
             continue
         is_part = suffix == "bucket" or (suffix in ("sum", "count") and _is_distribution(base, names))
         described = metadata.get(name) or (metadata.get(base) if is_part or suffix == "total" else None) or {}
-        kind, meaning = described.get("type"), str(described.get("help", ""))
+        kind = described.get("type")
+        meaning = str(described.get("help", ""))
         rate = f"sum by (BY) (rate({name}[5m]))"
         if suffix == "bucket":
             yield Candidate(

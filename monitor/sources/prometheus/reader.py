@@ -48,7 +48,8 @@ class Reader:
         self.unanswered = 0
         """Steps at which a query had no answer."""
         self.client = Client(settings)
-        self._settings, self._step = settings, settings.step_seconds
+        self._settings = settings
+        self._step = settings.step_seconds
         self._patience_seconds = patience_seconds
         self._max_steps = MAX_STEPS
         self._warned: Counter[str] = Counter()  # by query, the replies in a row that may have been partial
@@ -84,7 +85,9 @@ class Reader:
         # A look at the last step finds a wrong query at once, and shows how many steps fit in a page.
         self.try_step(self.newest_step() if final is None else final, is_proven)
         at_the_end = self.series
-        self._has_begun, self._failing, self.unanswered = True, {}, 0
+        self._has_begun = True
+        self._failing = {}
+        self.unanswered = 0
 
         while (final is None or first <= final) and not self.stop.is_set():
             last = self.newest_step() if final is None else min(final, int(self.client.now()) // step * step)

@@ -36,7 +36,8 @@ class PrometheusSource(Source):
         start = self.history_start(history_end)
         # Not the URL: a time means the same on any server.
         stream: list[str | None] = [settings.kind, str(settings.step_seconds), *settings.shard_by]
-        self._new_state_start, self._history_end = start, history_end
+        self._new_state_start = start
+        self._history_end = history_end
         ends = {0: history_end}
         consume(Assignment(stream, starts={0: start}, ends=ends, history_ends=ends, has_all_history=True))
 
@@ -44,7 +45,9 @@ class PrometheusSource(Source):
         stop_at_end, step = self.context.stop_at_end, self.settings.step_seconds
         reader = _reader(self.settings, self._patience_seconds)
         start = progress.offsets[0]
-        reached, has_caught_up, unanswered_before = start - 1, False, self.unanswered
+        reached = start - 1
+        has_caught_up = False
+        unanswered_before = self.unanswered
         if start == self._new_state_start:
             span = timestamp(start * SECOND), timestamp(self._history_end * SECOND - SECOND)
             log.info("Reading the history of %s from %s to %s. It pages nobody", self.settings.name, *span)
@@ -53,7 +56,8 @@ class PrometheusSource(Source):
         try:
             end = reader.newest_step() if stop_at_end else math.inf
             for page in prefetched(reader.pages(start, end, is_proven=progress.has_events)):
-                self.fault, self.unanswered = reader.fault, unanswered_before + reader.unanswered
+                self.fault = reader.fault
+                self.unanswered = unanswered_before + reader.unanswered
                 if page:
                     reached = page.last
                     self.undefined += page.undefined
@@ -74,7 +78,8 @@ class PrometheusSource(Source):
         reader = _reader(self.settings.with_only(names), self._patience_seconds)
         try:
             for page in prefetched(reader.pages(start, end, is_proven=True)):
-                self.fault, self.lag = reader.fault, max(reader.series, 1)
+                self.fault = reader.fault
+                self.lag = max(reader.series, 1)
                 yield from self._batches(page)
         finally:
             reader.stop.set()

@@ -34,7 +34,8 @@ class Span:
         self._settings = config.source
         self.name = self._settings.name
         self.progress = 0.0
-        now, zone = time.time(), config.fields.time_zone
+        now = time.time()
+        zone = config.fields.time_zone
         self.start = math.ceil(seconds_of(start, zone, now))
         """Which is also the offset at which its history ends."""
         self.end = math.floor(now - self._settings.delay_seconds if end is None else seconds_of(end, zone, now))

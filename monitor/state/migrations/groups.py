@@ -57,6 +57,7 @@ def _count_in_ticks(silence: State) -> None:
     for name in ("time", "points", "due_time", "gap", "outage"):
         new[name] = old[name]
     new["state"] = old["silent"]
-    new["tick_gap"], new["due_tick"] = 1, _TICKS_OF_PATIENCE
+    new["tick_gap"] = 1
+    new["due_tick"] = _TICKS_OF_PATIENCE
     del silence["count"]
     silence["clock"] = np.zeros(1, _CLOCK)

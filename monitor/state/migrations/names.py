@@ -49,7 +49,8 @@ def rename_records(holder: State) -> None:
 
 def group_watches(checkpoint: State) -> None:
     model = checkpoint["model"]
-    old, watches = model["learned"]["watches"], {}
+    old = model["learned"]["watches"]
+    watches = {}
     if old["buckets"]:
         watches["buckets"] = old["buckets"]
         if model["settings"]["inputs"]["preset"] != "transactions":

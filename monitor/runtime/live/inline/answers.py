@@ -16,14 +16,17 @@ _UNREMARKABLE = {"rules": (), "reasons": (), "incident": None}
 
 def answers_of(result: BatchResult, config: Config) -> list[bytes]:
     """As JSON, for each accepted event."""
-    events, decisions, explanations = result.events, result.decisions, result.explanations
+    events = result.events
+    decisions = result.decisions
+    explanations = result.explanations
     if not events:
         return []
     assert decisions is not None
     assert explanations is not None
     assert result.versions is not None
 
-    ids, stamps = _event_ids(result, config), result.versions.of_rows(range(len(events)))
+    ids = _event_ids(result, config)
+    stamps = result.versions.of_rows(range(len(events)))
     columns = zip(ids, result.scores["score"].tolist(), decisions.actions.tolist(), stamps, strict=True)
     answers: list[dict[str, object]] = [
         {"event_id": event_id, "score": score, "action": ACTIONS[action], **_UNREMARKABLE, **stamp}

@@ -28,7 +28,9 @@ _TICK_SECONDS = 0.1
 class Decider:
     def __init__(self, shard: Shard, status: Status) -> None:
         assert shard.wal is not None
-        self._shard, self._wal, self._status = shard, shard.wal, status
+        self._shard = shard
+        self._wal = shard.wal
+        self._status = status
         self._screening = Screening()
         self._decoder = Decoder(shard.pipeline.config.fields, shard.pipeline.config.labels)
         self._decoders_config = shard.pipeline.config
@@ -134,7 +136,8 @@ class Decider:
     def _present_decoder(self) -> Decoder:
         config = self._shard.pipeline.config
         if config is not self._decoders_config:  # after a reload
-            self._decoder, self._decoders_config = Decoder(config.fields, config.labels), config
+            self._decoder = Decoder(config.fields, config.labels)
+            self._decoders_config = config
         return self._decoder
 
 

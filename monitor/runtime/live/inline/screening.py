@@ -82,7 +82,8 @@ def _first_doubtful(times: Ints, watermark: Watermark) -> int | None:
 def _of_unusable(events: Events, config: Config) -> BadEvent:
     row = int(events.usable.argmin())
     record = next(set_aside(events, np.array([row]), config))
-    reason, field = record["reason"], record["field"] or _longest_text(events, row)
+    reason = record["reason"]
+    field = record["field"] or _longest_text(events, row)
     return BadEvent(row, field, reason, f"{field!r} {_PLAINLY.get(reason, f'cannot be used: {reason}')}")
 
 

@@ -19,7 +19,8 @@ _START = 1_700_000_000 * SECOND
 
 def warm_up(config: Config) -> None:
     """On a pipeline that is thrown away."""
-    pipeline, decoder = Pipeline(config), Decoder(config.fields, config.labels)
+    pipeline = Pipeline(config)
+    decoder = Decoder(config.fields, config.labels)
     numbers = np.random.default_rng(0).integers(1, _KEYS + 1, _EVENTS).astype(str).tolist()
     numbers[-1] = "1000000"  # an odd event takes paths of its own
     cells: Cells = {name: numbers for name in decoder.columns if name != config.fields.id}

@@ -109,7 +109,9 @@ class IncidentQueue:
         return {"database": np.frombuffer(self._serialized[1], np.uint8), "recent": self._recent.state()}
 
     def _note_flagged(self, result: BatchResult, row: int, number: int) -> None:
-        events, explanations, fields = result.events, result.explanations, self.config.fields
+        events = result.events
+        explanations = result.explanations
+        fields = self.config.fields
         assert events is not None
         assert explanations is not None
         incident = explanations.incident(row)

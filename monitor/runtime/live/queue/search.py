@@ -14,7 +14,8 @@ from monitor.pipeline.shown_ids import masked_id
 from monitor.runtime.live.queue.incident_queue import IncidentQueue
 from monitor.runtime.live.queue.recent_events import CELL, Event
 
-ANY, NO_GROUP = "any", "none"
+ANY = "any"
+NO_GROUP = "none"
 
 _COLUMNS = "incidents.*, (select flagged from subjects where incident = id) as flagged"
 _OF_THE_ALERT = ("kind", "severity", "score", "key", "labels", "event_id", "group", "summary", "reasons")
@@ -95,7 +96,8 @@ def _read(queue: IncidentQueue, incident: str) -> Incident | None:
     rows = queue.execute(f"select {_COLUMNS} from incidents where id = ?", [incident])
     if not rows:
         return None
-    row, alert = rows[0], json.loads(rows[0]["alert"])
+    row = rows[0]
+    alert = json.loads(rows[0]["alert"])
     return {
         "id": row["id"],
         "status": "resolved" if row["ended_by"] else "open",

@@ -45,7 +45,8 @@ class Unframer:
         by_prefix = {prefix: formats.get(key) for prefix, key in keys.items()}
         malformed = {}
         for row, prefix in framed.items():
-            message, messages[row] = messages[row] or b"", None
+            message = messages[row] or b""
+            messages[row] = None
             if len(message) > limits.RECORD_BYTES:
                 malformed[row] = Malformed.of("too_large", message)
             elif format := by_prefix[prefix]:

@@ -10,7 +10,10 @@ from typing import Any
 Convert = Callable[[Any], Any]
 
 _MAX_HEX_BYTES = 16  # a number or a UUID
-_NANOSECOND, _MICROSECOND, _MILLISECOND, _DAY = 1, 10**3, 10**6, 86_400 * 10**9
+_NANOSECOND = 1
+_MICROSECOND = 10**3
+_MILLISECOND = 10**6
+_DAY = 86_400 * 10**9
 _LOCAL_1970 = datetime(1970, 1, 1)
 _UTC_1970 = _LOCAL_1970.replace(tzinfo=UTC)
 

@@ -53,7 +53,8 @@ class ProtobufFormat:
     def _message_type(self, indexes: tuple[int, ...]) -> Any:
         """Each message says which of the file's types it has, by its place among them."""
         if indexes not in self._types:
-            names, choices = [self._root.package], self._root.message_type
+            names = [self._root.package]
+            choices = self._root.message_type
             for index in indexes:
                 names.append(choices[index].name)
                 choices = choices[index].nested_type

@@ -33,7 +33,8 @@ class Unwrapper:
         wrapped = pc.match_substring_regex(raw, _WRAPPED)
         if not wrapped.true_count:
             return raw, {}
-        messages, without_a_row = raw.to_pylist(), {}
+        messages = raw.to_pylist()
+        without_a_row = {}
         for row in np.flatnonzero(wrapped.fill_null(False).to_numpy(zero_copy_only=False)).tolist():
             if len(messages[row]) > limits.RECORD_BYTES:
                 continue
