@@ -1,6 +1,6 @@
 """Learning from labels, on public payments, with default settings.
 
-MONITOR_DATA=FOLDER python -m benchmarks.labels week_late chargebacks
+MONITOR_DATA=FOLDER python -m benchmarks.labels week_late chargebacks verdicts
 """
 
 import sys
@@ -12,13 +12,20 @@ import pandas as pd
 from sklearn.metrics import average_precision_score
 
 from benchmarks.quality import DATA, run, show
-from monitor import replay
+from monitor import Monitor, replay
 
 _COMMON = {"time": "ts", "values": ["amount"]}
 SPARKOV = _COMMON | {"key": "card", "entities": ["merchant"], "categories": ["category"]}
 CLOUDWALK = _COMMON | {"key": "user", "entities": ["card", "merchant", "device"]}
 RATE = 0.001
 STRETCH = 25_000  # genuine events
+ANALYSTS = {  # which alerts each judges
+    "none": lambda alerts: alerts["chance"] < 0,
+    "all": lambda alerts: alerts["chance"] < 1,
+    "a_third": lambda alerts: alerts["chance"] < 1 / 3,
+    "top_third": lambda alerts: alerts["score"].rank(pct=True) > 2 / 3,
+    "mostly_frauds": lambda alerts: alerts["chance"] < np.where(alerts["fraud"], 0.5, 0.05),
+}
 
 
 def week_late():
@@ -51,6 +58,35 @@ def chargebacks():
             figures[f"{delay}_recall"] = flagged[second_half & is_fraud].mean()
             figures[f"{delay}_false"] = false_flags.groupby(np.arange(len(false_flags)) // STRETCH).mean().max() / RATE
     return figures
+
+
+def verdicts():
+    """The only labels are verdicts on some of each week's alerts. `false` is the false flags over the rate."""
+    frame = pd.read_parquet(DATA / "fraud/sparkov.parquet").rename_axis("id").reset_index()
+    figures = {}
+    for name, judges in ANALYSTS.items():
+        scores = judged(frame, SPARKOV, judges)[len(frame) // 2 :]
+        is_fraud = frame["fraud"][len(frame) // 2 :] == 1
+        figures[f"{name}_ap"] = average_precision_score(is_fraud, scores["score"].fillna(0))
+        figures[f"{name}_recall"] = scores["flagged"][is_fraud].mean()
+        figures[f"{name}_false"] = scores["flagged"][~is_fraud].mean() / RATE
+    return figures
+
+
+def judged(frame, fields, judges):
+    """The scores of a monitor whose alerts are judged at the end of each week."""
+    labels = {"reports": {"verdict": "fraud"}}
+    monitor = Monitor(
+        {"preset": "transactions", "fields": fields | {"id": "id"}, "labels": labels, "alerts": {"rate": RATE}}
+    )
+    random = np.random.default_rng(0)
+    weeks = []
+    for _, week in frame.groupby(pd.Grouper(key=fields["time"], freq="W")):
+        scores = monitor.process(week.drop(columns="fraud")).scores.set_index("row")
+        alerts = week.join(scores).query("flagged").assign(chance=lambda rows: random.random(len(rows)))
+        monitor.report(alerts[judges(alerts)][["id", "fraud"]])
+        weeks.append(scores)
+    return pd.concat(weeks)
 
 
 if __name__ == "__main__":

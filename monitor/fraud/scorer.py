@@ -122,6 +122,7 @@ class FraudScorer(Scorer):
         effects: dict[int, Floats] = {}
         always_flagged = np.zeros(len(events), np.bool_)
         if self.supervised:
+            self.supervised.note_flagged(matches.flagged)
             classified = self.supervised.classify(features, score, list(output.surprises.values()), watermark)
             score, surprises["classifier"], effects, always_flagged = classified
 

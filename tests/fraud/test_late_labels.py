@@ -43,6 +43,22 @@ def test_late_chargebacks_are_learned_from_and_the_rate_holds(delay, tmp_path):
     assert any(f"reported within {days} d," in result.backtest.notes[0] for days in range(50, 61))
 
 
+def test_alerts_that_nobody_judges_are_not_taken_for_genuine():
+    payments = online_payments(8000, days=100, fraud_share=0.02)
+    payments.loc[payments["is_fraud"] == 1, "amount"] *= 30
+    config = config_with({"reports": {"verdict": "is_fraud"}}) | {"alerts": {"rate": 0.005}}
+    monitor = Monitor(config | {"rules": [{"name": "large", "when": "amount > 400"}]})
+    for start in range(0, 7000, 1000):
+        events = payments[start : start + 1000]
+        alerts = events[monitor.process(events.drop(columns="is_fraud")).scores["flagged"].to_numpy()]
+        monitor.report(alerts[["id", "is_fraud"]][::2])
+    later = payments[7000:]
+    surprise = monitor.process(later.drop(columns="is_fraud")).scores["score_classifier"].to_numpy()
+    by_the_classifier = surprise > monitor.config.alerts.threshold
+    assert by_the_classifier[later["is_fraud"] == 1].mean() > 0.7  # under a half if they are
+    assert by_the_classifier[later["is_fraud"] == 0].mean() < 0.02
+
+
 def test_a_small_stream_keeps_its_few_frauds():
     payments = online_payments(3000, days=450, fraud_share=0.03)  # some 22 in 16 weeks
     scores = replay(payments, config_with(COLUMN)).scores[2000:]

@@ -31,6 +31,7 @@ def record_type(groups: int) -> np.dtype[np.void]:
             ("feature", "i2"),
             ("fraud", "?"),
             ("explicit", "?"),
+            ("flagged", "?"),
         ],
         align=True,
     )

@@ -67,6 +67,7 @@ class Learner(Stateful):
         new["id"] = events.digests[self.fields.id] if self.fields.id else 0
         new["time"] = events.time
         new["score"] = np.nan
+        new["flagged"] = False
         new["fraud"] = events.label == 1
         new["explicit"] = events.label >= 0
         self.event_store.stamp(watermark)
@@ -81,6 +82,10 @@ class Learner(Stateful):
     def own_features(self, events: Events) -> list[Feature]:
         self._encoders = {}
         return own_features(events, self.fields, self._encoders)
+
+    def note_flagged(self, flagged: Bools) -> None:
+        """Before `classify`, the events of the batch that are flagged whatever they score."""
+        self.event_store.tail["flagged"][-len(flagged) :] |= flagged
 
     def classify(
         self, features: Sequence[Feature], unlabelled: Floats, surprises: list[Floats], watermark: Ints
@@ -98,7 +103,9 @@ class Learner(Stateful):
             turn = self.trainer.next_turn(labels["row"][labels["fraud"]], watermark, first_number, start)
             rows = slice(start, min(turn, size))
             self._score(Matrix(matrix.values[rows], matrix.columns), columns_by_feature, start, classified)
-            self.event_store.tail["score"][-size:][rows] = classified.score[rows]
+            records = self.event_store.tail[-size:][rows]
+            records["score"] = classified.score[rows]
+            records["flagged"] |= classified.score[rows] > self.threshold
             # A fit that takes over before a row knows nothing of that row's labels; one that begins there does.
             known = int(labels["row"].searchsorted(turn, "left" if self.trainer.training else "right"))
             self._learn(labels[:known])

@@ -38,11 +38,13 @@ class Model(Stateful):
         fraud = training.fraud
         held_out = training.held_out
         weight = training.weight / training.weight[fraud].mean()
-        values = self.encoder.fit_transform(Matrix(training.features, training.columns), fraud, weight)
-        self.classifier.fit(values[~held_out], fraud[~held_out], weight[~held_out])
+        is_known = training.reported > 0
+        values = self.encoder.fit_transform(Matrix(training.features, training.columns), fraud, weight * is_known)
+        taught = is_known & ~held_out
+        self.classifier.fit(values[taught], fraud[taught], weight[taught])
 
         log_odds = self.classifier.log_odds(values[held_out])
-        # Frauds that are still to be reported would otherwise use up the false alarms.
+        # Frauds that are still to be reported, or that nobody judged, would otherwise use up the false alarms.
         odds_of_hidden_fraud = np.exp(log_odds) * (1 - training.reported[held_out])
         genuine_weight = weight[held_out] / (1 + odds_of_hidden_fraud)
         genuine = ~fraud[held_out]
@@ -52,7 +54,7 @@ class Model(Stateful):
             self.share = float(_MAX_SHARE * fraud.sum() / (fraud.sum() + _HALF_SHARE_AT))
         # The curve of a fit on most rows holds nearly for one on all.
         if beats_chance and fraud.sum() < _TOO_FEW_TO_SPARE:
-            self.classifier.fit(values, fraud, weight)
+            self.classifier.fit(values[is_known], fraud[is_known], weight[is_known])
         return self
 
     def surprise(self, log_odds: Floats) -> Floats:
@@ -71,6 +73,6 @@ class Model(Stateful):
 
 
 def _require_both_classes(training: Training) -> None:
-    for name, rows in (("frauds", training.fraud), ("genuine events", ~training.fraud)):
+    for name, rows in (("frauds", training.fraud), ("genuine events", ~training.fraud & (training.reported > 0))):
         if rows.sum() < MIN_FRAUDS or not (rows & training.held_out).any():
             raise InsufficientData(f"too few {name} are known")

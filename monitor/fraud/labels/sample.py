@@ -22,6 +22,7 @@ _NONE = -1e300
 _FRAUD_IMPORTANCE = 500.0
 _IMPORTANCE_A_SURPRISE = 2.0  # as a logarithm; a genuine event that scored high has the most to teach
 _HELD_OUT = 6  # one row in so many
+_MAX_UNFLAGGED = 0.1  # of the reported frauds, where reports are verdicts on alerts
 
 _ROW = np.dtype(
     [
@@ -32,6 +33,7 @@ _ROW = np.dtype(
         ("fraud", "?"),
         ("explicit", "?"),
         ("wait", "i8"),
+        ("flagged", "?"),
     ]
 )
 
@@ -43,7 +45,7 @@ class Training(NamedTuple):
     """How many events each row stands for, with old ones counting for less."""
     held_out: Bools
     reported: Floats
-    """The chance that the row would be known as a fraud by now, if it were one."""
+    """The chance that the row would be known as a fraud by now, if it were one. 0 for an alert that nobody judged."""
     columns: list[str]
 
 
@@ -72,6 +74,7 @@ class Sample(Stateful):
         rows["number"], rows["stamp"], rows["fraud"] = labels["number"], records["stamp"], labels["fraud"]
         rows["explicit"] = labels["explicit"]
         rows["wait"] = labels["wait"]
+        rows["flagged"] = records["flagged"]
         ceiling = np.log(_FRAUD_IMPORTANCE)
         by_score = np.minimum(_IMPORTANCE_A_SURPRISE * records["score"], ceiling)
         rows["log_importance"] = np.where(labels["fraud"] | labels["corrects"], ceiling, by_score)
@@ -111,6 +114,8 @@ class Sample(Stateful):
         # A young event with no report is not yet known: it is genuine only as far as a report would have come.
         reported = np.where(rows["explicit"], 1.0, self.reporting_delay(now).reported_by(ages))
         log_worth = np.log(reported) - ages / span
+        if _are_verdicts_on_alerts(rows):
+            reported[rows["flagged"] & ~rows["explicit"]] = 0
 
         # A few frauds cannot teach more for being among more genuine rows, and the fit would be as slow.
         # Held-out rows cost little, and the far tail that they calibrate needs them all.
@@ -150,6 +155,17 @@ class Sample(Stateful):
         self.rows, self.features = rows[kept], features[kept]
         self._added = []
         self._added_rows = 0
+
+
+def _are_verdicts_on_alerts(rows: Array) -> bool:
+    """Whether the reports say nothing of an alert that they leave out.
+
+    Chargebacks do: they come for frauds that were missed too, so whatever gets none is genuine. And so do the reports
+    of someone who never says that an alert is genuine.
+    """
+    reported = rows[rows["wait"] != NO_REPORT]
+    frauds, genuine = reported[reported["fraud"]], reported[~reported["fraud"]]
+    return bool(genuine["flagged"].any() and np.count_nonzero(~frauds["flagged"]) < _MAX_UNFLAGGED * len(frauds))
 
 
 def _first_left_out(priorities: Floats, size: int) -> float:

@@ -58,6 +58,7 @@ class SupervisedScorer(Learner):
         labels = self.new_labels(watermark)
         labelled = self.event_store.read(labels["number"])
         self._follow_ups = self.confirmed.follow_ups(new, batch.groups[self.key], labels, labelled)
+        self.note_flagged(self._follow_ups.after_fresh)
 
         overridden, cleared, behaviour = self.overrides.apply(behaviour, new, batch.groups[self.key], labels, labelled)
         risks = [risk.extract(new, batch, labels, labelled) for risk in self.risks.values()]

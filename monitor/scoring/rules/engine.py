@@ -79,6 +79,7 @@ class Matches(NamedTuple):
     hits: Bools
     allowed: Bools
     """These events are to cast no suspicion on the next."""
+    flagged: Bools
 
 
 class Enforced(NamedTuple):
@@ -99,6 +100,7 @@ class Rules:
         self._allowing = [
             place for place, rule in enumerate(config.rules) if rule.effect == "allow" and not rule.shadow
         ]
+        self._flagging = [place for place, rule in enumerate(self._rules) if rule.flags]
 
     def refresh_lists(self) -> None:
         for each in self.lists.values():
@@ -107,16 +109,15 @@ class Rules:
     def match(self, facts: Facts) -> Matches:
         hits = np.zeros((len(self._rules), len(facts.events)), np.bool_)
         self._evaluate(facts, hits)
-        return Matches(facts, hits, self._allowed(hits))
+        return Matches(facts, hits, _meet_any(hits, self._allowing), _meet_any(hits, self._flagging))
 
     def enforce(self, matches: Matches, score: Floats) -> Enforced:
         facts, hits = Facts(matches.facts.events, matches.facts.windows, score), matches.hits
         self._evaluate(facts, hits)
         if not np.count_nonzero(hits):
             return Enforced(score, hits, matches.allowed, [])
-        allowed = self._allowed(hits)
-        breaches = [Breach(rule, rows, facts) for rule, rows in zip(self._rules, hits, strict=True) if rule.flags]
-        breaches = [breach for breach in breaches if np.count_nonzero(breach.rows)]
+        allowed = _meet_any(hits, self._allowing)
+        breaches = [Breach(self._rules[place], hits[place], facts) for place in self._flagging if hits[place].any()]
 
         score = np.where(allowed, 0.0, score)
         for breach in breaches:
@@ -132,11 +133,12 @@ class Rules:
                 if rule.needs_score == has_score:
                     np.equal(rule.condition(facts), TRUE, hits[place])
 
-    def _allowed(self, hits: Bools) -> Bools:
-        allowed = np.zeros(hits.shape[1], np.bool_)
-        for place in self._allowing:
-            allowed |= hits[place]
-        return allowed
+
+def _meet_any(hits: Bools, places: list[int]) -> Bools:
+    """The events that meet any of the rules in these places."""
+    if not np.count_nonzero(hits):
+        return np.zeros(hits.shape[1], np.bool_)
+    return np.asarray(hits[places].any(axis=0))
 
 
 def check_conditions(config: Config) -> None:

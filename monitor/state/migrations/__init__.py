@@ -13,6 +13,7 @@ from monitor.state.migrations import (
     calendar,
     detector_names,
     evidence,
+    flagged,
     groups,
     input_watch,
     labels,
@@ -44,6 +45,7 @@ _CHECKPOINT_STEPS: dict[int, list[Step]] = {
         evidence.replace_decayed_score,
         labels.name_report_sources,
         labels.upgrade_learning,
+        flagged.mark_records_and_sample,
         published_series.give_places,
         groups.add_groups_and_controls,
         groups.add_births_of_buckets,
@@ -55,7 +57,7 @@ _CHECKPOINT_STEPS: dict[int, list[Step]] = {
     ],
 }
 _BLOCK_STEPS: dict[int, list[Step]] = {
-    1: [names.rename_records, labels.name_columns],
+    1: [names.rename_records, labels.name_columns, flagged.mark_records],
 }
 
 
