@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import requests
 
+from monitor.outputs.atomic import replacing
 from monitor.runtime.live.queue import recent_events
 from tests.api.clients import CARD, INLINE, SHOP, TOKEN, payment, payments
 from tests.servers import free_address, wait_for
@@ -140,6 +141,15 @@ def test_a_list_edit_holds_from_the_next_event_and_is_audited(api):
     edits = [(each["add"], each["remove"], each["by"]) for each in audited("list_edit")]
     assert edits == [(["****1111", "c9"], [], "ada"), ([], ["****1111"], None)]
     assert audited("start")[0]["settings"]["rules"] == rules
+
+    with replacing(Path("blocked.txt")) as partial:
+        partial.write_text(f"{CARD}\nc7\nc7\n")
+    assert client.decide(payment(2, card="c7"))["action"] == "block"
+    client.ask("/v1/lists/blocked", {"remove": [CARD, "c7"]})
+    (changed,) = audited("list_file_changed")
+    assert [changed[key] for key in ("add", "remove", "added", "entries")] == [["****1111", "c7"], ["c9"], 2, 2]
+    (at_the_start,) = audited("list_read")
+    assert changed["fingerprint"] != at_the_start["fingerprint"] == audited("list_edit")[-1]["fingerprint"]
 
 
 def test_it_makes_its_token_and_takes_no_write_from_another_origin(start, caplog):

@@ -1,24 +1,25 @@
 """Carries out verdicts and list edits, between two batches."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 
-from monitor.common.masking import mask
 from monitor.config.schema import Config
 from monitor.errors import InputError, RunError
 from monitor.runtime.live.audit import audit
 from monitor.runtime.live.inbox import ListEdit, Reply, Unavailable, Verdict
+from monitor.runtime.live.list_audit import ListAudit
 from monitor.runtime.live.shard import Shard
 from monitor.runtime.live.status import Status
+from monitor.scoring.rules.lists import watched_lists
 
 
-def carry_out_commands(shards: Sequence[Shard], status: Status) -> None:
+def carry_out_commands(shards: Sequence[Shard], status: Status, lists: ListAudit) -> None:
     for command, reply in status.inbox.take_commands():
         if isinstance(command, Verdict):
             _give_verdict(command, reply, shards, status.config)
         else:
-            _edit_list(command, reply, shards, status.config)
+            _edit_list(command, reply, shards, lists)
 
 
 def _give_verdict(verdict: Verdict, reply: Reply, shards: Sequence[Shard], config: Config) -> None:
@@ -39,18 +40,13 @@ def _give_verdict(verdict: Verdict, reply: Reply, shards: Sequence[Shard], confi
         shard.committer.commit_soon(then=partial(reply, None))
 
 
-def _edit_list(edit: ListEdit, reply: Reply, shards: Sequence[Shard], config: Config) -> None:
+def _edit_list(edit: ListEdit, reply: Reply, shards: Sequence[Shard], lists: ListAudit) -> None:
     """The other states, here and in other workers, follow the list's file."""
-
-    def shown(entries: Iterable[str]) -> list[str]:
-        return [mask(entry) if config.mask_cards else entry for entry in entries]
-
     try:
-        named = shards[0].pipeline.scorer.lists.get(edit.name) if shards else None
+        named = watched_lists(shards[0].pipeline.scorer.lists).get(edit.name) if shards else None
         if named is None:
             raise Unavailable("this worker no longer has the list")
-        named.edit(edit.add, edit.remove)
-        audit(config, "list_edit", list=edit.name, add=shown(edit.add), remove=shown(edit.remove), by=edit.by)
+        lists.edit(named, edit, shards[0].pipeline.config)
     except (InputError, RunError) as error:
         reply(error)
     except OSError as error:

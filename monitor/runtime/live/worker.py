@@ -12,6 +12,7 @@ from monitor.runtime.live.config_watch import ConfigWatch
 from monitor.runtime.live.feed import Feed
 from monitor.runtime.live.inline.decider import Decider
 from monitor.runtime.live.inline.warm_up import warm_up
+from monitor.runtime.live.list_audit import ListAudit
 from monitor.runtime.live.positions import Positions
 from monitor.runtime.live.query_changes import follow_queries
 from monitor.runtime.live.recovery import Recovered, recover
@@ -45,6 +46,7 @@ class Worker:
         self._warm = warm
         self._reset = options.reset_state
         self._reloader = Reloader(options.config_watch, source, status)
+        self._lists = ListAudit()
 
     def consume(self, assignment: Assignment) -> None:
         def is_ending() -> bool:
@@ -135,7 +137,9 @@ class Worker:
 
     def _tend(self, shards: Sequence[Shard]) -> None:
         self._status.heartbeat()
-        carry_out_commands(shards, self._status)
+        if shards:
+            self._lists.tend(shards[0].pipeline)
+        carry_out_commands(shards, self._status, self._lists)
         self._reloader.look()
         if not self._reloader.must_read_anew:
             self._reloader.apply(shards)

@@ -4,7 +4,7 @@ import csv
 import logging
 import os
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -35,17 +35,20 @@ class Entries:
 
     def __init__(self, texts: pa.Array) -> None:
         self.texts = cells.text(texts).drop_null()
-        self._exact = np.unique(digests(self.texts))
+        self.sorted_digests = np.unique(digests(self.texts))
 
     def __len__(self) -> int:
-        return len(self._exact)
+        return len(self.sorted_digests)
 
     def contain(self, texts: pa.Array, ignore_case: bool = False) -> Bools:
         if not len(self):
             return np.zeros(len(texts), np.bool_)
-        known = self._lower_case if ignore_case else self._exact
+        known = self._lower_case if ignore_case else self.sorted_digests
         sought = digests(pc.utf8_lower(texts) if ignore_case else texts)
         return np.asarray(known.take(known.searchsorted(sought), mode="clip") == sought)
+
+    def without(self, others: "Entries") -> pa.Array:
+        return pc.unique(self.texts.filter(~others.contain(self.texts)))
 
     @cached_property
     def _lower_case(self) -> Array:
@@ -124,6 +127,10 @@ class WatchedList:
                 f"the list {self.name} has {rounded[0]}, a long number whose digits a spreadsheet has dropped; "
                 "format the column as text, and enter it again"
             )
+
+
+def watched_lists(lists: Mapping[str, object]) -> dict[str, WatchedList]:
+    return {name: each for name, each in lists.items() if isinstance(each, WatchedList)}
 
 
 def _stamp(path: Path) -> tuple[int, int, int] | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import pyarrow as pa
 
 from monitor.runtime.live.write_ahead_log import WriteAheadLog
-from monitor.scoring.rules.lists import Entries, WatchedList
+from monitor.scoring.rules.lists import Entries, watched_lists
 from monitor.scoring.scorer import NamedList
 
 
@@ -16,30 +16,26 @@ class ListVersions:
         self._noted: dict[str, Entries] = {}
 
     def note_changes(self, lists: Mapping[str, NamedList]) -> None:
-        for name, watched in _watched(lists).items():
+        for name, watched in watched_lists(lists).items():
             if self._noted.get(name) is not watched.entries:
                 self._noted[name] = watched.entries
                 self._wal.append_list(name, _packed(watched.entries.texts))
 
     def go_back(self, lists: Mapping[str, NamedList], name: str, number: int) -> None:
         """To what the list held at that number of the log."""
-        watched, packed = _watched(lists).get(name), self._wal.list_at(name, number)
+        watched, packed = watched_lists(lists).get(name), self._wal.list_at(name, number)
         if watched is not None and packed is not None:
             watched.entries = Entries(pa.ipc.open_stream(packed).read_all()["entry"].combine_chunks())
 
     @contextlib.contextmanager
     def in_the_past(self, lists: Mapping[str, NamedList]) -> Iterator[None]:
         """In the block, the lists start as they were at the checkpoint."""
-        present = {name: watched.entries for name, watched in _watched(lists).items()}
+        present = {name: watched.entries for name, watched in watched_lists(lists).items()}
         for name in present:
             self.go_back(lists, name, self._wal.next - 1)
         yield
-        for name, watched in _watched(lists).items():
+        for name, watched in watched_lists(lists).items():
             watched.entries = present[name]
-
-
-def _watched(lists: Mapping[str, NamedList]) -> dict[str, WatchedList]:
-    return {name: each for name, each in lists.items() if isinstance(each, WatchedList)}
 
 
 def _packed(texts: pa.Array) -> bytes:
