@@ -66,6 +66,8 @@ def restore_model(pipeline: Pipeline, model: State, origin: str, keep: Callable[
         detectors = now["detectors"]
     changed_detectors = _changed(detectors, now["detectors"])
     changed_parts = _changed(then["parts"], now["parts"])
+    had_labels = "labels" in then["parts"]  # else nothing of theirs was learned, and nothing is lost
+    starting_over = changed_detectors + [name for name in changed_parts if had_labels or not name.startswith("labels")]
 
     blank = pipeline.state()
     stale = {path for name in changed_parts for path in _paths_of_part(name)}
@@ -74,11 +76,11 @@ def restore_model(pipeline: Pipeline, model: State, origin: str, keep: Callable[
     with sharing_arrays():
         pipeline.restore(_carried_over(learned, blank, stale))
 
-    if changed_detectors or changed_parts:
+    if starting_over:
         log.warning(
             "The config has changed for %s. What was learned for that starts over, with the combined score's "
             "calibration and the classifier if they rest on it; all else carries on.%s",
-            ", ".join(changed_detectors + changed_parts),
+            ", ".join(starting_over),
             f" The state as it was stays in {keep()}" if keep else "",
         )
 

@@ -68,6 +68,12 @@ def test_the_first_outlier_alerts_with_no_warning_and_no_storm(pipe, written, ca
     assert "config has changed" not in caplog.text
 
 
+def test_labels_that_served_only_backtests_start_a_classifier_with_no_warning(caplog):
+    found = scores(upgraded(CONFIG | {"labels": {"column": "fraud"}}), later_events().assign(fraud=0))
+    assert "score_classifier" in found
+    assert not caplog.records
+
+
 def test_a_config_that_names_its_detectors_keeps_just_those(caplog):
     pipeline = upgraded(CONFIG | {"detectors": OLD_DEFAULTS})
     found = scores(pipeline, later_events())
