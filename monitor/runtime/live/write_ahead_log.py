@@ -107,7 +107,7 @@ class WriteAheadLog:
 
     def state(self) -> State:
         self._at_snapshot = self.next
-        return {"next": self.next, "first_answers": self._first_answers.copy()}
+        return {"next": self.next, "first_answers": self._first_answers}
 
     def checkpoint_saved(self) -> None:
         needed, self._at_checkpoint = self._at_checkpoint, self._at_snapshot

@@ -35,8 +35,8 @@ class Place(NamedTuple):
 class _Held(NamedTuple):
     """Oldest first. It is replaced as one, so that any thread may read it."""
 
-    blocks: tuple[pa.Buffer, ...]
-    """Packed as a checkpoint needs them, so that one copies nothing."""
+    blocks: dict[int, pa.Buffer]
+    """By their first event's number. Packed as a checkpoint needs them, so that one copies nothing."""
     tables: tuple[pa.Table, ...] = ()
     batches: tuple[Columns, ...] = ()
     """Making a table of each would slow events that come singly."""
@@ -49,7 +49,8 @@ class _Held(NamedTuple):
 class RecentEvents:
     def __init__(self, saved: State | None) -> None:
         self.count: int = saved["count"] if saved else 0
-        self._held = _Held(tuple(map(pa.py_buffer, saved["blocks"] if saved else ())))
+        blocks = saved["blocks"] if saved else {}
+        self._held = _Held({first: pa.py_buffer(blocks[str(first)]) for first in sorted(map(int, blocks))})
         self._count_in_blocks = self.count
 
     def add(self, result: BatchResult, fields: Fields) -> bool:
@@ -59,7 +60,7 @@ class RecentEvents:
         held = self._held._replace(batches=(*self._held.batches, columns))
         is_full = self.count - self._count_in_blocks >= _BLOCK_EVENTS
         if is_full:
-            held = _Held((*held.blocks, _packed(held.since_the_last_block())))
+            held = _Held(held.blocks | {self._count_in_blocks: _packed(held.since_the_last_block())})
             self._count_in_blocks = self.count
         elif len(held.batches) >= _MAX_BATCHES:
             held = _Held(held.blocks, tuple(held.since_the_last_block()))
@@ -67,16 +68,16 @@ class RecentEvents:
         return is_full
 
     def drop_oldest(self) -> None:
-        blocks = self._held.blocks
-        while len(blocks) > 1 and self.count - _unpacked(blocks[1])["number"][0].as_py() >= MAX_EVENTS:
+        blocks = list(self._held.blocks.items())
+        while len(blocks) > 1 and self.count - blocks[1][0] >= MAX_EVENTS:
             blocks = blocks[1:]
-        self._held = self._held._replace(blocks=blocks)
+        self._held = self._held._replace(blocks=dict(blocks))
 
     def around(self, places: Sequence[Place], each_side: int) -> Iterator[tuple[Place, list[Event]]]:
         held = self._held
         if not places or not any(held):
             return
-        events = _joined([*map(_unpacked, held.blocks), *held.since_the_last_block()])
+        events = _joined([*map(_unpacked, held.blocks.values()), *held.since_the_last_block()])
         for field in {place.field for place in places}:
             of_field = [place for place in places if place.field == field]
             wanted = pa.array([place.digest for place in of_field], pa.int64())
@@ -89,10 +90,11 @@ class RecentEvents:
                 yield place, found.take(rows[max(at - each_side, 0) : at + each_side + 1]).to_pylist()
 
     def state(self) -> State:
-        blocks = list(self._held.blocks)
+        blocks = dict(self._held.blocks)
         if latest := self._held.since_the_last_block():
-            blocks.append(_packed(latest))
-        return {"count": self.count, "blocks": [np.frombuffer(each, np.uint8) for each in blocks]}
+            blocks[self._count_in_blocks] = _packed(latest)
+        arrays = {str(first): np.frombuffer(block, np.uint8) for first, block in blocks.items()}
+        return {"count": self.count, "blocks": arrays}
 
 
 def _columns(result: BatchResult, fields: Fields, first_number: int) -> Columns:
