@@ -24,6 +24,9 @@ class Decisions:
         self.hits = np.zeros((len(config.rules), len(flagged)), np.bool_) if hits is None else hits
         """A row for each of the config's rules, those in shadow too, and a column for each event."""
 
+    def __getitem__(self, rows: Ints) -> "Decisions":
+        return Decisions(self._config, self._flagged[rows], self.own_score[rows], self.hits[:, rows])
+
     @staticmethod
     def join(parts: Sequence["Decisions"]) -> "Decisions":
         flagged = np.concatenate([part._flagged for part in parts])
@@ -62,8 +65,9 @@ class Decisions:
 
     def columns(self) -> dict[str, Array]:
         """For the scores table, if the config has rules or actions."""
-        if not (self._config.rules or self._config.actions):
-            return {}
+        return self.in_words() if self._config.rules or self._config.actions else {}
+
+    def in_words(self) -> dict[str, Array]:
         return {"action": _ACTION_NAMES[self.actions], "rules": self.joined_rules()}
 
     def joined_rules(self) -> Array:

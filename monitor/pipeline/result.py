@@ -1,9 +1,10 @@
 """What the pipeline gives for each batch, and what it can tell of itself."""
 
 from collections import Counter
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from detectors.arrays import Array, Bools, Ints
@@ -49,6 +50,15 @@ class BatchResult:
     """On the accepted events."""
     explanations: Explanations | None = None
     versions: Versions | None = None
+
+    def of_rows(self, rows: Ints) -> "BatchResult":
+        """What it says of each of these accepted events. What is about the batch, such as its alerts, is left out."""
+        parts: dict[str, Any] = {"scores": {name: column[rows] for name, column in self.scores.items()}}
+        for name in (each.name for each in fields(self) if each.name != "taken"):
+            part = getattr(self, name)
+            if isinstance(part, np.ndarray | Events | Decisions):
+                parts[name] = part[rows]
+        return BatchResult(**parts)
 
     def arrow_scores(self) -> dict[str, pa.Array]:
         return {

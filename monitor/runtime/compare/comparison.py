@@ -11,6 +11,7 @@ import pandas as pd
 
 from monitor.alerts.alert import Alert
 from monitor.config.schema import Config
+from monitor.fraud.labels.reports import filed_reports
 from monitor.runtime.compare.outcome import IDENTITY, Incident, Outcome
 from monitor.runtime.counters import Counters
 from monitor.runtime.replay.runner import Order, run_replay
@@ -34,19 +35,15 @@ class Comparison:
 
 
 def run_comparison(history: Opened, configs: tuple[Config, Config], order: Order = "auto") -> Comparison:
-    a, b = outcomes = [Outcome(config) for config in configs]
-    counters = [
-        run_replay(history, config, [outcome], order).counters
-        for config, outcome in zip(configs, outcomes, strict=True)
-    ]
+    (a, counters_a), (b, counters_b) = (_replayed(history, config, order) for config in configs)
     labelled = next((each for each in (b, a) if each.truth.is_known), None)
     frauds = labelled.frauds() if labelled else None
     if frauds is not None and labelled and not labelled.truth.has_amounts:
         frauds[:] = np.nan
 
-    flagged = [each.flagged() for each in outcomes]
-    totals = [_totals(own, counted, frauds) for own, counted in zip(flagged, counters, strict=True)]
-    changes = _changes(*flagged)
+    flagged_a, flagged_b = a.flagged(), b.flagged()
+    totals = [_totals(flagged_a, counters_a, frauds), _totals(flagged_b, counters_b, frauds)]
+    changes = _changes(flagged_a, flagged_b)
     move = changes["action_a"] + " to " + changes["action_b"]
     moves = {name: {"events": len(rows)} | _of_frauds(rows.index, frauds) for name, rows in changes.groupby(move)}
     if frauds is not None:
@@ -58,6 +55,12 @@ def run_comparison(history: Opened, configs: tuple[Config, Config], order: Order
         gained=_unmatched(b.incidents.values(), a.incidents.values()),
         lost=_unmatched(a.incidents.values(), b.incidents.values()),
     )
+
+
+def _replayed(history: Opened, config: Config, order: Order) -> tuple[Outcome, Counters]:
+    reports = filed_reports(config)
+    outcome = Outcome(config, reports)
+    return outcome, run_replay(history, config, [outcome], order, reports=reports).counters
 
 
 def _totals(flagged: pd.DataFrame, counters: Counters, frauds: "pd.Series[float] | None") -> dict[str, float]:

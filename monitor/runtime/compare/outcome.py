@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from detectors.arrays import Ints
+from detectors.arrays import Array
 from monitor.alerts.alert import Alert
 from monitor.config.schema import Config
-from monitor.fraud.labels.reports import filed_reports
-from monitor.pipeline.decisions import ACTIONS, ALLOW
+from monitor.pipeline.decisions import ALLOW
 from monitor.pipeline.result import BatchResult
 from monitor.runtime.backtest.truth import Truth, amounts
 from monitor.runtime.live.score_table import identity_columns
@@ -30,9 +29,9 @@ class Incident:
 class Outcome:
     """A recorder of a replay."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, reports: Array) -> None:
         self._config = config
-        self.truth = Truth(config, filed_reports(config))
+        self.truth = Truth(config, reports)
         self.begin(by_time=False)
 
     def begin(self, by_time: bool) -> None:
@@ -47,7 +46,7 @@ class Outcome:
         if events and result.decisions and result.watermark is not None:
             fraud = self.truth.frauds(events)
             self._frauds.append(pd.Series(amounts(events)[fraud], events.row[fraud]))
-            self._add_flagged(result, np.flatnonzero(result.decisions.actions != ALLOW))
+            self._add_flagged(result.of_rows(np.flatnonzero(result.decisions.actions != ALLOW)))
             moments = result.watermark if self._config.fields.time else events.row
             self._now = int(moments[-1])
         for each in result.raised:
@@ -64,14 +63,11 @@ class Outcome:
         """Each one's amount, by row."""
         return pd.concat(self._frauds)
 
-    def _add_flagged(self, result: BatchResult, rows: Ints) -> None:
-        events, decisions = result.events, result.decisions
-        if not (len(rows) and events and decisions):
+    def _add_flagged(self, flagged: BatchResult) -> None:
+        if not (flagged.events and flagged.decisions):
             return
-        assert result.key_first_seen is not None
-        assert result.serial_ids is not None
-        columns = identity_columns(events[rows], result.key_first_seen[rows], result.serial_ids[rows], self._config, "")
-        columns |= {name: result.scores[name][rows] for name in ("row", "score")}
-        columns["action"] = np.array(ACTIONS, object)[decisions.actions[rows]]
-        columns["rules"] = decisions.joined_rules()[rows]
+        assert flagged.key_first_seen is not None
+        assert flagged.serial_ids is not None
+        columns = identity_columns(flagged.events, flagged.key_first_seen, flagged.serial_ids, self._config, "")
+        columns |= {name: flagged.scores[name] for name in ("row", "score")} | flagged.decisions.in_words()
         self._flagged.append(pa.table(columns).to_pandas())

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Protocol, runtime_checkable
 
+from detectors.arrays import Array
 from monitor.config.schema import Config
 from monitor.decode.decoder import Decoder
 from monitor.decode.events import Events
@@ -55,7 +56,9 @@ def run_replay(
     order: Order = "auto",
     batch_size: int | None = None,
     state: str | None = None,
+    reports: Array | None = None,
 ) -> Replayed:
+    """`reports` are those of the config's files, if the caller has read them already."""
     if batch_size is not None and batch_size < 1:
         raise InputError(f"the batch size must be at least 1, not {batch_size}")
     if order not in ("auto", "file", "time"):
@@ -63,7 +66,8 @@ def run_replay(
     if order == "time" and not config.fields.time:
         raise InputError("ordering by time needs fields.time")
 
-    reports = filed_reports(config)
+    if reports is None:
+        reports = filed_reports(config)
     if isinstance(history, Span):
         formats, order = None, "file"
     else:
