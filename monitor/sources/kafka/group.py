@@ -1,5 +1,6 @@
 """Membership of the consumer group, on a thread of its own, so that no pause in scoring can cost it."""
 
+import contextlib
 import logging
 import threading
 import time
@@ -15,6 +16,7 @@ log.addFilter(RepeatFilter())
 
 _RETRY_SECONDS = 1.0
 _UNASSIGNED_SECONDS = 3.0  # without a word from the group, after which a member may have been given nothing
+_REJOIN_SECONDS = 60.0  # outside the group, after which the client may have given up on the cluster
 
 
 class Membership:
@@ -38,6 +40,7 @@ class Group:
         self._commits: dict[int, Commit] = {}
         self._lock = threading.Lock()
         self._closing = threading.Event()
+        self._kafka = kafka
         self._member = client(kafka).member(kafka, self)
         self._thread = threading.Thread(target=self._run, name="group", daemon=True)
         self._thread.start()
@@ -104,7 +107,7 @@ class Group:
 
     def _run(self) -> None:
         retry_at = 0.0
-        assigned_at = time.monotonic()
+        assigned_at = member_at = time.monotonic()
         while not self._closing.is_set():
             try:
                 self._member.poll(0.05)
@@ -116,11 +119,21 @@ class Group:
                 assigned_at = time.monotonic()
             elif time.monotonic() > assigned_at + _UNASSIGNED_SECONDS:
                 self.assigned([])
+            if self._assignment and not self._assignment.is_lost and not self._assignment.revoked.is_set():
+                member_at = time.monotonic()
+            elif time.monotonic() > member_at + _REJOIN_SECONDS:
+                self._rejoin()
+                member_at = time.monotonic()
             if time.monotonic() >= retry_at and not self._send_commits():
                 retry_at = time.monotonic() + _RETRY_SECONDS
         if not self._send_commits():
             self._send_commits()  # one last try
         self._member.close()
+
+    def _rejoin(self) -> None:
+        with contextlib.suppress(KafkaFailure):  # the old client then goes on trying
+            previous, self._member = self._member, client(self._kafka).member(self._kafka, self)
+            previous.close()
 
     def _send_commits(self) -> bool:
         with self._lock:

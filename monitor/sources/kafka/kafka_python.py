@@ -261,6 +261,9 @@ class Reader:
     def epoch(self, partition: int) -> int:
         return self._epochs.get(partition, NO_EPOCH)
 
+    def reconnect(self) -> None:
+        """This library keeps its bootstrap servers, and goes back to them by itself."""
+
     def close(self) -> None:
         self._consumer.close(autocommit=False, timeout_ms=2000)
         self._admin.close()

@@ -104,6 +104,9 @@ class Reader(Protocol):
     def epoch(self, partition: int) -> int:
         """The leader epoch of the last message fetched, or else the one that was assigned."""
 
+    def reconnect(self) -> None:
+        """After requests have failed, in case the client has given up on the cluster. `assign` must follow."""
+
     def close(self) -> None: ...
 
 

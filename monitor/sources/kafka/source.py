@@ -26,6 +26,7 @@ _RETRY_SECONDS = 1.0
 _FAULT_SECONDS = 3.0  # for which a failure stands, since an empty fetch does not show that it is over
 _FETCH_SECONDS = 0.1
 _STANDBY_SECONDS = 0.2
+_MAX_FUTILE_FETCHES = 300  # in a row, which bring nothing though messages wait
 
 
 class KafkaSource(Source):
@@ -53,6 +54,7 @@ class KafkaSource(Source):
         self._failed_at = 0.0
         self._is_topic_in_doubt = False  # since a fault, during which it may have been deleted and made again
         self._topic_id: str | None = None  # as last asked for
+        self._futile_fetches = 0
         self._behind: set[int] = set()
         self._paused: set[int] = set()
         self._writers: dict[str, Writer] = {}
@@ -144,6 +146,9 @@ class KafkaSource(Source):
         try:
             self._assignment = self._assign(membership)
             consume(self._assignment)
+            if self._has_stalled:
+                log.warning("Messages wait, and none comes. Connecting to Kafka again")
+                self._reader.reconnect()
         except (KafkaFailure, OSError) as failure:
             self._has_caught_up = False
             never_started = not self._has_read and time.monotonic() > self._give_up_at
@@ -151,6 +156,8 @@ class KafkaSource(Source):
                 raise
             log.warning("Cannot work on the partitions, and will start again from the checkpoint: %s", failure)
             self._fail(failure)
+            if not isinstance(failure, Denied | OSError):
+                self._reader.reconnect()
         except Superseded as error:
             self._has_caught_up = False
             # A worker that was cut off learns of its loss from the store first, and from the group soon after.
@@ -160,6 +167,7 @@ class KafkaSource(Source):
 
     def _assign(self, membership: Membership) -> Assignment:
         self._assigned_at = time.monotonic()
+        self._futile_fetches = 0
         is_standby = not membership.partitions if self.settings.sharded else 0 not in membership.partitions
         if is_standby:
             self._watch.own_partitions = []
@@ -203,8 +211,9 @@ class KafkaSource(Source):
         self._topic = topic
         self._paused = set()
         self._behind = set(progress.offsets)
-        while not self._has_caught_up and not self._topic_has_changed():
+        while not (self._has_caught_up or self._has_stalled or self._topic_has_changed()):
             batches = self._next_batches(topic)
+            self._futile_fetches = self._futile_fetches + 1 if not batches and self._expects_messages(topic) else 0
             self.jumps = topic.jumps
             self.missed = missed_before + topic.missed
             self._note_fault()
@@ -214,6 +223,15 @@ class KafkaSource(Source):
                 topic.check.finish()
                 self._has_caught_up = True
             yield batches
+
+    @property
+    def _has_stalled(self) -> bool:
+        return self._futile_fetches >= _MAX_FUTILE_FETCHES
+
+    def _expects_messages(self, topic: TopicReader) -> bool:
+        """By the watch, which has a client of its own."""
+        wanted = {each: offset for each, offset in topic.offsets.items() if each not in self._paused}
+        return not self._watch.fault and not self._membership.is_lost and self._watch.waiting(wanted) > 0
 
     def _epochs_at(self, offsets: Mapping[int, int]) -> dict[int, int]:
         """A commit's epoch holds for the checkpoint that it was made for."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from monitor.sources.kafka.clients import client
 from monitor.sources.kafka.partitioning import PartitioningCheck
-from monitor.sources.kafka.port import KafkaFailure
+from monitor.sources.kafka.port import Denied, KafkaFailure
 from monitor.sources.kafka.settings import KafkaSettings
 from monitor.sources.kafka.state_check import StateCheck
 
@@ -63,8 +63,11 @@ class TopicWatch:
             while not self._closing.wait(_LOOK_SECONDS):
                 try:
                     self._look()
+                except Denied as denial:
+                    self.fault = str(denial)
                 except KafkaFailure as failure:
                     self.fault = str(failure)
+                    self._reader.reconnect()
                 except Exception as error:
                     self._error = error
                 else:

@@ -1,5 +1,6 @@
 """Fetching the partitions that are asked for, outside any group."""
 
+import contextlib
 import re
 import time
 from array import array
@@ -12,6 +13,7 @@ import numpy as np
 from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from detectors.arrays import Ints
+from monitor.errors import InputError
 from monitor.sources.kafka.confluent.admin import Admin
 from monitor.sources.kafka.confluent.connection import CONSUMER, checked, connect, failure, failures, log, text_of
 from monitor.sources.kafka.port import NO_EPOCH, REQUEST_SECONDS, Commit, Fetched, Headers, KafkaFailure
@@ -40,11 +42,15 @@ class Envelopes:
         return np.fromiter(map(itemgetter(1), map(Message.timestamp, self._messages)), np.int64, len(self._messages))
 
 
+def _clients(kafka: KafkaSettings) -> tuple[Any, Admin]:
+    fixed = {"group.id": kafka.group, "auto.offset.reset": "error", "enable.partition.eof": True}
+    return connect(Consumer, kafka, CONSUMER, fixed), Admin(kafka)
+
+
 class Reader:
     def __init__(self, kafka: KafkaSettings) -> None:
-        fixed = {"group.id": kafka.group, "auto.offset.reset": "error", "enable.partition.eof": True}
-        self._consumer = connect(Consumer, kafka, CONSUMER, fixed)
-        self._admin = Admin(kafka)
+        self._kafka = kafka
+        self._consumer, self._admin = _clients(kafka)
         self._topic = kafka.topic
         self._next: dict[int, int] = {}
         self._epochs: dict[int, int] = {}
@@ -133,6 +139,14 @@ class Reader:
 
     def epoch(self, partition: int) -> int:
         return self._epochs.get(partition, NO_EPOCH)
+
+    def reconnect(self) -> None:
+        """Once a cluster has named no broker, as while its last one is fenced, librdkafka may never connect again."""
+        with contextlib.suppress(InputError):  # a certificate's file may be away for a moment
+            consumer, admin = self._consumer, self._admin
+            self._consumer, self._admin = _clients(self._kafka)
+            consumer.close()
+            admin.close()
 
     def close(self) -> None:
         self._consumer.close()
