@@ -22,7 +22,7 @@ def in_parallel(steps: Sequence[Callable[[], Result]], rows: int) -> list[Result
     """
     if rows < _MIN_ROWS:
         return [step() for step in steps]
-    futures = list(map(_helpers(os.getpid()).submit, steps))
+    futures = list(map(_pool(os.getpid()).submit, steps))
     results = []
     for step, future in zip(reversed(steps), reversed(futures), strict=True):
         is_untaken = future.cancel()
@@ -31,7 +31,7 @@ def in_parallel(steps: Sequence[Callable[[], Result]], rows: int) -> list[Result
 
 
 @cache
-def _helpers(process: int) -> ThreadPoolExecutor:
+def _pool(process: int) -> ThreadPoolExecutor:
     """A pool for each process, since a fork inherits no threads."""
     other_cores = (os.cpu_count() or 1) - 1
     return ThreadPoolExecutor(max(other_cores, 1), "step")

@@ -3,11 +3,10 @@
 import numpy as np
 
 from detectors.arrays import Array, Floats, inline, kernel
-from detectors.contract import WARM_UP, Detector, Rows, Verdict, at_least
+from detectors.contract import WARM_UP, Verdict, at_least
+from detectors.models.windowed import Windowed
 from detectors.numerics.robust import deviation as deviation_from
 from detectors.numerics.robust import spend_outlier_budget
-from detectors.numerics.scaler import Scaler
-from detectors.schedule import Recent, Schedule
 
 _SCALE_WINDOW = 2048  # the recent rows that give each column's spread
 _OUTLIER = 2.0  # typical distances
@@ -19,7 +18,7 @@ _MIN_SHARE = 0.25  # of an even share of the rows; a cluster with less is not a 
 _CLUSTER = np.dtype([("weight", np.float64), ("radius", np.float64)])
 
 
-class KMeans(Detector):
+class KMeans(Windowed):
     """A row's distance to the nearest sizeable cluster, over that cluster's typical distance.
 
     Each row pulls its nearest centre towards it, and old rows fade. Outliers pull nothing, so they never own a
@@ -41,24 +40,14 @@ class KMeans(Detector):
     def __init__(self, *, clusters: int = 8, memory: int = 4096) -> None:
         at_least(1, clusters=clusters)
         at_least(WARM_UP, memory=memory)
+        super().__init__(_SCALE_WINDOW)
         self.fade = 1 - 1 / memory
-        self.schedule = Schedule(WARM_UP, longest=_SCALE_WINDOW)
-        self.recent = Recent(_SCALE_WINDOW)
-        self.scaler = Scaler()
         self.centres = np.empty((0, 0))  # in the values' units, so that a change of scale leaves them in place
         self.clusters = np.zeros(clusters, _CLUSTER)
         self.overall = np.zeros(1, _CLUSTER)  # all rows as one cluster
         self.outlier_budget = _OUTLIER_BUDGET
 
-    def _process(self, rows: Rows, verdict: Verdict) -> None:
-        for part, due in self.schedule.split(len(rows.values)):
-            if self.scaler.fitted:
-                self._cluster(rows.values[part], verdict.part(part))
-            self.recent.add(rows.values[part])
-            if due:
-                self._rescale(self.recent.last())
-
-    def _cluster(self, values: Floats, verdict: Verdict) -> None:
+    def score(self, values: Floats, verdict: Verdict) -> None:
         self.outlier_budget = _cluster(
             values,
             self.scaler.scale,
@@ -70,7 +59,8 @@ class KMeans(Detector):
             *verdict,
         )
 
-    def _rescale(self, values: Floats) -> None:
+    def fit(self, values: Floats) -> None:
+        """Only the scale is fitted anew. The centres carry on."""
         self.scaler.fit(values)
         if not self.centres.size:
             self._seed(values)
@@ -88,7 +78,7 @@ class KMeans(Detector):
         self.clusters[:] = (1.0, np.median(distance))
         self.overall[:] = (len(self.clusters), np.median(distance))
         self._settle_flat_columns()
-        self._cluster(values, Verdict.blank(*values.shape))
+        self.score(values, Verdict.blank(*values.shape))
 
 
 @kernel

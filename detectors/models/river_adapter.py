@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from detectors.arrays import Floats
-from detectors.contract import WARM_UP, Detector, Rows, Verdict, at_least
-from detectors.numerics.scaler import Scaler
-from detectors.schedule import Recent, Schedule
+from detectors.contract import WARM_UP, Verdict, at_least
+from detectors.models.windowed import Windowed
+from detectors.schedule import Recent
 from detectors.state import State
 
 _WRAPPERS = ("QuantileFilter", "ThresholdFilter")  # they turn another detector's scores into decisions
 _GIVE_PROBABILITIES = ("GaussianScorer", "HalfSpaceTrees")  # their scores crowd below 1
 
 
-class River(Detector):
+class River(Windowed):
     """Runs a class of `river.anomaly` row by row, at river's speed.
 
     The model sees scaled values: 0 to 1 over each column's usual range if it takes `limits`, else deviations from
@@ -58,10 +58,9 @@ class River(Detector):
             self.models = [self.model_class(**self.options)]
         except TypeError as error:
             raise ValueError(f"options do not suit river's {model}: {error}") from error
+        super().__init__(window)
         self.window = window
-        self.schedule = Schedule(WARM_UP, longest=window)
-        self.recent = Recent(2 * window)
-        self.scaler = Scaler()
+        self.recent = Recent(2 * window)  # a restore needs those that the models have learned since, too
         self.rows_learned = 0  # by the present models
 
     def restore(self, state: State) -> None:
@@ -69,16 +68,14 @@ class River(Detector):
         if self.scaler.fitted:
             self._rebuild(self.recent.last(self.rows_learned))
 
-    def _process(self, rows: Rows, verdict: Verdict) -> None:
-        for part, due in self.schedule.split(len(rows.values)):
-            if self.scaler.fitted:
-                self.scaler.score_excess(rows.values[part], verdict.part(part))
-                verdict.score[part] = [self._score_and_learn(row) for row in self._inputs(verdict.deviation[part])]
-            self.recent.add(rows.values[part])
-            if due:
-                window = self.recent.last(self.window)
-                self.scaler.fit(window)
-                self._rebuild(window)
+    def score(self, values: Floats, verdict: Verdict) -> None:
+        self.scaler.score_excess(values, verdict)
+        verdict.score[:] = [self._score_and_learn(row) for row in self._inputs(verdict.deviation)]
+
+    def fit(self, values: Floats) -> None:
+        window = values[-self.window :]
+        self.scaler.fit(window)
+        self._rebuild(window)
 
     def _rebuild(self, values: Floats) -> None:
         model_count = self.columns if self.per_column else 1

@@ -1,17 +1,28 @@
 """The cycle of a model that is quick enough to refit in line."""
 
-from detectors.contract import WARM_UP, Detector, Fitted, Rows, Verdict
+from abc import abstractmethod
+
+from detectors.arrays import Floats
+from detectors.contract import WARM_UP, Detector, Rows, Verdict
 from detectors.numerics.scaler import Scaler
 from detectors.schedule import Recent, Schedule
 
 
-class Windowed(Detector, Fitted):
-    """Scores each window of rows by a fit to the window before it. `fit` must fit the scaler too."""
+class Windowed(Detector):
+    """Scores each window of rows by a fit to the window before it."""
 
     def __init__(self, window: int) -> None:
         self.schedule = Schedule(min(WARM_UP, window), longest=window)
         self.recent = Recent(window)
         self.scaler = Scaler()
+
+    @abstractmethod
+    def fit(self, values: Floats) -> None:
+        """Take these rows as the window, and fit the scaler to them."""
+
+    @abstractmethod
+    def score(self, values: Floats, verdict: Verdict) -> None:
+        """Fill `verdict`. It may also learn from each row, in their order."""
 
     def _process(self, rows: Rows, verdict: Verdict) -> None:
         for part, due in self.schedule.split(len(rows.values)):
