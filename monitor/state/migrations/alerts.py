@@ -1,14 +1,11 @@
 """Format 1's alerts had no `labels`, `ended_by` or `group`, and its incidents did not time calm."""
 
 import json
-from collections.abc import Iterator
-from typing import Any
-
-import numpy as np
 
 from detectors.state import State
-from monitor.state.migrations.paths import find
+from monitor.state.migrations.paths import find, parts_with, with_fields_added
 
+_OF_INCIDENTS = {"statuses", "open", "severities"}
 _ENDINGS = {
     "Resolved, nothing more was flagged": "expired",
     "Resolved, its key was evicted": "retired",
@@ -22,7 +19,7 @@ def add_alert_keys(checkpoint: State) -> None:
     roles = ("key", "entities", "categories", "currency", "status", "id")
     fields = [name for role in roles for name in _listed(inputs[f"fields.{role}"])]
 
-    for incidents in _all_incidents(checkpoint["model"]["learned"]):
+    for incidents in parts_with(checkpoint["model"]["learned"], _OF_INCIDENTS):
         for slot, text in incidents["open"].items():
             incidents["open"][slot] = json.dumps(_with_new_keys(json.loads(text), fields))
     undelivered = find(checkpoint, "live/outputs/undelivered")
@@ -34,29 +31,15 @@ def add_alert_keys(checkpoint: State) -> None:
 def time_the_calm(checkpoint: State) -> None:
     """An open incident's calm is timed from the upgrade."""
     learned = checkpoint["model"]["learned"]
-    for incidents in _all_incidents(learned):
-        old = incidents["statuses"]
-        new = incidents["statuses"] = np.zeros(
-            len(old), [*old.dtype.descr, ("calm_since", "<i8"), ("alerted_ongoing", "<i8")]
-        )
-        for name in old.dtype.names:
-            new[name] = old[name]
+    for incidents in parts_with(learned, _OF_INCIDENTS):
+        new = with_fields_added(incidents["statuses"], [("calm_since", "<i8"), ("alerted_ongoing", "<i8")])
         new["calm_since"] = learned["watermark"]["status"]["now"][0]
         new["alerted_ongoing"] = True  # or each outage that is open would alert again
+        incidents["statuses"] = new
 
 
 def _listed(named: str | list[str] | None) -> list[str]:
     return [named] if isinstance(named, str) else named or []
-
-
-def _all_incidents(part: Any) -> Iterator[State]:
-    if not isinstance(part, dict):
-        return
-    if part.keys() == {"statuses", "open", "severities"}:
-        yield part
-        return
-    for inner in part.values():
-        yield from _all_incidents(inner)
 
 
 def _with_new_keys(alert: State, fields: list[str]) -> State:

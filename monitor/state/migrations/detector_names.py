@@ -1,8 +1,7 @@
 """Format 2 has standard names for what detectors learn, and keeps the counts of every background fit alike."""
 
-from collections.abc import Iterator
-
 from detectors.state import State
+from monitor.state.migrations.paths import parts_with
 
 # For each class: names that tell its state from any other, and its new names by their old ones.
 _RENAMED = {
@@ -30,15 +29,6 @@ def rename(checkpoint: State) -> None:
         _move_fit_counts(refit)
     for trainer in parts_with(learned, {"frauds_to_go", "takeover", "tally"}):
         _move_fit_counts(trainer)
-
-
-def parts_with(state: State, names: set[str]) -> Iterator[State]:
-    """Every part that has all of these names, at any depth: detectors also serve inside features and watches."""
-    for part in state.values():
-        if isinstance(part, dict):
-            yield from parts_with(part, names)
-    if names <= state.keys():
-        yield state
 
 
 def _move_fit_counts(owner: State) -> None:

@@ -1,10 +1,9 @@
 """Format 1 did not watch its input, remember evicted keys, tell whose each id was, or take a leap of time back."""
 
-from typing import Any
-
 import numpy as np
 
 from detectors.state import State
+from monitor.state.migrations.paths import parts_with
 
 _UNSET = -(2**62)
 _SUPPORT = 1000  # events, so that a watermark which a wrong clock has left in the future comes back
@@ -61,13 +60,5 @@ def extend_slots(checkpoint: State) -> None:
     validator = learned["validator"]
     shared = {"entries": np.zeros(0, _SLOT), "used": 0, "evictions": 0, "hand": 0}
     validator["redeliveries"] = {"ids": validator.pop("ids"), "firsts": np.zeros(0, _FIRST), "shared": shared}
-    _add_ghosts(learned)
-
-
-def _add_ghosts(part: Any) -> None:
-    if not isinstance(part, dict):
-        return
-    if part.keys() == {"entries", "used", "evictions", "hand"}:
-        part["ghosts"] = np.zeros(0, np.uint32)
-    for each in part.values():
-        _add_ghosts(each)
+    for slots in parts_with(learned, {"entries", "used", "evictions", "hand"}):
+        slots["ghosts"] = np.zeros(0, np.uint32)

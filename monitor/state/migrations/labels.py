@@ -3,7 +3,7 @@
 import numpy as np
 
 from detectors.state import State
-from monitor.state.migrations.paths import find
+from monitor.state.migrations.paths import find, with_fields_added
 
 
 def name_report_sources(checkpoint: State) -> None:
@@ -42,10 +42,7 @@ def upgrade_learning(checkpoint: State) -> None:
 def _upgrade_trainer(trainer: State) -> None:
     sample = trainer["sample"]
     name_columns(sample)
-    old_rows = sample["rows"]
-    sample["rows"] = np.zeros(len(old_rows), [*old_rows.dtype.descr, ("explicit", "?"), ("wait", "i8")])
-    for name in old_rows.dtype.names:
-        sample["rows"][name] = old_rows[name]
+    sample["rows"] = with_fields_added(sample["rows"], [("explicit", "?"), ("wait", "i8")])
     sample["rows"]["wait"] = -1  # how long its report took is not known
 
     typical = trainer["model"].pop("typical").astype(np.float32)

@@ -1,6 +1,6 @@
-"""Finding and renaming the parts of a stored state."""
+"""Finding, renaming and extending the parts of a stored state."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,15 @@ def find(state: State, path: str) -> State:
     for name in path.split("/"):
         state = state.get(name) or {}
     return state
+
+
+def parts_with(state: State, names: set[str]) -> Iterator[State]:
+    """Every part that has all of these names, at any depth: detectors also serve inside features and watches."""
+    for part in state.values():
+        if isinstance(part, dict):
+            yield from parts_with(part, names)
+    if names <= state.keys():
+        yield state
 
 
 def rename(part: State, new_names: dict[str, str]) -> None:
@@ -37,3 +46,11 @@ def with_fields_renamed(records: Array, new_names: dict[str, str]) -> Array:
             }
         )
     )
+
+
+def with_fields_added(records: Array, fields: list[tuple[str, str]]) -> Array:
+    """A copy in which the new fields are 0."""
+    wider = np.zeros(len(records), [*records.dtype.descr, *fields])
+    for name in records.dtype.names or ():
+        wider[name] = records[name]
+    return wider

@@ -14,7 +14,7 @@ from detectors.series.detector import SeriesDetector
 from detectors.series.joint import MISS, no_groups
 from detectors.series.stage import Cells
 from detectors.state import State
-from monitor.state.migrations.detector_names import parts_with
+from monitor.state.migrations.paths import parts_with
 
 _KEPT_AS_THEY_ARE = "columns", "seen", "cadence", "counters"
 _REWRITTEN = {"days", "weeks", "history", "noise"}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from detectors.state import State
-from monitor.state.migrations.detector_names import parts_with
+from monitor.state.migrations.paths import parts_with
 
 _STEP = 0.1
 
