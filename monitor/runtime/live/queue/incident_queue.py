@@ -13,7 +13,7 @@ from pydantic_core import from_json, to_json
 
 from detectors.arrays import Array
 from detectors.state import State
-from monitor.alerts.alert import Alert, Subject
+from monitor.alerts.alert import Alert, title_of
 from monitor.common.masking import mask
 from monitor.pipeline.pipeline import Pipeline
 from monitor.pipeline.result import BatchResult
@@ -80,7 +80,7 @@ class IncidentQueue:
         is_open = {row["id"] for row in self.execute("select id from incidents where ended_by is null")}
         for alert in pipeline.firing(with_members=True):
             if alert["incident"] not in is_open:
-                self._note_alert(alert, Subject(alert["labels"], [], None).title)
+                self._note_alert(alert, title_of(alert))
             is_open.discard(alert["incident"])
         for incident in is_open:
             self._end(incident, None, "retired")
