@@ -129,7 +129,7 @@ class Dispatch(Stateful):
 
     def firing(self, of_incidents: Iterable[Alert], with_members: bool) -> list[Alert]:
         """What has paged and not been resolved, given the last alert of every open incident."""
-        firing = [group.told.copy() for group in self.groups.values() if group.told]
+        firing = [group.last_alert.copy() for group in self.groups.values() if group.last_alert]
         firing += self.paged_before.values()
         for alert in of_incidents:
             group = self._group_of.get(alert["incident"])

@@ -9,7 +9,7 @@ from monitor.alerts.alert import ENDED_HOW, Alert, Ending, Member, group_title, 
 from monitor.alerts.reasons import Reason
 
 _WORST = 5  # members that its alert shows
-_GROWTH_THAT_IS_NEWS = 10  # times the size that was last told
+_GROWTH_THAT_IS_NEWS = 10  # times the size in its last alert
 _HOW: dict[Ending, str] = ENDED_HOW | {"retired": "the series have gone away"}
 
 
@@ -32,9 +32,8 @@ class Group:
     severity: str = "warning"
     worst: list[Alert] = field(default_factory=list)
     endings: dict[Ending, int] = field(default_factory=dict)
-    told: Alert | None = None
-    """Its last alert."""
-    times_told: int = 0
+    last_alert: Alert | None = None
+    alert_count: int = 0
 
     @property
     def is_mostly_open(self) -> bool:
@@ -65,22 +64,23 @@ class Group:
         self.worst = sorted([*others, alert], key=lambda each: -each["score"])[:_WORST]
 
     def has_news(self) -> bool:
-        told = self.told
-        if not told or (told["severity"], told["labels"]) != (self.severity, self.labels):
+        last = self.last_alert
+        if not last or (last["severity"], last["labels"]) != (self.severity, self.labels):
             return True
-        return len(self.slots) >= _GROWTH_THAT_IS_NEWS * told["size"]
+        return len(self.slots) >= _GROWTH_THAT_IS_NEWS * last["size"]
 
     def fire(self, time: str | None) -> Alert:
-        identity = stable_id(self.id, self.times_told) if self.told else self.id
-        self.told = self._alert(identity, self.labels, time)
-        self.times_told += 1
-        return self.told.copy()
+        identity = stable_id(self.id, self.alert_count) if self.last_alert else self.id
+        self.last_alert = self._alert(identity, self.labels, time)
+        self.alert_count += 1
+        return self.last_alert.copy()
 
     def resolve(self, time: str | None) -> Alert:
         """It ends as most of its members did, and tells how large it became."""
-        assert self.told
+        assert self.last_alert
         ((ended_by, _),) = Counter(self.endings).most_common(1)
-        return resolved(self._alert(self.told["id"], self.told["labels"], time), ended_by, _HOW[ended_by], time)
+        alert = self._alert(self.last_alert["id"], self.last_alert["labels"], time)
+        return resolved(alert, ended_by, _HOW[ended_by], time)
 
     @property
     def title(self) -> str:

@@ -8,10 +8,16 @@ import numpy as np
 import pyarrow as pa
 
 from detectors.arrays import Array, Bools, Floats, Ints
+from monitor.config.fields import Fields
 from monitor.sources.batch import Locate
 
 RECORD, TIME, KEY, FIRST_VALUE = range(4)  # the columns of `Events.faults`
 BAD_LABEL = -1.0
+
+
+def fault_fields(named: Fields) -> list[str | None]:
+    """The field that each column of `Events.faults` is about. The first is about the whole record."""
+    return [None, named.time, named.key, *named.values]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from monitor.common.record_masking import mask_record
 from monitor.common.wording import timestamp
 from monitor.config.schema import Config
 from monitor.decode.cells import Fault
-from monitor.decode.events import Events
+from monitor.decode.events import Events, fault_fields
 from monitor.sources.batch import Position, describe_position
 
 
@@ -24,7 +24,7 @@ class SetAside(TypedDict):
 def set_aside(events: Events, rows: Ints, config: Config) -> Iterator[SetAside]:
     """An entry for each of these rows. One without a fault is a redelivery."""
     fields = config.fields
-    names = [None, fields.time, fields.key, *fields.values]
+    names = fault_fields(fields)
     chosen = events[rows]
     for index, (faults, content) in enumerate(zip(chosen.faults.tolist(), chosen.content.to_pylist(), strict=True)):
         if chosen.usable[index]:

@@ -11,12 +11,10 @@ from pydantic_core import to_json
 from monitor.config.connections import SourceSettings, local_folder
 from monitor.config.schema import Config
 from monitor.sources.batch import Batch, Position, Records
-from monitor.sources.source import Assignment, Progress, Source
+from monitor.sources.source import UNKNOWN_END, Assignment, Progress, Source
 
 Cells = dict[str, list[str | None]]
 """Each field's text in each event."""
-
-_UNKNOWN_END = 2**62
 
 
 class HttpSource(Source):
@@ -36,7 +34,7 @@ class HttpSource(Source):
             return True
 
     def run(self, consume: Callable[[Assignment], None]) -> None:
-        self._ends = {0: _UNKNOWN_END}
+        self._ends = {0: UNKNOWN_END}
         consume(Assignment([self.settings.name], ends=self._ends))
 
     def read(self, progress: Progress) -> Iterator[list[Batch]]:

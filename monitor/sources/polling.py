@@ -11,10 +11,9 @@ import pyarrow as pa
 
 from monitor.sources.batch import Batch, Position
 from monitor.sources.json_records import FieldCheck, JsonParser
-from monitor.sources.source import Assignment, Progress, Source
+from monitor.sources.source import UNKNOWN_END, Assignment, Progress, Source
 
 _TICK_SECONDS = 0.1
-_UNKNOWN_END = 2**62
 
 
 class PollingSource(Source):
@@ -28,7 +27,7 @@ class PollingSource(Source):
         """The records at `offset` and after it, some thousands at most: as JSON, valid or not, or as dicts."""
 
     def run(self, consume: Callable[[Assignment], None]) -> None:
-        self._ends = {0: _UNKNOWN_END}
+        self._ends = {0: UNKNOWN_END}
         consume(Assignment([self.settings.name], ends=self._ends))
 
     def read(self, progress: Progress) -> Iterator[list[Batch]]:

@@ -12,6 +12,9 @@ from detectors.arrays import Ints
 from monitor.config.connections import SourceSettings
 from monitor.sources.batch import Batch
 
+UNKNOWN_END = 2**62
+"""For `Assignment.ends`, until the source has found out."""
+
 
 class SourceContext(NamedTuple):
     fields: Sequence[str]

@@ -11,7 +11,7 @@ from monitor.alerts.alert import stable_id
 from monitor.config.fields import Fields
 from monitor.config.schema import Config
 from monitor.decode.cells import Fault
-from monitor.decode.events import FIRST_VALUE, RECORD, Events
+from monitor.decode.events import FIRST_VALUE, RECORD, Events, fault_fields
 from monitor.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ class Probation:
     """Holds records back until some are readable. So a run that it ends has taken none, and has committed none."""
 
     def __init__(self, fields: Fields, has_passed: bool) -> None:
-        self._names = [None, fields.time, fields.key, *fields.values]
+        self._names = fault_fields(fields)
         self._has_passed = has_passed
         self._held: list[Events] = []
         self._readable = 0
