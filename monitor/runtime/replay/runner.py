@@ -88,7 +88,7 @@ def run_replay(
         replayed.pipeline.scorer.receive(reports)
         for recorder in recorders:
             recorder.begin(replayed.by_time)
-        with contextlib.closing(read_ahead(blocks)) as coming:
+        with contextlib.closing(read_ahead(blocks, gives_way=True)) as coming:
             batches = _in_batches(coming, batch_size)
             if isinstance(history, Span):
                 batches = _after_warming_up(batches, history, replayed.pipeline, recorders)
