@@ -12,7 +12,7 @@ from sqlglot import exp
 from detectors.arrays import Floats
 from monitor.config.conditions import parse_condition, reference_to
 from monitor.decode import cells
-from monitor.errors import did_you_mean
+from monitor.errors import nearest
 from monitor.scoring.rules.lists import Entries
 from monitor.scoring.rules.scope import Scope
 from monitor.scoring.rules.terms import (
@@ -40,6 +40,7 @@ NUMBER, TIME, TEXT, BOOLEAN = Kind
 _NO_TEXT = pa.scalar(None, pa.string())
 _EMPTY = pa.scalar("")
 _MAX_DIGITS = 15
+_LIKENESS_OF_A_TYPO = 0.7
 
 
 def _divide(dividend: Floats, divisor: Floats) -> Floats:
@@ -118,6 +119,7 @@ class Compiler:
             case exp.Paren():
                 return self._term(node.this)
             case exp.Column():
+                self._refuse_text_in_double_quotes(node)
                 return self._scope.term(self._scope.resolve(reference_to(node)))
             case exp.Literal():
                 return self._literal(node)
@@ -131,6 +133,16 @@ class Compiler:
         if node.args.get("negate"):
             reader = negated(reader)
         return Term(node.sql(), {kind: reader})
+
+    def _refuse_text_in_double_quotes(self, column: exp.Column) -> None:
+        """`country = "DE"` would compare with a field that no event has, and so never match."""
+        name, is_quoted = reference_to(column)
+        test = column.parent
+        if not (is_quoted and isinstance(test, exp.EQ | exp.NEQ | exp.In)) or name in self._scope.config.names_in_rules:
+            return
+        is_compared_with = column.arg_key in ("expression", "expressions")
+        if is_compared_with and not any(reference_to(each).is_quoted for each in test.this.find_all(exp.Column)):
+            raise ValueError(f"""text takes single quotes, as '{name}'. If "{name}" is a field, quote both names""")
 
     def _operation(self, node: exp.Expr) -> tuple[Kind, Reader]:
         operator: Any = type(node)
@@ -270,8 +282,8 @@ def _bounds(node: exp.Expr) -> tuple[int, int | None]:
 
 
 def _why_refused(node: exp.Expr) -> str:
-    if isinstance(node, exp.Anonymous):
-        return f"unknown function {node.name!r}{did_you_mean(node.name, _FUNCTIONS)}"
+    if isinstance(node, exp.Anonymous) and (near := nearest(node.name, _FUNCTIONS, _LIKENESS_OF_A_TYPO)):
+        return f"unknown function {node.name!r}; did you mean {near!r}?"
     return (
         f"a rule cannot use {node.sql()}. It reads no file, clock or random number, "
         f"and its functions are {', '.join(_FUNCTIONS)}"
