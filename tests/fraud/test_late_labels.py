@@ -9,6 +9,7 @@ from sklearn.metrics import average_precision_score
 
 from monitor import Monitor, replay
 from monitor.fraud.labels.delay import ReportingDelay
+from monitor.fraud.labels.reports import filed_reports
 from monitor.runtime.configure import load_config
 from monitor.runtime.live import report_feed
 from tests.fraud.online_payments import chargebacks, config_with, online_payments
@@ -57,6 +58,12 @@ def test_alerts_that_nobody_judges_are_not_taken_for_genuine():
     by_the_classifier = surprise > monitor.config.alerts.threshold
     assert by_the_classifier[later["is_fraud"] == 1].mean() > 0.7  # under a half if they are
     assert by_the_classifier[later["is_fraud"] == 0].mean() < 0.02
+
+
+def test_a_file_of_reports_shows_whether_its_dates_are_day_first(tmp_path):
+    (tmp_path / "reports.csv").write_text("id,at\nt1,03/02/2026\nt2,25/02/2026\n")
+    config = load_config(config_with({"reports": {"file": tmp_path / "reports.csv", "time": "at"}}))
+    assert pd.to_datetime(filed_reports(config)["time"], unit="us").strftime("%b %d").tolist() == ["Feb 03", "Feb 25"]
 
 
 def test_a_small_stream_keeps_its_few_frauds():

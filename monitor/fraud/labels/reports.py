@@ -13,6 +13,7 @@ from monitor.config.fields import Fields
 from monitor.config.fraud import Reports
 from monitor.config.schema import Config
 from monitor.decode import cells
+from monitor.decode.formats import FormatInference
 from monitor.decode.verdicts import verdicts
 from monitor.errors import InputError
 from monitor.sources.batch import Batch, describe_position
@@ -33,7 +34,7 @@ class ReportDecoder:
         self._id = source.id or str(fields.id)
         self.columns = [name for name in (self._id, self._names.verdict, self._names.time) if name]
 
-    def decode(self, batch: Batch) -> Array:
+    def decode(self, batch: Batch, formats: FormatInference | None = None) -> Array:
         """The usable reports. The others are logged."""
         table, names, fields = batch.records.table, self._names, self._fields
         reports = np.zeros(len(table), REPORT)
@@ -42,7 +43,8 @@ class ReportDecoder:
         reports["fraud"] = verdict == 1
         unusable = (reports["id"] == ABSENT) | ~(verdict >= 0)
         if names.time:
-            reports["time"], faults = cells.times(table[names.time], fields.time_format, fields.time_zone)
+            form = formats.time_format(names.time, table[names.time]) if formats else fields.time_format
+            reports["time"], faults = cells.times(table[names.time], form, fields.time_zone)
             unusable |= faults > 0
         if unusable.any():
             first = int(unusable.argmax())
@@ -53,7 +55,9 @@ class ReportDecoder:
         return np.asarray(reports[~unusable])
 
     def read(self, path: Path) -> Array:
-        return joined(map(self.decode, FileSource([path]).batches(self.columns)))
+        source = FileSource([path])
+        formats = FormatInference(source, self._fields.time_format)
+        return joined(self.decode(batch, formats) for batch in source.batches(self.columns))
 
 
 def report_sources(config: Config) -> tuple[Reports, ...]:
