@@ -17,9 +17,7 @@ _MIN_WEIGHT = 0.15  # of evidence, or of log odds, for a feature to be named
 _MIN_TO_BLAME = 1.0  # of evidence, for an entity other than the key to be at fault
 _OF_AMOUNTS = ("detectors", "amount", "size")  # the signs that the detectors' reasons speak for
 _MIN_SURPRISE = 1.5  # for the detectors to have a say beside other reasons
-_NO_HISTORY_FACTOR = (
-    2.0  # of two entities that the same events went through, one with no good past is likelier at fault
-)
+_NO_HISTORY_FACTOR = 2.0  # of two entities with the same odd events, one with no good past is likelier at fault
 
 
 class Attribution(NamedTuple):

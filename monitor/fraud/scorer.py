@@ -1,6 +1,5 @@
 """A transaction's score: its signs of fraud and its entities' recent past, then the labels, then the rules."""
 
-from collections import Counter
 from dataclasses import replace
 from functools import partial
 
@@ -8,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from detectors import Ensemble
-from detectors.arrays import Array, Bools, Floats, Ints, kernel
+from detectors.arrays import Bools, Floats, Ints, kernel
 from monitor.alerts.input_alerts import InputChange
 from monitor.common.wording import DAY
 from monitor.config.schema import Config
@@ -26,12 +25,13 @@ from monitor.fraud.features.recurring import Recurring
 from monitor.fraud.features.statuses import Declines
 from monitor.fraud.features.tail import FAR, Tail
 from monitor.fraud.features.windows import SlidingWindow
+from monitor.fraud.labels.learning_scorer import LearningScorer
 from monitor.fraud.labels.supervised import SupervisedScorer
 from monitor.scoring.inputs import Explain, Inputs, View
 from monitor.scoring.reasons import detector_reasons
 from monitor.scoring.rules.engine import Rules
 from monitor.scoring.rules.terms import Facts
-from monitor.scoring.scorer import ScoredBatch, Scorer
+from monitor.scoring.scorer import ScoredBatch
 from monitor.stream.digests import digests
 from monitor.stream.slots import Keys, Slots
 
@@ -42,7 +42,8 @@ _LEEWAY = 1.25  # evidence is a sum of hinges, so its genuine tail is a little h
 _MAX_SLOPE = 1.3  # and however much of the stream is fraud: a likelihood ratio so high is rare in any genuine stream
 
 
-class FraudScorer(Scorer):
+class FraudScorer(LearningScorer):
+    supervised: SupervisedScorer | None
     learned = (
         "slots",
         "currency",
@@ -150,40 +151,7 @@ class FraudScorer(Scorer):
     def rewind(self, now: int) -> None:
         for window in self.windows.values():
             window.rewind(now)
-        if self.supervised:
-            self.supervised.rewind(now)
-
-    def refits(self) -> dict[str, Counter[str]]:
-        refits = super().refits()
-        if self.supervised:
-            refits["classifier"] = self.supervised.trainer.refits()
-        return refits
-
-    @property
-    def wants_reports(self) -> bool:
-        return self.supervised is not None and self.supervised.joiner.has_room
-
-    def receive(self, reports: Array) -> None:
-        if self.supervised:
-            self.supervised.joiner.receive(reports)
-
-    def report_counts(self) -> dict[str, int]:
-        return dict(self.supervised.joiner.counts) if self.supervised else {}
-
-    def reporting_delay(self, now: int) -> tuple[int, int] | None:
-        return self.supervised.trainer.sample.reporting_delay(now).summary() if self.supervised else None
-
-    def flush(self) -> None:
-        if self.supervised:
-            self.supervised.event_store.blocks.flush()
-
-    def take_over(self, previous: Scorer) -> None:
-        if self.supervised and isinstance(previous, FraudScorer) and previous.supervised:
-            self.supervised.event_store.blocks.take_over(previous.supervised.event_store.blocks)
-
-    def checkpoint_saved(self) -> None:
-        if self.supervised:
-            self.supervised.event_store.checkpoint_saved()
+        super().rewind(now)
 
     def _transactions(self, events: Events, keys: Keys, watermark: Ints) -> tuple[Transactions, list[InputChange]]:
         """Currencies and statuses are codes, whose letter case means nothing."""

@@ -1,27 +1,28 @@
 """Learning from labels where rows have no history of their own."""
 
-from collections import Counter
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from detectors import Ensemble
-from detectors.arrays import Array, Ints
+from detectors.arrays import Ints
 from monitor.alerts.reasons import Candidate, Reason, choose_reasons
 from monitor.common.wording import SECOND
 from monitor.decode.events import Events
 from monitor.fraud.labels.learner import Learner
+from monitor.fraud.labels.learning_scorer import LearningScorer
 from monitor.scoring.inputs import FeatureExtractor
-from monitor.scoring.scorer import EnsembleScorer, ScoredBatch, Scorer
+from monitor.scoring.scorer import EnsembleScorer, ScoredBatch
 from monitor.stream.slots import Keys
 
 _MIN_EFFECT = 0.15  # of log odds, for a column to be named
 
 
-class LabelledRecordScorer(EnsembleScorer):
+class LabelledRecordScorer(LearningScorer, EnsembleScorer):
     """The detectors, and a classifier on the row's own columns and the detectors' scores."""
 
+    supervised: Learner
     learned = ("features", "ensemble", "supervised")
     other_scores = ("classifier",)
 
@@ -30,7 +31,7 @@ class LabelledRecordScorer(EnsembleScorer):
         self.supervised = supervised
 
     def score(self, events: Events, keys: Keys, watermark: Ints) -> ScoredBatch:
-        scored = super().score(events, keys, watermark)
+        scored = EnsembleScorer.score(self, events, keys, watermark)
         learner = self.supervised
         if not learner.fields.time:  # then rows count as seconds
             watermark = (learner.event_store.count + 1 + np.arange(len(events))) * SECOND
@@ -58,32 +59,3 @@ class LabelledRecordScorer(EnsembleScorer):
             reasons=reasons,
             always_flagged=classified.always_flagged,
         )
-
-    def rewind(self, now: int) -> None:
-        self.supervised.rewind(now)
-
-    def refits(self) -> dict[str, Counter[str]]:
-        return super().refits() | {"classifier": self.supervised.trainer.refits()}
-
-    @property
-    def wants_reports(self) -> bool:
-        return self.supervised.joiner.has_room
-
-    def receive(self, reports: Array) -> None:
-        self.supervised.joiner.receive(reports)
-
-    def report_counts(self) -> dict[str, int]:
-        return dict(self.supervised.joiner.counts)
-
-    def reporting_delay(self, now: int) -> tuple[int, int] | None:
-        return self.supervised.trainer.sample.reporting_delay(now).summary()
-
-    def flush(self) -> None:
-        self.supervised.event_store.blocks.flush()
-
-    def take_over(self, previous: Scorer) -> None:
-        if isinstance(previous, LabelledRecordScorer):
-            self.supervised.event_store.blocks.take_over(previous.supervised.event_store.blocks)
-
-    def checkpoint_saved(self) -> None:
-        self.supervised.event_store.checkpoint_saved()

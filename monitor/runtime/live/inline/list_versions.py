@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import pyarrow as pa
 
+from monitor.runtime.live.packing import packed, unpacked
 from monitor.runtime.live.write_ahead_log import WriteAheadLog
 from monitor.scoring.rules.lists import Entries, watched_lists
 from monitor.scoring.scorer import NamedList
@@ -19,13 +20,13 @@ class ListVersions:
         for name, watched in watched_lists(lists).items():
             if self._noted.get(name) is not watched.entries:
                 self._noted[name] = watched.entries
-                self._wal.append_list(name, _packed(watched.entries.texts))
+                self._wal.append_list(name, bytes(packed(pa.table({"entry": watched.entries.texts}))))
 
     def go_back(self, lists: Mapping[str, NamedList], name: str, number: int) -> None:
         """To what the list held at that number of the log."""
-        watched, packed = watched_lists(lists).get(name), self._wal.list_at(name, number)
-        if watched is not None and packed is not None:
-            watched.entries = Entries(pa.ipc.open_stream(packed).read_all()["entry"].combine_chunks())
+        watched, content = watched_lists(lists).get(name), self._wal.list_at(name, number)
+        if watched is not None and content is not None:
+            watched.entries = Entries(unpacked(content)["entry"].combine_chunks())
 
     @contextlib.contextmanager
     def in_the_past(self, lists: Mapping[str, NamedList]) -> Iterator[None]:
@@ -36,10 +37,3 @@ class ListVersions:
         yield
         for name, watched in watched_lists(lists).items():
             watched.entries = present[name]
-
-
-def _packed(texts: pa.Array) -> bytes:
-    table, sink = pa.table({"entry": texts}), pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return bytes(sink.getvalue())

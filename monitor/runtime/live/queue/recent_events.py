@@ -12,6 +12,7 @@ from detectors.state import State
 from monitor.common.record_masking import HIDDEN, holds_codes
 from monitor.config.fields import Fields
 from monitor.pipeline.result import BatchResult
+from monitor.runtime.live.packing import packed, unpacked
 
 MAX_EVENTS = 200_000
 CELL = "cell:"
@@ -60,7 +61,7 @@ class RecentEvents:
         held = self._held._replace(batches=(*self._held.batches, columns))
         is_full = self.count - self._count_in_blocks >= _BLOCK_EVENTS
         if is_full:
-            held = _Held(held.blocks | {self._count_in_blocks: _packed(held.since_the_last_block())})
+            held = _Held(held.blocks | {self._count_in_blocks: packed(_joined(held.since_the_last_block()))})
             self._count_in_blocks = self.count
         elif len(held.batches) >= _MAX_BATCHES:
             held = _Held(held.blocks, tuple(held.since_the_last_block()))
@@ -77,7 +78,7 @@ class RecentEvents:
         held = self._held
         if not places or not any(held):
             return
-        events = _joined([*map(_unpacked, held.blocks.values()), *held.since_the_last_block()])
+        events = _joined([*map(unpacked, held.blocks.values()), *held.since_the_last_block()])
         for field in {place.field for place in places}:
             of_field = [place for place in places if place.field == field]
             wanted = pa.array([place.digest for place in of_field], pa.int64())
@@ -92,7 +93,7 @@ class RecentEvents:
     def state(self) -> State:
         blocks = dict(self._held.blocks)
         if latest := self._held.since_the_last_block():
-            blocks[self._count_in_blocks] = _packed(latest)
+            blocks[self._count_in_blocks] = packed(_joined(latest))
         arrays = {str(first): np.frombuffer(block, np.uint8) for first, block in blocks.items()}
         return {"count": self.count, "blocks": arrays}
 
@@ -133,15 +134,3 @@ def _table(batches: Sequence[Columns]) -> pa.Table:
 def _joined(tables: Sequence[pa.Table]) -> pa.Table:
     """Their columns differ if the config has changed."""
     return pa.concat_tables(tables, promote_options="default")
-
-
-def _packed(tables: Sequence[pa.Table]) -> pa.Buffer:
-    table = _joined(tables).combine_chunks()
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return sink.getvalue()
-
-
-def _unpacked(block: pa.Buffer) -> pa.Table:
-    return pa.ipc.open_stream(block).read_all()
