@@ -40,7 +40,16 @@ def _secret_url(url: str) -> str:
     url = secrets.noted_url(url)
     if not url.startswith(("http://", "https://")) or not urlsplit(url).hostname:
         raise ValueError("must be a URL that starts with http:// or https://")
+    if not _has_a_valid_port(url):  # the resolver would wrap a larger one round, to another service's
+        raise ValueError("its port must be a number from 1 to 65535")
     return url
+
+
+def _has_a_valid_port(url: str) -> bool:
+    try:
+        return urlsplit(url).port != 0
+    except ValueError:  # whose text may quote a password
+        return False
 
 
 def _address(listen: str) -> str:

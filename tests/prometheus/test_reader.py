@@ -180,6 +180,11 @@ def test_every_way_to_log_in(server, tmp_path):
         headers(bearer_token_file=tmp_path / "none")
 
 
+def test_a_port_beyond_the_range_is_refused():
+    with pytest.raises(InputError, match="from 1 to 65535"):
+        settings("http://127.0.0.1:90900")
+
+
 def test_tls_with_a_client_certificate(tmp_path):
     cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
     making = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
