@@ -3,6 +3,7 @@
 import contextlib
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from operator import attrgetter
 from pathlib import Path
 from typing import IO, Any
@@ -29,7 +30,8 @@ def open_outputs(
         if scores:
             path = stack.enter_context(replacing(scores, (".parquet", ".csv"), taken))
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            recorders.append(stack.enter_context(contextlib.closing(_Scores(path, scratch))))
+            thread = stack.enter_context(ThreadPoolExecutor(1, "scores"))
+            recorders.append(stack.enter_context(contextlib.closing(_Scores(path, scratch, thread))))
             taken.append(scores)
         for name, target in (("alerts", alerts), ("set_aside", set_aside)):
             if target:
@@ -57,11 +59,14 @@ class _JsonLines:
 class _Scores:
     """In the input's order: the scores of a replay that was sorted by time are sorted back at the end."""
 
-    def __init__(self, path: Path, scratch: Path) -> None:
+    def __init__(self, path: Path, scratch: Path, thread: ThreadPoolExecutor) -> None:
+        """A block is written on the `thread` while the next is scored."""
         self._path = path
         self._unsorted = scratch / "unsorted.parquet"
         self._by_time = False
         self._writer: Any = None
+        self._thread = thread
+        self._writing: Future[None] | None = None
         self._waiting: list[pa.Table] = []
         self._waiting_rows = 0
 
@@ -86,13 +91,19 @@ class _Scores:
 
     def _flush(self) -> None:
         if self._waiting:
-            self._writer.write(pa.concat_tables(self._waiting))
+            self._wait()
+            self._writing = self._thread.submit(self._writer.write, pa.concat_tables(self._waiting))
         self._waiting = []
         self._waiting_rows = 0
+
+    def _wait(self) -> None:
+        if self._writing:
+            self._writing.result()
 
     def _finish(self) -> None:
         if self._writer:
             self._flush()
+            self._wait()
             self._writer.close()
         self._writer = None
 
