@@ -13,7 +13,10 @@ MAX_WAITING_EVENTS = 20_000
 MAX_WAIT_SECONDS = 1.0
 """While an event has waited this long for its turn, no more are taken."""
 
-_GAP_SECONDS = 0.001  # between requests, after which no more are waited for
+_GAP_SECONDS = 0.0005  # between requests, after which no more are waited for,
+_READING_SECONDS = (
+    0.0001  # and this for each that is missing, as the server reads all that have come before it posts one
+)
 _MAX_LINGER_SECONDS = 0.008
 
 
@@ -104,7 +107,8 @@ class Inbox:
     def check_room(self, events: int) -> None:
         """Raises `Unavailable` if so many more would not be taken."""
         self._check_open()
-        is_slow = any(time.monotonic() - first.arrived_at > MAX_WAIT_SECONDS for first in self._posted[:1])
+        waiting = self._posted  # which the scoring thread may replace
+        is_slow = waiting and time.monotonic() - waiting[0].arrived_at > MAX_WAIT_SECONDS
         if is_slow or self._waiting_events + events > MAX_WAITING_EVENTS:
             raise Unavailable("the monitor is overloaded")
 
@@ -131,7 +135,7 @@ class Inbox:
             until = time.monotonic() + _MAX_LINGER_SECONDS
             while before < len(self._posted) < expected and time.monotonic() < until:
                 before = len(self._posted)
-                self._changed.wait(_GAP_SECONDS)
+                self._changed.wait(_GAP_SECONDS + _READING_SECONDS * (expected - before))
             posted, self._posted = self._posted, []
             self._waiting_events = 0
         return posted
