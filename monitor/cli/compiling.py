@@ -4,6 +4,7 @@ import atexit
 import os
 import subprocess
 import sys
+import threading
 import time
 from functools import cache
 from typing import Any
@@ -70,4 +71,5 @@ def _compile_elsewhere(part: str) -> None:
     """If it fails or is late, this process compiles the part itself."""
     command = [sys.executable, "-P", "-m", "monitor.cli.precompile", part]  # -P: nothing from the working folder
     process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    threading.Thread(target=process.wait, daemon=True).start()  # or it would stay a zombie while the monitor runs
     atexit.register(process.terminate)
