@@ -124,7 +124,7 @@ def series(
     time_format: TimeFormat = None,
     decimal: Decimal = None,
 ) -> None:
-    """Test a time series, model it, find its anomalies and forecast it."""
+    """Model and forecast a time series, and find its anomalies."""
     _run(context)
 
 

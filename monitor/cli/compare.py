@@ -25,7 +25,7 @@ def compare(
     time_format: TimeFormat = None,
     decimal: Decimal = None,
 ) -> None:
-    """Replay history under two configs, and show what the second would change."""
+    """Show what a new config would have changed in history."""
     import contextlib
 
     from monitor.cli import compiling

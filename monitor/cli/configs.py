@@ -21,7 +21,7 @@ def init(
     header: Annotated[list[str] | None, Option(metavar="'NAME: VALUE'", help="With a URL: a header to send.")] = None,
     ca_file: Annotated[Path | None, Option(metavar="F", help="With a URL: the certificates to trust.")] = None,
 ) -> None:
-    """Print a commented config, inferred from a sample file or from a Prometheus server's metrics."""
+    """Draft a config from a sample file or a Prometheus server."""
     if len(given) == 1 and given[0].startswith(("http://", "https://")):
         from monitor.cli.prometheus_config import prometheus_config
 

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 
 def demo(
-    events: Annotated[int, Option(min=1, metavar="N", help="How many transactions.")] = 200_000,
-    seed: Annotated[int, Option(min=0, metavar="N", help="Another seed gives another stream.")] = 0,
+    events: Annotated[int, Option(min=1, metavar="N", help="The number of transactions.")] = 200_000,
+    seed: Annotated[int, Option(min=0, metavar="N", help="The random seed.")] = 0,
     report: Report = None,
     output: Annotated[
         Path | None, Option(metavar="F", help="Only write the stream, with its labels: .csv, .parquet or .xlsx.")
@@ -28,7 +28,7 @@ def demo(
     view: Annotated[str, Option(metavar="HOST:PORT", help="Where --live serves its view.")] = "127.0.0.1:0",
     api: Annotated[str, Option(metavar="HOST:PORT", help="Where --live serves the console.")] = "127.0.0.1:0",
     produce: Annotated[
-        str | None, Option(metavar="HOST:PORT", help="Score nothing, and send the stream to this Kafka broker.")
+        str | None, Option(metavar="HOST:PORT", help="Only send the stream to this Kafka broker.")
     ] = None,
     topic: Annotated[str, Option(metavar="NAME", help="The topic for --produce.")] = "transactions",
 ) -> None:

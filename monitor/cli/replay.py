@@ -14,7 +14,7 @@ def replay(
     files: Annotated[
         list[Path] | None, Argument(metavar="FILE...", help="Files or folders; - is standard input.")
     ] = None,
-    config: Annotated[Path | None, Option("--config", "-c", metavar="CONFIG", help="Inferred if not given.")] = None,
+    config: Annotated[Path | None, Option("--config", "-c", metavar="CONFIG", help="The config; inferred by default.")] = None,
     start: Annotated[
         str | None, Option("--from", metavar="TIME", help="Replay the config's Prometheus source from this time.")
     ] = None,
@@ -36,7 +36,7 @@ def replay(
     time_format: TimeFormat = None,
     decimal: Decimal = None,
 ) -> None:
-    """Score historical data as the live monitor would, without sending alerts."""
+    """Score history as `run` would, without sending alerts."""
     if bool(files) == bool(start) or (end and not start) or (start and not config):
         raise InputError("name a FILE; or for a Prometheus source, no file but -c CONFIG --from TIME [--to TIME]")
     if start and state:

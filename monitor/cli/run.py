@@ -16,7 +16,7 @@ def run(
     stop_at_end: Annotated[bool, Option("--stop-at-end", help="Checkpoint and exit once caught up.")] = False,
     reset_state: Annotated[bool, Option("--reset-state", help="Learn from scratch; keep the old state.")] = False,
 ) -> None:
-    """Watch the config's source, such as a Kafka topic or standard input. SIGHUP reloads the config."""
+    """Watch the config's live source, and send alerts. SIGHUP reloads the config."""
     stop = stop_on_signals()
     config_file = ConfigWatch(config)
     signal.signal(signal.SIGHUP, lambda number, frame: config_file.ask())
