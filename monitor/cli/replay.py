@@ -14,7 +14,7 @@ def replay(
     files: Annotated[
         list[Path] | None, Argument(metavar="FILE...", help="Files or folders; - is standard input.")
     ] = None,
-    config: Annotated[Path | None, Option("--config", "-c", metavar="CONFIG", help="The config; inferred by default.")] = None,
+    config: Annotated[Path | None, Option("--config", "-c", metavar="CONFIG", help="Inferred by default.")] = None,
     start: Annotated[
         str | None, Option("--from", metavar="TIME", help="Replay the config's Prometheus source from this time.")
     ] = None,
