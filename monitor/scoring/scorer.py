@@ -36,6 +36,8 @@ class ScoredBatch(NamedTuple):
     """The score before any rule raised or cleared it."""
     rule_hits: Bools | None = None
     """A row for each rule, and a column for each event."""
+    calm_by_rules: Bools | None = None
+    """The events that have no score yet, but have all their values and break no rule."""
 
 
 class NamedList(Protocol):

@@ -37,6 +37,8 @@ class Controls(Stateful):
             rows = self._only_what_lasts(rows.only_what_matters(policies), policies, residuals)
         if scored.always_flagged is not None and scored.always_flagged.any():
             rows = self._with_broken_rules(rows, policies, scored.score, scored.always_flagged)
+        if scored.calm_by_rules is not None and scored.calm_by_rules.any():
+            rows = _calmed(rows, scored.calm_by_rules)
         if self.is_muted.any():
             rows = _calmed(rows, self.is_muted[policies.choices])
         return rows._replace(policies=policies)

@@ -100,6 +100,13 @@ def test_a_limit_keeps_its_incident_open_for_as_long_as_it_is_broken(jobs):
     assert [(minute, how) for minute, _, _, how in paged] == [(0, "warning"), (269, paged[1][3])]
 
 
+def test_a_limit_resolves_and_alerts_again_while_its_series_warms_up(jobs):
+    jobs.values[[5, 45], 0] = 150
+    paged = jobs.paged(rules=[{"field": "value", "above": 120}])
+    expected = [(5, "warning"), (25, "recovered"), (45, "warning"), (65, "recovered")]
+    assert [(minute, how) for minute, _, _, how in paged] == expected
+
+
 def test_a_verdict_accepts_the_level_and_a_later_breach_opens_a_new_incident(jobs):
     jobs.values[150:, 0] *= np.minimum(np.arange(150) / 2 + 1.5, 3)
     jobs.values[200, 0] *= 2

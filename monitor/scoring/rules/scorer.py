@@ -39,6 +39,7 @@ class WithRules(Scorer):
         is_broken = np.zeros(len(events), np.bool_)
         for breach in breaches:
             is_broken |= breach.rows
+        is_calm = np.isnan(score) & ~np.isnan(events.values).any(axis=1)
 
         def reasons(row: int) -> list[Reason]:
             found = [breach.explain(row).by("rule") for breach in breaches if breach.rows[row]]
@@ -46,4 +47,11 @@ class WithRules(Scorer):
                 found += own.reasons(row)
             return found
 
-        return own._replace(score=score, reasons=reasons, always_flagged=is_broken, own_score=own.score, rule_hits=hits)
+        return own._replace(
+            score=score,
+            reasons=reasons,
+            always_flagged=is_broken,
+            own_score=own.score,
+            rule_hits=hits,
+            calm_by_rules=is_calm,
+        )
