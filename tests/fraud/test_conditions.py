@@ -44,12 +44,19 @@ CONDITIONS = [
     "hour(ts) < 10 AND dayofweek(ts) = 1 AND extract(month FROM ts) = day(ts)",
     "ts >= '2024-01-01 12:30'",
     "1 = 1 AND amount > 40",
+    "NOT (age_days < 2 AND country = 'DE')",
+    "NOT (age_days > 2 OR 'US' = country)",
+    "(age_days > 1) IS NULL OR (age_days > 1) = (country > 'E')",
+    "coalesce(age_days > 1, secure) AND NOT age_days BETWEEN 2 AND 3",
+    "age_days <= round(2.45, 1) AND length('ab') = 2 AND cast('7' AS int) = 7",
+    "round(amount / (age_days + 1), 1) >= 20 AND coalesce(ip_country, country) IS NOT NULL",
 ]
 
 
-def test_conditions_mean_what_they_mean_to_a_database(payments):
+@pytest.mark.parametrize("batch_size", [None, 40])
+def test_conditions_mean_what_they_mean_to_a_database(payments, batch_size):
     config = with_rules(*({"when": each, "shadow": True} for each in CONDITIONS))
-    met = replay(payments, config).scores["rules"].str.split(",")
+    met = replay(payments, config, batch_size=batch_size).scores["rules"].str.split(",")
     with duckdb.connect() as database:
         database.register("payments", payments)
         for number, condition in enumerate(CONDITIONS, start=1):
