@@ -1,12 +1,17 @@
 // The console. The server writes its two pages; this fetches them, and sends verdicts.
 
-const REFRESH_MILLISECONDS = 3000, TYPING_MILLISECONDS = 200, SAID_MILLISECONDS = 8000, PAGE = 100, MOST = 1000;
+const REFRESH_MILLISECONDS = 3000;
+const TYPING_MILLISECONDS = 200;
+const NOTICE_MILLISECONDS = 8000;
+const PAGE_ROWS = 100;
+const MAX_ROWS = 1000;
 const byId = (id) => document.getElementById(id);
 const [queue, filters, verdictForm, signInForm] = ["queue", "filters", "verdict", "sign-in"].map(byId);
-const main = document.querySelector("main"), dialog = document.querySelector("dialog");
+const main = document.querySelector("main");
+const dialog = document.querySelector("dialog");
 const rows = () => [...queue.querySelectorAll("[data-incident]")];
 
-let limit = PAGE;
+let limit = PAGE_ROWS;
 let chosen = null; // the incident that was asked for
 let onScreen = null; // the one that the page shows: only that can get a verdict
 let isSending = false;
@@ -42,9 +47,11 @@ signInForm.onsubmit = (event) => {
 
 // Loads a pane. Of several loads at once the last counts, and one that brings nothing new leaves the page alone.
 function loaderOf(pane) {
-  let latest = 0, before = { path: null, content: null };
+  let latest = 0;
+  let before = { path: null, content: null };
   return async (path) => {
-    const number = ++latest, content = await ask(path);
+    const number = ++latest;
+    const content = await ask(path);
     if (number !== latest) return false;
     const isTheSame = path === before.path;
     const reason = isTheSame && !isSending && reasonToHoldStill(pane);
@@ -61,7 +68,7 @@ const [loadQueue, loadIncident] = [queue, main].map(loaderOf);
 async function showQueue() {
   const query = new URLSearchParams([...new FormData(filters), ["limit", limit]]);
   await loadQueue(`console/queue?${query}`);
-  byId("more").hidden = rows().length < limit || limit >= MOST;
+  byId("more").hidden = rows().length < limit || limit >= MAX_ROWS;
   markChosen();
 }
 
@@ -86,7 +93,8 @@ async function openIncident(incident) {
 }
 
 function move(step) {
-  const all = rows(), at = all.findIndex((row) => row.dataset.incident === chosen);
+  const all = rows();
+  const at = all.findIndex((row) => row.dataset.incident === chosen);
   const row = all[at < 0 ? 0 : at + step];
   row?.focus();
   row?.click();
@@ -96,7 +104,8 @@ async function giveVerdict(button) {
   const incident = onScreen;
   if (!incident || incident !== chosen || isSending) return;
   const title = main.querySelector("h1").textContent;
-  const order = rows().map((row) => row.dataset.incident), at = order.indexOf(incident);
+  const order = rows().map((row) => row.dataset.incident);
+  const at = order.indexOf(incident);
   const given = { verdict: button.value, note: verdictForm.elements.note.value, by: localStorage.analyst };
   isSending = true;
   say("Sending the verdict…", { lasts: true });
@@ -113,7 +122,10 @@ async function giveVerdict(button) {
   if (following) await openIncident(following);
   await refresh();
   isSending = false;
-  if (following) rows().find((row) => row.ariaCurrent)?.focus();
+  if (following)
+    rows()
+      .find((row) => row.ariaCurrent)
+      ?.focus();
 }
 
 let saidTimer;
@@ -126,7 +138,7 @@ function say(text, { incident, hasFailed = false, lasts = false } = {}) {
     said.append(Object.assign(document.createElement("button"), { textContent: "Go back", onclick }));
   }
   clearTimeout(saidTimer);
-  if (!lasts) saidTimer = setTimeout(() => said.replaceChildren(), SAID_MILLISECONDS);
+  if (!lasts) saidTimer = setTimeout(() => said.replaceChildren(), NOTICE_MILLISECONDS);
 }
 
 async function refresh() {
@@ -146,7 +158,7 @@ async function refresh() {
 
 let typingTimer;
 filters.oninput = () => {
-  limit = PAGE;
+  limit = PAGE_ROWS;
   clearTimeout(typingTimer);
   typingTimer = setTimeout(refresh, TYPING_MILLISECONDS);
 };
@@ -157,7 +169,7 @@ filters.onsubmit = async (event) => {
   rows()[0]?.click();
 };
 byId("more").onclick = () => {
-  limit += PAGE;
+  limit += PAGE_ROWS;
   refresh();
 };
 byId("analyst").onclick = () => signIn();

@@ -4,7 +4,8 @@ const dialog = document.querySelector("dialog");
 const part = (name) => document.getElementById(`incident-${name}`);
 const rowOf = (id) => [...document.querySelectorAll("main [data-incident]")].find((row) => row.dataset.incident === id);
 const linkedIncident = () => new URLSearchParams(location.hash.slice(1)).get("incident");
-let onScreen = null, openedFromItsRow = false;
+let onScreen = null;
+let openedFromItsRow = false;
 
 function detailsOf(id) {
   const script = rowOf(id)?.closest("section").querySelector("script.details");
@@ -24,11 +25,15 @@ function showLinkedIncident() {
   const element = (tag, text) => Object.assign(document.createElement(tag), { textContent: text });
   onScreen = incident.id;
   part("name").textContent = incident.name;
-  part("facts").replaceChildren(...incident.facts.flatMap(([name, text]) => [element("dt", name), element("dd", text)]));
+  part("facts").replaceChildren(
+    ...incident.facts.flatMap(([name, text]) => [element("dt", name), element("dd", text)]),
+  );
   part("reasons-title").textContent = incident.reasons_title;
   part("reasons").replaceChildren();
   for (const [text, detector] of incident.reasons) {
-    part("reasons").appendChild(element("li", text)).append(element("small", detector && ` · ${detector}`));
+    part("reasons")
+      .appendChild(element("li", text))
+      .append(element("small", detector && ` · ${detector}`));
   }
   part("history").hidden = !incident.history;
   part("table").hidden = !incident.table?.rows.length;

@@ -1,7 +1,10 @@
 // Starts the page, and keeps a live one fresh.
 
-const main = document.querySelector("main"), stale = document.getElementById("stale"), REFRESH_MILLISECONDS = 5000;
-let answeredAt = new Date(), shownContent;
+const main = document.querySelector("main");
+const stale = document.getElementById("stale");
+const REFRESH_MILLISECONDS = 5000;
+let answeredAt = new Date();
+let shownContent;
 
 async function refresh() {
   const response = await fetch(beside("content"), { signal: AbortSignal.timeout(30_000) });
@@ -24,6 +27,9 @@ document.body.dataset.ready = "";
 while ("live" in document.body.dataset) {
   await new Promise((wake) => setTimeout(wake, REFRESH_MILLISECONDS));
   if (document.hidden) continue;
-  stale.hidden = await refresh().then(() => true, () => false);
+  stale.hidden = await refresh().then(
+    () => true,
+    () => false,
+  );
   stale.textContent = `The monitor has not answered since ${answeredAt.toLocaleTimeString()} by your clock. This is what it last showed.`;
 }

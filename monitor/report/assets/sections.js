@@ -11,7 +11,11 @@ const beside = (path) => `${location.origin}${location.pathname.replace(/\/?$/, 
 
 // What the reader is in the middle of must not be pulled away.
 let pressed = null;
-addEventListener("pointerdown", (event) => (pressed = event.button === 0 && !event.target.closest("select") ? event.target : null), true);
+addEventListener(
+  "pointerdown",
+  (event) => (pressed = event.button === 0 && !event.target.closest("select") ? event.target : null),
+  true,
+);
 for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => (pressed = null), true);
 
 function reasonToHoldStill(pane) {
@@ -23,12 +27,16 @@ function reasonToHoldStill(pane) {
 
 // Where an element is, in terms that hold after a refresh. Gives the function that finds it again.
 function placeOf(element, pane) {
-  const name = element.closest("section")?.dataset.name, { incident } = element.dataset;
+  const name = element.closest("section")?.dataset.name;
+  const { incident } = element.dataset;
   const within = () => [...pane.querySelectorAll("section")].find((each) => each.dataset.name === name);
   const alike = () => [...(within()?.querySelectorAll(element.tagName) ?? [])];
   const place = alike().indexOf(element);
-  if (incident) return () => alike().find((each) => each.dataset.incident === incident) ?? alike().find((each) => each.tabIndex === 0);
-  return () => (element === pane ? pane : element.matches(".scroll") ? within()?.querySelector(".scroll") : alike()[place]);
+  if (incident)
+    return () =>
+      alike().find((each) => each.dataset.incident === incident) ?? alike().find((each) => each.tabIndex === 0);
+  return () =>
+    element === pane ? pane : element.matches(".scroll") ? within()?.querySelector(".scroll") : alike()[place];
 }
 
 // On a refresh the reader keeps their focus, caret, scroll, order, search and zoom.
@@ -36,8 +44,10 @@ function replace(pane, content, isARefresh) {
   const replaced = isARefresh ? [...pane.querySelectorAll("section")] : [];
   const boxes = isARefresh ? [pane, ...pane.querySelectorAll(".scroll")] : [];
   const offsets = boxes.map((box) => [placeOf(box, pane), box.scrollLeft, box.scrollTop]);
-  const focused = document.activeElement, { selectionStart, selectionEnd } = focused;
-  const findFocused = pane.contains(focused) && placeOf(focused, pane), scrolled = scrollY;
+  const focused = document.activeElement;
+  const { selectionStart, selectionEnd } = focused;
+  const findFocused = pane.contains(focused) && placeOf(focused, pane);
+  const scrolled = scrollY;
   if (!isARefresh) pane.querySelectorAll(".plot").forEach((plot) => Plotly.purge(plot));
   pane.innerHTML = content;
   const drawn = setUp(pane, replaced);

@@ -25,8 +25,15 @@ function sorted(rows, header) {
 
 // Lower case and without punctuation at their ends. 13,887.90 is the same word as 13887.9.
 function wordsOf(text) {
-  const words = text.toLowerCase().split(/\s+/).map((word) => word.replace(/^[("“]+|[)"”.,;:]+$/g, ""));
-  const plain = (word) => word.replaceAll(",", "").replace(/(\.\d*?)0+$/, "$1").replace(/\.$/, "");
+  const words = text
+    .toLowerCase()
+    .split(/\s+/)
+    .map((word) => word.replace(/^[("“]+|[)"”.,;:]+$/g, ""));
+  const plain = (word) =>
+    word
+      .replaceAll(",", "")
+      .replace(/(\.\d*?)0+$/, "$1")
+      .replace(/\.$/, "");
   return words.filter(Boolean).map((word) => (/^-?\d[\d,]*(\.\d+)?$/.test(word) ? plain(word) : word));
 }
 
@@ -34,7 +41,9 @@ const wordsOfRows = new WeakMap();
 
 // Each row that has every word whole, and each other that has them as parts.
 function matching(rows, query) {
-  const wanted = wordsOf(query), exact = [], partly = [];
+  const wanted = wordsOf(query);
+  const exact = [];
+  const partly = [];
   for (const row of rows) {
     if (!wordsOfRows.has(row)) {
       const words = wordsOf([...[...row.cells].map(textOf), row.dataset.terms ?? ""].join(" "));
@@ -62,16 +71,21 @@ function moveByKey(event, items, back, forward) {
 
 // `before` is the section that this one replaces in a live view: its order and its search carry over.
 function setUpTable(section, before) {
-  const [table, search, count, more] = ["table", "input", ".count", ".partly"].map((each) => section.querySelector(each));
+  const [table, search, count, more] = ["table", "input", ".count", ".partly"].map((each) =>
+    section.querySelector(each),
+  );
   if (!table) return;
-  const body = table.tBodies[0], rows = [...body.rows], headers = [...table.tHead.rows[0].cells];
+  const body = table.tBodies[0];
+  const rows = [...body.rows];
+  const headers = [...table.tHead.rows[0].cells];
   const buttons = headers.map((header) => header.firstChild);
   const opening = () => [...body.querySelectorAll("[data-incident]:not([hidden])")];
 
   const arrange = () => {
     let shown = sorted(rows, table.querySelector("[aria-sort]"));
     if (search) {
-      const { exact, partly } = matching(shown, search.value), showsPartly = !exact.length || "open" in more.dataset;
+      const { exact, partly } = matching(shown, search.value);
+      const showsPartly = !exact.length || "open" in more.dataset;
       shown = showsPartly ? [...exact, ...partly] : exact;
       more.hidden = showsPartly || !partly.length;
       more.textContent = `Show ${partly.length.toLocaleString("en")} that match in part`;
@@ -98,7 +112,8 @@ function setUpTable(section, before) {
   };
   table.tHead.onkeydown = (event) => moveByKey(event, buttons, "ArrowLeft", "ArrowRight");
   body.onclick = ({ target }) => {
-    const row = target.closest("[data-incident]"), selection = getSelection();
+    const row = target.closest("[data-incident]");
+    const selection = getSelection();
     if (row && !(`${selection}` && row.contains(selection.anchorNode))) openIncident(row.dataset.incident);
   };
   body.onkeydown = (event) => {
@@ -115,7 +130,11 @@ function setUpTable(section, before) {
   makeTabStop(buttons);
 
   const wasSorted = before?.querySelector("[aria-sort]");
-  if (wasSorted) sortBy(headers.find((each) => each.textContent === wasSorted.textContent), wasSorted.getAttribute("aria-sort"));
+  if (wasSorted)
+    sortBy(
+      headers.find((each) => each.textContent === wasSorted.textContent),
+      wasSorted.getAttribute("aria-sort"),
+    );
   if (search) {
     search.value = before?.querySelector("input")?.value ?? "";
     more.toggleAttribute("data-open", Boolean(before?.querySelector("[data-open]")));
