@@ -247,7 +247,7 @@ def _at_their_resolution(series: Series) -> Array:
     """Without the buckets between the days or hours that events are dated by, each of which would break the line."""
     if not (series.of_buckets and _resolution(series)):
         return series.points
-    points = series.points[~np.isnan(series.points["values"]).all(axis=1)]
+    points: Array = series.points[~np.isnan(series.points["values"]).all(axis=1)]
     points["gap"] = np.inf  # so that only their own distances count
     return points
 

@@ -14,7 +14,7 @@ def usual_range(buckets: Array, column: int, drawn: Array) -> tuple[Floats, Floa
     """For each drawn bucket, the middle 95% of this measure over all `buckets` that were expected to be as busy."""
     volumes, values = buckets["expected"][:, _COUNT], buckets["values"][:, column]
     known = np.isfinite(volumes) & np.isfinite(values)
-    classes = min(np.count_nonzero(known) // _MIN_BUCKETS, _MAX_CLASSES)
+    classes = min(int(known.sum()) // _MIN_BUCKETS, _MAX_CLASSES)
     if not classes:
         return np.full(len(drawn), np.nan), np.full(len(drawn), np.nan)
     edges = np.quantile(volumes[known], np.arange(1, classes) / classes)
