@@ -21,7 +21,7 @@ _ABOUT_THE_ITEM = (
     HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
     HTTPStatus.UNPROCESSABLE_ENTITY,
 )
-_PASSING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_EARLY, HTTPStatus.TOO_MANY_REQUESTS)  # as is any 5xx
+_TRANSIENT = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_EARLY, HTTPStatus.TOO_MANY_REQUESTS)  # as is any 5xx
 _BODY_SECONDS = 0.25
 
 logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs each URL, and these are secrets
@@ -84,6 +84,6 @@ def _raise_for_status(response: "httpx.Response") -> None:
         raise RetryLater(reason, seconds)
     if status in _ABOUT_THE_ITEM:
         raise Refused(reason)
-    if status in _PASSING or response.is_server_error:
+    if status in _TRANSIENT or response.is_server_error:
         raise RunError(reason)
     raise Misconfigured(reason)

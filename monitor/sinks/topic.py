@@ -14,7 +14,7 @@ from monitor.errors import RunError
 from monitor.sinks.sink import Misconfigured, Refused, Sink, SinkContext
 from monitor.sources.database import connect
 from monitor.sources.kafka.source import KafkaSource
-from monitor.sources.kafka.writers.port import Blame, Message
+from monitor.sources.kafka.writers.port import Cause, Message
 
 _FIRST_WINDOW = 1000
 _MAX_WINDOW = 50_000  # half of what librdkafka's queue holds
@@ -75,16 +75,16 @@ class TopicSink(Sink):
             self._window = max(self._window, min(int(len(window) * _GROWTH) + 1, _MAX_WINDOW))
             return
 
-        blame, reason = failures[min(failures)]
-        if blame == Blame.MESSAGE and len(window) == 1:
+        cause, reason = failures[min(failures)]
+        if cause == Cause.MESSAGE and len(window) == 1:
             self._refused.append(json.loads(window[0][1]))
             self._refusal = reason
             return
         self._window = max(len(window) // 2, 1)
         self._unsent.extendleft(reversed(list(_to_send_again(window, failures))))
-        if blame == Blame.TOPIC:
+        if cause == Cause.TOPIC:
             raise Misconfigured(f"the topic {self.settings.topic!r}: {reason}")
-        if blame == Blame.PASSING:
+        if cause == Cause.TRANSIENT:
             raise RunError(f"the topic {self.settings.topic!r}: {reason}")
 
 

@@ -10,7 +10,7 @@ from confluent_kafka import KafkaError, KafkaException, Producer
 
 from monitor.sources.kafka.confluent.connection import connect
 from monitor.sources.kafka.settings import KafkaSettings
-from monitor.sources.kafka.writers.port import Blame, Failure, Message, no_answer
+from monitor.sources.kafka.writers.port import Cause, Failure, Message, no_answer
 
 _SETTINGS = {
     "enable.idempotence": True,
@@ -18,15 +18,15 @@ _SETTINGS = {
     "compression.type": "lz4",
     "log_level": 3,  # keeps errors, and drops a warning for each option that is meant for the consumer
 }
-_BLAME = {
-    KafkaError.MSG_SIZE_TOO_LARGE: Blame.MESSAGE,
-    KafkaError.RECORD_LIST_TOO_LARGE: Blame.MESSAGE,
-    KafkaError.INVALID_RECORD: Blame.MESSAGE,
-    KafkaError.UNKNOWN_TOPIC_OR_PART: Blame.TOPIC,
-    KafkaError._UNKNOWN_TOPIC: Blame.TOPIC,
-    KafkaError.TOPIC_EXCEPTION: Blame.TOPIC,
-    KafkaError.TOPIC_AUTHORIZATION_FAILED: Blame.TOPIC,
-    KafkaError.CLUSTER_AUTHORIZATION_FAILED: Blame.TOPIC,
+_CAUSES = {
+    KafkaError.MSG_SIZE_TOO_LARGE: Cause.MESSAGE,
+    KafkaError.RECORD_LIST_TOO_LARGE: Cause.MESSAGE,
+    KafkaError.INVALID_RECORD: Cause.MESSAGE,
+    KafkaError.UNKNOWN_TOPIC_OR_PART: Cause.TOPIC,
+    KafkaError._UNKNOWN_TOPIC: Cause.TOPIC,
+    KafkaError.TOPIC_EXCEPTION: Cause.TOPIC,
+    KafkaError.TOPIC_AUTHORIZATION_FAILED: Cause.TOPIC,
+    KafkaError.CLUSTER_AUTHORIZATION_FAILED: Cause.TOPIC,
 }
 _LOOK_SECONDS = 0.25
 
@@ -45,7 +45,7 @@ class Writer:
             except KafkaException as error:
                 return dict.fromkeys(range(len(messages)), _failure(error.args[0]))
             failures = self._produce(topic, messages, seconds)
-            if any(each.blame != Blame.MESSAGE for each in failures.values()):
+            if any(each.cause != Cause.MESSAGE for each in failures.values()):
                 self._producer = None  # after a fatal error it would refuse everything
             return failures
 
@@ -76,7 +76,7 @@ class Writer:
             except KafkaException as error:
                 failures[index] = _failure(error.args[0])
             except BufferError:
-                failures[index] = Failure(Blame.PASSING, "the producer's queue is full")
+                failures[index] = Failure(Cause.TRANSIENT, "the producer's queue is full")
         started = time.monotonic()
         try:
             while self._producer.flush(_LOOK_SECONDS):
@@ -84,9 +84,9 @@ class Writer:
                     self._producer.purge()
                     break
         except KafkaException as error:  # a fatal one
-            return dict.fromkeys(failures, Failure(Blame.PASSING, error.args[0].str()))
+            return dict.fromkeys(failures, Failure(Cause.TRANSIENT, error.args[0].str()))
         return failures.copy()
 
 
 def _failure(error: Any) -> Failure:
-    return Failure(_BLAME.get(error.code(), Blame.PASSING), error.str())
+    return Failure(_CAUSES.get(error.code(), Cause.TRANSIENT), error.str())

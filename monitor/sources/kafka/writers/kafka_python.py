@@ -9,7 +9,7 @@ from kafka import KafkaProducer, errors
 
 from monitor.sources.kafka.kafka_python import connect
 from monitor.sources.kafka.settings import KafkaSettings
-from monitor.sources.kafka.writers.port import Blame, Failure, Message
+from monitor.sources.kafka.writers.port import Cause, Failure, Message
 
 _LINGER_MS = 1
 _ABOUT_A_MESSAGE = (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError, errors.InvalidRecordError)
@@ -61,7 +61,7 @@ class Writer:
         try:
             self._producer.partitions_for(topic)
         except errors.KafkaTimeoutError:  # which is all that the client says of a missing topic
-            return Failure(Blame.TOPIC, "no broker says that it has this topic")
+            return Failure(Cause.TOPIC, "no broker says that it has this topic")
         except errors.KafkaError as error:
             return _failure(error)
         return None
@@ -85,5 +85,5 @@ class Writer:
 
 def _failure(error: Exception) -> Failure:
     if isinstance(error, _ABOUT_A_MESSAGE):
-        return Failure(Blame.MESSAGE, str(error))
-    return Failure(Blame.TOPIC if isinstance(error, _ABOUT_THE_TOPIC) else Blame.PASSING, str(error))
+        return Failure(Cause.MESSAGE, str(error))
+    return Failure(Cause.TOPIC if isinstance(error, _ABOUT_THE_TOPIC) else Cause.TRANSIENT, str(error))

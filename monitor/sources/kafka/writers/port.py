@@ -8,21 +8,21 @@ Message = tuple[bytes | None, bytes]
 """A key and a value."""
 
 
-class Blame(Enum):
+class Cause(Enum):
     MESSAGE = auto()
     """This message, or one that was sent in a batch with it, will never be taken."""
     TOPIC = auto()
     """It is missing or forbidden."""
-    PASSING = auto()
+    TRANSIENT = auto()
 
 
 class Failure(NamedTuple):
-    blame: Blame
+    cause: Cause
     reason: str
 
 
 class Writer(Protocol):
-    """A producer for one topic, which several threads may share. After a passing failure it is made anew."""
+    """A producer for one topic, which several threads may share. After a transient failure it is made anew."""
 
     acknowledged_at: float
     """When the broker last took a message, by `time.monotonic`."""
@@ -35,4 +35,4 @@ class Writer(Protocol):
 
 
 def no_answer(seconds: float) -> Failure:
-    return Failure(Blame.PASSING, f"no answer from the broker in {seconds:g} s")
+    return Failure(Cause.TRANSIENT, f"no answer from the broker in {seconds:g} s")
