@@ -18,7 +18,8 @@ class Decisions:
     """A flag means `review`. A rule that blocks wins over all else, and one that allows wins over the score."""
 
     def __init__(self, config: Config, flagged: Bools, own_score: Floats, hits: Bools | None = None) -> None:
-        self._config, self._flagged = config, flagged
+        self._config = config
+        self._flagged = flagged
         self.own_score = own_score
         """The model's, before any rule raised or cleared it."""
         self.hits = np.zeros((len(config.rules), len(flagged)), np.bool_) if hits is None else hits

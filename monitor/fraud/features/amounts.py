@@ -71,7 +71,9 @@ class Amount(Stateful):
     learned = ("levels", "scales", "size_scale", "tails", "units")
 
     def __init__(self, fields: Fields, column: int) -> None:
-        self.fields, self.column, self.name = fields, column, fields.values[column]
+        self.fields = fields
+        self.column = column
+        self.name = fields.values[column]
         self.entities = [str(fields.key), *fields.entities]
         contexts = [name for name in (fields.currency, *fields.categories) if name]
         self.levels = {name: Levels(CONTEXT_MEMORY) for name in contexts}
@@ -90,7 +92,8 @@ class Amount(Stateful):
         if currency := self.fields.currency:
             usual = self.levels[currency].compare(size, batch.groups[currency], teaches)
             size = np.where(usual.history >= _CURRENCY_HISTORY, size - usual.own_mean, np.nan)
-        level, categories = size, {}
+        level = size
+        categories = {}
         for category in self.fields.categories:
             usual = categories[category] = self.levels[category].compare(level, batch.groups[category], teaches)
             effect = usual.expected - usual.population_mean
@@ -101,7 +104,9 @@ class Amount(Stateful):
 
     def compare(self, batch: Transactions, measured: Measured) -> list[Feature]:
         """Against the key, each other entity and the population. The first column of each is in deviations."""
-        amounts, level, key = batch.events.values[:, self.column], measured.level, self.entities[0]
+        amounts = batch.events.values[:, self.column]
+        level = measured.level
+        key = self.entities[0]
         own = measured.standings[key]
         baselines = {name: standing.expected for name, standing in measured.standings.items()}
         of_categories = [column for each in measured.categories.values() for column in (each.expected, each.deviation)]

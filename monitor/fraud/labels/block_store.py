@@ -40,7 +40,9 @@ class BlockStore:
 
     def __init__(self, location: str | None, key: StateKey, shard: int | None, indexed: bool) -> None:
         self._key = key
-        self._location, self._shard, self._indexed = location, shard, indexed
+        self._location = location
+        self._shard = shard
+        self._indexed = indexed
         self._unwritten: dict[str, State] = {}
         self._worker = ThreadPoolExecutor(1, "blocks")
         self.get = lru_cache(maxsize=4)(self._read)
@@ -68,7 +70,8 @@ class BlockStore:
         """Go on with the blocks of a store that is used no more."""
         previous.flush()
         if not self._location:
-            self._key, self._scratch = previous._key, previous._scratch
+            self._key = previous._key
+            self._scratch = previous._scratch
 
     def delete(self, name: str) -> None:
         self._worker.submit(self._delete, name)

@@ -48,7 +48,8 @@ class EventStore(Stateful):
     learned = ("count", "names", "stamps", "retired", "records", "features", "columns")
 
     def __init__(self, groups: int, blocks: BlockStore, checkpointed: bool) -> None:
-        self.blocks, self.checkpointed = blocks, checkpointed
+        self.blocks = blocks
+        self.checkpointed = checkpointed
         self.count = 0
         self.names: list[str] = []  # the blocks before the tail, oldest first
         self.stamps: list[int] = []  # each one's last
@@ -59,7 +60,8 @@ class EventStore(Stateful):
         self._held = 0
 
     def state(self) -> State:
-        self.records, self.features = self.records[: self._held], self.features[: self._held]
+        self.records = self.records[: self._held]
+        self.features = self.features[: self._held]
         return super().state()
 
     def restore(self, state: State) -> None:
@@ -158,7 +160,8 @@ class EventStore(Stateful):
             features = Matrix(self.features[:BLOCK].copy(), self.columns)
             self.names.append(self.blocks.put(self.tail_start, self.records[:BLOCK].copy(), features))
             self.stamps.append(int(self.records["stamp"][BLOCK - 1]))
-            self.records, self.features = self.records[BLOCK:], self.features[BLOCK:]
+            self.records = self.records[BLOCK:]
+            self.features = self.features[BLOCK:]
             self._held -= BLOCK
         while self.stamps and self.stamps[0] < forget_before:
             del self.stamps[0]

@@ -156,11 +156,13 @@ class LabelJoiner(Stateful):
             self.early.note(event_id, fraud)
             for event in coming:
                 record = event_store.tail[event.number - event_store.tail_start]
-                record["fraud"], record["explicit"] = fraud, True
+                record["fraud"] = fraud
+                record["explicit"] = True
 
 
 def _events_by_id(event_store: EventStore, ids: Array) -> defaultdict[int, list[_Event]]:
-    numbers, events = event_store.find(ids), defaultdict(list)
+    numbers = event_store.find(ids)
+    events = defaultdict(list)
     for number, record in zip(numbers.tolist(), event_store.read(numbers), strict=True):
         events[int(record["id"])].append(_Event(number, int(record["stamp"]), bool(record["fraud"])))
     return events

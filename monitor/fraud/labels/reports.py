@@ -36,9 +36,12 @@ class ReportDecoder:
 
     def decode(self, batch: Batch, formats: FormatInference | None = None) -> Array:
         """The usable reports. The others are logged."""
-        table, names, fields = batch.records.table, self._names, self._fields
+        table = batch.records.table
+        names = self._names
+        fields = self._fields
         reports = np.zeros(len(table), REPORT)
-        reports["id"], reports["time"] = digests(cells.text(table[self._id])), UNSET
+        reports["id"] = digests(cells.text(table[self._id]))
+        reports["time"] = UNSET
         verdict = verdicts(table[names.verdict]) if names.verdict else np.ones(len(table))
         reports["fraud"] = verdict == 1
         unusable = (reports["id"] == ABSENT) | ~(verdict >= 0)

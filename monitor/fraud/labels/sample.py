@@ -71,7 +71,9 @@ class Sample(Stateful):
     def choose(self, labels: Array, records: Array) -> tuple[Ints, Array]:
         """The labels that may enter, and their rows for `add`. A correction enters wherever the mistake did."""
         rows = np.zeros(len(labels), _ROW)
-        rows["number"], rows["stamp"], rows["fraud"] = labels["number"], records["stamp"], labels["fraud"]
+        rows["number"] = labels["number"]
+        rows["stamp"] = records["stamp"]
+        rows["fraud"] = labels["fraud"]
         rows["explicit"] = labels["explicit"]
         rows["wait"] = labels["wait"]
         rows["flagged"] = records["flagged"]
@@ -152,7 +154,8 @@ class Sample(Stateful):
         rows, features = (np.concatenate(column) for column in zip(*parts, strict=True))
         self.cutoff = max(self.cutoff, _first_left_out(rows["priority"], _SIZE))
         kept = rows["priority"] > self.cutoff
-        self.rows, self.features = rows[kept], features[kept]
+        self.rows = rows[kept]
+        self.features = features[kept]
         self._added = []
         self._added_rows = 0
 

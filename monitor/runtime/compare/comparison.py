@@ -41,7 +41,8 @@ def run_comparison(history: Opened, configs: tuple[Config, Config], order: Order
     if frauds is not None and labelled and not labelled.truth.has_amounts:
         frauds[:] = np.nan
 
-    flagged_a, flagged_b = a.flagged(), b.flagged()
+    flagged_a = a.flagged()
+    flagged_b = b.flagged()
     totals = [_totals(flagged_a, counters_a, frauds), _totals(flagged_b, counters_b, frauds)]
     changes = _changes(flagged_a, flagged_b)
     move = changes["action_a"] + " to " + changes["action_b"]

@@ -47,14 +47,16 @@ class ListAudit:
         audit(config, "list_edit", **_content(watched, config), **changes, by=edit.by)
 
     def _log_file(self, watched: WatchedList, config: Config) -> None:
-        before, now = self._logged.get(watched.name), watched.entries
+        before = self._logged.get(watched.name)
+        now = watched.entries
         if before is now:
             return
         self._logged[watched.name] = now
         if before is None:
             audit(config, "list_read", **_content(watched, config))
             return
-        added, removed = now.without(before), before.without(now)
+        added = now.without(before)
+        removed = before.without(now)
         if len(added) or len(removed):
             add, remove = (_shown(each[:_MAX_SHOWN].to_pylist(), config) for each in (added, removed))
             changes = {"added": len(added), "removed": len(removed), "add": add, "remove": remove}

@@ -110,7 +110,8 @@ class WriteAheadLog:
         return {"next": self.next, "first_answers": self._first_answers}
 
     def checkpoint_saved(self) -> None:
-        needed, self._at_checkpoint = self._at_checkpoint, self._at_snapshot
+        needed = self._at_checkpoint
+        self._at_checkpoint = self._at_snapshot
         oldest_answer = min(needed, self.next - self._answers_kept)
         with self._as_run_errors():
             self._database.executescript(f"""

@@ -54,16 +54,19 @@ class Breach(NamedTuple):
         (term,) = self.rule.terms
         if rule.deny:
             value = term.as_kind(Kind.TEXT)(of_row)[0].as_py()
-            expected, text = "one that is not on the deny list", f"{rule.field} {value} is on the deny list"
+            expected = "one that is not on the deny list"
+            text = f"{rule.field} {value} is on the deny list"
             finding = Finding(term.shown, value, expected, text)
         else:
-            value, side = float(term.as_kind(Kind.NUMBER)(of_row)[0]), "below" if rule.above is None else "above"
+            value = float(term.as_kind(Kind.NUMBER)(of_row)[0])
+            side = "below" if rule.above is None else "above"
             text = f"{rule.field} {value:,.15g} is {side} the limit of {rule.limit:,.15g}"
             finding = Finding(term.shown, value, rule.limit, text)
         return finding._replace(text=f"{text} (rule {rule.name})") if rule.name else finding
 
     def _of_condition(self, of_row: Facts) -> Finding:
-        name, expected = self.rule.name, f"no match of the rule {self.rule.name}"
+        name = self.rule.name
+        expected = f"no match of the rule {self.rule.name}"
         values = {term.shown: _first_value(term, of_row) for term in self.rule.terms}
         if not values:
             return Finding(name, "any event", expected, f"the rule {name} matches every event")
@@ -112,7 +115,8 @@ class Rules:
         return Matches(facts, hits, _meet_any(hits, self._allowing), _meet_any(hits, self._flagging))
 
     def enforce(self, matches: Matches, score: Floats) -> Enforced:
-        facts, hits = Facts(matches.facts.events, matches.facts.windows, score), matches.hits
+        facts = Facts(matches.facts.events, matches.facts.windows, score)
+        hits = matches.hits
         self._evaluate(facts, hits)
         if not np.count_nonzero(hits):
             return Enforced(score, hits, matches.allowed, [])

@@ -61,7 +61,8 @@ class WatchedList:
     _editing = threading.Lock()  # the states of one process share their files
 
     def __init__(self, name: str, settings: ListFile) -> None:
-        self.name, self._settings = name, settings
+        self.name = name
+        self._settings = settings
         self.fault: str | None = None
         self._stamp = _stamp(settings.file)
         self.entries = Entries(_tidied([]))  # which `_read` compares the file with
@@ -79,7 +80,8 @@ class WatchedList:
             return
         self._stamp = stamp
         try:
-            self.entries, self.fault = Entries(self._read()), None
+            self.entries = Entries(self._read())
+            self.fault = None
             log.info("The list %s now has %d entries", self.name, len(self))
         except InputError as error:
             self.fault = str(error)

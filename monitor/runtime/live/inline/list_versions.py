@@ -24,7 +24,8 @@ class ListVersions:
 
     def go_back(self, lists: Mapping[str, NamedList], name: str, number: int) -> None:
         """To what the list held at that number of the log."""
-        watched, content = watched_lists(lists).get(name), self._wal.list_at(name, number)
+        watched = watched_lists(lists).get(name)
+        content = self._wal.list_at(name, number)
         if watched is not None and content is not None:
             watched.entries = Entries(unpacked(content)["entry"].combine_chunks())
 

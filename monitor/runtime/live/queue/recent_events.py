@@ -83,7 +83,8 @@ class RecentEvents:
             of_field = [place for place in places if place.field == field]
             wanted = pa.array([place.digest for place in of_field], pa.int64())
             found = events.filter(pc.is_in(events[f"digest:{field}"], wanted)).combine_chunks()
-            digests, numbers = found[f"digest:{field}"].to_numpy(), found["number"].to_numpy()
+            digests = found[f"digest:{field}"].to_numpy()
+            numbers = found["number"].to_numpy()
             found = found.drop_columns([name for name in found.column_names if name.startswith("digest:")])
             for place in of_field:
                 rows = np.flatnonzero(digests == place.digest)
