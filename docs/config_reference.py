@@ -5,7 +5,7 @@ import inspect
 import itertools
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from typing import Any, Literal, get_args, get_origin
 
@@ -13,6 +13,7 @@ from detectors.registry import DETECTORS
 from monitor.config.connections import SinkSettings, SourceSettings
 from monitor.config.schema import Config
 from monitor.config.section import Section
+from monitor.presets.metrics import BESIDE_SERIES
 from monitor.presets.registry import PRESETS
 from monitor.sinks.registry import SINKS
 from monitor.sources.registry import SOURCES
@@ -121,14 +122,22 @@ def sections(section: type[Section], path: str = "") -> Iterator[str]:
                 yield from sections(kind, f"{path}.{name}{suffix}".lstrip("."))
 
 
+def listed(options: Mapping[str, object]) -> str:
+    return ", ".join(f"{option} {shown(value)}" for option, value in options.items())
+
+
 def presets() -> str:
     keys = {"detectors": "detectors", "alerts.rate": "rate", "alerts.resolve_after": "resolve_after"}
     keys |= {"alerts.expire_after": "expire_after", "limits.keys": "max_keys"}
     rows = [[f"`{key}`", *(shown(getattr(preset, name)) for preset in PRESETS.values())] for key, name in keys.items()]
     options = [
-        f"- `{name}`, `{kind}`: " + ", ".join(f"{option} {shown(value)}" for option, value in given.items())
+        f"- `{name}`, `{kind}`: {listed(given)}"
         for name, preset in PRESETS.items()
         for kind, given in preset.detector_options.items()
+    ]
+    options += [
+        f"- `metrics`, `{kind}` beside `series`, unless `window` is set: {listed(given)}"
+        for kind, given in BESIDE_SERIES.items()
     ]
     return PRESETS_PAGE.format(table(["", *(f"`{name}`" for name in PRESETS)], rows), "\n".join(options))
 

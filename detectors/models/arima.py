@@ -52,7 +52,7 @@ class Arima(Detector):
         order: The autoregressive terms, differences and moving-average terms.
         window: The recent points that each fit uses.
         every: The most points between two fits of a series. A young one is refit more often.
-        least_spread: A floor under the errors' deviation, in the values' units.
+        least_spread: A lower bound on the errors' standard deviation, in the units of the values.
     """
 
     per_key = True

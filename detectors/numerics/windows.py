@@ -13,28 +13,45 @@ SORTED = 1
 @inline
 def push(window: Floats, added: int, value: float) -> None:
     """Add a value to a window that has taken `added` so far, in place of the oldest if it is full."""
-    size = window.shape[1]
+    push_apart(window[ARRIVED], window[SORTED], added, value)
+
+
+@inline
+def push_apart(arrived: Floats, ordered: Floats, added: int, value: float) -> None:
+    """Likewise, given the window's two rows."""
+    size = len(arrived)
     count = min(added, size)
     place = added % size
-    hole = _rank(window[SORTED], window[ARRIVED, place]) if count == size else count
-    window[ARRIVED, place] = value
-    target = _rank(window[SORTED, :count], window[ARRIVED, place])
+    hole = _rank(ordered, arrived[place]) if count == size else count
+    arrived[place] = value
+    target = _rank(ordered[:count], arrived[place])
     # Shift the values between the hole and the target. Unsigned indices spare Numba's check for negative ones.
     if target > hole:
         target -= 1
         for index in range(np.uint64(hole), np.uint64(target)):
-            window[SORTED, index] = window[SORTED, index + np.uint64(1)]
+            ordered[index] = ordered[index + np.uint64(1)]
     else:
         for step in range(np.uint64(hole - target)):
             moved = np.uint64(hole) - step
-            window[SORTED, moved] = window[SORTED, moved - np.uint64(1)]
-    window[SORTED, target] = value
+            ordered[moved] = ordered[moved - np.uint64(1)]
+    ordered[target] = value
 
 
 @inline
-def baseline(window: Floats, added: int, by_median: bool) -> tuple[float, float]:
-    """The window's centre and standard deviation, computed afresh so that no rounding error builds up."""
-    ordered = window[SORTED, : min(added, window.shape[1])]
+def sort_into(ordered: Floats, values: Floats) -> None:
+    """Insertion sort with no branch, for a window so short that its sorted row is not worth keeping."""
+    for count in range(len(values)):
+        larger = values[count]
+        for index in range(count):
+            other = ordered[index]
+            ordered[index] = other if other < larger else larger
+            larger = other if other > larger else larger
+        ordered[count] = larger
+
+
+@inline
+def baseline(ordered: Floats, by_median: bool) -> tuple[float, float]:
+    """The centre and standard deviation of sorted values, computed afresh so that no rounding error builds up."""
     middle = robust.median(ordered)
     if by_median:
         return middle, robust.spread(ordered, middle, robust.MAD)

@@ -90,7 +90,10 @@ def _settings(config: Config) -> Any:
     fields["key"] = config.fields.key
     inputs = {"preset": config.preset} | {f"fields.{role}": named for role, named in fields.items()}
     detectors = {
-        name: {"kind": spec.kind, "options": _default_options(spec.kind, config) | spec.options}
+        name: {
+            "kind": spec.kind,
+            "options": default_options(spec.kind) | preset_of(config).default_options(spec, config) | spec.options,
+        }
         for name, spec in config.named_detectors.items()
     }
     parts: dict[str, Any] = {f"windows.{name}": window.model_dump() for name, window in config.windows.items()}

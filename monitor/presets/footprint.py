@@ -13,7 +13,7 @@ class Bytes(NamedTuple):
     """The most that each thing takes with default detectors. `python -m benchmarks.memory state` measures some."""
 
     slot: int = 100  # of a key or another text: its digest, its incident and the like
-    series: int = 40_000  # a value of a series, with all three detectors and the calendar
+    series: int = 28_000  # a value of a series, with all three detectors and the calendar
     bucket_series: int = 15_000  # a measure of a bucket, with one detector and the calendar
     forecast: int = 34_000
     record_value: int = 15_000  # 8,200 in a z-score; all lie in one array, so this allows for its copy as it grows

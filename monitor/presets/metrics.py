@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from monitor.config.detector_specs import DetectorSpec
 from monitor.config.fields import key_name
 from monitor.config.schema import Config
 from monitor.presets.footprint import BYTES
@@ -14,6 +15,10 @@ from monitor.timeseries.features import SeriesFeatures
 from monitor.timeseries.series_watch import SeriesWatch
 from monitor.timeseries.special_days import SeriesScorer
 from monitor.timeseries.watch import BUCKETS, SERIES, Watch
+
+# Beside `series` they only tip a close call, which takes a fifth of their usual memory. The z-score still reaches 511
+# points back, and its stride is prime so that it does not fall in step with a cycle.
+BESIDE_SERIES = {"zscore": {"window": 73, "stride": 7}, "arima": {"window": 256}}
 
 
 class MetricsPreset(Preset):
@@ -43,6 +48,12 @@ class MetricsPreset(Preset):
             watches[BUCKETS] = BucketWatch(config, ensemble, tag_prefix, key_names_a_series=True)
         watches[SERIES] = SeriesWatch(config, tag_prefix)
         return watches
+
+    def default_options(self, spec: DetectorSpec, config: Config) -> dict[str, Any]:
+        options = super().default_options(spec, config)
+        if "window" not in spec.options and any(each.kind == "series" for each in config.named_detectors.values()):
+            options |= BESIDE_SERIES.get(spec.kind, {})
+        return options
 
     def key_bytes(self, config: Config) -> int:
         of_a_value = BYTES.series + (BYTES.forecast if config.forecasts.limits else 0)

@@ -6,6 +6,7 @@ from typing import Any
 
 from detectors import Ensemble
 from monitor.config.checks import require_one_of
+from monitor.config.detector_specs import DetectorSpec
 from monitor.config.schema import Config, Limits
 from monitor.presets.footprint import BYTES, with_fitting_limits
 from monitor.scoring.scorer import Scorer
@@ -89,9 +90,12 @@ class Preset(ABC):
         """What can be forecast."""
         return config.bucket_columns if self.bucket_detectors(config) else ()
 
+    def default_options(self, spec: DetectorSpec, config: Config) -> dict[str, Any]:
+        return dict(self.detector_options.get(spec.kind, {}))
+
     def build_ensemble(self, config: Config, names: Iterable[str]) -> Ensemble:
         specs = config.named_detectors
-        return Ensemble({name: specs[name].build(self.detector_options.get(specs[name].kind, {})) for name in names})
+        return Ensemble({name: specs[name].build(self.default_options(specs[name], config)) for name in names})
 
     def check(self, config: Config) -> None:
         """Raises ValueError, with what to do about it, for a config that does not suit the preset."""

@@ -51,3 +51,30 @@ def test_a_young_key_is_judged_against_the_population():
 def test_a_slot_that_passes_to_a_new_key_forgets_the_old_one():
     fresh = np.arange(51) == 50
     assert np.isnan(ZScore(population=False).process(np.arange(51.0), fresh=fresh).score[-1])
+
+
+@pytest.mark.parametrize("window", [5, 16, 17, 100])
+def test_windows_that_grow_and_move_give_each_key_its_own_median(window):
+    random = np.random.default_rng(window)
+    keys, values = random.zipf(1.4, 1500) % 40, random.normal(size=(1500, 3)).round(1)
+    values[random.random(values.shape) < 0.1] = np.nan
+    fresh, detector = random.random(1500) < 0.005, ZScore(window=window, min_history=2, population=False)
+    batches = np.array_split(np.arange(1500), 30)
+    found = np.concatenate([detector.process(values[rows], keys[rows], fresh[rows]).expected for rows in batches])
+
+    lives = pd.Series(fresh).groupby(keys).cumsum()
+    for column in range(3):
+        known = pd.Series(values[:, column]).dropna().groupby([pd.Series(keys), lives])
+        medians = known.transform(lambda each: each.rolling(window, min_periods=2).median().shift())
+        np.testing.assert_allclose(found[medians.index, column], medians)
+
+
+def test_a_full_window_with_a_stride_takes_every_third_value():
+    verdict = ZScore(window=3, stride=3, population=False).process(np.arange(13.0))
+    assert verdict.expected[-1, 0] == np.median([5, 8, 11])
+
+
+def test_a_key_that_is_seen_twice_takes_little_memory():
+    detector = ZScore()
+    detector.process(np.ones((2000, 10)), np.arange(2000) // 2)
+    assert detector.windows.content.nbytes / 1000 < 1000

@@ -10,6 +10,7 @@ from detectors.state import State
 from monitor.state.format import VERSION, Stored
 from monitor.state.migrations import (
     alerts,
+    blocks,
     calendar,
     detector_names,
     evidence,
@@ -22,6 +23,7 @@ from monitor.state.migrations import (
     published_series,
     series_detector,
     settings,
+    short_windows,
     tail_curve,
 )
 
@@ -38,6 +40,8 @@ _CHECKPOINT_STEPS: dict[int, list[Step]] = {
         alerts.add_alert_keys,
         alerts.time_the_calm,
         detector_names.rename,
+        short_windows.keep_the_newest_values,
+        blocks.put_windows_in_blocks,
         tail_curve.space_knots_evenly,
         series_detector.seed_from_history,
         nearest_neighbours.offer_seed,
