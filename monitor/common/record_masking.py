@@ -24,8 +24,7 @@ _COLUMN = re.compile(rf"{_WORD_STARTS}{_AUTHENTICATION}$")
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _SHORT_CELL = re.compile(rb'(?:^|(?<=[,;|\t]))( *+"?)\d{3,6}(?="? *+(?:[,;|\t\r]|$))')
 _EXPONENTIAL = re.compile(r"(?<![\d.])\d\.\d{11,18}[eE]\+?1[2-8]\b")
-_LONG_VARINT = re.compile(rb"[\x80-\xff]{6,8}[\x00-\x7f]")
-_ANY_NUMBER = re.compile(rb"\d{3,}")
+_WORD = re.compile(rb"[A-Za-z_]{4,}")
 
 
 def holds_codes(field: str) -> bool:
@@ -50,8 +49,8 @@ def mask_record(content: bytes, tag: str) -> bytes:
     >>> mask_record(b"2025-01-01,4111111111111111,737,12.50", "r1")
     b'2025-01-01,****1111#r1,***,12.50'
     """
-    if _BINARY.search(content):
-        return _mask_binary(content)
+    if _BINARY.search(content):  # any byte may be part of a number, so only the words are safe to show
+        return b" ".join([f"[{len(content)} bytes]".encode(), *_WORD.findall(content)])
     text = content.decode(errors="surrogateescape")
     text = _OTHER_MEMBER.sub(r"\1***", _JSON_MEMBER.sub("", text))
     masked = mask(_EXPONENTIAL.sub(_without_card_figure, text), tag)
@@ -67,14 +66,3 @@ def without_codes(line: bytes, columns: Iterable[str]) -> bytes:
 
 def _without_card_figure(figure: re.Match[str]) -> str:
     return "****" if may_be_a_card(float(figure[0])) else figure[0]
-
-
-def _mask_binary(content: bytes) -> bytes:
-    """There a number has no clear ends."""
-    return _LONG_VARINT.sub(_without_varint_card, _ANY_NUMBER.sub(b"****", content))
-
-
-def _without_varint_card(match: re.Match[bytes]) -> bytes:
-    """Protobuf writes a number as it is, and Avro writes twice the number."""
-    number = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(match[0]))
-    return b"****" if any(mask(str(each)) != str(each) for each in (number, number >> 1)) else match[0]

@@ -40,7 +40,8 @@ def _secret_url(url: str) -> str:
     url = secrets.noted_url(url)
     if not url.startswith(("http://", "https://")) or not urlsplit(url).hostname:
         raise ValueError("must be a URL that starts with http:// or https://")
-    if not _has_a_valid_port(url):  # the resolver would wrap a larger one round, to another service's
+    # The resolver would wrap a larger port round, to another service's.
+    if not all(map(_has_a_valid_port, re.split(r",\s*(?=https?://)", url))):
         raise ValueError("its port must be a number from 1 to 65535")
     return url
 

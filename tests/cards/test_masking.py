@@ -64,6 +64,14 @@ def test_so_it_is_in_other_forms(content):
     assert b"4821" not in mask_record(content, "r")
 
 
+@pytest.mark.parametrize(
+    "code", [b"\xc2\x0b", b"\xe1\x05", (737).to_bytes(4, "little")], ids=["avro", "varint", "fixed"]
+)
+def test_a_binary_message_keeps_only_its_words(code):
+    content = b"\0\0\0\0\x07\x0cbakery" + code + b"\x10declined"
+    assert mask_record(content, "r") == b"[%d bytes] bakery declined" % len(content)
+
+
 @pytest.mark.parametrize(("column", "content"), [("Card CVV", "***,***,x"), ("shop", "250,737,x")])
 def test_a_ragged_row_loses_its_short_numbers_only_if_a_column_holds_codes(column, content, tmp_path):
     (tmp_path / "rows.csv").write_text(f"value,{column}\n1,123\n2,456\n250,737,x\n3,789\n")
