@@ -30,16 +30,16 @@ from monitor.state.outline import take_apart
 
 _SERIES, _CARDS = 20_000, 1_000_000
 _LIVE = {"alerts": {"to": [{"file": "alerts.jsonl"}]}, "state": {"dir": "state"}, "metrics": {"listen": "127.0.0.1:0"}}
-_TEN_VALUES = {"preset": "records", "fields": {"key": "key", "values": [*"abcdefghij"]}}
+_TEN_VALUES = {"preset": "records", "fields": {"key": "key", "values": [*"abcdefghij"]}, "limits": {"keys": 100_000}}
 
 
 def state(options: argparse.Namespace) -> None:
     """What each further key adds to the arrays, so that what all keys share is left out."""
-    for days in (1, 15):
-        sizes = [_bytes_after(CONFIGS["metrics"], blocks("metrics", keys * days * 1440, keys)) for keys in (8, 16)]
-        show(f"a series after {days} days of minutes", kb=(sizes[1] - sizes[0]) / 8 / 1000)
-    sizes = [_bytes_after(_TEN_VALUES, [_rows(keys, each=2)]) for keys in (10_000, 20_000)]
-    show("a key of 10 values, seen twice", kb=(sizes[1] - sizes[0]) / 10_000 / 1000)
+    series = CONFIGS["metrics"] | {"metrics": {"series": 0}}  # each that is published has a forecast too
+    fewer, more = (_bytes_after(series, blocks("metrics", keys * 15 * 1440, keys)) for keys in (8, 16))
+    show("a series after 15 days of minutes", kb=(more - fewer) / 8 / 1000)
+    fewer, more = (_bytes_after(_TEN_VALUES, [_rows(keys, each=2)]) for keys in (40_000, 100_000))
+    show("a key of 10 values, seen twice", kb=(more - fewer) / 60_000 / 1000)
 
 
 def few_events(options: argparse.Namespace) -> None:
@@ -56,12 +56,12 @@ def million_cards(options: argparse.Namespace) -> None:
         with start(Path(), CARDS | _LIVE, "run", stdin=subprocess.PIPE) as process:
             sender = threading.Thread(target=_send, args=(process.stdin, blocks("transactions", events, _CARDS)))
             sender.start()
-            show(name, peak_mb=_peak_megabytes(process))
+            show(name, **_peaks(process))
 
 
 def replay(options: argparse.Namespace) -> None:
     _send(Path("events.jsonl").open("wb"), blocks("transactions", options.events, 50_000))  # noqa: SIM115
-    show("a replay of 50,000 cards", peak_mb=_peak_megabytes(start(Path(), CARDS, "replay", "events.jsonl")))
+    show("a replay of 50,000 cards", **_peaks(start(Path(), CARDS, "replay", "events.jsonl")))
 
 
 def _checkpoints(name: str, points: int, events: int, sends: int, seconds: float = 24) -> None:
@@ -118,16 +118,17 @@ def _send(file: Any, frames: Iterator[pd.DataFrame]) -> None:
         file.writelines(map(json_lines, frames))
 
 
-def _peak_megabytes(process: subprocess.Popen[bytes]) -> float:
+def _peaks(process: subprocess.Popen[bytes]) -> dict[str, float]:
     """From /proc, since `getrusage` would count the memory of the process that started it."""
-    peak = 0.0
+    peak = anonymous = 0.0
     while process.poll() is None:
         with contextlib.suppress(StopIteration):  # it has just ended
             peak = megabytes(process.pid)
+            anonymous = max(anonymous, megabytes(process.pid, "RssAnon"))
         time.sleep(0.05)
     if process.returncode:
         raise RuntimeError("the monitor failed")
-    return peak
+    return {"peak_mb": peak, "without_mapped_files_mb": anonymous}
 
 
 def _bytes_written() -> int:
