@@ -16,7 +16,7 @@ _LEAD_IN_BLOCKS = 64  # of no shift, which stand for the training rows
 class Drift(Stateful):
     """river's ADWIN over the means of blocks of scores."""
 
-    learned = ("median", "spread", "means", "unfinished")
+    learned = ("median", "spread", "unfinished")
 
     def __init__(self) -> None:
         self.reset(0.0, 1.0)

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from detectors.state import State
 _ARRAY = "$pages"
 _JSON = "$json"
 _LONG = 256  # items or characters, from which a JSON value is kept as an array of its bytes
+
+_described = cache(np.lib.format.dtype_to_descr)
 
 
 def take_apart(state: State) -> tuple[State, dict[str, Array]]:
@@ -36,7 +39,7 @@ def _outline(value: Any, path: list[Any], arrays: dict[str, Array]) -> Any:
 def _note(array: Array, path: list[Any], arrays: dict[str, Array]) -> State:
     name = json.dumps(path)
     arrays[name] = array
-    return {"name": name, "dtype": np.lib.format.dtype_to_descr(array.dtype), "shape": array.shape}
+    return {"name": name, "dtype": _described(array.dtype), "shape": array.shape}
 
 
 def blank_arrays(outline: Any) -> dict[str, Array]:

@@ -17,13 +17,15 @@ class ScratchFile(io.RawIOBase):
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115 (it closes with this object)
         self._key = algorithms.AES(os.urandom(16))
+        self._cipher: Any = None
+        self._cipher_position = -1
 
     def write(self, content: Any) -> int:
-        return self._file.write(self._cipher_at(self._file.tell()).update(content))
+        return self._file.write(self._crypt(content, self._file.tell()))
 
     def read(self, size: int = -1) -> bytes:
-        cipher = self._cipher_at(self._file.tell())
-        return bytes(cipher.update(self._file.read(size)))
+        position = self._file.tell()
+        return self._crypt(self._file.read(size), position)
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         return self._file.seek(offset, whence)
@@ -35,9 +37,12 @@ class ScratchFile(io.RawIOBase):
         super().close()
         self._file.close()
 
-    def _cipher_at(self, position: int) -> Any:
+    def _crypt(self, content: Any, position: int) -> bytes:
         """It both encrypts and decrypts."""
-        block, offset = divmod(position, _BLOCK_BYTES)
-        cipher = Cipher(self._key, modes.CTR(block.to_bytes(_BLOCK_BYTES))).encryptor()
-        cipher.update(bytes(offset))
-        return cipher
+        if position != self._cipher_position:
+            block, offset = divmod(position, _BLOCK_BYTES)
+            self._cipher = Cipher(self._key, modes.CTR(block.to_bytes(_BLOCK_BYTES))).encryptor()
+            self._cipher.update(bytes(offset))
+        result: bytes = self._cipher.update(content)
+        self._cipher_position = position + len(result)
+        return result

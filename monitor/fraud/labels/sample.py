@@ -53,7 +53,7 @@ class Sample(Stateful):
     """Priority sampling, after Duffield, Lund and Thorup (2007): the rows with the highest importance over a random
     number are kept. Importance grows with time, so old rows give way. The random number comes from the event's."""
 
-    learned = ("rows", "features", "columns", "cutoff")
+    learned = ("rows", "features", "columns", "cutoff", "added", "added_rows")
 
     def __init__(self, history: int) -> None:
         self.history = history
@@ -61,11 +61,14 @@ class Sample(Stateful):
         self.features: Array = np.zeros((0, 0), np.float32)
         self.columns: list[str] = []
         self.cutoff = _NONE  # the priority of the best row that was left out
-        self._added: list[tuple[Array, Array]] = []
-        self._added_rows = 0
+        self.added: list[tuple[Array, Array]] = []
+        self.added_rows = 0
 
     def state(self) -> dict[str, object]:
-        self._trim()
+        """Trimming would move every row, and so make a checkpoint write them all."""
+        if len(self.added) > 1:
+            rows, features = zip(*self.added, strict=True)
+            self.added = [(np.concatenate(rows, dtype=_ROW), np.concatenate(features))]
         return super().state()
 
     def choose(self, labels: Array, records: Array) -> tuple[Ints, Array]:
@@ -92,9 +95,9 @@ class Sample(Stateful):
             self.features = Matrix(self.features, self.columns).aligned(features.columns)
             self.columns = features.columns
         if len(rows):
-            self._added.append((rows, features.values))
-            self._added_rows += len(rows)
-        if self._added_rows > _SIZE or len(self._added) > 1000:
+            self.added.append((rows, features.values))
+            self.added_rows += len(rows)
+        if self.added_rows > _SIZE or len(self.added) > 1000:
             self._trim()
 
     def reporting_delay(self, now: int) -> ReportingDelay:
@@ -148,16 +151,16 @@ class Sample(Stateful):
 
     def _trim(self) -> None:
         """However often this runs, the rows that it leaves are the same."""
-        if not self._added:
+        if not self.added:
             return
-        parts = [(self.rows, self.features), *self._added] if len(self.rows) else self._added
+        parts = [(self.rows, self.features), *self.added] if len(self.rows) else self.added
         rows, features = (np.concatenate(column) for column in zip(*parts, strict=True))
         self.cutoff = max(self.cutoff, _first_left_out(rows["priority"], _SIZE))
         kept = rows["priority"] > self.cutoff
         self.rows = rows[kept]
         self.features = features[kept]
-        self._added = []
-        self._added_rows = 0
+        self.added = []
+        self.added_rows = 0
 
 
 def _are_verdicts_on_alerts(rows: Array) -> bool:

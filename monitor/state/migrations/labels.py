@@ -42,6 +42,7 @@ def upgrade_learning(checkpoint: State) -> None:
 def _upgrade_trainer(trainer: State) -> None:
     sample = trainer["sample"]
     name_columns(sample)
+    sample.update(added=[], added_rows=0)
     sample["rows"] = with_fields_added(sample["rows"], [("explicit", "?"), ("wait", "i8")])
     sample["rows"]["wait"] = -1  # how long its report took is not known
 
