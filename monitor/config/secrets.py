@@ -10,7 +10,7 @@ from monitor.errors import InputError
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SECRET_KEY = re.compile(r"password|passphrase|secret|token|jaas|\.pem|credential|user\.info", re.IGNORECASE)
 _WEB_ADDRESS = re.compile(r"https?://[^\s/]+/\S+")
-_NEXT_URL = re.compile(r"(,\s*(?=\w+://))")
+NEXT_URL = re.compile(r"(,\s*(?=\w+://))")
 # What looks like a port and a path is taken for those: some webhooks have an @ in their path.
 _CREDENTIALS = re.compile(r"^(?P<user>(?:\w+://)?[^\s/:\[]*:)(?!//|\d+[/?#])(?P<password>[^\s/?#]+|[^\s@]+)(?=@)")
 _known: set[str] = set()
@@ -38,7 +38,7 @@ def expand(content: Any, origin: str, key: str = "") -> Any:
 
 def noted_url(url: str) -> str:
     """One URL, or several between commas, with each password escaped: a `/` in it would end the host's name."""
-    parts = _NEXT_URL.split(url)
+    parts = NEXT_URL.split(url)
     escaped = "".join(
         _CREDENTIALS.sub(lambda found: found["user"] + _escaped(found["password"]), each) for each in parts
     )
@@ -62,7 +62,7 @@ def _note_addresses(text: str) -> None:
     """Under whichever key they stand, since that key may be the mistake."""
     for address in _WEB_ADDRESS.findall(text):
         _known.update((address, address.replace("://", ":/")))  # the second is what a path makes of it
-    for part in _NEXT_URL.split(text):
+    for part in NEXT_URL.split(text):
         if found := _CREDENTIALS.match(part):
             _known.update((found["password"], unquote(found["password"]), _escaped(found["password"])))
 

@@ -41,7 +41,7 @@ def _secret_url(url: str) -> str:
     if not url.startswith(("http://", "https://")) or not urlsplit(url).hostname:
         raise ValueError("must be a URL that starts with http:// or https://")
     # The resolver would wrap a larger port round, to another service's.
-    if not all(map(_has_a_valid_port, re.split(r",\s*(?=https?://)", url))):
+    if not all(map(_has_a_valid_port, secrets.NEXT_URL.split(url))):
         raise ValueError("its port must be a number from 1 to 65535")
     return url
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from detectors.arrays import Array
 from detectors.state import State
+from monitor.common.encrypted_scratch import ScratchFile
 from monitor.state.outline import take_apart
 from monitor.state.pages import PAGE_BYTES, PageDigests, Patch
-from monitor.state.scratch import ScratchFile
 
 QUICK_BYTES = 8 << 20  # which take some milliseconds to copy
 

@@ -16,9 +16,9 @@ from functools import partial
 from typing import IO, Any, cast
 
 from detectors.state import State
+from monitor.common.encrypted_scratch import ScratchFile
 from monitor.state import format
 from monitor.state.key import SALT_BYTES, StateKey, WrongKey, authenticate
-from monitor.state.scratch import ScratchFile
 from monitor.state.stores import Store, Write
 
 log = logging.getLogger(__name__)

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from monitor.common.encrypted_scratch import ScratchFile
 from monitor.errors import Superseded
-from monitor.state import checkpoints, scratch, stores
+from monitor.state import checkpoints, stores
 from monitor.state.checkpoints import Checkpoints
 from monitor.state.draft import borrow
 from monitor.state.key import StateKey
@@ -139,7 +140,7 @@ def test_an_owner_that_was_replaced_harms_no_chain(saves):
 def test_the_temporary_folder_gets_nothing_readable(monkeypatch):
     with Path("scratch").open("w+b") as file:
         monkeypatch.setattr(tempfile, "SpooledTemporaryFile", lambda size: file)
-        with scratch.ScratchFile() as encrypted:
+        with ScratchFile() as encrypted:
             encrypted.writelines([b"4111111111111111 "] * 5)
             encrypted.seek(33)
             assert encrypted.read(5) == b" 4111"

@@ -11,8 +11,9 @@ import pytest
 from moto.server import ThreadedMotoServer
 
 from monitor import InputError, replay
+from monitor.common import encrypted_scratch
 from monitor.errors import Superseded
-from monitor.state import draft, format, scratch, stores
+from monitor.state import draft, format, stores
 from monitor.state.checkpoints import Checkpoints
 from monitor.state.encryption import is_encrypted
 from monitor.state.key import StateKey
@@ -173,7 +174,7 @@ def test_a_write_that_landed_though_it_reported_an_error_is_no_takeover(monkeypa
 
 def test_a_large_state_is_copied_ahead_through_the_temporary_folder(pipe, written, monkeypatch):
     monkeypatch.setattr(draft, "QUICK_BYTES", 1000)
-    monkeypatch.setattr(scratch, "_IN_MEMORY_BYTES", 1000)
+    monkeypatch.setattr(encrypted_scratch, "_IN_MEMORY_BYTES", 1000)
     test_a_restart_carries_on_where_it_stopped(pipe, written, "state")
 
 

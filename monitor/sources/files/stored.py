@@ -6,7 +6,6 @@ import csv
 import lzma
 import re
 import sys
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -17,7 +16,6 @@ from typing import IO, Any
 import pyarrow as pa
 import webencodings
 
-from monitor.common.scratch import path_of
 from monitor.errors import InputError
 
 ZIP = b"PK\x03\x04"
@@ -45,11 +43,13 @@ class Stored:
 
     @classmethod
     def written(cls, name: str, write: Callable[[Any], object]) -> "Stored":
-        """What `write` puts in a temporary file, which lasts as long as the result."""
-        file = tempfile.TemporaryFile()  # noqa: SIM115
+        """What `write` puts in an encrypted temporary file, which lasts as long as the result."""
+        from monitor.common.encrypted_scratch import ScratchFile, ScratchReader  # most replays need no cipher
+
+        file = ScratchFile()
         write(file)
-        file.flush()
-        return cls(name, file.tell(), lambda: pa.OSFile(str(path_of(file))))
+        size = file.tell()
+        return cls(name, size, partial(ScratchReader, file, size))
 
     @property
     def progress(self) -> float:

@@ -1,8 +1,9 @@
-"""A temporary file for state on its way into or out of a checkpoint, which leaves nothing readable on the disk."""
+"""A temporary file for state or for input, which leaves nothing readable on the disk."""
 
 import io
 import os
 import tempfile
+import threading
 from typing import Any
 
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
@@ -19,6 +20,7 @@ class ScratchFile(io.RawIOBase):
         self._key = algorithms.AES(os.urandom(16))
         self._cipher: Any = None
         self._cipher_position = -1
+        self._lock = threading.Lock()
 
     def write(self, content: Any) -> int:
         return self._file.write(self._crypt(content, self._file.tell()))
@@ -26,6 +28,11 @@ class ScratchFile(io.RawIOBase):
     def read(self, size: int = -1) -> bytes:
         position = self._file.tell()
         return self._crypt(self._file.read(size), position)
+
+    def read_at(self, position: int, size: int) -> bytes:
+        with self._lock:
+            self.seek(position)
+            return self.read(size)
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         return self._file.seek(offset, whence)
@@ -46,3 +53,28 @@ class ScratchFile(io.RawIOBase):
         result: bytes = self._cipher.update(content)
         self._cipher_position = position + len(result)
         return result
+
+
+class ScratchReader(io.RawIOBase):
+    """One of several readers of a finished `ScratchFile`, each with a position of its own."""
+
+    def __init__(self, file: ScratchFile, size: int) -> None:
+        self._file = file
+        self._size = size
+        self._position = 0
+
+    def read(self, size: int = -1) -> bytes:
+        content = self._file.read_at(self._position, size)
+        self._position += len(content)
+        return content
+
+    def readable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        origins = {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: self._size}
+        self._position = max(origins[whence] + offset, 0)
+        return self._position
+
+    def seekable(self) -> bool:
+        return True
