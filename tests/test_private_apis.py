@@ -98,6 +98,14 @@ def test_kafka_pythons_consumer_keeps_a_position_with_its_epoch(mock_broker):
         assert consumer._subscription.position(partition) == position
 
 
+def test_kafka_python_can_be_told_to_join_again(mock_broker):
+    settings = {"bootstrap_servers": mock_broker.address, "api_version": (2, 3), "group_id": "group"}
+    with KafkaConsumer(**settings, enable_auto_commit=False) as consumer:
+        consumer._coordinator.rejoin_needed = False
+        consumer._coordinator.request_rejoin()
+        assert consumer._coordinator.rejoin_needed
+
+
 def test_rich_measures_and_cuts_text_by_terminal_cells():
     assert cell_len("a東京") == 5
     assert set_cell_size("a東京", 3) == "a東"

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import logging
+import threading
 import time
 from collections.abc import Collection, Iterator, Mapping
 from operator import attrgetter
@@ -45,6 +46,7 @@ from monitor.sources.kafka.settings import KafkaSettings
 
 REQUEST_MS = int(REQUEST_SECONDS * 1000)
 _SHARED = {"reconnect_backoff_max_ms": 2000, "metrics_enabled": False, "bootstrap_timeout_ms": REQUEST_MS}
+_JOIN_POLL_MS = 1000  # the library starts a join again if it ends between two polls
 _CONSUMER = {
     "enable_auto_commit": False,
     "session_timeout_ms": SESSION_MS,
@@ -301,12 +303,18 @@ class Member:
         self._topic = kafka.topic
         self.is_eager = "cooperative" not in str(kafka.options.get("partition_assignment_strategy"))
 
+        self._is_joining = is_joining = threading.Event()
+
         class Listener(ConsumerRebalanceListener):  # type: ignore[misc]
             def on_partitions_assigned(self, partitions: Collection[Any]) -> None:
+                is_joining.clear()
                 consumer.pause(*partitions)
                 rebalances.assigned([each.partition for each in partitions])
 
             def on_partitions_revoked(self, partitions: Collection[Any]) -> None:
+                # A join that added partitions have started is otherwise never finished if it outlasts one poll.
+                consumer._coordinator.request_rejoin()
+                is_joining.set()
                 rebalances.revoked([each.partition for each in partitions])
 
             def on_partitions_lost(self, partitions: Collection[Any]) -> None:
@@ -319,7 +327,7 @@ class Member:
 
     def poll(self, seconds: float) -> None:
         with failures():
-            self._consumer.poll(int(seconds * 1000))
+            self._consumer.poll(_JOIN_POLL_MS if self._is_joining.is_set() else int(seconds * 1000))
 
     def commit(self, commits: Mapping[int, Commit]) -> None:
         offsets = {TopicPartition(self._topic, each): OffsetAndMetadata(*at) for each, at in commits.items()}
