@@ -41,7 +41,7 @@ def replay(
         raise InputError("name a FILE; or for a Prometheus source, no file but -c CONFIG --from TIME [--to TIME]")
     if start and state:
         raise InputError("--state is for files: `run` warms up from a Prometheus source's history by itself")
-    tune_allocator()
+    tune_allocator(largest_reused_mib=10)  # a block of a file
     import contextlib
 
     from monitor.cli import compiling, console

@@ -20,7 +20,7 @@ def run(
     stop = stop_on_signals()
     config_file = ConfigWatch(config)
     signal.signal(signal.SIGHUP, lambda number, frame: config_file.ask())
-    tune_allocator()
+    tune_allocator(largest_reused_mib=4)  # more, and each per-key array that is outgrown would leave a hole
     from monitor.cli import compiling, console
     from monitor.cli.summary import totals
     from monitor.runtime.configure import load_config

@@ -20,7 +20,7 @@ from monitor.sources.source import Progress, Source, SourceContext
 log = logging.getLogger(__name__)
 
 _NAME = "standard input"
-_CHUNK_BYTES = 1 << 21  # some 17,000 payments; twice as many would take 80 MB more to score
+_CHUNK_BYTES = 1 << 21  # some 17,000 payments; twice as many would take 40 MB more to score
 _WAIT_SECONDS = 0.1
 
 

@@ -46,9 +46,6 @@ def make(scenario, released, folder):
         webhook.status = 503
         undelivered = run(released, folder)
         shutil.copytree(folder / "state", fixture / "state", ignore=shutil.ignore_patterns(".lock-*"))
-        for checkpoints in {path.parent for path in fixture.rglob("*.checkpoint")}:
-            for older in sorted(checkpoints.glob("*.checkpoint"))[:-1]:
-                older.unlink()
 
         shutil.rmtree(folder / "scores")
         webhook.status = 200
