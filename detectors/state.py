@@ -57,7 +57,7 @@ def _export(value: Any) -> Any:
     if isinstance(value, Stateful):
         return value.state()
     if isinstance(value, np.ndarray):
-        return np.require(value, requirements="CAW") if _shares_arrays.get() else np.copy(value)
+        return np.require(value, requirements=["C", "A", "W"]) if _shares_arrays.get() else np.copy(value)
     if _holds_parts_or_arrays(value):
         return {name: _export(part) for name, part in value.items()}
     return copy.deepcopy(value)

@@ -1,6 +1,6 @@
 """Sliding-window z-score per key."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -95,7 +95,7 @@ class ZScore(Detector):
             drop_weight=float(drop_weight),
         )
         self.windows = Blocks(window, self.precision, grows=window > _SHORT)
-        self._scratch = np.zeros(_SHORT, self.precision)
+        self._scratch: Array = np.zeros(_SHORT, self.precision)
         self._allocate()
 
     def _allocate(self) -> None:
@@ -185,7 +185,7 @@ def _score(
 
 
 @inline
-def _add(own: Array, arrived: Floats, ordered: Floats, value: float, settings: _Settings) -> None:
+def _add(own: Any, arrived: Floats, ordered: Floats, value: float, settings: _Settings) -> None:
     if own["added"] >= settings.window and own["skipped"] + 1 < settings.stride:
         own["skipped"] += 1
         return

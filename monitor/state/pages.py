@@ -45,7 +45,7 @@ class PageDigests:
 
     def changes(self, name: str, array: Array) -> Iterator[Patch]:
         """Each patch counts as stored, and is valid until the next. Another thread may be changing the array."""
-        pages, rest = _split(np.require(array, requirements="CAW"))
+        pages, rest = _split(np.require(array, requirements=["C", "A", "W"]))
         known = self._digests.get(name, np.zeros(0, np.uint64))
         self._digests[name] = lengthened(known, len(pages) + 1)
         yield from self._changes_from(name, 0, pages)
