@@ -17,7 +17,7 @@ def test_the_api_does_what_its_document_says(api):
     from schemathesis import GenerationMode
     from schemathesis.specs.openapi.checks import positive_data_acceptance
 
-    Path("blocked.txt").touch()
+    Path("blocked.txt").write_text("\n")
     rules = [*SHOP["rules"], {"name": "listed", "when": "card IN blocked"}]
     client = api(INLINE | {"lists": {"blocked": {"file": "blocked.txt"}}, "rules": rules})
     answers = client.decide([payment(number, card=f"c{number}", amount=5000) for number in range(3)])

@@ -128,7 +128,7 @@ def test_ended_incidents_are_dropped_in_time_and_open_ones_never(api, limit):
 
 
 def test_a_list_edit_holds_from_the_next_event_and_is_audited(api):
-    Path("blocked.txt").touch()
+    Path("blocked.txt").write_text("\n")
     rules = [{"name": "listed", "when": "card IN blocked", "action": "block"}]
     client = api(INLINE | {"lists": {"blocked": {"file": "blocked.txt"}}, "rules": rules})
     assert client.ask("/v1/lists/blocked", {"add": [CARD, "c9"], "by": "ada"})["entries"] == 2

@@ -65,7 +65,7 @@ def test_no_output_shows_a_card(seed, pipe, cli, config_file, written, caplog, c
 def test_no_answer_page_or_destination_shows_a_card(start, caplog):
     numbers, lines = spoilt_lines(3)
     events = [json.loads(line) for line in lines[950:1500]]
-    Path("blocked.txt").touch()
+    Path("blocked.txt").write_text("\n")
     listed = {"name": "listed", "when": f"card IN blocked OR card = '{numbers[0]}'"}
     config = CONFIG | {"lists": {"blocked": {"file": "blocked.txt"}}, "rules": [*CONFIG["rules"], listed]}
     texts = {}

@@ -21,6 +21,8 @@ def test_a_failed_export_lifts_no_block_but_a_list_can_be_cleared(tmp_path):
     blocked.refresh()
     assert "a" in blocked
     assert "it is empty" in blocked.fault
+    with pytest.raises(InputError, match="it is empty"):  # at a start or a reload
+        watched(file, b"")
 
     file.write_bytes(b"a\n")
     blocked.edit(remove=["a"])

@@ -65,7 +65,6 @@ class WatchedList:
         self._settings = settings
         self.fault: str | None = None
         self._stamp = _stamp(settings.file)
-        self.entries = Entries(_tidied([]))  # which `_read` compares the file with
         self.entries = Entries(self._read())
 
     def __len__(self) -> int:
@@ -108,8 +107,8 @@ class WatchedList:
         path = self._settings.file
         try:
             size = path.stat().st_size
-            if not size and len(self):
-                raise InputError("it is empty, as after a failed export; to clear the list, leave a blank line in it")
+            if not size:
+                raise InputError("it is empty, as after a failed export; a list without entries needs a blank line")
             if size > _MAX_BYTES:
                 raise InputError(f"it is larger than {_MAX_BYTES >> 20} MB")
             texts = _column(path, self._settings.column) if self._settings.column else _lines(path)
