@@ -45,7 +45,7 @@ class Merge:
             times = _history_first(times, is_history)
             self._is_in_history[events.origin[~is_history]] = False
         self._waiting += np.bincount(events.origin, minlength=len(self._waiting))
-        rows = np.lexsort((events.origin, times))
+        rows = self._order(times, events.origin)
         self._runs.append(_Run(events, rows, times[rows], events.origin[rows]))
 
     def release(self, unfinished: Collection[int]) -> Events | None:
@@ -67,7 +67,7 @@ class Merge:
         self._waiting -= np.bincount(released.origin, minlength=len(self._waiting))
         if len(ready) == 1:
             return released
-        return released[np.lexsort((released.origin, np.concatenate([run.times for run in ready])))]
+        return released[self._order(np.concatenate([run.times for run in ready]), released.origin)]
 
     @property
     def waiting(self) -> int:
@@ -78,6 +78,10 @@ class Merge:
         if self.waiting < _MAX_WAITING:
             return set()
         return set(np.flatnonzero(self._waiting * 2 * len(self.partitions) > _MAX_WAITING).tolist())
+
+    def _order(self, times: Ints, partitions: Ints) -> Ints:
+        narrow = partitions.astype(np.min_scalar_type(self.partitions[-1]))  # which NumPy sorts by radix
+        return np.lexsort((narrow, times))
 
 
 def _history_first(times: Ints, is_history: Bools) -> Ints:

@@ -3,9 +3,8 @@
 import contextlib
 import re
 import time
-from array import array
 from collections.abc import Collection, Iterator, Mapping
-from itertools import filterfalse
+from itertools import filterfalse, groupby
 from operator import itemgetter
 from typing import Any
 
@@ -26,6 +25,18 @@ _DIVERGENCE = re.compile(r"log truncation detected.*broker end offset is (\d+)")
 def _commit(found: Any) -> Commit:
     epoch = NO_EPOCH if found.leader_epoch is None else found.leader_epoch
     return Commit(found.offset, found.metadata or "", epoch)
+
+
+def _offsets(run: list[Any]) -> Ints:
+    """Of one partition's messages. Offsets only rise, so the ends tell whether compaction or a marker left a gap."""
+    first, last = run[0].offset(), run[-1].offset()
+    if last - first + 1 == len(run):
+        return np.arange(first, last + 1)
+    return np.fromiter(map(Message.offset, run), np.int64, len(run))
+
+
+def _joined(parts: list[Ints]) -> Ints:
+    return np.concatenate(parts) if parts else np.empty(0, np.int64)
 
 
 class Envelopes:
@@ -112,24 +123,28 @@ class Reader:
 
     def fetch(self, max_messages: int, seconds: float, with_envelopes: bool = True) -> Fetched:
         values: list[bytes | None] = []
-        partitions, offsets = array("q"), array("q")
+        partitions: list[Ints] = []
+        offsets: list[Ints] = []
         kept, notices = [], []
+        last_messages = {}
         for chunk in self._chunks(max_messages, seconds):
             errors = list(filter(Message.error, chunk))
             messages = list(filterfalse(Message.error, chunk)) if errors else chunk
             notices += errors
             values += map(Message.value, messages)
-            offsets.fromlist(list(map(Message.offset, messages)))
-            of_chunk = list(map(Message.partition, messages))
-            partitions.fromlist(of_chunk)
-            for partition, last in dict(zip(of_chunk, messages, strict=True)).items():
-                self._note_last_message(partition, last)
+            for partition, group in groupby(messages, Message.partition):
+                run = list(group)
+                partitions.append(np.full(len(run), partition))
+                offsets.append(_offsets(run))
+                last_messages[partition] = run[-1]
             if with_envelopes:
                 kept += messages
+        for partition, message in last_messages.items():
+            self._note_last_message(partition, message)
         out_of_range, diverged = self._read_notices(notices)
         if self._errors and not (values or out_of_range or diverged):
             raise failure(next(iter(self._errors.values())))
-        return Fetched(values, np.array(partitions), np.array(offsets), Envelopes(kept), out_of_range, diverged)
+        return Fetched(values, _joined(partitions), _joined(offsets), Envelopes(kept), out_of_range, diverged)
 
     def lag(self, partition: int) -> int | None:
         return self._lags.get(partition)
