@@ -54,7 +54,8 @@ def lengthened(array: Array, needed: int) -> Array:
     if needed <= len(array):
         return array
     larger = np.zeros((max(needed, len(array) * 9 // 8), *array.shape[1:]), array.dtype)
-    larger[: len(array)] = array
+    whole = f"V{array.itemsize}" if array.dtype.names else array.dtype  # field by field takes five times as long
+    larger.view(whole)[: len(array)] = array.view(whole)
     return larger
 
 
