@@ -22,12 +22,17 @@ def in_parallel(steps: Sequence[Callable[[], Result]], rows: int) -> list[Result
     """
     if rows < _MIN_ROWS:
         return [step() for step in steps]
-    futures = list(map(_pool(os.getpid()).submit, steps))
-    results = []
-    for step, future in zip(reversed(steps), reversed(futures), strict=True):
-        is_untaken = future.cancel()
-        results.append(step() if is_untaken else future.result())
+    begun = [begin(step, rows) for step in steps]
+    results = [finish() for finish in reversed(begun)]
     return results[::-1]
+
+
+def begin(step: Callable[[], Result], rows: int) -> Callable[[], Result]:
+    """Offer a step to another core. Call what it returns once, for the result: it runs the step if no core took it."""
+    if rows < _MIN_ROWS:
+        return step
+    future = _pool(os.getpid()).submit(step)
+    return lambda: step() if future.cancel() else future.result()
 
 
 @cache

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from detectors import Ensemble
 from detectors.arrays import Bools, Floats, Ints, kernel
+from detectors.parallel import begin
 from monitor.alerts.input_alerts import InputChange
 from monitor.common.wording import DAY
 from monitor.config.schema import Config
@@ -84,11 +85,12 @@ class FraudScorer(LearningScorer):
 
         # 1. Describe each event by its entities' past, and by the labels that are known so far.
         measured = [amount.measure(batch) for amount in self.amounts.values()]
-        features = self.behaviour.extract(batch, measured[0])
+        behaviour = begin(partial(self.behaviour.extract, batch, measured[0]), len(events))
+        features = None  # without labels, they are not needed until the detectors have run
         overridden = cleared = np.zeros(len(events), np.bool_)
         if self.supervised:
             measured[0], overridden, cleared, features = self.supervised.apply_labels(
-                batch, measured[0], features, watermark
+                batch, measured[0], behaviour(), watermark
             )
         own = measured[0].standings[self.key]
         recurs = self.recurring.find(batch, own.deviation, measured[0].level - own.expected)
@@ -104,6 +106,8 @@ class FraudScorer(LearningScorer):
             surprise = np.minimum(output.surprise, plausible_surprise(np.maximum.reduce(list(inputs.whole.values.T))))
 
         # 3. Weigh the event's signs, and what its entities' earlier events have shown.
+        if features is None:
+            features = behaviour()
         windows = {name: window.extract(batch, watermark) for name, window in self.windows.items()}
         for of_amount in compared:
             features += of_amount
@@ -135,7 +139,9 @@ class FraudScorer(LearningScorer):
             always_flagged |= breach.rows
 
         attribution = Attribution(batch, features, surprise, effects, breaches)
-        by_detectors = partial(detector_reasons, ensemble=self.ensemble, output=output, inputs=inputs)
+        by_detectors = partial(
+            detector_reasons, ensemble=self.ensemble, output=output, inputs=inputs, fields=len(self.amounts)
+        )
         return ScoredBatch(
             score,
             surprises,

@@ -4,16 +4,22 @@ from collections.abc import Iterator
 from functools import partial
 
 from detectors.ensemble import Ensemble, EnsembleOutput
-from monitor.alerts.reasons import Candidate, Reason, choose_reasons
+from monitor.alerts.reasons import MAX_REASONS, Candidate, Reason, choose_reasons
 from monitor.scoring.inputs import Inputs
 
 _MIN_DEVIATION = 3.0  # of any reason but the first
 
 
-def detector_reasons(row: int, ensemble: Ensemble, output: EnsembleOutput, inputs: Inputs) -> list[Reason]:
-    """A detector with a diagnosis speaks alone where it can, since it decides the score."""
+def detector_reasons(
+    row: int, ensemble: Ensemble, output: EnsembleOutput, inputs: Inputs, fields: int = MAX_REASONS
+) -> list[Reason]:
+    """A detector with a diagnosis speaks alone where it can, since it decides the score.
+
+    The search ends once so many `fields` have a reason.
+    """
     diagnosed = choose_reasons(_diagnosed_cells(row, output, inputs))
-    return diagnosed or choose_reasons(_furthest_cells(row, ensemble, output, inputs), _MIN_DEVIATION)
+    furthest = _furthest_cells(row, ensemble, output, inputs)
+    return diagnosed or choose_reasons(furthest, _MIN_DEVIATION, min(fields, MAX_REASONS))
 
 
 def _diagnosed_cells(row: int, output: EnsembleOutput, inputs: Inputs) -> Iterator[Candidate]:
