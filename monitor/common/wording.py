@@ -74,6 +74,14 @@ def as_given(value: float, apart_from: float) -> str:
     return f"{value:,.15g}" if round(value, 4) == value else number(value, apart_from)
 
 
+def money(amount: float) -> str:
+    """
+    >>> money(9.403), money(1234.5), money(900.0)
+    ('9.40', '1,234.50', '900')
+    """
+    return f"{amount:,.2f}".removesuffix(".00")
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -15,6 +15,8 @@ from monitor.common import wording
 from monitor.decode.events import Events
 from monitor.stream.slots import Keys
 
+_MAX_WITH_CENTS = 1e9  # a larger figure may be a card number in the wrong column, and is rounded
+
 Explain = Callable[[int, float], Finding | None]
 """Words for a column's cell, given its row and what a detector expected there; None if it has nothing to tell."""
 
@@ -63,12 +65,22 @@ class FeatureExtractor(Stateful, ABC):
         """Describe each event by what came before it, then learn from it."""
 
 
-def compare(field: str, observed: float, expected: float, basis: str = "") -> Finding:
+def compare(field: str, observed: float, expected: float, basis: str = "", is_money: bool = False) -> Finding:
     side = "above" if observed > expected else "below"
     seen = wording.as_given(observed, expected)
     usual = wording.number(expected, observed)
+    if is_money and _cents_suffice(observed, expected):
+        seen = wording.money(observed)
+        usual = wording.money(expected)
     text = f"{field} {seen} is {side} the {usual} expected {basis}"
     return Finding(field, observed, wording.rounded(expected, 6, observed), text.rstrip())
+
+
+def _cents_suffice(observed: float, expected: float) -> bool:
+    """The amount is in whole cents, and rounding takes the expected one neither to that nor to nothing."""
+    is_in_cents = round(observed, 2) == observed
+    is_modest = max(abs(observed), abs(expected)) < _MAX_WITH_CENTS
+    return is_in_cents and is_modest and round(expected, 2) not in (observed, 0)
 
 
 def as_given(values: Floats, fields: tuple[str, ...]) -> View:

@@ -157,7 +157,7 @@ class Amount(Stateful):
             if standing:
                 is_known = standing.history[row] >= _OWN_HISTORY
                 basis = f"for this {entity}" if is_known else f"{basis}, this {entity} being new"
-            return compare(self.name, amount, amount * math.exp(min(log_ratio, 400)), basis)
+            return compare(self.name, amount, amount * math.exp(min(log_ratio, 400)), basis, is_money=True)
 
         return explain
 
