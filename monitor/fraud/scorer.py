@@ -1,5 +1,6 @@
 """A transaction's score: its signs of fraud and its entities' recent past, then the labels, then the rules."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -85,13 +86,16 @@ class FraudScorer(LearningScorer):
 
         # 1. Describe each event by its entities' past, and by the labels that are known so far.
         measured = [amount.measure(batch) for amount in self.amounts.values()]
-        behaviour = begin(partial(self.behaviour.extract, batch, measured[0]), len(events))
-        features = None  # without labels, they are not needed until the detectors have run
+        behaviour = partial(self.behaviour.extract, batch, measured[0])
         overridden = cleared = np.zeros(len(events), np.bool_)
+        described: Callable[[], list[Feature]]
         if self.supervised:
-            measured[0], overridden, cleared, features = self.supervised.apply_labels(
+            measured[0], overridden, cleared, with_labels = self.supervised.apply_labels(
                 batch, measured[0], behaviour(), watermark
             )
+            described = with_labels.copy
+        else:
+            described = begin(behaviour, len(events))  # the detectors need not wait for it
         own = measured[0].standings[self.key]
         recurs = self.recurring.find(batch, own.deviation, measured[0].level - own.expected)
         if recurs.any():
@@ -106,8 +110,7 @@ class FraudScorer(LearningScorer):
             surprise = np.minimum(output.surprise, plausible_surprise(np.maximum.reduce(list(inputs.whole.values.T))))
 
         # 3. Weigh the event's signs, and what its entities' earlier events have shown.
-        if features is None:
-            features = behaviour()
+        features = described()
         windows = {name: window.extract(batch, watermark) for name, window in self.windows.items()}
         for of_amount in compared:
             features += of_amount

@@ -66,6 +66,12 @@ class FeatureExtractor(Stateful, ABC):
 
 
 def compare(field: str, observed: float, expected: float, basis: str = "", is_money: bool = False) -> Finding:
+    """
+    >>> compare("amount", 379.7, 9.403, is_money=True).text
+    'amount 379.70 is above the 9.40 expected'
+    >>> compare("amount", 0.5, 0.0012, is_money=True).text
+    'amount 0.5 is above the 0.0012 expected'
+    """
     side = "above" if observed > expected else "below"
     seen = wording.as_given(observed, expected)
     usual = wording.number(expected, observed)
