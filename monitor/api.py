@@ -67,8 +67,10 @@ class Result:
 class Monitor:
     """A live monitor inside your program. It returns its alerts, and sends them nowhere."""
 
+    _endings: list[Alert]
+
     def __init__(self, config: ConfigLike) -> None:
-        self._go_on_from(SavedMonitor(Pipeline(load_config(config)), rows=0, filed_reports=joined([])))
+        self._go_on_from(SavedMonitor(Pipeline(load_config(config)), rows=0, filed_reports=joined([]), endings=[]))
 
     @classmethod
     def load(cls, path: PathLike, config: ConfigLike) -> Self:
@@ -79,7 +81,7 @@ class Monitor:
 
     def save(self, path: PathLike) -> None:
         """Write all that it has learned to one file, encrypted under `state.secret` or else the user's key."""
-        save_monitor(Path(path), SavedMonitor(self._pipeline, self._decoder.rows, self._filed_reports))
+        save_monitor(Path(path), SavedMonitor(self._pipeline, self._decoder.rows, self._filed_reports, self._endings))
 
     def process(self, events: TableLike) -> Result:
         """Score the next events, in arrival order. `row` counts on from the last call.
@@ -93,7 +95,10 @@ class Monitor:
         results = [self._pipeline.process(decoder.decode(batch)) for batch in batches]
         pending = self._pipeline.validator.pending
         pending_rows = pending.row.tolist() if pending else []
-        return Result(results or [self._pipeline.empty_result()], self.config, pending=pending_rows)
+        result = Result(results or [self._pipeline.empty_result()], self.config, pending=pending_rows)
+        result.alerts = self._endings + result.alerts
+        self._endings = []
+        return result
 
     def report(self, reports: TableLike) -> None:
         """Take chargebacks or verdicts on earlier events, with the fields that `labels.reports` names.
@@ -112,6 +117,7 @@ class Monitor:
         self.config = saved.pipeline.config
         self._decoder = Decoder(self.config.fields, self.config.labels)
         self._decoder.rows = saved.rows
+        self._endings = saved.endings
         self._filed_reports = filed_reports(self.config)
         self._pipeline.scorer.receive(self._filed_reports[~np.isin(self._filed_reports, saved.filed_reports)])
 

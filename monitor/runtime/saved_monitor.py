@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from detectors.arrays import Array
 from detectors.state import State
+from monitor.alerts.alert import Alert
 from monitor.config.schema import Config
 from monitor.decode.events import Events
 from monitor.errors import InputError
@@ -18,6 +19,7 @@ from monitor.fraud.labels.event_store import EventStore
 from monitor.fraud.labels.records import LabelledRecordScorer
 from monitor.fraud.scorer import FraudScorer
 from monitor.outputs.atomic import replacing
+from monitor.pipeline.dropped_incidents import endings_of_dropped, firing_in
 from monitor.pipeline.pipeline import Pipeline
 from monitor.pipeline.saved_model import export_model, restore_model
 from monitor.sources.tables import locate_row
@@ -35,6 +37,8 @@ class SavedMonitor(NamedTuple):
     """That it has been given."""
     filed_reports: Array
     """That it has read from files."""
+    endings: list[Alert]
+    """Of the incidents that a changed config has ended, until they are returned."""
 
 
 def save_monitor(path: Path, monitor: SavedMonitor) -> None:
@@ -45,6 +49,7 @@ def save_monitor(path: Path, monitor: SavedMonitor) -> None:
         "model": export_model(pipeline),
         "rows": monitor.rows,
         "filed_reports": monitor.filed_reports,
+        "endings": monitor.endings,
         "pending": _as_state(pending) if pending else None,
     }
     with replacing(path, private=True) as partial, partial.open("wb") as file:
@@ -83,7 +88,10 @@ def _load(archive: zipfile.ZipFile, origin: str, config: Config) -> SavedMonitor
 
     checkpoint = upgrade_checkpoint(read(_CHECKPOINT))
     pipeline = Pipeline(config)
+    fired = firing_in(checkpoint["model"])
     restore_model(pipeline, checkpoint["model"], origin, lambda: origin)
+    ended = endings_of_dropped(fired, pipeline, "the config has changed") + pipeline.end_muted()
+    endings = checkpoint["endings"] + [each.alert for each in ended]
     if store := _event_store(pipeline):
         for place, name in enumerate(store.names):
             if block := upgrade_block(read(name)):
@@ -91,7 +99,7 @@ def _load(archive: zipfile.ZipFile, origin: str, config: Config) -> SavedMonitor
                 store.names[place] = store.blocks.put(block["first"], block["records"], features)
     if pending := checkpoint["pending"]:
         pipeline.validator.pending = _as_events(pending, config, origin)
-    return SavedMonitor(pipeline, checkpoint["rows"], checkpoint["filed_reports"])
+    return SavedMonitor(pipeline, checkpoint["rows"], checkpoint["filed_reports"], endings)
 
 
 def _event_store(pipeline: Pipeline) -> EventStore | None:

@@ -38,3 +38,18 @@ def test_what_cannot_be_loaded_is_refused_with_its_cause(tmp_path):
         path.write_bytes(damaged)
         with pytest.raises(InputError, match="is damaged"):
             Monitor.load(path, config)
+
+
+def test_an_incident_that_the_new_config_mutes_ends_once_even_across_another_save(tmp_path):
+    config, path = SERIES | {"fields": SERIES["fields"] | {"key": "host"}}, tmp_path / "saved"
+    muted = config | {"overrides": [{"match": {"host": "a"}, "alerts": "off"}]}
+    events = series(near(100, 200), near(900, 5)).assign(host="a")
+    monitor = Monitor(config)
+    (fired,) = monitor.process(events[:203]).alerts
+    monitor.save(path)
+    Monitor.load(path, muted).save(path)
+    monitor = Monitor.load(path, muted)
+    (ended,) = monitor.process(events[203:204]).alerts
+    assert (ended["incident"], ended["ended_by"]) == (fired["incident"], "retired")
+    assert "now mutes it" in ended["summary"]
+    assert monitor.process(events[204:]).alerts == []
