@@ -9,7 +9,7 @@ import typer
 from typer import Context, Option
 
 from monitor.cli import batch_options as o
-from monitor.cli.options import Decimal, Encoding, Files, Report, Sheet, TimeFormat
+from monitor.cli.options import Decimal, Encoding, Files, KeepCards, Report, Sheet, TimeFormat
 from monitor.errors import InputError
 
 app = typer.Typer(help="Analyse a static table.", no_args_is_help=True, rich_markup_mode=None)
@@ -57,6 +57,7 @@ def outliers(
     seed: o.Seed = 0,
     json: o.Json = False,
     output: o.Output = None,
+    keep_cards: KeepCards = False,
     report: Report = None,
     encoding: Encoding = "utf-8",
     sheet: Sheet = None,
@@ -87,6 +88,7 @@ def cluster(
     seed: o.Seed = 0,
     json: o.Json = False,
     output: o.Output = None,
+    keep_cards: KeepCards = False,
     report: Report = None,
     encoding: Encoding = "utf-8",
     sheet: Sheet = None,
@@ -118,6 +120,7 @@ def series(
     degree: o.Degree = None,
     json: o.Json = False,
     output: o.Output = None,
+    keep_cards: KeepCards = False,
     report: Report = None,
     encoding: Encoding = "utf-8",
     sheet: Sheet = None,
@@ -138,6 +141,7 @@ def rules(
     longest_then: Annotated[int | None, Option(metavar="N", help="The most items in a consequent.")] = None,
     json: o.Json = False,
     output: o.Output = None,
+    keep_cards: KeepCards = False,
     report: Report = None,
     encoding: Encoding = "utf-8",
     sheet: Sheet = None,
@@ -169,6 +173,7 @@ def classify(
     seed: o.Seed = 0,
     json: o.Json = False,
     output: o.Output = None,
+    keep_cards: KeepCards = False,
     report: Report = None,
     encoding: Encoding = "utf-8",
     sheet: Sheet = None,
@@ -200,6 +205,7 @@ def regress(
     seed: o.Seed = 0,
     json: o.Json = False,
     output: o.Output = None,
+    keep_cards: KeepCards = False,
     report: Report = None,
     encoding: Encoding = "utf-8",
     sheet: Sheet = None,
@@ -213,6 +219,7 @@ def regress(
 def _run(context: Context) -> None:
     from monitor import batch
     from monitor.cli import batch_output, compiling, console
+    from monitor.outputs.masked_export import MaskedExport
     from monitor.outputs.tables import table_writer
     from monitor.report.batch_page import batch_page
     from monitor.report.render import report_file
@@ -223,6 +230,7 @@ def _run(context: Context) -> None:
     output = options.pop("output", None)
     report = options.pop("report", None)
     as_json = options.pop("json")
+    keep_cards = options.pop("keep_cards")
     for name in ("order", "seasonal"):
         if name in options:
             options[name] = _parse_order(name, options[name])
@@ -235,12 +243,13 @@ def _run(context: Context) -> None:
         write = stack.enter_context(table_writer(Path(output), inputs)) if output else None
         write_report = stack.enter_context(report_file(Path(report), inputs)) if report else None
         result = task(files, **options)
+        masked = MaskedExport(result.rows) if (write or as_json) and not keep_cards else None
         if write:
-            write(result.rows)
+            write(masked.table() if masked else result.rows)
         if write_report:
             write_report(batch_page(result, files[0]))
     if as_json:
-        batch_output.print_json(result)
+        batch_output.print_json(masked.plain(result.to_dict()) if masked else result.to_dict())
     else:
         batch_output.show(result, options.get("top"), output)
     if report:

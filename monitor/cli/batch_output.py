@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -16,8 +17,8 @@ from monitor.common.wording import printable
 _ROWS_SHOWN = 20
 
 
-def print_json(result: Result) -> None:
-    print(json.dumps(result.to_dict(), allow_nan=False))
+def print_json(figures: dict[str, Any]) -> None:
+    print(json.dumps(figures, allow_nan=False))
 
 
 def show(result: Result, rows: int | None, output: Path | None) -> None:

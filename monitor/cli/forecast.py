@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from monitor.cli.options import Decimal, Encoding, Files, Report, Sheet, TimeFormat
+from monitor.cli.options import Decimal, Encoding, Files, KeepCards, Report, Sheet, TimeFormat
 
 _ROWS_SHOWN = 10  # when they all go to a file
 
@@ -23,6 +23,7 @@ def forecast(
     floor: Annotated[float | None, Option(metavar="X", help="A lower bound for the forecast and interval.")] = None,
     cap: Annotated[float | None, Option(metavar="X", help="An upper bound for the forecast and interval.")] = None,
     output: Annotated[Path | None, Option(metavar="F", help="Write the forecasts: .csv, .parquet or .xlsx.")] = None,
+    keep_cards: KeepCards = False,
     report: Report = None,
     time_zone: Annotated[str | None, Option(metavar="ZONE", help="The time zone for seasonality.")] = None,
     exact: Annotated[bool, Option("--exact", help="Fit ARIMA by exact likelihood, which is far slower.")] = False,
@@ -38,6 +39,7 @@ def forecast(
     from monitor.common.wording import counted
     from monitor.forecasting.api import forecast_series
     from monitor.forecasting.summary import summary, table
+    from monitor.outputs.masked_export import MaskedExport
     from monitor.outputs.tables import table_writer
     from monitor.report.forecast_page import forecast_page
     from monitor.report.render import report_file
@@ -68,7 +70,7 @@ def forecast(
         if write_report:
             write_report(forecast_page(forecasts, ", ".join(file.name for file in files)))
         if write_table:
-            write_table(forecasts.frame)
+            write_table(forecasts.frame if keep_cards else MaskedExport(forecasts.frame).table())
     print(*table(forecasts, _ROWS_SHOWN if output else None), "", *summary(forecasts), sep="\n")
     if output:
         console.notes.print(f"Wrote {counted(len(forecasts.frame), 'row')} to {output}.", style="dim")

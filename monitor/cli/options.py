@@ -15,3 +15,4 @@ TimeFormat = Annotated[
     Option(metavar="FORM", help="If times are ambiguous: day-first, month-first, epoch, excel, or like %d/%m/%Y."),
 ]
 Decimal = Annotated[Literal["point", "comma"] | None, Option(help="The decimal mark, if numbers are ambiguous.")]
+KeepCards = Annotated[bool, Option("--keep-cards", help="Do not mask card numbers in what is exported.")]

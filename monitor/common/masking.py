@@ -26,7 +26,7 @@ _EXPIRY = re.compile(r"(?:0[1-9]|1[0-2])\d\d|\d\d(?:0[1-9]|1[0-2])")  # month an
 _LENGTHS_BEFORE_AN_EXPIRY = (16, 15, 14, 19, 13)
 _DOUBLED = (0, 2, 4, 6, 8, 1, 3, 5, 7, 9)  # the sum of the digits of twice each digit
 
-_CARD_SIZED = (2e12, 1e19)
+CARD_SIZED = (2e12, 1e19)
 _KEPT_DIGITS = 6  # of a figure, which are no more than the issuer's
 _LONG_FIGURE = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:,\d{3}){4,6}(?:\.\d+)?(?![\d,]\d)|\d\.\d{6,}e\+1[2-8]\b)")
 
@@ -50,6 +50,27 @@ def mask(text: str, tag: str = "") -> str:
     return _masked(text, _cards_in(text), tag) if _DIGITS.search(text) else text
 
 
+class CardTags:
+    """Masks many texts, and tags each card by the order in which it was first met.
+
+    >>> tags = CardTags()
+    >>> tags.mask("4111111111111111"), tags.mask("4000000000061111, not 4111 1111 1111 1111")
+    ('****1111#1', '****1111#2, not ****1111#1')
+    """
+
+    def __init__(self) -> None:
+        self._tags: dict[str, str] = {}
+
+    def mask(self, text: str) -> str:
+        pieces: list[str] = []
+        done = 0
+        for card in _cards_in(text):
+            tag = self._tags.setdefault(card.number, str(len(self._tags) + 1))
+            pieces += text[done : card.start], mask(card.number, tag)
+            done = card.end
+        return "".join([*pieces, text[done:]])
+
+
 def without_cards(event_id: str, cells: Iterable[str | None]) -> str:
     """One serial number in ten passes for a card's, so it loses only the cards in its own event's other cells."""
     numbers = [card.number for cell in cells for card in _cards_in(cell or "")]
@@ -66,7 +87,7 @@ def is_serial_number(text: str) -> bool:
 
 def may_be_a_card(value: float) -> bool:
     """Beyond 2^53 a number has lost its last digits, so that the Luhn check says nothing."""
-    if not _CARD_SIZED[0] <= abs(value) < _CARD_SIZED[1]:
+    if not CARD_SIZED[0] <= abs(value) < CARD_SIZED[1]:
         return False
     return abs(value) > 2**53 or (abs(value) % 1 == 0 and _is_card(f"{abs(value):.0f}"))
 
@@ -76,7 +97,7 @@ def blurred(value: float) -> float:
     >>> blurred(4111111111111111.0), blurred(1234567.89)
     (4111110000000000.0, 1234567.89)
     """
-    return float(f"{value:.{_KEPT_DIGITS}g}") if _CARD_SIZED[0] <= abs(value) < _CARD_SIZED[1] else value
+    return float(f"{value:.{_KEPT_DIGITS}g}") if CARD_SIZED[0] <= abs(value) < CARD_SIZED[1] else value
 
 
 def with_figures_blurred(text: str) -> str:
@@ -87,7 +108,7 @@ def with_figures_blurred(text: str) -> str:
 
     def shortened(figure: re.Match[str]) -> str:
         value = float(figure[0].replace(",", ""))
-        return figure[0] if value < _CARD_SIZED[0] else f"{value:.{_KEPT_DIGITS}g}"
+        return figure[0] if value < CARD_SIZED[0] else f"{value:.{_KEPT_DIGITS}g}"
 
     return _LONG_FIGURE.sub(shortened, text)
 
