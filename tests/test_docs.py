@@ -76,6 +76,7 @@ def run_on_the_sample(arguments, spawn):
 @pytest.mark.parametrize(
     "code", [each for each in examples("(?:sh|console)") if re.search(r"(?m)^(\$ )?monitor ", each.values[0])]
 )
+@pytest.mark.slow
 def test_the_commands_run(code, samples, cli, spawn):
     for line in re.findall(r"(?m)^(?:\$ )?monitor (.*)", code.replace("\\\n", "")):
         command, _, output = line.partition(" > ")

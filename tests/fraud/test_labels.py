@@ -45,6 +45,7 @@ def frauds_known(live):
 
 
 @pytest.mark.parametrize("kind", ["gradient_boosting", "logistic"])
+@pytest.mark.slow
 def test_labels_teach_what_no_detector_can_see(skimmed, backtested, kind):
     result = backtested if kind != "logistic" else replay(skimmed, shop_config(COLUMN["labels"] | {"classifier": kind}))
     truth, scores = skimmed["fraud"][6000:], result.scores[6000:]
@@ -61,6 +62,7 @@ def test_the_alert_names_the_feature_and_the_entity(skimmed):
     assert len(of_merchants) >= 5
 
 
+@pytest.mark.slow
 def test_no_label_is_used_before_its_delay_has_passed(skimmed, backtested):
     cut = skimmed["ts"][8000]
     flipped = skimmed.assign(fraud=np.where(skimmed["ts"] >= cut, 1 - skimmed["fraud"], skimmed["fraud"]))
@@ -70,6 +72,7 @@ def test_no_label_is_used_before_its_delay_has_passed(skimmed, backtested):
     assert not same[~before].all()
 
 
+@pytest.mark.slow
 def test_batches_and_restores_change_nothing(skimmed, backtested, tmp_path):
     live, results = Monitor(COLUMN), []
     live._pipeline = Pipeline(live.config, location=str(tmp_path))
@@ -85,6 +88,7 @@ def test_batches_and_restores_change_nothing(skimmed, backtested, tmp_path):
     assert [alert for result in results for alert in result.alerts] == backtested.alerts
 
 
+@pytest.mark.slow
 def test_a_file_of_frauds_alone_teaches_what_a_column_does(skimmed, tmp_path):
     skimmed.loc[skimmed["fraud"] == 1, ["id"]].to_csv(tmp_path / "frauds.csv", index=False)
     result = replay(
@@ -95,6 +99,7 @@ def test_a_file_of_frauds_alone_teaches_what_a_column_does(skimmed, tmp_path):
     pd.testing.assert_frame_equal(result.backtest.by_score, expected.backtest.by_score)
 
 
+@pytest.mark.slow
 def test_timed_reports_give_one_answer_at_any_batch_size(skimmed, tmp_path):
     frauds = skimmed[skimmed["fraud"] == 1]
     timed = [reports(frauds[::2], "2h"), reports(frauds[1::2], "3D"), reports(frauds[::9], "4D", "genuine")]

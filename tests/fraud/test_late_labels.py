@@ -15,6 +15,8 @@ from monitor.runtime.live import report_feed
 from tests.fraud.online_payments import chargebacks, config_with, online_payments
 from tests.streams import alerts_on, planted, shop_config
 
+pytestmark = pytest.mark.slow
+
 COLUMN = {"column": "is_fraud"}
 
 

@@ -12,6 +12,8 @@ from monitor.sources.opening import open_source
 from tests.fraud.online_payments import FEATURES, config_with, online_payments
 from tests.streams import firing, json_lines
 
+pytestmark = pytest.mark.slow
+
 COLUMN = {"column": "is_fraud", "delay": "1d"}
 LATER = slice(2000, None)
 

@@ -17,6 +17,7 @@ SHORT, LONG = {"kind": "zscore", "window": 8}, {"kind": "zscore", "window": 64}
 @pytest.mark.parametrize(
     "detectors", [["zscore", "kmeans", "half_space_trees"], [SHORT, "kmeans", LONG]], ids=["kinds", "two of a kind"]
 )
+@pytest.mark.slow
 def test_the_order_of_windows_and_detectors_changes_no_score(pipe, detectors, caplog):
     stream = payments(2500)
     events = stream.events.assign(fraud=(stream.events["merchant"] == "m3").astype(int))

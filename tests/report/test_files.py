@@ -160,6 +160,7 @@ def test_a_group_shows_its_cause_and_its_members_and_the_calendar_is_shaded(repl
 
 
 @pytest.mark.parametrize("labels", [None, {"column": "fraud"}])
+@pytest.mark.slow
 def test_each_rule_has_its_results(replayed, labels):
     frame = shop().assign(fraud=lambda frame: frame["id"].isin(["a0", "b0"]).astype(int))
     rules = [{"name": "large", "field": "金额", "above": 8000}]

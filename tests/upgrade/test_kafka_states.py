@@ -17,6 +17,8 @@ from tests.servers import http_server, wait_for
 from tests.streams import firing, json_lines
 from tests.upgrade.scenarios import BLOCK_EVENTS, SCENARIOS, Scenario, scores_by_id
 
+pytestmark = pytest.mark.slow
+
 FIXTURES = Path(__file__).parent.parent / "fixtures/format-1"
 
 

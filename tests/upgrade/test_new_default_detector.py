@@ -16,6 +16,8 @@ from monitor.state import format
 from monitor.state.migrations import upgrade_checkpoint
 from tests.streams import cards, firing, json_lines
 
+pytestmark = pytest.mark.slow
+
 CHECKPOINT = Path(__file__).parent.parent / "fixtures/format-1/records.checkpoint"
 CONFIG = json.loads(CHECKPOINT.with_suffix(".json").read_text())
 OLD_DEFAULTS = ["zscore", "kmeans", "half_space_trees", "isolation_forest"]
