@@ -72,4 +72,7 @@ def _restored(current: Any, saved: Any) -> Any:
             raise ValueError(f"a state with the parts {list(saved)} does not fit {list(current)}")
         # In the saved order, which a model that was fitted on the parts' outputs depends on.
         return {name: _restored(current[name], part) for name, part in saved.items()}
+    if isinstance(current, np.ndarray) and isinstance(saved, np.ndarray) and current.dtype == saved.dtype:
+        # A stored record type loses its mark of being aligned, and Numba would compile every kernel again for it.
+        saved = saved.view(current.dtype)
     return _export(saved)
