@@ -31,7 +31,7 @@ def test_a_broker_that_is_down_raises_an_alert_until_it_is_back(mock_broker, cli
     topic, lines = mock_broker.topic(), json_lines(cards(20))
     mock_broker.produce(topic, lines[:10])
     worker = start(PER_CARD | {"source": mock_broker.source(topic, client)})
-    worker.wait_until_taken(10)
+    wait_for(lambda: mock_broker.committed(topic, 1) == 10)  # else the alert may name a failed commit as the cause
     mock_broker.go_down()
     (alert,) = wait_for(lambda: input_alerts(written))
     assert topic in alert["summary"]
