@@ -1,6 +1,6 @@
 """Series detection on several families of real metrics, with default settings, beside a rolling z-score.
 
-MONITOR_DATA=FOLDER python -m benchmarks.series [kpi] [wsd] [nek] [smd] [skab] [outages]
+MONITOR_DATA=FOLDER python -m benchmarks.series [kpi] [wsd] [nek] [smd] [skab] [outages] [rates]
 """
 
 import sys
@@ -14,6 +14,7 @@ from benchmarks.quality import DATA, run, show
 
 FAMILIES = "kpi", "wsd", "nek", "smd", "skab"
 NOT_VALUES = {"series", "timestamp", "label", "counted"}
+_RATES = 1e-3, 3e-4, 1e-4, 1e-5
 _Z_LIMITS = 3, 4, 5, 6, 8, 10, 14, 20, 30, 50
 
 
@@ -27,9 +28,10 @@ def frames_of(family):
     return [rows.reset_index(drop=True) for _, rows in table.groupby("series", sort=False)]
 
 
-def watch(frame):
+def watch(frame, **config):
     values = [name for name in frame if name not in NOT_VALUES]
-    return run(frame[["timestamp", *values]], {"preset": "metrics", "fields": {"time": "timestamp", "values": values}})
+    fields = {"time": "timestamp", "values": values}
+    return run(frame[["timestamp", *values]], {"preset": "metrics", "fields": fields} | config)
 
 
 def measure(frames):
@@ -62,6 +64,19 @@ def outages(tries=8):
             clock = pd.date_range("2024-01-01", periods=len(broken), freq="h")
             caught.append(watch(pd.DataFrame({"timestamp": clock, "value": broken}))[1][-3:].any())
     return {"tried": len(caught), "caught": np.mean(caught)}
+
+
+def at_rate(frames, rate):
+    """The alerts that match no label, and the flags, for each normal point and over the rate. 1 is in proportion."""
+    normal_points = false_alerts = false_flags = 0
+    for frame in frames:
+        score, alerted = watch(frame, alerts={"rate": rate})
+        is_near_a_label = np.convolve(frame["label"] == 1, np.ones(21), "same") > 0
+        is_normal = frame["counted"].to_numpy() & ~is_near_a_label
+        normal_points += is_normal.sum()
+        false_alerts += alerted[is_normal].sum()
+        false_flags += (score[is_normal] > -np.log10(rate)).sum()
+    return {"alerts": false_alerts / normal_points / rate, "flags": false_flags / normal_points / rate}
 
 
 def _incident_f1(frames, alerts):
@@ -101,6 +116,10 @@ if __name__ == "__main__":
     for name in sys.argv[1:] or (*FAMILIES, "outages"):
         if name == "outages":
             show(name, outages())
+        elif name == "rates":
+            real = frames_of("kpi") + frames_of("wsd") + frames_of("nek")
+            for rate in _RATES:
+                show(f"rate {rate:g}", at_rate(real, rate))
         else:
             show(name, measure(frames_of(name)))
             show(f"{name}, z-score", baseline(frames_of(name)))

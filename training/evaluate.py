@@ -11,12 +11,19 @@ import argparse
 from benchmarks import quality, series
 from detectors import SeriesDetector
 from detectors.series import features
+from detectors.series.model import shipped
 from training import fit
+from training.corpus import Corpus, load
 from training.series import SEVERAL, SINGLE
 
 
-def left_out(corpus: fit.Corpus, family: str, parts: set[str]) -> dict[str, float]:
-    SeriesDetector.model = fit.fit(fit.without(corpus, family), parts)
+def left_out(corpus: Corpus, family: str, parts: set[str]) -> dict[str, float]:
+    """The other half of the model stays as shipped. It has not seen a family of several values, or is not asked."""
+    rest, model = corpus.without(family), shipped()
+    if family in SINGLE:
+        SeriesDetector.model = model._replace(series=fit.fit_series(rest, parts))
+    else:
+        SeriesDetector.model = model._replace(keys=fit.fit_keys(rest, model.series.experts, parts))
     try:
         figures: dict[str, float] = quality.nab() if family == "nab" else series.measure(series.frames_of(family))
     finally:
@@ -30,7 +37,7 @@ def main() -> None:
     parser.add_argument("--without", nargs="+", default=[], choices=known_parts, metavar="PART")
     parser.add_argument("--family", nargs="+", default=SINGLE + SEVERAL, choices=SINGLE + SEVERAL, metavar="NAME")
     arguments = parser.parse_args()
-    corpus = fit.load_corpus()
+    corpus = load()
     for family in arguments.family:
         quality.show(f"{family}, left out", left_out(corpus, family, set(arguments.without)))
 

@@ -12,12 +12,25 @@ from training.series import EVENT, NORMAL, THROUGHOUT, UNSURE
 Fault = Callable[[Generator, Healthy, float], list[int]]
 """Takes the series from the fault's first point on, and the side to which it goes: 1 or -1."""
 
-_ROOM = 250  # points that a fault needs
+_ROOM = 300  # points that a fault needs
 
 
 def spike(random: Generator, rest: Healthy, side: float) -> list[int]:
     size = 5.8 + log_uniform(random, 0.1, 30 if random.random() < 0.85 else 1e6)
     rest.values[0] = rest.means[0] + side * size * rest.deviations[0]
+    return [EVENT]
+
+
+def slight_spike(random: Generator, rest: Healthy, side: float) -> list[int]:
+    """Upwards, and of about one size, so that each is no record in a series that has had others."""
+    rest.values[0] = rest.means[0] + random.uniform(6.3, 7.5) * rest.deviations[0]
+    return [EVENT]
+
+
+def out_of_season(random: Generator, rest: Healthy, side: float) -> list[int]:
+    """A spike towards the middle of the range, so that only the season gives it away."""
+    side = np.sign(rest.means.mean() - rest.means[0])
+    rest.values[0] = rest.means[0] + side * log_uniform(random, 9, 25) * rest.deviations[0]
     return [EVENT]
 
 
@@ -31,7 +44,7 @@ def burst(random: Generator, rest: Healthy, side: float) -> list[int]:
 def shift(random: Generator, rest: Healthy, side: float) -> list[int]:
     length = int(random.integers(100, 220))
     rest.values[:length] += side * log_uniform(random, 1.3, 3) * rest.deviations[:length]
-    return [EVENT] * 80 + [THROUGHOUT] * (length - 80) + [UNSURE] * 280
+    return [EVENT] * 80 + [THROUGHOUT] * (length - 80) + [UNSURE] * 550
 
 
 def new_level(random: Generator, rest: Healthy, side: float) -> list[int]:
@@ -42,9 +55,9 @@ def new_level(random: Generator, rest: Healthy, side: float) -> list[int]:
 
 
 def leak(random: Generator, rest: Healthy, side: float) -> list[int]:
-    slope = log_uniform(random, 0.0025, 0.015)
+    slope = log_uniform(random, 0.002, 0.01)
     rest.values[:] += side * slope * np.arange(len(rest.values)) * rest.deviations.mean()
-    return [EVENT] * int(1.8 / slope) + [THROUGHOUT] * 200 + [UNSURE] * len(rest.values)
+    return [EVENT] * int(1.8 / slope) + [THROUGHOUT] * 500 + [UNSURE] * len(rest.values)
 
 
 def flat_line(random: Generator, rest: Healthy, side: float) -> list[int]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 from scipy.signal import lfilter
+from scipy.special import ndtri
 
 from detectors.arrays import Floats
 
@@ -89,10 +90,21 @@ def error_ratio(random: Generator, size: int, day: int) -> Healthy:
 
 
 def slowest_request(random: Generator, size: int, day: int) -> Healthy:
-    """A high percentile of latency, which is at its noisiest when there are few requests."""
-    spread = np.minimum(random.uniform(1, 2) / np.sqrt(_requests(random, size, day)), 0.3)
-    means = np.full(size, 200.0)
-    return Healthy(means * random.lognormal(0, spread), means, means * 2.5 * spread.max())
+    """A high percentile of latency. With few requests it is the slowest one: noisier, and mostly lower."""
+    requests, tail = _requests(random, size, day), random.uniform(0.3, 0.7)
+    rank = np.ceil(0.99 * requests)
+    values = 60 * np.exp(tail * ndtri(random.beta(rank, requests + 1 - rank)))
+    means = np.full(size, np.median(values))
+    return Healthy(values, means, means * tail)
+
+
+def bursty(random: Generator, size: int, day: int) -> Healthy:
+    """As a server's disk or network: short bursts of any size, and now and then another level."""
+    bursts = (random.random(size) < log_uniform(random, 0.0005, 0.02)) * random.lognormal(2.5, 1.2, size)
+    moves = (random.random(size) < 0.0005) * random.normal(0, 15, size)
+    means = _level(random) + moves.cumsum()
+    values = random.normal(means) + lfilter([1], [1, -random.uniform(0, 0.8)], bursts)
+    return Healthy(values, means, np.full(size, 5.0))
 
 
 def _level(random: Generator) -> float:
@@ -112,6 +124,5 @@ def _poisson(random: Generator, means: Floats) -> Healthy:
 
 
 def _requests(random: Generator, size: int, day: int) -> np.ndarray:
-    return 1 + random.poisson(
-        log_uniform(random, 50, 2000) * (1 + random.uniform(0.8, 0.98) * _wave(random, size, day))
-    )
+    swing = 1 - log_uniform(random, 0.015, 0.2)
+    return 1 + random.poisson(log_uniform(random, 50, 2000) * (1 + swing * _wave(random, size, day)))

@@ -11,7 +11,7 @@ from detectors.arrays import Array, Bools
 from detectors.series.model import Network
 from training.examples import Examples
 
-_ROUNDS, _STEPS, _BATCH = 12, 400, 512  # each round chooses the bags' strongest points anew
+_ROUNDS, _BATCH = 12, 512  # each round chooses the bags' strongest points anew
 _RATE = 0.02
 _FOCUS = 0.5  # a point's gradient is weighed by this power of the chance given to its label, as labels are often wrong
 _MAX_NORMALS = 8000  # of a family in a round
@@ -21,12 +21,16 @@ class Family(NamedTuple):
     examples: Examples
     miss_weight: float
     false_alert_weight: float
+    offset: Array
+    """Linear weights whose sum is added to this family's log odds, and which the fit has to allow for."""
 
 
 class Settings(NamedTuple):
     hidden: int = 24
     decay: float = 2e-4
-    seeds: tuple[int, ...] = (0,)
+    members: int = 1
+    steps: int = 350
+    """In each round."""
 
 
 class Inputs(NamedTuple):
@@ -40,11 +44,12 @@ class _Sample(NamedTuple):
     is_faulty: Bools
     weights: Array
     focus: Array
+    offsets: Array
 
 
 def fit(families: Sequence[Family], kinds: Inputs, settings: Settings) -> Network:
-    """The mean of one network for each seed, as one wider network."""
-    members = [_fit_one(families, kinds, settings, np.random.default_rng(seed)) for seed in settings.seeds]
+    """The mean of several networks that began at random, as one wider network."""
+    members = [_fit_one(families, kinds, settings, np.random.default_rng(seed)) for seed in range(settings.members)]
     return Network(
         np.hstack([each.hidden_weights for each in members]),
         np.hstack([each.hidden_biases for each in members]),
@@ -59,10 +64,10 @@ def _fit_one(families: Sequence[Family], kinds: Inputs, settings: Settings, rand
     signs = np.resize(np.array([1, -1], np.float32), settings.hidden)
     network = _first_guess(kinds.is_evidence, signs, random)
     _constrain(network, kinds, signs)
-    adam = _Adam(network)
+    adam = _Adam(network, _ROUNDS * settings.steps)
     for _ in range(_ROUNDS):
         parts = [_sample(family, network, random) for family in families]
-        inputs, is_faulty, weights, focus = (np.concatenate(each) for each in zip(*parts, strict=True))
+        inputs, is_faulty, weights, focus, offsets = (np.concatenate(each) for each in zip(*parts, strict=True))
         weights /= sum(family.miss_weight for family in families)
 
         # Importance sampling: faults are few, and a normal point that stands for many is mostly an easy one.
@@ -70,11 +75,10 @@ def _fit_one(families: Sequence[Family], kinds: Inputs, settings: Settings, rand
             is_faulty, weights, np.minimum(weights / 4, np.quantile(weights[is_faulty & (weights > 0)], 0.9))
         )
         chances /= chances.sum()
-        for batch in random.choice(len(inputs), (_STEPS, _BATCH), p=chances):
+        for batch in random.choice(len(inputs), (settings.steps, _BATCH), p=chances):
             shares = weights[batch] / (chances[batch] * _BATCH)
-            adam.step(
-                _gradients(network, _Sample(inputs[batch], is_faulty[batch], shares, focus[batch]), settings.decay)
-            )
+            sample = _Sample(inputs[batch], is_faulty[batch], shares, focus[batch], offsets[batch])
+            adam.step(_gradients(network, sample, settings.decay))
             _constrain(network, kinds, signs)
     return network
 
@@ -94,6 +98,7 @@ def _first_guess(is_evidence: Bools, signs: Array, random: Generator) -> Network
 def _sample(family: Family, network: Network, random: Generator) -> _Sample:
     """The strongest point of every fault, and of a sample of the normal bags that favours the hard ones."""
     faults, normal, is_exact = family.examples
+    network = network._replace(linear_weights=network.linear_weights + family.offset)
     faulty = faults.inputs[faults.strongest(network.log_odds(faults.inputs))]
     log_odds = network.log_odds(normal.inputs)
     strongest = normal.strongest(log_odds)
@@ -103,13 +108,13 @@ def _sample(family: Family, network: Network, random: Generator) -> _Sample:
     inputs = np.vstack((faulty, normal.inputs[strongest[is_drawn]]))
     weights = np.append(np.full(len(faulty), family.miss_weight), family.false_alert_weight / chances[is_drawn])
     focus = np.full(len(inputs), 0.0 if is_exact else _FOCUS)
-    return _Sample(inputs, np.arange(len(inputs)) < len(faulty), weights / len(faulty), focus)
+    return _Sample(inputs, np.arange(len(inputs)) < len(faulty), weights / len(faulty), focus, inputs @ family.offset)
 
 
 def _gradients(network: Network, sample: _Sample, decay: float) -> Network:
-    inputs, is_faulty, weights, focus = sample
+    inputs, is_faulty, weights, focus, offsets = sample
     hidden = np.maximum(inputs @ network.hidden_weights + network.hidden_biases, 0)
-    chances = expit(hidden @ network.output_weights + inputs @ network.linear_weights + network.bias)
+    chances = expit(hidden @ network.output_weights + inputs @ network.linear_weights + network.bias + offsets)
     trust = (np.where(is_faulty, chances, 1 - chances) + 0.02) ** focus
     at_output = ((chances - is_faulty) * weights * trust).astype(np.float32)
     at_hidden = np.outer(at_output, network.output_weights) * (hidden > 0)
@@ -135,13 +140,13 @@ def _constrain(network: Network, kinds: Inputs, signs: Array) -> None:
 class _Adam:
     """Changes a network in place, at a rate that falls evenly to nothing."""
 
-    def __init__(self, network: Network) -> None:
-        self.network, self.steps = network, 0
+    def __init__(self, network: Network, all_steps: int) -> None:
+        self.network, self.all_steps, self.steps = network, all_steps, 0
         self.means = [np.zeros_like(part) for part in network]
         self.squares = [np.zeros_like(part) for part in network]
 
     def step(self, gradients: Network) -> None:
-        rate = _RATE * (1 - self.steps / (_ROUNDS * _STEPS))
+        rate = _RATE * (1 - self.steps / self.all_steps)
         self.steps += 1
         for part, gradient, mean, square in zip(self.network, gradients, self.means, self.squares, strict=True):
             mean += 0.1 * (gradient - mean)

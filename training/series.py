@@ -34,6 +34,12 @@ def public(family: str) -> list[Labelled]:
     return _nab() if family == "nab" else [_of_events(frame) for frame in frames_of(family)]
 
 
+def hourly() -> list[Floats]:
+    """M4's hourly series. They have no labels and few faults."""
+    table = pd.read_csv(DATA / "m4/Hourly-train.csv", index_col=0)
+    return [row.dropna().to_numpy(float) for _, row in table.iterrows()]
+
+
 def runs(chosen: Array) -> Ints:
     """The start and stop of each run of true values."""
     return np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)

@@ -6,25 +6,28 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from detectors.arrays import Array, Ints
+from detectors.arrays import Array, Floats, Ints
 from detectors.series.detector import WARM_UP
 from training import faults, healthy
 from training.healthy import Healthy
-from training.series import EVENT, NORMAL, UNSURE, Labelled
+from training.series import EVENT, NORMAL, THROUGHOUT, UNSURE, Labelled
 
 _DAY = 86_400_000_000  # microseconds
 _GROSS = (faults.spike,) * 4 + (faults.burst,)
 _ANY = (*_GROSS, faults.new_level, faults.shift, faults.leak, faults.flat_line, faults.more_noise)
 _REAL_POINTS = 8000
+_HOURS_TO_LEARN = 300
 
 
 class Recipe(NamedTuple):
     kind: healthy.Kind
     share: float
+    """Of the series that are asked for."""
     injected: tuple[faults.Fault, ...] = _GROSS
     sides: tuple[float, ...] = (1.0, -1.0)
     days_to_learn: int = 3
     points_a_day: tuple[int, ...] = (24, 24, 24, 288, 288, 1440)
+    sizes: tuple[int, int] = (1200, 5000)
 
 
 _RECIPES = (
@@ -42,10 +45,48 @@ _RECIPES = (
     Recipe(healthy.error_ratio, 0.07, sides=(1.0,), days_to_learn=1, points_a_day=(288, 1440)),
     Recipe(healthy.slowest_request, 0.03, sides=(1.0,), days_to_learn=1),
 )
+_SUBTLE = (
+    Recipe(healthy.steady, 0.18, (faults.shift, faults.shift, faults.burst), days_to_learn=0),
+    Recipe(healthy.steady, 0.2, (faults.leak,), days_to_learn=0),
+    Recipe(healthy.nightly_job, 0.08, points_a_day=(288,)),
+    Recipe(healthy.weekdays, 0.25, (faults.missed_change,), days_to_learn=22, points_a_day=(1,), sizes=(450, 700)),
+    Recipe(healthy.steady, 0.05, (faults.flat_line, faults.more_noise), days_to_learn=0),
+    Recipe(healthy.steady, 0.15, (faults.slight_spike,), days_to_learn=0, sizes=(3000, 7000)),
+    Recipe(healthy.steady, 0.1, (faults.spike,), days_to_learn=0, sizes=(500, 800)),
+    Recipe(healthy.wave, 0.15, (faults.flat_line,), days_to_learn=0, sizes=(500, 800)),
+    Recipe(healthy.wave, 0.15, (faults.out_of_season,)),
+    Recipe(healthy.traffic, 0.08, (faults.out_of_season,)),
+    Recipe(healthy.weekdays, 0.08, (faults.missed_change,), days_to_learn=22, points_a_day=(1, 24)),
+    Recipe(healthy.error_ratio, 0.14, sides=(1.0,), days_to_learn=1, points_a_day=(1440,), sizes=(6000, 9000)),
+    Recipe(healthy.slowest_request, 0.08, sides=(1.0,), days_to_learn=1, points_a_day=(1440,), sizes=(6000, 9000)),
+)
 
 
 def single_series(random: Generator, count: int) -> list[Labelled]:
-    return [_single(random) for _ in range(count)]
+    chosen = random.choice(len(_RECIPES), count, p=[each.share for each in _RECIPES])
+    return [_single(random, _RECIPES[index]) for index in chosen]
+
+
+def subtle_series(random: Generator, count: int) -> list[Labelled]:
+    """The hard cases, which are too few among the others to be learned."""
+    return [_single(random, recipe) for recipe in _SUBTLE for _ in range(round(recipe.share * count))]
+
+
+def young_series(random: Generator, count: int) -> list[Labelled]:
+    """Their first scored points have the least past to go by, and are few in any long series. Some end in a spike."""
+    kinds = healthy.steady, healthy.steady, healthy.steady, healthy.wandering, healthy.counts
+    recipes = [Recipe(kind, 1.0, days_to_learn=0, sizes=(30, 150)) for kind in kinds]
+    recipes.append(Recipe(healthy.traffic, 1.0, days_to_learn=0, points_a_day=(1440,), sizes=(100, 280)))
+    calm = [_single(random, recipes[index % len(recipes)]) for index in range(count)]
+    return calm + [_young_with_a_spike(random) for _ in range(count // 4)]
+
+
+def _young_with_a_spike(random: Generator) -> Labelled:
+    size = WARM_UP + round(healthy.log_uniform(random, 2, 200))
+    series = healthy.steady(random, size, 1440)
+    labels = _unsure_until(WARM_UP, size)
+    labels[-1:] = faults.slight_spike(random, Healthy(*(each[-1:] for each in series)), 1.0)
+    return Labelled(_clock(size, 1440), series.values[:, None], labels)
 
 
 def keys(random: Generator, count: int) -> list[Labelled]:
@@ -54,6 +95,10 @@ def keys(random: Generator, count: int) -> list[Labelled]:
 
 def seasonal_keys(random: Generator, count: int) -> list[Labelled]:
     return [_seasonal_key(random) for _ in range(count)]
+
+
+def servers(random: Generator, count: int) -> list[Labelled]:
+    return [_server(random) for _ in range(count)]
 
 
 def with_faults(random: Generator, family: list[Labelled]) -> list[Labelled]:
@@ -71,11 +116,54 @@ def with_faults(random: Generator, family: list[Labelled]) -> list[Labelled]:
     return spoilt
 
 
-def _single(random: Generator) -> Labelled:
-    recipe = _RECIPES[random.choice(len(_RECIPES), p=[each.share for each in _RECIPES])]
+def with_spikes(random: Generator, family: list[Floats]) -> list[Labelled]:
+    """Hourly series, each with two short spikes that are well beyond its moves from one day to the next."""
+    spoilt = []
+    for given in family:
+        values, labels = given.copy(), _unsure_until(_HOURS_TO_LEARN, len(given))
+        large_move = np.quantile(np.abs(np.diff(values[24:] - values[:-24])), 0.99)
+        for part in np.array_split(np.arange(_HOURS_TO_LEARN, len(values)), 2):
+            start, length = random.choice(part[:-30]), random.choice([1, 1, 3])
+            values[start : start + length] += random.choice([-1, 1]) * random.uniform(1.5, 4) * large_move
+            labels[start : start + 25] = UNSURE
+            labels[start : start + length] = EVENT
+        spoilt.append(Labelled(_clock(len(values), 24), values[:, None], labels))
+    return spoilt
+
+
+def joined(random: Generator, family: list[Labelled], count: int) -> list[Labelled]:
+    """Keys whose few values are real series that have nothing to do with each other, so that each fault is in one."""
+    keys = []
+    for _ in range(count):
+        members = [family[index] for index in random.permutation(len(family))[: random.integers(2, 6)]]
+        start = random.integers(min(len(member.labels) for member in members) - _REAL_POINTS)
+        rows = slice(start, start + _REAL_POINTS)
+        of_members = np.array([member.labels[rows] for member in members])
+        labels = np.where((of_members == EVENT).any(axis=0), EVENT, of_members.min(axis=0))
+        labels[:_HOURS_TO_LEARN] = UNSURE
+        values = np.hstack([member.values[rows] for member in members])
+        keys.append(Labelled(members[0].times[rows], values, labels))
+    return keys
+
+
+def resampled(random: Generator, family: list[Labelled]) -> list[Labelled]:
+    """Each key with fewer of its values, and at longer steps, so that neither one width nor one step is learned."""
+    keys = []
+    for times, values, labels in family:
+        for stride, share in ((1, 0.4), (3, 1.0), (5, 0.5), (10, 0.7)):
+            columns = random.permutation(values.shape[1])[: round(share * values.shape[1])]
+            size = len(labels) // stride * stride
+            means = values[:size, columns].reshape(-1, stride, len(columns)).mean(axis=1)
+            merged = labels[:size].reshape(-1, stride)
+            merged = np.where((merged == EVENT).any(axis=1), EVENT, merged.min(axis=1))
+            keys.append(Labelled(times[:size:stride], means, merged))
+    return keys
+
+
+def _single(random: Generator, recipe: Recipe) -> Labelled:
     day = int(random.choice(recipe.points_a_day))
     learned = WARM_UP + recipe.days_to_learn * max(day, 100 if recipe.kind is healthy.wave else 0)
-    size = learned + int(random.integers(1200, 5000))
+    size = learned + int(random.integers(*recipe.sizes))
     series = recipe.kind(random, size, day)
     series = Healthy(*map(np.copy, series))
     were_whole = np.all(series.values % 1 == 0)
@@ -111,6 +199,20 @@ def _seasonal_key(random: Generator) -> Labelled:
     return _with_key_faults(random, parts, followers=0, day=day, start=learned + int(random.integers(20, 400)))
 
 
+def _server(random: Generator) -> Labelled:
+    """Many values, of which one or another is always far out. Only what moves several is a fault."""
+    columns, size, day = round(healthy.log_uniform(random, 10, 50)), 4000, 1440
+    kinds = healthy.bursty, healthy.bursty, healthy.wandering, healthy.sparse_counts, healthy.constant
+    parts = [kinds[random.integers(len(kinds))](random, size, day) for _ in range(columns)]
+    values, _, deviations = (np.column_stack(each) for each in zip(*parts, strict=True))
+    labels = _unsure_until(WARM_UP, size)
+    for start in range(1000, size - 100, 700):
+        several = random.permutation(columns)[: round(columns * random.uniform(0.25, 0.6))]
+        values[start : start + 5, several] += random.uniform(5, 20, len(several)) * deviations[start, several]
+        labels[start : start + 40] = [EVENT] * 5 + [UNSURE] * 35
+    return Labelled(_clock(size, day), values, labels)
+
+
 def _with_key_faults(random: Generator, parts: list[Healthy], followers: int, day: int, start: int) -> Labelled:
     values, means, deviations = (np.column_stack(each) for each in zip(*parts, strict=True))
     size = len(values)
@@ -133,6 +235,10 @@ def _spoil_key(random: Generator, rest: Healthy, followers: int) -> list[int]:
         rest.values[:3, several] = rest.means[:3, several] + random.uniform(5, 9) * rest.deviations[:3, several]
         return [EVENT] * 3 + [UNSURE] * 20
     column = random.integers(columns)
+    if choice < 0.65:
+        length = int(random.integers(100, 400))
+        rest.values[:length, column] += healthy.log_uniform(random, 3, 15) * rest.deviations[:length, column]
+        return [UNSURE] * 10 + [THROUGHOUT] * (length - 10) + [UNSURE] * 60
     one = Healthy(rest.values[:, column], rest.means[:, column], 1.5 * rest.deviations[:, column])
     return _GROSS[random.integers(len(_GROSS))](random, one, 1.0)
 

@@ -12,7 +12,10 @@ from detectors.series.stage import Cells, Record, Stage, clear, clip, numbers
 _OWN, _NONE = 2, 3  # the seasons, after DAY and WEEK
 _FIRST = 16  # points whose median and spread start a series off
 _TRIAL = 8  # points before a season has a say
-_LEVEL_MEMORY, _SPREAD_MEMORY, _MISS_MEMORY, _SHIFT_MEMORY = 192, 256, 1024, 16
+_LEVEL_MEMORY = 192
+_SPREAD_MEMORY = 256
+_MISS_MEMORY = 1024
+_SHIFT_MEMORY = 16
 _OUTLIER = 4.0
 _BLIP, _NEW_NORMAL = 3, 256  # outliers in a run
 _ORDINARY = 3.0  # deviations; a habit that goes beyond is scaled back to this
@@ -59,7 +62,8 @@ class Baseline(Stage):
     def fit(self, values: Floats, moments: Array, outages: Bools, cells: Cells) -> Array:
         """A `FIT` for each cell."""
         fits = np.zeros(values.shape, FIT)
-        records, cell = self._records_for(cells.keys, values.shape[1]), -1
+        records = self._records_for(cells.keys, values.shape[1])
+        cell = -1
         while (cell := _fit(values, moments, outages, *cells, records, cell + 1, fits)) >= 0:
             row, column = divmod(cell, values.shape[1])
             series = records[cells.keys[row], column]
@@ -81,12 +85,15 @@ def _fit(
     fits: Array,
 ) -> int:
     """Fit from cell `start` on. Stops at a cell whose series is due a search for its period; -1 at the end."""
-    usual, past = np.zeros(4), np.empty(MAX_CYCLES)
+    usual = np.zeros(4)
+    past = np.empty(MAX_CYCLES)
     for cell in range(start, values.size):
         row, column = divmod(cell, values.shape[1])
         if restart[row, column]:
             clear(records, keys[row], column)
-        series, fit, moment = records[keys[row], column], fits[row, column], moments[row]
+        series = records[keys[row], column]
+        fit = fits[row, column]
+        moment = moments[row]
         fit["expected"] = np.nan
         if np.isnan(values[row, column]):
             continue
@@ -195,7 +202,9 @@ def _blend(series: Record, usual: Floats) -> float:
 def _describe(
     series: Record, usual_errors: tuple[float, float], height: float, value: float, error: float, fit: Record
 ) -> None:
-    fit["unit"], fit["spread"], fit["swing"] = series["unit"], series["spread"], series["swing"]
+    fit["unit"] = series["unit"]
+    fit["spread"] = series["spread"]
+    fit["swing"] = series["swing"]
     fit["offset"] = series["offset"]
     fit["level"] = series["offset"] + series["seasons"][_NONE]["level"]
     habit = np.fmax(*usual_errors)
@@ -216,7 +225,8 @@ def _leeway(habit: float, spread: float) -> float:
 @inline
 def _remember(series: Record, moment: Record, daily: float, value: float, error: float) -> None:
     series["seen"] += 1
-    move, series["last"] = abs(value - series["last"]), value
+    move = abs(value - series["last"])
+    series["last"] = value
     if move and (move < series["smallest_move"] or not series["smallest_move"]):
         series["smallest_move"] = move
     if moment["bins"][DAY]:
@@ -229,7 +239,8 @@ def _remember(series: Record, moment: Record, daily: float, value: float, error:
 @inline
 def _adapt(series: Record, usual: Floats, value: float, error: float) -> None:
     outlier = series["seen"] > 4 * _FIRST and abs(error) > _OUTLIER * series["spread"]
-    plain_miss, swing = series["seasons"][_NONE]["miss"], value - series["seasons"][_NONE]["level"]
+    plain_miss = series["seasons"][_NONE]["miss"]
+    swing = value - series["seasons"][_NONE]["level"]
     for index in range(len(usual)):
         season = series["seasons"][index]
         miss = value - usual[index] - season["level"]

@@ -7,7 +7,8 @@ from detectors.contract import Rows, Times
 from detectors.numerics.timestamps import extend_stray_run, is_stray, record_gap
 from detectors.series.stage import Record, Stage, clear
 
-DAY, WEEK = 0, 1
+DAY = 0
+WEEK = 1
 MAX_BINS = (288, 336)  # five minutes and half an hour
 _LENGTHS = (86_400_000_000, 7 * 86_400_000_000)
 
@@ -17,7 +18,8 @@ _MAX_STEPS_BEHIND = 2  # jitter, which still counts as in order
 _CONFIRMATIONS_AHEAD = 2  # a time far ahead is accepted once the next agrees
 _CONFIRMATIONS_BEHIND = 8  # late points in a row, after which it is the clock that was wrong
 _OTHER_STEP = 3.0  # a gap this many times longer or shorter speaks for another step
-_MIN_DOUBT, _MAX_DOUBT = 32, 2048
+_MIN_DOUBT = 32
+_MAX_DOUBT = 2048
 
 MOMENT = np.dtype(
     [
@@ -42,7 +44,8 @@ class Cadence(Stage):
 
     def place(self, rows: Rows, usable: Bools, times: Times | None) -> Array:
         """A `MOMENT` for each row. Without times, each is one step after the last, and there is no calendar."""
-        moments, none = np.zeros(len(usable), MOMENT), np.empty(0, np.int64)
+        moments = np.zeros(len(usable), MOMENT)
+        none = np.empty(0, np.int64)
         utc, wall = times or (none, none)
         _place(rows.keys, rows.fresh, usable, utc, wall, self._records_for(rows.keys, 1), moments)
         return moments
@@ -57,7 +60,8 @@ def _place(keys: Ints, fresh: Bools, usable: Bools, times: Ints, wall: Ints, rec
             moment["restart"] = True
         if not usable[row]:
             continue
-        moment["in_order"], moment["elapsed"] = not len(times) or _believed(clock, times[row]), 1.0
+        moment["in_order"] = not len(times) or _believed(clock, times[row])
+        moment["elapsed"] = 1.0
         if moment["in_order"]:
             if len(times):
                 moment["elapsed"] = _advance(clock, times[row], wall[row])

@@ -58,11 +58,13 @@ def look_up(
         if season == DAY or not moment["bins"][DAY]:  # what the day leaves to the week has no trend
             _follow_trend(table, bins, open_bin, scale.spread)
         _file(table, bins, open_bin)
-    for age in range(table.values.shape[1]):
-        past[age] = _earlier(table, bins, current, age) + open_bin["rises"][age]
-    value, error = consensus(past, table.values.shape[1], scale), _habitual_error(table, bins, current)
+        _fill_gap(table, bins, open_bin, current, scale, past)
+    value = _usual_value(table, bins, open_bin, current, scale, past)
+    error = _habitual_error(table, bins, current)
     if moment["in_order"]:
-        open_bin["bin"], open_bin["usual_value"], open_bin["usual_error"] = current, value, error
+        open_bin["bin"] = current
+        open_bin["usual_value"] = value
+        open_bin["usual_error"] = error
     return value, error
 
 
@@ -71,6 +73,22 @@ def note(open_bin: Record, value: float, error: float) -> None:
     open_bin["count"] += 1
     open_bin["total"] += value
     open_bin["error"] = max(open_bin["error"], abs(error))
+
+
+@inline
+def _usual_value(table: Table, bins: int, open_bin: Record, current: int, scale: Scale, past: Floats) -> float:
+    for age in range(table.values.shape[1]):
+        past[age] = _earlier(table, bins, current, age) + open_bin["rises"][age]
+    return consensus(past, table.values.shape[1], scale)
+
+
+@inline
+def _fill_gap(table: Table, bins: int, open_bin: Record, current: int, scale: Scale, past: Floats) -> None:
+    """A skipped bin gets its usual value. Or else an old weekend could take a weekday's place, and win the vote."""
+    cycles = table.values.shape[1]
+    for skipped in range(max(open_bin["bin"] + 1, current - bins * cycles), current):
+        usual = _usual_value(table, bins, open_bin, skipped, scale, past)
+        table.values[skipped % bins, skipped // bins % cycles] = codes.encode(usual)
 
 
 @inline
@@ -104,7 +122,10 @@ def _habitual_error(table: Table, bins: int, current: int) -> float:
     """The largest error that most cycles, and at least two, had near this time."""
     slack = _DAILY_SLACK if bins == MAX_BINS[DAY] else 1 if bins > 12 else 0
     first = (current - slack) % bins
-    count, highest, second, third = 0, 0, 0, 0
+    count = 0
+    highest = 0
+    second = 0
+    third = 0
     for cycle in range(table.values.shape[1]):
         peak = 0
         for near in range(first, first + 2 * slack + 1):

@@ -10,10 +10,16 @@ _SUSPECT = 3.0  # the surprise from which a value is taken to be at fault
 _MIN_CALM, _MAX_CALM = 64, 1024  # points after which a suspect value begins a new fault, and a fault is forgotten
 _MIN_REPEATS, _MIN_MOVING, _MEMORY = 4, 0.8, 256  # a flat line is stuck in a series that moves at most points
 _FAR_OFF = 3.0  # spreads
+_LASTING = 0.4  # the share of its points that are off, in a fault that has not passed
 
 
 class Conditions(Stage):
-    layout = np.dtype(numbers("seen", "last", "moving", "repeats", "stuck", "calm_left", "level", "swing", "spread"))
+    layout = np.dtype(
+        [
+            *numbers("seen", "last", "moving", "repeats", "stuck"),
+            *numbers("calm_left", "length", "points_off", "level", "swing", "spread"),  # of the latest fault
+        ]
+    )
 
     def follow(self, values: Floats, fits: Array, figures: Array, surprises: Floats, cells: Cells) -> Array:
         """The condition of each cell, given its surprise. Outages and leaks are found elsewhere."""
@@ -69,19 +75,21 @@ def _follow_repeats(series: Record, value: float, fit: Record, is_suspect: bool)
 
 @inline
 def _follow_fault(series: Record, fit: Record, is_suspect: bool) -> None:
-    """Keep what the series was like before its latest fault."""
-    if not is_suspect:
-        series["calm_left"] = max(series["calm_left"] - 1, 0)
-        return
-    if series["calm_left"] < _MAX_CALM - _MIN_CALM:
-        series["level"], series["swing"], series["spread"] = fit["level"], fit["swing"], fit["spread"]
-    series["calm_left"] = _MAX_CALM
+    """Keep what the series was like before its latest fault, and how many points have been off since."""
+    if is_suspect and series["calm_left"] < _MAX_CALM - _MIN_CALM:
+        series["level"] = fit["level"]
+        series["swing"] = fit["swing"]
+        series["spread"] = fit["spread"]
+        series["length"] = series["points_off"] = 0
+    series["calm_left"] = _MAX_CALM if is_suspect else max(series["calm_left"] - 1, 0)
+    series["length"] += 1
+    series["points_off"] += is_suspect or abs(fit["error"]) > _FAR_OFF * fit["spread"]
 
 
 @inline
 def _has_moved(series: Record, fit: Record, median_error: float) -> bool:
-    """Whether the values lie far from the level before the fault, or from what is expected."""
-    if np.isnan(fit["expected"]):
+    """Whether the fault has lasted, and the values lie far from the level before it, or from what is expected."""
+    if np.isnan(fit["expected"]) or series["points_off"] < _LASTING * series["length"]:
         return False
     moved = abs(fit["level"] + median_error - series["level"])
     has_left_level = moved > series["swing"] and (series["swing"] > 0 or fit["value"] != series["level"])

@@ -37,7 +37,8 @@ def consensus(past: Floats, cycles: int, scale: Scale) -> float:
             count += 1
     if count < 2:
         return float(past[0]) if count and abs(past[0] - scale.level) <= _ORDINARY * scale.swing else np.nan
-    centre, total = min(max(scale.level, past[(count - 1) // 2]), past[count // 2]), 0.0
+    centre = min(max(scale.level, past[(count - 1) // 2]), past[count // 2])
+    total = 0.0
     for cycle in range(count):
         total += clip(past[cycle] - centre, _AGREEMENT * scale.spread)
     return float(centre + total / count)

@@ -8,6 +8,7 @@ from detectors.series.stage import Cells, Stage, clear, numbers
 _MIN_RISES = 12
 _BECOMES, _STAYS = 8, 4  # rises for each drop
 _MEMORY = 1024
+_GAUGE_DROPS = 128  # a series that has fallen so often is a gauge for good, so a leak never passes for a counter
 
 
 class Counters(Stage):
@@ -19,7 +20,8 @@ class Counters(Stage):
         Any fall is a reset, as in PromQL. The rise across it is unknown, so it is NaN. A series that becomes a counter,
         or ceases to be one, is marked in `cells.restart`.
         """
-        rates, spans = values.copy(), np.zeros(values.shape)
+        rates = values.copy()
+        spans = np.zeros(values.shape)
         _rates(rates, elapsed, *cells, self._records_for(cells.keys, values.shape[1]), spans)
         return rates, spans
 
@@ -43,14 +45,18 @@ def _rates(
             rise = value - series["last"] if series["seen"] else 0.0
             series["rises"] += rise > 0
             series["drops"] += rise < 0
-            if series["rises"] + series["drops"] > _MEMORY:
+            is_gauge = not series["counts"] and series["drops"] >= _GAUGE_DROPS
+            if series["rises"] + series["drops"] > _MEMORY and not is_gauge:
                 series["rises"] /= 2
                 series["drops"] /= 2
             needed = _STAYS * series["drops"] if series["counts"] else _MIN_RISES + _BECOMES * series["drops"]
-            counts = series["rises"] >= needed
+            counts = series["rises"] >= needed and not is_gauge
             if counts != series["counts"]:
                 restart[row, column] = True
             if counts:
                 values[row, column] = np.nan if rise < 0 else rise / series["elapsed"]
                 spans[row, column] = series["elapsed"]
-            series["seen"], series["last"], series["elapsed"], series["counts"] = 1, value, 0, counts
+            series["seen"] = 1
+            series["last"] = value
+            series["elapsed"] = 0
+            series["counts"] = counts

@@ -9,7 +9,8 @@ from detectors.series.consensus import MAX_CYCLES, Scale, consensus
 from detectors.series.stage import Record
 
 _HISTORY = 1024  # steps; a period is found once three cycles fit in it
-_FIRST_SEARCH, _MAX_BETWEEN_SEARCHES = 80, 4096
+_FIRST_SEARCH = 80
+_MAX_BETWEEN_SEARCHES = 4096
 _BLUR = 0.02
 
 CYCLE = [
@@ -21,7 +22,9 @@ CYCLE = [
 @inline
 def begin(series: Record, tick: int) -> None:
     series["history"][:] = codes.MISSING
-    series["tick"], series["first_tick"], series["search_at"] = tick, tick, _FIRST_SEARCH
+    series["tick"] = tick
+    series["first_tick"] = tick
+    series["search_at"] = _FIRST_SEARCH
 
 
 @inline
@@ -40,7 +43,8 @@ def usual(series: Record, tick: int, scale: Scale, past: Floats) -> float:
 def note(series: Record, tick: int, value: float) -> None:
     for skipped in range(max(series["tick"] + 1, tick - _HISTORY), tick):
         series["history"][skipped % _HISTORY] = codes.MISSING
-    series["history"][tick % _HISTORY], series["tick"] = codes.encode(value), tick
+    series["history"][tick % _HISTORY] = codes.encode(value)
+    series["tick"] = tick
 
 
 def search(series: Record, day: float) -> bool:

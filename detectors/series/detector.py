@@ -7,33 +7,34 @@ import numpy as np
 from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
 from detectors.contract import NORMAL, ONGOING, Detector, Rows, Verdict
 from detectors.numerics import robust
-from detectors.series import control_charts
 from detectors.series.baseline import Baseline
 from detectors.series.cadence import Cadence
 from detectors.series.conditions import Conditions
 from detectors.series.counters import Counters
 from detectors.series.diagnosis import Evidence, SeriesDiagnosis
-from detectors.series.features import NAMES, Described, Features
+from detectors.series.features import DISPLACEMENT, NAMES, SUDDENNESS, Features
 from detectors.series.joint import Joint
 from detectors.series.leaks import Leaks
-from detectors.series.model import Model, shipped
+from detectors.series.model import COMMON, Model, severity, shipped
 from detectors.series.outages import Outages
-from detectors.series.pooling import Pooling
+from detectors.series.pooling import LONE, Pooling
 from detectors.series.ranks import Ranks
 from detectors.series.stage import Cells
 
 WARM_UP = 80  # points of a key
 
 # Surprises that are a matter of policy. At the default rate, a warning starts at 4 and a critical alert at 7.
-_FAULT, _SIZE_WEIGHT = 4.0, 1.0
-_HANDICAP, _FURTHER_HANDICAP = 0.9, 0.33  # of one value among two, and for each further value
-_MAX_HEARD_ALONE = 16  # values of a key; among more, only the pooled evidence counts
 _OUTAGE = 12.0
-_LEAK, _LEAK_DOUBLING, _MAX_LEAK = 4.5, 1.5, 10.0
+_LEAK = 4.5
+_LEAK_DOUBLING = 1.5
+_MAX_LEAK = 10.0
 _MAX_SLIGHT = 5.5
 _SLIGHT_CHANGE = 0.01  # of the expected value; of 1 in a series that has only ever been zero
 
-_SIZE = NAMES.index("jump/noise")
+_WILD = 4.0  # times the usual error
+_REMARKABLE = 0.5  # about 1.6 times the past peaks
+_ERRORS = [NAMES.index("error/high"), NAMES.index("shift/high")]
+_DOUBT = 1.0  # log odds
 
 
 class SeriesDetector(Detector):
@@ -71,13 +72,20 @@ class SeriesDetector(Detector):
 
     def __init__(self) -> None:
         self.seen: Ints = np.zeros(0, np.int64)
-        self.cadence, self.counters, self.outages, self.baseline = Cadence(), Counters(), Outages(), Baseline()
-        self.joint, self.features, self.leaks = Joint(), Features(), Leaks()
-        self.pooling, self.ranks, self.conditions = Pooling(), Ranks(), Conditions()
+        self.cadence = Cadence()
+        self.counters = Counters()
+        self.outages = Outages()
+        self.baseline = Baseline()
+        self.joint = Joint()
+        self.features = Features()
+        self.leaks = Leaks()
+        self.pooling = Pooling()
+        self.ranks = Ranks()
+        self.conditions = Conditions()
 
-    def examine(self, rows: Rows) -> tuple[Evidence, Cells]:
+    def examine(self, rows: Rows, usable: Bools) -> tuple[Evidence, Cells]:
         """Run the stages that need no model, and learn from the rows. The model is fitted on what this gives."""
-        moments = self.cadence.place(rows, _usable(rows), rows.times)
+        moments = self.cadence.place(rows, usable, rows.times)
         restart = np.repeat(moments["restart"][:, None], rows.values.shape[1], axis=1)
         cells = Cells(rows.keys, restart, moments["in_order"].copy())
         values, spans = self.counters.rates(rows.values, moments["elapsed"].copy(), cells)
@@ -90,15 +98,17 @@ class SeriesDetector(Detector):
 
     def _conclude(self, model: Model, evidence: Evidence, cells: Cells) -> tuple[Floats, SeriesDiagnosis]:
         """Each row's surprise by this model, and what lies behind it."""
-        cell_odds, row_odds = self._log_odds(model, evidence.described, cells)
+        features, known = evidence.described.features, evidence.described.known
+        modelled_cells, modelled_rows = self._by_model(model, evidence, cells)
+        sudden = np.where(known, features[..., SUDDENNESS], -np.inf)
+        sudden_cells, sudden_rows = self._by_suddenness(model, sudden, cells)
         by_rule = _surprise_by_rule(evidence)
-        by_chart = control_charts.surprises(evidence.described, evidence.fits)
-        by_cell = np.max([model.surprise(cell_odds), by_chart, by_rule], axis=0)
-        by_cell[~evidence.described.known] = -np.inf
-        by_model = _with_size(model.surprise(row_odds), evidence.described.features)
-        by_rank = self.ranks.surprises(row_odds, cells)
-        by_worst = by_cell.max(axis=1) - _handicap(by_cell.shape[1])
-        surprise = np.max([by_model, by_rank, by_worst, by_rule.max(axis=1)], axis=0)
+        by_cell = np.where(known, np.max([modelled_cells, sudden_cells, by_rule], axis=0), -np.inf)
+
+        by_severity = model.series.severity.surprise(severity(modelled_rows, sudden.max(axis=1)))
+        surprise = np.max([by_severity, sudden_rows, by_rule.max(axis=1)], axis=0)
+        by_displacement = model.series.displacement.surprise(features[..., DISPLACEMENT].max(axis=1))
+        surprise = np.where(surprise > COMMON, surprise, np.minimum(by_displacement, COMMON))
         _cap_slight_changes(surprise, by_cell, evidence)
 
         conditions = self.conditions.follow(evidence.values, evidence.fits, evidence.described.figures, by_cell, cells)
@@ -106,42 +116,48 @@ class SeriesDetector(Detector):
         condition = np.where(is_ongoing, ONGOING, conditions.max(axis=1, initial=NORMAL)).astype(np.int8)
         return surprise, SeriesDiagnosis(condition, evidence, by_cell)
 
-    def _log_odds(self, model: Model, described: Described, cells: Cells) -> tuple[Floats, Floats]:
-        """Of each cell, and of each row; minus infinity where there are no features."""
-        of_cells = np.where(described.known, model.log_odds(described.features), -np.inf)
+    def _by_model(self, model: Model, evidence: Evidence, cells: Cells) -> tuple[Floats, Floats]:
+        """The surprise of each cell, and of each row."""
+        described = evidence.described
+        log_odds = np.where(described.known, model.series.experts.log_odds(described.features), -np.inf)
+        of_cells = model.series.scale.surprise(_doubted_at_wild_times(log_odds, model, evidence))
         of_rows = of_cells.max(axis=1)
         if of_cells.shape[1] > 1:
-            pooled = self.pooling.pool(of_cells, described.features, described.known, cells)
-            of_rows = np.where(described.known.sum(axis=1) > 1, model.of_keys.log_odds(pooled), of_rows)
+            pooled = self.pooling.pool(log_odds, described.features, described.known, cells)
+            together = model.keys.scale.surprise(model.keys.experts.log_odds(pooled))
+            alone = np.minimum(of_rows, model.keys.lone.surprise(pooled[:, LONE]))
+            of_rows = np.where(described.known.sum(axis=1) > 1, np.maximum(together, alone), of_rows)
         return of_cells, of_rows
 
+    def _by_suddenness(self, model: Model, sudden: Array, cells: Cells) -> tuple[Floats, Floats]:
+        """Likewise. This ranks the points that the model does not take for faults, and so fills a higher rate."""
+        of_cells = model.series.suddenness.surprise(sudden)
+        among_real_series = of_cells.max(axis=1) - np.log10(sudden.shape[1])  # each value is another chance
+        return of_cells, np.maximum(among_real_series, self.ranks.surprises(sudden.max(axis=1), cells))
+
     def _process(self, rows: Rows, verdict: Verdict) -> SeriesDiagnosis:
-        evidence, cells = self.examine(rows)
-        surprise, diagnosis = self._conclude(self.model or shipped(), evidence, cells)
+        usable = np.asarray(np.isfinite(rows.values).any(axis=1))
+        evidence, cells = self.examine(rows, usable)
         self.seen = grown(self.seen, rows.keys)
-        is_scored = _past_warm_up(rows.keys, rows.fresh, _usable(rows), self.seen)
+        is_scored = _past_warm_up(rows.keys, rows.fresh, usable, self.seen)
+        evidence.described.known[~is_scored] = False  # or else the wild odds of a key's start would count as its peaks
+        surprise, diagnosis = self._conclude(self.model or shipped(), evidence, cells)
         verdict.score[is_scored] = surprise[is_scored]
         _compare(rows.values, is_scored, evidence.values, evidence.spans, evidence.fits, *verdict[1:])
         return diagnosis
 
 
-def _usable(rows: Rows) -> Bools:
-    return np.asarray(np.isfinite(rows.values).any(axis=1))
+def _doubted_at_wild_times(log_odds: Floats, model: Model, evidence: Evidence) -> Floats:
+    """At a time that is wild on most days the noise is not clean, and the distances that know no season say too much.
 
-
-def _handicap(columns: int) -> float:
-    """What one value's own surprise loses in its key's score: among many values, one is often far out."""
-    if columns == 1:
-        return 0.0
-    if columns > _MAX_HEARD_ALONE:
-        return np.inf
-    return _HANDICAP + _FURTHER_HANDICAP * (columns - 2)
-
-
-def _with_size(surprise: Floats, features: Array) -> Floats:
-    """The model tells faults from the normal, and not grave ones from slight. So a fault's size adds to its score."""
-    size = np.maximum(features[..., _SIZE].max(axis=1), 0)
-    return np.asarray(surprise + _SIZE_WEIGHT * size * np.clip(surprise - _FAULT, 0, 1))
+    So unless the errors are remarkable even there, only the network of real series is asked, and it is doubted.
+    """
+    features = evidence.described.features
+    is_wild = evidence.described.known & (evidence.fits["leeway"] > _WILD)
+    is_doubted = is_wild & (features[..., _ERRORS].max(axis=-1) < _REMARKABLE)
+    doubted = log_odds.copy()
+    doubted[is_doubted] = model.series.experts.of_real.log_odds(features[is_doubted]) - _DOUBT
+    return doubted
 
 
 def _surprise_by_rule(evidence: Evidence) -> Floats:
@@ -188,7 +204,9 @@ def _compare(
     """Fill in what was expected of each cell as it was given, and its deviation from that."""
     for row in range(len(given)):
         for column in range(given.shape[1]):
-            fit, value, span = fits[row, column], values[row, column], spans[row, column]
+            fit = fits[row, column]
+            value = values[row, column]
+            span = spans[row, column]
             if not is_scored[row] or np.isnan(fit["expected"]):
                 continue
             expected[row, column] = given[row, column] - (value - fit["expected"]) * span if span else fit["expected"]

@@ -50,44 +50,55 @@ class SeriesDiagnosis:
     """Of each cell on its own; minus infinity where it has none."""
 
     def symptoms(self, row: int) -> list[Symptom]:
-        """One that is odd in itself comes before those that it has left behind."""
-        surprises, apart = self.surprises[row], np.abs(self.evidence.misses[row]["deviation"])
+        """A value that is odd in itself also makes the others seem apart, so those are named only if none is."""
+        surprises = self.surprises[row]
+        apart = np.abs(self.evidence.misses[row]["deviation"])
         if not np.isfinite(surprises).any():
             return []
         ranked = np.argsort(-surprises, kind="stable").tolist()
         odd = [column for column in ranked if surprises[column] >= _GUILTY]
-        left_behind = [column for column in ranked if surprises[column] < _GUILTY and apart[column] >= _FAR_APART]
-        return [self._symptom(row, column) for column in odd + left_behind or ranked[:1]]
+        strays = [column for column in ranked if apart[column] >= _FAR_APART]
+        return [self._symptom(row, column) for column in odd or strays or ranked[:1]]
 
     def _symptom(self, row: int, column: int) -> Symptom:
         kind, observed, expected = self._plainest((row, column))
         return Symptom(column, kind, float(observed), float(expected), of_rise=bool(self.evidence.spans[row, column]))
 
     def _plainest(self, cell: Cell) -> tuple[SymptomKind, float, float]:
-        value, fit, leak = self.evidence.values[cell], self.evidence.fits[cell], self.evidence.leaks[cell]
+        value = self.evidence.values[cell]
+        fit = self.evidence.fits[cell]
+        leak = self.evidence.leaks[cell]
         if leak["size"]:
             return SymptomKind.LEAK, value, value - (fit["value"] - leak["start"]) * fit["unit"]
-        if self.evidence.outages[cell] or abs(fit["error"]) > _PLAINLY_OFF * fit["spread"]:
+        is_plainly_off = value != fit["expected"] and abs(fit["error"]) > _PLAINLY_OFF * fit["spread"]
+        if self.evidence.outages[cell] or is_plainly_off:
             return SymptomKind.SPIKE, value, fit["expected"]
         strengths = dict(zip(features.NAMES, self.evidence.described.features[cell].tolist(), strict=True))
-        lasting = max(self._lasting(cell, strengths), key=_strength)
-        sudden = max(self._sudden(cell, strengths), key=_strength)
+        nothing = _Candidate(-np.inf, SymptomKind.SPIKE, value, fit["expected"])
+        lasting = max(self._lasting(cell, strengths), key=_strength, default=nothing)
+        sudden = max(self._sudden(cell, strengths), key=_strength, default=nothing)
         return lasting[1:] if lasting.strength > min(_TELLING, sudden.strength) else sudden[1:]
 
     def _sudden(self, cell: Cell, strengths: dict[str, float]) -> Iterator[_Candidate]:
         value, fit = self.evidence.values[cell], self.evidence.fits[cell]
-        yield _Candidate(
-            max(strengths["error/high"], strengths["step/high"]), SymptomKind.SPIKE, value, fit["expected"]
-        )
+        if value != fit["expected"]:
+            strength = max(strengths["error/high"], strengths["step/high"])
+            yield _Candidate(strength, SymptomKind.SPIKE, value, fit["expected"])
         if jump := self.evidence.described.figures[cell]["jump"] * fit["unit"]:
             yield _Candidate(strengths["local/high"], SymptomKind.JUMP, value, value - jump)
 
     def _lasting(self, cell: Cell, strengths: dict[str, float]) -> Iterator[_Candidate]:
         """Only those that their own figures bear out."""
-        value, fit, miss = self.evidence.values[cell], self.evidence.fits[cell], self.evidence.misses[cell]
-        figures, expected, unit = self.evidence.described.figures[cell], fit["expected"], fit["unit"]
-        yield _Candidate(strengths["shift/high"], SymptomKind.SHIFT, expected + figures["shift"] * unit, expected)
-        yield _Candidate(strengths["drift/high"], SymptomKind.DRIFT, expected + figures["drift"] * unit, expected)
+        value = self.evidence.values[cell]
+        fit = self.evidence.fits[cell]
+        miss = self.evidence.misses[cell]
+        figures = self.evidence.described.figures[cell]
+        expected = fit["expected"]
+        unit = fit["unit"]
+        for name, kind in (("shift", SymptomKind.SHIFT), ("drift", SymptomKind.DRIFT)):
+            level = expected + figures[name] * unit
+            if level >= 0 or min(value, expected) < 0:  # past errors may be larger than all that is expected now
+                yield _Candidate(strengths[f"{name}/high"], kind, level, expected)
         if abs(miss["deviation"]) >= _FAR_APART:
             yield _Candidate(strengths["apart/high"], SymptomKind.APART, value, value - miss["size"])
 

@@ -5,15 +5,20 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
-from detectors.series import measures, peaks
-from detectors.series.measures import APART, DRIFT, JUMP, LOCAL, MEDIAN_VALUE, SHIFT, SIZES, VALUE
-from detectors.series.peaks import HIGH, RECORD, TYPICAL
+from detectors.series import measures, moments, peaks
+from detectors.series.measures import APART, DRIFT, JUMP, LEAP, LOCAL, MEDIAN_VALUE, SHIFT, SIZES, STEP, VALUE
+from detectors.series.peaks import HIGH, LIFELONG, RECORD, TYPICAL
 from detectors.series.stage import Cells, Record, Stage, clear, ewma, numbers
 
 _QUANTILES = "typical", "high", "record"
 _REFERENCES = (*_QUANTILES, "recent", "noise")
-_RECENT, _NOISE = _REFERENCES.index("recent"), _REFERENCES.index("noise")
+_RECENT = _REFERENCES.index("recent")
+_NOISE = _REFERENCES.index("noise")
+_PLAIN_MEASURES = STEP, LEAP, LOCAL
+PLAIN = (*(f"{measures.NAMES[each]}/lifelong" for each in _PLAIN_MEASURES), "value/sd", "local/sd", "local/rms")
+"""How far the point stands out on a plot. With nothing fitted, these do well on every family."""
 EVIDENCE = (
+    *PLAIN,
     *(f"{measure}/{reference}" for measure in measures.NAMES for reference in _REFERENCES),
     *(f"{measure}/{quantile}" for measure in ("range", "median_range") for quantile in _QUANTILES),
     *("beyond_range", "flatness", "repeats", "relative/error", "relative/local"),
@@ -24,15 +29,29 @@ CONTEXT = (
     *("burstiness/high", "burstiness/record", "burstiness/mean", "wandering", "persistence"),
 )
 """What kind of series it is, which tells how much evidence it takes."""
-NAMES = (*EVIDENCE, *CONTEXT)
+SUMMARIES = "salience", "suddenness", "displacement"
+"""Plain figures that work beside the networks, which do not weigh them."""
+NAMES = (*EVIDENCE, *CONTEXT, *SUMMARIES)
+SALIENCE, SUDDENNESS, DISPLACEMENT = map(NAMES.index, SUMMARIES)
 
 _PER_MEASURE = len(_REFERENCES)
-_RANGE, _MEDIAN_RANGE = NAMES.index("range/typical"), NAMES.index("median_range/typical")
-_BEYOND_RANGE, _FLATNESS, _REPEATS, _RELATIVE_ERROR, _RELATIVE_LOCAL = range(NAMES.index("beyond_range"), len(EVIDENCE))
+_RANGE = NAMES.index("range/typical")
+_MEDIAN_RANGE = NAMES.index("median_range/typical")
+_BEYOND_RANGE, _FLATNESS, _REPEATS = map(NAMES.index, ("beyond_range", "flatness", "repeats"))
+_RELATIVE_ERROR, _RELATIVE_LOCAL = range(_REPEATS + 1, len(EVIDENCE))
 _AGE, _FALLING, _MOVING = range(len(EVIDENCE), NAMES.index("burstiness/high"))
-_BURSTS_HIGH, _BURSTS_RECORD, _BURSTS_MEAN, _WANDERING, _PERSISTENCE = range(_MOVING + 1, len(NAMES))
+_BURSTS_HIGH, _BURSTS_RECORD, _BURSTS_MEAN, _WANDERING, _PERSISTENCE = range(_MOVING + 1, SALIENCE)
 _LASTING = tuple(NAMES.index(f"{measure}/high") for measure in ("median_error", "shift", "drift", "volatility"))
 
+_PLAIN_COUNT = len(PLAIN)
+_LIFELONG_STEP, _LIFELONG_LEAP, _, _VALUE_SD, _LOCAL_SD, _LOCAL_RMS = range(_PLAIN_COUNT)
+_LOCAL_NOISE = NAMES.index("local/noise")
+
+# A step is the only plain measure that knows the seasons, so it limits the others.
+_MAX_SEASONAL_SALIENCE = 1.0
+_MAX_SEASONAL_LEAP = 2.5
+_NOISE_SHARE = 0.25  # of suddenness
+_MAX_LAG = 1.5  # times; so that a series which has turned noisier is soon judged by that
 _UNUSUAL = 0.3
 _CHANCE_REPEATS = 3
 _RECENT_MEMORY = 24
@@ -54,7 +73,14 @@ class Described(NamedTuple):
 
 
 class Features(Stage):
-    layout = np.dtype([*measures.LAYOUT, ("recent", np.float32, (SIZES,)), ("peaks", peaks.layout(measures.COUNT))])
+    layout = np.dtype(
+        [
+            *measures.LAYOUT,
+            ("moments", moments.MOMENTS),
+            ("recent", np.float32, (SIZES,)),
+            ("peaks", peaks.layout(measures.COUNT)),
+        ]
+    )
 
     def describe(self, values: Floats, fits: Array, misses: Array, cells: Cells) -> Described:
         features = np.zeros((*values.shape, len(NAMES)), np.float32)
@@ -100,25 +126,39 @@ def _describe(
             if peaks.are_known(series["peaks"]):
                 known[row, column] = True
                 _compare_sizes(series, sizes, floor, features[row, column])
+                _compare_moments(series["moments"], fit, sizes, floor, features[row, column])
                 _compare_ranges(series, fit, sizes, floor, features[row, column])
                 _add_context(series, fit, sizes, floor, features[row, column])
+                _summarise(series, floor, features[row, column])
                 _quote(series, fit, sizes, figures[row, column])
             if in_order[row]:
+                moments.learn(series["moments"], fit["value"], sizes[LOCAL], floor)
                 _learn(series, sizes, floor, _is_unusual(features[row, column]))
 
 
 @inline
 def _compare_sizes(series: Record, sizes: Floats, floor: float, features: Array) -> None:
     quantiles = series["peaks"]["quantiles"]
+    for index, measure in enumerate(_PLAIN_MEASURES):
+        reference = max(quantiles[measure, LIFELONG], quantiles[measure, HIGH] / _MAX_LAG)
+        features[index] = contrast(sizes[measure] + floor, reference + floor)
     for measure in range(SIZES):
         least, noise = floor * _SCALES[measure], series["usual_jump"] * _SCALES[measure]
         if measure == APART:  # it is in deviations
             least = noise = 1.0
-        size, first = sizes[measure] + least, measure * _PER_MEASURE
+        size, first = sizes[measure] + least, _PLAIN_COUNT + measure * _PER_MEASURE
         for quantile in range(len(_QUANTILES)):
             features[first + quantile] = contrast(size, quantiles[measure, quantile] + least)
         features[first + _RECENT] = contrast(size, series["recent"][measure] + least)
         features[first + _NOISE] = contrast(size, _NOISE_PEAK * noise + least)
+
+
+@inline
+def _compare_moments(past: Record, fit: Record, sizes: Floats, floor: float, features: Array) -> None:
+    usual = _NOISE_PEAK * np.sqrt(past["variance"]) + floor
+    features[_VALUE_SD] = contrast(abs(fit["value"] - past["mean"]) + floor, usual)
+    features[_LOCAL_SD] = contrast(sizes[LOCAL] + floor, usual)
+    features[_LOCAL_RMS] = contrast(sizes[LOCAL] + floor, _NOISE_PEAK * np.sqrt(past["local_square"]) + floor)
 
 
 @inline
@@ -150,7 +190,8 @@ def _add_context(series: Record, fit: Record, sizes: Floats, floor: float, featu
     features[_RELATIVE_ERROR] = contrast(min(abs(fit["error"]) * fit["leeway"] / magnitude, 3.0) + 0.03, 1.0) / 2
     features[_RELATIVE_LOCAL] = contrast(min(sizes[LOCAL] / magnitude, 3.0) + 0.03, 1.0) / 2
 
-    jumps, usual_jump = series["peaks"]["quantiles"][JUMP], series["usual_jump"] + floor
+    jumps = series["peaks"]["quantiles"][JUMP]
+    usual_jump = series["usual_jump"] + floor
     features[_AGE] = contrast(min(series["seen"], _MATURE), _MATURE / 4) / 2
     features[_FALLING] = fit["value"] < sizes[MEDIAN_VALUE]
     features[_MOVING] = series["moving"]
@@ -163,11 +204,27 @@ def _add_context(series: Record, fit: Record, sizes: Floats, floor: float, featu
 
 
 @inline
+def _summarise(series: Record, floor: float, features: Array) -> None:
+    step = features[_LIFELONG_STEP]
+    features[SALIENCE] = min(features[:_PLAIN_COUNT].mean(), step + _MAX_SEASONAL_SALIENCE)
+    leap = min(max(features[_LIFELONG_LEAP], step), step + _MAX_SEASONAL_LEAP)
+    features[SUDDENNESS] = leap + _NOISE_SHARE * (features[_LOCAL_NOISE] - leap)
+
+    # Unlike the errors, this outlasts the baseline's move to a new level. It says less of a series that wanders anyway.
+    usual_jump = series["usual_jump"] + floor
+    typical_shift = series["peaks"]["quantiles"][SHIFT, TYPICAL] / _SCALES[SHIFT]
+    distance = abs(series["short_mean"] - series["long_mean"])
+    features[DISPLACEMENT] = contrast(distance + usual_jump, typical_shift + usual_jump) - features[_PERSISTENCE] / 2
+
+
+@inline
 def _quote(series: Record, fit: Record, sizes: Floats, figures: Record) -> None:
     figures["jump"] = fit["value"] - sizes[MEDIAN_VALUE]
     figures["median_error"] = measures.median_error(series) * fit["leeway"]
-    figures["shift"], figures["drift"] = series["shift"], series["drift"]
-    figures["movement"], figures["usual_movement"] = series["movement"], series["usual_movement"]
+    figures["shift"] = series["shift"]
+    figures["drift"] = series["drift"]
+    figures["movement"] = series["movement"]
+    figures["usual_movement"] = series["usual_movement"]
 
 
 @inline

@@ -5,7 +5,8 @@ import numpy as np
 from detectors.arrays import inline
 from detectors.series.stage import Record, ewma, numbers
 
-_MEMORY, _MIN_SEEN = 2048, 48
+_MEMORY = 2048
+_MIN_SEEN = 48
 _DOUBT = 2.0  # standard errors that are taken off the slope, so that even noise stays even
 _MIN_SHARE = 0.7
 

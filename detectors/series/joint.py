@@ -28,7 +28,8 @@ class Joint(Stateful):
 
     def misses(self, fits: Array, cells: Cells) -> Array:
         """A `MISS` for each cell."""
-        columns, misses = fits.shape[1], np.zeros(fits.shape, MISS)
+        columns = fits.shape[1]
+        misses = np.zeros(fits.shape, MISS)
         if columns > 1:
             if not len(self.records):
                 self.records = no_groups(columns)
@@ -49,7 +50,8 @@ def _measure(fits: Array, keys: Ints, restart: Bools, in_order: Bools, records: 
     room = np.empty(_GROUP)
     for row in range(len(fits)):
         for index in range(records.shape[1]):
-            group, columns = records[keys[row], index], slice(index * _GROUP, (index + 1) * _GROUP)
+            group = records[keys[row], index]
+            columns = slice(index * _GROUP, (index + 1) * _GROUP)
             members = fits[row, columns]
             errors = room[: len(members)]
             if restart[row, columns].any():
@@ -72,7 +74,9 @@ def _gather(fits: Array, errors: Floats) -> bool:
 @inline
 def _regress(group: Record, fits: Array, errors: Floats, misses: Array) -> float:
     """Fill in the misses, and return the largest deviation."""
-    covariance, precision, furthest = group["covariance"], group["precision"], 0.0
+    covariance = group["covariance"]
+    precision = group["precision"]
+    furthest = 0.0
     if group["seen"] < _SOLVE_EVERY:
         return furthest
     for column in range(len(errors)):
@@ -95,7 +99,8 @@ def _learn(group: Record, errors: Floats, furthest: float) -> None:
     if group["seen"] > _PATIENCE and 1 < group["run"] < _PATIENCE:
         return
     group["seen"] += 1
-    covariance, weight = group["covariance"], 1 / min(group["seen"], _MEMORY)
+    covariance = group["covariance"]
+    weight = 1 / min(group["seen"], _MEMORY)
     damping = (_OUTLIER / max(furthest, _OUTLIER)) ** 2
     for column in range(len(errors)):
         for other in range(len(errors)):
@@ -113,11 +118,13 @@ def _invert(covariance: Floats, precision: Floats, size: int) -> None:
             precision[row, column] = covariance[row, column]
         precision[row, row] = covariance[row, row] * (1 + _RIDGE) or 1.0
     for pivot in range(size):
-        divisor, precision[pivot, pivot] = precision[pivot, pivot], 1.0
+        divisor = precision[pivot, pivot]
+        precision[pivot, pivot] = 1.0
         for column in range(size):
             precision[pivot, column] /= divisor
         for row in range(size):
             if row != pivot:
-                factor, precision[row, pivot] = precision[row, pivot], 0.0
+                factor = precision[row, pivot]
+                precision[row, pivot] = 0.0
                 for column in range(size):
                     precision[row, column] -= factor * precision[pivot, column]

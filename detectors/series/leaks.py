@@ -66,7 +66,8 @@ def _follow(climb: Record, reading: float, deviation: float, age: float) -> None
     climb["length"] += 1
     climb["wait"] += 1
     if reading > climb["record"] + _MIN_GAIN * climb["deviation"]:
-        climb["record"], climb["wait"] = reading, 0
+        climb["record"] = reading
+        climb["wait"] = 0
         climb["records"] += 1
     patience = _FIRST_PATIENCE
     if climb["records"] >= _MIN_RECORDS:
@@ -74,7 +75,8 @@ def _follow(climb: Record, reading: float, deviation: float, age: float) -> None
     has_fallen = reading < (climb["start"] + climb["record"]) / 2 - _MIN_GAIN * climb["deviation"]
     if not climb["deviation"] or has_fallen or climb["wait"] > patience:
         climb["start"] = climb["record"] = reading
-        climb["deviation"], climb["age"] = deviation, age
+        climb["deviation"] = deviation
+        climb["age"] = age
         climb["records"] = climb["length"] = climb["wait"] = 0
 
 
@@ -85,4 +87,5 @@ def _report(climb: Record, sign: float, value: float, leak: Record) -> None:
     size = (min(sign * value, climb["record"]) - climb["start"]) / (_MIN_DEVIATIONS * climb["deviation"])
     # A series that has always grown so has a deviation in proportion to its age, and never passes this.
     if size >= max(climb["length"] / climb["age"], 1):
-        leak["size"], leak["start"] = size, sign * climb["start"]
+        leak["size"] = size
+        leak["start"] = sign * climb["start"]

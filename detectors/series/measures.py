@@ -4,31 +4,34 @@ import numpy as np
 
 from detectors.arrays import Floats, inline
 from detectors.numerics import robust, windows
+from detectors.series import grain
 from detectors.series.stage import Record, clip, ewma, numbers
 
 NAMES = (
     "error",  # from what was expected
     "jump",  # of both the value and the error, from their medians of late
     "local",  # of the value from its median of late, whatever the season says
-    "step",  # as the jump, from the last point
+    "step",  # as the jump, from the medians of the last three points
+    "leap",  # as the local one, likewise
     "median_error",
     "shift",  # the errors' mean over tens of points
     "drift",  # and over hundreds
     "volatility",  # the errors' mean change of late
-    "displacement",  # of the last few values from the mean of thousands
     "apart",  # from what the key's other values suggest
 )
-ERROR, JUMP, LOCAL, STEP, MEDIAN_ERROR, SHIFT, DRIFT, VOLATILITY, DISPLACEMENT, APART = range(len(NAMES))
+ERROR, JUMP, LOCAL, STEP, LEAP, MEDIAN_ERROR, SHIFT, DRIFT, VOLATILITY, APART = range(len(NAMES))
 SIZES = len(NAMES)
 
 # Signed measures, each followed by its negative, whose peaks give the range in which the series has been.
-VALUE, MEDIAN_VALUE = SIZES, SIZES + 2
+VALUE = SIZES
+MEDIAN_VALUE = SIZES + 2
 COUNT = SIZES + 4
 
 _WINDOW = 15
 _FEW, _LATELY, _TENS, _HUNDREDS, _THOUSANDS = 8, 16, 32, 160, 2048  # memories, in points
 _USUAL = 256
 _MAX_BIAS = 3.0  # spreads that one point adds to a mean of errors, so that a spike does not pass for a shift
+_GROSS = 6.0  # spreads; such an error is no drift, and would linger in that mean long after a fault
 _MAX_TAUGHT = 8.0  # times the usual; so that a spike does not blunt the next
 _MIN_SCALE = 1e-3  # of the swing
 _RESOLUTION_SHARE = 0.25  # of the smallest move
@@ -36,25 +39,27 @@ _FIRST_RESOLUTION = 0.01  # of a value that has never moved
 _TINY = 1e-12
 
 LAYOUT = [
-    *numbers(
-        "seen", "last_value", "last_error", "offset", "resolution", "moving", "repeats", "usual_jump", "usual_error"
-    ),
+    *numbers("seen", "last_value", "last_error", "offset", "resolution", "moving", "repeats"),
+    *numbers("usual_jump", "usual_error"),
     *numbers("shift", "drift", "volatility", "short_mean", "long_mean", "movement", "usual_movement", "due_movement"),
     *((name, np.float32, (2, _WINDOW)) for name in ("values", "errors")),
+    ("grain", grain.GRAIN),
 ]
 
 
 @inline
 def min_scale(series: Record, fit: Record) -> float:
     """What no scale may fall below: a series that mostly repeats itself is no finer than its smallest move."""
-    return float(_RESOLUTION_SHARE * series["resolution"] * (1 - series["moving"]) + _MIN_SCALE * fit["swing"] + _TINY)
+    finest = _RESOLUTION_SHARE * series["resolution"] * (1 - series["moving"])
+    one_event = grain.size(series["grain"]) / fit["unit"]
+    return float(max(finest, one_event) + _MIN_SCALE * fit["swing"] + _TINY)
 
 
 @inline
 def measure_alone(fit: Record, sizes: Floats) -> None:
     """A point that is out of order has no neighbours, so it can only be a spike."""
     sizes[:SIZES] = 0.0
-    sizes[ERROR] = sizes[JUMP] = sizes[LOCAL] = sizes[STEP] = abs(fit["error"])
+    sizes[ERROR] = sizes[JUMP] = sizes[LOCAL] = sizes[STEP] = sizes[LEAP] = abs(fit["error"])
     _set_signed(sizes, fit["value"], fit["level"])
 
 
@@ -63,9 +68,12 @@ def measure(series: Record, fit: Record, given: float, sizes: Floats) -> None:
     """Fill in all sizes but `APART`, and move on by one point. `given` is the value in the user's units."""
     value, error = fit["value"], fit["error"]
     if not series["seen"]:
-        series["last_value"], series["last_error"] = value, error
+        series["last_value"] = value
+        series["last_error"] = error
     move = abs(value - series["last_value"])
     _refine_resolution(series, fit, given, move)
+    near_value = _median_of_three(series["values"], int(series["seen"]), value)
+    near_error = _median_of_three(series["errors"], int(series["seen"]), error)
     median_value = _median_before(series["values"], int(series["seen"]), value)
     recent_error = _median_before(series["errors"], int(series["seen"]), error)
     series["seen"] += 1
@@ -73,12 +81,15 @@ def measure(series: Record, fit: Record, given: float, sizes: Floats) -> None:
     sizes[ERROR] = abs(error)
     sizes[LOCAL] = abs(value - median_value)
     sizes[JUMP] = min(abs(error - recent_error), sizes[LOCAL] / fit["leeway"])
-    sizes[STEP] = min(abs(error - series["last_error"]), sizes[JUMP])
+    sizes[LEAP] = min(abs(value - near_value), 2 * sizes[LOCAL])  # the end of a short burst is no leap
+    sizes[STEP] = min(abs(error - near_error), sizes[LEAP] / fit["leeway"])
     sizes[MEDIAN_ERROR] = min(abs(recent_error), 2 * abs(error))  # a normal point is not blamed for those before it
     _set_signed(sizes, value, median_value)
     _measure_means(series, fit, sizes)
     _follow_movement(series, fit, move)
-    series["last_value"], series["last_error"] = value, error
+    grain.learn(series["grain"], given)
+    series["last_value"] = value
+    series["last_error"] = error
 
 
 @inline
@@ -89,8 +100,10 @@ def taught(size: float, usual: float, floor: float) -> float:
 
 @inline
 def _set_signed(sizes: Floats, value: float, median_value: float) -> None:
-    sizes[VALUE], sizes[VALUE + 1] = value, -value
-    sizes[MEDIAN_VALUE], sizes[MEDIAN_VALUE + 1] = median_value, -median_value
+    sizes[VALUE] = value
+    sizes[VALUE + 1] = -value
+    sizes[MEDIAN_VALUE] = median_value
+    sizes[MEDIAN_VALUE + 1] = -median_value
 
 
 @inline
@@ -99,6 +112,17 @@ def _median_before(window: Floats, seen: int, value: float) -> float:
     median = robust.median(window[windows.SORTED, : min(seen, _WINDOW)]) if seen else value
     windows.push(window, seen, value)
     return median
+
+
+@inline
+def _median_of_three(window: Floats, seen: int, value: float) -> float:
+    """Of the window's last three; the value itself until there are so many."""
+    if seen < 3:
+        return value
+    first = window[windows.ARRIVED, (seen - 3) % _WINDOW]
+    second = window[windows.ARRIVED, (seen - 2) % _WINDOW]
+    third = window[windows.ARRIVED, (seen - 1) % _WINDOW]
+    return float(max(min(first, second), min(max(first, second), third)))
 
 
 @inline
@@ -116,16 +140,18 @@ def _refine_resolution(series: Record, fit: Record, given: float, move: float) -
 @inline
 def _measure_means(series: Record, fit: Record, sizes: Floats) -> None:
     if fit["offset"] != series["offset"]:  # the baseline has moved to a new level, so the way there is forgotten
-        series["long_mean"] += fit["offset"] - series["offset"]
         series["offset"] = fit["offset"]
         series["shift"] = series["drift"] = 0
 
-    seen, floor = series["seen"], min_scale(series, fit)
+    seen = series["seen"]
+    floor = min_scale(series, fit)
     spread = max(fit["spread"], floor)
     bias = clip(fit["error"], _MAX_BIAS * spread)
     series["shift"] += (bias - series["shift"]) / _TENS
-    series["drift"] += (bias - series["drift"]) / _HUNDREDS
-    sizes[SHIFT], sizes[DRIFT] = abs(series["shift"]), abs(series["drift"])
+    slight_bias = bias if abs(fit["error"]) < _GROSS * spread else 0.0
+    series["drift"] += (slight_bias - series["drift"]) / _HUNDREDS
+    sizes[SHIFT] = abs(series["shift"])
+    sizes[DRIFT] = abs(series["drift"])
 
     usual_jump = series["usual_jump"] if seen > _WINDOW else np.inf
     change = min(abs(fit["error"] - series["last_error"]), 2 * sizes[ERROR])  # a return to normal does not count
@@ -134,16 +160,17 @@ def _measure_means(series: Record, fit: Record, sizes: Floats) -> None:
     series["usual_error"] = ewma(series["usual_error"], abs(bias), _THOUSANDS, seen)
     sizes[VOLATILITY] = series["volatility"]
 
-    value = sizes[MEDIAN_VALUE] + clip(fit["value"] - sizes[MEDIAN_VALUE], _MAX_BIAS * spread)
-    series["short_mean"] = ewma(series["short_mean"], value, _FEW, seen)
-    series["long_mean"] = ewma(series["long_mean"], value, _THOUSANDS, seen)
-    sizes[DISPLACEMENT] = abs(series["short_mean"] - series["long_mean"])
+    seasonless = fit["level"] + median_error(series) + clip(fit["error"] - median_error(series), _MAX_BIAS * spread)
+    series["short_mean"] = ewma(series["short_mean"], seasonless, _FEW, seen)
+    series["long_mean"] = ewma(series["long_mean"], seasonless, _THOUSANDS, seen)
 
 
 @inline
 def _follow_movement(series: Record, fit: Record, move: float) -> None:
     """How much the value has moved lately, and how much it should have at this time of day."""
-    seen, usual, liveliness = series["seen"], series["usual_movement"], fit["liveliness"] ** 4
+    seen = series["seen"]
+    usual = series["usual_movement"]
+    liveliness = fit["liveliness"] ** 4
     if usual:
         move = taught(move, usual, min_scale(series, fit))
     series["repeats"] = 0 if move else series["repeats"] + series["moving"] ** 4 * liveliness
@@ -155,5 +182,5 @@ def _follow_movement(series: Record, fit: Record, move: float) -> None:
 
 @inline
 def median_error(series: Record) -> float:
-    """Of the last points, in a series that has filled its window."""
-    return robust.median(series["errors"][windows.SORTED])
+    """Of the last points."""
+    return robust.median(series["errors"][windows.SORTED, : min(int(series["seen"]), _WINDOW)])

@@ -1,15 +1,19 @@
-"""What was fitted offline, by `python -m training.fit`: three small networks, and the scale of their outputs."""
+"""What was fitted offline, by `python -m training.fit`: four small networks, and the scales of surprise."""
 
 import functools
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, get_type_hints
 
 import numpy as np
 
 from detectors.arrays import Array, Floats, kernel
+from detectors.parallel import in_parallel
 
 PATH = Path(__file__).with_name("model.npz")
-_NETWORKS = "of_real_series", "of_clean_series", "of_keys"
+FAULT = 4.0  # the surprise that the default rate flags
+COMMON = 2.0  # and the one that a hundredth of the normal points reach
+_SURELY = 0.25  # beyond `FAULT`
 
 
 class Network(NamedTuple):
@@ -27,38 +31,88 @@ class Network(NamedTuple):
         return _forward(inputs.reshape(-1, inputs.shape[-1]), *self).reshape(inputs.shape[:-1])
 
 
-class Model(NamedTuple):
-    of_real_series: Network
-    """Takes `features.NAMES`, and knows the faults that people have labelled."""
-    of_clean_series: Network
-    """Takes the same, and knows the subtler faults that show where the noise is well behaved."""
-    of_keys: Network
-    """Takes `pooling.NAMES`, for a key with several values."""
-    knots: Floats
-    """Log odds, and under them the surprise that each has among the normal points of real series."""
+class Scale(NamedTuple):
+    """The surprise that a figure has among normal points, as a line through knots."""
 
-    def log_odds(self, features: Array) -> Floats:
-        """Of single series. One network that was fitted to both kinds of fault does worse at each."""
-        return np.maximum(self.of_real_series.log_odds(features), self.of_clean_series.log_odds(features))
+    figures: Floats
+    surprises: Floats
 
-    def surprise(self, log_odds: Floats) -> Floats:
+    def surprise(self, figures: Array) -> Floats:
         """Past the last knot, the line through the last two goes on."""
-        odds, surprises = self.knots
-        slope = (surprises[-1] - surprises[-2]) / (odds[-1] - odds[-2])
-        return np.asarray(np.interp(log_odds, odds, surprises) + slope * np.maximum(log_odds - odds[-1], 0))
+        slope = (self.surprises[-1] - self.surprises[-2]) / (self.figures[-1] - self.figures[-2])
+        return np.asarray(np.interp(figures, *self) + slope * np.maximum(figures - self.figures[-1], 0))
+
+
+class Experts(NamedTuple):
+    """The higher answer counts. One network that was fitted to both kinds of fault does worse at each."""
+
+    of_real: Network
+    """Knows the faults that people have labelled."""
+    of_clean: Network
+    """Knows the subtler faults that show where the noise is well behaved."""
+
+    def log_odds(self, inputs: Array) -> Floats:
+        steps = [functools.partial(network.log_odds, inputs) for network in self]
+        of_real, of_clean = in_parallel(steps, inputs.size // inputs.shape[-1])
+        return np.maximum(of_real, of_clean)
+
+
+class OfSeries(NamedTuple):
+    experts: Experts
+    """They take `features.NAMES`."""
+    scale: Scale
+    """Of their log odds."""
+    severity: Scale
+    suddenness: Scale
+    """It stays under the default threshold."""
+    displacement: Scale
+
+
+class OfKeys(NamedTuple):
+    """For a key with several values."""
+
+    experts: Experts
+    """They take `pooling.NAMES`."""
+    scale: Scale
+    """Of their log odds."""
+    lone: Scale
+    """Of `pooling.LONE`."""
+
+
+class Model(NamedTuple):
+    series: OfSeries
+    keys: OfKeys
 
     def save(self, path: Path) -> None:
-        arrays = {"knots": self.knots}
-        for network in _NETWORKS:
-            arrays |= {f"{network}.{name}": array for name, array in getattr(self, network)._asdict().items()}
-        np.savez(path, allow_pickle=False, **arrays)
+        np.savez(path, allow_pickle=False, **_flattened(self, "model"))
+
+
+def severity(surprise: Floats, suddenness: Array) -> Floats:
+    """The networks tell faults from the normal, and not grave ones from slight. So its size adds to a fault."""
+    certainty = np.clip((surprise - FAULT) / _SURELY, 0, 1)
+    return np.asarray(surprise + certainty * np.maximum(2 * suddenness + 1, 0))
 
 
 @functools.cache
 def shipped() -> Model:
     with np.load(PATH, allow_pickle=False) as arrays:
-        networks = {each: Network(*(arrays[f"{each}.{name}"] for name in Network._fields)) for each in _NETWORKS}
-        return Model(**networks, knots=arrays["knots"])
+        model: Model = _assembled(Model, "model", arrays)
+    return model
+
+
+def _flattened(part: Any, name: str) -> dict[str, Array]:
+    if isinstance(part, np.ndarray):
+        return {name: part}
+    arrays: dict[str, Array] = {}
+    for field, value in part._asdict().items():
+        arrays |= _flattened(value, f"{name}.{field}")
+    return arrays
+
+
+def _assembled(kind: Any, name: str, arrays: Mapping[str, Array]) -> Any:
+    if name in arrays:
+        return arrays[name]
+    return kind(*(_assembled(each, f"{name}.{field}", arrays) for field, each in get_type_hints(kind).items()))
 
 
 @kernel
@@ -70,7 +124,8 @@ def _forward(
     linear_weights: Array,
     bias: Array,
 ) -> Floats:
-    outputs, hidden = np.empty(len(inputs)), np.empty_like(hidden_biases)
+    outputs = np.empty(len(inputs))
+    hidden = np.empty_like(hidden_biases)
     for row in range(len(inputs)):
         total = bias[0]
         for unit in range(len(hidden)):

@@ -5,7 +5,8 @@ import numpy as np
 from detectors.arrays import Array, Bools, Floats, Ints, in_place, inline
 from detectors.series.stage import Cells, Record, Stage, clear, ewma, numbers
 
-_MEMORY, _MIN_SEEN = 128, 64
+_MEMORY = 128
+_MIN_SEEN = 64
 _NEAR_ZERO, _ZERO = 0.1, 0.01  # of the level
 _MAX_FALL = 3  # points from near zero to zero; a slower way there is no outage
 _HABIT_POINTS, _HABIT_DAYS = 400, 15  # a third dip within the longer of these is a habit

@@ -4,9 +4,11 @@ import numpy as np
 
 from detectors.arrays import Array, Floats, inline
 from detectors.series import codes
-from detectors.series.stage import Record
+from detectors.series.stage import Record, ewma
 
-TYPICAL, HIGH, RECORD = range(3)  # the median peak, the ninth decile and the highest
+# The median peak, the ninth decile, the highest, and the ninth decile's mean over a far longer time.
+TYPICAL, HIGH, RECORD, LIFELONG = range(4)
+_LIFE, _MAX_LESSON = 1024, 2.0  # blocks; and the most that one of them counts for, in times that mean
 _KEPT, _MIN_KEPT = 96, 4  # blocks
 _SHORTEST, _LONGEST, _SHARE_OF_AGE = 8, 32, 1 / 24  # the points of a block
 _PATIENCE = 10  # times its usual length, at which a block ends in any case, and the change is learned
@@ -18,7 +20,7 @@ def layout(measures: int) -> np.dtype[np.void]:
         [
             *((name, np.int64) for name in ("seen", "blocks", "length", "overdue")),
             ("open", np.float32, (measures,)),
-            ("quantiles", np.float32, (measures, 3)),
+            ("quantiles", np.float32, (measures, 4)),
             ("kept", np.int16, (measures, _KEPT)),
         ]
     )
@@ -50,7 +52,8 @@ def add(peaks: Record, sizes: Floats, is_unusual: bool) -> None:
 
 @inline
 def _close_block(peaks: Record, measure: int) -> None:
-    newest, count = peaks["blocks"], min(peaks["blocks"] + 1, _KEPT)
+    newest = peaks["blocks"]
+    count = min(peaks["blocks"] + 1, _KEPT)
     kept, quantiles = peaks["kept"][measure, :count], peaks["quantiles"][measure]
     kept[newest % _KEPT] = codes.encode_upwards(peaks["open"][measure])
     high = record = _select(kept, round(0.9 * (count - 1)))
@@ -59,6 +62,11 @@ def _close_block(peaks: Record, measure: int) -> None:
     quantiles[TYPICAL] = codes.decode(_select(kept, (count - 1) // 2))
     quantiles[HIGH] = codes.decode(high)
     quantiles[RECORD] = codes.decode(record)
+    if newest < _KEPT or not quantiles[LIFELONG]:
+        quantiles[LIFELONG] = quantiles[HIGH]
+    else:
+        lesson = min(quantiles[HIGH], _MAX_LESSON * quantiles[LIFELONG])
+        quantiles[LIFELONG] = ewma(quantiles[LIFELONG], lesson, _LIFE, newest)
 
 
 @inline

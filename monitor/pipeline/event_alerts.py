@@ -91,7 +91,8 @@ class EventAlerts(Stateful):
         return self.first_seen[self.key].events
 
     def _expectations(self, scored: ScoredBatch) -> Callable[[int], dict[str, float]] | None:
-        if not scored.baseline:
+        """They tell a new level from a recovery, where no detector says which it is."""
+        if not scored.baseline or scored.condition is not None:
             return None
         baseline = cache(scored.baseline)
         return lambda row: dict(zip(self.config.fields.values, baseline().expected[row].tolist(), strict=True))

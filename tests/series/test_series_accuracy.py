@@ -4,6 +4,8 @@ import pytest
 
 from benchmarks import quality, series
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def _data_folder(public_data, monkeypatch):
@@ -11,9 +13,7 @@ def _data_folder(public_data, monkeypatch):
     monkeypatch.setattr(series, "DATA", public_data)
 
 
-@pytest.mark.parametrize(
-    ("family", "figure", "floor"), [("wsd", "f1", 0.8), ("nek", "f1", 0.65), ("skab", "auc", 0.68)]
-)
+@pytest.mark.parametrize(("family", "figure", "floor"), [("wsd", "f1", 0.8), ("nek", "f1", 0.65), ("skab", "auc", 0.8)])
 def test_a_family(family, figure, floor):
     assert series.measure(series.frames_of(family))[figure] >= floor
 

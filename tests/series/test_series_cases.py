@@ -31,6 +31,7 @@ def test_the_value_at_fault_is_named_first(watch, noise):
     assert seen.alerted == [550]
     assert (reason["field"], reason["observed"]) == ("amount", values["amount"][550])
     assert reason["expected"] == pytest.approx(100, abs=3)
+    assert len(seen.firing[0]["reasons"]) == 1
 
 
 @pytest.mark.parametrize("step", ["min", "h"])

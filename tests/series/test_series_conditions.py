@@ -99,5 +99,25 @@ def test_an_incident_stays_open_for_as_long_as_the_line_is_flat(watch, noise):
     assert (seen.incidents, endings(seen)) == (1, [])
 
 
+def test_an_incident_ends_soon_after_a_long_rise_has(watch, noise):
+    values = 100 + noise(1500, 2)
+    values[800:900] += 200
+    seen = watch(values)
+    assert endings(seen) == ["recovered"]
+    assert seen.flagged[-1] < 940
+
+
+def test_a_leak_with_no_dips_is_not_taken_for_a_counter(watch, noise):
+    seen = watch([*1000 + noise(1600, 5), *1000 + np.arange(5000.0)])
+    assert (seen.incidents, endings(seen)) == (1, [])
+
+
+@pytest.mark.parametrize("hour", range(0, 24, 3))
+def test_a_lone_spike_on_a_slope_ends_as_recovered(watch, noise, hour):
+    values = 100 + 40 * np.sin(np.arange(1500) * 2 * np.pi / 24) + np.arange(1500) / 2 + noise(1500)
+    values[1440 + hour] += 20
+    assert endings(watch(values, "h"))[-1] == "recovered"
+
+
 def test_an_incident_whose_level_is_accepted_says_so(watch, noise):
     assert endings(watch([*0.01 + noise(600, 0.002), *0.4 + noise(1500, 0.01)])) == ["new_level"]

@@ -1,13 +1,13 @@
 """The detector knows what kind of number it watches: traffic, a count, a ratio, a counter, a constant."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
 from detectors import SeriesDetector
+from detectors.contract import checked
+from monitor.timeseries.symptoms import diagnose
 
 
 def hourly_traffic(size):
@@ -57,12 +57,19 @@ def test_nine_errors_at_once_alert_where_errors_are_sparse(watch):
     assert 4000 in watch(errors).alerted
 
 
-@pytest.mark.xfail(strict=True, reason="one error among a few requests still alerts about once a night")
 def test_an_error_ratio_is_quiet_once_it_has_seen_a_quiet_night(watch):
     random = np.random.default_rng(0)
     requests = requests_a_minute(7, random)
     alerted = watch(random.binomial(requests, 0.002) / requests).alerted
     assert len([row for row in alerted if row > 1440]) <= 2
+
+
+def test_an_error_ratio_with_quiet_nights_still_alerts_by_day(watch):
+    random = np.random.default_rng(0)
+    requests = requests_a_minute(4, random)
+    ratio, noon = random.binomial(requests, 0.002) / requests, 3 * 1440 + 360
+    ratio[noon] = 0.2
+    assert noon in watch(ratio).alerted
 
 
 def test_a_high_percentile_is_quiet_once_it_has_seen_a_quiet_night(watch):
@@ -98,18 +105,18 @@ def test_a_nightly_peak_may_be_as_noisy_as_it_is_high(watch, noise, step, hour):
     assert [row for row in watch(level * (1 + noise(size, 0.03)), step).alerted if row > 4 * 24 * hour] == []
 
 
-def test_the_figures_of_a_flat_or_erratic_series_bear_its_words_out(watch, noise):
-    """A disk that fills and is cleared, with spells of more and of less noise."""
+def test_the_figures_of_a_flat_or_erratic_series_bear_its_words_out(noise):
+    """A disk that fills and is cleared, with spells of more and of less noise. Any point may be flagged."""
     size = 12_000
     disk = (
         40 + np.arange(size) % 1500 / 30 + noise(size, 0.2) * np.repeat(np.resize([1, 1, 1, 1, 4, 1, 1, 0], 120), 100)
     )
-    reasons = [reason for alert in watch(disk, alerts={"rate": 0.003}).firing for reason in alert["reasons"]]
-    moves = [reason for reason in reasons if re.search("erratic|flat", reason["text"])]
-    assert moves
-    for reason in moves:
-        ratio = reason["observed"] / reason["expected"]
-        assert ratio > 1.5 if "erratic" in reason["text"] else ratio < 1 / 1.5
+    _, diagnosis = SeriesDetector().detect(*checked(disk))
+    reasons = [diagnose(("used",), symptom) for row in range(100, size) for symptom in diagnosis.symptoms(row)]
+    erratic = [reason.observed / reason.expected for reason in reasons if "erratic" in reason.text]
+    flat = [reason.observed / reason.expected for reason in reasons if "flat" in reason.text]
+    assert min(erratic) > 1.5
+    assert max(flat) < 1 / 1.5
 
 
 def test_what_is_kept_for_a_key_grows_in_step_with_its_values(noise):
@@ -127,6 +134,15 @@ def test_a_fault_in_some_of_many_sensors_names_them_worst_first(watch, noise):
     seen = watch({f"s{column}": values[:, column] for column in range(100)})
     assert seen.alerted == [600]
     assert [reason["field"] for reason in seen.firing[0]["reasons"]][:3] == ["s70", "s3", "s41"]
+
+
+@pytest.mark.parametrize("columns", [8, 40, 150])
+def test_one_value_that_jumps_is_heard_in_a_key_of_any_width(watch, noise, columns):
+    values = 100 + noise((1100, columns))
+    values[1000, 5] += 30
+    seen = watch({f"s{column}": values[:, column] for column in range(columns)})
+    assert seen.alerted == [1000]
+    assert seen.firing[0]["reasons"][0]["field"] == "s5"
 
 
 @pytest.mark.parametrize("columns", [2, 3, 8])

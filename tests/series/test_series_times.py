@@ -30,6 +30,15 @@ def test_gaps(daily):
     assert_only_the_spike_stands_out(*(each[kept] for each in daily))
 
 
+def test_a_missing_day_does_not_spoil_the_next_week(noise):
+    hours = np.arange(8 * 168)
+    usual = (1000 + 600 * np.sin(hours * 2 * np.pi / 24)) * np.where(hours // 24 % 7 >= 5, 0.6, 1)
+    kept = hours // 24 != 6 * 7 + 3
+    times = pd.date_range("2024-01-01", periods=len(hours), freq="h")
+    expected = judge(times[kept], (usual * (1 + noise(len(hours), 0.03)))[kept]).expected[:, 0]
+    np.testing.assert_allclose(expected[-168:], usual[-168:], rtol=0.15)
+
+
 def test_repeated_and_jittered_timestamps(daily, noise):
     times, values = (np.repeat(each, 1 + (np.arange(12 * DAY) % 11 == 0)) for each in daily)
     assert_only_the_spike_stands_out(times + noise(len(times), 2e6).astype(int), values + noise(len(values), 0.3))

@@ -1,0 +1,108 @@
+"""The families that the model is fitted on: public, generated, and public with faults added."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from detectors.arrays import Array, Bools, Floats
+from detectors.series import features, pooling
+from detectors.series.stage import Cells
+from training import synthetic
+from training.examples import Examples, faulty_bags, normal_bags, points_of, together
+from training.series import NORMAL, SINGLE, Labelled, hourly, public
+
+GENERATED, SUBTLE, HOURLY = "generated", "generated with subtle faults", "m4 with spikes"
+GENERATED_KEYS, SEASONAL_KEYS, SERVERS = "generated keys", "generated seasonal keys", "generated servers"
+JOINED_KEYS, RESAMPLED_SERVERS = "wsd joined into keys", "smd resampled"
+SPOILT = "{} with faults"
+
+# Their labels are beyond doubt. A test rig's faults were switched on.
+_EXACT = GENERATED, SUBTLE, GENERATED_KEYS, SEASONAL_KEYS, SERVERS, "skab"
+_CALIBRATING = "kpi", "wsd", "nek"  # NAB leaves too many anomalies unlabelled to count false alerts by
+_NORMAL_BAG = 32  # points
+
+_TELLING = [name.endswith("/high") and name in features.EVIDENCE for name in features.NAMES]
+_FLATNESS = np.isin(features.NAMES, ["flatness", "repeats"])
+_REMARKABLE, _FLAT, _UNREMARKABLE_SHARE = 0.1, 0.7, 0.03
+_YOUNG = -0.75  # the age of some 200 points
+
+Figure = Callable[[Array], Floats]
+"""Of points, from their features."""
+
+
+class Corpus(NamedTuple):
+    """Each part is by family."""
+
+    singles: Mapping[str, Examples]
+    normal: Mapping[str, Array]
+    """The features of every normal point of the families that set the scales."""
+    keys: Mapping[str, list[Labelled]]
+    """Those of several values. Their features depend on the networks of single series, so they are made later."""
+
+    def without(self, family: str) -> "Corpus":
+        """Also without what was made of that family."""
+        return Corpus(*({name: each for name, each in part.items() if name.split()[0] != family} for part in self))
+
+    def of_normal_points(self, figure: Figure) -> Floats:
+        return np.concatenate([figure(inputs) for inputs in self.normal.values()])
+
+
+def load() -> Corpus:
+    """It takes some 4 GB."""
+    random = np.random.default_rng(0)
+    real = {name: public(name) for name in SINGLE}
+    singles = real | {SPOILT.format(name): synthetic.with_faults(random, real[name]) for name in SINGLE}
+    singles[GENERATED] = synthetic.single_series(random, 800)
+    singles[SUBTLE] = synthetic.subtle_series(random, 1100) + synthetic.young_series(random, 4000)
+    singles[HOURLY] = synthetic.with_spikes(random, hourly())
+    keys = {
+        "smd": public("smd"),
+        "skab": public("skab"),
+        RESAMPLED_SERVERS: synthetic.resampled(random, public("smd")),
+        JOINED_KEYS: synthetic.joined(random, real["wsd"], 40),
+        GENERATED_KEYS: synthetic.keys(random, 120),
+        SEASONAL_KEYS: synthetic.seasonal_keys(random, 80),
+        SERVERS: synthetic.servers(random, 30),
+    }
+    return Corpus(
+        {name: single_examples(name, family) for name, family in singles.items() if family},
+        {name: np.concatenate([_normal_features(series) for series in real[name]]) for name in _CALIBRATING},
+        keys,
+    )
+
+
+def single_examples(name: str, family: list[Labelled]) -> Examples:
+    random, parts = np.random.default_rng(0), []
+    for points in map(points_of, family):
+        inputs = points.features[:, 0]
+        is_drawn = random.random(len(inputs)) < _UNREMARKABLE_SHARE  # to save time, only a sample of the dull ones
+        parts.append(_examples(name, inputs, points.labels, _are_remarkable(inputs) | is_drawn))
+    return together(parts)
+
+
+def key_examples(name: str, family: list[Labelled], log_odds: Figure) -> Examples:
+    parts = []
+    for cell_features, known, labels in map(points_of, family):
+        every = np.ones(len(labels), bool)
+        cells = Cells(np.zeros(len(labels), np.int64), np.zeros_like(known), every)
+        inputs = pooling.Pooling().pool(log_odds(cell_features), cell_features, known, cells)
+        parts.append(_examples(name, inputs, labels, every))
+    return together(parts)
+
+
+def _examples(name: str, inputs: Array, labels: Array, is_candidate: Bools) -> Examples:
+    length = 1 if name in _EXACT else _NORMAL_BAG  # where labels are exact, each flag is wrong
+    return Examples(faulty_bags(inputs, labels), normal_bags(inputs, labels, length, is_candidate), name in _EXACT)
+
+
+def _normal_features(series: Labelled) -> Array:
+    points = points_of(series)
+    return np.asarray(points.features[points.labels == NORMAL, 0])
+
+
+def _are_remarkable(inputs: Array) -> Bools:
+    is_high = inputs[:, _TELLING].max(axis=1) > _REMARKABLE
+    is_flat = inputs[:, _FLATNESS].max(axis=1) > _FLAT
+    is_young = inputs[:, features.NAMES.index("age")] < _YOUNG
+    return np.asarray(is_high | is_flat | is_young)
