@@ -7,6 +7,7 @@ import numpy as np
 from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
 from detectors.contract import NORMAL, ONGOING, Detector, Rows, Verdict
 from detectors.numerics import robust
+from detectors.series import young
 from detectors.series.baseline import Baseline
 from detectors.series.cadence import Cadence
 from detectors.series.conditions import Conditions
@@ -35,6 +36,10 @@ _WILD = 4.0  # times the usual error
 _REMARKABLE = 0.5  # about 1.6 times the past peaks
 _ERRORS = [NAMES.index("error/high"), NAMES.index("shift/high")]
 _DOUBT = 1.0  # log odds
+
+_VALUE_SD = NAMES.index("value/sd")
+_SETTLED = -1.2  # about 0.9 standard deviations
+_DISPLACEMENT_SLOPE = 8.0
 
 
 class SeriesDetector(Detector):
@@ -107,7 +112,7 @@ class SeriesDetector(Detector):
 
         by_severity = model.series.severity.surprise(severity(modelled_rows, sudden.max(axis=1)))
         surprise = np.max([by_severity, sudden_rows, by_rule.max(axis=1)], axis=0)
-        by_displacement = model.series.displacement.surprise(features[..., DISPLACEMENT].max(axis=1))
+        by_displacement = model.series.displacement.surprise(_unusual_displacement(features).max(axis=1))
         surprise = np.where(surprise > COMMON, surprise, np.minimum(by_displacement, COMMON))
         _cap_slight_changes(surprise, by_cell, evidence)
 
@@ -121,6 +126,7 @@ class SeriesDetector(Detector):
         described = evidence.described
         log_odds = np.where(described.known, model.series.experts.log_odds(described.features), -np.inf)
         of_cells = model.series.scale.surprise(_doubted_at_wild_times(log_odds, model, evidence))
+        of_cells = np.maximum(of_cells, young.surprises(described.features))
         of_rows = of_cells.max(axis=1)
         if of_cells.shape[1] > 1:
             pooled = self.pooling.pool(log_odds, described.features, described.known, cells)
@@ -158,6 +164,12 @@ def _doubted_at_wild_times(log_odds: Floats, model: Model, evidence: Evidence) -
     doubted = log_odds.copy()
     doubted[is_doubted] = model.series.experts.of_real.log_odds(features[is_doubted]) - _DOUBT
     return doubted
+
+
+def _unusual_displacement(features: Array) -> Array:
+    """It stops counting once the series has been there for long enough to widen its own standard deviation."""
+    ceiling = _DISPLACEMENT_SLOPE * (features[..., _VALUE_SD] - _SETTLED)
+    return np.asarray(np.minimum(features[..., DISPLACEMENT], ceiling))
 
 
 def _surprise_by_rule(evidence: Evidence) -> Floats:
