@@ -22,10 +22,17 @@ _AGE = NAMES.index("age")
 
 def surprises(features: Array) -> Floats:
     """Of each cell; 0 where it is within the limits, or no chart suits its series."""
+    is_young = features[..., _AGE] <= _MAX_AGE
+    found = np.zeros(is_young.shape)
+    found[is_young] = _by_charts(features[is_young])
+    return found
+
+
+def _by_charts(features: Array) -> Floats:
     of_spike = _beyond(features, _SPIKE_LIMITS).min(axis=-1)
     excess = np.maximum(of_spike, _beyond(features, _FLAT_LIMITS).max(axis=-1))
     is_tame = (features[..., _MOVING] >= _MIN_MOVING) & (_beyond(features, _LIGHT_TAILED).max(axis=-1) <= 0)
-    is_out = is_tame & (features[..., _AGE] <= _MAX_AGE) & (excess > 0)
+    is_out = is_tame & (excess > 0)
     return np.where(is_out, np.minimum(_AT_LIMIT + _SLOPE * excess, _MAX_SURPRISE), 0.0)
 
 
