@@ -251,10 +251,7 @@ class Pipeline(Stateful):
             watch.retire(slots)
             if name == SERIES:
                 self.keys.forget(slots)
-        firing = [alert for incidents in self._all_incidents() for alert in incidents.firing()]
-        ending = {alert["incident"] for alert in firing if is_gone(alert["labels"])}
-        ended = self._end(ending, "retired", "the config has changed")
-        return self._grouping.ended(ended) if self._grouping else ended
+        return self._retire_incidents(self._all_incidents(), is_gone, "the config has changed")
 
     def end_muted(self) -> list[RaisedAlert]:
         """Between two batches, end the incidents of the series that a changed config has muted."""
@@ -262,10 +259,8 @@ class Pipeline(Stateful):
         if not is_muted:
             return []
         of_watches = [incidents for watch in self.watches.values() for incidents in watch.all_incidents()]
-        firing = [alert for each in (*self.event_alerts.incidents.values(), *of_watches) for alert in each.firing()]
-        ending = {alert["incident"] for alert in firing if is_muted(alert["labels"])}
-        ended = self._end(ending, "retired", "the config now mutes it")
-        return self._grouping.ended(ended) if self._grouping else ended
+        of_series = [*self.event_alerts.incidents.values(), *of_watches]
+        return self._retire_incidents(of_series, is_muted, "the config now mutes it")
 
     def report_outages(self, source_fault: str | None) -> list[RaisedAlert]:
         """Say, between two batches, why the source or a list cannot be read; or that it can again."""
@@ -295,6 +290,11 @@ class Pipeline(Stateful):
         self.validator.watermark.restart()
         for watch in self.watches.values():
             watch.restart()
+
+    def _retire_incidents(self, among: list[Incidents], matches: LabelTest, how: str) -> list[RaisedAlert]:
+        ending = {alert["incident"] for each in among for alert in each.firing() if matches(alert["labels"])}
+        ended = self._end(ending, "retired", how)
+        return self._grouping.ended(ended) if self._grouping else ended
 
     def _end(self, ending: Collection[str], ended_by: Ending, how: str) -> list[RaisedAlert]:
         is_timed = self.config.fields.time and self.watermark.now != UNSET
