@@ -171,7 +171,7 @@ def audit(config: dict[str, Any], events: int) -> tuple[dict[str, int], dict[str
     settings = load_config(config)
     shards = range(_PARTITIONS) if settings.source.is_sharded else [None]
     states = [recover(settings, shard, False, [], Assignment([])) for shard in shards]
-    still_open = {alert["incident"] for state in states for alert in state.pipeline.firing()}
+    still_open = {alert["incident"] for state in states for alert in state.pipeline.incidents.firing()}
     found = {
         "events": events,
         "alerts": len(alerts),

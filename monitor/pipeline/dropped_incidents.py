@@ -12,7 +12,7 @@ from monitor.state.migrations.paths import find
 
 
 def firing_in(model: State) -> list[Alert]:
-    """As `Pipeline.firing` with members, for a saved model, which need not fit the present config."""
+    """As `OpenIncidents.firing` with members, for a saved model, which need not fit the present config."""
     dispatch = Dispatch()
     if saved := find(model, "learned/watches/series/grouping/dispatch"):
         dispatch.restore(saved)
@@ -21,7 +21,7 @@ def firing_in(model: State) -> list[Alert]:
 
 def endings_of_dropped(fired: Iterable[Alert], pipeline: Pipeline, how: str) -> list[RaisedAlert]:
     """For those that are not open in the pipeline."""
-    still_open = {alert["incident"] for alert in pipeline.firing(with_members=True)}
+    still_open = {alert["incident"] for alert in pipeline.incidents.firing(with_members=True)}
     dropped = [alert for alert in fired if alert["incident"] not in still_open]
     return [RaisedAlert(resolved(alert, "retired", how, alert["time"]), row=0, slot=0) for alert in dropped]
 

@@ -2,17 +2,16 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints
 from detectors.state import State, Stateful
-from monitor.alerts.alert import Alert, Ending, RaisedAlert
-from monitor.alerts.incidents import Incidents, LabelTest
+from monitor.alerts.alert import RaisedAlert
+from monitor.alerts.incidents import LabelTest
 from monitor.alerts.input_alerts import InputAlerts
-from monitor.common import wording
 from monitor.config.schema import Config
 from monitor.config.version import config_version
 from monitor.decode.cells import Fault
@@ -21,14 +20,14 @@ from monitor.pipeline.decisions import Decisions
 from monitor.pipeline.event_alerts import EventAlerts
 from monitor.pipeline.input_watch import InputWatch
 from monitor.pipeline.joining import joined
+from monitor.pipeline.open_incidents import OpenIncidents
 from monitor.pipeline.result import BatchResult, Statistics
 from monitor.pipeline.validator import Validator
 from monitor.pipeline.versions import Versions
 from monitor.presets.registry import preset_of
 from monitor.scoring.scorer import ScoredBatch
 from monitor.stream.slots import NO_SLOT, Keys, Slots
-from monitor.stream.watermark import UNSET, Followed, Watermark
-from monitor.timeseries.overrides import mutes
+from monitor.stream.watermark import Followed, Watermark
 from monitor.timeseries.quiet import QuietScopes
 from monitor.timeseries.rounds import Turns
 from monitor.timeseries.snapshot import PublishedSeries
@@ -69,7 +68,15 @@ class Pipeline(Stateful):
         """Of the source and the lists. They follow the wall clock, and so are no part of any history."""
         self.watches = preset.build_watches(config, self.tag_prefix)
         self.stream_silence = StreamSilence(config, "The whole stream" if shard is None else f"Partition {shard}")
-        self._grouping = next((watch.grouping for watch in self.watches.values() if watch.grouping), None)
+        self.incidents = OpenIncidents(
+            config,
+            self.watermark,
+            self.watches.values(),
+            of_events=self.event_alerts.incidents.values(),
+            of_input=(self.input_alerts.incidents, self.outages.incidents),
+            of_silence=self.stream_silence.incidents,
+        )
+        self._grouping = self.incidents.grouping
         self._config_version = config_version(config)
         self._quiet = QuietScopes(config)
         self._scores_quiet_events = preset.has_payments  # each needs its action, in a window too
@@ -78,9 +85,7 @@ class Pipeline(Stateful):
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        if self._grouping:  # a changed config may have dropped a watch, with its incidents
-            still_open = {alert["incident"] for incidents in self._all_incidents() for alert in incidents.firing()}
-            self._grouping.dispatch.keep_only(still_open)
+        self.incidents.prune_groups()
 
     def process(self, events: Events, is_last: bool = False, is_history: bool = False) -> BatchResult:
         # 1. Set aside what cannot be scored.
@@ -215,34 +220,15 @@ class Pipeline(Stateful):
             of_points = self.event_alerts.incidents.values() if name == SERIES else ()
             with_incidents = {int(slot) for each in (*of_points, *watch.all_incidents()) for slot in each.open}
             series |= watch.forecasts.snapshot.published(with_incidents)
-        severities = sum((incidents.severities for incidents in self._all_incidents()), Counter[str]())
         return Statistics(
             refits=refits | self.scorer.refits(),
             keys={field: each.used for field, each in self._slots.items()},
             evictions={field: each.evictions for field, each in self._slots.items()},
-            incidents=self._grouping.dispatch.severities(severities) if self._grouping else severities,
+            incidents=self.incidents.severities(),
             reports=self.scorer.report_counts(),
             series=series,
             input_faults=[(each["check"], each["field"]) for each in (*self.input_alerts.faults, *self.outages.faults)],
         )
-
-    def firing(self, with_members: bool = False) -> list[Alert]:
-        """The last alert of each open incident that has paged: of a group, or of one that stands alone."""
-        alerts = [alert for incidents in self._all_incidents() for alert in incidents.firing()]
-        return self._grouping.dispatch.firing(alerts, with_members) if self._grouping else alerts
-
-    def end_incident(self, incident: str, accept_level: bool = True) -> list[RaisedAlert]:
-        """Resolve it on someone's word, between two batches. Nothing happens if it is not open.
-
-        A group ends with all its members, and a series' present level may be accepted.
-        """
-        group = self._grouping.dispatch.groups.get(incident) if self._grouping else None
-        ending = set(group.open) if group else {incident}
-        ended = self._end(ending, "verdict", "closed by a verdict")
-        if accept_level:
-            for watch in self.watches.values():
-                watch.accept([each.slot for each in ended if each.alert["kind"] == "event"])
-        return self._grouping.ended(ended) if self._grouping else ended
 
     def retire(self, is_gone: LabelTest) -> list[RaisedAlert]:
         """Between two batches, end these series' incidents. One that comes again starts to learn from nothing."""
@@ -251,16 +237,7 @@ class Pipeline(Stateful):
             watch.retire(slots)
             if name == SERIES:
                 self.keys.forget(slots)
-        return self._retire_incidents(self._all_incidents(), is_gone, "the config has changed")
-
-    def end_muted(self) -> list[RaisedAlert]:
-        """Between two batches, end the incidents of the series that a changed config has muted."""
-        is_muted = mutes(self.config)
-        if not is_muted:
-            return []
-        of_watches = [incidents for watch in self.watches.values() for incidents in watch.all_incidents()]
-        of_series = [*self.event_alerts.incidents.values(), *of_watches]
-        return self._retire_incidents(of_series, is_muted, "the config now mutes it")
+        return self.incidents.end_retired(is_gone)
 
     def report_outages(self, source_fault: str | None) -> list[RaisedAlert]:
         """Say, between two batches, why the source or a list cannot be read; or that it can again."""
@@ -272,7 +249,7 @@ class Pipeline(Stateful):
 
     def forget_incidents(self) -> None:
         self.input_alerts.forget()
-        for incidents in self._all_incidents():
+        for incidents in self.incidents.of_each_kind():
             if incidents is not self.outages.incidents:
                 incidents.forget()
         if self._grouping:
@@ -290,16 +267,6 @@ class Pipeline(Stateful):
         self.validator.watermark.restart()
         for watch in self.watches.values():
             watch.restart()
-
-    def _retire_incidents(self, among: list[Incidents], matches: LabelTest, how: str) -> list[RaisedAlert]:
-        ending = {alert["incident"] for each in among for alert in each.firing() if matches(alert["labels"])}
-        ended = self._end(ending, "retired", how)
-        return self._grouping.ended(ended) if self._grouping else ended
-
-    def _end(self, ending: Collection[str], ended_by: Ending, how: str) -> list[RaisedAlert]:
-        is_timed = self.config.fields.time and self.watermark.now != UNSET
-        time = wording.timestamp(self.watermark.now) if is_timed else None
-        return [each for incidents in self._all_incidents() for each in incidents.end(ending, time, ended_by, how)]
 
     def _versions(self) -> Versions:
         return Versions(self._config_version, self.config.alerts.threshold, self.event_alerts.events_seen)
@@ -321,7 +288,7 @@ class Pipeline(Stateful):
         self.scorer.rewind(now)
         for watch in self.watches.values():
             watch.rewind(now)
-        for incidents in self._all_incidents():
+        for incidents in self.incidents.of_each_kind():
             incidents.rewind(now)
 
     @property
@@ -329,16 +296,6 @@ class Pipeline(Stateful):
         """By field."""
         key = self.config.fields.key
         return {key: self.keys, **self.scorer.slots} if key else dict(self.scorer.slots)
-
-    def _all_incidents(self) -> list[Incidents]:
-        of_watches = [incidents for watch in self.watches.values() for incidents in watch.all_incidents()]
-        return [
-            *self.event_alerts.incidents.values(),
-            self.input_alerts.incidents,
-            self.outages.incidents,
-            *of_watches,
-            self.stream_silence.incidents,
-        ]
 
     def _score_table(
         self, rows: Ints, score: Floats, flagged: Bools, of_events: list[RaisedAlert], surprises: dict[str, Floats]

@@ -104,7 +104,7 @@ class Recording:
 
     def hand_over(self, pipeline: Pipeline) -> None:
         """Another worker will see the end of its open incidents, so here they would stay open for ever."""
-        self._log.forget(alert["incident"] for alert in pipeline.firing(with_members=True))
+        self._log.forget(alert["incident"] for alert in pipeline.incidents.firing(with_members=True))
 
     def snapshot(self, pipelines: Sequence[Pipeline]) -> Snapshot:
         """A copy that later events leave alone. The pipelines know what their series are called."""
@@ -170,7 +170,7 @@ def _open_incidents(pipeline: Pipeline) -> Iterator[RaisedAlert]:
         for incidents, name in watches.items()
         for slot in map(int, incidents.open)
     }
-    for alert in pipeline.firing(with_members=True):
+    for alert in pipeline.incidents.firing(with_members=True):
         slot, watch_name = places.get(alert["incident"], (NO_SLOT, None))
         yield RaisedAlert(alert, 0, slot, title_of(alert), watch_name)
 

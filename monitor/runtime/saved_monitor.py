@@ -90,7 +90,7 @@ def _load(archive: zipfile.ZipFile, origin: str, config: Config) -> SavedMonitor
     pipeline = Pipeline(config)
     fired = firing_in(checkpoint["model"])
     restore_model(pipeline, checkpoint["model"], origin, lambda: origin)
-    ended = endings_of_dropped(fired, pipeline, "the config has changed") + pipeline.end_muted()
+    ended = endings_of_dropped(fired, pipeline, "the config has changed") + pipeline.incidents.end_muted()
     endings = checkpoint["endings"] + [each.alert for each in ended]
     if store := _event_store(pipeline):
         for place, name in enumerate(store.names):

@@ -112,9 +112,9 @@ def test_a_verdict_accepts_the_level_and_a_later_breach_opens_a_new_incident(job
     jobs.values[200, 0] *= 2
     events, pipeline = jobs.events(), Pipeline(jobs.config())
     first = pipeline.process(events[:320]).alerts[0]
-    (ended,) = pipeline.end_incident(first["incident"])
+    (ended,) = pipeline.incidents.end_by_verdict(first["incident"])
     assert (ended.alert["ended_by"], ended.alert["time"]) == ("verdict", "2026-03-02T02:39:00Z")
-    assert pipeline.end_incident(first["incident"]) == []
+    assert pipeline.incidents.end_by_verdict(first["incident"]) == []
     again = pipeline.process(events[320:]).alerts[0]
     assert (again["time"], again["incident"]) == ("2026-03-02T03:20:00Z", again["id"])
 

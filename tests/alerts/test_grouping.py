@@ -159,7 +159,7 @@ def test_grouping_can_be_turned_off_for_all_or_for_some(zones):
 def test_a_lone_alert_waits_only_for_the_rest_of_its_step(zones):
     zones.values[100, 0] *= 3
     events, pipeline = zones.events(), Pipeline(zones.config())
-    assert pipeline.process(events[:4039]).alerts == pipeline.firing() == []
+    assert pipeline.process(events[:4039]).alerts == pipeline.incidents.firing() == []
     (raised,) = pipeline.process(events[4039:4040]).raised
     assert (raised.alert["severity"], raised.row, raised.held_rows) == ("critical", 0, 39)
 
@@ -178,10 +178,10 @@ def test_a_verdict_ends_a_group_with_its_members(zones):
     zones.values[100:, zones.having(zone="a")] *= 3
     events, pipeline = zones.events(), Pipeline(zones.config())
     group = pipeline.process(events[:4200]).alerts[0]
-    ended = [each.alert for each in pipeline.end_incident(group["id"])]
+    ended = [each.alert for each in pipeline.incidents.end_by_verdict(group["id"])]
     assert [alert["ended_by"] for alert in ended] == ["verdict"] * 21
     assert ended[-1]["incident"] == group["id"]
-    assert pipeline.firing(with_members=True) == pipeline.process(events[4200:]).alerts == []
+    assert pipeline.incidents.firing(with_members=True) == pipeline.process(events[4200:]).alerts == []
 
 
 def test_an_open_group_still_resolves_once_grouping_is_turned_off(zones):
@@ -198,7 +198,7 @@ def test_a_group_whose_members_a_changed_config_drops_does_not_stay_open(zones):
     assert [alert["labels"] for alert in pipeline.process(zones.events()[:4600]).alerts if pages(alert)] == [ZONE_A]
     successor = Pipeline(zones.config())
     restore_model(successor, export_model(pipeline), "it", keep=lambda: "there")
-    assert successor.firing() == []
+    assert successor.incidents.firing() == []
 
 
 def test_a_live_alert_goes_out_though_the_next_step_never_comes(zones, in_an_empty_folder, broker, start, written):
@@ -238,7 +238,7 @@ def test_any_batches_and_restarts_give_one_answer_and_the_counts_agree_with_what
         firing = {incident: alert for incident, alert in firing.items() if alert["status"] == "firing"}
         if random.random() < 0.15:
             pipeline = restarted(pipeline)
-        assert sorted(told(pipeline.firing())) == sorted(told(firing.values()))
+        assert sorted(told(pipeline.incidents.firing())) == sorted(told(firing.values()))
         assert pipeline.statistics().incidents == Counter(alert["severity"] for alert in firing.values())
     assert counters.firing == sum(alert["status"] == "firing" and not alert["group"] for alert in alerts)
     assert alerts + pipeline.finish().alerts == expected

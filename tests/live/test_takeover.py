@@ -38,7 +38,7 @@ def test_alerts_that_do_not_come_again_after_a_crash_are_ended(broker, start, wr
     (shard,) = worker.status.shards
     worker.stop()
     alerts = written()
-    assert left_firing(alerts) <= {alert["incident"] for alert in shard.pipeline.firing()}
+    assert left_firing(alerts) <= {alert["incident"] for alert in shard.pipeline.incidents.firing()}
     assert sent & {alert["incident"] for alert in alerts if alert["ended_by"] == "retired"}
     assert len({alert["id"] for alert in alerts}) == len(alerts)
     assert not list(Path("state/sent").iterdir())

@@ -43,7 +43,7 @@ def test_nothing_of_it_is_dropped(path):
     with sharing_arrays():
         _, arrays = take_apart(pipeline.state())
     assert not any(np.may_share_memory(*pair) for pair in itertools.combinations(arrays.values(), 2))
-    assert "2999" in {alert["event_id"] for alert in pipeline.firing()}
+    assert "2999" in {alert["event_id"] for alert in pipeline.incidents.firing()}
 
 
 @each_fixture

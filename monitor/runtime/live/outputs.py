@@ -188,7 +188,7 @@ class Outputs:
             self._orphans.journal.await_writes()
 
     def _open_sinks(self, wanted: dict[str, _Wanted], marks: dict[str, Any]) -> dict[str, Sink]:
-        firing = self._pipeline.firing()
+        firing = self._pipeline.incidents.firing()
         return {
             name: sink(settings, SinkContext(self._source, marks.get(name), _taken(sink, settings, firing)))
             for name, (sink, settings) in wanted.items()

@@ -125,8 +125,8 @@ def _successor(shard: Shard, config: Config) -> Successor:
 def _switch(shard: Shard, successor: Successor) -> None:
     previous = shard.pipeline
     shard.switch(*successor)
-    endings = endings_of_dropped(previous.firing(with_members=True), shard.pipeline, "the config has changed")
-    shard.send(endings + shard.pipeline.end_muted())
+    endings = endings_of_dropped(previous.incidents.firing(with_members=True), shard.pipeline, "the config has changed")
+    shard.send(endings + shard.pipeline.incidents.end_muted())
 
 
 def _reading(config: Config) -> tuple[object, ...]:

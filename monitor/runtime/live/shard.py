@@ -71,7 +71,7 @@ class Shard:
         try:
             if self.checkpoints:
                 self.outputs.resend(saved_outputs.get("undelivered", {}), self.checkpoints.keep)
-            self.send(recovered.endings + self.pipeline.end_muted())
+            self.send(recovered.endings + self.pipeline.incidents.end_muted())
             self.committer.fence()
         except BaseException:
             self.abandon()
@@ -109,7 +109,7 @@ class Shard:
         if self.queue:
             is_fraud = verdict.verdict == "fraud"
             self.receive(np.array([(event, UNSET, is_fraud) for event in self.queue.note_verdict(verdict)], REPORT))
-            ended = self.pipeline.end_incident(verdict.incident, accept_level=not is_fraud)
+            ended = self.pipeline.incidents.end_by_verdict(verdict.incident, accept_level=not is_fraud)
             self._emit(self.pipeline.result_of(ended))
 
     def retire(self, is_gone: LabelTest) -> None:
@@ -228,7 +228,7 @@ class Shard:
         is_idle = not self._was_fed and not self._status.lag
         self._was_fed = False
         if self.orphans and not self.positions.redoing and (self.positions.knows_ends or is_idle):
-            endings = self.orphans.endings(self.pipeline.firing, is_behind=self._status.lag > 0)
+            endings = self.orphans.endings(self.pipeline.incidents.firing, is_behind=self._status.lag > 0)
             self.send([RaisedAlert(alert, row=0, slot=0) for alert in endings])
 
     def _report_outages(self) -> None:

@@ -78,7 +78,7 @@ class IncidentQueue:
         """It may have run without a queue, or have lost incidents to a reset or a new config."""
         self.config = pipeline.config
         is_open = {row["id"] for row in self.execute("select id from incidents where ended_by is null")}
-        for alert in pipeline.firing(with_members=True):
+        for alert in pipeline.incidents.firing(with_members=True):
             if alert["incident"] not in is_open:
                 self._note_alert(alert, title_of(alert))
             is_open.discard(alert["incident"])
