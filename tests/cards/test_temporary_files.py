@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from monitor import replay
 from monitor.sources.files.stored import contents
-from tests.conftest import ROOT
-from tests.servers import wait_for
 from tests.streams import CARDS, cards
 
 
@@ -37,14 +36,21 @@ def test_the_copy_of_piped_input_is_encrypted(tmp_path, monkeypatch):
     assert b"4111" not in written
 
 
-def test_a_scratch_folder_does_not_outlive_a_killed_process(tmp_path):
-    program = f"""if True:
-        import os, runpy
-        with runpy.run_path("{ROOT}/monitor/common/scratch.py")["scratch_folder"]() as folder:
-            (folder / "rows").write_text("4111111111111111")
-            print(folder, flush=True)
-            os.kill(os.getpid(), 9)
-    """
-    killed = subprocess.run([sys.executable, "-c", program], env={"TMPDIR": str(tmp_path)}, capture_output=True)
-    assert killed.stdout.decode().startswith(str(tmp_path))
-    wait_for(lambda: not list(tmp_path.iterdir()))
+@pytest.mark.parametrize("name", ["newest-first.csv", "array.json"])
+def test_what_is_sorted_or_converted_is_encrypted_on_disk(name, tmp_path, monkeypatch):
+    frame = cards(300).assign(card="4111111111111111")
+    frame[::-1].to_csv(tmp_path / "newest-first.csv", index=False)
+    frame.to_json(tmp_path / "array.json", orient="records", date_format="iso")
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+
+    def lasting_file(*_, **__):
+        return tempfile.NamedTemporaryFile(dir=scratch, delete=False, buffering=0)
+
+    monkeypatch.setattr(tempfile, "TemporaryFile", lasting_file)
+    monkeypatch.setattr(tempfile, "SpooledTemporaryFile", lasting_file)
+    assert len(replay(tmp_path / name, CARDS | {"detectors": ["zscore"]}).scores) == len(frame)
+    written = b"".join(path.read_bytes() for path in scratch.iterdir())
+    assert written
+    assert b"411111" not in written
+    assert b"PAR1" not in written

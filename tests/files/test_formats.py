@@ -127,6 +127,12 @@ def test_a_damaged_file_is_refused_with_the_cause(content, message, read, tmp_pa
         read(tmp_path / "data", {"values": ["amount"]})
 
 
+def test_a_long_array_that_is_damaged_early_is_refused_with_the_rest_unread(read, tmp_path):
+    (tmp_path / "data").write_bytes(b'[{"amount": 1}, {oh}, ' + b'{"amount": 1}, ' * 5_000_000)
+    with pytest.raises(InputError, match="not valid JSON"):
+        read(tmp_path / "data", {"values": ["amount"]})
+
+
 def test_a_column_that_changes_type_far_in_loses_nothing(read, tmp_path):
     (tmp_path / "a.csv").write_text("card,amount\n" + "12,5\n" * 1_000_000 + '012x,0.25\n7,"1,234"\n')
     events = read(tmp_path / "a.csv", {"key": "card", "values": ["amount"]})

@@ -1,7 +1,10 @@
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from monitor import replay
+from monitor.runtime.replay import external_sort, sorting
 from tests.streams import CARDS, cards
 
 CONFIG = CARDS | {"detectors": ["zscore"]}
@@ -55,3 +58,20 @@ def test_years_of_monthly_statements_are_sorted(history):
     frame = history[0].assign(time=pd.date_range("2022-01-01", periods=len(history[0]), freq="16h"))
     statements = frame.assign(month=frame["time"].dt.to_period("M")).sort_values(["month", "card"])
     assert replay(statements.drop(columns="month"), CONFIG).sorted_by_time
+
+
+@pytest.mark.parametrize("times", [1, 7, 10**9])
+def test_rows_beyond_memory_are_merged_in_order(times, monkeypatch):
+    monkeypatch.setattr(external_sort, "_RUN_BYTES", 4000)
+    monkeypatch.setattr(external_sort, "_PAGES_A_RUN", 4)
+    rng = np.random.default_rng(0)
+    table = pa.table({"time": rng.integers(0, times, 3000), "row": rng.permutation(3000)})
+    parts = (table.slice(start, 70) for start in range(0, len(table), 70))
+    merged = pa.Table.from_batches(external_sort.sorted_rows(parts, ["time", "row"], 50))
+    assert merged == table.sort_by([("time", "ascending"), ("row", "ascending")])
+
+
+def test_a_sorted_file_gives_the_same_in_small_blocks(history, monkeypatch):
+    frame, whole = history
+    monkeypatch.setattr(sorting, "block_rows", lambda columns: 333)
+    assert replay(frame[::-1], CONFIG).alerts == whole.alerts

@@ -15,8 +15,8 @@ import pyarrow.parquet as parquet
 from monitor.alerts.alert import json_line
 from monitor.outputs.atomic import replacing
 from monitor.pipeline.result import BatchResult
+from monitor.runtime.replay.external_sort import sorted_rows
 from monitor.runtime.replay.runner import Recorder
-from monitor.sources.database import sorted_parquet
 from monitor.sources.tables import BLOCK_ROWS
 
 
@@ -85,8 +85,9 @@ class _Scores:
     def close(self) -> None:
         self._finish()
         if self._unsorted.exists():
-            with sorted_parquet(self._unsorted, "row", BLOCK_ROWS) as rows, _writer(self._path, rows.schema) as writer:
-                for block in rows:
+            with parquet.ParquetFile(self._unsorted) as file, _writer(self._path, file.schema_arrow) as writer:
+                tables = map(file.read_row_group, range(file.num_row_groups))
+                for block in sorted_rows(tables, ["row"], BLOCK_ROWS):
                     writer.write(block)
 
     def _flush(self) -> None:

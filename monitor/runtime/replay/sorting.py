@@ -1,17 +1,14 @@
 """Sorts events by time, on disk where they do not fit in memory."""
 
-import tempfile
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as parquet
+import pyarrow.compute as pc
 
-from monitor.common.scratch import path_of
 from monitor.decode.events import Events
-from monitor.sources.database import sorted_parquet
+from monitor.runtime.replay.external_sort import Spool, sorted_rows
 from monitor.sources.tables import block_rows
 from monitor.stream.digests import digests
 
@@ -20,30 +17,22 @@ _NUMBERS = ("row", "origin", "offset", "time", "values", "place", "features", "l
 
 def in_time_order(blocks: Iterable[Events]) -> Iterator[Events]:
     """Rows of one time keep their order, or reverse it where the files have their newest row first."""
-    with tempfile.TemporaryFile() as file:
-        path = path_of(file)
-        like, newest_first = _write(blocks, path)
-        if like is None:
-            return
-        order = "time, row desc" if newest_first else "time, row"
-        with sorted_parquet(path, order, block_rows(like.values.shape[1] + len(like.texts))) as ordered:
-            yield from (_unpacked(block, like) for block in ordered)
-
-
-def _write(blocks: Iterable[Events], path: Path) -> tuple[Events | None, bool]:
-    """Some of the events, for their shape; and whether time mostly runs backwards."""
-    writer = events = None
+    spool = Spool()
+    pages = []
+    like = None
     forwards = 0  # steps of time, less those backwards
-    try:
-        for events in blocks:
-            table = _packed(events)
-            writer = writer or parquet.ParquetWriter(path, table.schema, compression="lz4", use_dictionary=False)
-            writer.write(table)
-            forwards += int(np.sign(np.diff(events.time[events.usable])).sum())
-    finally:
-        if writer:
-            writer.close()
-    return events, forwards < 0
+    for like in blocks:
+        pages.append(spool.write(_packed(like)))
+        forwards += int(np.sign(np.diff(like.time[like.usable])).sum())
+    if like is None:
+        return
+    tables = (_with_tie_break(spool.read(page), newest_first=forwards < 0) for page in pages)
+    for block in sorted_rows(tables, ("time", "tie_break"), block_rows(like.values.shape[1] + len(like.texts))):
+        yield _unpacked(block, like)
+
+
+def _with_tie_break(table: pa.Table, newest_first: bool) -> pa.Table:
+    return table.append_column("tie_break", pc.negate(table["row"]) if newest_first else table["row"])
 
 
 def _layout(events: Events) -> np.dtype[Any]:
@@ -62,9 +51,9 @@ def _packed(events: Events) -> pa.Table:
 
 
 def _unpacked(block: pa.RecordBatch, like: Events) -> Events:
-    numbers = np.frombuffer(block["numbers"].buffers()[2], _layout(like), len(block))
+    cells = block["numbers"]
+    numbers = np.frombuffer(cells.buffers()[1], _layout(like))[cells.offset : cells.offset + len(cells)]
     columns = {name: numbers[name].copy() for name in _NUMBERS}
-    texts = {name: block[f"text{place}"].cast(pa.string()) for place, name in enumerate(like.texts)}
+    texts = {name: block[f"text{place}"] for place, name in enumerate(like.texts)}
     digested = {name: digests(text) for name, text in texts.items()}
-    content = block["content"].cast(pa.large_binary())
-    return Events(**columns, texts=texts, digests=digested, content=content, locate=like.locate)
+    return Events(**columns, texts=texts, digests=digested, content=block["content"], locate=like.locate)

@@ -1,10 +1,11 @@
 """JSON files. One that is not JSON Lines is first written out as that."""
 
 import codecs
+import contextlib
 import json
-import shutil
-import tempfile
+import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,7 +16,6 @@ import pyarrow as pa
 
 from detectors.arrays import Ints
 from monitor.common.label_sets import label_text
-from monitor.common.scratch import path_of
 from monitor.config.fields import LABEL_SET
 from monitor.errors import InputError
 from monitor.sources import limits
@@ -104,14 +104,37 @@ def _is_json_lines(name: str, head: bytes) -> bool:
 
 
 def _write_lines(stored: Stored, encoding: str, is_array: bool, file: Any) -> None:
-    with tempfile.TemporaryFile() as unnamed:
-        copy = path_of(unnamed)
-        with stored.text(encoding) as stream, copy.open("wb") as text:
-            text.write(stream.read(3).removeprefix(codecs.BOM_UTF8))
-            shutil.copyfileobj(stream, text)
-        document = None if is_array else _only_object(copy, stored.name)
-        lines = _streamed(copy, is_array, stored.name) if document is None else map(json.dumps, _records_in(document))
-        file.writelines(f"{line}\n".encode() for line in lines)
+    document = None if is_array else _only_object(_chunks(stored, encoding), stored.name)
+    if document is not None:
+        file.writelines(f"{json.dumps(record)}\n".encode() for record in _records_in(document))
+        return
+    with _piped(_chunks(stored, encoding)) as pipe:
+        file.writelines(f"{line}\n".encode() for line in _streamed(pipe, is_array, stored.name))
+
+
+def _chunks(stored: Stored, encoding: str) -> Iterator[bytes]:
+    with stored.text(encoding) as stream:
+        yield stream.read(_CHUNK_BYTES).removeprefix(codecs.BOM_UTF8)
+        while chunk := stream.read(_CHUNK_BYTES):
+            yield chunk
+
+
+@contextlib.contextmanager
+def _piped(chunks: Iterator[bytes]) -> Iterator[Path]:
+    """A path from which DuckDB can read them once. A temporary file would leave card numbers on the disk."""
+    reading, writing = os.pipe()
+
+    def feed() -> None:
+        with contextlib.suppress(BrokenPipeError), os.fdopen(writing, "wb") as pipe:
+            pipe.writelines(chunks)
+
+    with ThreadPoolExecutor(1, "json") as thread:
+        feeding = thread.submit(feed)
+        try:
+            yield Path(f"/dev/fd/{reading}")
+        finally:
+            os.close(reading)
+            feeding.result()  # its error is the cause of any that the reader has met
 
 
 def _streamed(path: Path, is_array: bool, name: str) -> Iterator[str]:
@@ -131,12 +154,15 @@ def _streamed(path: Path, is_array: bool, name: str) -> Iterator[str]:
         raise InputError(f"{name} is not valid JSON: {cause}{hint}") from None
 
 
-def _only_object(path: Path, name: str) -> dict[str, Any] | None:
+def _only_object(chunks: Iterator[bytes], name: str) -> dict[str, Any] | None:
     """None if more follows it, or if it is too large to read whole."""
-    if path.stat().st_size > limits.DOCUMENT_BYTES:
-        return None
+    content = bytearray()
+    for chunk in chunks:
+        content += chunk
+        if len(content) > limits.DOCUMENT_BYTES:
+            return None
     try:
-        document = json.loads(path.read_bytes().decode())
+        document = json.loads(content.decode())
     except RecursionError:
         raise InputError(f"{name} is nested too deeply") from None
     except json.JSONDecodeError as error:
