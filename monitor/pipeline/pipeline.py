@@ -127,7 +127,7 @@ class Pipeline(Stateful):
         late = 0
         control = None
         for name, watch in self.watches.items():
-            watched = watch.update(events, keys, watermark, alerting)
+            watched = watch.update(events, keys, watermark, alerting, is_history)
             of_watch = versions._replace(threshold=watch.threshold).stamped(watched.alerts)
             raised += [each._replace(watch=name) for each in of_watch]
             surprises = watched.surprises | surprises

@@ -33,9 +33,10 @@ BEAT = np.dtype(
         ("born", "i8"),  # the watermark at its first point
         ("review_time", "i8"),  # when a silent series is next looked at, to see whether it has gone for good
         ("is_successor", "i8"),  # it has taken another's place, and can take no second
+        ("is_unreported", "i8"),  # it fell silent in history, which raises no alert
     ]
 )
-CLOCK = np.dtype([("tick", "i8"), ("last_time", "i8"), ("next_sweep", "i8")])
+CLOCK = np.dtype([("tick", "i8"), ("last_time", "i8"), ("next_sweep", "i8"), ("was_history", "i8")])
 PATIENCE = np.dtype(
     [
         ("fixed", "i8"),  # or 0 to learn it
@@ -90,7 +91,7 @@ def _take_point(
     if has_a_past:
         gap = pass_gap(open_time, row, hours, int(beat["time"]), now, patience["fixed"] != 0)
         _learn_gap(beat, now, tick, gap, hours)
-    else:
+    elif not beat["points"] or beat["born"] <= -NEVER // 2:  # the watermark is unset again after history
         beat["born"] = now
     beat["time"], beat["tick"], beat["state"] = now, tick, REPORTING
     beat["points"] += 1

@@ -99,7 +99,7 @@ class BucketWatch(Watch):
         # Days follow the wall clock, and so have 23 or 25 hours at its changes. Shorter buckets are all as long.
         self._follows_the_wall_clock = self.buckets.width % DAY == 0
 
-    def update(self, events: Events, keys: Keys, watermark: Ints, scored: ScoredBatch) -> Watched:
+    def update(self, events: Events, keys: Keys, watermark: Ints, scored: ScoredBatch, is_history: bool) -> Watched:
         groups = self.groups.assign(events.digests_of(self.names.field))
         self.names.learn(groups, events.texts)
         times = events.time

@@ -15,6 +15,7 @@ from monitor.common.wording import SECOND
 from monitor.config.schema import Alerts, Config
 from monitor.config.section import microseconds
 from monitor.stream.slots import Keys
+from monitor.stream.watermark import UNSET
 from monitor.timeseries.beats import (
     BEAT,
     CLOCK,
@@ -68,9 +69,13 @@ class SeriesSilence(Stateful):
         self._retire_after = np.array([microseconds(each.alerts.retire_after) for each in overrides.options])
         self._alerts = np.array([each.alerts.silence != "off" and not each.is_muted for each in overrides.options])
 
-    def restart(self) -> None:
-        self.beats["due_time"] = NEVER
-        self.beats["state"] = REPORTING
+    def end_history(self) -> None:
+        self.clock["was_history"] = True
+
+    def await_none(self) -> None:
+        """Wait only for the series that report from now on."""
+        self.beats["due_time"][self.beats["state"] == REPORTING] = NEVER
+        self.clock["was_history"] = False
 
     def retire(self, slots: Ints) -> None:
         self.beats["state"][slots] = RETIRED
@@ -85,7 +90,10 @@ class SeriesSilence(Stateful):
             beats[name] -= np.where(beats[name] == NEVER, 0, ahead)
         self.clock["last_time"] = self.clock["next_sweep"] = now
 
-    def update(self, arrivals: Arrivals, quiet: QuietTimes) -> tuple[list[RaisedAlert], Retirements]:
+    def update(self, arrivals: Arrivals, quiet: QuietTimes, is_history: bool) -> tuple[list[RaisedAlert], Retirements]:
+        if self.clock["was_history"][0] and not is_history:
+            self._go_live(int(arrivals.times[0] if arrivals.watermark[0] == UNSET else arrivals.watermark[0]))
+        self.clock["was_history"] = is_history
         self.beats = grown(self.beats, arrivals.slots)
         self.hours = grown(self.hours, arrivals.slots)
         open_time = OpenTime.of(self.config, arrivals.watermark, quiet)
@@ -110,6 +118,22 @@ class SeriesSilence(Stateful):
                 retired.setdefault(change.row, []).append(change.slot)
         return self._alerts_of(changes, arrivals.watermark), retired
 
+    def _go_live(self, now: int) -> None:
+        """The pause since history is no silence. A series that was silent by then has one more timeout to report."""
+        beats = self.beats
+        is_awaited = (beats["points"] > 0) & (beats["due_time"] != NEVER)
+        reporting = np.flatnonzero(is_awaited & (beats["state"] == REPORTING))
+        if len(reporting):
+            expected = int((beats["time"][reporting] + beats["gap"][reporting].astype(np.int64)).min())
+            pause = now - max(expected, int(self.clock["last_time"][0]))
+            for name in ("time", "due_time"):
+                beats[name][reporting] += max(pause, 0)
+
+        silent = np.flatnonzero(is_awaited & (beats["state"] == SILENT))
+        beats["review_time"][silent] = now + beats["due_time"][silent] - beats["time"][silent]
+        beats["is_unreported"][silent] = True
+        self.clock["next_sweep"] = now
+
     def _decide(self, slots: Ints, row: int, now: int) -> list[_Change]:
         """These series are overdue, or silent and due for a review."""
         self.labels.move_to(row + 1)
@@ -124,8 +148,10 @@ class SeriesSilence(Stateful):
         may_yet_be_replaced = now + patience <= beats["time"] + HANDOVER
         self.beats["review_time"][slots] = np.minimum(np.where(may_yet_be_replaced, now + patience, NEVER), retire_time)
         self.beats["state"][slots] = states
+        self.beats["is_unreported"][slots] = False
 
-        is_news = has_gone | ((beats["state"] == REPORTING) & self._alerts[choices])
+        is_unreported = (beats["state"] == REPORTING) | (beats["is_unreported"] != 0)
+        is_news = has_gone | (is_unreported & self._alerts[choices])
         columns = (column[is_news].tolist() for column in (slots, states, choices, beats["time"], patience))
         return [_Change(row, *each) for each in zip(*columns, strict=True)]
 

@@ -43,7 +43,7 @@ class SeriesWatch(Watch):
             self.silence = SeriesSilence(config, self.names, labels, self.overrides)
             self.grouping = Grouping(config, labels, self.overrides, SERIES)
 
-    def update(self, events: Events, keys: Keys, watermark: Ints, scored: ScoredBatch) -> Watched:
+    def update(self, events: Events, keys: Keys, watermark: Ints, scored: ScoredBatch, is_history: bool) -> Watched:
         assert scored.baseline
         self.names.learn(keys, events.texts)
         baseline = scored.baseline()
@@ -53,7 +53,7 @@ class SeriesWatch(Watch):
         points = Points(rows, events.time, keys, *figures, quiet.cover(events.time))
         choices = self.overrides.choices(keys, self.names)
         arrivals = Arrivals(*keys, events.time, watermark, choices)
-        alerts, retired = self.silence.update(arrivals, quiet) if self.silence else ([], {})
+        alerts, retired = self.silence.update(arrivals, quiet, is_history) if self.silence else ([], {})
         alerts += self.forecasts.update(points, retired)
 
         policies = self.controls.policies(choices)
@@ -84,4 +84,8 @@ class SeriesWatch(Watch):
 
     def restart(self) -> None:
         if self.silence:
-            self.silence.restart()
+            self.silence.end_history()
+
+    def split(self) -> None:
+        if self.silence:
+            self.silence.await_none()

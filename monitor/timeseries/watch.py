@@ -51,7 +51,7 @@ class Watch(Stateful, ABC):
     grouping: Grouping | None = None
 
     @abstractmethod
-    def update(self, events: Events, keys: Keys, watermark: Ints, scored: ScoredBatch) -> Watched: ...
+    def update(self, events: Events, keys: Keys, watermark: Ints, scored: ScoredBatch, is_history: bool) -> Watched: ...
 
     @abstractmethod
     def all_incidents(self) -> list[Incidents]: ...
@@ -66,6 +66,10 @@ class Watch(Stateful, ABC):
 
     def rewind(self, now: int) -> None:
         """The watermark had followed a wrong clock, and has gone back to this time."""
+        self.restart()
+
+    def split(self) -> None:
+        """This state is a copy that goes on with one partition. The series of the others have not stopped."""
         self.restart()
 
     def accept(self, slots: Sequence[int]) -> None:

@@ -8,7 +8,10 @@ import pytest
 
 from monitor import replay
 from monitor.common.wording import SECOND
+from monitor.decode.decoder import Decoder
+from monitor.pipeline.pipeline import Pipeline
 from monitor.runtime.configure import load_config
+from monitor.sources.tables import TableSource
 from monitor.timeseries.stream_silence import StreamSilence
 from tests.streams import SERIES, near, series
 
@@ -52,6 +55,39 @@ def test_a_series_that_stops_while_others_go_on_is_silent_until_it_returns(batch
         ("broken", "firing", "01:05"),
         ("broken", "resolved", "01:40"),
     ]
+
+
+def after_history(history, live, prepare=lambda pipeline: None):
+    """The live events' alerts of silence."""
+    config = load_config(HOSTS)
+    decoder, pipeline = Decoder(config.fields), Pipeline(config)
+    past, present = (decoder.decode(*TableSource(each).batches(decoder.columns)) for each in (history, live))
+    pipeline.learn(past)
+    prepare(pipeline)
+    alerts = of_kind("silence", pipeline.process(present))
+    return [(alert["key"], alert["status"], alert["time"][11:16]) for alert in alerts]
+
+
+def test_a_series_that_is_silent_when_history_ends_alerts_once_live():
+    frame = series(near(100, 140))
+    all_hosts = hosts(steady=frame, other=frame, broken=frame.drop(range(60, 130)))
+    is_history = all_hosts["ts"] < frame["ts"][100]
+    alerts = after_history(all_hosts[is_history], all_hosts[~is_history])
+    assert alerts == [("broken", "firing", "01:46"), ("broken", "resolved", "02:10")]
+
+
+def test_a_warm_state_misses_the_series_that_do_not_come_back_and_no_others():
+    frame = series(near(100, 240))
+    history = hosts(a=frame[:100], b=frame[:100], back=frame[:60], gone=frame[:100])
+    live = frame[200:]
+    late = {name: live.assign(ts=live["ts"] + pd.Timedelta(seconds=delay)) for name, delay in (("b", 1), ("back", 2))}
+    assert after_history(history, hosts(a=live, **late), Pipeline.end_history) == [("gone", "firing", "03:24")]
+
+
+def test_a_shard_does_not_miss_the_series_of_other_partitions():
+    frame = series(near(100, 140))
+    history, live = hosts(mine=frame[:100], theirs=frame[:100]), hosts(mine=frame[100:])
+    assert after_history(history, live, lambda pipeline: pipeline.watches["series"].split()) == []
 
 
 def test_a_pause_of_the_whole_stream_makes_no_series_silent():

@@ -10,9 +10,9 @@ _TICKS_OF_PATIENCE = 3
 _BEAT = np.dtype(
     [(name, "i8") for name in ("time", "tick", "points", "due_time", "due_tick", "state")]
     + [(name, "f8") for name in ("gap", "tick_gap", "outage")]
-    + [(name, "i8") for name in ("born", "review_time", "is_successor")]
+    + [(name, "i8") for name in ("born", "review_time", "is_successor", "is_unreported")]
 )
-_CLOCK = np.dtype([("tick", "i8"), ("last_time", "i8"), ("next_sweep", "i8")])
+_CLOCK = np.dtype([("tick", "i8"), ("last_time", "i8"), ("next_sweep", "i8"), ("was_history", "i8")])
 _TURN = np.dtype(
     [("time", "i8"), ("step", "i8"), ("score", "f8")] + [(name, "i8") for name in ("points", "is_awaited", "was_away")]
 )
