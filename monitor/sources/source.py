@@ -47,6 +47,15 @@ class Jump(NamedTuple):
     to: int
 
 
+class OpenIncident(NamedTuple):
+    """Enough to end it. It has no key or label, since a source does not encrypt what it keeps."""
+
+    incident: str
+    kind: str
+    severity: str
+    group: str | None
+
+
 @dataclass(frozen=True)
 class Assignment:
     """What this process is to read. By default that is partition 0, from offset 0, into one state."""
@@ -61,6 +70,8 @@ class Assignment:
     """How far a predecessor can have read each, which keeps files free of repeats. It may be lowered while reading."""
     states: Mapping[int, str] = field(default_factory=dict)
     """The state that last acknowledged each, by its id."""
+    open_incidents: Mapping[int, Sequence[OpenIncident]] = field(default_factory=dict)
+    """Those that were acknowledged with each."""
     history_ends: Mapping[int, int] = field(default_factory=dict)
     """For a new state, the offsets below which records are history. Those are learned, and page nobody."""
     has_all_history: bool = False
@@ -79,6 +90,8 @@ class Source(ABC):
     Settings: ClassVar[type[SourceSettings]] = SourceSettings
     rereadable: ClassVar[bool] = True
     """Whether `read` can go back to an offset. If not, nothing is held over for the next run."""
+    keeps_incidents: ClassVar[bool] = False
+    """Whether `acknowledge` keeps the open incidents, and the next `Assignment` has them."""
 
     fault: str | None = None
     """Why it cannot be read just now, in words for an alert; None while it can."""
@@ -105,7 +118,7 @@ class Source(ABC):
     def read(self, progress: Progress) -> Iterator[list[Batch]]:
         """Yield what has arrived, or an empty list after about 0.1 s without any. Return if the input ends."""
 
-    def acknowledge(self, offsets: Mapping[int, int], state_id: str) -> None:  # noqa: B027
+    def acknowledge(self, offsets: Mapping[int, int], state_id: str, incidents: Sequence[OpenIncident]) -> None:  # noqa: B027
         """All before these offsets is delivered and checkpointed. Called on another thread than `read`."""
 
     def choose_fields(self, fields: Sequence[str], optional_fields: Sequence[str]) -> None:

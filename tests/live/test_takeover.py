@@ -8,9 +8,11 @@ import pandas as pd
 import pytest
 
 from monitor import InputError, replay
+from monitor.alerts.alert import stable_id
 from monitor.runtime.live.shard import Shard
-from monitor.sources.kafka import state_check
+from monitor.sources.kafka import commit_notes, state_check
 from monitor.sources.kafka.port import Commit
+from monitor.sources.source import OpenIncident
 from tests.servers import wait_for
 from tests.streams import PER_CARD, cards, firing, json_lines
 
@@ -55,10 +57,37 @@ def test_a_lost_state_is_learned_again_and_pages_nobody(broker, catch_up, writte
 
     broker.produce(topic, json_lines(after), after["card"].tolist())
     assert catch_up(config).events == {"scored": len(after)}
-    assert {int(alert["event_id"]) for alert in written()} <= set(after["id"])
+    assert {int(alert["event_id"]) for alert in written() if alert["event_id"]} <= set(after["id"])
     scores = pd.read_parquet("scores").astype({"event_id": int}).sort_values("event_id", ignore_index=True)
     pd.testing.assert_series_equal(scores["score"], replay(frame, OFTEN).scores["score"])
     assert broker.committed(topic, 2) == len(frame)
+
+
+@pytest.mark.parametrize("reset", [False, True], ids=["relearned", "reset"])
+def test_the_incidents_of_a_lost_state_are_ended_once(broker, catch_up, written, reset):
+    topic, frame = broker.topic(2), cards(1500)
+    frame.loc[1490:, "amount"] = 1e6
+    config = OFTEN | {"source": broker.source(topic), "state": {"dir": "state"} if reset else {}}
+    broker.produce(topic, json_lines(frame), frame["card"].tolist())
+    catch_up(config)
+    sent = written()
+    assert left_firing(sent)
+    shutil.rmtree("state")
+
+    catch_up(config, reset_state=reset)
+    endings = written()[len(sent) :]
+    assert sorted(alert["incident"] for alert in endings) == sorted(left_firing(sent))
+    assert {(alert["status"], alert["ended_by"]) for alert in endings} == {("resolved", "retired")}
+
+
+def test_a_commit_holds_as_many_incidents_as_a_broker_takes():
+    incidents = [OpenIncident(stable_id(each), "event", "warning", None) for each in range(1000)]
+    commits = {0: Commit(0, commit_notes.note_of("mine", incidents)), 1: Commit(0, "another consumer's note")}
+    assert len(commits[0].note) <= 4096
+    assert commit_notes.states_of(commits) == {0: "mine"}
+    kept = commit_notes.open_incidents_of(commits)
+    assert kept == {0: incidents[: len(kept[0])], 1: []}
+    assert len(kept[0]) >= 200
 
 
 @pytest.mark.slow
@@ -79,7 +108,7 @@ def test_a_state_that_replaces_the_one_that_was_checked_is_checked_too(monkeypat
             raise InputError("out of reach")
 
     def group_with(state):
-        return SimpleNamespace(committed=lambda partitions: {0: Commit(0, state_check.NOTE_PREFIX + state)})
+        return SimpleNamespace(committed=lambda partitions: {0: Commit(0, commit_notes.note_of(state))})
 
     check = state_check.StateCheck(check_state)
     assert not check.passes(group_with("not yet written"), [0])

@@ -14,7 +14,7 @@ from monitor.runtime.live.orphans import Orphans
 from monitor.runtime.live.outputs import Outputs, Receipt
 from monitor.runtime.live.recovery import Recovered
 from monitor.runtime.live.status import ShardView, Status
-from monitor.sources.source import Source
+from monitor.sources.source import OpenIncident, Source
 from monitor.state.draft import QUICK_BYTES, Borrowed, Draft, borrow
 
 log = logging.getLogger(__name__)
@@ -32,6 +32,7 @@ class Snapshot(NamedTuple):
     live: State
     receipt: Receipt
     acknowledged: dict[int, int]
+    open_incidents: list[OpenIncident]
 
 
 class _Drafted(NamedTuple):
@@ -163,7 +164,7 @@ class Committer:
         # 3. Show the files of scores that the checkpoint covers.
         shard.outputs.settle(flushed)
         # 4. Tell the source.
-        self._source.acknowledge(snapshot.acknowledged, self._id)
+        self._source.acknowledge(snapshot.acknowledged, self._id, snapshot.open_incidents)
         # 5. Drop the alerts that the checkpoint covers from the journal.
         if shard.orphans:
             shard.orphans.checkpointed(snapshot.live["orphans"])

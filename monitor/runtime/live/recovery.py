@@ -12,6 +12,7 @@ from monitor.errors import InputError
 from monitor.pipeline.dropped_incidents import endings_of_dropped, firing_in
 from monitor.pipeline.pipeline import Pipeline
 from monitor.pipeline.saved_model import restore_model
+from monitor.runtime.live.lost_incidents import ending_of_lost
 from monitor.sources.source import Assignment
 from monitor.state.checkpoints import Checkpoints
 from monitor.state.key import state_key
@@ -32,6 +33,19 @@ class Recovered:
     """The source has been feeding a state that is lost."""
     endings: list[RaisedAlert] = field(default_factory=list)
     """Of the incidents that were open in the checkpoint, and that the pipeline does not have."""
+    lost: set[str] = field(default_factory=set)
+    """The states that the source names, and that this one does not descend from."""
+
+    def end_lost(self, assignment: Assignment, partitions: Collection[int]) -> None:
+        """End the incidents that the source knows to have been open in a lost state."""
+        if not self.lost:
+            return
+        of_lost = [each for each in partitions if assignment.states.get(each) in self.lost]
+        incidents = {each.incident: each for at in of_lost for each in assignment.open_incidents.get(at, ())}
+        known = [each.alert for each in self.endings] + self.pipeline.incidents.firing(with_members=True)
+        for alert in known:
+            incidents.pop(alert["incident"], None)
+        self.endings += [ending_of_lost(each, self.pipeline.config.name) for each in incidents.values()]
 
 
 def recover(
@@ -55,6 +69,7 @@ def recover(
         _refuse_or_warn(config)
         recovered.must_relearn = True
     recovered.replaces = sorted(set(known_states))
+    recovered.lost = set(known_states) - ({saved["id"], *saved.get("replaces", ())} if saved else set())
     if not saved:
         return recovered
 
@@ -74,9 +89,12 @@ def recover(
     restore_model(recovered.pipeline, saved["model"], origin.name, origin.keep)
     origin.encrypt_old_files()
     recovered.endings = endings_of_dropped(fired, recovered.pipeline, "the config has changed")
-    if not is_a_copy:
+    if is_a_copy:
+        for watch in recovered.pipeline.watches.values():
+            watch.split()
+    else:
         recovered.id = saved["id"]
-    elif shard != 0:  # one heir is enough for what is open and undelivered
+    if is_a_copy and shard != 0:  # one heir is enough for what is open and undelivered
         recovered.pipeline.forget_incidents()
         recovered.endings = []
         recovered.live.get("outputs", {}).update(undelivered={}, hidden=[])

@@ -19,6 +19,7 @@ from monitor.pipeline.saved_model import export_model
 from monitor.runtime.history import in_runs
 from monitor.runtime.live.committer import Committer, Snapshot
 from monitor.runtime.live.inbox import Verdict
+from monitor.runtime.live.lost_incidents import in_order_of_need
 from monitor.runtime.live.orphans import Orphans
 from monitor.runtime.live.outputs import Outputs, OutputsChange
 from monitor.runtime.live.positions import Positions
@@ -194,7 +195,8 @@ class Shard:
             live["wal"] = self.wal.state()
         model = export_model(self.pipeline) if self.checkpoints else {}
         receipt = self.outputs.receipt(self._rows, self.positions.redoing)
-        return Snapshot(model, live, receipt, self.positions.acknowledged)
+        firing = self.pipeline.incidents.firing(with_members=True) if self._source.keeps_incidents else []
+        return Snapshot(model, live, receipt, self.positions.acknowledged, in_order_of_need(firing))
 
     def checkpoint_saved(self) -> None:
         self.pipeline.scorer.checkpoint_saved()

@@ -75,6 +75,7 @@ class Worker:
         partitions = assignment.shards[number]
         known_states = [assignment.states[each] for each in partitions if each in assignment.states]
         recovered = self._warm or recover(self._status.config, number, self._reset, known_states, assignment)
+        recovered.end_lost(assignment, partitions)
         if not recovered.live.get("positions"):
             recovered.live["history_ends"] = list(assignment.history_ends.items())
         positions = Positions(assignment, partitions, recovered.live.get("positions"))

@@ -3,21 +3,22 @@
 import contextlib
 import logging
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from monitor.common.wording import counted
 from monitor.config.secrets import redact
 from monitor.errors import InputError, RunError, Superseded
 from monitor.sources.batch import Batch
 from monitor.sources.kafka.clients import client
+from monitor.sources.kafka.commit_notes import note_of, open_incidents_of, states_of
 from monitor.sources.kafka.group import Group, Membership
 from monitor.sources.kafka.port import NO_EPOCH, SESSION_MS, Commit, Denied, KafkaFailure, Reader, require_topic
 from monitor.sources.kafka.settings import KafkaSettings
-from monitor.sources.kafka.state_check import NOTE_PREFIX, StateCheck, states_of
+from monitor.sources.kafka.state_check import StateCheck
 from monitor.sources.kafka.topic_reader import TopicReader
 from monitor.sources.kafka.topic_watch import TopicWatch
 from monitor.sources.kafka.writers.port import Writer
-from monitor.sources.source import Assignment, Progress, Source, SourceContext
+from monitor.sources.source import Assignment, OpenIncident, Progress, Source, SourceContext
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,7 @@ class KafkaSource(Source):
 
     Settings = KafkaSettings
     settings: KafkaSettings
+    keeps_incidents = True
 
     # Set in `run`, before anything is read.
     _reader: Reader
@@ -73,11 +75,11 @@ class KafkaSource(Source):
         self._has_read = True
         return self._fetch(progress) if self._assignment.shards else self._stand_by()
 
-    def acknowledge(self, offsets: Mapping[int, int], state_id: str) -> None:
-        note = f"{NOTE_PREFIX}{state_id}"
+    def acknowledge(self, offsets: Mapping[int, int], state_id: str, incidents: Sequence[OpenIncident]) -> None:
+        notes = {each: note_of(state_id, incidents[turn :: len(offsets)]) for turn, each in enumerate(offsets)}
         topic = self._topic
         epochs = topic.epochs() if topic else self._epochs_at(offsets)
-        self._group.commit({each: Commit(at, note, epochs.get(each, NO_EPOCH)) for each, at in offsets.items()})
+        self._group.commit({each: Commit(at, notes[each], epochs.get(each, NO_EPOCH)) for each, at in offsets.items()})
 
     def behind(self) -> Collection[int]:
         return self._behind
@@ -195,6 +197,7 @@ class KafkaSource(Source):
             starts=firsts | {partition: commit.offset for partition, commit in commits.items()},
             ends=ends,
             states=states_of(commits),
+            open_incidents=open_incidents_of(commits),
             revoked=membership.revoked,
             stream_id=self._topic_id,
             firsts=firsts,

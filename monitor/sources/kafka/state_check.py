@@ -5,18 +5,11 @@ import time
 from collections.abc import Callable, Collection, Mapping
 
 from monitor.errors import InputError
-from monitor.sources.kafka.port import SESSION_MS, Commit, Reader
-
-NOTE_PREFIX = "anomaly-monitor state "  # and the state's id, in the metadata of each commit
+from monitor.sources.kafka.commit_notes import states_of
+from monitor.sources.kafka.port import SESSION_MS, Reader
 
 # Within this time a dead member leaves the group, and a new owner writes its first checkpoint and commits.
 _DOUBT_SECONDS = 1.5 * SESSION_MS / 1000
-
-
-def states_of(commits: Mapping[int, Commit]) -> dict[int, str]:
-    """The id of the state that made each commit."""
-    notes = {partition: commit.note for partition, commit in commits.items()}
-    return {each: note.removeprefix(NOTE_PREFIX) for each, note in notes.items() if note.startswith(NOTE_PREFIX)}
 
 
 class StateCheck:
