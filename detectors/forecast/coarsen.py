@@ -29,17 +29,16 @@ def width_for(span: int) -> int:
 
 
 @inline
-def merge(step: Record, width: int, time: int, wall: int, value: float) -> tuple[int, float, int]:
-    """Take a point. Returns the time, mean and count of a step that has ended; a count of 0 if none has.
+def merge(step: Record, width: int, time: int, wall: int, value: float) -> tuple[int, int, float, int]:
+    """Take a point. Returns the time, wall time, mean and count of a step that has ended; a count of 0 if none has.
 
     A step ends with the point after which no other is expected in it, or else with the first point of another.
     """
     gap = time - step["time"] if step["time"] else 0
     step["time"] = time
-    ended = step["centre"], step["total"] / max(step["count"], 1), 0
+    ended = 0, 0, 0.0, 0
     if step["count"] and wall // width != step["number"]:
-        ended = ended[0], ended[1], step["count"]
-        step["count"] = 0
+        ended = _end(step, width)
     if not step["count"]:
         step["number"] = wall // width
         step["centre"] = time - wall % width + width // 2
@@ -48,8 +47,14 @@ def merge(step: Record, width: int, time: int, wall: int, value: float) -> tuple
     step["total"] += value
     if gap >= width and step["count"] == 1:  # the series' own step is long enough
         step["count"] = 0
-        return time, value, 1
-    if wall % width + gap >= width and not ended[2]:
-        ended = step["centre"], step["total"] / step["count"], step["count"]
-        step["count"] = 0
+        return time, wall, value, 1
+    if wall % width + gap >= width and not ended[3]:
+        ended = _end(step, width)
     return ended
+
+
+@inline
+def _end(step: Record, width: int) -> tuple[int, int, float, int]:
+    count = step["count"]
+    step["count"] = 0
+    return step["centre"], step["number"] * width + width // 2, step["total"] / count, count

@@ -10,7 +10,7 @@ from detectors.calendar import effects
 from detectors.calendar.closed import closed_ahead, steps_in
 from detectors.calendar.days import Calendar, calendar_with
 from detectors.contract import at_least, checked
-from detectors.forecast import coarsen
+from detectors.forecast import clock_change, coarsen
 from detectors.forecast.departure import WATCHED
 from detectors.forecast.forecaster import LEAN_PROFILE, learn
 from detectors.forecast.plan import FORM, MAX_MEMBERS, MEMBER, Plan, project
@@ -49,6 +49,8 @@ class Outlooks(NamedTuple):
     column: Ints
     stride: Ints
     """The steps from one forecast of the series to the next."""
+    on_wall_clock: Bools
+    """Its season follows the wall clock, so its times hold only until that is next put forward or back."""
     time: Ints
     point: Floats
     lower: Floats
@@ -102,6 +104,7 @@ class Outlook(Stateful):
             open_step=(coarsen.OPEN_STEP, ()),
             since=(_SINCE, ()),
             calendar=(effects.SERIES, ()),
+            clock=(clock_change.CLOCK, ()),
         )
 
     def process(
@@ -121,7 +124,7 @@ class Outlook(Stateful):
         self.series = with_room(self.series, slots, matrix.shape[1])
 
         capacity = min(matrix.size, matrix.size // min(self.every, _FIRST_FIT) + self.series["track"].size)
-        made = np.empty((capacity, 6), np.int64)  # each forecast's row, column, stride, last time, step and steps
+        made = np.empty((capacity, 7), np.int64)  # see `_advance`
         bands = np.empty((capacity, 3, self.horizon))
         wall = stamps if walls is None else np.array(walls, np.int64)
         days = self._calendar.table(wall, ahead=self._settings.span or (self.horizon + 1) * DAY)
@@ -136,9 +139,9 @@ class Outlook(Stateful):
             row, column = divmod(cell, matrix.shape[1])
             self._refit({name: part[slots[row], column] for name, part in self.series.items()})
             resumed = True
-        rows, columns, strides, last, step, steps = made[:count].T.copy()
+        rows, columns, strides, last, step, steps, on_wall_clock = made[:count].T.copy()
         future = last[:, None] + step[:, None] * np.minimum(np.arange(1, self.horizon + 1), steps[:, None])
-        return Outlooks(rows, columns, strides, future, *bands[:count].transpose(1, 0, 2).copy())
+        return Outlooks(rows, columns, strides, on_wall_clock != 0, future, *bands[:count].transpose(1, 0, 2).copy())
 
     def _refit(self, series: Parts) -> None:
         track = series["track"]
@@ -190,6 +193,7 @@ def _advance(
     open_step: Array,
     since: Array,
     calendar: Array,
+    clock: Array,
 ) -> tuple[int, int]:
     """Go on from cell `start` to one whose series needs a fit, or to the end. Returns it, and the forecasts so far."""
     for cell in range(start, values.size):
@@ -205,22 +209,24 @@ def _advance(
                 since[at]["points"] = since[at]["steps"] = 0
                 pauses[at][:] = 0
                 clear(calendar, keys[row], column)
-            time, value = times[row], values[row, column]
+            time, wall, value = times[row], walls[row], values[row, column]
             if np.isnan(value):
                 continue
             if own["step"] <= DAY:
-                ordinary = effects.follow(calendar[at], days, walls[row], value)
+                ordinary = effects.follow(calendar[at], days, wall, value)
                 value = max(ordinary, min(value, 0.0))
             since[at]["points"] += 1
             if settings.width:
-                time, value, merged = coarsen.merge(open_step[at], settings.width, time, walls[row], value)
+                time, wall, value, merged = coarsen.merge(open_step[at], settings.width, time, wall, value)
                 if not merged:
                     continue
             if not place(own, ring[at], gaps[at], time, value, ends_usual_pause(own, pauses[at], time)):
                 continue
+            clock_change.follow(clock[at], own, ring[at], form[at][0], wall - time)
             since[at]["steps"] += 1
             if own["seen"] == 1:
                 fit["due_at"] = _FIRST_FIT
+                form[at][0]["short"] = form[at][0]["long"] = 1
             if not _is_due(own, since[at]["points"], settings):
                 continue
             if own["seen"] >= fit["due_at"]:
@@ -244,6 +250,7 @@ def _advance(
         made[count, 3] = own["time"]
         made[count, 4] = own["step"]
         made[count, 5] = steps
+        made[count, 6] = clock_change.is_on_wall_clock(form[at][0], own["step"])
         since[at]["points"] = since[at]["steps"] = 0
         count += 1
     return values.size, count

@@ -3,6 +3,7 @@
 import numpy as np
 
 from detectors.arrays import Array, Floats, Ints, inline, kernel
+from detectors.calendar.week import push
 from detectors.numerics.timestamps import extend_stray_run, is_stray, record_gap, round_step
 
 GAPS = 15  # the latest gaps between points, whose median is the step
@@ -35,6 +36,11 @@ def restart(track: Array) -> None:
     track["seen"] = track["filled"] = track["gaps"] = track["step"] = track["off_step"] = 0
 
 
+@inline
+def steps_between(elapsed: int, step: int) -> int:
+    return (elapsed + step // 2) // step
+
+
 @kernel
 def place(track: Array, ring: Floats, gaps: Ints, time: int, value: float, is_expected: bool) -> bool:
     """Add a point, unless it is late or lies far ahead alone. Until the step is known, points count as even.
@@ -42,8 +48,8 @@ def place(track: Array, ring: Floats, gaps: Ints, time: int, value: float, is_ex
     A point that `is_expected` after a long gap needs no confirming.
     """
     elapsed = time - track["time"]
-    step = track["step"]
-    advance = (elapsed + step // 2) // step if step else np.sign(elapsed)
+    step = int(track["step"])
+    advance = steps_between(elapsed, step) if step else np.sign(elapsed)
     if track["seen"]:
         if not is_expected and _reject_stray(track, advance):
             return False
@@ -81,9 +87,7 @@ def ends_usual_pause(track: Array, pauses: Ints, time: int) -> bool:
     for pause in pauses:
         if abs(gap - pause) <= max(step, pause // 10):
             return True
-    for place in range(len(pauses) - 1, 0, -1):
-        pauses[place] = pauses[place - 1]
-    pauses[0] = gap
+    push(pauses, gap)
     return False
 
 

@@ -15,7 +15,7 @@ from monitor.alerts.policy import Calm, Policy
 from monitor.alerts.reasons import Finding, Reason
 from monitor.alerts.scored_rows import NONE_RETIRED, Retirements, ScoredRows
 from monitor.common import wording
-from monitor.common.zones import wall_clock
+from monitor.common.zones import from_wall_clock, wall_clock
 from monitor.config.checks import require_one_of
 from monitor.config.match import matches
 from monitor.config.schema import Config
@@ -99,6 +99,7 @@ class ForecastWatch(Stateful):
         outlooks = self.outlook.process(
             values, keys, fresh, times=points.time, walls=wall_clock(points.time, self.zone)
         )
+        _follow_clock_changes(outlooks, points.time[outlooks.row], self.zone)
         floors, caps = self.bounds[outlooks.column].T[:, :, None]
         for edge in (outlooks.point, outlooks.lower, outlooks.upper):
             np.clip(edge, floors, caps, out=edge)
@@ -172,6 +173,14 @@ def _outlook(config: Config) -> Outlook:
     if isinstance(horizon, int):
         return Outlook(horizon=horizon, every=every, calendar=calendar)
     return Outlook(span=microseconds(horizon), every=every, calendar=calendar)
+
+
+def _follow_clock_changes(outlooks: Outlooks, made_at: Ints, zone: str) -> None:
+    """Beyond a change of the clock, a step of a daily season comes at its usual local time."""
+    offsets = wall_clock(made_at, zone) - made_at
+    ends = outlooks.time[:, -1].copy()
+    for index in np.flatnonzero(outlooks.on_wall_clock & (wall_clock(ends, zone) - ends != offsets)).tolist():
+        outlooks.time[index] = from_wall_clock(outlooks.time[index] + offsets[index], zone)
 
 
 def _crossing(limit: Limit, points: Points, outlooks: Outlooks, index: int, zone: str) -> Finding:

@@ -47,6 +47,28 @@ def test_one_large_write_is_no_filling_disk_but_a_steady_fill_is(start):
     assert pd.Timestamp(first["time"][:-1]) < filling["ts"][start + 60]  # half way to the limit
 
 
+@pytest.mark.parametrize("change", ["2026-03-29", "2026-10-25"])
+def test_a_daily_peak_is_forecast_at_its_local_time_across_a_clock_change(change):
+    day = pd.Timestamp(change, tz="UTC")
+    times = pd.date_range(day - pd.Timedelta("20D"), day + pd.Timedelta("3D"), freq="30min").tz_convert("Europe/Berlin")
+    frame = pd.DataFrame({"ts": times, "value": near(50, len(times), 1) + 40 * (times.hour == 12)})
+    config = load_config(
+        {
+            "preset": "metrics",
+            "fields": SERIES["fields"] | {"time_zone": "Europe/Berlin"},
+            "forecasts": {"horizon": 48, "limits": [{"value": "value", "above": 1000}]},
+        }
+    )
+    decoder, pipeline = Decoder(config.fields), Pipeline(config)
+    watch, made = pipeline.watches["series"].forecasts, []
+    watch.snapshot.take_forecasts = lambda points, numbers, outlooks: made.append(outlooks)
+    pipeline.process(decoder.decode(*TableSource(frame).batches(decoder.columns)))
+    times, points = made[0].time[-16:], made[0].point[-16:]
+    peaks = pd.to_datetime(times[points > 70], unit="us", utc=True).tz_convert("Europe/Berlin")
+    assert peaks.min() < day < peaks.max()
+    assert set(peaks.hour) == {12}
+
+
 @pytest.mark.parametrize("batch_size", [1, None])
 def test_a_series_that_stops_while_others_go_on_is_silent_until_it_returns(batch_size):
     frame = series(near(100, 120))

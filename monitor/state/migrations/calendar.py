@@ -9,7 +9,7 @@ from detectors.forecast import Outlook
 from detectors.state import State
 from monitor.state.migrations.paths import find
 
-_NEW_IN_AN_OUTLOOK = ("pauses", "open_step", "since", "calendar")
+_NEW_IN_AN_OUTLOOK = ("pauses", "open_step", "since", "calendar", "clock")
 
 
 def add_calendars(checkpoint: State) -> None:
