@@ -27,6 +27,7 @@ from monitor.fraud.features.recurring import Recurring
 from monitor.fraud.features.statuses import Declines
 from monitor.fraud.features.tail import FAR, Tail
 from monitor.fraud.features.windows import SlidingWindow
+from monitor.fraud.features.youth import tempered_surprises
 from monitor.fraud.labels.learning_scorer import LearningScorer
 from monitor.fraud.labels.supervised import SupervisedScorer
 from monitor.scoring.inputs import Explain, Inputs, View
@@ -83,6 +84,7 @@ class FraudScorer(LearningScorer):
     def score(self, events: Events, keys: Keys, watermark: Ints) -> ScoredBatch:
         batch, of_statuses = self._transactions(events, keys, watermark)
         self.rules.refresh_lists()
+        seen = next(iter(self.amounts.values())).seen
 
         # 1. Describe each event by its entities' past, and by the labels that are known so far.
         measured = [amount.measure(batch) for amount in self.amounts.values()]
@@ -107,7 +109,7 @@ class FraudScorer(LearningScorer):
         output = inputs.scored_by(self.ensemble, keys)
         surprise = np.zeros(len(events))
         if output.verdicts:
-            surprise = np.minimum(output.surprise, plausible_surprise(np.maximum.reduce(list(inputs.whole.values.T))))
+            surprise = np.minimum(output.surprise, plausible_surprise(np.fmax.reduce(list(inputs.whole.values.T))))
 
         # 3. Weigh the event's signs, and what its entities' earlier events have shown.
         features = described()
@@ -122,8 +124,10 @@ class FraudScorer(LearningScorer):
         evidence, of_past = self._weigh(batch, features, matches.allowed, overridden | cleared | recurs)
         features += of_past
         is_live = events.time > watermark - DAY  # an older event has no recent past, and would lower the threshold
-        score = self.calibrator.process(evidence, teaches=is_live)
+        has_amount = ~np.isnan(measured[0].size)  # nor can one with none show as much evidence
+        score = self.calibrator.process(evidence, teaches=is_live & has_amount)
         score = np.minimum(np.maximum(score, evidence / _MAX_SLOPE), evidence / _MIN_SLOPE)
+        score = tempered_surprises(score, seen)
 
         # 4. Let the classifier have its say.
         surprises = dict(output.surprises)
@@ -200,7 +204,8 @@ def _signs(features: list[Feature]) -> list[tuple[str, Floats]]:
 def _view(amounts: list[list[Feature]]) -> View:
     """Each value's deviations, the key's first, as the detectors are to see them.
 
-    A small amount is not strange, nor one with nothing to compare it to, nor a large one that is usual for its key.
+    A small amount is not strange, nor one at a missing entity, nor a large one that is usual for its key.
+    One that is missing or zero stays NaN, since the detectors would learn a run of those as amounts that never vary.
     """
 
     def explainer(feature: Feature) -> Explain:
@@ -217,7 +222,8 @@ def _bounded(deviations: Floats) -> Floats:
     for row in range(rows):
         for value in range(values):
             ceiling = deviations[value, 0, row] + _MAX_BEYOND_THE_KEY
+            floor = np.nan if np.isnan(ceiling) else _MIN_DEVIATION
             for baseline in range(baselines):
                 deviation = np.minimum(deviations[value, baseline, row], ceiling)
-                bounded[row, value * baselines + baseline] = deviation if deviation > _MIN_DEVIATION else _MIN_DEVIATION
+                bounded[row, value * baselines + baseline] = deviation if deviation > _MIN_DEVIATION else floor
     return bounded

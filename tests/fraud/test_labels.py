@@ -159,12 +159,12 @@ def test_known_fraud_stays_out_of_the_baseline(shop):
 
 
 def test_with_few_labels_the_unsupervised_score_stands(shop):
-    frame = shop.assign(fraud=(shop.index % 1000 == 0).astype(int))
+    frame = shop.assign(fraud=np.where(shop.index % 1000 == 0, 1, np.nan))  # a 0 would override its card's next flag
     labelled, unlabelled = replay(frame, COLUMN).scores, replay(frame, shop_config()).scores
     assert labelled["score_classifier"].isna().all()
     follow_ups = labelled["flagged"] & ~unlabelled["flagged"]  # of a confirmed fraud
     assert follow_ups.sum() < 2 * frame["fraud"].sum()
-    assert labelled["score"][~follow_ups].corr(unlabelled["score"]) > 0.95
+    assert labelled["score"][~follow_ups].corr(unlabelled["score"]) > 0.99
 
 
 def test_an_attack_that_no_label_has_shown_still_alerts(skimmed):

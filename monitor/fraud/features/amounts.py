@@ -17,6 +17,7 @@ from monitor.config.fields import Fields
 from monitor.fraud.features.feature import Feature, Transactions
 from monitor.fraud.features.levels import CONTEXT_MEMORY, ENTITY_MEMORY, Levels, Standing
 from monitor.fraud.features.normal_scale import NormalScale
+from monitor.fraud.features.premiums import Premiums
 from monitor.fraud.features.tail import FAR, Tail
 from monitor.fraud.features.units import Units
 from monitor.scoring.inputs import compare
@@ -37,7 +38,7 @@ class Measured(NamedTuple):
     size: Floats
     """The logarithm of the amount, in no currency."""
     level: Floats
-    """That, less the usual effect of its categories."""
+    """That, less the usual effect of its categories. Both are less its entities' premiums."""
     standings: dict[str, Standing]
     categories: dict[str, Standing]
     changes: Sequence[InputChange] = ()
@@ -51,6 +52,14 @@ class Measured(NamedTuple):
     def is_small(self, entity: str) -> Bools:
         """By anyone's measure: a modest bill among large ones is not."""
         return np.asarray(self.size < self.standings[entity].population_mean - np.log(_SMALL_RATIO))
+
+    def less(self, premium: Floats, key: str) -> "Measured":
+        """Without the part of each amount's excess over its key's usual one that another entity explains."""
+        own = self.standings[key]
+        share = np.divide(premium, self.level - own.expected, out=np.zeros(len(premium)), where=premium > 0)
+        standings = {name: each._replace(expected=each.expected - premium) for name, each in self.standings.items()}
+        standings[key] = own._replace(deviation=own.deviation * (1 - share))
+        return self._replace(size=self.size - premium, level=self.level - premium, standings=standings)
 
     def with_labels(self, key: str, baseline: Floats, overridden: Bools) -> "Measured":
         """With another baseline for the key. An amount like one marked genuine is taken as the usual one."""
@@ -68,7 +77,7 @@ class Amount(Stateful):
     """Compares by size, since a refund is like the charge that it undoes and a bank writes spending as negative; and
     within currency and category, so a flight is no spike for being a flight. Only approved amounts are learned."""
 
-    learned = ("levels", "scales", "size_scale", "tails", "units")
+    learned = ("levels", "premiums", "scales", "size_scale", "tails", "units")
 
     def __init__(self, fields: Fields, column: int) -> None:
         self.fields = fields
@@ -78,10 +87,16 @@ class Amount(Stateful):
         contexts = [name for name in (fields.currency, *fields.categories) if name]
         self.levels = {name: Levels(CONTEXT_MEMORY) for name in contexts}
         self.levels |= {name: Levels(ENTITY_MEMORY) for name in self.entities}
+        self.premiums = {name: Premiums() for name in fields.entities}
         self.size_scale = NormalScale()
         self.units = Units(self.name)
         self.tails = {name: Tail(_MIN_DEVIATIONS, _FIRST_SLOPE, FAR) for name in ("amount", "size")}
         self.scales = {name: NormalScale() for name in (_POPULATION, *self.entities)}
+
+    @property
+    def seen(self) -> int:
+        """The events so far."""
+        return self.size_scale.schedule.age
 
     def measure(self, batch: Transactions) -> Measured:
         amounts = batch.events.values[:, self.column]
@@ -100,7 +115,15 @@ class Amount(Stateful):
             level = np.where(np.isnan(effect), level, level - effect)
         steps = [partial(self.levels[name].compare, level, batch.groups[name], teaches) for name in self.entities]
         standings = dict(zip(self.entities, in_parallel(steps, len(level)), strict=True))
-        return Measured(size, level, standings, categories, changes)
+        measured = Measured(size, level, standings, categories, changes)
+        key = self.entities[0]
+        for name, premiums in self.premiums.items():
+            excess = measured.level - standings[key].expected
+            looseness = standings[name].looseness
+            explained = premiums.explain(excess, looseness, batch.groups[name], batch.groups[key], teaches)
+            if explained.any():
+                measured = measured.less(explained, key)
+        return measured
 
     def compare(self, batch: Transactions, measured: Measured) -> list[Feature]:
         """Against the key, each other entity and the population. The first column of each is in deviations."""

@@ -10,6 +10,7 @@ from detectors.schedule import Recent, Schedule
 from detectors.state import Stateful
 from monitor.fraud.features.levels import MIN_LOG_SPREAD
 from monitor.fraud.features.tail import OutlierGate
+from monitor.fraud.features.youth import tempered_deviations
 
 _WINDOW = 16_384
 _SHARES, _NORMAL_QUANTILES = np.array([0.5, 0.9, 0.99]), (1.2816, 2.3263)
@@ -36,6 +37,7 @@ class NormalScale(Stateful):
         self.centre, self.power, self.unit = 0.0, float(_POWERS[0]), _FIRST_SPREAD
 
     def process(self, log_ratios: Floats) -> Floats:
+        seen = self.gate.seen
         scaled = np.empty(len(log_ratios))
         for part, due in self.schedule.split(len(log_ratios)):
             _scale(log_ratios[part], self.centre, self.power, self.unit, scaled[part])
@@ -43,7 +45,7 @@ class NormalScale(Stateful):
             self.recent.add(self.gate.admit(log_ratios[part], limit))
             if due:
                 self._fit(self.recent.last())
-        return scaled
+        return tempered_deviations(scaled, seen)
 
     def _fit(self, log_ratios: Floats) -> None:
         count = int(np.count_nonzero(~np.isnan(log_ratios)))
