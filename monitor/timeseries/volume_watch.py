@@ -8,6 +8,7 @@ from detectors.arrays import Floats
 from detectors.contract import Times
 from monitor.alerts.reasons import Finding
 from monitor.common import wording
+from monitor.common.masking import CARD_SIZED
 from monitor.config.schema import Config
 from monitor.scoring.inputs import Baseline, Explain, Inputs, View, compare
 from monitor.timeseries.bucket_watch import BucketWatch
@@ -23,6 +24,7 @@ _FEW_TO_MISS = 5.0  # expected, below which chance alone leaves one bucket in 15
 _ROOT_BIAS = 0.5  # by which a small mean count exceeds the one that its mean square root stands for
 _RATE_LEEWAY = 1.25
 _MIN_CHANCE = 1e-300
+_BLURRED_DIGITS = 6
 
 
 class VolumeWatch(BucketWatch):
@@ -44,7 +46,15 @@ class VolumeWatch(BucketWatch):
         self.resolution = int(resolutions[-1])
         values = super()._measure(closed)
         values[is_empty & (resolutions != 1)] = np.nan
+        self._blur_cards(closed, values)
         return values
+
+    def _blur_cards(self, closed: Closed, values: Floats) -> None:
+        """A card number that has landed among the amounts would show through their published sum or mean."""
+        largest = np.maximum(closed.figures[..., MAX], -closed.figures[..., MIN])
+        amounts = values[:, 1:] if self._has_count else values
+        for row in np.flatnonzero((largest >= CARD_SIZED[0]).any(axis=1)).tolist():
+            amounts[row] = [float(f"{amount:.{_BLURRED_DIGITS}g}") for amount in amounts[row].tolist()]
 
     def _inputs(self, closed: Closed, values: Floats, times: Times) -> Inputs:
         def explainer(column: int) -> Explain:

@@ -124,6 +124,15 @@ def test_init_gives_a_security_code_no_role(cli):
     assert YAML(typ="safe").load(cli("init", "payments.csv").stdout)["fields"]["features"] == ["cvc"]
 
 
+def test_a_card_among_the_amounts_does_not_show_through_the_published_total(cli, config_file):
+    frame = cards(300).assign(time=pd.date_range("2026-01-01", periods=300, freq="10s"))
+    frame.loc[200, "amount"] = 4242424242424242
+    frame.to_csv("payments.csv", index=False)
+    assert cli("replay", "payments.csv", "-c", config_file(CARDS), "--openmetrics", "metrics.txt").returncode == 0
+    lines = Path("metrics.txt").read_text().splitlines()
+    assert max(float(line.split()[-2]) for line in lines if line.startswith("monitor_series_observed")) == 4.24242e15
+
+
 def test_long_serial_numbers_stay_whole():
     frame = cards(300).assign(id=lambda rows: 4_000_000_000_000_000 + rows.index, card=lambda rows: rows.index)
     alerts = replay(frame, CARDS | {"rules": [{"field": "amount", "above": 0}]}).alerts
