@@ -14,12 +14,12 @@ from monitor.alerts.policy import NEVER, Policies, Policy
 CLOSED, WARNING, CRITICAL = range(3)
 STATUS = np.dtype(
     [
-        ("severity", np.int32),
-        ("calm_events", np.int32),  # in a row
         ("deadline", np.int64),  # at which it expires
-        ("events", np.int64),  # all that the key has had
         ("calm_since", np.int64),  # the time of its last event that was not calm
-        ("alerted_ongoing", np.int64),  # whether an alert of this incident was about a fault that lasts
+        ("events", np.uint32),  # all that the key has had; it only tells alerts apart, and may wrap
+        ("calm_events", np.int32),  # in a row
+        ("severity", np.int8),
+        ("alerted_ongoing", np.bool_),  # whether an alert of this incident was about a fault that lasts
     ]
 )
 CALM_SHARE = 0.7  # of the threshold; a score hovering just under it does not end an incident
@@ -171,7 +171,8 @@ def _find_transitions(
                 count += 1
                 status["severity"] = CLOSED
 
-        status["events"] = 1 if evicted[row] else status["events"] + 1
+        events = 1 if evicted[row] else status["events"] + 1
+        status["events"] = events
         if score[row] > threshold or ongoing[row]:
             status["deadline"] = latest + expire_after if expire_after else NEVER
         if score[row] > threshold:
@@ -182,7 +183,7 @@ def _find_transitions(
             is_news = severity == CRITICAL and ongoing[row] and not status["alerted_ongoing"]
             if severity > status["severity"] or is_news:
                 status["alerted_ongoing"] = ongoing[row]
-                fired = row, Cause.FIRED.value, status["deadline"], slot, severity, status["events"]
+                fired = row, Cause.FIRED.value, status["deadline"], slot, severity, events
                 _copy(fired, transitions[count])
                 count += 1
                 status["severity"] = severity

@@ -2,10 +2,22 @@
 
 import json
 
+import numpy as np
+
 from detectors.state import State
-from monitor.state.migrations.paths import find, parts_with, with_fields_added
+from monitor.state.migrations.paths import find, parts_with
 
 _OF_INCIDENTS = {"statuses", "open", "severities"}
+_STATUS = np.dtype(
+    [
+        ("deadline", "i8"),
+        ("calm_since", "i8"),
+        ("events", "u4"),
+        ("calm_events", "i4"),
+        ("severity", "i1"),
+        ("alerted_ongoing", "?"),
+    ]
+)
 _ENDINGS = {
     "Resolved, nothing more was flagged": "expired",
     "Resolved, its key was evicted": "retired",
@@ -32,7 +44,9 @@ def time_the_calm(checkpoint: State) -> None:
     """An open incident's calm is timed from the upgrade."""
     learned = checkpoint["model"]["learned"]
     for incidents in parts_with(learned, _OF_INCIDENTS):
-        new = with_fields_added(incidents["statuses"], [("calm_since", "<i8"), ("alerted_ongoing", "<i8")])
+        new = np.zeros(len(incidents["statuses"]), _STATUS)
+        for name in incidents["statuses"].dtype.names:
+            new[name] = incidents["statuses"][name]
         new["calm_since"] = learned["watermark"]["status"]["now"][0]
         new["alerted_ongoing"] = True  # or each outage that is open would alert again
         incidents["statuses"] = new
