@@ -13,10 +13,10 @@ from monitor.alerts.input_alerts import InputChange
 from monitor.alerts.reasons import Finding
 from monitor.config.schema import Config
 from monitor.decode.events import Events
-from monitor.fraud.features.feed_change import ADAPT_AFTER, ALERT_AFTER, RUN_FIELDS, SUSPECT_AFTER, extend_run
+from monitor.fraud.features.feed_change import ADAPT_AFTER, ALERT_AFTER, SUSPECT_AFTER, extend_run
 from monitor.stream.digests import ABSENT
 from monitor.stream.frequencies import Frequencies
-from monitor.stream.runs import Change
+from monitor.stream.runs import RUN, Change, end_run
 
 _COMMON = 0.3  # a status that has this share of the stream is no decline, unless it says so
 _DECLINE = "declin|den[iy]|fail|reject|refus"
@@ -29,7 +29,7 @@ _RETURNED = 10  # approvals of another status in a row, after which the adopted 
 
 _RUN = np.dtype(
     [
-        *RUN_FIELDS,
+        *RUN.descr,
         ("candidate", np.uint64),  # the status that leads the run, by Boyer and Moore's majority vote
         ("votes", np.int64),
         ("adopted", np.uint64),  # the status that has taken the place of the approving one
@@ -121,7 +121,8 @@ def _follow(statuses: Array, is_certain: Bools, ignored: Bools, declined: Bools,
         if run["length"] >= ALERT_AFTER and has_majority:
             run["adopted"] = run["candidate"]
         if run["length"] >= ADAPT_AFTER and has_majority:
-            run["lead"] = run["length"] = run["votes"] = run["candidate"] = 0
+            end_run(run)
+            run["votes"] = run["candidate"] = 0
             changes[row] = Change.ADAPTED.value
     return changes
 

@@ -10,8 +10,8 @@ from detectors.state import Stateful
 from monitor.alerts.input_alerts import InputChange
 from monitor.alerts.reasons import Finding
 from monitor.common import wording
-from monitor.fraud.features.feed_change import ADAPT_AFTER, ALERT_AFTER, RUN_FIELDS, SUSPECT_AFTER, extend_run
-from monitor.stream.runs import Change
+from monitor.fraud.features.feed_change import ADAPT_AFTER, ALERT_AFTER, SUSPECT_AFTER, extend_run
+from monitor.stream.runs import RUN, Change, end_run
 from monitor.stream.slots import Keys
 
 _FAR = 2.0  # from the usual logarithm: about seven times
@@ -23,7 +23,7 @@ _NEAR_A_POWER = 0.35  # a shift within this of a power of ten is that power
 _USUAL = np.dtype([("count", np.float64), ("mean", np.float64), ("variance", np.float64)])
 _RUN = np.dtype(
     [
-        *RUN_FIELDS,
+        *RUN.descr,
         ("last_key", np.int64),
         ("sum", np.float64),  # of the run's distances from the usual
         ("squares", np.float64),
@@ -126,5 +126,6 @@ def _follow(
         is_as_varied = run["squares"] / run["length"] - shift**2 >= _MIN_VARIANCE_KEPT * usual["variance"] - 1e-9
         if run["length"] == ADAPT_AFTER and is_as_varied:
             run["offset"] += shifts[row]
-            run["lead"] = run["length"] = run["sum"] = run["squares"] = 0
+            end_run(run)
+            run["sum"] = run["squares"] = 0
             changes[row] = Change.ADAPTED.value

@@ -10,6 +10,7 @@ import numpy as np
 
 from detectors.arrays import Array
 from detectors.state import State
+from monitor.state.migrations.input_watch import RUN
 
 _BELIEF = np.dtype([("time", "i8"), ("last_odd", "i8"), ("spree", "f4"), ("lingering", "f4")])
 _COUNTS = np.dtype([("first", "i8"), ("last", "i8"), ("recent", "f4"), ("long", "f4")])
@@ -18,9 +19,8 @@ _PREMIUM = np.dtype([("first", "i8"), ("last_key", "i4"), ("visits", "f4"), ("me
 _OCCASIONS = np.dtype([("last", "i8"), ("amounts", "f4", 4)])
 _SLOT = np.dtype([("digest", "u8"), ("next", "i4"), ("seen_again", "i4")])
 _USUAL_SIZE = np.dtype([("count", "f8"), ("mean", "f8"), ("variance", "f8")])
-_RUN = [("lead", "i8"), ("length", "i8")]
-_UNIT_RUN = np.dtype([*_RUN, ("last_key", "i8"), ("sum", "f8"), ("squares", "f8"), ("offset", "f8")])
-_STATUS_RUN = np.dtype([*_RUN, ("candidate", "u8"), ("votes", "i8"), ("adopted", "u8"), ("doubt", "i8")])
+_UNIT_RUN = np.dtype([*RUN.descr, ("last_key", "i8"), ("sum", "f8"), ("squares", "f8"), ("offset", "f8")])
+_STATUS_RUN = np.dtype([*RUN.descr, ("candidate", "u8"), ("votes", "i8"), ("adopted", "u8"), ("doubt", "i8")])
 _BELIEF_A_WEIGHT = 0.02  # one very odd event left a weight of about 1, and now leaves about this belief
 
 

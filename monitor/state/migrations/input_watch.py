@@ -22,13 +22,13 @@ _LEAP_FIELDS = (
     "wary_until",
 )
 _LEAP = np.dtype([(name, "i8") for name in _LEAP_FIELDS])
-_RUN = np.dtype(
+RUN = np.dtype(
     [
         *(("records", "f8"), ("marks", "f8"), ("unmarked", "i8"), ("needed", "f8"), ("lead", "f8"), ("evidence", "f8")),
         *((name, "i8") for name in ("length", "run_marks", "time", "steps", "is_fault")),
     ]
 )
-_SIZES = np.dtype([("run", _RUN), ("shift", "f8")])
+_SIZES = np.dtype([("run", RUN), ("shift", "f8")])
 _LEVEL = np.dtype([("count", "f4"), ("mean", "f4"), ("spread", "f4")])
 
 
