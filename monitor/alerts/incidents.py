@@ -1,10 +1,10 @@
 """Incidents per key, so that a lasting fault is one alert."""
 
-import json
 from collections import Counter
 from collections.abc import Callable, Collection
 
 import numpy as np
+from pydantic_core import from_json, to_json
 
 from detectors.arrays import Array, Ints, grown
 from detectors.state import State, Stateful
@@ -59,11 +59,11 @@ class Incidents(Stateful):
         ]
 
     def firing(self) -> list[Alert]:
-        return [json.loads(alert) for alert in self.open.values()]
+        return [from_json(alert) for alert in self.open.values()]
 
     def open_incident(self, slot: int) -> str | None:
         last = self.open.get(str(slot))
-        return json.loads(last)["incident"] if last else None
+        return from_json(last)["incident"] if last else None
 
     def end(self, incidents: Collection[str], time: str | None, ending: Ending, how: str) -> list[RaisedAlert]:
         """Resolve those of these incidents that are open here, between two batches."""
@@ -158,7 +158,7 @@ class Incidents(Stateful):
             summary=subject.summary,
             reasons=subject.reasons,
         )
-        self.open[str(slot)] = json.dumps(alert)
+        self.open[str(slot)] = to_json(alert).decode()
         self.severities[alert["severity"]] += 1
         return RaisedAlert(alert, row, slot, subject.title, replaces=earlier)
 
@@ -174,7 +174,7 @@ class Incidents(Stateful):
         return RaisedAlert(resolved(last, *_ENDINGS[cause], time), transition.row, transition.slot)
 
     def _close(self, slot: int) -> Alert:
-        last: Alert = json.loads(self.open.pop(str(slot)))
+        last: Alert = from_json(self.open.pop(str(slot)))
         self.severities[last["severity"]] -= 1
         return last
 

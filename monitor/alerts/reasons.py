@@ -33,6 +33,8 @@ class Candidate(NamedTuple):
     detector: str
     explain: Callable[[], Finding | None]
     """Called only if it may be chosen, since words are costly. None if it has nothing to tell."""
+    field: str | None = None
+    """That of its finding, where it is known without the words."""
 
 
 def choose_reasons(
@@ -41,7 +43,7 @@ def choose_reasons(
     """One for each field, from candidates that come best first. Only the first may be weaker than `min_strength`."""
     chosen: dict[str, Reason] = {}
     for candidate in candidates:
-        if chosen and candidate.strength < min_strength:
+        if candidate.field in chosen or (chosen and candidate.strength < min_strength):
             continue
         finding = candidate.explain()
         if finding and finding.field not in chosen:

@@ -74,6 +74,8 @@ class CardTags:
 def without_cards(event_id: str, cells: Iterable[str | None]) -> str:
     """One serial number in ten passes for a card's, so it loses only the cards in its own event's other cells."""
     numbers = [card.number for cell in cells for card in _cards_in(cell or "")]
+    if not numbers:
+        return event_id
     event_id = _masked(event_id, (card for card in _cards_in(event_id) if card.number in numbers), "")
     for number in numbers:
         event_id = event_id.replace(number, mask(number))

@@ -55,7 +55,7 @@ class Attribution(NamedTuple):
         total = 0.0
         for feature in self.features:
             if feature.sign and feature.sign[0] in _OF_AMOUNTS and feature.evidence is not None:
-                total += feature.evidence[row]
+                total += feature.evidence.item(row)
         return total
 
     def _of_rules(self, row: int) -> Iterator[Candidate]:
@@ -64,15 +64,16 @@ class Attribution(NamedTuple):
                 yield Candidate(np.inf, "rule", partial(breach.explain, row))
 
     def _of_features(self, row: int) -> Iterator[Candidate]:
+        effects = self.effects.get(row)
         for index, feature in enumerate(self.features):
-            if row in self.effects:
-                weight, detector = self.effects[row][index], "classifier"
+            if effects is not None:
+                weight, detector = effects.item(index), "classifier"
             elif feature.evidence is not None:
-                weight, detector = feature.evidence[row], "behaviour"
+                weight, detector = feature.evidence.item(row), "behaviour"
             else:
                 continue
             if weight >= _MIN_WEIGHT:
-                yield Candidate(weight, detector, partial(feature.explain, row))
+                yield Candidate(weight, detector, partial(feature.explain, row), feature.field)
 
     def _parts_by_entity(self, rows: Ints, threshold: float, standings: Mapping[str, Standing]) -> Floats:
         """Each entity's part in the score of each of these rows."""

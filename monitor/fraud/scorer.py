@@ -9,13 +9,13 @@ import pyarrow.compute as pc
 
 from detectors import Ensemble
 from detectors.arrays import Bools, Floats, Ints, kernel
-from detectors.parallel import begin
+from detectors.parallel import begin, in_parallel
 from monitor.alerts.input_alerts import InputChange
 from monitor.common.wording import DAY
 from monitor.config.schema import Config
 from monitor.decode.events import Events
 from monitor.fraud.attribution import Attribution
-from monitor.fraud.features.amounts import Amount, plausible_surprise
+from monitor.fraud.features.amounts import Amount, Measured, plausible_surprise
 from monitor.fraud.features.behaviour import Behaviour
 from monitor.fraud.features.compromise import Compromise, likelihood_ratio
 from monitor.fraud.features.currencies import LastCurrency
@@ -105,6 +105,7 @@ class FraudScorer(LearningScorer):
 
         # 2. Run the detectors on the amounts.
         compared = [amount.compare(batch, each) for amount, each in zip(self.amounts.values(), measured, strict=True)]
+        signs_of_amounts = begin(partial(self._signs_of_amounts, batch, measured, compared), len(events))
         inputs = Inputs(by_key=_view([each[:1] for each in compared]), whole=_view(compared))
         output = inputs.scored_by(self.ensemble, keys)
         surprise = np.zeros(len(events))
@@ -117,8 +118,7 @@ class FraudScorer(LearningScorer):
         for of_amount in compared:
             features += of_amount
         features += windows.values()
-        for amount, each, (for_key, *_) in zip(self.amounts.values(), measured, compared, strict=True):
-            features += amount.signs(batch, each, for_key.columns[0])
+        features += signs_of_amounts()
         features.append(Feature(self.key, lambda row: None).showing("detectors", surprise))
         matches = self.rules.match(Facts(events, {name: window.columns[0] for name, window in windows.items()}))
         evidence, of_past = self._weigh(batch, features, matches.allowed, overridden | cleared | recurs)
@@ -179,6 +179,14 @@ class FraudScorer(LearningScorer):
         declined, ignored, changes = self.declines.of(events)
         return Transactions(events, groups | {self.key: keys}, declined, ignored, watermark, self.key), changes
 
+    def _signs_of_amounts(
+        self, batch: Transactions, measured: list[Measured], compared: list[list[Feature]]
+    ) -> list[Feature]:
+        signs = []
+        for amount, each, (for_key, *_) in zip(self.amounts.values(), measured, compared, strict=True):
+            signs += amount.signs(batch, each, for_key.columns[0])
+        return signs
+
     def _weigh(
         self, batch: Transactions, features: list[Feature], allowed: Bools, vouched_for: Bools
     ) -> tuple[Floats, list[Feature]]:
@@ -187,10 +195,11 @@ class FraudScorer(LearningScorer):
         ratio = likelihood_ratio(of_event, FITTED)
         skipped = allowed | batch.ignored
         nobody = np.zeros(len(ratio), np.bool_)
-        of_past = [
-            compromise.extract(batch, ratio, skipped, vouched_for if compromise.is_key else nobody)
+        steps = [
+            partial(compromise.extract, batch, ratio, skipped, vouched_for if compromise.is_key else nobody)
             for compromise in self.compromises.values()
         ]
+        of_past = in_parallel(steps, len(ratio))
         strongest = np.maximum.reduce([each.evidence for each in of_past if each.evidence is not None])
         evidence = of_event + accumulated + strongest
         hot_spots = self.hot_spots.extract(batch, evidence)

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 
-_NICENESS = 5  # a third of another thread's share of a busy core
+_NICENESS = 10  # a tenth of another thread's share of a busy core
 
 
 def read_ahead(items: Iterator[Item], depth: int = 3, gives_way: bool = False) -> Generator[Item]:

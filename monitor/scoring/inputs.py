@@ -73,11 +73,12 @@ def compare(field: str, observed: float, expected: float, basis: str = "", is_mo
     'amount 0.5 is above the 0.0012 expected'
     """
     side = "above" if observed > expected else "below"
-    seen = wording.as_given(observed, expected)
-    usual = wording.number(expected, observed)
     if is_money and _cents_suffice(observed, expected):
         seen = wording.money(observed)
         usual = wording.money(expected)
+    else:
+        seen = wording.as_given(observed, expected)
+        usual = wording.number(expected, observed)
     text = f"{field} {seen} is {side} the {usual} expected {basis}"
     return Finding(field, observed, wording.rounded(expected, 6, observed), text.rstrip())
 

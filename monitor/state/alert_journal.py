@@ -1,12 +1,13 @@
 """The alerts that have gone out since the last checkpoint, kept beside it for whoever takes the state next."""
 
-import json
 import logging
 import re
 import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
+
+from pydantic_core import from_json, to_json
 
 from monitor.state.format import Damaged
 from monitor.state.key import StateKey, WrongKey
@@ -65,7 +66,7 @@ class AlertJournal:
             name = f"{self.owner:012}-{self.added:012}.alerts"
         if not alerts:
             return
-        content = self._key.encrypt(json.dumps(alerts).encode())
+        content = self._key.encrypt(to_json(alerts))
         try:
             self._store.create(name, lambda file: file.writelines([content]))
         except OSError as error:
@@ -83,7 +84,7 @@ class AlertJournal:
     def _read(self, name: str) -> list[Any]:
         try:
             with self._store.open(name) as file:
-                return list(json.loads(self._key.decrypt(file.read())))
+                return list(from_json(self._key.decrypt(file.read())))
         except (Damaged, WrongKey, FileNotFoundError) as error:
             log.warning("Passing over the journal's file %s: %s", name, error)
             return []

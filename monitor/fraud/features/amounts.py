@@ -160,8 +160,8 @@ class Amount(Stateful):
         in_population = self.tails["size"].process(self.size_scale.process(over_all))
         in_population = np.minimum(in_population, for_key + _MAX_BEYOND_OWN)
         tininess = np.where(measured.is_small(key), np.minimum(-own.deviation, _MAX_TINY), 0.0)
-        against_key = Feature(key, self._explainer(amounts, -over_own, key, own))
-        against_all = Feature(key, self._explainer(amounts, -over_all, _POPULATION, None))
+        against_key = Feature(key, self._explainer(amounts, -over_own, key, own), field=self.name)
+        against_all = Feature(key, self._explainer(amounts, -over_all, _POPULATION, None), field=self.name)
         return [
             against_key.showing("amount", for_key),
             against_all.showing("size", in_population),

@@ -55,13 +55,15 @@ class Feature(NamedTuple):
     """The name of its weight, and the surprise that was weighed."""
     name: str = ""
     """Under which its columns are stored. Those of features with none are numbered, so their order must stay."""
+    field: str | None = None
+    """What its findings are about, if other features tell of the same: only the first is then put into words."""
 
     def showing(self, sign: str, surprise: Floats) -> "Feature":
         evidence = beyond(surprise, *FITTED.weights[sign])
-        return Feature(self.entity, self.explain, self.columns, evidence, (sign, surprise), self.name)
+        return self._replace(evidence=evidence, sign=(sign, surprise))
 
     def with_evidence(self, evidence: Floats) -> "Feature":
-        return Feature(self.entity, self.explain, self.columns, evidence, self.sign, self.name)
+        return self._replace(evidence=evidence)
 
 
 def how_long_before(seconds: float) -> str:

@@ -1,8 +1,11 @@
 """The hours and categories in which this stream's suspects are more common than its other events."""
 
+from functools import partial
+
 import numpy as np
 
 from detectors.arrays import Bools, Floats, Ints, kernel
+from detectors.parallel import in_parallel
 from detectors.state import Stateful
 from monitor.alerts.reasons import Finding
 from monitor.common import zones
@@ -44,10 +47,9 @@ class HotSpots(Stateful):
 
     def extract(self, batch: Transactions, evidence: Floats) -> list[Feature]:
         is_suspect = evidence > _SUSPECT
-        return [
-            self._of_hour(batch, is_suspect),
-            *(self._of_category(batch, name, is_suspect) for name in self.categories),
-        ]
+        steps = [partial(self._of_hour, batch, is_suspect)]
+        steps += [partial(self._of_category, batch, name, is_suspect) for name in self.categories]
+        return in_parallel(steps, len(evidence))
 
     def _of_hour(self, batch: Transactions, is_suspect: Bools) -> Feature:
         hours = zones.wall_clock(batch.events.time, self.fields.time_zone) // _HOUR % 24
