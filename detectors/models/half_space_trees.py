@@ -28,18 +28,21 @@ class HalfSpaceTrees(Windowed):
         trees: The number of trees.
         depth: Cuts from a tree's root to a leaf.
         window: Rows whose mass the next rows are scored by. The first windows are shorter.
+        every: The most rows between two windows' ends. By default each window follows the last.
         seed: Seeds the cuts.
     """
 
     learned = ("columns", "schedule", "recent", "scaler", "cuts", "trees")
 
-    def __init__(self, *, trees: int = 25, depth: int = 8, window: int = 1024, seed: int = 0) -> None:
+    def __init__(
+        self, *, trees: int = 25, depth: int = 8, window: int = 1024, every: int | None = None, seed: int = 0
+    ) -> None:
         at_least(1, trees=trees, depth=depth)
         at_least(16, window=window)
         at_least(0, seed=seed)
         if depth > _MAX_DEPTH:
             raise ValueError(f"depth must be at most {_MAX_DEPTH}, not {depth}")
-        super().__init__(window)
+        super().__init__(window, every)
         self.seed = seed
         self.trees = Trees(trees, depth)
         self.cuts = np.empty((0, 0))  # each node's threshold, as a share of its column's range

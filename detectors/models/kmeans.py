@@ -33,14 +33,15 @@ class KMeans(Windowed):
     Args:
         clusters: The number of centres.
         memory: Rows after which a row's weight has faded to 1/e.
+        every: The most rows between two measurements of the columns' spread.
     """
 
     learned = ("columns", "schedule", "recent", "scaler", "centres", "clusters", "overall", "outlier_budget")
 
-    def __init__(self, *, clusters: int = 8, memory: int = 4096) -> None:
+    def __init__(self, *, clusters: int = 8, memory: int = 4096, every: int = _SCALE_WINDOW) -> None:
         at_least(1, clusters=clusters)
         at_least(WARM_UP, memory=memory)
-        super().__init__(_SCALE_WINDOW)
+        super().__init__(_SCALE_WINDOW, every)
         self.fade = 1 - 1 / memory
         self.centres = np.empty((0, 0))  # in the values' units, so that a change of scale leaves them in place
         self.clusters = np.zeros(clusters, _CLUSTER)

@@ -3,16 +3,18 @@
 from abc import abstractmethod
 
 from detectors.arrays import Floats
-from detectors.contract import WARM_UP, Detector, Rows, Verdict
+from detectors.contract import WARM_UP, Detector, Rows, Verdict, at_least
 from detectors.numerics.scaler import Scaler
 from detectors.schedule import Recent, Schedule
 
 
 class Windowed(Detector):
-    """Scores each window of rows by a fit to the window before it."""
+    """Scores rows by a fit to a window before them. It refits `every` so many rows, by default after each window."""
 
-    def __init__(self, window: int) -> None:
-        self.schedule = Schedule(min(WARM_UP, window), longest=window)
+    def __init__(self, window: int, every: int | None = None) -> None:
+        if every is not None:
+            at_least(window, every=every)
+        self.schedule = Schedule(min(WARM_UP, window), longest=every or window)
         self.recent = Recent(window)
         self.scaler = Scaler()
 

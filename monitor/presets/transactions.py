@@ -36,8 +36,9 @@ class TransactionsPreset(Preset):
             "least_spread": 0.5,
             "drop_weight": 0.4,
         },
-        "kmeans": {"clusters": 6},
-        "half_space_trees": {"trees": 10, "window": 4096},
+        # The deviations that these see keep their scale, so frequent refits gain nothing.
+        "kmeans": {"clusters": 6, "every": 32_768},
+        "half_space_trees": {"trees": 10, "window": 4096, "every": 32_768},
         "isolation_forest": {"trees": 24},
         "arima": {"least_spread": 1.0},  # the buckets are put on a scale where chance alone moves them by about 1
     }
