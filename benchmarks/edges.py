@@ -12,6 +12,7 @@ from types import SimpleNamespace
 
 import fastavro
 import numpy as np
+import pyarrow as pa
 from google.protobuf import descriptor_pool, message_factory
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
 
@@ -73,7 +74,8 @@ def formats() -> None:
         for name, messages in encodings(rows).items():
             url = None if "JSON" in name else registry.url
             kafka = KafkaSettings(bootstrap_servers="unused:1", topic="sales", group="g", schema_registry=url)
-            payloads, fetched = Payloads(list(COLUMNS), kafka), Fetched(messages, 0 * offsets, offsets, envelopes, [])
+            payloads = Payloads(list(COLUMNS), kafka)
+            fetched = Fetched(pa.array(messages, pa.large_binary()), 0 * offsets, offsets, envelopes)
             assert payloads.parse(fetched).table["amount"].null_count == 0
             started, rounds = time.process_time(), 50 // SCALE
             for _ in range(rounds):

@@ -65,9 +65,13 @@ class Events:
 def _select(column: Any, rows: slice | Ints) -> Any:
     if isinstance(column, dict):
         return {name: _select(part, rows) for name, part in column.items()}
-    if isinstance(column, pa.Array) and not isinstance(rows, slice):
+    if callable(column):
+        return column
+    if isinstance(rows, slice):
+        return column[rows]
+    if isinstance(column, pa.Array):
         return column.take(rows)
-    return column if callable(column) else column[rows]
+    return column.take(rows, axis=0)  # for rows of several cells, indexing takes four times as long
 
 
 def _join(columns: list[Any]) -> Any:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.arrays import Array, Ints, inline, kernel
+from detectors.arrays import Array, Ints, in_place, inline, kernel
 from detectors.calendar import opening_hours
 from detectors.calendar.days import calendar_with
 from detectors.calendar.opening_hours import BIN
@@ -51,15 +51,19 @@ def pass_gap(clock: OpenTime, row: int, hours: Record, before: int, now: int, is
     return gap
 
 
-@kernel
 def open_gaps(clock: OpenTime, records: Array, before: int, times: Ints, is_always_open: bool) -> Ints:
     """`pass_gap` for each row of one stream, whose times never fall; 0 where there was no time before."""
     gaps = np.zeros(len(times), np.int64)
+    _pass_gaps(clock, records, before, times, is_always_open, gaps)
+    return gaps
+
+
+@in_place
+def _pass_gaps(clock: OpenTime, records: Array, before: int, times: Ints, is_always_open: bool, gaps: Ints) -> None:
     for row in range(len(times)):
         if before != UNSET and times[row] > before:
             gaps[row] = pass_gap(clock, row, records[0], before, times[row], is_always_open)
         before = times[row]
-    return gaps
 
 
 @inline

@@ -27,7 +27,9 @@ def fetch(reader, count):
 
     def more():
         fetched = reader.fetch(1000, 0.1)
-        messages.extend(zip(fetched.partitions.tolist(), fetched.offsets.tolist(), fetched.values, strict=True))
+        messages.extend(
+            zip(fetched.partitions.tolist(), fetched.offsets.tolist(), fetched.values.to_pylist(), strict=True)
+        )
         return len(messages) >= count
 
     wait_for(more)

@@ -12,6 +12,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 import fastavro
 import numpy as np
+import pyarrow as pa
 import pytest
 import requests
 from google.protobuf import descriptor_pool, message_factory, text_format, timestamp_pb2
@@ -80,7 +81,7 @@ def reader(fields, url=None, **options):
         envelopes = SimpleNamespace(
             keys=lambda: keys or nothing, headers=lambda: headers or nothing, timestamps_ms=lambda: np.array(stamps)
         )
-        records = payloads.parse(Fetched(list(values), rows * 0, rows, envelopes, []))
+        records = payloads.parse(Fetched(pa.array(values, pa.large_binary()), rows * 0, rows, envelopes, []))
         columns = [cells.text(records.table[name]).to_pylist() for name in fields]
         return [
             records.malformed[row].reason if row in records.malformed else [each[row] for each in columns]

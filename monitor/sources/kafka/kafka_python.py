@@ -10,6 +10,7 @@ from operator import attrgetter
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from kafka import (
     ConsumerRebalanceListener,
     KafkaAdminClient,
@@ -245,7 +246,7 @@ class Reader:
         for partition, row in last_rows(partitions).items():
             self._epochs[partition] = records[row].leader_epoch
             self._blocked.discard(partition)
-        values = list(map(attrgetter("value"), records))
+        values = pa.array(list(map(attrgetter("value"), records)), pa.large_binary())
         envelopes = Envelopes(records if with_envelopes else [])
         return Fetched(values, partitions, offsets, envelopes, out_of_range, diverged)
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
+import pyarrow as pa
 
 from detectors.arrays import Ints
 from monitor.errors import InputError, RunError, did_you_mean
@@ -42,7 +43,8 @@ class Envelopes(Protocol):
 
 
 class Fetched(NamedTuple):
-    values: list[bytes | None]
+    values: pa.Array
+    """Of `large_binary`, with a null for a tombstone."""
     partitions: Ints
     offsets: Ints
     envelopes: Envelopes

@@ -9,6 +9,7 @@ from operator import itemgetter
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from detectors.arrays import Ints
@@ -122,7 +123,7 @@ class Reader:
         self._consumer.resume(self._topic_partitions(partitions))
 
     def fetch(self, max_messages: int, seconds: float, with_envelopes: bool = True) -> Fetched:
-        values: list[bytes | None] = []
+        bodies: list[pa.Array] = []
         partitions: list[Ints] = []
         offsets: list[Ints] = []
         kept, notices = [], []
@@ -131,7 +132,7 @@ class Reader:
             errors = list(filter(Message.error, chunk))
             messages = list(filterfalse(Message.error, chunk)) if errors else chunk
             notices += errors
-            values += map(Message.value, messages)
+            bodies.append(pa.array(list(map(Message.value, messages)), pa.large_binary()))
             for partition, group in groupby(messages, Message.partition):
                 run = list(group)
                 partitions.append(np.full(len(run), partition))
@@ -142,6 +143,7 @@ class Reader:
         for partition, message in last_messages.items():
             self._note_last_message(partition, message)
         out_of_range, diverged = self._read_notices(notices)
+        values = pa.chunked_array(bodies, pa.large_binary()).combine_chunks()
         if self._errors and not (values or out_of_range or diverged):
             raise failure(next(iter(self._errors.values())))
         return Fetched(values, _joined(partitions), _joined(offsets), Envelopes(kept), out_of_range, diverged)

@@ -32,11 +32,11 @@ class Unframer:
         self._known: set[SchemaKey] = set()
 
     def as_json(
-        self, bodies: Sequence[bytes | None], headers: Callable[[], Sequence[Headers | None]]
+        self, bodies: pa.Array, headers: Callable[[], Sequence[Headers | None]]
     ) -> tuple[pa.Array, dict[int, Malformed]]:
         """One that names no schema stays as it is, and one that cannot be read becomes null."""
         if not self._registry:
-            return _without_ids(pa.array(bodies, pa.large_binary()))
+            return _without_ids(bodies)
 
         messages = self._with_ids_in_front(bodies, headers())
         framed = {row: prefix for row, each in enumerate(messages) if each and (prefix := _prefix(each))}
@@ -69,11 +69,9 @@ class Unframer:
             (self._known if format else self._unknown).add(key)
         return formats
 
-    def _with_ids_in_front(
-        self, bodies: Sequence[bytes | None], headers: Sequence[Headers | None]
-    ) -> list[bytes | None]:
-        messages = list(bodies)
-        for row, (body, pairs) in enumerate(zip(bodies, headers, strict=True)):
+    def _with_ids_in_front(self, bodies: pa.Array, headers: Sequence[Headers | None]) -> list[bytes | None]:
+        messages: list[bytes | None] = bodies.to_pylist()
+        for row, (body, pairs) in enumerate(zip(messages, headers, strict=True)):
             if pairs and body is not None and (prefix := dict(pairs).get(self._header)):
                 messages[row] = prefix + body
         return messages

@@ -56,7 +56,8 @@ class MessageFields:
 
     def _of_keys(self, envelopes: Envelopes, offsets: Ints) -> dict[str, pa.Array]:
         keys = envelopes.keys()
-        decoded, _ = self._key_unwrapper.unwrap(self._keys.as_json(keys, envelopes.headers)[0])
+        as_json, _ = self._keys.as_json(pa.array(keys, pa.large_binary()), envelopes.headers)
+        decoded, _ = self._key_unwrapper.unwrap(as_json)
         columns = {}
         if self._key_parser:
             parts = self._key_parser.parse(decoded, offsets).table
