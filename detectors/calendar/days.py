@@ -58,6 +58,7 @@ class Calendar:
         given = list(holidays)
         self._public = [_public_holidays(each) for each in given if isinstance(each, str)]
         self._own = {each for each in given if isinstance(each, date)}
+        self.has_holidays = bool(given)
         self._weekend = self._public[0].weekend if self._public else _WEEKEND
         self._table: Array = np.zeros(_DAYS, DAY_FACTS)
         self._filled: set[int] = set()

@@ -19,9 +19,8 @@ FOLLOWED = [
     *numbers("day_hours", "day_seen", "day_usual", "day_rest", "day_miss"),  # its sums
     *week.WEEK,
     *month_ends.MONTH_ENDS,
-    *holidays.HOLIDAYS,
 ]
-SERIES = np.dtype(FOLLOWED)
+SERIES = np.dtype([*FOLLOWED, *holidays.fields(holidays.KEPT)])
 
 _MAX_HOURS_LATE = 2  # such a point counts for the open hour, as when the clock is put back
 _REACH = 2.5  # of a 95% band, in mean absolute errors
@@ -129,8 +128,6 @@ def _poles(series: Record, facts: Record, hour: int, is_holiday: bool) -> tuple[
 def _begin(series: Record) -> None:
     series["begun"] = 1
     series["weeks"][:] = np.nan
-    series["month_seen"][:] = np.nan
-    series["month_usual"][:] = np.nan
 
 
 @inline

@@ -4,7 +4,7 @@ A holiday lies somewhere between an ordinary day and the weekly day of rest, or 
 So two numbers describe it, which carry over to another weekday and give its shape by the hour.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from detectors.calendar import week
 from detectors.calendar.days import HOLIDAY
 from detectors.series.stage import Record, ewma, numbers
 
-_KEPT = 64  # days, which is some two years
+KEPT = 64  # days, which is some two years
 _PAST_DAY = np.dtype(
     [
         ("name", np.int32),
@@ -25,18 +25,21 @@ _PAST_DAY = np.dtype(
     ],
     align=True,
 )
-HOLIDAYS = [
-    ("past_days", _PAST_DAY, (_KEPT,)),
-    ("days", np.int64),  # how many have been filed
-    *numbers("holidays", "holiday_miss"),  # the mean error of their hours, as a share of the ordinary
-]
-
 SHUT = 0.1  # a day with less than this share has had no business
 _ANY_NAME = -1
 _MIN_INDIFFERENT = 3  # holidays that changed nothing, after which the next is an ordinary day
 _PRIOR_DAYS = 0.25  # what the other holidays count for, beside each day of the same name
 _PRIOR_CONTRAST = 0.05  # the same in `contrast`
 _MISS_MEMORY = 20
+
+
+def fields(kept: int) -> list[Any]:
+    """With room for so many days."""
+    return [
+        ("past_days", _PAST_DAY, (kept,)),
+        ("days", np.int64),  # how many have been filed
+        *numbers("holidays", "holiday_miss"),  # the mean error of their hours, as a share of the ordinary
+    ]
 
 
 class Effect(NamedTuple):
@@ -86,7 +89,7 @@ def file(series: Record, facts: Record, seen: float, ordinary: float, rest: floa
         share = min(miss / abs(ordinary), 1.0)
         series["holiday_miss"] = ewma(series["holiday_miss"], share, _MISS_MEMORY, series["holidays"])
     effect = measured(seen, ordinary, rest, Effect(1.0, 1.0))
-    day = series["past_days"][series["days"] % _KEPT]
+    day = series["past_days"][series["days"] % len(series["past_days"])]
     day["name"] = facts["name"]
     day["holiday"] = facts["holiday"]
     day["rest"] = effect.rest
@@ -110,7 +113,7 @@ def _is_one(day: Record, name: int) -> bool:
 @inline
 def _count(series: Record, name: int) -> tuple[int, int]:
     days = departed = 0
-    for place in range(_KEPT):
+    for place in range(len(series["past_days"])):
         day = series["past_days"][place]
         if _is_one(day, name):
             days += 1
@@ -124,7 +127,7 @@ def _mean(series: Record, name: int, prior: Effect, prior_days: float) -> Effect
     rests, contrasts = _PRIOR_CONTRAST * prior.rest, _PRIOR_CONTRAST
     scales = shut_scales = 0.0
     days = shut_days = 0
-    for place in range(_KEPT):
+    for place in range(len(series["past_days"])):
         day = series["past_days"][place]
         if not _is_one(day, name):
             continue

@@ -8,13 +8,37 @@ from detectors.calendar.days import FIRST_DAY, LAST_DAY_OFF, LAST_WORKING_DAY, M
 from detectors.series.stage import Record
 
 _SHAPE = FIRST_DAY, 24, week.KEPT  # by kind of day from 1, by hour, and newest first
-MONTH_ENDS = [("month_seen", np.float32, _SHAPE), ("month_usual", np.float32, _SHAPE)]
+MONTH_ENDS = [("month_seen", np.int16, _SHAPE), ("month_usual", np.int16, _SHAPE)]
+
+# The means are kept as signed logarithms, to a part in 700. An effect must be of 5% to count.
+_UNKNOWN = 0
+_ZERO = 1
+_CODES_AN_OCTAVE = 256
+_CODE_OF_ONE = 2**14
+_MAX_CODE = 2**15 - 1
+
+
+@inline
+def _encoded(mean: float) -> int:
+    if not mean:
+        return _ZERO
+    code = int(min(max(np.rint(np.log2(abs(mean)) * _CODES_AN_OCTAVE) + _CODE_OF_ONE, _ZERO + 1), _MAX_CODE))
+    return code if mean > 0 else -code
+
+
+@inline
+def _decoded(code: int) -> float:
+    if code == _UNKNOWN:
+        return np.nan
+    if code == _ZERO:
+        return 0.0
+    return float(np.sign(code) * np.exp2((abs(code) - _CODE_OF_ONE) / _CODES_AN_OCTAVE))
 
 
 @inline
 def file(series: Record, kind: int, hour: int, mean: float, ordinary: float) -> None:
-    week.push(series["month_seen"][kind - 1, hour % 24], mean)
-    week.push(series["month_usual"][kind - 1, hour % 24], ordinary)
+    week.push(series["month_seen"][kind - 1, hour % 24], _encoded(mean))
+    week.push(series["month_usual"][kind - 1, hour % 24], _encoded(ordinary))
 
 
 @inline
@@ -32,9 +56,9 @@ def expected(series: Record, kind: int, hour: int, ordinary: float) -> float:
         return np.nan
     seen, usual = series["month_seen"][kind - 1, hour % 24], series["month_usual"][kind - 1, hour % 24]
     return week.middle(
-        week.carried(ordinary, float(usual[0]), float(seen[0])),
-        week.carried(ordinary, float(usual[1]), float(seen[1])),
-        week.carried(ordinary, float(usual[2]), float(seen[2])),
+        week.carried(ordinary, _decoded(usual[0]), _decoded(seen[0])),
+        week.carried(ordinary, _decoded(usual[1]), _decoded(seen[1])),
+        week.carried(ordinary, _decoded(usual[2]), _decoded(seen[2])),
     )
 
 
@@ -45,9 +69,9 @@ def _witness(series: Record, kind: int, hour: int) -> int:
     Few months end on a day off. Until two have, the effect of the others goes to the day that was seen to have it.
     """
     seen = series["month_seen"][kind - 1, hour % 24]
-    if kind in (MONTH_END, FIRST_DAY) or not np.isnan(seen[1]):
+    if kind in (MONTH_END, FIRST_DAY) or seen[1] != _UNKNOWN:
         return kind
-    if np.isnan(seen[0]):
+    if seen[0] == _UNKNOWN:
         has_the_effect = kind == LAST_DAY_OFF and not _side(series, LAST_WORKING_DAY, hour, 0)
     else:
         has_the_effect = _side(series, kind, hour, 0) != 0
@@ -57,4 +81,4 @@ def _witness(series: Record, kind: int, hour: int) -> int:
 @inline
 def _side(series: Record, kind: int, hour: int, age: int) -> int:
     at = kind - 1, hour % 24, age
-    return week.departure(series, float(series["month_seen"][at]), float(series["month_usual"][at]), 1)
+    return week.departure(series, _decoded(series["month_seen"][at]), _decoded(series["month_usual"][at]), 1)

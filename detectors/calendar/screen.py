@@ -4,7 +4,7 @@ No two holidays are alike, so each is followed as it goes, and a point is explai
 other point is passed on, and the detectors judge it as ever.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from detectors.numerics.timestamps import HOUR
 from detectors.series.cadence import Cadence
 from detectors.series.counters import Counters
 from detectors.series.stage import Cells, Record, clear, ewma, numbers
-from detectors.state import Stateful
+from detectors.state import State, Stateful
 
 _MARGIN = 1.5  # the factor by which a point may miss what the day has been like
 # The same before the day has shown what it is like:
@@ -38,18 +38,18 @@ _SIGMA = 1.25  # a standard deviation, in mean absolute ones
 _MIN_STEPS_A_DAY = 0.9
 _MIN_FINE_STEPS = 40  # a day, so that an hour has several points
 
-_SERIES = np.dtype(
-    [
-        *numbers("points", "noise"),  # how far a point lies from its hour's usual, in `noise_unit`s
-        *numbers("near_zero"),  # the share of ordinary points that were
-        ("withheld", np.int64),  # whether the last point was
-        ("echo", np.int64),  # the points for which the detectors will still remember a special day's fault
-        ("tracked_at", np.int64),  # the time of the day's last explained point
-        *numbers("weight", "tracked_seen", "tracked_usual", "tracked_rest"),  # fading sums of those points
-        *numbers("excess"),
-        *effects.FOLLOWED,  # last, or Numba would warn that it takes this record for a subtype of that
-    ]
-)
+_FIELDS: list[Any] = [
+    *numbers("points", "noise"),  # how far a point lies from its hour's usual, in `noise_unit`s
+    *numbers("near_zero"),  # the share of ordinary points that were
+    ("withheld", np.int64),  # whether the last point was
+    ("echo", np.int64),  # the points for which the detectors will still remember a special day's fault
+    ("tracked_at", np.int64),  # the time of the day's last explained point
+    *numbers("weight", "tracked_seen", "tracked_usual", "tracked_rest"),  # fading sums of those points
+    *numbers("excess"),
+    *effects.FOLLOWED,  # not first, or Numba would warn that it takes this record for a subtype of that
+]
+_WITH_HOLIDAYS = np.dtype([*_FIELDS, *holidays.fields(holidays.KEPT)])
+_WITHOUT_HOLIDAYS = np.dtype([*_FIELDS, *holidays.fields(1)])
 
 
 class Screened(NamedTuple):
@@ -76,10 +76,20 @@ class Screen(Stateful):
     learned = ("records", "cadence", "counters")
 
     def __init__(self, calendar: Calendar) -> None:
-        self.records: Array = np.zeros((0, 0), _SERIES)
+        self.records: Array = np.zeros((0, 0), _WITH_HOLIDAYS if calendar.has_holidays else _WITHOUT_HOLIDAYS)
         self.calendar = calendar
         self.cadence = Cadence()
         self.counters = Counters()
+
+    def restore(self, state: State) -> None:
+        """Holidays may have been added to the config, or taken out of it. What was learned of them is kept."""
+        super().restore(state)
+        if self.records.itemsize == _WITH_HOLIDAYS.itemsize:
+            self.records = self.records.view(_WITH_HOLIDAYS)
+        elif self.calendar.has_holidays:
+            saved, self.records = self.records, np.zeros(self.records.shape, _WITH_HOLIDAYS)
+            for name, *_ in _FIELDS:
+                self.records[name] = saved[name]
 
     def process(self, rows: Rows) -> Screened:
         """The rows have times. One with no value at all has been withheld, as in a quiet window."""

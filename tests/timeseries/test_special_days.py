@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from detectors.calendar.days import Calendar
+from detectors.calendar.screen import Screen
+from detectors.contract import Rows, Times
 from monitor import replay
 from monitor.common.wording import SECOND, time_of, timestamp
 from monitor.decode.decoder import Decoder
@@ -192,3 +195,20 @@ def test_batches_and_restarts_change_nothing():
     results.append(pipeline.finish())
     np.testing.assert_array_equal(np.concatenate([each.scores["score"] for each in results]), whole.scores["score"])
     assert [alert for each in results for alert in each.alerts] == whole.alerts
+
+
+def test_holidays_can_be_added_to_a_state_that_had_no_room_for_them():
+    times = pd.date_range("2024-04-01", "2024-05-04", freq="h").as_unit("us").asi8.copy()
+    values = np.random.default_rng(0).normal(100, 2, (len(times), 1))
+
+    def screened(screen, rows):
+        keys = np.zeros(len(times[rows]), np.int64)
+        return screen.process(Rows(values[rows], keys, keys != 0, Times(times[rows], times[rows]))).expected
+
+    plain, changed, whole = Screen(Calendar()), Screen(Calendar(["ES-MD"])), Screen(Calendar(["ES-MD"]))
+    screened(plain, slice(500))
+    changed.restore(plain.state())
+    expected = screened(whole, slice(None))[500:]
+    assert plain.records.nbytes < changed.records.nbytes
+    assert np.isfinite(expected).any()
+    np.testing.assert_array_equal(screened(changed, slice(500, None)), expected)
