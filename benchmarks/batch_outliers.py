@@ -39,7 +39,8 @@ def main() -> None:
     theirs = measure("scikit-learn, from an array", lambda: np.argsort(forest.fit(values).score_samples(values)))
     ratio = theirs / measure("outliers, from a frame", lambda: ours(frame))
     with tempfile.TemporaryDirectory() as folder:
-        frame.to_parquet(path := Path(folder) / "rows.parquet")
+        path = Path(folder) / "rows.parquet"
+        frame.to_parquet(path)
         measure("outliers, from a Parquet file", lambda: ours(path))
     print(f"From memory, outliers takes {ratio:.1f} times less CPU.")
 

@@ -11,12 +11,9 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import average_precision_score
 
-from benchmarks.quality import DATA, run, show
+from benchmarks.quality import DATA, PAYMENTS, SPARKOV, run, show
 from monitor import Monitor, replay
 
-_COMMON = {"time": "ts", "values": ["amount"]}
-SPARKOV = _COMMON | {"key": "card", "entities": ["merchant"], "categories": ["category"]}
-CLOUDWALK = _COMMON | {"key": "user", "entities": ["card", "merchant", "device"]}
 RATE = 0.001
 STRETCH = 25_000  # genuine events
 ANALYSTS = {  # which alerts each judges
@@ -31,7 +28,7 @@ ANALYSTS = {  # which alerts each judges
 def week_late():
     """Average precision over each stream's last part, with labels that are known after seven days."""
     figures = {}
-    for name, fields, last_share in (("sparkov", SPARKOV, 0.5), ("cloudwalk", CLOUDWALK, 0.3)):
+    for name, fields, last_share in PAYMENTS:
         frame = pd.read_parquet(DATA / f"fraud/{name}.parquet")
         score, _ = run(frame, {"preset": "transactions", "fields": fields, "labels": {"column": "fraud"}})
         start = int(len(frame) * (1 - last_share))

@@ -24,7 +24,10 @@ def one_event(folder: Path) -> None:
             "dict": frame[121_000:].to_dict("records"),
         }
         for form, events in singles.items():
-            stamps = [time.perf_counter()] + [(live.process(event), time.perf_counter())[1] for event in events]
+            stamps = [time.perf_counter()]
+            for event in events:
+                live.process(event)
+                stamps.append(time.perf_counter())
             median, high = np.quantile(np.diff(stamps) * 1000, [0.5, 0.99])
             show(f"one event, {workload}, {form}", median_ms=median, p99_ms=high)
 

@@ -22,6 +22,11 @@ SERIES = {"preset": "metrics", "fields": {"time": "timestamp", "values": ["value
 _CARD_FIELDS = {"time": "TX_DATETIME", "id": "TRANSACTION_ID", "key": "CUSTOMER_ID"}
 HANDBOOK = {"preset": "transactions", "fields": _CARD_FIELDS | {"entities": ["TERMINAL_ID"], "values": ["TX_AMOUNT"]}}
 LABELS = {"column": "TX_FRAUD", "delay": "7d"}
+_PAYMENT_FIELDS = {"time": "ts", "values": ["amount"]}
+SPARKOV = _PAYMENT_FIELDS | {"key": "card", "entities": ["merchant"], "categories": ["category"]}
+CLOUDWALK = _PAYMENT_FIELDS | {"key": "user", "entities": ["card", "merchant", "device"]}
+PAYMENTS = ("sparkov", SPARKOV, 0.5), ("cloudwalk", CLOUDWALK, 0.3)
+"""Each stream's name, its fields, and the last share of it, which is measured."""
 
 
 def run(frame, config):
@@ -80,7 +85,8 @@ def tabular_more():
 def fraud(labels=True, **settings):
     """The Fraud Detection Handbook's four prequential test weeks."""
     data = pd.read_parquet(DATA / "fraud/handbook.parquet").query("TX_TIME_DAYS < 157")
-    config, columns = dict(HANDBOOK), [*_CARD_FIELDS.values(), "TERMINAL_ID", "TX_AMOUNT"]
+    config = dict(HANDBOOK)
+    columns = [*_CARD_FIELDS.values(), "TERMINAL_ID", "TX_AMOUNT"]
     if labels:
         config["labels"] = LABELS | settings
         columns.append("TX_FRAUD")
@@ -109,14 +115,10 @@ def fraud_unlabelled():
 
 def payments_unlabelled():
     """Average precision over each stream's last part, beside the amount's and a count of the key's day."""
-    streams = {
-        "sparkov": ({"key": "card", "entities": ["merchant"], "categories": ["category"]}, 0.5),
-        "cloudwalk": ({"key": "user", "entities": ["card", "merchant", "device"]}, 0.3),
-    }
     figures = {}
-    for name, (fields, last_share) in streams.items():
+    for name, fields, last_share in PAYMENTS:
         frame = pd.read_parquet(DATA / f"fraud/{name}.parquet")
-        config = {"preset": "transactions", "fields": fields | {"time": "ts", "values": ["amount"]}}
+        config = {"preset": "transactions", "fields": fields}
         amounts = frame.set_index("ts").groupby(fields["key"])["amount"]
         uses = amounts.transform(lambda each: each.rolling("1D").count()).to_numpy()
         scores = {

@@ -46,7 +46,8 @@ TASKS: dict[str, tuple[Callable[[int], pd.DataFrame], dict[str, Any]]] = {
 
 def measure(task: str, rows: int, folder: Path) -> dict[str, float]:
     make, options = TASKS[task]
-    make(rows).to_parquet(path := folder / "table.parquet", index=False)
+    path = folder / "table.parquet"
+    make(rows).to_parquet(path, index=False)
     flags = [f"--{name}={value}" for name, value in options.items()]
     by_command = timed(folder, None, *task.split(), path.name, *flags)
     function = getattr(batch if task.startswith("batch") else monitor, task.split()[-1])

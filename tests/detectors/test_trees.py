@@ -42,3 +42,15 @@ def test_half_space_trees_weigh_a_row_as_river_does_on_the_same_cuts():
     expected = [theirs.score_one(dict(enumerate(row))) for row in scaled[window:]]
     max_total = trees * (2 ** (depth + 1) - 1)
     np.testing.assert_allclose(1 - ours.trees.total(scaled[window:]) / max_total, expected, atol=1e-6)
+
+
+def test_half_space_trees_keep_a_window_for_so_many_rows():
+    random = np.random.default_rng(0)
+    moved = np.concatenate([random.normal(0, 1, 4200), random.normal(50, 1, 600)])
+    following, keeping = (HalfSpaceTrees(window=128, every=every).process(moved).score[-100:] for every in (None, 4096))
+    assert keeping.min() > 2 * following.max()
+
+
+def test_windows_may_not_overlap():
+    with pytest.raises(ValueError, match="every must be at least 128"):
+        HalfSpaceTrees(window=128, every=64)

@@ -12,6 +12,7 @@ from monitor.fraud.features.feature import Feature
 LEVELS = "levels of "
 """Starts the name of a feature whose numbers only tell values apart, and have no order."""
 _MAX_VALUE = 1e37  # so that the mean of two is still a float32
+_TILE = 64  # rows, which stay in the cache until all their columns are written
 
 
 class Matrix(NamedTuple):
@@ -77,11 +78,11 @@ def _by_row(by_column: Array, never_missing: int) -> Array:
     """Transposed and bounded, with 0 for NaN in so many columns."""
     columns, rows = by_column.shape
     by_row = np.empty((rows, columns), np.float32)
-    for row in range(rows):
+    for start in range(0, rows, _TILE):
+        tile = by_row[start : start + _TILE]
         for column in range(columns):
-            value = by_column[column, row]
-            if np.isnan(value):
-                by_row[row, column] = 0 if column < never_missing else value
-            else:
-                by_row[row, column] = min(max(value, -_MAX_VALUE), _MAX_VALUE)
+            missing = 0.0 if column < never_missing else np.nan
+            for row in range(len(tile)):
+                value = by_column[column, start + row]
+                tile[row, column] = missing if np.isnan(value) else min(max(value, -_MAX_VALUE), _MAX_VALUE)
     return by_row
