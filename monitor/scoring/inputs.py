@@ -46,6 +46,8 @@ class Inputs(NamedTuple):
     """Words for a symptom of a column of `by_key`, where its values are in the user's units."""
     rescaled_by: Verdict | None = None
     """The verdict on `by_key` whose deviations `whole` holds, if it does."""
+    wandered: Floats | float = 0.0
+    """What was taken off each cell of `by_key`."""
 
     def scored_by(self, ensemble: Ensemble, keys: Keys) -> EnsembleOutput:
         return ensemble.process(Rows(self.by_key.values, keys.slots, keys.fresh, self.times), self.whole.values)
@@ -56,7 +58,7 @@ class Inputs(NamedTuple):
         verdict = per_key[0] if per_key else self.rescaled_by or next(iter(output.verdicts.values()))
         deviation = np.where(verdict.deviation == 0, np.nan, verdict.deviation)
         spread = np.abs((self.by_key.values - verdict.expected) / deviation)
-        return Baseline(verdict.expected, verdict.deviation, spread)
+        return Baseline(verdict.expected + self.wandered, verdict.deviation, spread)
 
 
 class FeatureExtractor(Stateful, ABC):

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from detectors.arrays import Floats
+from detectors.numerics.wander import Wander
 from monitor.alerts.reasons import Finding
 from monitor.config.schema import Config
 from monitor.decode.events import Events
@@ -13,18 +14,20 @@ from monitor.stream.slots import Keys
 
 
 class RecordFeatures(FeatureExtractor):
-    """The values as they are, and how rare each category is."""
+    """The values, less how far their levels have wandered, and how rare each category is."""
 
-    learned = ("frequencies",)
+    learned = ("wander", "frequencies")
 
     def __init__(self, config: Config) -> None:
         self.names = config.fields.values
+        self.wander = Wander(len(self.names))
         self.frequencies = {name: Frequencies(config.limits.keys) for name in config.fields.categories}
 
     def extract(self, events: Events, keys: Keys) -> Inputs:
-        given = as_given(events.values, self.names)
+        wandered = self.wander.process(events.values, *keys)
+        given = _steadied(as_given(events.values, self.names), wandered)
         if not self.frequencies:
-            return Inputs(given, given)
+            return Inputs(given, given, wandered=wandered)
         columns = [given.values]
         explain = list(given.explain)
         is_withheld = np.isnan(events.values).all(axis=1)  # as in a quiet window
@@ -32,7 +35,14 @@ class RecordFeatures(FeatureExtractor):
             share = frequencies.of(events.digests[name])
             columns.append(np.where(is_withheld, np.nan, _rarity(share)))
             explain.append(_rarity_explainer(name, events.texts[name], share))
-        return Inputs(given, View(np.column_stack(columns), explain))
+        return Inputs(given, View(np.column_stack(columns), explain), wandered=wandered)
+
+
+def _steadied(given: View, wandered: Floats) -> View:
+    def explainer(column: int) -> Explain:
+        return lambda row, expected: given.explain[column](row, expected + float(wandered[row, column]))
+
+    return View(given.values - wandered, [explainer(column) for column in range(len(given.explain))])
 
 
 def _rarity(share: Floats) -> Floats:

@@ -25,6 +25,7 @@ from monitor.state.migrations import (
     settings,
     short_windows,
     tail_curve,
+    wander,
 )
 
 Step = Callable[[State], None]
@@ -45,6 +46,7 @@ _CHECKPOINT_STEPS: dict[int, list[Step]] = {
         tail_curve.space_knots_evenly,
         series_detector.seed_from_history,
         nearest_neighbours.offer_seed,
+        wander.add_wander,
         evidence.add_input_alerts,
         evidence.replace_decayed_score,
         labels.name_report_sources,
