@@ -116,7 +116,8 @@ def _vote(own: Array, value: float) -> None:
     if np.isnan(old_values[turn]):
         old_values[turn] = own["value"]
         return
-    weight = 1 / min(max(int(own["changes"]) - _OLD_VALUES, 1), _VOTE_MEMORY)
+    voters: int = max(int(own["changes"]) - _OLD_VALUES, 1)
+    weight = 1 / min(voters, _VOTE_MEMORY)
     lead = np.sign(abs(value - old_values[turn]) - abs(value - own["value"]))
     own["votes"] += weight * ((1 + lead) / 2 - own["votes"])
     if own["votes"] > _MAJORITY and (own["votes"] - _MAJORITY) ** 2 > _MARGIN**2 * weight:
