@@ -6,9 +6,13 @@ import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import NewPartitions, OffsetSpec
 
+from monitor.alerts.alert import stable_id
 from monitor.sources.kafka import clients
+from monitor.sources.kafka.commit_notes import note_of
+from monitor.sources.kafka.group import Group
 from monitor.sources.kafka.port import NO_EPOCH, Commit
 from monitor.sources.kafka.settings import KafkaSettings
+from monitor.sources.source import OpenIncident
 from tests.kafka.cluster import done
 from tests.kafka.events import NUMBERED, fault_of, numbered, scored_ids
 from tests.servers import wait_for
@@ -172,3 +176,13 @@ def test_the_client_can_be_changed_and_changed_back(broker, catch_up):
     for number, client in enumerate(["confluent", "kafka-python", "confluent"]):
         broker.produce(topic, numbered(10 * number, 10 * number + 10))
         assert catch_up(NUMBERED | {"source": broker.source(topic, client)}).events == {"scored": 10}
+
+
+def test_the_broker_takes_a_commit_that_is_full_of_incidents(broker, client):
+    kafka = KafkaSettings(**broker.source(broker.topic(), client)["kafka"])
+    note = note_of("mine", [OpenIncident(stable_id(each), "event", "warning", None) for each in range(1000)])
+    with contextlib.closing(Group(kafka, lambda: None)) as group:
+        wait_for(group.assignment)
+        group.commit({0: Commit(0, note)})
+    with contextlib.closing(clients.client(kafka).reader(kafka)) as reader:
+        assert reader.committed([0])[0].note == note
