@@ -116,7 +116,7 @@ def _vote(own: Array, value: float) -> None:
     if np.isnan(old_values[turn]):
         old_values[turn] = own["value"]
         return
-    voters: int = max(int(own["changes"]) - _OLD_VALUES, 1)
+    voters = max(int(own["changes"]) - _OLD_VALUES, 1)
     weight = 1 / min(voters, _VOTE_MEMORY)
     lead = np.sign(abs(value - old_values[turn]) - abs(value - own["value"]))
     own["votes"] += weight * ((1 + lead) / 2 - own["votes"])
@@ -129,7 +129,7 @@ def _vote(own: Array, value: float) -> None:
 @inline
 def _smooth(own: Array, value: float) -> None:
     error = value - own["level"]
-    weight = 1 / min(own["changes"], _SPREAD_MEMORY)
+    weight = 1 / min(int(own["changes"]), _SPREAD_MEMORY)
     own["level"] += own["gain"] * error
     own["bias"] += weight * (error - own["bias"])
     own["spread"] += weight * (abs(error) - own["spread"])

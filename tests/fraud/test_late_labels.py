@@ -62,6 +62,22 @@ def test_alerts_that_nobody_judges_are_not_taken_for_genuine():
     assert by_the_classifier[later["is_fraud"] == 0].mean() < 0.02
 
 
+def test_verdicts_on_the_top_alerts_alone_lose_none_of_the_other_frauds():
+    payments = online_payments(8000, days=100, fraud_share=0.03)
+    fraud = payments["is_fraud"] == 1
+    payments.loc[fraud, "amount"] *= np.geomspace(5, 3000, 10)[np.arange(fraud.sum()) % 10]
+    config = config_with({"reports": {"verdict": "is_fraud"}}) | {"alerts": {"rate": 0.02}}
+    judged, unjudged = Monitor(config), Monitor(config)
+    for start in range(0, 8000, 1000):
+        events = payments[start : start + 1000]
+        scores, without = (each.process(events.drop(columns="is_fraud")).scores for each in (judged, unjudged))
+        alerts = events.assign(score=scores["score"].to_numpy())[scores["flagged"].to_numpy()]
+        judged.report(alerts.nlargest(len(alerts) // 3, "score")[["id", "is_fraud"]])
+    assert scores["score_classifier"].notna().all()
+    is_fraud = fraud[7000:].to_numpy()
+    assert scores["flagged"][is_fraud].sum() >= without["flagged"][is_fraud].sum()
+
+
 def test_a_file_of_reports_shows_whether_its_dates_are_day_first(tmp_path):
     (tmp_path / "reports.csv").write_text("id,at\nt1,03/02/2026\nt2,25/02/2026\n")
     config = load_config(config_with({"reports": {"file": tmp_path / "reports.csv", "time": "at"}}))

@@ -138,6 +138,10 @@ class Learner(Stateful):
             labelled[is_sure] = np.maximum(labelled[is_sure], floor)
         unlabelled = classified.score[rows] * (1 - _DISCOUNT * model.share) + np.log10(1 - model.share)
         unlabelled -= model.share * np.maximum(_FAMILIAR - unlabelled, 0)
+        if not model.may_clear:
+            excess = classified.score[rows] - self.threshold
+            kept = excess > 0
+            unlabelled[kept] = np.maximum(unlabelled[kept], self.threshold + (1 - model.share) * excess[kept])
         score = classified.score[rows] = np.fmax(labelled, unlabelled)
 
         flagged = ((score > self.threshold) & (score == labelled)).nonzero()[0]

@@ -23,7 +23,7 @@ _TOO_FEW_TO_SPARE = 300  # frauds, below which the held-out ones are trained on 
 
 
 class Model(Stateful):
-    learned = ("classifier", "encoder", "knots", "share")
+    learned = ("classifier", "encoder", "knots", "share", "may_clear")
 
     def __init__(self, kind: str) -> None:
         self.classifier = _KINDS[kind]()
@@ -31,10 +31,13 @@ class Model(Stateful):
         self.knots: Array = np.empty(0)
         self.share = 0.0
         """Its part of the false alarms that `alerts.rate` allows; 0 if it is not to be trusted."""
+        self.may_clear = True
+        """Whether it knows enough of the alerts to overrule the unlabelled score's flags."""
 
     def fit(self, training: Training) -> "Model":
         """Train on most rows, and calibrate on those that are held out."""
         _require_both_classes(training)
+        self.may_clear = training.covers_alerts
         fraud = training.fraud
         held_out = training.held_out
         weight = training.weight / training.weight[fraud].mean()

@@ -23,6 +23,7 @@ _FRAUD_IMPORTANCE = 500.0
 _IMPORTANCE_A_SURPRISE = 2.0  # as a logarithm; a genuine event that scored high has the most to teach
 _HELD_OUT = 6  # one row in so many
 _MAX_UNFLAGGED = 0.1  # of the reported frauds, where reports are verdicts on alerts
+_MIN_JUDGED = 0.8  # of the alerts, for verdicts to speak for all of them
 
 _ROW = np.dtype(
     [
@@ -47,6 +48,8 @@ class Training(NamedTuple):
     reported: Floats
     """The chance that the row would be known as a fraud by now, if it were one. 0 for an alert that nobody judged."""
     columns: list[str]
+    covers_alerts: bool
+    """Whether it is known how most alerts turned out."""
 
 
 class Sample(Stateful):
@@ -121,6 +124,7 @@ class Sample(Stateful):
         log_worth = np.log(reported) - ages / span
         if _are_verdicts_on_alerts(rows):
             reported[rows["flagged"] & ~rows["explicit"]] = 0
+        covers_alerts = _covers_alerts(rows)
 
         # A few frauds cannot teach more for being among more genuine rows, and the fit would be as slow.
         # Held-out rows cost little, and the far tail that they calibrate needs them all.
@@ -133,7 +137,8 @@ class Sample(Stateful):
         log_weight = (log_worth - np.minimum(log_chance, 0))[chosen]
         weight = np.exp(log_weight - log_weight.max(initial=_NONE))
         features = self.features[kept[chosen]]
-        return Training(features, rows["fraud"][chosen], weight, held_out[chosen], reported[chosen], self.columns)
+        fraud = rows["fraud"][chosen]
+        return Training(features, fraud, weight, held_out[chosen], reported[chosen], self.columns, covers_alerts)
 
     def _latest(self) -> Ints:
         """The place of each event's last label, in the events' order."""
@@ -172,6 +177,14 @@ def _are_verdicts_on_alerts(rows: Array) -> bool:
     reported = rows[rows["wait"] != NO_REPORT]
     frauds, genuine = reported[reported["fraud"]], reported[~reported["fraud"]]
     return bool(genuine["flagged"].any() and np.count_nonzero(~frauds["flagged"]) < _MAX_UNFLAGGED * len(frauds))
+
+
+def _covers_alerts(rows: Array) -> bool:
+    """Reports that name only flagged frauds may be verdicts too, on the clearest alerts, though none says genuine."""
+    frauds = rows[rows["fraud"] & (rows["wait"] != NO_REPORT)]
+    may_be_verdicts = _are_verdicts_on_alerts(rows) or (len(frauds) > 0 and frauds["flagged"].all())
+    alerts = rows[rows["flagged"]]
+    return bool(not may_be_verdicts or alerts["explicit"].mean() >= _MIN_JUDGED)
 
 
 def _first_left_out(priorities: Floats, size: int) -> float:

@@ -53,10 +53,12 @@ def _upgrade_trainer(trainer: State) -> None:
         "levels": {},
         "log_ratios": {},
     }
+    trainer["model"]["may_clear"] = True
     if trainer["training"]:
         features, fraud, weight, held_out = trainer["training"]
         columns = _numbered(features.shape[1])
-        trainer["training"] = [features.astype(np.float32), fraud, weight, held_out, np.ones(len(fraud)), columns]
+        reported = np.ones(len(fraud))
+        trainer["training"] = [features.astype(np.float32), fraud, weight, held_out, reported, columns, True]
 
 
 def _numbered(count: int) -> list[str]:
