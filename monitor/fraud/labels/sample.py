@@ -105,7 +105,7 @@ class Sample(Stateful):
 
     def reporting_delay(self, now: int) -> ReportingDelay:
         latest = self._latest()
-        rows = self.rows[latest]
+        rows = self.rows.take(latest)
         reported = rows[rows["fraud"] & (rows["wait"] != NO_REPORT)][-_MAX_REPORTS:]
         return ReportingDelay(reported["wait"], now - reported["stamp"])
 
@@ -117,7 +117,7 @@ class Sample(Stateful):
         span = self._span(ages[self.rows["fraud"][kept]] - delay)
         in_span = ages - delay <= span
         kept, ages = kept[in_span], ages[in_span]
-        rows = self.rows[kept]
+        rows = self.rows.take(kept)
 
         # A young event with no report is not yet known: it is genuine only as far as a report would have come.
         reported = np.where(rows["explicit"], 1.0, self.reporting_delay(now).reported_by(ages))
@@ -159,11 +159,16 @@ class Sample(Stateful):
         if not self.added:
             return
         parts = [(self.rows, self.features), *self.added] if len(self.rows) else self.added
-        rows, features = (np.concatenate(column) for column in zip(*parts, strict=True))
+        rows = np.concatenate([rows for rows, _ in parts], dtype=_ROW)
         self.cutoff = max(self.cutoff, _first_left_out(rows["priority"], _SIZE))
-        kept = rows["priority"] > self.cutoff
-        self.rows = rows[kept]
-        self.features = features[kept]
+        self.rows = rows.compress(rows["priority"] > self.cutoff)
+        # Scoring waits meanwhile, so the features are copied only once. Without `mode`, `take` would use a buffer.
+        self.features = np.empty((len(self.rows), parts[0][1].shape[1]), np.float32)
+        start = 0
+        for rows, features in parts:
+            kept = np.flatnonzero(rows["priority"] > self.cutoff)
+            features.take(kept, axis=0, out=self.features[start : start + len(kept)], mode="clip")
+            start += len(kept)
         self.added = []
         self.added_rows = 0
 
