@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from monitor.config import secrets
+
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -18,6 +20,12 @@ def _key_outside_the_home_folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
         yield
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _no_secrets_of_other_modules():
+    """A process remembers each secret, and a short one such as "one" would be cut out of other tests' text."""
+    secrets._known.clear()
 
 
 @pytest.fixture
