@@ -74,7 +74,8 @@ def _config(folder: Path, **more: Any) -> dict[str, Any]:
 
 
 def _payments(count: int) -> pd.DataFrame:
-    frame, generator = pd.concat(blocks("labelled", count, _CARDS)), np.random.default_rng(0)
+    frame = pd.concat(blocks("labelled", count, _CARDS))
+    generator = np.random.default_rng(0)
     ip_country = np.where(generator.random(count) < 0.02, "FR", "DE")
     return frame.assign(age_days=generator.integers(1000, size=count), country="DE", ip_country=ip_country)
 
@@ -137,7 +138,8 @@ def _cpu_seconds(pid: int) -> float:
 
 
 def waiting(folder: Path, loads: dict[str, int], seconds: float) -> None:
-    config, frame = _config(folder), _payments(_HISTORY + int((_MAX_RATE + 1000) * (seconds + 2)))
+    config = _config(folder)
+    frame = _payments(_HISTORY + int((_MAX_RATE + 1000) * (seconds + 2)))
     frame[:_HISTORY].to_parquet(folder / "history.parquet")
     timed(folder, config, "replay", "history.parquet", "--state", "state")
     bodies = json_lines(frame[_HISTORY:]).splitlines()
@@ -147,7 +149,8 @@ def waiting(folder: Path, loads: dict[str, int], seconds: float) -> None:
             _load(config, bodies, events, clients, 2)
             started, cpu = time.perf_counter(), _cpu_seconds(process.pid)
             answers = _load(config, bodies, events, clients, seconds)
-            rate, cpu = len(answers) / (time.perf_counter() - started), _cpu_seconds(process.pid) - cpu
+            rate = len(answers) / (time.perf_counter() - started)
+            cpu = _cpu_seconds(process.pid) - cpu
             median, high, most = np.quantile([each.seconds * 1000 for each in answers], [0.5, 0.99, 1])
             show(
                 name,
@@ -163,7 +166,8 @@ def waiting(folder: Path, loads: dict[str, int], seconds: float) -> None:
 
 def kills(folder: Path, count: int) -> None:
     """After each kill, all that was under way is sent again, and so is all that the killed process had answered."""
-    config, frame = _config(folder, every="1s"), _payments(_MAX_RATE * (count + 1))
+    config = _config(folder, every="1s")
+    frame = _payments(_MAX_RATE * (count + 1))
     bodies, chance = json_lines(frame).splitlines(), random.Random(0)
     first: dict[int, Any] = {}
     sent = checked = changed = 0
@@ -194,7 +198,8 @@ def _sent_again(config: dict[str, Any], bodies: list[bytes], events: range) -> I
     for start_at in range(0, len(events), 5000):
         some = events[start_at : start_at + 5000]
         body = b"[%b]" % b",".join(bodies[event] for event in some)
-        url, headers = f"http://{config['api']['listen']}/v1/events", {"Authorization": f"Bearer {_TOKEN}"}
+        url = f"http://{config['api']['listen']}/v1/events"
+        headers = {"Authorization": f"Bearer {_TOKEN}"}
         response = requests.post(url, body, headers=headers, timeout=300)
         response.raise_for_status()
         yield from zip(some, response.json(), strict=True)

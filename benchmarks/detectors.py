@@ -38,7 +38,8 @@ def in_bulk(score: Callable[[Any], object]) -> float:
 
 
 def peers() -> dict[str, tuple[str, float]]:
-    trees, centres = anomaly.HalfSpaceTrees(n_trees=25, seed=0), cluster.KMeans(8, seed=0)
+    trees = anomaly.HalfSpaceTrees(n_trees=25, seed=0)
+    centres = cluster.KMeans(8, seed=0)
     gaussians = [anomaly.GaussianScorer(window_size=512) for _ in range(8)]
     arimas = [time_series.SNARIMAX(2, 1, 1) for _ in range(8)]
     for model in arimas:

@@ -67,7 +67,8 @@ def formats() -> None:
         {"id": f"t{row}", "ts": 1_700_000_000_000 + row, "card": f"c{row % 999}", "merchant": "m7", "amount": row / 100}
         for row in range(BATCH)
     ]
-    offsets, envelopes = np.arange(BATCH), SimpleNamespace(headers=lambda: [None] * BATCH)
+    offsets = np.arange(BATCH)
+    envelopes = SimpleNamespace(headers=lambda: [None] * BATCH)
     with http_server() as registry:
         registry.pages["/schemas/ids/1"] = {"schema": json.dumps(AVRO)}
         registry.pages["/schemas/ids/2"] = {"schema": base64.b64encode(proto_file()).decode(), "schemaType": "PROTOBUF"}

@@ -33,8 +33,10 @@ def grid(random: np.random.Generator) -> pd.DataFrame:
 
 def cluster(random: np.random.Generator) -> pd.DataFrame:
     """Nodes within zones, jobs of very different sizes, several queries of each pod, and a label that some lack."""
-    pods, nodes = int(random.integers(60, 250)), int(random.integers(9, 40))
-    node, job = random.integers(nodes, size=pods), np.minimum(random.zipf(1.5, pods), 15)
+    pods = int(random.integers(60, 250))
+    nodes = int(random.integers(9, 40))
+    node = random.integers(nodes, size=pods)
+    job = np.minimum(random.zipf(1.5, pods), 15)
     of_pods = _named({"zone": node % 3, "node": node, "namespace": job % 4, "job": job, "pod": np.arange(pods)})
     of_pods["canary"] = np.where(random.random(pods) < 0.1, "true", None)
     return of_pods.merge(_named({"query": np.arange(random.integers(2, 4))}), how="cross")

@@ -61,7 +61,8 @@ def measure(forecaster: Forecaster, sample: int) -> dict[str, Any]:
     forecaster(np.random.default_rng(0).normal(100, 1, 2 * WEEK + 1))  # imports and compiling are not timed
     rows = []
     for name in train.index[(2 * np.arange(sample) + 1) * len(train) // (2 * sample)]:
-        history, started = train.loc[name].dropna().to_numpy(float, copy=True), time.process_time()
+        history = train.loc[name].dropna().to_numpy(float, copy=True)
+        started = time.process_time()
         band = forecaster(history)
         seconds = time.process_time() - started
         rows.append(errors(history, test.loc[name].to_numpy(float), band) | {"CPU s a series": seconds})

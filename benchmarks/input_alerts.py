@@ -73,13 +73,16 @@ def tables() -> Streams:
 def faults_in(frame: pd.DataFrame, settings: dict[str, Any]) -> tuple[list[InputChange], float]:
     """And the CPU seconds of the checks."""
     config = load_config(settings)
-    decoder, validator, watch = Decoder(config.fields), Validator(config), InputWatch(config)
+    decoder = Decoder(config.fields)
+    validator = Validator(config)
+    watch = InputWatch(config)
     slots, watermark = Slots(config.limits.keys), Watermark()
     changes, seconds = [], 0.0
     for batch in TableSource(frame.reset_index(drop=True)).batches(decoder.columns):
         validated = validator.validate(decoder.decode(batch))
         events = validated.accepted
-        keys, clock = slots.assign(events.digests_of(config.fields.key)), watermark.follow(events.time)
+        keys = slots.assign(events.digests_of(config.fields.key))
+        clock = watermark.follow(events.time)
         started = time.thread_time()
         changes += watch.check_records(validated) + watch.check_events(events, keys, clock, {"key": slots})
         seconds += time.thread_time() - started
@@ -93,10 +96,13 @@ def measure(streams: Streams) -> None:
     for name, frame, settings in streams:
         faults_in(frame[:100], settings)  # loads the kernels
         faults, spent = faults_in(frame, settings)
-        count, events, seconds = count + 1, events + len(frame), seconds + spent
+        count = count + 1
+        events = events + len(frame)
+        seconds = seconds + spent
         for change in faults:
             print(f"  {name}, {change.field}: {change.fault.text}")
-        field, middle = settings["fields"]["values"][0], min(len(frame) // 2, 20_000)
+        field = settings["fields"]["values"][0]
+        middle = min(len(frame) // 2, 20_000)
         for fault, spoil in _FAULTS.items():
             broken = frame[: middle + _BROKEN_ROWS].astype({field: float}).reset_index(drop=True)
             broken.loc[middle:, field] = spoil(broken.loc[middle:, field])

@@ -36,12 +36,16 @@ def peer_rate() -> float:
     lines = json_lines(card_stream(_TIMED_EVENTS)).splitlines()
     cards: Any = defaultdict(lambda: anomaly.GaussianScorer(window_size=64, grace_period=3))
     merchants: Any = defaultdict(stats.Mean)
-    scaler, trees = preprocessing.MinMaxScaler(), anomaly.HalfSpaceTrees(seed=0)
+    scaler = preprocessing.MinMaxScaler()
+    trees = anomaly.HalfSpaceTrees(seed=0)
     centres = cluster.KMeans(n_clusters=8, seed=0)
     forest = IsolationForest(random_state=0).fit(np.random.default_rng(0).random((256, 5)))
-    last_seen, pending, started = {}, [], time.perf_counter()
+    last_seen = {}
+    pending = []
+    started = time.perf_counter()
     for event in map(json.loads, lines):
-        now, amount = pd.Timestamp(event["ts"]).timestamp(), event["amount"]
+        now = pd.Timestamp(event["ts"]).timestamp()
+        amount = event["amount"]
         card, merchant = cards[event["card"]], merchants[event["merchant"]]
         features = {
             "amount": amount,

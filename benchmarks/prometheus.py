@@ -24,7 +24,8 @@ def make_history(data: Path, series: int, days: int, end: int) -> None:
     """Loads with a daily cycle and noise, at one point a minute."""
     rng = np.random.default_rng(0)
     names = [f'load{{job="job{each % 20}",zone="z{each % 3}",instance="host-{each}:9100"}}' for each in range(series)]
-    levels, phases = rng.lognormal(4, 1, (series, 1)), rng.uniform(0, 2 * np.pi, (series, 1))
+    levels = rng.lognormal(4, 1, (series, 1))
+    phases = rng.uniform(0, 2 * np.pi, (series, 1))
     for first in range(end - days * _DAY, end, _BLOCK):
         seconds = np.arange(first, first + _BLOCK, 60)
         cycle = 1 + 0.3 * np.sin(2 * np.pi * seconds / _DAY + phases)

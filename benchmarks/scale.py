@@ -26,7 +26,8 @@ def million_keys(folder: Path) -> None:
         "state": {"dir": "state"},
         "metrics": {"listen": "127.0.0.1:0"},
     }
-    process, sent = start(folder, CARDS | live, "run", stdin=subprocess.PIPE), 0
+    process = start(folder, CARDS | live, "run", stdin=subprocess.PIPE)
+    sent = 0
     assert process.stdin
     for frame in blocks("transactions", _EVENTS, _KEYS):
         process.stdin.write(json_lines(frame))
@@ -47,7 +48,9 @@ def long_file(folder: Path) -> None:
         with (folder / "events.csv").open("w") as file:
             for frame in blocks("transactions", events, 4000):
                 frame[::-1].to_csv(file, header=not file.tell(), index=False)
-        started, process, peak = time.perf_counter(), start(folder, CARDS, "replay", "events.csv"), 0.0
+        started = time.perf_counter()
+        process = start(folder, CARDS, "replay", "events.csv")
+        peak = 0.0
         while process.poll() is None:
             with contextlib.suppress(StopIteration):  # it has just ended
                 peak = megabytes(process.pid)

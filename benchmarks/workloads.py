@@ -47,7 +47,8 @@ def blocks(workload: str, events: int, keys: int | None = None) -> Iterator[pd.D
 
 
 def _charges(numbers: Any, cards: int, random: np.random.Generator) -> pd.DataFrame:
-    card, fraud = random.integers(cards, size=len(numbers)), random.random(len(numbers)) < 0.0005
+    card = random.integers(cards, size=len(numbers))
+    fraud = random.random(len(numbers)) < 0.0005
     return pd.DataFrame(
         {
             "id": numbers,

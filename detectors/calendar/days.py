@@ -102,7 +102,8 @@ class Calendar:
     def _holiday(self, day: date) -> tuple[int, str]:
         if name := self._yearly_name(day):
             return HOLIDAY, name
-        before, after = self._yearly_name(day - _ONE_DAY), self._yearly_name(day + _ONE_DAY)
+        before = self._yearly_name(day - _ONE_DAY)
+        after = self._yearly_name(day + _ONE_DAY)
         if not before and not after:
             return ORDINARY, ""
         is_bridge = self._is_off(day - _ONE_DAY) and self._is_off(day + _ONE_DAY) and not self._is_off(day)

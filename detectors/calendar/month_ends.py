@@ -54,7 +54,8 @@ def expected(series: Record, kind: int, hour: int, ordinary: float) -> float:
         downs += side < 0
     if max(ups, downs) < 2:
         return np.nan
-    seen, usual = series["month_seen"][kind - 1, hour % 24], series["month_usual"][kind - 1, hour % 24]
+    seen = series["month_seen"][kind - 1, hour % 24]
+    usual = series["month_usual"][kind - 1, hour % 24]
     return week.middle(
         week.carried(ordinary, _decoded(usual[0]), _decoded(seen[0])),
         week.carried(ordinary, _decoded(usual[1]), _decoded(seen[1])),

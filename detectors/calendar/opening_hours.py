@@ -109,7 +109,8 @@ def is_closed(hours: Record, table: Array, wall: int) -> bool:
 @inline
 def _is_closed_by_habit(hours: Record, table: Array, place: int) -> bool:
     """In two of the last three weeks. One week will do at a weekend, and in a young series the last days speak."""
-    weeks, days = hours["weeks"][place % _BINS], hours["days"][place % _BINS_A_DAY]
+    weeks = hours["weeks"][place % _BINS]
+    days = hours["days"][place % _BINS_A_DAY]
     if weeks >= 0b100 or weeks == _OPEN_ONCE:
         return _twice_closed(weeks)
     if weeks == _CLOSED_ONCE and facts_of(table, place // _BINS_A_DAY)["to_rest_day"] <= 1:

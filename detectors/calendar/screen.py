@@ -87,7 +87,8 @@ class Screen(Stateful):
         if self.records.itemsize == _WITH_HOLIDAYS.itemsize:
             self.records = self.records.view(_WITH_HOLIDAYS)
         elif self.calendar.has_holidays:
-            saved, self.records = self.records, np.zeros(self.records.shape, _WITH_HOLIDAYS)
+            saved = self.records
+            self.records = np.zeros(self.records.shape, _WITH_HOLIDAYS)
             for name, *_ in _FIELDS:
                 self.records[name] = saved[name]
 

@@ -219,7 +219,9 @@ def recursion(factors: Factors, coefficients: Floats, mean: float) -> Recursion:
     constant = mean
     first = 0
     for row in range(len(factors)):
-        kind, period, order = factors[row, _KIND], factors[row, _PERIOD], factors[row, _ORDER]
+        kind = factors[row, _KIND]
+        period = factors[row, _PERIOD]
+        order = factors[row, _ORDER]
         if kind == DIFFERENCE:
             for _ in range(order):
                 for lag in range(max_lag, period - 1, -1):

@@ -209,7 +209,9 @@ def _advance(
                 since[at]["points"] = since[at]["steps"] = 0
                 pauses[at][:] = 0
                 clear(calendar, keys[row], column)
-            time, wall, value = times[row], walls[row], values[row, column]
+            time = times[row]
+            wall = walls[row]
+            value = values[row, column]
             if np.isnan(value):
                 continue
             if own["step"] <= DAY:

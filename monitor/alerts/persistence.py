@@ -53,7 +53,8 @@ class Persistence(Stateful):
         self.faults = grown(self.faults, rows.keys.slots)
         durations = np.array([each.min_duration for each in policies.options])[policies.choices]
         ongoing = np.zeros(len(rows.score), np.bool_) if rows.ongoing is None else rows.ongoing
-        score, columns = rows.score.copy(), np.full(len(rows.score), NO_COLUMN)
+        score = rows.score.copy()
+        columns = np.full(len(rows.score), NO_COLUMN)
         _follow(score, columns, *rows.keys, rows.time, ongoing, policies.thresholds, durations, *residuals, self.faults)
         return score, columns
 
@@ -62,8 +63,10 @@ class Persistence(Stateful):
 def _note_furthest(fault: Array, values: Floats, expected: Floats, deviation: Floats) -> None:
     for column in range(len(values)):
         if abs(deviation[column]) > fault["deviation"]:
-            fault["column"], fault["deviation"] = column, abs(deviation[column])
-            fault["value"], fault["error"] = values[column], values[column] - expected[column]
+            fault["column"] = column
+            fault["deviation"] = abs(deviation[column])
+            fault["value"] = values[column]
+            fault["error"] = values[column] - expected[column]
 
 
 @inline
@@ -125,7 +128,8 @@ def _follow(
         elif fault["phase"] == _ECHOING and is_out_again:  # as an erratic series is, time and again
             fault["phase"] = _FAULTY
         elif is_flagged and (fault["phase"] == _CALM or ongoing[row] or _is_far_out(deviation[row])):
-            fault["phase"], fault["since"] = _FAULTY, times[row]
+            fault["phase"] = _FAULTY
+            fault["since"] = times[row]
             fault["score"] = fault["deviation"] = 0.0
 
         if fault["phase"] == _ECHOING:

@@ -146,7 +146,8 @@ def _find_transitions(
         limit = limits[choices[row]]
         threshold = limit["threshold"]
         # The watermark lags behind a gap in time, and an event's own time may be wrong.
-        earliest, latest = min(watermark[row], times[row]), max(watermark[row], times[row])
+        earliest = min(watermark[row], times[row])
+        latest = max(watermark[row], times[row])
         if score[row] > CALM_SHARE * threshold or ongoing[row]:
             status["calm_events"] = 0
             if status["severity"] == CLOSED or earliest > status["calm_since"]:

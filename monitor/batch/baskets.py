@@ -82,7 +82,8 @@ def _confident_rules(
     for given, then, both in apriori.splits(counts, max_then_size):
         if both * min_confidence.denominator >= counts[given] * min_confidence.numerator:
             kept.append((given, then, *_measures(both / total, both / counts[given], counts[then] / total)))
-    support, confidence = _COLUMNS.index("support"), _COLUMNS.index("confidence")
+    support = _COLUMNS.index("support")
+    confidence = _COLUMNS.index("confidence")
     return pd.DataFrame(sorted(kept, key=lambda rule: (-rule[confidence], -rule[support])), columns=_COLUMNS)
 
 

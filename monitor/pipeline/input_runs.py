@@ -97,7 +97,9 @@ def _is_missing(cell: np.uint64, is_number: bool) -> bool:
 @inline
 def _pass_over_ordinary(cells: Array, start: int, column: int, are_numbers: bool, keys: Ints, state: Array) -> int:
     """The fast way through cells that neither run would mark. Returns the row at which it stopped."""
-    row, last_cell, last_key = start, state["last_cell"], int(state["last_key"])
+    row = start
+    last_cell = state["last_cell"]
+    last_key = int(state["last_key"])
     while row < len(cells):
         cell = cells[row, column]
         if cell == last_cell or _is_missing(cell, are_numbers) or (len(keys) and keys[row] == last_key):
@@ -105,7 +107,8 @@ def _pass_over_ordinary(cells: Array, start: int, column: int, are_numbers: bool
         last_cell = cell
         last_key = keys[row] if len(keys) else 0
         row += 1
-    state["last_cell"], state["last_key"] = last_cell, last_key
+    state["last_cell"] = last_cell
+    state["last_key"] = last_key
     pass_over(state["runs"][MISSING], row - start)
     pass_over(state["runs"][CONSTANT], row - start)
     return row
@@ -136,7 +139,9 @@ def follow_sizes(
     found = []
     for row in range(bits.shape[0]):
         for column in range(bits.shape[1]):
-            cell, state, level = bits[row, column], states[column], levels[slots[row], column]
+            cell = bits[row, column]
+            state = states[column]
+            level = levels[slots[row], column]
             if fresh[row]:
                 level["count"] = level["spread"] = 0
             if cell & _EXPONENT == _EXPONENT or not cell & _MAGNITUDE:

@@ -42,7 +42,8 @@ class Redeliveries(Stateful):
     def find(self, events: Events, field: str) -> Deliveries:
         """Among the usable records, since an unusable one does not use up its id."""
         usable = slice(None) if events.usable.all() else events.usable
-        ids, keys = events.digests[field][usable], events.digests_of(self.key)[usable]
+        ids = events.digests[field][usable]
+        keys = events.digests_of(self.key)[usable]
         slots, fresh = self.ids.assign(ids)
         if not self.key:
             return Deliveries(fresh | (slots == NO_SLOT), slots)

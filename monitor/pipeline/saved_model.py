@@ -51,7 +51,9 @@ def restore_model(pipeline: Pipeline, model: State, origin: str, keep: Callable[
 
     The pipeline takes the model's arrays for its own.
     """
-    then, now, learned = model["settings"], _settings(pipeline.config), model["learned"]
+    then = model["settings"]
+    now = _settings(pipeline.config)
+    learned = model["learned"]
     _refuse_other_inputs(then["inputs"], now["inputs"], origin)
 
     new_default = model.get("new_default")

@@ -67,7 +67,8 @@ def _change(series: SeriesForecast) -> float:
 
 def _figure(forecasts: Forecasts, series: SeriesForecast, points: int) -> Figure:
     values, ahead = series.history.values, series.forecast
-    past, future = _axis(forecasts, series.history.times), _axis(forecasts, series.times)
+    past = _axis(forecasts, series.history.times)
+    future = _axis(forecasts, series.times)
     start = max(len(past) - max(_HORIZONS_IN_VIEW * len(future), _MIN_IN_VIEW), 0)
     rows = np.union1d(thinned(points // 2, values), start + thinned(points // 2, values[start:]))
     steps = thinned(_STEPS, ahead.point)

@@ -95,7 +95,8 @@ class Timeline:
         spread = pd.Series(points["spread"][:, column]).ffill().to_numpy() * NORMAL_95
         expected = points["expected"][:, column]
         floor = -np.inf if (values < 0).any() else 0
-        lower, upper = np.maximum(expected - spread, floor), np.maximum(expected + spread, floor)
+        lower = np.maximum(expected - spread, floor)
+        upper = np.maximum(expected + spread, floor)
         line = figures.line("observed", x, values, SLATE, **style) | {"opacity": 0.6 if len(points) > _DENSE else 1}
         return [figures.band("expected (95%)", x, lower, upper), line]
 
@@ -174,7 +175,8 @@ class Timeline:
         panels = []
         for column in columns:
             own = [each for each, about in zip(incidents, blamed, strict=True) if about == column][:_FEW]
-            values, name = points["values"][:, column], series.columns[column]
+            values = points["values"][:, column]
+            name = series.columns[column]
             kept = points[thinned(max_points, values, points["x"])]
             prospect = next((each.prospect for each in own if each.prospect), None)
             traces = self.with_limits(self.observed(kept, column, width=1), name, series.labels, kept, values, prospect)

@@ -12,7 +12,8 @@ _COUNT = 0  # the column
 
 def usual_range(buckets: Array, column: int, drawn: Array) -> tuple[Floats, Floats]:
     """For each drawn bucket, the middle 95% of this measure over all `buckets` that were expected to be as busy."""
-    volumes, values = buckets["expected"][:, _COUNT], buckets["values"][:, column]
+    volumes = buckets["expected"][:, _COUNT]
+    values = buckets["values"][:, column]
     known = np.isfinite(volumes) & np.isfinite(values)
     classes = min(int(known.sum()) // _MIN_BUCKETS, _MAX_CLASSES)
     if not classes:

@@ -55,7 +55,8 @@ class PageDigests:
             yield from self._changes_from(name, len(pages), last)
 
     def _changes_from(self, name: str, first: int, pages: Array) -> Iterator[Patch]:
-        words, copies = np.require(pages.view(np.uint64), requirements="A"), self._pages.view(np.uint64)
+        words = np.require(pages.view(np.uint64), requirements="A")
+        copies = self._pages.view(np.uint64)
         while len(words):
             passed, count = _copy_changed(words, self._digests[name][first:], _FACTORS, self._numbers, copies)
             if count:

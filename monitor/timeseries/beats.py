@@ -93,7 +93,9 @@ def _take_point(
         _learn_gap(beat, now, tick, gap, hours)
     elif not beat["points"] or beat["born"] <= -NEVER // 2:  # the watermark is unset again after history
         beat["born"] = now
-    beat["time"], beat["tick"], beat["state"] = now, tick, REPORTING
+    beat["time"] = now
+    beat["tick"] = tick
+    beat["state"] = REPORTING
     beat["points"] += 1
 
     if patience["fixed"]:

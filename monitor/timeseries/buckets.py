@@ -138,8 +138,11 @@ def _close(
             goes_on = True
         # A group's first bucket began before its first event, so it is incomplete, and left out.
         if group["start"] < number <= group["last"] + _MAX_GAP:
-            places[0, count], places[1, count], places[2, count] = row, number, slot
-            places[3, count], places[4, count] = group["fresh"], number - group["last"]
+            places[0, count] = row
+            places[1, count] = number
+            places[2, count] = slot
+            places[3, count] = group["fresh"]
+            places[4, count] = number - group["last"]
             places[5, count] = events[slot, place]
             group["fresh"] = False
             for column in range(figures.shape[2]):
@@ -199,7 +202,8 @@ def _add(
         elif not is_ahead:
             _enter(numbers[row], slot, values[row], groups, events, figures)
         elif status["waiting"] < len(ahead):
-            ahead[status["waiting"], 0], ahead[status["waiting"], 1] = numbers[row], slot
+            ahead[status["waiting"], 0] = numbers[row]
+            ahead[status["waiting"], 1] = slot
             for column in range(values.shape[1]):
                 ahead_values[status["waiting"], column] = values[row, column]
             status["waiting"] += 1

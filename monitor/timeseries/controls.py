@@ -51,7 +51,8 @@ class Controls(Stateful):
             column = columns[row]
             if column == NO_COLUMN:
                 return subject
-            value, expected = float(residuals.values[row, column]), float(residuals.expected[row, column])
+            value = float(residuals.values[row, column])
+            expected = float(residuals.expected[row, column])
             return subject._replace(reasons=[compare(self.fields[column], value, expected).by("series")])
 
         return rows._replace(score=score, describe=describe)

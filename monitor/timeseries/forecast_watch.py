@@ -114,7 +114,8 @@ class ForecastWatch(Stateful):
         first_crossing: dict[int, int] = {}  # by point, the forecast of its first reason
 
         def describe(point: int) -> Subject:
-            slot, row = int(points.keys.slots[point]), int(points.row[point])
+            slot = int(points.keys.slots[point])
+            row = int(points.row[point])
             return self.names.subject(slot, row + 1, reasons.get(point, []))
 
         for limit, column in self.limits:
@@ -154,7 +155,8 @@ class ForecastWatch(Stateful):
 
 
 def check_bounds(config: Config) -> None:
-    forecasts, values = config.forecasts, [*config.fields.values, *config.bucket_columns]
+    forecasts = config.forecasts
+    values = [*config.fields.values, *config.bucket_columns]
     for name, bound in (("floor", forecasts.floor), ("cap", forecasts.cap)):
         for value in bound if isinstance(bound, dict) else ():
             require_one_of(value, values, f"forecasts.{name}", "a series")

@@ -48,7 +48,8 @@ class QuietTimes(NamedTuple):
 @inline
 def next_window(quiet: QuietTimes, row: int, time: int) -> tuple[int, int]:
     """The first of the row's windows that ends after this time."""
-    low, last = quiet.bounds[quiet.scopes[row]], quiet.bounds[quiet.scopes[row] + 1]
+    low = quiet.bounds[quiet.scopes[row]]
+    last = quiet.bounds[quiet.scopes[row] + 1]
     high = last
     while low < high:
         middle = (low + high) // 2
@@ -107,7 +108,8 @@ class QuietScopes:
             return QuietTimes.none(len(keys.slots))
         scopes = self._scopes(keys, labels_at)
         every_time = np.concatenate(times)
-        first, last = int(every_time.min()) - REACH, int(every_time.max()) + REACH
+        first = int(every_time.min()) - REACH
+        last = int(every_time.max()) + REACH
         return QuietTimes(scopes, *self._merged(len(self._ids), first // _ROUNDING, last // _ROUNDING))
 
     def _scopes(self, keys: Keys, labels_at: Callable[[int], Mapping[str, str]]) -> Ints:

@@ -50,7 +50,9 @@ class Rounds(Stateful):
         time, step = self.series["time"], self.series["step"]
         is_awaited = (time < start) & (start - time <= _GONE_AFTER * step) & (time + step < deadline)
         self.series["is_awaited"] = is_awaited
-        self.start, self.deadline, self.awaited = start, deadline, int(np.count_nonzero(is_awaited))
+        self.start = start
+        self.deadline = deadline
+        self.awaited = int(np.count_nonzero(is_awaited))
         if np.count_nonzero(self.series["points"]) < _FEW:
             self.awaited = 0
         elif self.series["was_away"][slot] and time[slot] >= start:
@@ -62,7 +64,9 @@ class Rounds(Stateful):
             self.start, self.deadline = now, now + self.deadline - self.start
 
     def stop(self) -> None:
-        self.start, self.deadline, self.awaited = NEVER, NEVER, _NO_ROUND
+        self.start = NEVER
+        self.deadline = NEVER
+        self.awaited = _NO_ROUND
 
     @property
     def is_complete(self) -> bool:
@@ -118,6 +122,7 @@ def _take(
             step = turn["step"]
             turn["was_away"] = gap > _GONE_AFTER * step
             turn["step"] = min(max(gap, step // _MAX_CHANGE), _MAX_CHANGE * step) if step else gap
-        turn["time"], turn["score"] = time, score[row]
+        turn["time"] = time
+        turn["score"] = score[row]
         turn["points"] += 1
     return until, awaited

@@ -104,7 +104,8 @@ class SeriesSilence(Stateful):
         while start < len(was_silent):
             stop, due = take_points(arrivals, start, self._patiences, open_time, *state, was_silent)
             for row in (start + np.flatnonzero(was_silent[start:stop])).tolist():
-                slot, choice = int(arrivals.slots[row]), int(arrivals.choices[row])
+                slot = int(arrivals.slots[row])
+                choice = int(arrivals.choices[row])
                 changes.append(_Change(row, slot, REPORTING, choice, is_evicted=bool(arrivals.fresh[row])))
             if len(due):
                 changes += self._decide(due, stop - 1, int(arrivals.watermark[stop - 1]))

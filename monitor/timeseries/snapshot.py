@@ -46,7 +46,10 @@ class SeriesSnapshot(Stateful):
     learned = ("figures", "holders", "pulses", "now", "shown")
 
     def __init__(self, size: int, columns: tuple[str, ...], names: Names, wanted: Sequence[Match] = ()) -> None:
-        self.size, self.columns, self.names, self._matchers = size, columns, names, wanted
+        self.size = size
+        self.columns = columns
+        self.names = names
+        self._matchers = wanted
         self.figures: Floats = np.zeros((0, len(columns), len(FIGURES)))
         self.holders: list[str | None] = []
         """Whose figures each slot has."""
@@ -69,7 +72,8 @@ class SeriesSnapshot(Stateful):
         evicted = [slot for slot, (then, now) in enumerate(zip(self.holders, names, strict=False)) if then != now]
         self.figures[evicted] = np.nan
         self.holders = names
-        earlier, self.shown = self.shown[: self.size], np.full(self.size, NO_SLOT)
+        earlier = self.shown[: self.size]
+        self.shown = np.full(self.size, NO_SLOT)
         self.shown[: len(earlier)] = earlier
 
     def take_points(self, points: Points) -> Ints:

@@ -31,7 +31,9 @@ class Activity(Stateful):
     learned = ("entities",)
 
     def __init__(self, entity: str, counterpart: str, value: str) -> None:
-        self.entity, self.counterpart, self.value = entity, counterpart, value
+        self.entity = entity
+        self.counterpart = counterpart
+        self.value = value
         self.entities: Array = np.zeros(0, _ACTIVITY)
 
     def extract(self, batch: Transactions, size: Floats) -> list[Feature]:
@@ -45,7 +47,8 @@ class Activity(Stateful):
         )
 
         def explain_counts(row: int) -> Finding | None:
-            count, usual = round(counts[_DAY, row]), round(counts[_WEEK, row] / 7, 1)
+            count = round(counts[_DAY, row])
+            usual = round(counts[_WEEK, row] / 7, 1)
             if count < _MIN_EVENTS or count <= usual:
                 return None
             whose = batch.this(self.entity, row)
@@ -56,7 +59,8 @@ class Activity(Stateful):
             unit = abs(events.values[row, 0]) / np.exp(size[row])
             if not unit > 0 or round(counts[_DAY, row]) < _MIN_EVENTS:
                 return None
-            total, usual = round(sums[_DAY, row] * unit, 2), round(sums[_WEEK, row] * unit / 7, 2)
+            total = round(sums[_DAY, row] * unit, 2)
+            usual = round(sums[_WEEK, row] * unit / 7, 2)
             if total <= usual:
                 return None
             whose = batch.this(self.entity, row)
@@ -104,7 +108,8 @@ def _add(
         if not ignored[row]:
             own["today"] |= np.uint64(1) << (others[row] >> np.uint64(58))
         counterparts[row] = _distinct(own["today"] | own["yesterday"])
-        seconds, own["time"] = abs(times[row] - own["time"]) / SECOND, times[row]
+        seconds = abs(times[row] - own["time"]) / SECOND
+        own["time"] = times[row]
         amount = 0.0 if np.isnan(spent[row]) else np.exp(min(spent[row], 60.0))
         for span in range(len(_SPANS)):
             kept = 0.0 if fresh[row] else np.exp(-seconds / _SPANS[span])

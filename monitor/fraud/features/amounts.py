@@ -150,7 +150,8 @@ class Amount(Stateful):
 
         `scaled` is the deviation from the key's usual amount that `compare` gave.
         """
-        amounts, key = batch.events.values[:, self.column], self.entities[0]
+        amounts = batch.events.values[:, self.column]
+        key = self.entities[0]
         own = measured.standings[key]
         over_own = measured.level - own.expected
         over_all = np.where(np.isnan(own.expected), np.nan, measured.size - own.population_mean)

@@ -24,20 +24,24 @@ class Hours(Stateful):
     learned = ("entities", "population", "days")
 
     def __init__(self, fields: Fields) -> None:
-        self.key, self.time_field, self.zone = str(fields.key), str(fields.time), fields.time_zone
+        self.key = str(fields.key)
+        self.time_field = str(fields.time)
+        self.zone = fields.time_zone
         self.entities: Array = np.zeros((0, _BINS), np.uint8)
         self.population = np.zeros(_BINS, np.int64)
         self.days = np.zeros(2, np.int64)  # how many there have been, and the last
 
     def extract(self, batch: Transactions) -> Feature:
-        keys, hours = batch.groups[self.key], zones.wall_clock(batch.events.time, self.zone) // _HOUR
+        keys = batch.groups[self.key]
+        hours = zones.wall_clock(batch.events.time, self.zone) // _HOUR
         self.entities = grown(self.entities, keys.slots)
         rarity, hour, weekday, usual, history = np.zeros((5, len(hours)))
         learned = self.entities, self.population, self.days
         _hour_rarity(hours, *keys, batch.ignored, *learned, rarity, hour, weekday, usual, history)
 
         def explain(row: int) -> Finding:
-            field, seen = f"hour of {self.time_field}", f"{hour[row]:02.0f}:00"
+            field = f"hour of {self.time_field}"
+            seen = f"{hour[row]:02.0f}:00"
             is_busiest = hour[row] // _HOURS_A_BIN == usual[row] // _HOURS_A_BIN
             if rarity[row] < _UNUSUAL or is_busiest:
                 return Finding(field, seen, "any hour", f"the hour is {seen}")
@@ -67,19 +71,28 @@ def _hour_rarity(
 ) -> None:
     for row in range(len(hours)):
         prefetch_ahead(entities, slots, row)
-        own, day, of_day = entities[slots[row]], hours[row] // 24, hours[row] % 24
-        place, own_total, total, busiest = of_day // _HOURS_A_BIN, 0, 0, 0
+        own = entities[slots[row]]
+        day = hours[row] // 24
+        of_day = hours[row] % 24
+        place = of_day // _HOURS_A_BIN
+        own_total = 0
+        total = 0
+        busiest = 0
         for each in range(_BINS):
             if fresh[row]:
                 own[each] = 0
-            own_total, total = own_total + own[each], total + population[each]
+            own_total = own_total + own[each]
+            total = total + population[each]
             busiest = each if own[each] > own[busiest] else busiest
-        hour[row], weekday[row], usual[row] = of_day, (day + 3) % 7, busiest * _HOURS_A_BIN + 1
+        hour[row] = of_day
+        weekday[row] = (day + 3) % 7
+        usual[row] = busiest * _HOURS_A_BIN + 1
         history[row] = own_total
         if ignored[row]:
             continue
         if day > days[1]:
-            days[0], days[1] = days[0] + 1, day
+            days[0] = days[0] + 1
+            days[1] = day
         if days[0] > _FIRST_DAYS:
             near = 0.6 * own[place] + 0.2 * own[place - 1] + 0.2 * own[(place + 1) % _BINS]
             common = (population[place] + 1) / (total + _BINS)

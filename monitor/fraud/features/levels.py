@@ -98,10 +98,13 @@ def _compare_and_learn(
         variance = (count * own["variance"] + _POOLING * common) / (max(count - 1, 0) + _POOLING)
         spread = np.sqrt(max(variance + (1 - trust) * between, MIN_LOG_SPREAD**2))
         centre = everyone["mean"] + trust * (own["mean"] - everyone["mean"])
-        history[row], own_mean[row], population_mean[row] = count, own["mean"], everyone["mean"]
+        history[row] = count
+        own_mean[row] = own["mean"]
+        population_mean[row] = everyone["mean"]
         looseness[row] = min(max(np.sqrt(variance / common), 1 / _MAX_LOOSENESS), _MAX_LOOSENESS)
         if everyone["count"]:
-            expected[row], deviation[row] = centre, (value - centre) / spread
+            expected[row] = centre
+            deviation[row] = (value - centre) / spread
         if not teaches[row]:
             continue
         # An entity's first values are taken whole: it may really be unlike all others.

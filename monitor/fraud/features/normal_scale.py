@@ -34,7 +34,9 @@ class NormalScale(Stateful):
         self.schedule = Schedule(16, longest=_WINDOW, growth=1.5)
         self.recent = Recent(_WINDOW)
         self.gate = OutlierGate()
-        self.centre, self.power, self.unit = 0.0, float(_POWERS[0]), _FIRST_SPREAD
+        self.centre = 0.0
+        self.power = float(_POWERS[0])
+        self.unit = _FIRST_SPREAD
 
     def process(self, log_ratios: Floats) -> Floats:
         seen = self.gate.seen

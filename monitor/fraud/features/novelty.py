@@ -27,7 +27,8 @@ class Novelty(Stateful):
         self.first_times = np.zeros(0, np.bool_)  # of the last batch: the values that are surely new to their key
 
     def extract(self, batch: Transactions) -> Feature:
-        keys, texts = batch.groups[self.key], batch.events.texts[self.field]
+        keys = batch.groups[self.key]
+        texts = batch.events.texts[self.field]
         self.entities = grown(self.entities, keys.slots)
         rarity, self.first_times = _novelty_rarity(
             batch.events.digests[self.field], *keys, batch.ignored, self.entities
@@ -57,7 +58,8 @@ def _novelty_rarity(digests: Array, slots: Ints, fresh: Bools, ignored: Bools, e
             own["known"] = 0 if fresh[row] else _STARTED_AGAIN
         if digests[row] == ABSENT or ignored[row]:
             continue
-        low, high = one << (digests[row] >> np.uint64(58)), one << (digests[row] >> np.uint64(52) & np.uint64(63))
+        low = one << (digests[row] >> np.uint64(58))
+        high = one << (digests[row] >> np.uint64(52) & np.uint64(63))
         new = not (own["low"] & low and own["high"] & high)
         if new:
             first_times[row] = own["known"] < _STARTED_AGAIN

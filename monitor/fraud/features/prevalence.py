@@ -50,13 +50,18 @@ def _scaled(feature: Feature, factors: dict[str, Floats]) -> Feature:
 @kernel
 def discounts(evidence: Floats, means: Floats) -> Floats:
     factors = np.empty(len(evidence))
-    seen, recent, usual = means[_EVENTS], means[_RECENT_MEAN], means[_USUAL_MEAN]
+    seen = means[_EVENTS]
+    recent = means[_RECENT_MEAN]
+    usual = means[_USUAL_MEAN]
     for row in range(len(evidence)):
         allowed = usual + _ALLOWED
         factors[row] = allowed / recent if recent > allowed else 1.0
         seen += 1
-        counted, events = min(evidence[row], _MAX_COUNTED), seen + _PRIOR_EVENTS
+        counted = min(evidence[row], _MAX_COUNTED)
+        events = seen + _PRIOR_EVENTS
         recent += (counted - recent) / min(events, _RECENT)
         usual += (counted - usual) / min(events, _USUAL)
-    means[_EVENTS], means[_RECENT_MEAN], means[_USUAL_MEAN] = seen, recent, usual
+    means[_EVENTS] = seen
+    means[_RECENT_MEAN] = recent
+    means[_USUAL_MEAN] = usual
     return factors

@@ -23,7 +23,9 @@ class RateCusum(Stateful):
     learned = ("entities", "population")
 
     def __init__(self, entity: str, field: str, noun: str) -> None:
-        self.entity, self.field, self.noun = entity, field, noun
+        self.entity = entity
+        self.field = field
+        self.noun = noun
         self.entities: Array = np.zeros(0, _RECORD)
         self.population = np.zeros(1, _RECORD)
 
@@ -72,7 +74,9 @@ def _rate_cusum(
         ratio = _UNDER_ATTACK / assumed if marked[row] else (1 - _UNDER_ATTACK) / (1 - assumed)
         own["evidence"] = min(max(own["evidence"] + np.log(ratio) * TO_DECADES, 0.0), _MAX_EVIDENCE)
         own["run"] = own["run"] + marked[row] if own["evidence"] else 0
-        evidence[row], run[row], usual[row] = own["evidence"], own["run"], share
+        evidence[row] = own["evidence"]
+        run[row] = own["run"]
+        usual[row] = share
         for record, memory in ((own, _OWN_MEMORY), (everyone, _POPULATION_MEMORY)):
             record["events"] = min(record["events"] + 1, memory)
             record["share"] += (marked[row] - record["share"]) / record["events"]

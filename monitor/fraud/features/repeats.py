@@ -30,7 +30,8 @@ class Repeats(Stateful):
         self.tail = Tail(_MIN_SLOPE)
 
     def extract(self, batch: Transactions, deviation: Floats) -> Feature:
-        keys, amounts = batch.groups[self.key], batch.events.values[:, 0].copy()
+        keys = batch.groups[self.key]
+        amounts = batch.events.values[:, 0].copy()
         self.entities = grown(self.entities, keys.slots)
         closeness, earlier, seconds = np.zeros((3, len(amounts)))
         is_unusual = (np.abs(deviation) > _UNUSUAL) & ~batch.ignored

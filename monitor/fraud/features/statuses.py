@@ -58,7 +58,8 @@ class Declines(Stateful):
         """An event without a status was approved."""
         if not self.field:
             return Outcomes(np.zeros(len(events), np.bool_), np.zeros(len(events), np.bool_), [])
-        status, digests = events.texts[self.field], events.digests[self.field]
+        status = events.texts[self.field]
+        digests = events.digests[self.field]
         share = self.frequencies.of(digests)
         ignored = among(status, self.statuses.ignore)
         if self.statuses.approved:

@@ -70,7 +70,8 @@ class Surge(Stateful):
         def explain(row: int) -> Finding | None:
             if not recent[row] > _MIN_TO_NAME * max(usual[row], 1):
                 return None
-            seen, expected = round(recent[row]), wording.rounded(float(usual[row]), 2)
+            seen = round(recent[row])
+            expected = wording.rounded(float(usual[row]), 2)
             text = (
                 f"about {seen:,} {counted.noun} on {batch.this(self.entity, row)} in {counted.span}, "
                 f"against a usual {expected:,g}"

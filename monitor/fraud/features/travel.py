@@ -48,7 +48,8 @@ class Travel(Stateful):
 
 @inline
 def _distance_km(latitude: float, longitude: float, other_latitude: float, other_longitude: float) -> float:
-    north, east = np.radians(other_latitude - latitude), np.radians(other_longitude - longitude)
+    north = np.radians(other_latitude - latitude)
+    east = np.radians(other_longitude - longitude)
     narrowing = np.cos(np.radians(latitude)) * np.cos(np.radians(other_latitude))
     haversine = np.sin(north / 2) ** 2 + narrowing * np.sin(east / 2) ** 2
     return float(2 * _EARTH_RADIUS_KM * np.arcsin(np.sqrt(min(haversine, 1.0))))
@@ -69,7 +70,9 @@ def _travel_rarity(
     seconds: Floats,
 ) -> None:
     for row in range(len(times)):
-        own, latitude, longitude = entities[slots[row]], places[row, 0], places[row, 1]
+        own = entities[slots[row]]
+        latitude = places[row, 0]
+        longitude = places[row, 1]
         if fresh[row]:
             own["time"] = 0
         # Many systems write 0, 0 where they have no place.
@@ -84,4 +87,6 @@ def _travel_rarity(
             if km[row] > _LEEWAY_KM + _FASTEST_KM_A_SECOND * seconds[row]:
                 rarity[row] = -np.log10((tally[1] + _FIRST_LEAPS) / tally[0])
                 tally[1] += 1 if tally[1] >= 0.01 * tally[0] else 0.1  # a few frauds must not make it common
-        own["time"], own["latitude"], own["longitude"] = times[row], latitude, longitude
+        own["time"] = times[row]
+        own["latitude"] = latitude
+        own["longitude"] = longitude

@@ -94,7 +94,8 @@ def _burst_cusum(
             own["last"] = own["gaps"] = own["log_gap"] = own["evidence"] = 0
         if ignored[row] or is_stale(times[row], own["last"], watermark[row]):
             continue
-        last, own["last"] = own["last"], times[row]
+        last = own["last"]
+        own["last"] = times[row]
         seen = abs(times[row] - last) / SECOND
         gap = max(seen if seen else tick[0] * _TICKS_A_TIE, _MIN_GAP)
         if not last or np.isinf(gap):
@@ -104,10 +105,13 @@ def _burst_cusum(
         everyone["log_gap"] += (log_gap - everyone["log_gap"]) / everyone["gaps"]
         # A new entity starts at the population's pace and learns slowly, or its first burst would be its usual.
         if not own["gaps"]:
-            own["gaps"], own["log_gap"] = _POPULATION_WEIGHT, everyone["log_gap"]
+            own["gaps"] = _POPULATION_WEIGHT
+            own["log_gap"] = everyone["log_gap"]
         usual = np.exp(own["log_gap"] + np.euler_gamma)  # the mean of random gaps, from the mean of their logarithms
         if everyone["gaps"] >= _TRUSTED_AFTER:
             own["evidence"] = min(max(own["evidence"] + _log_ratio(gap / usual), 0.0), _MAX_EVIDENCE)
-        burst[row], gaps[row], usual_gaps[row] = own["evidence"] * TO_DECADES, seen, usual
+        burst[row] = own["evidence"] * TO_DECADES
+        gaps[row] = seen
+        usual_gaps[row] = usual
         own["gaps"] = min(own["gaps"] + 1, _OWN_MEMORY)
         own["log_gap"] += max(log_gap - own["log_gap"], -_CLIP) / own["gaps"]

@@ -31,8 +31,12 @@ class SlidingWindow(Stateful):
     learned = ("groups", "pairs", "group_totals", "pair_counts", "entries", "ring")
 
     def __init__(self, name: str, window: Window, config: Config) -> None:
-        self.name, self.window, self.fields, self.most = name, window, config.fields, config.limits.window_events
-        self._span, self._counted = microseconds(window.over), window.counted
+        self.name = name
+        self.window = window
+        self.fields = config.fields
+        self.most = config.limits.window_events
+        self._span = microseconds(window.over)
+        self._counted = window.counted
         self.groups = Slots(config.limits.keys)
         self.pairs = Slots(min(2 * self.most, 2**31 - 1), keeps_regulars=False)
         self.group_totals: Array = np.zeros(0, _GROUP)
@@ -100,7 +104,8 @@ class SlidingWindow(Stateful):
         first, end, _ = self.ring[0].tolist()
         needed = min(end - first + events, self.most) + 1
         if needed > len(self.entries):
-            numbers, larger = np.arange(first, end), np.zeros(min(needed * 3 // 2, self.most + 1), _ENTRY)
+            numbers = np.arange(first, end)
+            larger = np.zeros(min(needed * 3 // 2, self.most + 1), _ENTRY)
             larger[numbers % len(larger)] = self.entries[numbers % max(len(self.entries), 1)]
             self.entries = larger
 
@@ -134,7 +139,9 @@ def _slide(
     span: int,
     most: int,
 ) -> Floats:
-    totals, ring, size = np.full(len(times), np.nan), rings[0], len(entries)
+    totals = np.full(len(times), np.nan)
+    ring = rings[0]
+    size = len(entries)
     for row in range(len(times)):
         # The entries of groups that have not come back leave by the stream's clock, which the next entry has.
         while ring["end"] - ring["first"] > 1 or ring["end"] - ring["first"] >= most:
@@ -163,8 +170,12 @@ def _slide(
         )
         if counts[row] and not too_late:
             entry = entries[ring["end"] % size]
-            entry["time"], entry["clock"], entry["next"] = times[row], watermark[row], _NONE
-            entry["value"], entry["group"], entry["pair"] = values[row], slots[row], pairs[row]
+            entry["time"] = times[row]
+            entry["clock"] = watermark[row]
+            entry["next"] = _NONE
+            entry["value"] = values[row]
+            entry["group"] = slots[row]
+            entry["pair"] = pairs[row]
             if own["first"] == _NONE:
                 own["first"] = ring["end"]
             else:

@@ -61,10 +61,12 @@ class Risk(Stateful):
         _known_risk(np.ascontiguousarray(new), *keys, labels, labelled, self.place, self.entities, known)
 
         def explain(row: int) -> Finding | None:
-            frauds, days = int(known[_SPELL, row]), known[_SINCE_FRAUD, row]
+            frauds = int(known[_SPELL, row])
+            days = known[_SINCE_FRAUD, row]
             if not frauds:
                 return None
-            count, since = wording.counted(frauds, "fraud"), wording.duration(days * 86_400)
+            count = wording.counted(frauds, "fraud")
+            since = wording.duration(days * 86_400)
             text = f"{batch.this(self.field, row)} had {count}, the last {since} before"
             return Finding(f"frauds of {self.field}", frauds, 0, text)
 
@@ -145,12 +147,15 @@ def _known_risk(
         own, event = entities[slots[row]], new[row]
         own["owner"] = event["owners"][place]
         if own["spell"]:
-            known[_SINCE_FRAUD, row], known[_ODDNESS, row] = _days(event["time"], own["last_fraud"]), own["oddness"]
+            known[_SINCE_FRAUD, row] = _days(event["time"], own["last_fraud"])
+            known[_ODDNESS, row] = own["oddness"]
         if own["run"]:
             known[_SINCE_RUN_START, row] = _days(event["time"], own["run_start"])
         known[_SINCE_GENUINE, row] = _days(event["time"], own["last_genuine"])
-        known[_RUN, row], known[_SPELL, row] = own["run"], own["spell"]
+        known[_RUN, row] = own["run"]
+        known[_SPELL, row] = own["spell"]
         known[_GENUINE_SINCE, row] = own["genuine_since"]
-        known[_QUICK_SHARE, row], known[_SLOW_SHARE, row] = own["quick_share"], own["slow_share"]
+        known[_QUICK_SHARE, row] = own["quick_share"]
+        known[_SLOW_SHARE, row] = own["slow_share"]
         if own["genuine"] >= _MIN_GENUINE:
             known[_LEVEL, row] = own["level"]

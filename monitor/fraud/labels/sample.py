@@ -180,7 +180,8 @@ def _are_verdicts_on_alerts(rows: Array) -> bool:
     of someone who never says that an alert is genuine.
     """
     reported = rows[rows["wait"] != NO_REPORT]
-    frauds, genuine = reported[reported["fraud"]], reported[~reported["fraud"]]
+    frauds = reported[reported["fraud"]]
+    genuine = reported[~reported["fraud"]]
     return bool(genuine["flagged"].any() and np.count_nonzero(~frauds["flagged"]) < _MAX_UNFLAGGED * len(frauds))
 
 

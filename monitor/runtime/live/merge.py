@@ -89,7 +89,8 @@ def _history_first(times: Ints, is_history: Bools) -> Ints:
 
 
 def _count_up_to(limit: tuple[int, int], times: Ints, partitions: Ints) -> int:
-    start, stop = times.searchsorted(limit[0]), times.searchsorted(limit[0], "right")
+    start = times.searchsorted(limit[0])
+    stop = times.searchsorted(limit[0], "right")
     return int(start + partitions[start:stop].searchsorted(limit[1], "right"))
 
 

@@ -189,7 +189,8 @@ def _comparable(left: Term, right: Term) -> list[tuple[Kind, Reader, Reader]]:
             continue
         first, second = left.readers[kind], right.readers[kind]
         if kind == Kind.TEXT and (left.ignores_case or right.ignores_case):
-            first, second = applied(pc.utf8_lower, first), applied(pc.utf8_lower, second)
+            first = applied(pc.utf8_lower, first)
+            second = applied(pc.utf8_lower, second)
         pairs.append((kind, first, second))
     if not pairs:
         raise ValueError(f"{left.shown} is {left.kind}, and cannot be compared with {right.shown}, {right.kind}")

@@ -132,7 +132,8 @@ class Group:
 
     def _rejoin(self) -> None:
         with contextlib.suppress(KafkaFailure):  # the old client then goes on trying
-            previous, self._member = self._member, client(self._kafka).member(self._kafka, self)
+            previous = self._member
+            self._member = client(self._kafka).member(self._kafka, self)
             previous.close()
 
     def _send_commits(self) -> bool:

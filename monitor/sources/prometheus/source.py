@@ -42,7 +42,8 @@ class PrometheusSource(Source):
         consume(Assignment(stream, starts={0: start}, ends=ends, history_ends=ends, has_all_history=True))
 
     def read(self, progress: Progress) -> Iterator[list[Batch]]:
-        stop_at_end, step = self.context.stop_at_end, self.settings.step_seconds
+        stop_at_end = self.context.stop_at_end
+        step = self.settings.step_seconds
         reader = _reader(self.settings, self._patience_seconds)
         start = progress.offsets[0]
         reached = start - 1

@@ -45,7 +45,8 @@ def _baselines(old: Array) -> Array:
         new[errors] = np.where(error_codes == codes.MISSING, 0, 1 + np.round(error_codes / calendar.ERROR_STEP))
     known = old["anchor"][..., None] + np.nan_to_num(old["history"]) * old["unit"][..., None]
     rounding = 1e-6 * (np.abs(old["anchor"]) + old["unit"])  # of single precision, which must not take 0 below 0
-    new["lowest"], new["highest"] = known.min(axis=-1) + rounding, known.max(axis=-1) - rounding
+    new["lowest"] = known.min(axis=-1) + rounding
+    new["highest"] = known.max(axis=-1) - rounding
     return new
 
 
@@ -54,8 +55,10 @@ def _relations(old: Array, columns: int) -> Array:
     empty = no_groups(columns)
     new = np.zeros((len(old), empty.shape[1]), empty.dtype)
     if empty.shape[1] == 1:
-        new["seen"][:, 0], new["run"][:, 0] = old["seen"], old["run"]
-        new["covariance"][:, 0], new["precision"][:, 0] = old["of"][:, 0], old["of"][:, 1]
+        new["seen"][:, 0] = old["seen"]
+        new["run"][:, 0] = old["run"]
+        new["covariance"][:, 0] = old["of"][:, 0]
+        new["precision"][:, 0] = old["of"][:, 1]
     return new
 
 

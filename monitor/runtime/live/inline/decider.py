@@ -111,7 +111,8 @@ class Decider:
         self._shard.decide(events, write_ahead)
         retried = [row for row, answer in enumerate(answers) if not answer]
         if retried and id_field:
-            slots, ids = pipeline.validator.id_slots[retried], events.digests[id_field][retried]
+            slots = pipeline.validator.id_slots[retried]
+            ids = events.digests[id_field][retried]
             for row, answer in zip(retried, self._wal.first_answers(slots, ids), strict=True):
                 answers[row] = answer
         return answers
