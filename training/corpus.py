@@ -14,17 +14,20 @@ from training.series import NORMAL, SINGLE, Labelled, hourly, public
 
 GENERATED, SUBTLE, HOURLY = "generated", "generated with subtle faults", "m4 with spikes"
 GENERATED_KEYS, SEASONAL_KEYS, SERVERS = "generated keys", "generated seasonal keys", "generated servers"
-JOINED_KEYS, RESAMPLED_SERVERS = "wsd joined into keys", "smd resampled"
-SPOILT = "{} with faults"
+SENSORS, JOINED_KEYS, RESAMPLED_SERVERS = "generated sensors", "wsd joined into keys", "smd resampled"
+SHORT = "generated short and seasonal"
+SPOILT, COARSE = "{} with faults", "{} at longer steps"
 
 # Their labels are beyond doubt. A test rig's faults were switched on.
-_EXACT = GENERATED, SUBTLE, GENERATED_KEYS, SEASONAL_KEYS, SERVERS, "skab"
+_EXACT = GENERATED, SUBTLE, SHORT, GENERATED_KEYS, SEASONAL_KEYS, SERVERS, SENSORS, "skab"
 _CALIBRATING = "kpi", "wsd", "nek"  # NAB leaves too many anomalies unlabelled to count false alerts by
+_BY_THE_MINUTE = "kpi", "wsd"
 _NORMAL_BAG = 32  # points
 
 _TELLING = [name.endswith("/high") and name in features.EVIDENCE for name in features.NAMES]
 _FLATNESS = np.isin(features.NAMES, ["flatness", "repeats"])
 _REMARKABLE, _FLAT, _UNREMARKABLE_SHARE = 0.1, 0.7, 0.03
+_ABRUPT = 1.3  # some four times the steps of late
 _YOUNG = -0.75  # the age of some 200 points
 
 Figure = Callable[[Array], Floats]
@@ -56,6 +59,8 @@ def load() -> Corpus:
     singles[GENERATED] = synthetic.single_series(random, 800)
     singles[SUBTLE] = synthetic.subtle_series(random, 1100) + synthetic.young_series(random, 4000)
     singles[HOURLY] = synthetic.with_spikes(random, hourly())
+    singles[SHORT] = synthetic.short_series(random, 1500)
+    singles |= {COARSE.format(name): synthetic.coarsened(real[name], (5, 15)) for name in _BY_THE_MINUTE}
     keys = {
         "smd": public("smd"),
         "skab": public("skab"),
@@ -64,6 +69,7 @@ def load() -> Corpus:
         GENERATED_KEYS: synthetic.keys(random, 120),
         SEASONAL_KEYS: synthetic.seasonal_keys(random, 80),
         SERVERS: synthetic.servers(random, 30),
+        SENSORS: synthetic.sensor_keys(random, 300),
     }
     return Corpus(
         {name: single_examples(name, family) for name, family in singles.items() if family},
@@ -104,5 +110,6 @@ def _normal_features(series: Labelled) -> Array:
 def _are_remarkable(inputs: Array) -> Bools:
     is_high = inputs[:, _TELLING].max(axis=1) > _REMARKABLE
     is_flat = inputs[:, _FLATNESS].max(axis=1) > _FLAT
+    is_abrupt = inputs[:, features.NAMES.index("step/recent")] > _ABRUPT
     is_young = inputs[:, features.NAMES.index("age")] < _YOUNG
-    return np.asarray(is_high | is_flat | is_young)
+    return np.asarray(is_high | is_abrupt | is_flat | is_young)

@@ -34,17 +34,37 @@ def out_of_season(random: Generator, rest: Healthy, side: float) -> list[int]:
     return [EVENT]
 
 
-def burst(random: Generator, rest: Healthy, side: float) -> list[int]:
-    length = int(log_uniform(random, 10, 250))
+def blip(random: Generator, rest: Healthy, side: float) -> list[int]:
+    """A spike or a dip of a few points at most, which need not leave the range of the season."""
+    length = int(random.choice([1, 1, 1, 2, 4]))
+    rest.values[:length] += side * log_uniform(random, 7, 25) * rest.deviations[:length]
+    return [EVENT] * length + [UNSURE] * 3
+
+
+def burst(random: Generator, rest: Healthy, side: float, shortest: int = 10) -> list[int]:
+    length = int(log_uniform(random, shortest, 250))
     sizes = random.normal(random.uniform(12, 40), random.uniform(0, 2.5), length)
     rest.values[:length] += side * sizes * rest.deviations[:length]
     return [THROUGHOUT] * length + [UNSURE] * 60
+
+
+def long_burst(random: Generator, rest: Healthy, side: float) -> list[int]:
+    """In an hourly series it lasts for days, so that the daily season learns it."""
+    return burst(random, rest, side, shortest=100)
 
 
 def shift(random: Generator, rest: Healthy, side: float) -> list[int]:
     length = int(random.integers(100, 220))
     rest.values[:length] += side * log_uniform(random, 1.3, 3) * rest.deviations[:length]
     return [EVENT] * 80 + [THROUGHOUT] * (length - 80) + [UNSURE] * 550
+
+
+def ramp(random: Generator, rest: Healthy, side: float) -> list[int]:
+    """A shift that takes a while, as when a valve is turned, and so has no jump to give it away."""
+    rise, length = int(log_uniform(random, 3, 80)), int(random.integers(150, 280))
+    shape = np.minimum(np.arange(length) / rise, 1)
+    rest.values[:length] += side * log_uniform(random, 4, 15) * shape * rest.deviations[:length]
+    return [EVENT] * (rise + 30) + [UNSURE] * (length + 200)
 
 
 def new_level(random: Generator, rest: Healthy, side: float) -> list[int]:
@@ -61,7 +81,8 @@ def leak(random: Generator, rest: Healthy, side: float) -> list[int]:
 
 
 def flat_line(random: Generator, rest: Healthy, side: float) -> list[int]:
-    rest.values[: random.integers(20, 70)] = rest.means[0]
+    length, flicker = random.integers(20, 70), random.choice([0, 0, 0.01])
+    rest.values[:length] = random.normal(rest.means[0], flicker * rest.deviations[0], length)
     return [EVENT] * 20 + [UNSURE] * 120
 
 
@@ -78,7 +99,7 @@ def missed_change(random: Generator, rest: Healthy, side: float) -> list[int]:
     """The series stays as it was, where its season has a step."""
     start, stop = 1 + np.flatnonzero(np.diff(rest.means))[:2]
     rest.values[start:stop] += rest.means[0] - rest.means[start]
-    return [NORMAL] * start + [EVENT] + [UNSURE] * (stop - start + 20)
+    return [NORMAL] * start + [THROUGHOUT] * (stop - start) + [UNSURE] * 20
 
 
 def halving(random: Generator, rest: Healthy, side: float) -> list[int]:

@@ -14,7 +14,7 @@ from training.corpus import Corpus, Figure, key_examples, load
 from training.examples import Examples
 from training.recipes import OF_KEYS, OF_SERIES, Expert, Recipe
 
-_CLEAN_SLOPE = 2.0  # so that the clean network has little say in ranking the points that it does not flag
+_CLEAN_SLOPE = 1.5  # so that the clean networks have little say in ranking the points that they do not flag
 
 
 def fit(corpus: Corpus) -> Model:
@@ -59,8 +59,10 @@ def _fit_experts(
     """Each is moved so that, on its own, it would alert from log odds of 0."""
     of_real = _fit_network(recipe, recipe.of_real, examples, unused)
     threshold = calibration.threshold(scale_of(of_real.log_odds))
-    of_clean = _fit_network(recipe, recipe.of_clean, examples, unused)
-    return Experts(_rescaled(of_real, threshold, 1.0), _rescaled(of_clean, recipe.clean_limit, _CLEAN_SLOPE))
+    networks = [_rescaled(of_real, threshold, 1.0)]
+    for expert, limit in recipe.of_clean:
+        networks.append(_rescaled(_fit_network(recipe, expert, examples, unused), limit, _CLEAN_SLOPE))
+    return Experts(tuple(networks))
 
 
 def _fit_network(recipe: Recipe, expert: Expert, examples: Mapping[str, Examples], unused: Set[str]) -> Network:

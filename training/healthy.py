@@ -82,6 +82,39 @@ def weekdays(random: Generator, size: int, day: int) -> Healthy:
     return _with_noise(random, _level(random) + random.uniform(20, 80) * is_weekday, 1.0)
 
 
+def business(random: Generator, size: int, day: int) -> Healthy:
+    """A day of any shape, a week, a trend and good and bad spells, each of any strength."""
+    days = np.arange(size) / day
+    height = log_uniform(random, 2, 60)
+    seasons = height * (1.5 + _wave(random, size, day) + random.random() * _wave(random, size, day / 2))
+    if random.random() < 0.4:
+        seasons *= 1 - random.uniform(0, 0.4) * ((days + random.integers(7)) % 7 >= 5)
+    elif random.random() < 0.7:
+        seasons += log_uniform(random, 1, 25) * _wave(random, size, 7 * day)
+    spells = lfilter([1], [1, -random.uniform(0.7, 0.98)], random.normal(0, random.choice([0, 0, 0.3, 0.6]), size))
+    growth = random.choice([0, 1, 1, -1]) * log_uniform(random, 0.1, 8) * days
+    return _with_noise(random, _level(random) + seasons + spells + growth - growth.min(), 1.0)
+
+
+def machine(random: Generator, size: int, day: int) -> Healthy:
+    """A cycle that is no whole number of points long, on a slope."""
+    cycle = log_uniform(random, 2, 60) * _wave(random, size, log_uniform(random, 8, 200))
+    return _with_noise(random, _level(random) + cycle + random.uniform(0, 0.1) * np.arange(size), 1.0)
+
+
+def rounded(random: Generator, size: int, day: int) -> Healthy:
+    """A sensor whose readings are about as coarse as its noise."""
+    means, grain = np.full(size, _level(random) + random.random()), log_uniform(random, 0.5, 3)
+    return Healthy((random.normal(means) / grain).round() * grain, means, np.full(size, np.hypot(1, grain / 2)))
+
+
+def temperature(random: Generator, size: int, day: int) -> Healthy:
+    """It drifts far beyond its noise."""
+    memory = 1 - log_uniform(random, 0.002, 0.03)
+    drift = lfilter([1], [1, -memory], random.normal(0, log_uniform(random, 0.1, 1), size))
+    return _with_noise(random, _level(random) + drift, 1.0)
+
+
 def error_ratio(random: Generator, size: int, day: int) -> Healthy:
     """At night there are few requests, so that one error is a large share."""
     requests, share = _requests(random, size, day), log_uniform(random, 0.0005, 0.03)
@@ -111,7 +144,7 @@ def _level(random: Generator) -> float:
     return log_uniform(random, 20, 300) if random.random() < 0.8 else float(random.choice([0, 1e6]))
 
 
-def _wave(random: Generator, size: int, period: int) -> Floats:
+def _wave(random: Generator, size: int, period: float) -> Floats:
     return np.sin(2 * np.pi * (np.arange(size) / period + random.random()))
 
 

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import expit
 
-from detectors.arrays import Array, Bools
+from detectors.arrays import Array, Bools, Floats
 from detectors.series.model import Network
 from training.examples import Examples
 
 _ROUNDS, _BATCH = 12, 512  # each round chooses the bags' strongest points anew
+_CHUNK = 2048  # points that fit in the cache
 _RATE = 0.02
 _FOCUS = 0.5  # a point's gradient is weighed by this power of the chance given to its label, as labels are often wrong
 _MAX_NORMALS = 8000  # of a family in a round
@@ -99,8 +100,8 @@ def _sample(family: Family, network: Network, random: Generator) -> _Sample:
     """The strongest point of every fault, and of a sample of the normal bags that favours the hard ones."""
     faults, normal, is_exact = family.examples
     network = network._replace(linear_weights=network.linear_weights + family.offset)
-    faulty = faults.inputs[faults.strongest(network.log_odds(faults.inputs))]
-    log_odds = network.log_odds(normal.inputs)
+    faulty = faults.inputs[faults.strongest(_log_odds(network, faults.inputs))]
+    log_odds = _log_odds(network, normal.inputs)
     strongest = normal.strongest(log_odds)
     chances = np.clip(30 * expit(log_odds[strongest]), 0.02, 1)
     chances *= _MAX_NORMALS / max(chances.sum(), _MAX_NORMALS)
@@ -111,10 +112,25 @@ def _sample(family: Family, network: Network, random: Generator) -> _Sample:
     return _Sample(inputs, np.arange(len(inputs)) < len(faulty), weights / len(faulty), focus, inputs @ family.offset)
 
 
+def _log_odds(network: Network, inputs: Array) -> Floats:
+    """By BLAS, which is several times as fast as the detector's own loop."""
+    log_odds = np.empty(len(inputs))
+    for start in range(0, len(inputs), _CHUNK):
+        chunk = inputs[start : start + _CHUNK]
+        log_odds[start : start + _CHUNK] = _forward(network, chunk)[1]
+    return log_odds
+
+
+def _forward(network: Network, inputs: Array) -> tuple[Array, Array]:
+    """The hidden units, and the log odds."""
+    hidden = np.maximum(inputs @ network.hidden_weights + network.hidden_biases, 0)
+    return hidden, hidden @ network.output_weights + inputs @ network.linear_weights + network.bias
+
+
 def _gradients(network: Network, sample: _Sample, decay: float) -> Network:
     inputs, is_faulty, weights, focus, offsets = sample
-    hidden = np.maximum(inputs @ network.hidden_weights + network.hidden_biases, 0)
-    chances = expit(hidden @ network.output_weights + inputs @ network.linear_weights + network.bias + offsets)
+    hidden, log_odds = _forward(network, inputs)
+    chances = expit(log_odds + offsets)
     trust = (np.where(is_faulty, chances, 1 - chances) + 0.02) ** focus
     at_output = ((chances - is_faulty) * weights * trust).astype(np.float32)
     at_hidden = np.outer(at_output, network.output_weights) * (hidden > 0)

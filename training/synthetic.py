@@ -1,5 +1,6 @@
 """Families with known faults: generated series, generated keys of several values, and real series with faults added."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ _DAY = 86_400_000_000  # microseconds
 _GROSS = (faults.spike,) * 4 + (faults.burst,)
 _ANY = (*_GROSS, faults.new_level, faults.shift, faults.leak, faults.flat_line, faults.more_noise)
 _REAL_POINTS = 8000
-_HOURS_TO_LEARN = 300
+_FIRST_WEEK, _HOURS_TO_LEARN = 168, 300
 
 
 class Recipe(NamedTuple):
@@ -46,8 +47,11 @@ _RECIPES = (
     Recipe(healthy.slowest_request, 0.03, sides=(1.0,), days_to_learn=1),
 )
 _SUBTLE = (
-    Recipe(healthy.steady, 0.18, (faults.shift, faults.shift, faults.burst), days_to_learn=0),
+    Recipe(healthy.steady, 0.27, (faults.shift, faults.shift, faults.shift, faults.burst), days_to_learn=0),
     Recipe(healthy.steady, 0.2, (faults.leak,), days_to_learn=0),
+    Recipe(healthy.steady, 0.08, (faults.long_burst,), days_to_learn=0, points_a_day=(24,)),
+    Recipe(healthy.rounded, 0.1, (faults.ramp,), days_to_learn=0, sizes=(600, 1500)),
+    Recipe(healthy.temperature, 0.06, (faults.spike,), days_to_learn=0, sizes=(600, 1500)),
     Recipe(healthy.nightly_job, 0.08, points_a_day=(288,)),
     Recipe(healthy.weekdays, 0.25, (faults.missed_change,), days_to_learn=22, points_a_day=(1,), sizes=(450, 700)),
     Recipe(healthy.steady, 0.05, (faults.flat_line, faults.more_noise), days_to_learn=0),
@@ -77,8 +81,10 @@ def young_series(random: Generator, count: int) -> list[Labelled]:
     kinds = healthy.steady, healthy.steady, healthy.steady, healthy.wandering, healthy.counts
     recipes = [Recipe(kind, 1.0, days_to_learn=0, sizes=(30, 150)) for kind in kinds]
     recipes.append(Recipe(healthy.traffic, 1.0, days_to_learn=0, points_a_day=(1440,), sizes=(100, 280)))
+    recipes.append(Recipe(healthy.wave, 1.0, days_to_learn=0, points_a_day=(288,), sizes=(100, 280)))
     calm = [_single(random, recipes[index % len(recipes)]) for index in range(count)]
-    return calm + [_young_with_a_spike(random) for _ in range(count // 4)]
+    spiked = [_young_with_a_spike(random) for _ in range(count // 4)]
+    return calm + spiked + [_young_with_a_flat_line(random) for _ in range(count // 8)]
 
 
 def _young_with_a_spike(random: Generator) -> Labelled:
@@ -89,12 +95,43 @@ def _young_with_a_spike(random: Generator) -> Labelled:
     return Labelled(_clock(size, 1440), series.values[:, None], labels)
 
 
+def _young_with_a_flat_line(random: Generator) -> Labelled:
+    start = WARM_UP + int(random.integers(40, 300))
+    series, labels = healthy.machine(random, start + 70, 1440), _unsure_until(WARM_UP, start + 70)
+    labels[start:] = faults.flat_line(random, Healthy(*(each[start:] for each in series)), 1.0)[:70]
+    return Labelled(_clock(len(labels), 1440), series.values[:, None], labels)
+
+
+def short_series(random: Generator, count: int) -> list[Labelled]:
+    """Seasonal ones of a few weeks, whose first errors are far larger than their noise. Some have many faults."""
+    kinds = (
+        *[(healthy.business, 24)] * 5,
+        *((healthy.business, 96), (healthy.machine, 24), (healthy.machine, 1440)),
+        *((healthy.traffic, 24), (healthy.weekdays, 1)),
+    )
+    family = []
+    for index in range(count):
+        kind, day = kinds[index % len(kinds)]
+        learned = WARM_UP + 3 * day
+        size = learned + round(healthy.log_uniform(random, 60, 1500))
+        series, labels = kind(random, size, day), _unsure_until(learned, size)
+        for start in random.integers(learned, size - 10, 1 + random.poisson(size * random.uniform(0, 0.008))):
+            marks = faults.blip(random, Healthy(*(each[start:] for each in series)), random.choice([-1, 1]))
+            labels[start : start + len(marks)] = marks
+        family.append(Labelled(_clock(size, day), series.values[:, None], labels))
+    return family
+
+
 def keys(random: Generator, count: int) -> list[Labelled]:
     return [_key(random) for _ in range(count)]
 
 
 def seasonal_keys(random: Generator, count: int) -> list[Labelled]:
     return [_seasonal_key(random) for _ in range(count)]
+
+
+def sensor_keys(random: Generator, count: int) -> list[Labelled]:
+    return [_sensor_key(random) for _ in range(count)]
 
 
 def servers(random: Generator, count: int) -> list[Labelled]:
@@ -117,12 +154,13 @@ def with_faults(random: Generator, family: list[Labelled]) -> list[Labelled]:
 
 
 def with_spikes(random: Generator, family: list[Floats]) -> list[Labelled]:
-    """Hourly series, each with two short spikes that are well beyond its moves from one day to the next."""
+    """The last weeks of hourly series, with two short spikes that are well beyond its moves from day to day."""
     spoilt = []
     for given in family:
-        values, labels = given.copy(), _unsure_until(_HOURS_TO_LEARN, len(given))
+        values = given[-random.integers(_HOURS_TO_LEARN, len(given)) :].copy()
+        labels = _unsure_until(_FIRST_WEEK, len(values))
         large_move = np.quantile(np.abs(np.diff(values[24:] - values[:-24])), 0.99)
-        for part in np.array_split(np.arange(_HOURS_TO_LEARN, len(values)), 2):
+        for part in np.array_split(np.arange(_FIRST_WEEK, len(values)), 2):
             start, length = random.choice(part[:-30]), random.choice([1, 1, 3])
             values[start : start + length] += random.choice([-1, 1]) * random.uniform(1.5, 4) * large_move
             labels[start : start + 25] = UNSURE
@@ -152,12 +190,21 @@ def resampled(random: Generator, family: list[Labelled]) -> list[Labelled]:
     for times, values, labels in family:
         for stride, share in ((1, 0.4), (3, 1.0), (5, 0.5), (10, 0.7)):
             columns = random.permutation(values.shape[1])[: round(share * values.shape[1])]
-            size = len(labels) // stride * stride
-            means = values[:size, columns].reshape(-1, stride, len(columns)).mean(axis=1)
-            merged = labels[:size].reshape(-1, stride)
-            merged = np.where((merged == EVENT).any(axis=1), EVENT, merged.min(axis=1))
-            keys.append(Labelled(times[:size:stride], means, merged))
+            keys.append(_coarsened(Labelled(times, values[:, columns], labels), stride))
     return keys
+
+
+def coarsened(family: list[Labelled], strides: Sequence[int]) -> list[Labelled]:
+    """Each series at longer steps, as a mean of so many points."""
+    return [_coarsened(series, stride) for series in family for stride in strides]
+
+
+def _coarsened(series: Labelled, stride: int) -> Labelled:
+    times, values, labels = series
+    size = len(labels) // stride * stride
+    means = values[:size].reshape(-1, stride, values.shape[1]).mean(axis=1)
+    merged = labels[:size].reshape(-1, stride)
+    return Labelled(times[:size:stride], means, np.where((merged == EVENT).any(axis=1), EVENT, merged.min(axis=1)))
 
 
 def _single(random: Generator, recipe: Recipe) -> Labelled:
@@ -197,6 +244,19 @@ def _seasonal_key(random: Generator) -> Labelled:
         means = 100 + height * np.sin(2 * np.pi * (np.arange(size) / day + phase))
         parts.append(Healthy(random.normal(means), means, np.ones(size)))
     return _with_key_faults(random, parts, followers=0, day=day, start=learned + int(random.integers(20, 400)))
+
+
+def _sensor_key(random: Generator) -> Labelled:
+    """A short run of a machine. Its temperatures drift anyway, and the fault moves one of the other sensors."""
+    start = int(random.integers(250, 1000))
+    size = start + 300
+    calm = healthy.steady, healthy.rounded, healthy.wandering
+    kinds = (*calm, healthy.temperature)
+    parts = [kinds[random.integers(len(kinds))](random, size, 1440) for _ in range(random.integers(2, 12))]
+    faulty = calm[random.integers(len(calm))](random, size, 1440)
+    marks = faults.ramp(random, Healthy(*(each[start:] for each in faulty)), random.choice([-1, 1]))
+    labels = np.r_[_unsure_until(WARM_UP, start), marks][:size]
+    return Labelled(_clock(size, 86_400), np.column_stack([each.values for each in (faulty, *parts)]), labels)
 
 
 def _server(random: Generator) -> Labelled:

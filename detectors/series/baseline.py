@@ -7,11 +7,12 @@ from detectors.numerics import robust, windows
 from detectors.series import calendar, codes, cycle, heteroscedasticity
 from detectors.series.cadence import DAY, WEEK
 from detectors.series.consensus import MAX_CYCLES, Scale
-from detectors.series.stage import Cells, Record, Stage, clear, clip, numbers
+from detectors.series.stage import Cells, Record, Stage, clear, clip, latest, numbers
 
 _OWN, _NONE = 2, 3  # the seasons, after DAY and WEEK
 _FIRST = 16  # points whose median and spread start a series off
 _TRIAL = 8  # points before a season has a say
+_SEASONAL = 0.25  # the most that a clear season leaves of the squared misses
 _LEVEL_MEMORY = 192
 _SPREAD_MEMORY = 256
 _MISS_MEMORY = 1024
@@ -36,7 +37,9 @@ FIT = np.dtype(
         ("level", np.float64),  # as the value, without its seasons
         ("offset", np.float64),  # the sum of the shifts that were taken for a new level
         ("swing", np.float64),  # the values' standard deviation about the level
-    ]
+        ("is_seasonal", np.bool_),  # if so, the errors from before the season was known say nothing of the noise
+    ],
+    align=True,
 )
 
 
@@ -113,7 +116,7 @@ def _fit(
             if series["run"] <= _BLIP and series["spread"]:
                 size = min(abs(error) / series["spread"], _OUTLIER * fit["leeway"])
                 heteroscedasticity.learn(series["noise"], height, size)
-            _adapt(series, usual, value, error)
+            _adapt(series, usual, value, error, fit["is_seasonal"])
             _widen_bounds(series, values[row, column])
             if series["run"] >= _NEW_NORMAL and not outages[row, column]:
                 series["offset"] += series["run_error"]
@@ -207,6 +210,7 @@ def _describe(
     fit["swing"] = series["swing"]
     fit["offset"] = series["offset"]
     fit["level"] = series["offset"] + series["seasons"][_NONE]["level"]
+    fit["is_seasonal"] = _is_seasonal(series)
     habit = np.fmax(*usual_errors)
     # However low the season stands, a time that is usually lively keeps its band.
     spread = max(series["spread"], series["smallest_move"] / _ORDINARY)  # in sparse counts, the spread is next to 0
@@ -215,6 +219,15 @@ def _describe(
     fit["leeway"] = max(np.fmin(share, 1 + abs(height) / spread), lively)  # noise grows no faster than the season
     fit["liveliness"] = np.fmin(np.fmin(*usual_errors) / series["spread"], 1.0)
     fit["value"], fit["error"] = series["offset"] + value, error / fit["leeway"]
+
+
+@inline
+def _is_seasonal(series: Record) -> bool:
+    for index in range(_NONE):
+        season = series["seasons"][index]
+        if season["seen"] > _TRIAL and season["miss"] < _SEASONAL * series["seasons"][_NONE]["miss"]:
+            return True
+    return False
 
 
 @inline
@@ -237,7 +250,7 @@ def _remember(series: Record, moment: Record, daily: float, value: float, error:
 
 
 @inline
-def _adapt(series: Record, usual: Floats, value: float, error: float) -> None:
+def _adapt(series: Record, usual: Floats, value: float, error: float, is_seasonal: bool) -> None:
     outlier = series["seen"] > 4 * _FIRST and abs(error) > _OUTLIER * series["spread"]
     plain_miss = series["seasons"][_NONE]["miss"]
     swing = value - series["seasons"][_NONE]["level"]
@@ -248,14 +261,15 @@ def _adapt(series: Record, usual: Floats, value: float, error: float) -> None:
             if not season["seen"]:
                 season["miss"] = plain_miss
             season["seen"] += 1
-            weight = 1 / min(season["seen"] + 1, _MISS_MEMORY)
+            weight = 1 / min(latest(season["seen"] + 1), _MISS_MEMORY)
             season["miss"] += weight * (_limited(miss, 1.5 * np.sqrt(plain_miss)) ** 2 - season["miss"])
             if not outlier:
                 season["level"] += _limited(miss, np.sqrt(season["miss"])) / min(season["seen"], _LEVEL_MEMORY)
     series["swing"] = _spread(series["swing"], swing, min(series["seen"], 2 * _SPREAD_MEMORY))
     series["run"] = min(series["run"] + 1, _NEW_NORMAL) if outlier else max(series["run"] - 4, 0)
     if series["run"] <= _BLIP or series["seen"] < _SPREAD_MEMORY:
-        series["spread"] = _spread(series["spread"], error, min(series["seen"], _SPREAD_MEMORY))
+        seen = latest(series["seen"]) if is_seasonal else series["seen"]
+        series["spread"] = _spread(series["spread"], error, min(seen, _SPREAD_MEMORY))
     if outlier:
         series["run_error"] += (error - series["run_error"]) / min(series["run"], _SHIFT_MEMORY)
 

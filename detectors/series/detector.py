@@ -7,13 +7,12 @@ import numpy as np
 from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
 from detectors.contract import NORMAL, ONGOING, Detector, Rows, Verdict
 from detectors.numerics import robust
-from detectors.series import young
 from detectors.series.baseline import Baseline
 from detectors.series.cadence import Cadence
 from detectors.series.conditions import Conditions
 from detectors.series.counters import Counters
 from detectors.series.diagnosis import Evidence, SeriesDiagnosis
-from detectors.series.features import DISPLACEMENT, NAMES, SUDDENNESS, Features
+from detectors.series.features import DISPLACEMENT, SUDDENNESS, Features
 from detectors.series.joint import Joint
 from detectors.series.leaks import Leaks
 from detectors.series.model import COMMON, Model, severity, shipped
@@ -31,15 +30,6 @@ _LEAK_DOUBLING = 1.5
 _MAX_LEAK = 10.0
 _MAX_SLIGHT = 5.5
 _SLIGHT_CHANGE = 0.01  # of the expected value; of 1 in a series that has only ever been zero
-
-_WILD = 4.0  # times the usual error
-_REMARKABLE = 0.5  # about 1.6 times the past peaks
-_ERRORS = [NAMES.index("error/high"), NAMES.index("shift/high")]
-_DOUBT = 1.0  # log odds
-
-_VALUE_SD = NAMES.index("value/sd")
-_SETTLED = -1.2  # about 0.9 standard deviations
-_DISPLACEMENT_SLOPE = 8.0
 
 
 class SeriesDetector(Detector):
@@ -112,12 +102,12 @@ class SeriesDetector(Detector):
 
         by_severity = model.series.severity.surprise(severity(modelled_rows, sudden.max(axis=1)))
         surprise = np.max([by_severity, sudden_rows, by_rule.max(axis=1)], axis=0)
-        by_displacement = model.series.displacement.surprise(_unusual_displacement(features).max(axis=1))
+        by_displacement = model.series.displacement.surprise(features[..., DISPLACEMENT].max(axis=1))
         surprise = np.where(surprise > COMMON, surprise, np.minimum(by_displacement, COMMON))
         _cap_slight_changes(surprise, by_cell, evidence)
 
         conditions = self.conditions.follow(evidence.values, evidence.fits, evidence.described.figures, by_cell, cells)
-        is_ongoing = ((by_rule > 0) | (conditions == ONGOING)).any(axis=1)
+        is_ongoing = (evidence.outages | evidence.leaks["is_growing"] | (conditions == ONGOING)).any(axis=1)
         condition = np.where(is_ongoing, ONGOING, conditions.max(axis=1, initial=NORMAL)).astype(np.int8)
         return surprise, SeriesDiagnosis(condition, evidence, by_cell)
 
@@ -125,8 +115,7 @@ class SeriesDetector(Detector):
         """The surprise of each cell, and of each row."""
         described = evidence.described
         log_odds = np.where(described.known, model.series.experts.log_odds(described.features), -np.inf)
-        of_cells = model.series.scale.surprise(_doubted_at_wild_times(log_odds, model, evidence))
-        of_cells = np.maximum(of_cells, young.surprises(described.features))
+        of_cells = model.series.scale.surprise(log_odds)
         of_rows = of_cells.max(axis=1)
         if of_cells.shape[1] > 1:
             pooled = self.pooling.pool(log_odds, described.features, described.known, cells)
@@ -151,25 +140,6 @@ class SeriesDetector(Detector):
         verdict.score[is_scored] = surprise[is_scored]
         _compare(rows.values, is_scored, evidence.values, evidence.spans, evidence.fits, *verdict[1:])
         return diagnosis
-
-
-def _doubted_at_wild_times(log_odds: Floats, model: Model, evidence: Evidence) -> Floats:
-    """At a time that is wild on most days the noise is not clean, and the distances that know no season say too much.
-
-    So unless the errors are remarkable even there, only the network of real series is asked, and it is doubted.
-    """
-    features = evidence.described.features
-    is_wild = evidence.described.known & (evidence.fits["leeway"] > _WILD)
-    is_doubted = is_wild & (features[..., _ERRORS].max(axis=-1) < _REMARKABLE)
-    doubted = log_odds.copy()
-    doubted[is_doubted] = model.series.experts.of_real.log_odds(features[is_doubted]) - _DOUBT
-    return doubted
-
-
-def _unusual_displacement(features: Array) -> Array:
-    """It stops counting once the series has been there for long enough to widen its own standard deviation."""
-    ceiling = _DISPLACEMENT_SLOPE * (features[..., _VALUE_SD] - _SETTLED)
-    return np.asarray(np.minimum(features[..., DISPLACEMENT], ceiling))
 
 
 def _surprise_by_rule(evidence: Evidence) -> Floats:

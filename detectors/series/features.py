@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
-from detectors.series import measures, moments, peaks
-from detectors.series.measures import APART, DRIFT, JUMP, LEAP, LOCAL, MEDIAN_VALUE, SHIFT, SIZES, STEP, VALUE
+from detectors.series import innovations, measures, moments, peaks
+from detectors.series.measures import APART, DRIFT, HIGHEST, INNOVATION, LEAP, LOCAL, LOWEST, SHIFT, SIZES, STEP
 from detectors.series.peaks import HIGH, LIFELONG, RECORD, TYPICAL
 from detectors.series.stage import Cells, Record, Stage, clear, ewma, numbers
 
@@ -20,8 +20,8 @@ PLAIN = (*(f"{measures.NAMES[each]}/lifelong" for each in _PLAIN_MEASURES), "val
 EVIDENCE = (
     *PLAIN,
     *(f"{measure}/{reference}" for measure in measures.NAMES for reference in _REFERENCES),
-    *(f"{measure}/{quantile}" for measure in ("range", "median_range") for quantile in _QUANTILES),
-    *("beyond_range", "flatness", "repeats", "relative/error", "relative/local"),
+    *(f"range/{quantile}" for quantile in _QUANTILES),
+    *("beyond_range", "flatness", "repeats", "tameness", "relative/error", "relative/local"),
 )
 """More of any of these is never less strange."""
 CONTEXT = (
@@ -36,9 +36,8 @@ SALIENCE, SUDDENNESS, DISPLACEMENT = map(NAMES.index, SUMMARIES)
 
 _PER_MEASURE = len(_REFERENCES)
 _RANGE = NAMES.index("range/typical")
-_MEDIAN_RANGE = NAMES.index("median_range/typical")
-_BEYOND_RANGE, _FLATNESS, _REPEATS = map(NAMES.index, ("beyond_range", "flatness", "repeats"))
-_RELATIVE_ERROR, _RELATIVE_LOCAL = range(_REPEATS + 1, len(EVIDENCE))
+_BEYOND_RANGE, _FLATNESS, _REPEATS, _TAMENESS = map(NAMES.index, ("beyond_range", "flatness", "repeats", "tameness"))
+_RELATIVE_ERROR, _RELATIVE_LOCAL = range(_TAMENESS + 1, len(EVIDENCE))
 _AGE, _FALLING, _MOVING = range(len(EVIDENCE), NAMES.index("burstiness/high"))
 _BURSTS_HIGH, _BURSTS_RECORD, _BURSTS_MEAN, _WANDERING, _PERSISTENCE = range(_MOVING + 1, SALIENCE)
 _LASTING = tuple(NAMES.index(f"{measure}/high") for measure in ("median_error", "shift", "drift", "volatility"))
@@ -52,6 +51,7 @@ _MAX_SEASONAL_SALIENCE = 1.0
 _MAX_SEASONAL_LEAP = 2.5
 _NOISE_SHARE = 0.25  # of suddenness
 _MAX_LAG = 1.5  # times; so that a series which has turned noisier is soon judged by that
+_SETTLED, _DISPLACEMENT_SLOPE = -1.2, 8.0  # the first is about 0.9 standard deviations
 _UNUSUAL = 0.3
 _CHANCE_REPEATS = 3
 _RECENT_MEMORY = 24
@@ -110,6 +110,7 @@ def _describe(
     figures: Array,
 ) -> None:
     sizes = np.zeros(measures.COUNT)
+    room = np.zeros((2, innovations.INPUTS))
     for row in range(len(values)):
         for column in range(values.shape[1]):
             if restart[row, column]:
@@ -118,22 +119,22 @@ def _describe(
             if np.isnan(fit["expected"]):
                 continue
             if in_order[row]:
-                measures.measure(series, fit, values[row, column], sizes)
+                rise = measures.measure(series, fit, values[row, column], sizes, room)
             else:
-                measures.measure_alone(fit, sizes)
+                rise = measures.measure_alone(series, fit, sizes)
             sizes[APART] = abs(misses[row, column]["deviation"])
             floor = measures.min_scale(series, fit)
             if peaks.are_known(series["peaks"]):
                 known[row, column] = True
                 _compare_sizes(series, sizes, floor, features[row, column])
                 _compare_moments(series["moments"], fit, sizes, floor, features[row, column])
-                _compare_ranges(series, fit, sizes, floor, features[row, column])
-                _add_context(series, fit, sizes, floor, features[row, column])
+                _compare_ranges(series, fit, floor, features[row, column])
+                _add_context(series, fit, rise, floor, features[row, column])
                 _summarise(series, floor, features[row, column])
-                _quote(series, fit, sizes, figures[row, column])
+                _quote(series, fit, rise, figures[row, column])
             if in_order[row]:
                 moments.learn(series["moments"], fit["value"], sizes[LOCAL], floor)
-                _learn(series, sizes, floor, _is_unusual(features[row, column]))
+                _learn(series, fit, sizes, floor, _is_unusual(features[row, column]))
 
 
 @inline
@@ -144,7 +145,7 @@ def _compare_sizes(series: Record, sizes: Floats, floor: float, features: Array)
         features[index] = contrast(sizes[measure] + floor, reference + floor)
     for measure in range(SIZES):
         least, noise = floor * _SCALES[measure], series["usual_jump"] * _SCALES[measure]
-        if measure == APART:  # it is in deviations
+        if measure in (INNOVATION, APART):  # these are in deviations
             least = noise = 1.0
         size, first = sizes[measure] + least, _PLAIN_COUNT + measure * _PER_MEASURE
         for quantile in range(len(_QUANTILES)):
@@ -162,42 +163,39 @@ def _compare_moments(past: Record, fit: Record, sizes: Floats, floor: float, fea
 
 
 @inline
-def _compare_ranges(series: Record, fit: Record, sizes: Floats, floor: float, features: Array) -> None:
+def _compare_ranges(series: Record, fit: Record, floor: float, features: Array) -> None:
     """How far from the level, beside how far the series has gone on that side. So no past rise hides a fall."""
     quantiles, level = series["peaks"]["quantiles"], fit["level"]
-    for measure, first in ((VALUE, _RANGE), (MEDIAN_VALUE, _MEDIAN_RANGE)):
-        distance = abs(sizes[measure] - level)
-        for quantile in range(len(_QUANTILES)):
-            if sizes[measure] > level:
-                reach = quantiles[measure, quantile] - level
-            else:
-                reach = quantiles[measure + 1, quantile] + level
-            features[first + quantile] = contrast(distance + floor, max(reach, fit["swing"] / 2) + floor)
-    highest, lowest = quantiles[VALUE, RECORD], -quantiles[VALUE + 1, RECORD]
+    distance = abs(fit["value"] - level)
+    for quantile in range(len(_QUANTILES)):
+        reach = quantiles[HIGHEST, quantile] - level if fit["value"] > level else quantiles[LOWEST, quantile] + level
+        features[_RANGE + quantile] = contrast(distance + floor, max(reach, fit["swing"] / 2) + floor)
+    highest, lowest = quantiles[HIGHEST, RECORD], -quantiles[LOWEST, RECORD]
     beyond = max(fit["value"] - highest, lowest - fit["value"], 0.0)
     tenth = (highest - lowest) / 10 + floor
     features[_BEYOND_RANGE] = contrast(beyond + tenth, tenth)
 
 
 @inline
-def _add_context(series: Record, fit: Record, sizes: Floats, floor: float, features: Array) -> None:
+def _add_context(series: Record, fit: Record, rise: float, floor: float, features: Array) -> None:
     stillness = contrast(series["due_movement"] + floor, series["movement"] + floor)
     features[_FLATNESS] = max(stillness, 0.0) * series["moving"] ** 2
     features[_REPEATS] = contrast(max(series["repeats"] - _CHANCE_REPEATS, 0.0) + 1, 1.0)
+    features[_TAMENESS] = contrast(1.0, max(fit["leeway"], 1.0))  # it falls at a time that is wild on most days
 
     # Traffic varies by ratio. A change counts from a thirtieth of the value.
     magnitude = abs(fit["expected"]) / fit["unit"] + floor
     features[_RELATIVE_ERROR] = contrast(min(abs(fit["error"]) * fit["leeway"] / magnitude, 3.0) + 0.03, 1.0) / 2
-    features[_RELATIVE_LOCAL] = contrast(min(sizes[LOCAL] / magnitude, 3.0) + 0.03, 1.0) / 2
+    features[_RELATIVE_LOCAL] = contrast(min(abs(rise) / magnitude, 3.0) + 0.03, 1.0) / 2
 
-    jumps = series["peaks"]["quantiles"][JUMP]
+    steps = series["peaks"]["quantiles"][STEP]
     usual_jump = series["usual_jump"] + floor
     features[_AGE] = contrast(min(series["seen"], _MATURE), _MATURE / 4) / 2
-    features[_FALLING] = fit["value"] < sizes[MEDIAN_VALUE]
+    features[_FALLING] = rise < 0
     features[_MOVING] = series["moving"]
-    features[_BURSTS_HIGH] = contrast(jumps[HIGH] + floor, jumps[TYPICAL] + floor)
-    features[_BURSTS_RECORD] = contrast(jumps[RECORD] + floor, jumps[TYPICAL] + floor)
-    features[_BURSTS_MEAN] = contrast(jumps[TYPICAL] + floor, usual_jump)
+    features[_BURSTS_HIGH] = contrast(steps[HIGH] + floor, steps[TYPICAL] + floor)
+    features[_BURSTS_RECORD] = contrast(steps[RECORD] + floor, steps[TYPICAL] + floor)
+    features[_BURSTS_MEAN] = contrast(steps[TYPICAL] + floor, usual_jump)
     features[_WANDERING] = contrast(series["usual_error"] + floor, usual_jump)
     typical_shift = series["peaks"]["quantiles"][SHIFT, TYPICAL] / _SCALES[SHIFT]
     features[_PERSISTENCE] = contrast(typical_shift + floor, usual_jump)
@@ -214,12 +212,14 @@ def _summarise(series: Record, floor: float, features: Array) -> None:
     usual_jump = series["usual_jump"] + floor
     typical_shift = series["peaks"]["quantiles"][SHIFT, TYPICAL] / _SCALES[SHIFT]
     distance = abs(series["short_mean"] - series["long_mean"])
-    features[DISPLACEMENT] = contrast(distance + usual_jump, typical_shift + usual_jump) - features[_PERSISTENCE] / 2
+    displacement = contrast(distance + usual_jump, typical_shift + usual_jump) - features[_PERSISTENCE] / 2
+    # It stops counting once the series has been there for long enough to widen its own standard deviation.
+    features[DISPLACEMENT] = min(displacement, _DISPLACEMENT_SLOPE * (features[_VALUE_SD] - _SETTLED))
 
 
 @inline
-def _quote(series: Record, fit: Record, sizes: Floats, figures: Record) -> None:
-    figures["jump"] = fit["value"] - sizes[MEDIAN_VALUE]
+def _quote(series: Record, fit: Record, rise: float, figures: Record) -> None:
+    figures["jump"] = rise
     figures["median_error"] = measures.median_error(series) * fit["leeway"]
     figures["shift"] = series["shift"]
     figures["drift"] = series["drift"]
@@ -237,11 +237,11 @@ def _is_unusual(features: Array) -> bool:
 
 
 @inline
-def _learn(series: Record, sizes: Floats, floor: float, is_unusual: bool) -> None:
+def _learn(series: Record, fit: Record, sizes: Floats, floor: float, is_unusual: bool) -> None:
     recent = series["recent"]
     for measure in range(SIZES):
         size = sizes[measure]
         if peaks.are_known(series["peaks"]):
             size = measures.taught(size, series["peaks"]["quantiles"][measure, TYPICAL], floor)
         recent[measure] = ewma(recent[measure], size, _RECENT_MEMORY, series["seen"])
-    peaks.add(series["peaks"], sizes, is_unusual)
+    peaks.add(series["peaks"], sizes, is_unusual, fit["is_seasonal"])

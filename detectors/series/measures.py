@@ -4,28 +4,26 @@ import numpy as np
 
 from detectors.arrays import Floats, inline
 from detectors.numerics import robust, windows
-from detectors.series import grain
-from detectors.series.stage import Record, clip, ewma, numbers
+from detectors.series import grain, innovations
+from detectors.series.stage import Record, clip, ewma, latest, numbers
 
 NAMES = (
     "error",  # from what was expected
-    "jump",  # of both the value and the error, from their medians of late
     "local",  # of the value from its median of late, whatever the season says
-    "step",  # as the jump, from the medians of the last three points
-    "leap",  # as the local one, likewise
+    "step",  # of both the value and the error, from the medians of the last three points
+    "leap",  # of the value alone, likewise
     "median_error",
     "shift",  # the errors' mean over tens of points
     "drift",  # and over hundreds
     "volatility",  # the errors' mean change of late
+    "innovation",  # from what the last errors and moves suggest; it and the next are in deviations
     "apart",  # from what the key's other values suggest
 )
-ERROR, JUMP, LOCAL, STEP, LEAP, MEDIAN_ERROR, SHIFT, DRIFT, VOLATILITY, APART = range(len(NAMES))
+ERROR, LOCAL, STEP, LEAP, MEDIAN_ERROR, SHIFT, DRIFT, VOLATILITY, INNOVATION, APART = range(len(NAMES))
 SIZES = len(NAMES)
 
-# Signed measures, each followed by its negative, whose peaks give the range in which the series has been.
-VALUE = SIZES
-MEDIAN_VALUE = SIZES + 2
-COUNT = SIZES + 4
+# The value and its negative, whose peaks give the range in which the series has been.
+HIGHEST, LOWEST, COUNT = range(SIZES, SIZES + 3)
 
 _WINDOW = 15
 _FEW, _LATELY, _TENS, _HUNDREDS, _THOUSANDS = 8, 16, 32, 160, 2048  # memories, in points
@@ -33,6 +31,7 @@ _USUAL = 256
 _MAX_BIAS = 3.0  # spreads that one point adds to a mean of errors, so that a spike does not pass for a shift
 _GROSS = 6.0  # spreads; such an error is no drift, and would linger in that mean long after a fault
 _MAX_TAUGHT = 8.0  # times the usual; so that a spike does not blunt the next
+_FLICKER = 0.03  # of the usual movement; a stuck sensor may still move so much
 _MIN_SCALE = 1e-3  # of the swing
 _RESOLUTION_SHARE = 0.25  # of the smallest move
 _FIRST_RESOLUTION = 0.01  # of a value that has never moved
@@ -44,6 +43,7 @@ LAYOUT = [
     *numbers("shift", "drift", "volatility", "short_mean", "long_mean", "movement", "usual_movement", "due_movement"),
     *((name, np.float32, (2, _WINDOW)) for name in ("values", "errors")),
     ("grain", grain.GRAIN),
+    ("regression", innovations.REGRESSION),
 ]
 
 
@@ -56,16 +56,21 @@ def min_scale(series: Record, fit: Record) -> float:
 
 
 @inline
-def measure_alone(fit: Record, sizes: Floats) -> None:
-    """A point that is out of order has no neighbours, so it can only be a spike."""
+def measure_alone(series: Record, fit: Record, sizes: Floats) -> float:
+    """As `measure`. A point that is out of order has no neighbours, so it can only be a spike."""
     sizes[:SIZES] = 0.0
-    sizes[ERROR] = sizes[JUMP] = sizes[LOCAL] = sizes[STEP] = sizes[LEAP] = abs(fit["error"])
-    _set_signed(sizes, fit["value"], fit["level"])
+    sizes[ERROR] = sizes[LOCAL] = sizes[STEP] = sizes[LEAP] = abs(fit["error"])
+    sizes[INNOVATION] = abs(fit["error"]) / (fit["spread"] + min_scale(series, fit))
+    sizes[HIGHEST], sizes[LOWEST] = fit["value"], -fit["value"]
+    return float(fit["value"] - fit["level"])
 
 
 @inline
-def measure(series: Record, fit: Record, given: float, sizes: Floats) -> None:
-    """Fill in all sizes but `APART`, and move on by one point. `given` is the value in the user's units."""
+def measure(series: Record, fit: Record, given: float, sizes: Floats, room: Floats) -> float:
+    """Fill in all sizes but `APART`, move on by one point, and return how far it lies above the median of late.
+
+    `given` is the value in the user's units.
+    """
     value, error = fit["value"], fit["error"]
     if not series["seen"]:
         series["last_value"] = value
@@ -80,30 +85,24 @@ def measure(series: Record, fit: Record, given: float, sizes: Floats) -> None:
 
     sizes[ERROR] = abs(error)
     sizes[LOCAL] = abs(value - median_value)
-    sizes[JUMP] = min(abs(error - recent_error), sizes[LOCAL] / fit["leeway"])
     sizes[LEAP] = min(abs(value - near_value), 2 * sizes[LOCAL])  # the end of a short burst is no leap
     sizes[STEP] = min(abs(error - near_error), sizes[LEAP] / fit["leeway"])
     sizes[MEDIAN_ERROR] = min(abs(recent_error), 2 * abs(error))  # a normal point is not blamed for those before it
-    _set_signed(sizes, value, median_value)
-    _measure_means(series, fit, sizes)
+    sizes[INNOVATION] = innovations.measure(series["regression"], fit, min_scale(series, fit), room)
+    sizes[HIGHEST], sizes[LOWEST] = value, -value
+    jump = min(abs(error - recent_error), sizes[LOCAL] / fit["leeway"])
+    _measure_means(series, fit, jump, sizes)
     _follow_movement(series, fit, move)
     grain.learn(series["grain"], given)
     series["last_value"] = value
     series["last_error"] = error
+    return float(value - median_value)
 
 
 @inline
 def taught(size: float, usual: float, floor: float) -> float:
     """As much of a size as a mean may learn."""
     return min(size, _MAX_TAUGHT * (usual + floor))
-
-
-@inline
-def _set_signed(sizes: Floats, value: float, median_value: float) -> None:
-    sizes[VALUE] = value
-    sizes[VALUE + 1] = -value
-    sizes[MEDIAN_VALUE] = median_value
-    sizes[MEDIAN_VALUE + 1] = -median_value
 
 
 @inline
@@ -138,7 +137,7 @@ def _refine_resolution(series: Record, fit: Record, given: float, move: float) -
 
 
 @inline
-def _measure_means(series: Record, fit: Record, sizes: Floats) -> None:
+def _measure_means(series: Record, fit: Record, jump: float, sizes: Floats) -> None:
     if fit["offset"] != series["offset"]:  # the baseline has moved to a new level, so the way there is forgotten
         series["offset"] = fit["offset"]
         series["shift"] = series["drift"] = 0
@@ -153,11 +152,12 @@ def _measure_means(series: Record, fit: Record, sizes: Floats) -> None:
     sizes[SHIFT] = abs(series["shift"])
     sizes[DRIFT] = abs(series["drift"])
 
+    counted = latest(seen) if fit["is_seasonal"] else seen
     usual_jump = series["usual_jump"] if seen > _WINDOW else np.inf
     change = min(abs(fit["error"] - series["last_error"]), 2 * sizes[ERROR])  # a return to normal does not count
     series["volatility"] = ewma(series["volatility"], taught(change, usual_jump, floor), _LATELY, seen)
-    series["usual_jump"] = ewma(series["usual_jump"], taught(sizes[JUMP], usual_jump, floor), _THOUSANDS, seen)
-    series["usual_error"] = ewma(series["usual_error"], abs(bias), _THOUSANDS, seen)
+    series["usual_jump"] = ewma(series["usual_jump"], taught(jump, usual_jump, floor), _THOUSANDS, counted)
+    series["usual_error"] = ewma(series["usual_error"], abs(bias), _THOUSANDS, counted)
     sizes[VOLATILITY] = series["volatility"]
 
     seasonless = fit["level"] + median_error(series) + clip(fit["error"] - median_error(series), _MAX_BIAS * spread)
@@ -173,8 +173,9 @@ def _follow_movement(series: Record, fit: Record, move: float) -> None:
     liveliness = fit["liveliness"] ** 4
     if usual:
         move = taught(move, usual, min_scale(series, fit))
-    series["repeats"] = 0 if move else series["repeats"] + series["moving"] ** 4 * liveliness
-    series["moving"] = ewma(series["moving"], move > 0, _USUAL, seen)
+    has_moved = move > _FLICKER * usual
+    series["repeats"] = 0 if has_moved else series["repeats"] + series["moving"] ** 4 * liveliness
+    series["moving"] = ewma(series["moving"], has_moved, _USUAL, seen)
     series["movement"] = ewma(series["movement"], move, _LATELY, seen)
     series["usual_movement"] = ewma(usual, move, _USUAL, seen)
     series["due_movement"] = ewma(series["due_movement"], series["usual_movement"] * liveliness, _LATELY, seen)

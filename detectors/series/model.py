@@ -1,4 +1,4 @@
-"""What was fitted offline, by `python -m training.fit`: four small networks, and the scales of surprise."""
+"""What was fitted offline, by `python -m training.fit`: five small networks, and the scales of surprise."""
 
 import functools
 from collections.abc import Mapping
@@ -44,17 +44,13 @@ class Scale(NamedTuple):
 
 
 class Experts(NamedTuple):
-    """The higher answer counts. One network that was fitted to both kinds of fault does worse at each."""
+    """The highest answer counts. One network that was fitted to every kind of fault does worse at each."""
 
-    of_real: Network
-    """Knows the faults that people have labelled."""
-    of_clean: Network
-    """Knows the subtler faults that show where the noise is well behaved."""
+    networks: tuple[Network, ...]
 
     def log_odds(self, inputs: Array) -> Floats:
-        steps = [functools.partial(network.log_odds, inputs) for network in self]
-        of_real, of_clean = in_parallel(steps, inputs.size // inputs.shape[-1])
-        return np.maximum(of_real, of_clean)
+        steps = [functools.partial(network.log_odds, inputs) for network in self.networks]
+        return functools.reduce(np.maximum, in_parallel(steps, inputs.size // inputs.shape[-1]))
 
 
 class OfSeries(NamedTuple):
@@ -104,7 +100,7 @@ def _flattened(part: Any, name: str) -> dict[str, Array]:
     if isinstance(part, np.ndarray):
         return {name: part}
     arrays: dict[str, Array] = {}
-    for field, value in part._asdict().items():
+    for field, value in zip(getattr(part, "_fields", range(len(part))), part, strict=True):
         arrays |= _flattened(value, f"{name}.{field}")
     return arrays
 
@@ -112,6 +108,9 @@ def _flattened(part: Any, name: str) -> dict[str, Array]:
 def _assembled(kind: Any, name: str, arrays: Mapping[str, Array]) -> Any:
     if name in arrays:
         return arrays[name]
+    if kind == tuple[Network, ...]:
+        count = sum(key.startswith(name) and key.endswith(".bias") for key in arrays)
+        return tuple(_assembled(Network, f"{name}.{index}", arrays) for index in range(count))
     return kind(*(_assembled(each, f"{name}.{field}", arrays) for field, each in get_type_hints(kind).items()))
 
 

@@ -10,6 +10,7 @@ from detectors.series.stage import Record, ewma
 TYPICAL, HIGH, RECORD, LIFELONG = range(4)
 _LIFE, _MAX_LESSON = 1024, 2.0  # blocks; and the most that one of them counts for, in times that mean
 _KEPT, _MIN_KEPT = 96, 4  # blocks
+_START = 0.4  # the share of the blocks so far that may be forgotten
 _SHORTEST, _LONGEST, _SHARE_OF_AGE = 8, 32, 1 / 24  # the points of a block
 _PATIENCE = 10  # times its usual length, at which a block ends in any case, and the change is learned
 _MAX_DELAY = 4  # blocks before a peak counts as the record, so that a fault is not compared with its own start
@@ -21,7 +22,7 @@ def layout(measures: int) -> np.dtype[np.void]:
             *((name, np.int64) for name in ("seen", "blocks", "length", "overdue")),
             ("open", np.float32, (measures,)),
             ("quantiles", np.float32, (measures, 4)),
-            ("kept", np.int16, (measures, _KEPT)),
+            ("kept", np.int16, (measures, _KEPT)),  # newest first
         ]
     )
 
@@ -32,8 +33,11 @@ def are_known(peaks: Record) -> bool:
 
 
 @inline
-def add(peaks: Record, sizes: Floats, is_unusual: bool) -> None:
-    """Take one point's measures. A block does not end at an unusual point, so that a lasting fault is one peak."""
+def add(peaks: Record, sizes: Floats, is_unusual: bool, forgets_start: bool) -> None:
+    """Take one point's measures. A block does not end at an unusual point, so that a lasting fault is one peak.
+
+    With `forgets_start`, the first blocks leave the quantiles long before they leave those that are kept.
+    """
     for measure in range(len(sizes)):
         if not peaks["length"] or sizes[measure] > peaks["open"][measure]:
             peaks["open"][measure] = sizes[measure]
@@ -44,21 +48,22 @@ def add(peaks: Record, sizes: Floats, is_unusual: bool) -> None:
         due *= _PATIENCE
     if peaks["length"] >= due:
         peaks["overdue"] = is_unusual
-        for measure in range(len(sizes)):
-            _close_block(peaks, measure)
         peaks["blocks"] += 1
+        count = peaks["blocks"] - int(peaks["blocks"] * _START) if forgets_start else peaks["blocks"]
+        for measure in range(len(sizes)):
+            _close_block(peaks, measure, min(count, _KEPT))
         peaks["length"] = 0
 
 
 @inline
-def _close_block(peaks: Record, measure: int) -> None:
-    newest = peaks["blocks"]
-    count = min(peaks["blocks"] + 1, _KEPT)
+def _close_block(peaks: Record, measure: int, count: int) -> None:
+    """The quantiles are those of the latest `count` blocks."""
+    newest = peaks["blocks"] - 1
+    _push(peaks["kept"][measure], codes.encode_upwards(peaks["open"][measure]))
     kept, quantiles = peaks["kept"][measure, :count], peaks["quantiles"][measure]
-    kept[newest % _KEPT] = codes.encode_upwards(peaks["open"][measure])
     high = record = _select(kept, round(0.9 * (count - 1)))
     for age in range(min(_MAX_DELAY, newest // _SHORTEST), count):
-        record = max(record, kept[(newest - age) % _KEPT])
+        record = max(record, kept[age])
     quantiles[TYPICAL] = codes.decode(_select(kept, (count - 1) // 2))
     quantiles[HIGH] = codes.decode(high)
     quantiles[RECORD] = codes.decode(record)
@@ -67,6 +72,13 @@ def _close_block(peaks: Record, measure: int) -> None:
     else:
         lesson = min(quantiles[HIGH], _MAX_LESSON * quantiles[LIFELONG])
         quantiles[LIFELONG] = ewma(quantiles[LIFELONG], lesson, _LIFE, newest)
+
+
+@inline
+def _push(kept: Array, code: int) -> None:
+    for age in range(len(kept) - 1, 0, -1):
+        kept[age] = kept[age - 1]
+    kept[0] = code
 
 
 @inline

@@ -82,7 +82,7 @@ def _pool(
                 pooled[row, index] += cell_features[row, column, source] / len(columns)
         pooled[row, _WIDTH] = np.log10(len(columns))
         if in_order[row]:
-            peaks.add(past, figures, False)
+            peaks.add(past, figures, False, False)
 
 
 @inline

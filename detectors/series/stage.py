@@ -9,6 +9,8 @@ from detectors.state import Stateful
 
 Record = Any  # one element of a structured array
 
+_MIN_MEMORY, _LATEST_SHARE = 8, 1 / 6  # points, and of all that were seen
+
 
 class Cells(NamedTuple):
     """Whose cells a batch holds. Each column of each key is a series."""
@@ -48,6 +50,12 @@ def clip(value: float, limit: float) -> float:
 def ewma(mean: float, value: float, memory: float, seen: float) -> float:
     """A running mean after one more value: of all `seen` at first, then of about the last `memory`."""
     return mean + (value - mean) / min(memory, seen)
+
+
+@inline
+def latest(seen: float) -> float:
+    """Stands for `seen` in a mean of errors. The first were made before the seasons were known, and have to fade."""
+    return min(seen, _MIN_MEMORY + seen * _LATEST_SHARE)
 
 
 def numbers(*names: str) -> list[tuple[str, type]]:

@@ -75,6 +75,12 @@ def test_a_leak_goes_on_and_turns_critical(watch, noise, sign):
     ]
 
 
+@pytest.mark.parametrize(("start", "slope"), [(200, 0.1), (400, 1), (900, 0.03)])
+def test_a_leak_that_starts_on_the_first_day_stays_open(watch, noise, start, slope):
+    seen = watch(1000 + noise(2500) + slope * np.maximum(np.arange(2500) - start, 0))
+    assert (seen.incidents, endings(seen)) == (1, [])
+
+
 def test_a_leak_that_stops_is_a_new_level(noise):
     score, condition = follow(1000 + noise(2600, 10) + np.clip(np.arange(2600) - 864, 0, 500), "5min")
     assert condition[1360] == ONGOING

@@ -1,6 +1,7 @@
 """Each kind of anomaly is found, and is told in words that fit it."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from detectors import SeriesDetector
@@ -43,6 +44,17 @@ def test_a_spike_on_a_steep_trend(watch, noise):
     values = wave(1500, 24, 10) + np.arange(1500) + noise(1500)
     values[1200] += 10
     assert [row for row in watch(values, "h").alerted if row > 400] == [1200]
+
+
+@pytest.mark.parametrize(("step", "season", "size"), [("h", 24, 336), ("h", 24, 1000), ("D", 7, 140)])
+@pytest.mark.parametrize("trend", [0, 0.1])
+def test_errors_from_before_the_season_was_known_hide_no_spike(step, season, size, trend):
+    values = (wave(size, season) + trend * np.arange(size))[:, None] + np.random.default_rng(0).normal(size=(size, 8))
+    keys, rows = np.arange(8), size - 1 - 3 * np.arange(8)
+    values[rows, keys] += np.resize([12, -12, 20, -20], 8)
+    times = pd.date_range("2024-01-01", periods=size, freq=step).repeat(8)
+    score = SeriesDetector().process(values.ravel(), np.tile(keys, size), times=times).score.reshape(size, 8)
+    assert (score[rows, keys] > 4).all()
 
 
 def test_a_spike_at_night_that_would_pass_at_noon(watch, noise):

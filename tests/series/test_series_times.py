@@ -114,6 +114,12 @@ def test_the_band_holds_the_share_that_it_should(daily):
     assert 0.93 < np.mean(np.abs(judge(*daily).deviation[7 * DAY :]) < 1.96) < 0.98
 
 
+def test_the_band_of_a_young_series_forgets_its_first_day(noise):
+    hours = np.arange(336)
+    deviation = judge(hours * 12 * STEP, 100 + 30 * np.sin(hours * 2 * np.pi / 24) + noise(336)).deviation
+    assert 0.8 < deviation[168:].std() < 1.2
+
+
 def test_a_series_takes_under_fifteen_kilobytes(daily):
     detector = SeriesDetector()
     judge(*daily, detector=detector)
