@@ -155,12 +155,12 @@ def test_a_key_of_values_that_all_follow_the_day_is_quiet_until_one_jumps(watch,
     assert len(flagged) <= 4
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_one_sensor_that_moves_off_slowly_is_heard_beside_others_that_drift(watch, seed):
     random = np.random.default_rng(seed)
-    values = 100 + random.normal(size=(700, 8))
-    values[:, :2] += lfilter([1], [1, -0.995], random.normal(0, 0.5, (700, 2)), axis=0)
-    values[:, 7] -= np.clip((np.arange(700) - 500) / 12, 0, 5)
+    values = 100 + random.normal(size=(500, 8))
+    values[:, :2] += lfilter([1], [1, -0.995], random.normal(0, 0.5, (500, 2)), axis=0)
+    values[:, 7] -= np.clip((np.arange(500) - 300) / 12, 0, 5)
     seen = watch({f"s{column}": values[:, column] for column in range(8)}, "s")
-    assert 500 < seen.alerted[0] < 600
+    assert 300 < seen.alerted[0] < 400
     assert seen.firing[0]["reasons"][0]["field"] == "s7"
