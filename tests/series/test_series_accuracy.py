@@ -14,7 +14,8 @@ def _data_folder(public_data, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("family", "figure", "floor"), [("wsd", "f1", 0.8), ("nek", "f1", 0.65), ("skab", "auc", 0.8), ("skab", "f1", 0.65)]
+    ("family", "figure", "floor"),
+    [("wsd", "f1", 0.8), ("nek", "f1", 0.65), ("skab", "auc", 0.8), ("skab", "f1", 0.65)],
 )
 def test_a_family(family, figure, floor):
     assert series.measure(series.frames_of(family))[figure] >= floor
