@@ -61,7 +61,8 @@ def shift(random: Generator, rest: Healthy, side: float) -> list[int]:
 
 def ramp(random: Generator, rest: Healthy, side: float) -> list[int]:
     """A shift that takes a while, as when a valve is turned, and so has no jump to give it away."""
-    rise, length = int(log_uniform(random, 3, 80)), int(random.integers(150, 280))
+    rise = int(log_uniform(random, 3, 80))
+    length = int(random.integers(150, 280))
     shape = np.minimum(np.arange(length) / rise, 1)
     rest.values[:length] += side * log_uniform(random, 4, 15) * shape * rest.deviations[:length]
     return [EVENT] * (rise + 30) + [UNSURE] * (length + 200)

@@ -30,7 +30,8 @@ def steady(random: Generator, size: int, day: int) -> Healthy:
 
 
 def wandering(random: Generator, size: int, day: int) -> Healthy:
-    memory, means = random.uniform(0.5, 0.95), np.full(size, _level(random))
+    memory = random.uniform(0.5, 0.95)
+    means = np.full(size, _level(random))
     noise = lfilter([np.sqrt(1 - memory**2)], [1, -memory], random.normal(size=size))
     return Healthy(means + noise, means, np.full(size, 1.2))
 
@@ -104,7 +105,8 @@ def machine(random: Generator, size: int, day: int) -> Healthy:
 
 def rounded(random: Generator, size: int, day: int) -> Healthy:
     """A sensor whose readings are about as coarse as its noise."""
-    means, grain = np.full(size, _level(random) + random.random()), log_uniform(random, 0.5, 3)
+    means = np.full(size, _level(random) + random.random())
+    grain = log_uniform(random, 0.5, 3)
     return Healthy((random.normal(means) / grain).round() * grain, means, np.full(size, np.hypot(1, grain / 2)))
 
 
@@ -117,7 +119,8 @@ def temperature(random: Generator, size: int, day: int) -> Healthy:
 
 def error_ratio(random: Generator, size: int, day: int) -> Healthy:
     """At night there are few requests, so that one error is a large share."""
-    requests, share = _requests(random, size, day), log_uniform(random, 0.0005, 0.03)
+    requests = _requests(random, size, day)
+    share = log_uniform(random, 0.0005, 0.03)
     deviations = np.sqrt(share / requests) + 1 / requests.min()
     return Healthy(random.binomial(requests, share) / requests, np.full(size, share), deviations)
 

@@ -157,7 +157,9 @@ class _Adam:
     """Changes a network in place, at a rate that falls evenly to nothing."""
 
     def __init__(self, network: Network, all_steps: int) -> None:
-        self.network, self.all_steps, self.steps = network, all_steps, 0
+        self.network = network
+        self.all_steps = all_steps
+        self.steps = 0
         self.means = [np.zeros_like(part) for part in network]
         self.squares = [np.zeros_like(part) for part in network]
 

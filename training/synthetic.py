@@ -97,7 +97,8 @@ def _young_with_a_spike(random: Generator) -> Labelled:
 
 def _young_with_a_flat_line(random: Generator) -> Labelled:
     start = WARM_UP + int(random.integers(40, 300))
-    series, labels = healthy.machine(random, start + 70, 1440), _unsure_until(WARM_UP, start + 70)
+    series = healthy.machine(random, start + 70, 1440)
+    labels = _unsure_until(WARM_UP, start + 70)
     labels[start:] = faults.flat_line(random, Healthy(*(each[start:] for each in series)), 1.0)[:70]
     return Labelled(_clock(len(labels), 1440), series.values[:, None], labels)
 
@@ -114,7 +115,8 @@ def short_series(random: Generator, count: int) -> list[Labelled]:
         kind, day = kinds[index % len(kinds)]
         learned = WARM_UP + 3 * day
         size = learned + round(healthy.log_uniform(random, 60, 1500))
-        series, labels = kind(random, size, day), _unsure_until(learned, size)
+        series = kind(random, size, day)
+        labels = _unsure_until(learned, size)
         for start in random.integers(learned, size - 10, 1 + random.poisson(size * random.uniform(0, 0.008))):
             marks = faults.blip(random, Healthy(*(each[start:] for each in series)), random.choice([-1, 1]))
             labels[start : start + len(marks)] = marks
@@ -161,7 +163,8 @@ def with_spikes(random: Generator, family: list[Floats]) -> list[Labelled]:
         labels = _unsure_until(_FIRST_WEEK, len(values))
         large_move = np.quantile(np.abs(np.diff(values[24:] - values[:-24])), 0.99)
         for part in np.array_split(np.arange(_FIRST_WEEK, len(values)), 2):
-            start, length = random.choice(part[:-30]), random.choice([1, 1, 3])
+            start = random.choice(part[:-30])
+            length = random.choice([1, 1, 3])
             values[start : start + length] += random.choice([-1, 1]) * random.uniform(1.5, 4) * large_move
             labels[start : start + 25] = UNSURE
             labels[start : start + length] = EVENT
@@ -222,19 +225,24 @@ def _single(random: Generator, recipe: Recipe) -> Labelled:
 
 def _key(random: Generator) -> Labelled:
     """Some of the values follow one load. A fault moves one value far, or several a little, or breaks the relation."""
-    columns, size, day = round(healthy.log_uniform(random, 2, 64)), int(random.integers(1000, 2400)), 24
+    columns = round(healthy.log_uniform(random, 2, 64))
+    size = int(random.integers(1000, 2400))
+    day = 24
     kinds = healthy.steady, healthy.steady, healthy.wandering, healthy.counts, healthy.sparse_counts, healthy.constant
     parts = [kinds[random.integers(len(kinds))](random, size, day) for _ in range(columns)]
-    load, followers = random.normal(size=size), int(random.choice([0, 2, columns]))
+    load = random.normal(size=size)
+    followers = int(random.choice([0, 2, columns]))
     for column in range(followers):
-        gain, means = healthy.log_uniform(random, 3, 30), np.full(size, 300.0)
+        gain = healthy.log_uniform(random, 3, 30)
+        means = np.full(size, 300.0)
         parts[column] = Healthy(random.normal(means + gain * load), means, np.full(size, np.hypot(gain, 1)))
     return _with_key_faults(random, parts, followers, day, start=int(random.integers(300, 700)))
 
 
 def _seasonal_key(random: Generator) -> Labelled:
     """Most of the values follow the day, in step or not. Nothing is wrong in the days that it takes to learn this."""
-    columns, day = round(healthy.log_uniform(random, 2, 12)), int(random.choice([24, 96, 288, 288, 1440]))
+    columns = round(healthy.log_uniform(random, 2, 12))
+    day = int(random.choice([24, 96, 288, 288, 1440]))
     learned = WARM_UP + 3 * day
     size = learned + int(random.integers(1000, 2400))
     phases = random.normal(random.random(), random.choice([0.0, 0.05, 1.0]), columns)
@@ -261,7 +269,9 @@ def _sensor_key(random: Generator) -> Labelled:
 
 def _server(random: Generator) -> Labelled:
     """Many values, of which one or another is always far out. Only what moves several is a fault."""
-    columns, size, day = round(healthy.log_uniform(random, 10, 50)), 4000, 1440
+    columns = round(healthy.log_uniform(random, 10, 50))
+    size = 4000
+    day = 1440
     kinds = healthy.bursty, healthy.bursty, healthy.wandering, healthy.sparse_counts, healthy.constant
     parts = [kinds[random.integers(len(kinds))](random, size, day) for _ in range(columns)]
     values, _, deviations = (np.column_stack(each) for each in zip(*parts, strict=True))

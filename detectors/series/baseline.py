@@ -106,7 +106,8 @@ def _fit(
         value = _in_units(series, values[row, column])
         usual_errors = _recall(series, moment, past, usual)
         guess = _blend(series, usual)
-        error, height = value - guess, guess - series["seasons"][_NONE]["level"]
+        error = value - guess
+        height = guess - series["seasons"][_NONE]["level"]
         fit["expected"] = _within_bounds(series, series["anchor"] + (series["offset"] + guess) * series["unit"])
         if abs(error) <= _NEGLIGIBLE * series["swing"] + robust.ROUNDING * abs(fit["expected"]) / series["unit"]:
             error = 0.0

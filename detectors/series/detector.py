@@ -93,7 +93,8 @@ class SeriesDetector(Detector):
 
     def _conclude(self, model: Model, evidence: Evidence, cells: Cells) -> tuple[Floats, SeriesDiagnosis]:
         """Each row's surprise by this model, and what lies behind it."""
-        features, known = evidence.described.features, evidence.described.known
+        features = evidence.described.features
+        known = evidence.described.known
         modelled_cells, modelled_rows = self._by_model(model, evidence, cells)
         sudden = np.where(known, features[..., SUDDENNESS], -np.inf)
         sudden_cells, sudden_rows = self._by_suddenness(model, sudden, cells)

@@ -102,7 +102,8 @@ class SeriesDiagnosis:
         if abs(miss["deviation"]) >= _FAR_APART:
             yield _Candidate(strengths["apart/high"], SymptomKind.APART, value, value - miss["size"])
 
-        movement, usual = figures["movement"] * unit, figures["usual_movement"] * unit
+        movement = figures["movement"] * unit
+        usual = figures["usual_movement"] * unit
         if movement > _MIN_CHANGE * usual:
             yield _Candidate(strengths["volatility/high"], SymptomKind.ERRATIC, movement, usual)
         elif usual > _MIN_CHANGE * movement:

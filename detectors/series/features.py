@@ -144,10 +144,12 @@ def _compare_sizes(series: Record, sizes: Floats, floor: float, features: Array)
         reference = max(quantiles[measure, LIFELONG], quantiles[measure, HIGH] / _MAX_LAG)
         features[index] = contrast(sizes[measure] + floor, reference + floor)
     for measure in range(SIZES):
-        least, noise = floor * _SCALES[measure], series["usual_jump"] * _SCALES[measure]
+        least = floor * _SCALES[measure]
+        noise = series["usual_jump"] * _SCALES[measure]
         if measure in (INNOVATION, APART):  # these are in deviations
             least = noise = 1.0
-        size, first = sizes[measure] + least, _PLAIN_COUNT + measure * _PER_MEASURE
+        size = sizes[measure] + least
+        first = _PLAIN_COUNT + measure * _PER_MEASURE
         for quantile in range(len(_QUANTILES)):
             features[first + quantile] = contrast(size, quantiles[measure, quantile] + least)
         features[first + _RECENT] = contrast(size, series["recent"][measure] + least)
@@ -170,7 +172,8 @@ def _compare_ranges(series: Record, fit: Record, floor: float, features: Array) 
     for quantile in range(len(_QUANTILES)):
         reach = quantiles[HIGHEST, quantile] - level if fit["value"] > level else quantiles[LOWEST, quantile] + level
         features[_RANGE + quantile] = contrast(distance + floor, max(reach, fit["swing"] / 2) + floor)
-    highest, lowest = quantiles[HIGHEST, RECORD], -quantiles[LOWEST, RECORD]
+    highest = quantiles[HIGHEST, RECORD]
+    lowest = -quantiles[LOWEST, RECORD]
     beyond = max(fit["value"] - highest, lowest - fit["value"], 0.0)
     tenth = (highest - lowest) / 10 + floor
     features[_BEYOND_RANGE] = contrast(beyond + tenth, tenth)

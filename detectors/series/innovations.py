@@ -66,7 +66,9 @@ def _begin(past: Record, fit: Record) -> None:
 @inline
 def _update_weights(past: Record, innovation: float, deviation: float, room: Floats) -> None:
     """Recursive least squares. It stops forgetting once it is as unsure as at the start, as in a constant series."""
-    inputs, gains, covariance = room[0], room[1], past["covariance"]
+    inputs = room[0]
+    gains = room[1]
+    covariance = past["covariance"]
     variance = deviation**2
     trace = 0.0
     for row in range(INPUTS):

@@ -61,7 +61,8 @@ def measure_alone(series: Record, fit: Record, sizes: Floats) -> float:
     sizes[:SIZES] = 0.0
     sizes[ERROR] = sizes[LOCAL] = sizes[STEP] = sizes[LEAP] = abs(fit["error"])
     sizes[INNOVATION] = abs(fit["error"]) / (fit["spread"] + min_scale(series, fit))
-    sizes[HIGHEST], sizes[LOWEST] = fit["value"], -fit["value"]
+    sizes[HIGHEST] = fit["value"]
+    sizes[LOWEST] = -fit["value"]
     return float(fit["value"] - fit["level"])
 
 
@@ -89,7 +90,8 @@ def measure(series: Record, fit: Record, given: float, sizes: Floats, room: Floa
     sizes[STEP] = min(abs(error - near_error), sizes[LEAP] / fit["leeway"])
     sizes[MEDIAN_ERROR] = min(abs(recent_error), 2 * abs(error))  # a normal point is not blamed for those before it
     sizes[INNOVATION] = innovations.measure(series["regression"], fit, min_scale(series, fit), room)
-    sizes[HIGHEST], sizes[LOWEST] = value, -value
+    sizes[HIGHEST] = value
+    sizes[LOWEST] = -value
     jump = min(abs(error - recent_error), sizes[LOCAL] / fit["leeway"])
     _measure_means(series, fit, jump, sizes)
     _follow_movement(series, fit, move)

@@ -60,7 +60,8 @@ def _close_block(peaks: Record, measure: int, count: int) -> None:
     """The quantiles are those of the latest `count` blocks."""
     newest = peaks["blocks"] - 1
     _push(peaks["kept"][measure], codes.encode_upwards(peaks["open"][measure]))
-    kept, quantiles = peaks["kept"][measure, :count], peaks["quantiles"][measure]
+    kept = peaks["kept"][measure, :count]
+    quantiles = peaks["quantiles"][measure]
     high = record = _select(kept, round(0.9 * (count - 1)))
     for age in range(min(_MAX_DELAY, newest // _SHORTEST), count):
         record = max(record, kept[age])
