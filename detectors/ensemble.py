@@ -69,11 +69,13 @@ class Ensemble(Stateful):
                 return detection, Calibrated(score, score)
             return detection, self.calibrators[name].process(_logarithms(score))
 
-        steps = [partial(run, name) for name in self.detectors]
-        results = dict(zip(self.detectors, in_parallel(steps, len(by_key.values)), strict=True))
+        # A leader has steps of its own to share out. As the last, it runs on this thread, and leaves the others free.
+        names = sorted(self.detectors, key=lambda name: self.detectors[name].calibrated)
+        steps = [partial(run, name) for name in names]
+        results = dict(zip(names, in_parallel(steps, len(by_key.values)), strict=True))
 
-        detections = {name: detection for name, (detection, _) in results.items()}
-        surprises = {name: calibrated.surprise for name, (_, calibrated) in results.items()}
+        detections = {name: results[name][0] for name in self.detectors}
+        surprises = {name: results[name][1].surprise for name in self.detectors}
         leaders = [surprises[name] for name in self.detectors if name not in self.calibrators]
         others = {name: results[name][1] for name in self.calibrators}
         if leaders:

@@ -3,8 +3,12 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
+
+import numpy as np
+
+from detectors.arrays import Ints
 
 Result = TypeVar("Result")
 
@@ -25,6 +29,20 @@ def in_parallel(steps: Sequence[Callable[[], Result]], rows: int) -> list[Result
     begun = [begin(step, rows) for step in steps]
     results = [finish() for finish in reversed(begun)]
     return results[::-1]
+
+
+def by_keys(step: Callable[[Ints], object], keys: Ints) -> None:
+    """Call `step` with the rows of a range of keys, on each core. It may touch only those rows and keys.
+
+    >>> by_keys(print, np.array([3, 0, 3]))
+    [0 1 2]
+    """
+    if len(keys) < _MIN_ROWS:
+        step(np.arange(len(keys)))
+        return
+    cores = os.cpu_count() or 1
+    shares = keys * cores // (keys.max() + 1)  # neighbouring rows mostly have neighbouring keys, and share cache lines
+    in_parallel([partial(step, np.flatnonzero(shares == core)) for core in range(cores)], len(keys))
 
 
 def begin(step: Callable[[], Result], rows: int) -> Callable[[], Result]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
 from detectors.numerics import robust, windows
+from detectors.parallel import by_keys
 from detectors.series import calendar, codes, cycle, heteroscedasticity
 from detectors.series.cadence import DAY, WEEK
 from detectors.series.consensus import MAX_CYCLES, Scale
@@ -66,12 +67,17 @@ class Baseline(Stage):
         """A `FIT` for each cell."""
         fits = np.zeros(values.shape, FIT)
         records = self._records_for(cells.keys, values.shape[1])
-        cell = -1
-        while (cell := _fit(values, moments, outages, *cells, records, cell + 1, fits)) >= 0:
-            row, column = divmod(cell, values.shape[1])
-            series = records[cells.keys[row], column]
-            if cycle.search(series, float(moments[row]["day"])):
-                series["seasons"][_OWN]["seen"] = 0
+
+        def fit_rows(rows: Ints) -> None:
+            cell = -1
+            while (cell := _fit(values, moments, outages, *cells, records, rows, cell + 1, fits)) >= 0:
+                place, column = divmod(cell, values.shape[1])
+                row = rows[place]
+                series = records[cells.keys[row], column]
+                if cycle.search(series, float(moments[row]["day"])):
+                    series["seasons"][_OWN]["seen"] = 0
+
+        by_keys(fit_rows, cells.keys)
         return fits
 
 
@@ -84,14 +90,16 @@ def _fit(
     restart: Bools,
     in_order: Bools,
     records: Array,
+    rows: Ints,
     start: int,
     fits: Array,
 ) -> int:
-    """Fit from cell `start` on. Stops at a cell whose series is due a search for its period; -1 at the end."""
+    """Fit the rows' cells from `start` on. Stops at one whose series is due a search for its period; -1 at the end."""
     usual = np.zeros(4)
     past = np.empty(MAX_CYCLES)
-    for cell in range(start, values.size):
-        row, column = divmod(cell, values.shape[1])
+    for cell in range(start, len(rows) * values.shape[1]):
+        place, column = divmod(cell, values.shape[1])
+        row = rows[place]
         if restart[row, column]:
             clear(records, keys[row], column)
         series = records[keys[row], column]

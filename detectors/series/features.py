@@ -1,10 +1,12 @@
 """The model's inputs: each measure of a point beside what the same series has shown before. None has a unit."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
+from detectors.parallel import by_keys
 from detectors.series import innovations, measures, moments, peaks
 from detectors.series.measures import APART, DRIFT, HIGHEST, INNOVATION, LEAP, LOCAL, LOWEST, SHIFT, SIZES, STEP
 from detectors.series.peaks import HIGH, LIFELONG, RECORD, TYPICAL
@@ -85,7 +87,8 @@ class Features(Stage):
     def describe(self, values: Floats, fits: Array, misses: Array, cells: Cells) -> Described:
         features = np.zeros((*values.shape, len(NAMES)), np.float32)
         described = Described(features, np.zeros(values.shape, np.bool_), np.zeros(values.shape, FIGURES))
-        _describe(values, fits, misses, *cells, self._records_for(cells.keys, values.shape[1]), *described)
+        records = self._records_for(cells.keys, values.shape[1])
+        by_keys(partial(_describe, values, fits, misses, *cells, records, *described), cells.keys)
         return described
 
 
@@ -108,10 +111,11 @@ def _describe(
     features: Array,
     known: Bools,
     figures: Array,
+    rows: Ints,
 ) -> None:
     sizes = np.zeros(measures.COUNT)
     room = np.zeros((2, innovations.INPUTS))
-    for row in range(len(values)):
+    for row in rows:
         for column in range(values.shape[1]):
             if restart[row, column]:
                 clear(records, keys[row], column)

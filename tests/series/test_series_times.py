@@ -110,6 +110,16 @@ def test_batches_and_restores_change_nothing(daily, noise):
         np.testing.assert_array_equal(np.concatenate(joined), whole)
 
 
+def test_keys_that_are_spread_over_the_cores_score_as_in_small_batches(noise):
+    steps, keys = np.divmod(np.arange(12_000), 40)
+    times = steps * STEP
+    values = 10 * np.sin(steps * 2 * np.pi / (10 + keys)) + noise(len(steps))
+    detector = SeriesDetector()
+    batches = np.split(np.arange(len(steps)), 12)
+    parts = [judge(times[rows], values[rows], keys[rows], detector=detector).score for rows in batches]
+    np.testing.assert_array_equal(np.concatenate(parts), judge(times, values, keys).score)
+
+
 def test_the_band_holds_the_share_that_it_should(daily):
     assert 0.93 < np.mean(np.abs(judge(*daily).deviation[7 * DAY :]) < 1.96) < 0.98
 
