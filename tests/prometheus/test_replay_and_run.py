@@ -25,7 +25,7 @@ def at(minute):
 @pytest.fixture
 def config(server):
     """Three series, of which the first rises in minutes 300 to 309, and the second in minutes 495 to 559."""
-    values = np.random.default_rng(1).normal(100, 2, (3, MINUTES))
+    values = np.random.default_rng(1).normal(100, 2, (3, MINUTES)).clip(94, 106)  # one draw is rare enough to alert
     values[0, 300:310] *= 3
     values[1, 495:560] *= 3
     times = [at(minute) for minute in range(MINUTES)]
