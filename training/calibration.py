@@ -10,7 +10,7 @@ _MAX_FLAGGED = 0.05  # of the points; beyond it, incidents run into each other
 
 # Each surprise, and the share of normal points that reach it, or that open an incident there.
 _COMMON_POINTS = {1.0: 0.1}
-_KEY_INCIDENTS = {2.0: 1.1e-3, 3.0: 8e-4, FAULT: 2.8e-4}  # each value is another chance
+_KEY_INCIDENTS = {2.0: 9e-4, 3.0: 8e-4, FAULT: 2.8e-4}  # each value is another chance
 _LONE_INCIDENTS = {2.0: 2e-3, 3.0: 5e-4, FAULT: 1.5e-4}
 # The model leaves some of the default rate to the rules and to escalations. Sudden points fill most of a higher one.
 _SERIES_INCIDENTS = {2.0: 1e-3, 3.0: 4e-4, FAULT: 7e-5, 5.0: 1e-5}

@@ -8,18 +8,23 @@ import numpy as np
 from detectors.arrays import Array, Bools, Floats
 from detectors.series import features, pooling
 from detectors.series.stage import Cells
-from training import synthetic
+from training import derived, synthetic
 from training.examples import Examples, faulty_bags, normal_bags, points_of, together
 from training.series import NORMAL, SINGLE, Labelled, hourly, public
 
 GENERATED, SUBTLE, HOURLY = "generated", "generated with subtle faults", "m4 with spikes"
 GENERATED_KEYS, SEASONAL_KEYS, SERVERS = "generated keys", "generated seasonal keys", "generated servers"
 SENSORS, JOINED_KEYS, RESAMPLED_SERVERS = "generated sensors", "wsd joined into keys", "smd resampled"
-SHORT = "generated short and seasonal"
-SPOILT, COARSE = "{} with faults", "{} at longer steps"
+SHORT, FLAT, SCHEDULED = "generated short and seasonal", "generated flat lines", "generated nightly jobs"
+CALM, RELATED_KEYS = "generated noise", "generated related keys"
+SPOILT, COARSE, YOUNG = "{} with faults", "{} at longer steps", "{} in young pieces"
+BY_THE_HOUR, SAMPLED, SERVER_COLUMNS = "{} by the hour", "{} sampled each hour", "smd in columns"
 
 # Their labels are beyond doubt. A test rig's faults were switched on.
-_EXACT = GENERATED, SUBTLE, SHORT, GENERATED_KEYS, SEASONAL_KEYS, SERVERS, SENSORS, "skab"
+_EXACT = (
+    *(GENERATED, SUBTLE, SHORT, FLAT, SCHEDULED, CALM),
+    *(GENERATED_KEYS, SEASONAL_KEYS, RELATED_KEYS, SERVERS, SENSORS, "skab"),
+)
 _CALIBRATING = "kpi", "wsd", "nek"  # NAB leaves too many anomalies unlabelled to count false alerts by
 _BY_THE_MINUTE = "kpi", "wsd"
 _NORMAL_BAG = 32  # points
@@ -60,14 +65,18 @@ def load() -> Corpus:
     singles[SUBTLE] = synthetic.subtle_series(random, 1100) + synthetic.young_series(random, 4000)
     singles[HOURLY] = synthetic.with_spikes(random, hourly())
     singles[SHORT] = synthetic.short_series(random, 1500)
-    singles |= {COARSE.format(name): synthetic.coarsened(real[name], (5, 15)) for name in _BY_THE_MINUTE}
+    singles[FLAT] = synthetic.flat_series(random, 800)
+    singles[SCHEDULED] = synthetic.scheduled_series(random, 150)
+    singles |= _derived_singles(real)
+    singles[CALM] = synthetic.calm_series(np.random.default_rng(1), 60)
     keys = {
         "smd": public("smd"),
         "skab": public("skab"),
-        RESAMPLED_SERVERS: synthetic.resampled(random, public("smd")),
-        JOINED_KEYS: synthetic.joined(random, real["wsd"], 40),
+        RESAMPLED_SERVERS: derived.resampled(random, public("smd")),
+        JOINED_KEYS: derived.joined(random, real["wsd"], 40),
         GENERATED_KEYS: synthetic.keys(random, 120),
         SEASONAL_KEYS: synthetic.seasonal_keys(random, 80),
+        RELATED_KEYS: synthetic.related_keys(random, 300),
         SERVERS: synthetic.servers(random, 30),
         SENSORS: synthetic.sensor_keys(random, 300),
     }
@@ -76,6 +85,23 @@ def load() -> Corpus:
         {name: np.concatenate([_normal_features(series) for series in real[name]]) for name in _CALIBRATING},
         keys,
     )
+
+
+def _derived_singles(real: Mapping[str, list[Labelled]]) -> dict[str, list[Labelled]]:
+    columns = derived.without_faults(derived.columns(public("smd"), 4))  # a label does not say which was at fault
+    singles = {
+        SERVER_COLUMNS: columns,
+        BY_THE_HOUR.format("smd"): derived.coarsened(columns, (30, 60)),
+        BY_THE_HOUR.format("nab"): derived.coarsened(real["nab"], (3, 6, 12)),
+    }
+    for name in _BY_THE_MINUTE:
+        calm = derived.without_faults(real[name])
+        means = derived.coarsened(calm, (30, 60))
+        singles[COARSE.format(name)] = derived.coarsened(real[name], (5, 15))
+        singles[YOUNG.format(name)] = derived.pieces(real[name], 1500)[::2]
+        singles[BY_THE_HOUR.format(name)] = means + derived.pieces(means, 700)
+        singles[SAMPLED.format(name)] = derived.sampled(calm, 60)
+    return singles
 
 
 def single_examples(name: str, family: list[Labelled]) -> Examples:

@@ -11,19 +11,18 @@ import argparse
 from benchmarks import quality, series
 from detectors import SeriesDetector
 from detectors.series import features
-from detectors.series.model import shipped
+from detectors.series.model import Model, shipped
 from training import fit
 from training.corpus import Corpus, load
 from training.series import SEVERAL, SINGLE
 
 
 def left_out(corpus: Corpus, family: str, parts: set[str]) -> dict[str, float]:
-    """The other half of the model stays as shipped. It has not seen a family of several values, or is not asked."""
-    rest, model = corpus.without(family), shipped()
-    if family in SINGLE:
-        SeriesDetector.model = model._replace(series=fit.fit_series(rest, parts))
-    else:
-        SeriesDetector.model = model._replace(keys=fit.fit_keys(rest, model.series.experts, parts))
+    """Single series do not use the networks of keys, so for them those stay as shipped."""
+    rest = corpus.without(family)
+    series_model = fit.fit_series(rest, parts)
+    keys_model = shipped().keys if family in SINGLE else fit.fit_keys(rest, series_model.experts, parts)
+    SeriesDetector.model = Model(series_model, keys_model)
     try:
         figures: dict[str, float] = quality.nab() if family == "nab" else series.measure(series.frames_of(family))
     finally:

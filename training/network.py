@@ -16,6 +16,7 @@ _CHUNK = 2048  # points that fit in the cache
 _RATE = 0.02
 _FOCUS = 0.5  # a point's gradient is weighed by this power of the chance given to its label, as labels are often wrong
 _MAX_NORMALS = 8000  # of a family in a round
+_NOMINAL_FAULTS = 300  # by which a family without any is weighed
 
 
 class Family(NamedTuple):
@@ -103,13 +104,14 @@ def _sample(family: Family, network: Network, random: Generator) -> _Sample:
     faulty = faults.inputs[faults.strongest(_log_odds(network, faults.inputs))]
     log_odds = _log_odds(network, normal.inputs)
     strongest = normal.strongest(log_odds)
-    chances = np.clip(30 * expit(log_odds[strongest]), 0.02, 1)
+    chances = np.clip(30 * expit(log_odds[strongest]), min(0.02, _MAX_NORMALS / 2 / max(len(strongest), 1)), 1)
     chances *= _MAX_NORMALS / max(chances.sum(), _MAX_NORMALS)
     is_drawn = random.random(len(chances)) < chances
     inputs = np.vstack((faulty, normal.inputs[strongest[is_drawn]]))
     weights = np.append(np.full(len(faulty), family.miss_weight), family.false_alert_weight / chances[is_drawn])
+    weights /= len(faulty) or _NOMINAL_FAULTS
     focus = np.full(len(inputs), 0.0 if is_exact else _FOCUS)
-    return _Sample(inputs, np.arange(len(inputs)) < len(faulty), weights / len(faulty), focus, inputs @ family.offset)
+    return _Sample(inputs, np.arange(len(inputs)) < len(faulty), weights, focus, inputs @ family.offset)
 
 
 def _log_odds(network: Network, inputs: Array) -> Floats:

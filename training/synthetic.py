@@ -1,6 +1,5 @@
 """Families with known faults: generated series, generated keys of several values, and real series with faults added."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +17,7 @@ _GROSS = (faults.spike,) * 4 + (faults.burst,)
 _ANY = (*_GROSS, faults.new_level, faults.shift, faults.leak, faults.flat_line, faults.more_noise)
 _REAL_POINTS = 8000
 _FIRST_WEEK, _HOURS_TO_LEARN = 168, 300
+_PARTING = 6  # points within which a broken relation is to be seen
 
 
 class Recipe(NamedTuple):
@@ -49,15 +49,13 @@ _RECIPES = (
 _SUBTLE = (
     Recipe(healthy.steady, 0.27, (faults.shift, faults.shift, faults.shift, faults.burst), days_to_learn=0),
     Recipe(healthy.steady, 0.2, (faults.leak,), days_to_learn=0),
-    Recipe(healthy.steady, 0.08, (faults.long_burst,), days_to_learn=0, points_a_day=(24,)),
+    Recipe(healthy.steady, 0.2, (faults.long_burst,), days_to_learn=0, points_a_day=(24,)),
     Recipe(healthy.rounded, 0.1, (faults.ramp,), days_to_learn=0, sizes=(600, 1500)),
     Recipe(healthy.temperature, 0.06, (faults.spike,), days_to_learn=0, sizes=(600, 1500)),
-    Recipe(healthy.nightly_job, 0.08, points_a_day=(288,)),
     Recipe(healthy.weekdays, 0.25, (faults.missed_change,), days_to_learn=22, points_a_day=(1,), sizes=(450, 700)),
     Recipe(healthy.steady, 0.05, (faults.flat_line, faults.more_noise), days_to_learn=0),
     Recipe(healthy.steady, 0.15, (faults.slight_spike,), days_to_learn=0, sizes=(3000, 7000)),
     Recipe(healthy.steady, 0.1, (faults.spike,), days_to_learn=0, sizes=(500, 800)),
-    Recipe(healthy.wave, 0.15, (faults.flat_line,), days_to_learn=0, sizes=(500, 800)),
     Recipe(healthy.wave, 0.15, (faults.out_of_season,)),
     Recipe(healthy.traffic, 0.08, (faults.out_of_season,)),
     Recipe(healthy.weekdays, 0.08, (faults.missed_change,), days_to_learn=22, points_a_day=(1, 24)),
@@ -84,7 +82,25 @@ def young_series(random: Generator, count: int) -> list[Labelled]:
     recipes.append(Recipe(healthy.wave, 1.0, days_to_learn=0, points_a_day=(288,), sizes=(100, 280)))
     calm = [_single(random, recipes[index % len(recipes)]) for index in range(count)]
     spiked = [_young_with_a_spike(random) for _ in range(count // 4)]
-    return calm + spiked + [_young_with_a_flat_line(random) for _ in range(count // 8)]
+    return calm + spiked
+
+
+def flat_series(random: Generator, count: int) -> list[Labelled]:
+    """Young ones that go flat. Among the other subtle faults, which last far longer, they would count for little."""
+    return [_young_with_a_flat_line(random, kind) for kind in (healthy.machine, healthy.wave) * (count // 2)]
+
+
+def calm_series(random: Generator, count: int) -> list[Labelled]:
+    """Long noise without a fault. Faults raise a series' past peaks, and so make the noise after them look tame."""
+    size = 20_000
+    noises = [healthy.steady(random, size, 1440).values for _ in range(count)]
+    return [Labelled(_clock(size, 1440), values[:, None], _unsure_until(WARM_UP, size)) for values in noises]
+
+
+def scheduled_series(random: Generator, count: int) -> list[Labelled]:
+    """Weeks of a nightly job, whose sharp edges are no fault even when the noise adds to them."""
+    recipe = Recipe(healthy.nightly_job, 1.0, points_a_day=(96, 144, 288), sizes=(4000, 9000))
+    return [_single(random, recipe) for _ in range(count)]
 
 
 def _young_with_a_spike(random: Generator) -> Labelled:
@@ -95,9 +111,9 @@ def _young_with_a_spike(random: Generator) -> Labelled:
     return Labelled(_clock(size, 1440), series.values[:, None], labels)
 
 
-def _young_with_a_flat_line(random: Generator) -> Labelled:
+def _young_with_a_flat_line(random: Generator, kind: healthy.Kind) -> Labelled:
     start = WARM_UP + int(random.integers(40, 300))
-    series = healthy.machine(random, start + 70, 1440)
+    series = kind(random, start + 70, int(random.integers(30, 300)))
     labels = _unsure_until(WARM_UP, start + 70)
     labels[start:] = faults.flat_line(random, Healthy(*(each[start:] for each in series)), 1.0)[:70]
     return Labelled(_clock(len(labels), 1440), series.values[:, None], labels)
@@ -130,6 +146,10 @@ def keys(random: Generator, count: int) -> list[Labelled]:
 
 def seasonal_keys(random: Generator, count: int) -> list[Labelled]:
     return [_seasonal_key(random) for _ in range(count)]
+
+
+def related_keys(random: Generator, count: int) -> list[Labelled]:
+    return [_related_key(random) for _ in range(count)]
 
 
 def sensor_keys(random: Generator, count: int) -> list[Labelled]:
@@ -172,44 +192,6 @@ def with_spikes(random: Generator, family: list[Floats]) -> list[Labelled]:
     return spoilt
 
 
-def joined(random: Generator, family: list[Labelled], count: int) -> list[Labelled]:
-    """Keys whose few values are real series that have nothing to do with each other, so that each fault is in one."""
-    keys = []
-    for _ in range(count):
-        members = [family[index] for index in random.permutation(len(family))[: random.integers(2, 6)]]
-        start = random.integers(min(len(member.labels) for member in members) - _REAL_POINTS)
-        rows = slice(start, start + _REAL_POINTS)
-        of_members = np.array([member.labels[rows] for member in members])
-        labels = np.where((of_members == EVENT).any(axis=0), EVENT, of_members.min(axis=0))
-        labels[:_HOURS_TO_LEARN] = UNSURE
-        values = np.hstack([member.values[rows] for member in members])
-        keys.append(Labelled(members[0].times[rows], values, labels))
-    return keys
-
-
-def resampled(random: Generator, family: list[Labelled]) -> list[Labelled]:
-    """Each key with fewer of its values, and at longer steps, so that neither one width nor one step is learned."""
-    keys = []
-    for times, values, labels in family:
-        for stride, share in ((1, 0.4), (3, 1.0), (5, 0.5), (10, 0.7)):
-            columns = random.permutation(values.shape[1])[: round(share * values.shape[1])]
-            keys.append(_coarsened(Labelled(times, values[:, columns], labels), stride))
-    return keys
-
-
-def coarsened(family: list[Labelled], strides: Sequence[int]) -> list[Labelled]:
-    """Each series at longer steps, as a mean of so many points."""
-    return [_coarsened(series, stride) for series in family for stride in strides]
-
-
-def _coarsened(series: Labelled, stride: int) -> Labelled:
-    times, values, labels = series
-    size = len(labels) // stride * stride
-    means = values[:size].reshape(-1, stride, values.shape[1]).mean(axis=1)
-    merged = labels[:size].reshape(-1, stride)
-    return Labelled(times[:size:stride], means, np.where((merged == EVENT).any(axis=1), EVENT, merged.min(axis=1)))
-
-
 def _single(random: Generator, recipe: Recipe) -> Labelled:
     day = int(random.choice(recipe.points_a_day))
     learned = WARM_UP + recipe.days_to_learn * max(day, 100 if recipe.kind is healthy.wave else 0)
@@ -224,19 +206,31 @@ def _single(random: Generator, recipe: Recipe) -> Labelled:
 
 
 def _key(random: Generator) -> Labelled:
-    """Some of the values follow one load. A fault moves one value far, or several a little, or breaks the relation."""
+    """Some of the values follow one load. A fault moves one value far, or several a little."""
     columns = round(healthy.log_uniform(random, 2, 64))
     size = int(random.integers(1000, 2400))
     day = 24
     kinds = healthy.steady, healthy.steady, healthy.wandering, healthy.counts, healthy.sparse_counts, healthy.constant
     parts = [kinds[random.integers(len(kinds))](random, size, day) for _ in range(columns)]
-    load = random.normal(size=size)
     followers = int(random.choice([0, 2, columns]))
-    for column in range(followers):
-        gain = healthy.log_uniform(random, 3, 30)
-        means = np.full(size, 300.0)
-        parts[column] = Healthy(random.normal(means + gain * load), means, np.full(size, np.hypot(gain, 1)))
-    return _with_key_faults(random, parts, followers, day, start=int(random.integers(300, 700)))
+    parts[:followers] = _following(random, size, followers)
+    return _with_key_faults(random, parts, day, start=int(random.integers(300, 700)))
+
+
+def _related_key(random: Generator) -> Labelled:
+    """A few values follow one load, until the first stops doing so. It keeps its own range."""
+    start = int(random.integers(300, 1500))
+    parts = _following(random, start + _PARTING, round(healthy.log_uniform(random, 2, 8)))
+    values, means, deviations = parts[0]
+    values[start:] = random.normal(means[start:], deviations[start:])
+    labels = np.r_[_unsure_until(WARM_UP, start), [EVENT] * _PARTING]
+    return Labelled(_clock(len(labels), 1440), np.column_stack([each.values for each in parts]), labels)
+
+
+def _following(random: Generator, size: int, count: int) -> list[Healthy]:
+    load, means = random.normal(size=size), np.full(size, 300.0)
+    gains = [healthy.log_uniform(random, 5, 50) for _ in range(count)]
+    return [Healthy(random.normal(means + gain * load), means, np.full(size, np.hypot(gain, 1))) for gain in gains]
 
 
 def _seasonal_key(random: Generator) -> Labelled:
@@ -251,7 +245,7 @@ def _seasonal_key(random: Generator) -> Labelled:
         height = healthy.log_uniform(random, 1, 40) if random.random() < 0.8 else 0.0
         means = 100 + height * np.sin(2 * np.pi * (np.arange(size) / day + phase))
         parts.append(Healthy(random.normal(means), means, np.ones(size)))
-    return _with_key_faults(random, parts, followers=0, day=day, start=learned + int(random.integers(20, 400)))
+    return _with_key_faults(random, parts, day, start=learned + int(random.integers(20, 400)))
 
 
 def _sensor_key(random: Generator) -> Labelled:
@@ -283,29 +277,26 @@ def _server(random: Generator) -> Labelled:
     return Labelled(_clock(size, day), values, labels)
 
 
-def _with_key_faults(random: Generator, parts: list[Healthy], followers: int, day: int, start: int) -> Labelled:
+def _with_key_faults(random: Generator, parts: list[Healthy], day: int, start: int) -> Labelled:
     values, means, deviations = (np.column_stack(each) for each in zip(*parts, strict=True))
     size = len(values)
     labels = _unsure_until(WARM_UP, size)
     while start < size - 250:
         rest = Healthy(values[start:], means[start:], deviations[start:])
-        marks = _spoil_key(random, rest, followers)[: size - start]
+        marks = _spoil_key(random, rest)[: size - start]
         labels[start : start + len(marks)] = marks
         start += len(marks) + int(random.integers(300, 900))
     return Labelled(_clock(size, day), values, labels)
 
 
-def _spoil_key(random: Generator, rest: Healthy, followers: int) -> list[int]:
+def _spoil_key(random: Generator, rest: Healthy) -> list[int]:
     columns, choice = rest.values.shape[1], random.random()
-    if followers and choice < 0.3:
-        rest.values[:100, 0] = random.normal(rest.means[:100, 0], rest.deviations[:100, 0])
-        return [EVENT] * 6 + [UNSURE] * 200
-    if choice < 0.5:
+    if choice < 0.4:
         several = random.permutation(columns)[: max(2, columns // 2)]
         rest.values[:3, several] = rest.means[:3, several] + random.uniform(5, 9) * rest.deviations[:3, several]
         return [EVENT] * 3 + [UNSURE] * 20
     column = random.integers(columns)
-    if choice < 0.65:
+    if choice < 0.6:
         length = int(random.integers(100, 400))
         rest.values[:length, column] += healthy.log_uniform(random, 3, 15) * rest.deviations[:length, column]
         return [UNSURE] * 10 + [THROUGHOUT] * (length - 10) + [UNSURE] * 60

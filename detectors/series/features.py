@@ -8,7 +8,7 @@ import numpy as np
 from detectors.arrays import Array, Bools, Floats, Ints, inline, kernel
 from detectors.parallel import by_keys
 from detectors.series import innovations, measures, moments, peaks
-from detectors.series.measures import APART, DRIFT, HIGHEST, INNOVATION, LEAP, LOCAL, LOWEST, SHIFT, SIZES, STEP
+from detectors.series.measures import APART, DRIFT, ERROR, HIGHEST, INNOVATION, LEAP, LOCAL, LOWEST, SHIFT, SIZES, STEP
 from detectors.series.peaks import HIGH, LIFELONG, RECORD, TYPICAL
 from detectors.series.stage import Cells, Record, Stage, clear, ewma, numbers
 
@@ -29,6 +29,8 @@ EVIDENCE = (
 CONTEXT = (
     *("age", "falling", "moving"),
     *("burstiness/high", "burstiness/record", "burstiness/mean", "wandering", "persistence"),
+    *(f"tails/{quantile}" for quantile in _QUANTILES),
+    *("tails/error", "tails/drift"),
 )
 """What kind of series it is, which tells how much evidence it takes."""
 SUMMARIES = "salience", "suddenness", "displacement"
@@ -41,7 +43,9 @@ _RANGE = NAMES.index("range/typical")
 _BEYOND_RANGE, _FLATNESS, _REPEATS, _TAMENESS = map(NAMES.index, ("beyond_range", "flatness", "repeats", "tameness"))
 _RELATIVE_ERROR, _RELATIVE_LOCAL = range(_TAMENESS + 1, len(EVIDENCE))
 _AGE, _FALLING, _MOVING = range(len(EVIDENCE), NAMES.index("burstiness/high"))
-_BURSTS_HIGH, _BURSTS_RECORD, _BURSTS_MEAN, _WANDERING, _PERSISTENCE = range(_MOVING + 1, SALIENCE)
+_TAILS = NAMES.index("tails/typical")
+_BURSTS_HIGH, _BURSTS_RECORD, _BURSTS_MEAN, _WANDERING, _PERSISTENCE = range(_MOVING + 1, _TAILS)
+_ERROR_TAILS, _DRIFT_TAILS = range(_TAILS + len(_QUANTILES), SALIENCE)
 _LASTING = tuple(NAMES.index(f"{measure}/high") for measure in ("median_error", "shift", "drift", "volatility"))
 
 _PLAIN_COUNT = len(PLAIN)
@@ -134,6 +138,7 @@ def _describe(
                 _compare_moments(series["moments"], fit, sizes, floor, features[row, column])
                 _compare_ranges(series, fit, floor, features[row, column])
                 _add_context(series, fit, rise, floor, features[row, column])
+                _describe_tails(series, floor, features[row, column])
                 _summarise(series, floor, features[row, column])
                 _quote(series, fit, rise, figures[row, column])
             if in_order[row]:
@@ -206,6 +211,17 @@ def _add_context(series: Record, fit: Record, rise: float, floor: float, feature
     features[_WANDERING] = contrast(series["usual_error"] + floor, usual_jump)
     typical_shift = series["peaks"]["quantiles"][SHIFT, TYPICAL] / _SCALES[SHIFT]
     features[_PERSISTENCE] = contrast(typical_shift + floor, usual_jump)
+
+
+@inline
+def _describe_tails(series: Record, floor: float, features: Array) -> None:
+    """How far the past peaks lie beyond those of Gaussian noise. Where they do, a slight fault cannot be told."""
+    quantiles = series["peaks"]["quantiles"]
+    for quantile in range(len(_QUANTILES)):
+        features[_TAILS + quantile] = contrast(quantiles[INNOVATION, quantile] + 1, _NOISE_PEAK + 1)
+    features[_ERROR_TAILS] = contrast(quantiles[ERROR, HIGH] + floor, quantiles[ERROR, TYPICAL] + floor)
+    drift = quantiles[DRIFT, HIGH] / _SCALES[DRIFT]
+    features[_DRIFT_TAILS] = contrast(drift + floor, _NOISE_PEAK * series["usual_jump"] + floor)
 
 
 @inline
