@@ -15,14 +15,14 @@ def _data_folder(public_data, monkeypatch):
 
 @pytest.mark.parametrize(
     ("family", "figure", "floor"),
-    [("wsd", "f1", 0.8), ("nek", "f1", 0.65), ("skab", "auc", 0.8), ("skab", "f1", 0.65)],
+    [("wsd", "f1", 0.8), ("nek", "f1", 0.7), ("skab", "auc", 0.8), ("skab", "f1", 0.65)],
 )
 def test_a_family(family, figure, floor):
     assert series.measure(series.frames_of(family))[figure] >= floor
 
 
 def test_nab():
-    assert quality.nab()["standard"] >= 68
+    assert quality.nab()["standard"] >= 70
 
 
 def test_outages():
