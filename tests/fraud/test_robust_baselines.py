@@ -5,6 +5,12 @@ import pandas as pd
 import pytest
 
 from monitor import replay
+from monitor.decode.decoder import Decoder
+from monitor.fraud.features.statuses import Declines
+from monitor.fraud.features.units import Units
+from monitor.runtime.configure import load_config
+from monitor.sources.tables import TableSource
+from monitor.stream.slots import Keys
 from tests.streams import firing
 
 CONFIG = {"preset": "transactions", "fields": {"time": "ts", "key": "card", "values": ["amount"]}}
@@ -84,6 +90,31 @@ def test_other_status_codes_are_one_input_incident_and_no_storm(calm):
     assert result.scores["flagged"][CHANGE:].mean() < 0.003
     reasons = [reason for alert in result.alerts if alert["key"] == "7" for reason in alert["reasons"]]
     assert any("declines in short order" in reason["text"] for reason in reasons)
+
+
+def test_amounts_are_converted_only_after_an_alert():
+    keys = Keys(np.arange(4000), np.zeros(4000, np.bool_))
+    conversions = 0
+    for seed in range(200):
+        random = np.random.default_rng(seed)
+        sizes = random.normal(3, 0.5, 4000)
+        sizes[3000:] += np.log(100) * (random.random(1000) < 0.8)
+        converted, _, changes = Units("amount").convert(sizes, keys, None)
+        if (converted != sizes).any():
+            conversions += 1
+            assert changes[0].fault
+    assert conversions
+
+
+def test_a_status_is_taken_for_approval_only_after_an_alert(calm):
+    config = load_config(WITH_STATUS)
+    decoder = Decoder(config.fields)
+    for seed in range(20):
+        is_new = chosen(0.8, 5000, seed=seed)[:6000]
+        (batch,) = TableSource(calm[:6000].assign(status=np.where(is_new, "00", "approved"))).batches(decoder.columns)
+        declined, _, changes = Declines(config).of(decoder.decode(batch))
+        alerted_at = min((change.row for change in changes if change.fault), default=6000)
+        assert declined[:alerted_at][is_new[:alerted_at]].all()
 
 
 def test_an_outage_of_approvals_recovers(calm):

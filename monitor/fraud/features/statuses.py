@@ -105,6 +105,7 @@ def _follow(statuses: Array, is_certain: Bools, ignored: Bools, declined: Bools,
         # A run goes on while the status that leads it becomes common, and so is no longer taken for a decline.
         leads_the_run = run["length"] >= SUSPECT_AFTER and statuses[row] == run["candidate"]
         marked = leads_the_run or (declined[row] and not is_adopted)
+        has_alerted = run["is_fault"] != 0
         changes[row] = extend_run(run, marked)
         if is_adopted:
             declined[row] = False
@@ -119,9 +120,9 @@ def _follow(statuses: Array, is_certain: Bools, ignored: Bools, declined: Bools,
         elif marked and not is_certain[row]:
             _vote(run, statuses[row])
         has_majority = run["votes"] > _MIN_MARGIN * run["length"]
-        if run["length"] >= ALERT_AFTER and has_majority:
+        if run["is_fault"] and has_majority:
             run["adopted"] = run["candidate"]
-        if run["length"] >= ADAPT_AFTER and has_majority:
+        if run["length"] >= ADAPT_AFTER and has_alerted and has_majority:
             end_run(run)
             run["votes"] = run["candidate"] = 0
             changes[row] = Change.ADAPTED.value

@@ -115,6 +115,7 @@ def _follow(
         if not is_trusted:
             continue
 
+        has_alerted = run["is_fault"] != 0
         changes[row] = extend_run(run, abs(distance) > _FAR and distance * run["sum"] >= 0)
         if not run["length"]:
             run["sum"] = run["squares"] = 0
@@ -124,7 +125,7 @@ def _follow(
         shift = run["sum"] / run["length"]
         shifts[row] = _snapped(shift)
         is_as_varied = run["squares"] / run["length"] - shift**2 >= _MIN_VARIANCE_KEPT * usual["variance"] - 1e-9
-        if run["length"] == ADAPT_AFTER and is_as_varied:
+        if run["length"] == ADAPT_AFTER and has_alerted and is_as_varied:
             run["offset"] += shifts[row]
             end_run(run)
             run["sum"] = run["squares"] = 0
