@@ -28,7 +28,7 @@ class HalfSpaceTrees(Windowed):
         trees: The number of trees.
         depth: Cuts from a tree's root to a leaf.
         window: Rows whose mass the next rows are scored by. The first windows are shorter.
-        every: The most rows between two windows' ends. By default each window follows the last.
+        every: The most rows between two windows' ends. It is raised to `window` if less, or if not set.
         seed: Seeds the cuts.
     """
 

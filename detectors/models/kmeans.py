@@ -33,7 +33,7 @@ class KMeans(Windowed):
     Args:
         clusters: The number of centres.
         memory: Rows after which a row's weight has faded to 1/e.
-        every: The most rows between two measurements of the columns' spread.
+        every: The most rows between two measurements of the columns' spread. It is raised to 2,048 if less.
     """
 
     learned = ("columns", "schedule", "recent", "scaler", "centres", "clusters", "overall", "outlier_budget")

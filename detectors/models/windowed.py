@@ -3,18 +3,16 @@
 from abc import abstractmethod
 
 from detectors.arrays import Floats
-from detectors.contract import WARM_UP, Detector, Rows, Verdict, at_least
+from detectors.contract import WARM_UP, Detector, Rows, Verdict
 from detectors.numerics.scaler import Scaler
 from detectors.schedule import Recent, Schedule
 
 
 class Windowed(Detector):
-    """Scores rows by a fit to a window before them. It refits `every` so many rows, by default after each window."""
+    """Scores rows by a fit to a window before them. It refits after each window, or `every` so many rows if more."""
 
     def __init__(self, window: int, every: int | None = None) -> None:
-        if every is not None:
-            at_least(window, every=every)
-        self.schedule = Schedule(min(WARM_UP, window), longest=every or window)
+        self.schedule = Schedule(min(WARM_UP, window), longest=max(every or 0, window))
         self.recent = Recent(window)
         self.scaler = Scaler()
 

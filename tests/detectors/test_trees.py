@@ -52,5 +52,6 @@ def test_half_space_trees_keep_a_window_for_so_many_rows():
 
 
 def test_windows_may_not_overlap():
-    with pytest.raises(ValueError, match="every must be at least 128"):
-        HalfSpaceTrees(window=128, every=64)
+    rows = np.random.default_rng(0).normal(0, 1, 1000)
+    shorter, equal = (HalfSpaceTrees(window=128, every=every).process(rows).score for every in (64, 128))
+    np.testing.assert_array_equal(shorter, equal)

@@ -159,3 +159,8 @@ def test_sparse_random_arrivals_raise_no_bucket_alert(calm, seconds_apart):
     frame = calm[:8000]
     frame = frame.assign(ts=frame["ts"][0] + (frame["ts"] - frame["ts"][0]) * seconds_apart / 2)
     assert [alert["summary"] for alert in replay(frame, CONFIG).alerts if alert["kind"] == "bucket"] == []
+
+
+def test_a_window_may_be_longer_than_the_presets_time_between_refits(calm):
+    config = CONFIG | {"detectors": [{"kind": "half_space_trees", "window": 50_000}]}
+    assert replay(calm[:2000], config).scores["score"].notna().any()
