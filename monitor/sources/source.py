@@ -72,6 +72,8 @@ class Assignment:
     """The state that last acknowledged each, by its id."""
     open_incidents: Mapping[int, Sequence[OpenIncident]] = field(default_factory=dict)
     """Those that were acknowledged with each."""
+    unlisted_incidents: Mapping[int, int] = field(default_factory=dict)
+    """How many more were, for which the source had no room."""
     history_ends: Mapping[int, int] = field(default_factory=dict)
     """For a new state, the offsets below which records are history. Those are learned, and page nobody."""
     has_all_history: bool = False

@@ -80,6 +80,20 @@ def test_the_incidents_of_a_lost_state_are_ended_once(broker, catch_up, written,
     assert {(alert["status"], alert["ended_by"]) for alert in endings} == {("resolved", "retired")}
 
 
+def test_a_restart_says_how_many_incidents_of_a_lost_state_it_cannot_end(broker, catch_up, written, caplog):
+    topic, frame = broker.topic(), cards(500)
+    frame["card"] = frame.index
+    frame[OFTEN["fields"]["time"]] = pd.date_range("2024-03-01", periods=len(frame), freq="s")  # so that none expires
+    rules = [{"name": "all", "when": "amount > 0"}]
+    config = OFTEN | {"source": broker.source(topic), "rules": rules, "state": {}}
+    broker.produce(topic, json_lines(frame))
+    catch_up(config)
+    shutil.rmtree("state")
+
+    catch_up(config)
+    assert f"Up to {len(left_firing(written()))} incidents of the lost state cannot be resolved" in caplog.text
+
+
 def test_a_commit_holds_as_many_incidents_as_a_broker_takes():
     incidents = [OpenIncident(stable_id(each), "event", "warning", None) for each in range(1000)]
     commits = {0: Commit(0, commit_notes.note_of("mine", incidents)), 1: Commit(0, "another consumer's note")}
@@ -88,6 +102,7 @@ def test_a_commit_holds_as_many_incidents_as_a_broker_takes():
     kept = commit_notes.open_incidents_of(commits)
     assert kept == {0: incidents[: len(kept[0])], 1: []}
     assert len(kept[0]) >= 200
+    assert commit_notes.unlisted_incidents_of(commits) == {0: 1000 - len(kept[0]), 1: 0}
 
 
 @pytest.mark.slow

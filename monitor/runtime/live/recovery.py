@@ -46,6 +46,12 @@ class Recovered:
         for alert in known:
             incidents.pop(alert["incident"], None)
         self.endings += [ending_of_lost(each, self.pipeline.config.name) for each in incidents.values()]
+        if unlisted := sum(assignment.unlisted_incidents.get(each, 0) for each in of_lost):
+            log.warning(
+                "Up to %d incidents of the lost state cannot be resolved, since the source had no room for their ids. "
+                "Close them where their alerts were sent",
+                unlisted,
+            )
 
 
 def recover(

@@ -4,6 +4,7 @@ import base64
 import json
 import zlib
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from monitor.sources.kafka.port import Commit
 from monitor.sources.source import OpenIncident
@@ -15,11 +16,15 @@ _SHRINK = 0.95  # of the incidents, until they do
 
 
 def note_of(state_id: str, incidents: Sequence[OpenIncident] = ()) -> str:
-    """With as many of the first incidents as fit. They go in front, where release 0.1.0 does not misread them."""
+    """With as many of the first incidents as fit, and a count of the rest.
+
+    They go in front, where release 0.1.0 does not misread them.
+    """
     state = f"{_STATE}{state_id}"
     count = min(len(incidents), _MAX_INCIDENTS)
     while count:
-        packed = base64.b64encode(zlib.compress(json.dumps(incidents[:count]).encode())).decode()
+        content = {"listed": incidents[:count], "unlisted": len(incidents) - count}
+        packed = base64.b64encode(zlib.compress(json.dumps(content).encode())).decode()
         if len(packed) + len(state) <= _MAX_NOTE:
             return packed + state
         count = int(count * _SHRINK)
@@ -32,11 +37,23 @@ def states_of(commits: Mapping[int, Commit]) -> dict[int, str]:
 
 
 def open_incidents_of(commits: Mapping[int, Commit]) -> dict[int, list[OpenIncident]]:
-    return {each: _unpacked(commit.note.partition(_STATE)[0]) for each, commit in commits.items()}
+    return {each: _unpacked(commit).listed for each, commit in commits.items()}
 
 
-def _unpacked(packed: str) -> list[OpenIncident]:
+def unlisted_incidents_of(commits: Mapping[int, Commit]) -> dict[int, int]:
+    """How many did not fit in each commit."""
+    return {each: _unpacked(commit).unlisted for each, commit in commits.items()}
+
+
+class _Incidents(NamedTuple):
+    listed: list[OpenIncident]
+    unlisted: int
+
+
+def _unpacked(commit: Commit) -> _Incidents:
+    packed = commit.note.partition(_STATE)[0]
     try:
-        return [OpenIncident(*each) for each in json.loads(zlib.decompress(base64.b64decode(packed)))]
-    except (ValueError, TypeError, zlib.error):  # it has none, or is another program's
-        return []
+        content = json.loads(zlib.decompress(base64.b64decode(packed)))
+        return _Incidents([OpenIncident(*each) for each in content["listed"]], int(content["unlisted"]))
+    except (ValueError, TypeError, KeyError, zlib.error):  # it has none, or is another program's
+        return _Incidents([], 0)
