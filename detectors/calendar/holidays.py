@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from detectors.arrays import inline
+from detectors.arrays import inline, kernel
 from detectors.calendar import week
 from detectors.calendar.days import HOLIDAY
 from detectors.series.stage import Record, ewma, numbers
@@ -22,6 +22,7 @@ _PAST_DAY = np.dtype(
         ("contrast", np.float32),
         ("holiday", np.int8),
         ("departed", np.bool_),
+        ("date", np.uint16),  # days since 1970, which may wrap
     ],
     align=True,
 )
@@ -31,6 +32,7 @@ _MIN_INDIFFERENT = 3  # holidays that changed nothing, after which the next is a
 _PRIOR_DAYS = 0.25  # what the other holidays count for, beside each day of the same name
 _PRIOR_CONTRAST = 0.05  # the same in `contrast`
 _MISS_MEMORY = 20
+_LONG_WEEKEND = 3  # days; one outage may cover holidays that are so close
 
 
 def fields(kept: int) -> list[Any]:
@@ -91,6 +93,7 @@ def file(series: Record, facts: Record, seen: float, ordinary: float, rest: floa
     effect = measured(seen, ordinary, rest, Effect(1.0, 1.0))
     day = series["past_days"][series["days"] % len(series["past_days"])]
     day["name"] = facts["name"]
+    day["date"] = series["hour"] // 24
     day["holiday"] = facts["holiday"]
     day["rest"] = effect.rest
     day["scale"] = effect.scale
@@ -121,9 +124,25 @@ def _count(series: Record, name: int) -> tuple[int, int]:
     return days, departed
 
 
+@kernel
+def _was_shut_twice(series: Record, name: int) -> bool:
+    """On separate occasions."""
+    past_days = series["past_days"]
+    last_shut = np.int64(-1)
+    for number in range(max(series["days"] - len(past_days), 0), series["days"]):
+        day = past_days[number % len(past_days)]
+        if not _is_one(day, name) or day["scale"] >= SHUT:
+            continue
+        date = np.int64(day["date"])
+        if last_shut >= 0 and abs(date - last_shut) > _LONG_WEEKEND:
+            return True
+        last_shut = date
+    return False
+
+
 @inline
 def _mean(series: Record, name: int, prior: Effect, prior_days: float) -> Effect:
-    """One day at zero may have been an outage, so such days count only where they are the habit."""
+    """One stretch at zero may have been an outage, so such days count only where they are the habit."""
     rests, contrasts = _PRIOR_CONTRAST * prior.rest, _PRIOR_CONTRAST
     scales = shut_scales = 0.0
     days = shut_days = 0
@@ -139,7 +158,7 @@ def _mean(series: Record, name: int, prior: Effect, prior_days: float) -> Effect
             scales += day["scale"]
             rests += day["contrast"] * day["rest"]
             contrasts += day["contrast"]
-    if shut_days > max(days, 1):
+    if shut_days > days and _was_shut_twice(series, name):
         return Effect(1.0, shut_scales / shut_days)
     if not days:
         return prior

@@ -33,6 +33,7 @@ _PAUSE_GAPS = 5.0  # usual gaps
 _GAP_MEMORY = 32
 _FADE = 0.999  # of the longest gap, at each point
 _NEW_STEP = 4  # pauses in a row, which show that the series has only slowed down
+_NIGHT = 8 * HOUR // BIN  # a shorter pause that has come only once is more likely an outage
 _KEPT = 3  # bits of a history
 _OPEN_ONCE, _CLOSED_ONCE = 0b10, 0b11
 _ALWAYS_OPEN = 3  # holidays
@@ -108,14 +109,29 @@ def is_closed(hours: Record, table: Array, wall: int) -> bool:
 
 @inline
 def _is_closed_by_habit(hours: Record, table: Array, place: int) -> bool:
-    """In two of the last three weeks. One week will do at a weekend, and in a young series the last days speak."""
+    """In two of the last three weeks. In a young series the last days speak, and one long night or weekend will do."""
     weeks = hours["weeks"][place % _BINS]
     days = hours["days"][place % _BINS_A_DAY]
     if weeks >= 0b100 or weeks == _OPEN_ONCE:
         return _twice_closed(weeks)
-    if weeks == _CLOSED_ONCE and facts_of(table, place // _BINS_A_DAY)["to_rest_day"] <= 1:
+    is_weekend = facts_of(table, place // _BINS_A_DAY)["to_rest_day"] <= 1
+    if weeks == _CLOSED_ONCE and is_weekend and _was_long_pause(hours["weeks"], place):
         return True
-    return bool(days == _CLOSED_ONCE or _twice_closed(days))
+    if days == _CLOSED_ONCE:
+        return _was_long_pause(hours["days"], place)
+    return _twice_closed(days)
+
+
+@kernel
+def _was_long_pause(histories: Array, place: int) -> bool:
+    """Of the last pause that covered this bin."""
+    length = 1
+    for side in (-1, 1):
+        at = place + side
+        while length < _NIGHT and histories[at % len(histories)] & 1:
+            length += 1
+            at += side
+    return length >= _NIGHT
 
 
 @inline

@@ -16,6 +16,7 @@ from monitor.stream.watermark import UNSET
 from monitor.timeseries.quiet import REACH, QuietTimes, next_window
 
 _LONG_WEEKEND = 5 * DAY
+_PAUSES_TO_A_HABIT = 2
 
 
 class OpenTime(NamedTuple):
@@ -48,6 +49,9 @@ def pass_gap(clock: OpenTime, row: int, hours: Record, before: int, now: int, is
     if is_quiet or (hours["pauses"] and gap >= BIN):
         gap = start - before + _walk(clock, row, hours, start, now, REACH)[1]
     opening_hours.note(hours, clock.days, now + clock.offsets[row], is_quiet or is_always_open)
+    if hours["pauses"] == _PAUSES_TO_A_HABIT and hours["pauses_in_a_row"]:
+        # This pause may only now be known for closed hours. As a gap, it would blind the series for days.
+        gap = min(gap, start - before + _walk(clock, row, hours, start, now, REACH)[1])
     return gap
 
 

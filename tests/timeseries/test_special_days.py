@@ -70,6 +70,15 @@ def test_a_holiday_that_is_down_from_midnight_pages_and_is_not_taken_for_the_hab
     assert {alert["time"][:10] for alert in pages(frame, MADRID)} == {"2024-05-01"}
 
 
+@pytest.mark.parametrize("step", ["h", "D"])
+def test_one_outage_over_two_holidays_is_no_habit_but_a_second_closure_is(step):
+    days = ["2024-05-01", "2024-05-02", "2024-05-15", "2024-06-04", "2024-06-20"]
+    frame = traffic(step, start="2024-01-08", end="2024-06-22")
+    frame.loc[frame["ts"].dt.normalize().isin(pd.to_datetime(days)), "y"] = 0
+    found = pages(frame, PLAIN | {"calendar": {"holidays": days}})
+    assert [alert["time"][:10] for alert in found] == ["2024-05-01", "2024-05-15"]
+
+
 def test_holidays_leave_the_baseline_as_it_was():
     frame = traffic()
     frame.loc[during(frame, "2024-05-03 13:00", "2024-05-03 15:00"), "y"] *= 0.5
@@ -151,6 +160,33 @@ def shop_and_server(step="10min"):
 def test_nights_weekends_and_holidays_are_no_silence_and_do_not_hide_one(step, noticed):
     found = [alert for alert in pages(shop_and_server(step), HOSTS, since="2024-04-15") if alert["kind"] == "silence"]
     assert [(alert["key"], alert["time"][:16]) for alert in found] == [("shop", noticed)]
+
+
+def silences(frame, is_reporting):
+    """When a host falls silent, beside one that always reports."""
+    both = pd.concat([frame.assign(host="server"), frame[is_reporting].assign(host="other")])
+    found = pages(both.sort_values("ts", kind="stable"), HOSTS, since="2024")
+    return [alert["time"][:16] for alert in found if alert["kind"] == "silence"]
+
+
+@pytest.mark.parametrize(("first", "second"), [("04-09", "04-10"), ("04-13", "04-20")], ids=["night", "weekend"])
+def test_an_outage_in_a_new_series_is_not_taken_for_closed_hours(first, second):
+    frame = traffic("5min", start="2024-04-08 12:00", end="2024-04-22")
+    is_down = during(frame, f"2024-{first} 01:00", f"2024-{first} 06:00")
+    is_down |= during(frame, f"2024-{second} 01:00", f"2024-{second} 04:00")
+    assert [time[5:13] for time in silences(frame, ~is_down)] == [f"{first}T01", f"{second}T01"]
+
+
+@pytest.mark.parametrize(("closes", "nights"), [(17, ["04-08T17"]), (23, ["04-08T23", "04-09T23"])])
+def test_a_new_shop_is_silent_on_one_long_night_or_two_short_ones_and_then_watched_closely(closes, nights):
+    frame = traffic("5min", start="2024-04-08", end="2024-04-13")
+    is_open = frame["ts"].dt.hour.between(5, closes - 1) & (frame["ts"] < "2024-04-12 11:00")
+    assert [time[5:13] for time in silences(frame, is_open)] == [*nights, "04-12T11"]
+
+
+def test_a_series_that_stops_only_at_weekends_is_silent_on_the_first():
+    frame = traffic("5min", start="2024-04-08", end="2024-04-30")
+    assert [time[:10] for time in silences(frame, frame["ts"].dt.day_of_week < 5)] == ["2024-04-13"]
 
 
 def test_the_empty_buckets_of_closed_hours_are_no_fall():
