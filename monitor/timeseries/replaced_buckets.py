@@ -7,7 +7,7 @@ from detectors.state import Stateful
 from monitor.stream.slots import Keys
 from monitor.timeseries.buckets import Closed
 from monitor.timeseries.label_table import LabelTable
-from monitor.timeseries.succession import HANDOVER, successors_among
+from monitor.timeseries.succession import HANDOVER, Turnover, successors_among
 
 _SAME_AGE = 5  # buckets; series that began so close together do not replace each other
 
@@ -50,6 +50,13 @@ class ReplacedBuckets(Stateful):
             first_stop = number - int(closed.idle[buckets[0]])
             is_new = self.born > max(first_stop - HANDOVER // self._width, self.born[gone].min() + _SAME_AGE)
             newcomers = np.setdiff1d(np.flatnonzero(is_new), gone)
-            successors = successors_among(self._labels, gone, newcomers, established=np.flatnonzero(~is_new))
+            stops = (number - closed.idle[buckets]) * self._width
+            starts = self.born[newcomers] * self._width
+            turnover = Turnover(
+                stops=dict(zip(gone.tolist(), stops.tolist(), strict=True)),
+                starts=dict(zip(newcomers.tolist(), starts.tolist(), strict=True)),
+                step=self._width,
+            )
+            successors = successors_among(self._labels, turnover, established=np.flatnonzero(~is_new))
             is_replaced[buckets] = np.isin(gone, list(successors))
         return is_replaced

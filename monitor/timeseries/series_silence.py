@@ -33,7 +33,7 @@ from monitor.timeseries.open_time import OpenTime
 from monitor.timeseries.overrides import Overrides
 from monitor.timeseries.quiet import QuietTimes
 from monitor.timeseries.stream_silence import silence_reason
-from monitor.timeseries.succession import HANDOVER, successors_among
+from monitor.timeseries.succession import HANDOVER, Turnover, successors_among
 
 _ABOVE_THRESHOLD = 1.0
 
@@ -164,11 +164,26 @@ class SeriesSilence(Stateful):
         newer_than = max(int(gone["time"].min()) - HANDOVER, int(gone["born"].min()) + patience)
         is_new = beats["born"] > newer_than
         is_alive = (beats["points"] > 0) & (beats["state"] == REPORTING) & (beats["time"] >= now - patience // 2)
-        newcomers = np.flatnonzero(is_new & is_alive & (beats["is_successor"] == 0))
+        newcomers = np.flatnonzero(is_new & is_alive)
         established = np.flatnonzero((beats["points"] > 0) & ~is_new)
-        successors = successors_among(self.labels, slots, newcomers, established)
-        beats["is_successor"][list(successors.values())] = True
-        return np.isin(slots, list(successors))
+        stopped = np.concatenate([slots, np.setdiff1d(self._lately_stopped(now), slots)])
+        turnover = Turnover(
+            stops=dict(zip(stopped.tolist(), beats["time"][stopped].tolist(), strict=True)),
+            starts=dict(zip(newcomers.tolist(), beats["born"][newcomers].tolist(), strict=True)),
+            step=int(gone["gap"].min()),
+            taken=set(newcomers[beats["is_successor"][newcomers] != 0].tolist()),
+        )
+        successors = successors_among(self.labels, turnover, established)
+        is_replaced = np.isin(slots, list(successors))
+        beats["is_successor"][[successors[slot] for slot in slots[is_replaced].tolist()]] = True
+        return is_replaced
+
+    def _lately_stopped(self, now: int) -> Ints:
+        """Overdue or half way there, since the old series of a deploy need not stop in the same step."""
+        beats = self.beats
+        is_awaited = (beats["points"] >= MIN_POINTS) & (beats["state"] != RETIRED)
+        is_late = now - beats["time"] > beats["due_time"] - now
+        return np.flatnonzero(is_awaited & is_late & (beats["time"] > now - HANDOVER))
 
     def _alerts_of(self, changes: list[_Change], watermark: Ints) -> list[RaisedAlert]:
         rows, slots, states, choices, since, patience, is_evicted = np.array(changes, np.int64).T.copy()

@@ -29,6 +29,36 @@ def test_a_host_that_dies_during_a_deploy_pages(hosts):
     assert fleet.paged() == [(104, "silence", {"host": "db-1"}, "warning")]
 
 
+@pytest.mark.parametrize(("added", "dead"), [(1, 1), (3, 1), (3, 2)])
+@pytest.mark.parametrize("minutes_later", [15, 50])
+def test_a_host_that_dies_after_others_were_added_pages(hosts, added, dead, minutes_later):
+    fleet = hosts({"host": [f"web-{n}" for n in range(4 + added)]})
+    fleet.values[: 120 - minutes_later, 4:] = fleet.values[120:, :dead] = np.nan
+    paged = fleet.paged(alerts={"group": "off"})
+    assert paged == [(125, "silence", {"host": f"web-{n}"}, "warning") for n in range(dead)]
+
+
+def test_it_pages_though_another_job_is_being_deployed(hosts):
+    fleet = hosts({"host": ["db-1", "db-2", *(f"web-{n}" for n in range(6))]})
+    deploy(fleet, range(2, 5), range(5, 8), 115, every=3, overlap=2)
+    fleet.values[:90, 1] = fleet.values[120:, 0] = np.nan
+    assert fleet.paged() == [(125, "silence", {"host": "db-1"}, "warning")]
+
+
+@pytest.mark.parametrize(("every", "overlap"), [(3, 20), (15, 15), (10, 30)])
+@pytest.mark.parametrize("sections", [{}, {"buckets": {"every": "1m"}}], ids=["silence", "buckets"])
+def test_a_rolling_deploy_of_pods_that_are_slow_to_start_pages_nobody(hosts, every, overlap, sections):
+    fleet = hosts({"host": ["db-1", *(f"web-{n}" for n in range(16))]}, steps=330)
+    deploy(fleet, range(1, 9), range(9, 17), 200, every, overlap)
+    assert fleet.paged(**sections) == []
+
+
+def test_the_old_pods_of_a_long_overlap_need_not_stop_in_the_same_step(hosts):
+    fleet = hosts({"host": ["db-1", *(f"web-{n}" for n in range(6))]})
+    deploy(fleet, range(1, 4), range(4, 7), 120, every=1, overlap=40)
+    assert fleet.paged() == []
+
+
 def test_a_successor_is_of_the_same_job_wherever_it_runs(hosts):
     fleet = hosts({"job": ["db", "db", "web", "web"], "node": ["1", "2", "1", "2"], "pod": ["1f", "2f", "3f", "4f"]})
     deploy(fleet, [2], [3], 100, every=0, overlap=5)
@@ -79,3 +109,10 @@ def test_the_buckets_of_a_deploy_page_only_for_a_host_that_dies(hosts, bucket, o
     fleet.values[224:, 0] = np.nan
     paged = fleet.paged(buckets={"every": bucket}, alerts={"silence": "off"})
     assert [(kind, labels) for _, kind, labels, _ in paged] == [("bucket", {"host": "db-1"})]
+
+
+def test_the_buckets_of_a_host_that_dies_after_another_was_added_page(hosts):
+    fleet = hosts({"host": [f"web-{n}" for n in range(4)]}, steps=260)
+    fleet.values[:190, 3] = fleet.values[224:, 0] = np.nan
+    paged = fleet.paged(buckets={"every": "1m"}, alerts={"silence": "off"})
+    assert [(kind, labels) for _, kind, labels, _ in paged] == [("bucket", {"host": "web-0"})]
