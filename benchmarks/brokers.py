@@ -15,7 +15,8 @@ import numpy as np
 from confluent_kafka import Producer
 
 from benchmarks.kafka_runs import on_kafka, timed_on_kafka
-from benchmarks.workloads import CARDS, blocks, json_lines, show, start
+from benchmarks.printing import show
+from benchmarks.workloads import CARDS, blocks, json_lines, start
 from tests.brokers import Broker, MockBroker
 from tests.kafka.cluster import Cluster
 

@@ -24,7 +24,8 @@ import pandas as pd
 import requests
 import uvloop
 
-from benchmarks.workloads import CARDS, blocks, json_lines, show, start, timed
+from benchmarks.printing import show
+from benchmarks.workloads import CARDS, blocks, json_lines, start, timed
 from monitor import Monitor
 from tests.servers import free_address, wait_for
 

@@ -11,7 +11,7 @@ import numpy as np
 from river import anomaly, cluster, time_series
 from sklearn import ensemble, mixture, neighbors, neural_network, svm
 
-from benchmarks.workloads import show
+from benchmarks.printing import show
 from detectors.registry import DETECTORS
 
 ROWS = np.random.default_rng(0).random((1_000_000, 8))

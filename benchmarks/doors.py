@@ -15,7 +15,8 @@ import pandas as pd
 import monitor
 from benchmarks.kafka_runs import timed_on_kafka
 from benchmarks.peer import peer_rate
-from benchmarks.workloads import CONFIGS, blocks, json_lines, show, timed
+from benchmarks.printing import show
+from benchmarks.workloads import CONFIGS, blocks, json_lines, timed
 from tests.brokers import MockBroker
 
 

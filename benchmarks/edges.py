@@ -16,7 +16,8 @@ import pyarrow as pa
 from google.protobuf import descriptor_pool, message_factory
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
 
-from benchmarks.workloads import CONFIGS, blocks, show
+from benchmarks.printing import show
+from benchmarks.workloads import CONFIGS, blocks
 from monitor.decode.decoder import Decoder
 from monitor.pipeline.pipeline import Pipeline
 from monitor.pipeline.saved_model import carry_over

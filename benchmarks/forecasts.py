@@ -1,8 +1,8 @@
 """Accuracy and CPU time on M4's hourly series, beside statsforecast's AutoARIMA and MSTL.
 
-    MONITOR_DATA=data python benchmarks/forecasts.py --sample 3 --rival-python other-venv/bin/python
+    MONITOR_DATA=data python -m benchmarks.forecasts --sample 3 --rival-python other-venv/bin/python
 
-statsforecast holds pandas back, so it lives in an environment of its own, whose Python runs this file for its part.
+statsforecast holds pandas back, so it lives in an environment of its own, whose Python runs this module for its part.
 AutoARIMA takes minutes even on three series; `--rivals MSTL` leaves it out.
 """
 
@@ -13,11 +13,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from benchmarks.datasets import read_m4
+from benchmarks.printing import show
+from benchmarks.scoring import forecast_errors
 
 HORIZON, DAY, WEEK = 48, 24, 168
 Forecaster = Callable[[np.ndarray], Sequence[np.ndarray]]
@@ -42,22 +45,9 @@ def rival(name: str) -> Forecaster:
     return predict
 
 
-def errors(history: np.ndarray, actual: np.ndarray, band: Sequence[np.ndarray]) -> dict[str, float]:
-    """As the competition defines them."""
-    point, lower, upper = band
-    scale = np.abs(history[DAY:] - history[:-DAY]).mean()
-    outside = np.maximum(lower - actual, 0) + np.maximum(actual - upper, 0)
-    return {
-        "MASE": np.abs(actual - point).mean() / scale,
-        "MSIS": (upper - lower + 2 / 0.05 * outside).mean() / scale,
-        "coverage": np.mean(outside == 0),
-    }
-
-
 def measure(forecaster: Forecaster, sample: int) -> dict[str, Any]:
     """Means over the middle series of so many equal parts of the set."""
-    folder = Path(os.environ["MONITOR_DATA"]) / "m4"
-    train, test = (pd.read_csv(folder / f"Hourly-{part}.csv", index_col=0) for part in ("train", "test"))
+    train, test = read_m4("train"), read_m4("test")
     forecaster(np.random.default_rng(0).normal(100, 1, 2 * WEEK + 1))  # imports and compiling are not timed
     rows = []
     for name in train.index[(2 * np.arange(sample) + 1) * len(train) // (2 * sample)]:
@@ -65,12 +55,9 @@ def measure(forecaster: Forecaster, sample: int) -> dict[str, Any]:
         started = time.process_time()
         band = forecaster(history)
         seconds = time.process_time() - started
-        rows.append(errors(history, test.loc[name].to_numpy(float), band) | {"CPU s a series": seconds})
+        errors = forecast_errors(history, test.loc[name].to_numpy(float), *band, season=DAY)
+        rows.append(errors | {"cpu_s_a_series": seconds})
     return pd.DataFrame(rows).mean().to_dict()
-
-
-def show(name: str, figures: dict[str, float]) -> None:
-    print(f"{name:<16}", *(f"{label} {figure:.4f}" for label, figure in figures.items()), sep="  ", flush=True)
 
 
 def main() -> None:
@@ -85,10 +72,10 @@ def main() -> None:
     if options.as_rival:
         print(json.dumps(measure(rival(options.as_rival), options.sample)))
         return
-    show("anomaly-monitor", measure(ours, options.sample))
+    show("anomaly-monitor", **measure(ours, options.sample))
     for name in options.rivals:
-        command = [options.rival_python, __file__, "--sample", str(options.sample), "--as-rival", name]
-        show(name, json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout))
+        command = [options.rival_python, "-m", __spec__.name, "--sample", str(options.sample), "--as-rival", name]
+        show(name, **json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout))
 
 
 if __name__ == "__main__":

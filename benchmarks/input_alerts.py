@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.quality import DATA, HANDBOOK, SERIES, read_tables
+from benchmarks.datasets import CLOUDWALK, DATA, HANDBOOK, NOT_VALUES, SERIES, SPARKOV, read_tables
 from monitor.alerts.input_alerts import InputChange
 from monitor.decode.decoder import Decoder
 from monitor.pipeline.input_watch import InputWatch
@@ -35,12 +35,11 @@ _FAULTS: dict[str, Callable[[pd.Series], Any]] = {
 
 
 def payments() -> Streams:
-    common = {"time": "ts", "values": ["amount"]}
     council = {"time": "TRANS DATE", "key": "CARD NUMBER", "values": ["ORIGINAL GROSS AMT"], "currency": "ORIGINAL CUR"}
     for name, fields in {
         "handbook": HANDBOOK["fields"],
-        "sparkov": common | {"key": "card", "entities": ["merchant"], "categories": ["category"]},
-        "cloudwalk": common | {"key": "user", "entities": ["card", "merchant", "device"]},
+        "sparkov": SPARKOV,
+        "cloudwalk": CLOUDWALK,
         "birmingham": council | {"categories": ["MCC CODE", "TRANS CAC DESC 1"]},
     }.items():
         frame = pd.read_parquet(DATA / f"fraud/{name}.parquet").sort_values(fields["time"], kind="stable")
@@ -60,7 +59,7 @@ def single_series() -> Streams:
 def fleets() -> Streams:
     for family in ("wsd", "nek", "smd", "skab"):
         frame = pd.read_parquet(DATA / f"series/{family}.parquet").sort_values("timestamp", kind="stable")
-        values = [name for name in frame if name not in ("series", "timestamp", "label", "counted")]
+        values = [name for name in frame if name not in NOT_VALUES]
         yield family, frame, {"preset": "metrics", "fields": {"time": "timestamp", "key": "series", "values": values}}
 
 

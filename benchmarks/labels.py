@@ -11,7 +11,9 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import average_precision_score
 
-from benchmarks.quality import DATA, PAYMENTS, SPARKOV, run, show
+from benchmarks.datasets import DATA, PAYMENTS, SPARKOV
+from benchmarks.printing import show
+from benchmarks.replays import run
 from monitor import Monitor, replay
 
 RATE = 0.001
@@ -88,4 +90,4 @@ def judged(frame, fields, judges):
 
 if __name__ == "__main__":
     for yardstick in sys.argv[1:] or sys.exit(__doc__):
-        show(yardstick, globals()[yardstick]())
+        show(yardstick, **globals()[yardstick]())

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.workloads import CONFIGS, blocks, show, timed
+from benchmarks.printing import show
+from benchmarks.workloads import CONFIGS, blocks, timed
 from monitor import Monitor
 
 

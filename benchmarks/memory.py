@@ -19,7 +19,8 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 
-from benchmarks.workloads import CARDS, CONFIGS, blocks, json_lines, megabytes, show, start, timed
+from benchmarks.printing import show
+from benchmarks.workloads import CARDS, CONFIGS, blocks, json_lines, megabytes, start, timed
 from monitor.runtime.configure import load_config
 from monitor.runtime.live.committer import Committer
 from monitor.runtime.live.run import run_live

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.workloads import show, start
+from benchmarks.printing import show
+from benchmarks.workloads import start
 from tests.real_prometheus import backfill, real_prometheus
 
 _DAY = 86_400

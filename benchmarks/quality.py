@@ -1,61 +1,21 @@
-"""Detection and forecast quality on public data, through the public interface, with default settings.
+"""Quality on public tables, payments and forecasts, through the public interface, with default settings.
 
-MONITOR_DATA=FOLDER python -m benchmarks.quality nab kpi tabular tabular_more m4 false_alarms
+MONITOR_DATA=FOLDER python -m benchmarks.quality tabular tabular_more m4 false_alarms
 MONITOR_DATA=FOLDER python -m benchmarks.quality fraud fraud_one_week fraud_unlabelled payments_unlabelled
 """
 
-import json
-import os
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from benchmarks import scoring
+from benchmarks.datasets import DATA, HANDBOOK, LABELS, PAYMENTS, read_m4, read_tables
+from benchmarks.printing import show
+from benchmarks.replays import run
 from monitor import forecast, replay
-
-DATA = Path(os.environ.get("MONITOR_DATA", "data"))
-SERIES = {"preset": "metrics", "fields": {"time": "timestamp", "values": ["value"]}}
-_CARD_FIELDS = {"time": "TX_DATETIME", "id": "TRANSACTION_ID", "key": "CUSTOMER_ID"}
-HANDBOOK = {"preset": "transactions", "fields": _CARD_FIELDS | {"entities": ["TERMINAL_ID"], "values": ["TX_AMOUNT"]}}
-LABELS = {"column": "TX_FRAUD", "delay": "7d"}
-_PAYMENT_FIELDS = {"time": "ts", "values": ["amount"]}
-SPARKOV = _PAYMENT_FIELDS | {"key": "card", "entities": ["merchant"], "categories": ["category"]}
-CLOUDWALK = _PAYMENT_FIELDS | {"key": "user", "entities": ["card", "merchant", "device"]}
-PAYMENTS = ("sparkov", SPARKOV, 0.5), ("cloudwalk", CLOUDWALK, 0.3)
-"""Each stream's name, its fields, and the last share of it, which is measured."""
-
-
-def run(frame, config):
-    """(score, alert) for each input row. A row without a score counts as unsuspicious."""
-    scores = replay(frame.reset_index(drop=True), config).scores.set_index("row").reindex(range(len(frame)))
-    return scores["score"].astype(float).fillna(0).to_numpy(), scores["alert"].eq(True).fillna(False).to_numpy(bool)
-
-
-def nab():
-    labels = json.loads((DATA / "nab/combined_windows.json").read_text())
-    tallies = []
-    for name, windows in labels.items():
-        frame = pd.read_csv(DATA / "nab" / name, parse_dates=["timestamp"])
-        tallies.append(scoring.nab_tally(frame.timestamp.to_numpy(), windows, run(frame, SERIES)[1]))
-    return scoring.nab_scores(tallies, sum(map(len, labels.values())))
-
-
-def labelled_series(frames):
-    tallies, precisions = [], []
-    for frame in frames:
-        score, alert = run(frame[["timestamp", "value"]], SERIES)
-        tallies.append(scoring.incident_tally(frame.label.to_numpy(), alert))
-        if frame.label[1440:].any():
-            precisions.append(average_precision_score(frame.label[1440:], score[1440:]))
-    return scoring.incident_f1(tallies) | {"point_ap": np.mean(precisions)}
-
-
-def kpi():
-    return labelled_series(map(pd.read_parquet, sorted((DATA / "kpi").glob("*.parquet"))))
 
 
 def labelled_tables(tables, **settings):
@@ -70,10 +30,6 @@ def labelled_tables(tables, **settings):
     return auc | {"mean_auc": np.mean(list(auc.values())), "mean_ap": np.mean(precision)}
 
 
-def read_tables(family):
-    return {path.stem: pd.read_parquet(path) for path in sorted((DATA / family).glob("*.parquet"))}
-
-
 def tabular():
     return labelled_tables(read_tables("tabular"))
 
@@ -86,7 +42,7 @@ def fraud(labels=True, **settings):
     """The Fraud Detection Handbook's four prequential test weeks."""
     data = pd.read_parquet(DATA / "fraud/handbook.parquet").query("TX_TIME_DAYS < 157")
     config = dict(HANDBOOK)
-    columns = [*_CARD_FIELDS.values(), "TERMINAL_ID", "TX_AMOUNT"]
+    columns = ["TX_DATETIME", "TRANSACTION_ID", "CUSTOMER_ID", "TERMINAL_ID", "TX_AMOUNT"]
     if labels:
         config["labels"] = LABELS | settings
         columns.append("TX_FRAUD")
@@ -153,8 +109,7 @@ def m4_errors(train, test, step, season):
 
 
 def m4():
-    train, test = (pd.read_csv(DATA / f"m4/Hourly-{part}.csv", index_col=0) for part in ("train", "test"))
-    return m4_errors(train, test, "h", season=24)
+    return m4_errors(read_m4("train"), read_m4("test"), "h", season=24)
 
 
 def false_alarms(seed=0, size=220_000):
@@ -180,10 +135,6 @@ def false_alarms(seed=0, size=220_000):
     return ratios | {"lowest": min(ratios.values()), "highest": max(ratios.values())}
 
 
-def show(name, figures):
-    print(f"{name}: " + " ".join(f"{key}={value:.4f}" for key, value in figures.items()), flush=True)
-
-
 if __name__ == "__main__":
     for yardstick in sys.argv[1:] or sys.exit(__doc__):
-        show(yardstick, globals()[yardstick]())
+        show(yardstick, **globals()[yardstick]())

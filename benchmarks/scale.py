@@ -12,9 +12,10 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
+from benchmarks.datasets import DATA, HANDBOOK, LABELS
 from benchmarks.peer import peer_rate
-from benchmarks.quality import DATA, HANDBOOK, LABELS
-from benchmarks.workloads import CARDS, CONFIGS, blocks, json_lines, megabytes, show, start, timed
+from benchmarks.printing import show
+from benchmarks.workloads import CARDS, CONFIGS, blocks, json_lines, megabytes, start, timed
 
 _EVENTS, _KEYS = 50_000_000, 1_000_000
 _SERIES, _POINTS = 10_000, (400, 1440)  # fits are most frequent while a series is young

@@ -1,31 +1,22 @@
 """Series detection on several families of real metrics, with default settings, beside a rolling z-score.
 
-MONITOR_DATA=FOLDER python -m benchmarks.series [kpi] [wsd] [nek] [smd] [skab] [outages] [rates]
+MONITOR_DATA=FOLDER python -m benchmarks.series [kpi] [wsd] [nek] [smd] [skab] [nab] [outages] [rates]
 """
 
 import sys
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 from benchmarks import scoring
-from benchmarks.quality import DATA, run, show
+from benchmarks.datasets import DATA, NOT_VALUES, SERIES, frames_of, read_nab
+from benchmarks.printing import show
+from benchmarks.replays import run
 
 FAMILIES = "kpi", "wsd", "nek", "smd", "skab"
-NOT_VALUES = {"series", "timestamp", "label", "counted"}
 _RATES = 1e-3, 3e-4, 1e-4, 1e-5
 _Z_LIMITS = 3, 4, 5, 6, 8, 10, 14, 20, 30, 50
-
-
-def frames_of(family):
-    """Each series, with `counted` marking the rows after its warm-up."""
-    if family == "kpi":
-        paths = sorted((DATA / "kpi").glob("*.parquet"))
-        frames = [pd.read_parquet(path)[["timestamp", "value", "label"]] for path in paths]
-        return [frame.assign(counted=np.arange(len(frame)) >= 1440) for frame in frames]
-    table = pd.read_parquet(DATA / f"series/{family}.parquet")
-    return [rows.reset_index(drop=True) for _, rows in table.groupby("series", sort=False)]
 
 
 def watch(frame, **config):
@@ -35,7 +26,7 @@ def watch(frame, **config):
 
 
 def measure(frames):
-    """`f1` is of the alerts as they are sent. `event_f1` and `auc` judge the ranking alone."""
+    """`f1` is of the alerts as they are sent. `event_f1`, `auc` and `point_ap` judge the ranking alone."""
     scores, alerts = zip(*map(watch, frames), strict=True)
     return _incident_f1(frames, alerts) | _ranking(frames, scores)
 
@@ -45,6 +36,15 @@ def baseline(frames):
     scores = [_z_scores(frame) for frame in frames]
     best = max(_incident_f1(frames, [_openings(z > limit) for z in scores])["f1"] for limit in _Z_LIMITS)
     return {"f1": best} | _ranking(frames, scores)
+
+
+def nab():
+    tallies = []
+    window_count = 0
+    for frame, windows in read_nab():
+        tallies.append(scoring.nab_tally(frame.timestamp.to_numpy(), windows, run(frame, SERIES)[1]))
+        window_count += len(windows)
+    return scoring.nab_scores(tallies, window_count)
 
 
 def outages(tries=8):
@@ -96,6 +96,7 @@ def _ranking(frames, scores):
     return {
         "event_f1": np.mean([scoring.event_f1(*pair) for pair in labelled]),
         "auc": np.mean([roc_auc_score(*pair) for pair in labelled]),
+        "point_ap": np.mean([average_precision_score(*pair) for pair in labelled]),
     }
 
 
@@ -113,13 +114,15 @@ def _openings(flags, calm=20):
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or (*FAMILIES, "outages"):
-        if name == "outages":
-            show(name, outages())
+    for name in sys.argv[1:] or (*FAMILIES, "nab", "outages"):
+        if name == "nab":
+            show(name, **nab())
+        elif name == "outages":
+            show(name, **outages())
         elif name == "rates":
             real = frames_of("kpi") + frames_of("wsd") + frames_of("nek")
             for rate in _RATES:
-                show(f"rate {rate:g}", at_rate(real, rate))
+                show(f"rate {rate:g}", **at_rate(real, rate))
         else:
-            show(name, measure(frames_of(name)))
-            show(f"{name}, z-score", baseline(frames_of(name)))
+            show(name, **measure(frames_of(name)))
+            show(f"{name}, z-score", **baseline(frames_of(name)))

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from benchmarks.kafka_runs import timed_on_kafka
 from benchmarks.peer import card_stream, peer_rate
-from benchmarks.workloads import CARDS, json_lines, show, timed
+from benchmarks.printing import show
+from benchmarks.workloads import CARDS, json_lines, timed
 from tests.brokers import MockBroker
 
 _WARM_EVENTS, _FILE_EVENTS, _KAFKA_EVENTS = 20_000, 4_000_000, 3_000_000

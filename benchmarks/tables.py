@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 
 import monitor
-from benchmarks.workloads import blocks, show, timed
+from benchmarks.printing import show
+from benchmarks.workloads import blocks, timed
 from monitor import batch
 
 

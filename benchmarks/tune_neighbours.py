@@ -5,7 +5,8 @@ MONITOR_DATA=FOLDER python -m benchmarks.tune_neighbours
 
 import pandas as pd
 
-from benchmarks.quality import labelled_tables, read_tables
+from benchmarks.datasets import read_tables
+from benchmarks.quality import labelled_tables
 from monitor.presets.records import RecordsPreset
 
 FAMILIES = ["tabular", "tabular_more"]

@@ -1,4 +1,4 @@
-"""Generated inputs, and how a process is timed and a result printed."""
+"""Generated inputs, their configs, and how a process is timed and its memory read."""
 
 import json
 import os
@@ -96,9 +96,3 @@ def megabytes(pid: int | None = None, which: str = "VmHWM") -> float:
     """A running process's peak memory, or with `VmRSS` its present one. Linux only."""
     lines = Path(f"/proc/{pid or os.getpid()}/status").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(which)) / 1024
-
-
-def show(name: str, **figures: float) -> None:
-    print(
-        f"{name:37}" + "  ".join(f"{key} {value:,.{2 * (value < 100)}f}" for key, value in figures.items()), flush=True
-    )

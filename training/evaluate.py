@@ -8,7 +8,9 @@ Leaving it out of the fit tells what it adds.
 
 import argparse
 
-from benchmarks import quality, series
+from benchmarks import series
+from benchmarks.datasets import frames_of
+from benchmarks.printing import show
 from detectors import SeriesDetector
 from detectors.series import features
 from detectors.series.model import Model, shipped
@@ -24,7 +26,7 @@ def left_out(corpus: Corpus, family: str, parts: set[str]) -> dict[str, float]:
     keys_model = shipped().keys if family in SINGLE else fit.fit_keys(rest, series_model.experts, parts)
     SeriesDetector.model = Model(series_model, keys_model)
     try:
-        figures: dict[str, float] = quality.nab() if family == "nab" else series.measure(series.frames_of(family))
+        figures: dict[str, float] = series.nab() if family == "nab" else series.measure(frames_of(family))
     finally:
         SeriesDetector.model = None
     return figures
@@ -38,7 +40,7 @@ def main() -> None:
     arguments = parser.parse_args()
     corpus = load()
     for family in arguments.family:
-        quality.show(f"{family}, left out", left_out(corpus, family, set(arguments.without)))
+        show(f"{family}, left out", **left_out(corpus, family, set(arguments.without)))
 
 
 if __name__ == "__main__":

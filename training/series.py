@@ -1,13 +1,11 @@
 """Labelled series, and the public families of them."""
 
-import json
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.quality import DATA
-from benchmarks.series import NOT_VALUES, frames_of
+from benchmarks.datasets import NOT_VALUES, frames_of, read_m4, read_nab
 from detectors.arrays import Array, Floats, Ints
 
 SINGLE, SEVERAL = ("kpi", "wsd", "nek", "nab"), ("smd", "skab")  # families, by the values that a key has
@@ -36,8 +34,7 @@ def public(family: str) -> list[Labelled]:
 
 def hourly() -> list[Floats]:
     """M4's hourly series. They have no labels and few faults."""
-    table = pd.read_csv(DATA / "m4/Hourly-train.csv", index_col=0)
-    return [row.dropna().to_numpy(float) for _, row in table.iterrows()]
+    return [row.dropna().to_numpy(float) for _, row in read_m4("train").iterrows()]
 
 
 def runs(chosen: Array) -> Ints:
@@ -63,8 +60,7 @@ def _of_events(frame: pd.DataFrame) -> Labelled:
 def _nab() -> list[Labelled]:
     """Its labels are wide windows, with an anomaly somewhere in each."""
     family = []
-    for name, windows in json.loads((DATA / "nab/combined_windows.json").read_text()).items():
-        frame = pd.read_csv(DATA / "nab" / name, parse_dates=["timestamp"])
+    for frame, windows in read_nab():
         labels = np.full(len(frame), NORMAL)
         for start, end in windows:
             labels[frame["timestamp"].between(start, end)] = EVENT

@@ -2,14 +2,14 @@
 
 import pytest
 
-from benchmarks import quality, series
+from benchmarks import datasets, series
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(autouse=True)
 def _data_folder(public_data, monkeypatch):
-    monkeypatch.setattr(quality, "DATA", public_data)
+    monkeypatch.setattr(datasets, "DATA", public_data)
     monkeypatch.setattr(series, "DATA", public_data)
 
 
@@ -18,11 +18,11 @@ def _data_folder(public_data, monkeypatch):
     [("wsd", "f1", 0.8), ("nek", "f1", 0.7), ("skab", "auc", 0.8), ("skab", "f1", 0.65)],
 )
 def test_a_family(family, figure, floor):
-    assert series.measure(series.frames_of(family))[figure] >= floor
+    assert series.measure(datasets.frames_of(family))[figure] >= floor
 
 
 def test_nab():
-    assert quality.nab()["standard"] >= 70
+    assert series.nab()["standard"] >= 70
 
 
 def test_outages():

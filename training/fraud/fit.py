@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.printing import show
 from detectors.arrays import Bools, Floats
 from monitor.fraud.features.compromise import BELIEF, attacks_on, evidence_of_past, filter_beliefs, likelihood_ratio
 from monitor.fraud.features.evidence import add_up
@@ -126,8 +127,8 @@ def family_of(signs: Signs) -> str:
     return "generated" if signs.name.startswith(tuple(POPULATIONS)) else signs.name
 
 
-def show(title: str, streams: Sequence[Signs], parameters: Parameters) -> None:
-    print(title, *(f"{each.name}={average_precision(each, parameters):.3f}" for each in streams), flush=True)
+def precisions_of(streams: Sequence[Signs], parameters: Parameters) -> dict[str, float]:
+    return {each.name: average_precision(each, parameters) for each in streams}
 
 
 @lru_cache(400)  # a step of the search moves one weight
@@ -148,11 +149,12 @@ def main() -> None:
     streams = [signs_of(each) for each in (*generated(), *public(Path(os.environ["MONITOR_DATA"], "fraud")))]
     parameters = fit(streams)
     print(f"FITTED = {parameters}")
-    show("fitted:", streams, parameters)
+    show("fitted", **precisions_of(streams, parameters))
     if "--leave-out" in sys.argv:
         for family in dict.fromkeys(map(family_of, streams)):
             parameters = fit([each for each in streams if family_of(each) != family])
-            show("left out:", [each for each in streams if family_of(each) == family], parameters)
+            left_out = [each for each in streams if family_of(each) == family]
+            show("left out", **precisions_of(left_out, parameters))
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 
+from benchmarks.datasets import CLOUDWALK, PAYMENT_FIELDS, SPARKOV
 from detectors.arrays import Array, Bools, Floats, Ints
 from monitor import replay
 from monitor.fraud.features.feature import Feature, Transactions
@@ -16,7 +17,6 @@ from monitor.fraud.scorer import FraudScorer
 from training.fraud.generator import FIELDS, POPULATIONS, Payments
 
 _MAX_EVENTS = 600_000  # of one stream in a fit; a longer one is thinned by key
-_PLAIN = {"time": "ts", "values": ["amount"]}
 
 
 class Stream(NamedTuple):
@@ -45,17 +45,15 @@ class Signs:
 
 def generated(seed: int = 0) -> Iterator[Stream]:
     """Not every user has every field, so each population is also seen with the fewest."""
-    few = _PLAIN | {"key": "user", "entities": ["merchant"]}
+    few = PAYMENT_FIELDS | {"key": "user", "entities": ["merchant"]}
     for name, population in POPULATIONS.items():
         yield Stream(name, Payments(population, seed).generate(), FIELDS, 0.1)
         yield Stream(f"{name}_few_fields", Payments(population, seed + 1).generate(), few, 0.1)
 
 
 def public(folder: Path) -> Iterator[Stream]:
-    fields = _PLAIN | {"key": "card", "entities": ["merchant"]}
-    yield Stream("sparkov", pd.read_parquet(folder / "sparkov.parquet"), fields | {"categories": ["category"]}, 0.1)
-    of_users = _PLAIN | {"key": "user", "entities": ["card", "merchant", "device"]}
-    yield Stream("cloudwalk", pd.read_parquet(folder / "cloudwalk.parquet"), of_users, 0.3)
+    yield Stream("sparkov", pd.read_parquet(folder / "sparkov.parquet"), SPARKOV, 0.1)
+    yield Stream("cloudwalk", pd.read_parquet(folder / "cloudwalk.parquet"), CLOUDWALK, 0.3)
     # The weeks on which the handbook tests begin after these.
     handbook = pd.read_parquet(folder / "handbook.parquet").query("TX_TIME_DAYS < 120")
     names = {
@@ -65,6 +63,7 @@ def public(folder: Path) -> Iterator[Stream]:
         "TX_AMOUNT": "amount",
         "TX_FRAUD": "fraud",
     }
+    fields = PAYMENT_FIELDS | {"key": "card", "entities": ["merchant"]}
     yield Stream("handbook", handbook[list(names)].rename(columns=names), fields, 0.4, blocks_cards=True)
 
 
