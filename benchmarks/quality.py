@@ -1,7 +1,7 @@
 """Quality on public tables, payments and forecasts, through the public interface, with default settings.
 
 MONITOR_DATA=FOLDER python -m benchmarks.quality tabular tabular_more m4 false_alarms
-MONITOR_DATA=FOLDER python -m benchmarks.quality fraud fraud_one_week fraud_unlabelled payments_unlabelled
+MONITOR_DATA=FOLDER python -m benchmarks.quality fraud fraud_one_week fraud_unlabelled payments_unlabelled birmingham
 """
 
 import sys
@@ -19,12 +19,18 @@ from monitor import forecast, replay
 
 
 def labelled_tables(tables, **settings):
+    def by_monitor(values):
+        return run(values, {"preset": "records", "fields": {"values": list(values)}} | settings)[0]
+
+    return ranking_of_tables(tables, by_monitor)
+
+
+def ranking_of_tables(tables, scorer):
     """Each table is shuffled, cut to 100,000 rows and streamed once; the first 1,000 rows are warm-up."""
     auc, precision = {}, []
     for name, table in tables.items():
         table = table.sample(frac=1, random_state=0).head(100_000)
-        values = table.drop(columns="label")
-        score = run(values, {"preset": "records", "fields": {"values": list(values)}} | settings)[0][1000:]
+        score = scorer(table.drop(columns="label"))[1000:]
         auc[name] = roc_auc_score(table.label.iloc[1000:], score)
         precision.append(average_precision_score(table.label.iloc[1000:], score))
     return auc | {"mean_auc": np.mean(list(auc.values())), "mean_ap": np.mean(precision)}
@@ -86,6 +92,12 @@ def payments_unlabelled():
         for title, score in scores.items():
             figures[title] = average_precision_score(frame["fraud"][start:], score[start:])
     return figures
+
+
+def birmingham():
+    """Real payments without labels, under the config that is inferred from them."""
+    scores = replay(DATA / "fraud/birmingham.parquet").scores
+    return {"payments": len(scores), "flagged": scores["flagged"].sum(), "alerts": scores["alert"].sum()}
 
 
 def m4_errors(train, test, step, season):

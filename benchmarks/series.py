@@ -1,6 +1,6 @@
 """Series detection on several families of real metrics, with default settings, beside a rolling z-score.
 
-MONITOR_DATA=FOLDER python -m benchmarks.series [kpi] [wsd] [nek] [smd] [skab] [nab] [outages] [rates]
+MONITOR_DATA=FOLDER python -m benchmarks.series [kpi] [wsd] [nek] [smd] [skab] [nab] [median] [outages] [rates]
 """
 
 import sys
@@ -14,7 +14,8 @@ from benchmarks.datasets import DATA, NOT_VALUES, SERIES, frames_of, read_nab
 from benchmarks.printing import show
 from benchmarks.replays import run
 
-FAMILIES = "kpi", "wsd", "nek", "smd", "skab"
+_SINGLE = "kpi", "wsd", "nek"  # the families of one value a series
+FAMILIES = *_SINGLE, "smd", "skab"
 _RATES = 1e-3, 3e-4, 1e-4, 1e-5
 _Z_LIMITS = 3, 4, 5, 6, 8, 10, 14, 20, 30, 50
 
@@ -36,6 +37,17 @@ def baseline(frames):
     scores = [_z_scores(frame) for frame in frames]
     best = max(_incident_f1(frames, [_openings(z > limit) for z in scores])["f1"] for limit in _Z_LIMITS)
     return {"f1": best} | _ranking(frames, scores)
+
+
+def median_baseline():
+    """The event F1 of a point's distance from the median of the 16 before it."""
+    figures = {}
+    for family in _SINGLE:
+        frames = frames_of(family)
+        errors = [frame["value"] - frame["value"].shift().rolling(16).median() for frame in frames]
+        distances = [error.abs().fillna(0).to_numpy() for error in errors]
+        figures[family] = _ranking(frames, distances)["event_f1"]
+    return figures | {"mean": np.mean(list(figures.values()))}
 
 
 def nab():
@@ -114,13 +126,15 @@ def _openings(flags, calm=20):
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or (*FAMILIES, "nab", "outages"):
+    for name in sys.argv[1:] or (*FAMILIES, "nab", "median", "outages"):
         if name == "nab":
             show(name, **nab())
+        elif name == "median":
+            show("median of 16, event F1", **median_baseline())
         elif name == "outages":
             show(name, **outages())
         elif name == "rates":
-            real = frames_of("kpi") + frames_of("wsd") + frames_of("nek")
+            real = [frame for family in _SINGLE for frame in frames_of(family)]
             for rate in _RATES:
                 show(f"rate {rate:g}", **at_rate(real, rate))
         else:
