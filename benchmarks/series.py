@@ -44,8 +44,7 @@ def median_baseline():
     figures = {}
     for family in _SINGLE:
         frames = frames_of(family)
-        errors = [frame["value"] - frame["value"].shift().rolling(16).median() for frame in frames]
-        distances = [error.abs().fillna(0).to_numpy() for error in errors]
+        distances = [_distances_from_median(frame["value"]) for frame in frames]
         figures[family] = _ranking(frames, distances)["event_f1"]
     return figures | {"mean": np.mean(list(figures.values()))}
 
@@ -117,6 +116,11 @@ def _z_scores(frame):
     past = values.shift().rolling(1440, min_periods=50)
     spread = past.std() + 1e-3 * values.shift().expanding().std() + 1e-12
     return ((values - past.mean()).abs() / spread).max(axis=1).fillna(0).to_numpy()
+
+
+def _distances_from_median(values):
+    median = values.shift().rolling(16, min_periods=1).median()  # so that a gap does not blind it
+    return (values - median).abs().fillna(0).to_numpy()
 
 
 def _openings(flags, calm=20):
