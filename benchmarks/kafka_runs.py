@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from benchmarks.workloads import json_lines, timed
+from benchmarks.workloads import json_lines, live, timed
 from tests.brokers import Broker
 
 _EVENTS_A_PARTITION = 40_000  # the mock keeps about 5 MiB of each
@@ -14,12 +14,7 @@ _EVENTS_A_PARTITION = 40_000  # the mock keeps about 5 MiB of each
 
 def on_kafka(broker: Broker, topic: str, client: str = "confluent", **more: Any) -> dict[str, Any]:
     """What a config needs besides, to run live."""
-    return {
-        "source": broker.source(topic, client, **more),
-        "alerts": {"to": [{"file": "alerts.jsonl"}]},
-        "state": {"dir": "state"},
-        "metrics": {"listen": "127.0.0.1:0"},
-    }
+    return live() | {"source": broker.source(topic, client, **more)}
 
 
 def timed_on_kafka(

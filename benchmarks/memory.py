@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.printing import show
-from benchmarks.workloads import CARDS, CONFIGS, blocks, json_lines, megabytes, start, timed
+from benchmarks.workloads import CARDS, CONFIGS, blocks, json_lines, live, megabytes, peak_memory, start, timed
 from monitor.runtime.configure import load_config
 from monitor.runtime.live.committer import Committer
 from monitor.runtime.live.run import run_live
@@ -30,7 +30,7 @@ from monitor.state.key import state_key
 from monitor.state.outline import take_apart
 
 _SERIES, _CARDS = 20_000, 1_000_000
-_LIVE = {"alerts": {"to": [{"file": "alerts.jsonl"}]}, "state": {"dir": "state"}, "metrics": {"listen": "127.0.0.1:0"}}
+_REPORT_EVERY = 10_000_000  # events
 _TEN_VALUES = {"preset": "records", "fields": {"key": "key", "values": [*"abcdefghij"]}, "limits": {"keys": 100_000}}
 
 
@@ -52,22 +52,23 @@ def every_series(options: argparse.Namespace) -> None:
 
 
 def million_cards(options: argparse.Namespace) -> None:
-    """The second run starts from the first one's checkpoint."""
+    """The second run starts from the first one's checkpoint. `--events 50000000` shows whether memory levels off."""
     for name, events in (("a million cards", options.events), ("a million cards, restarted", 1)):
-        with start(Path(), CARDS | _LIVE, "run", stdin=subprocess.PIPE) as process:
-            sender = threading.Thread(target=_send, args=(process.stdin, blocks("transactions", events, _CARDS)))
+        with start(Path(), CARDS | live(), "run", stdin=subprocess.PIPE) as process:
+            frames = _showing_growth(blocks("transactions", events, _CARDS), process.pid)
+            sender = threading.Thread(target=_send, args=(process.stdin, frames))
             sender.start()
-            show(name, **_peaks(process))
+            show(name, **peak_memory(process))
 
 
 def replay(options: argparse.Namespace) -> None:
     _send(Path("events.jsonl").open("wb"), blocks("transactions", options.events, 50_000))  # noqa: SIM115
-    show("a replay of 50,000 cards", **_peaks(start(Path(), CARDS, "replay", "events.jsonl")))
+    show("a replay of 50,000 cards", **peak_memory(start(Path(), CARDS, "replay", "events.jsonl")))
 
 
 def _checkpoints(name: str, points: int, events: int, sends: int, seconds: float = 24) -> None:
     """`run` goes on from a warm state, in this process, so that each of its pauses can be timed."""
-    config = CONFIGS["metrics"] | _LIVE
+    config = CONFIGS["metrics"] | live()
     frame = pd.concat(blocks("metrics", _SERIES * points + events, _SERIES))
     frame[:-events].to_parquet("history.parquet")
     timed(Path(), config, "replay", "history.parquet", "--state", "state")
@@ -119,17 +120,13 @@ def _send(file: Any, frames: Iterator[pd.DataFrame]) -> None:
         file.writelines(map(json_lines, frames))
 
 
-def _peaks(process: subprocess.Popen[bytes]) -> dict[str, float]:
-    """From /proc, since `getrusage` would count the memory of the process that started it."""
-    peak = anonymous = 0.0
-    while process.poll() is None:
-        with contextlib.suppress(StopIteration):  # it has just ended
-            peak = megabytes(process.pid)
-            anonymous = max(anonymous, megabytes(process.pid, "RssAnon"))
-        time.sleep(0.05)
-    if process.returncode:
-        raise RuntimeError("the monitor failed")
-    return {"peak_mb": peak, "without_mapped_files_mb": anonymous}
+def _showing_growth(frames: Iterator[pd.DataFrame], pid: int) -> Iterator[pd.DataFrame]:
+    sent = 0
+    for frame in frames:
+        yield frame
+        sent += len(frame)
+        if sent % _REPORT_EVERY == 0:
+            show(f"after {sent:,} events", peak_mb=megabytes(pid), now_mb=megabytes(pid, "VmRSS"))
 
 
 def _bytes_written() -> int:

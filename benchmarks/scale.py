@@ -1,10 +1,8 @@
-"""Memory over a long stream and a long file, and the cost of many series and of half a year's labels. Linux only.
+"""Memory over a long file, and the cost of many series and of half a year's labels. Linux only.
 
-MONITOR_DATA=FOLDER python -m benchmarks.scale [million_keys] [long_file] [many_series] [handbook]
+MONITOR_DATA=FOLDER python -m benchmarks.scale [long_file] [many_series] [handbook]
 """
 
-import contextlib
-import subprocess
 import sys
 import tempfile
 import time
@@ -15,32 +13,9 @@ import pyarrow.parquet as pq
 from benchmarks.datasets import DATA, HANDBOOK, LABELS
 from benchmarks.peer import peer_rate
 from benchmarks.printing import show
-from benchmarks.workloads import CARDS, CONFIGS, blocks, json_lines, megabytes, start, timed
+from benchmarks.workloads import CARDS, CONFIGS, blocks, json_lines, peak_memory, start, timed
 
-_EVENTS, _KEYS = 50_000_000, 1_000_000
 _SERIES, _POINTS = 10_000, (400, 1440)  # fits are most frequent while a series is young
-
-
-def million_keys(folder: Path) -> None:
-    live = {
-        "alerts": {"to": [{"file": "alerts.jsonl"}]},
-        "state": {"dir": "state"},
-        "metrics": {"listen": "127.0.0.1:0"},
-    }
-    process = start(folder, CARDS | live, "run", stdin=subprocess.PIPE)
-    sent = 0
-    assert process.stdin
-    for frame in blocks("transactions", _EVENTS, _KEYS):
-        process.stdin.write(json_lines(frame))
-        sent += len(frame)
-        if not sent % (_EVENTS // 5):
-            show(
-                f"{_KEYS:,} keys, {sent:,} events",
-                peak_mb=megabytes(process.pid),
-                now_mb=megabytes(process.pid, "VmRSS"),
-            )
-    process.stdin.close()
-    process.wait()
 
 
 def long_file(folder: Path) -> None:
@@ -50,14 +25,8 @@ def long_file(folder: Path) -> None:
             for frame in blocks("transactions", events, 4000):
                 frame[::-1].to_csv(file, header=not file.tell(), index=False)
         started = time.perf_counter()
-        process = start(folder, CARDS, "replay", "events.csv")
-        peak = 0.0
-        while process.poll() is None:
-            with contextlib.suppress(StopIteration):  # it has just ended
-                peak = megabytes(process.pid)
-            time.sleep(0.05)
-        assert not process.returncode
-        show(f"unsorted CSV of {events:,}", seconds=time.perf_counter() - started, peak_mb=peak)
+        peaks = peak_memory(start(folder, CARDS, "replay", "events.csv"))
+        show(f"unsorted CSV of {events:,}", seconds=time.perf_counter() - started, **peaks)
 
 
 def handbook(folder: Path) -> None:
@@ -79,6 +48,6 @@ def many_series(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("million_keys", "long_file", "many_series", "handbook"):
+    for name in sys.argv[1:] or ("long_file", "many_series", "handbook"):
         with tempfile.TemporaryDirectory() as scratch:
             globals()[name](Path(scratch))

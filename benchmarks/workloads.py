@@ -1,5 +1,6 @@
 """Generated inputs, their configs, and how a process is timed and its memory read."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -73,6 +74,15 @@ def _records(numbers: Any, _: int, random: np.random.Generator) -> pd.DataFrame:
     return pd.DataFrame(random.normal(size=(len(numbers), 8)).round(4), columns=[*"abcdefgh"])
 
 
+def live() -> dict[str, Any]:
+    """What a config needs besides its source, to run live. A new dict, which the caller may change."""
+    return {
+        "alerts": {"to": [{"file": "alerts.jsonl"}]},
+        "state": {"dir": "state"},
+        "metrics": {"listen": "127.0.0.1:0"},
+    }
+
+
 def json_lines(frame: pd.DataFrame) -> bytes:
     return frame.to_json(orient="records", lines=True, date_format="iso").encode()
 
@@ -96,3 +106,16 @@ def megabytes(pid: int | None = None, which: str = "VmHWM") -> float:
     """A running process's peak memory, or with `VmRSS` its present one. Linux only."""
     lines = Path(f"/proc/{pid or os.getpid()}/status").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(which)) / 1024
+
+
+def peak_memory(process: subprocess.Popen[bytes]) -> dict[str, float]:
+    """Waits for the process. From /proc, since `getrusage` would count the memory of the process that started it."""
+    peak = anonymous = 0.0
+    while process.poll() is None:
+        with contextlib.suppress(StopIteration):  # it has just ended
+            peak = megabytes(process.pid)
+            anonymous = max(anonymous, megabytes(process.pid, "RssAnon"))
+        time.sleep(0.05)
+    if process.returncode:
+        raise RuntimeError("the monitor failed")
+    return {"peak_mb": peak, "without_mapped_files_mb": anonymous}
