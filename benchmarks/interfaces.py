@@ -1,6 +1,6 @@
 """Every preset and feature through the command line, Python and Kafka.
 
-python -m benchmarks.doors [EVENTS...]
+python -m benchmarks.interfaces [EVENTS...]
 """
 
 import contextlib
@@ -52,15 +52,15 @@ def main(sizes: list[int]) -> None:
     peer = peer_rate()
     show("river and scikit-learn", events_a_second=peer)
     for workload in CONFIGS:
-        doors: list[Callable[[str, int, Path], float]] = [by_command, by_python, by_kafka]
+        interfaces: list[Callable[[str, int, Path], float]] = [by_command, by_python, by_kafka]
         with tempfile.TemporaryDirectory() as folder:
             by_python(workload, 120_000 if workload == "labelled" else 5000, Path(folder))  # fills the compile cache
         for events in sizes:
-            more_doors = [by_kafka_python, by_report] if workload == "transactions" else []
-            for door in doors + more_doors:
+            more = [by_kafka_python, by_report] if workload == "transactions" else []
+            for interface in interfaces + more:
                 with tempfile.TemporaryDirectory() as folder:
-                    seconds = door(workload, events, Path(folder))
-                name = f"{workload} {door.__name__[3:]} {events:,}"
+                    seconds = interface(workload, events, Path(folder))
+                name = f"{workload} {interface.__name__[3:]} {events:,}"
                 show(name, seconds=seconds, events_a_second=events / seconds, times_the_peer=events / seconds / peer)
 
 

@@ -1,6 +1,6 @@
-"""What it costs to read each of Kafka's formats, and for how long a reload pauses scoring.
+"""What it costs to read each of Kafka's formats.
 
-python -m benchmarks.edges [formats] [reload] [--small]
+python -m benchmarks.formats [--small]
 """
 
 import base64
@@ -17,15 +17,9 @@ from google.protobuf import descriptor_pool, message_factory
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
 
 from benchmarks.printing import show
-from benchmarks.workloads import CONFIGS, blocks
-from monitor.decode.decoder import Decoder
-from monitor.pipeline.pipeline import Pipeline
-from monitor.pipeline.saved_model import carry_over
-from monitor.runtime.configure import load_config
 from monitor.sources.kafka.payloads import Payloads
 from monitor.sources.kafka.port import Fetched
 from monitor.sources.kafka.settings import KafkaSettings
-from monitor.sources.tables import TableSource
 from tests.servers import http_server
 
 SCALE = 10 if "--small" in sys.argv else 1
@@ -62,7 +56,7 @@ def encodings(rows: list[dict]) -> dict[str, list[bytes]]:
     }
 
 
-def formats() -> None:
+def main() -> None:
     """From the messages' bytes to cells, with no broker, by the process's CPU time."""
     rows = [
         {"id": f"t{row}", "ts": 1_700_000_000_000 + row, "card": f"c{row % 999}", "merchant": "m7", "amount": row / 100}
@@ -85,20 +79,5 @@ def formats() -> None:
             show(name, messages_per_cpu_second=rounds * BATCH / (time.process_time() - started))
 
 
-def reload() -> None:
-    """The copy into a new pipeline. With a state.dir, a checkpoint comes before it."""
-    for workload, keys in (("transactions", 100_000 // SCALE), ("metrics", 1000 // SCALE)):
-        config = load_config(CONFIGS[workload])
-        decoder, pipeline = Decoder(config.fields), Pipeline(config)
-        for frame in blocks(workload, 1_000_000 // SCALE, keys):
-            for batch in TableSource(frame).batches(decoder.columns):
-                pipeline.process(decoder.decode(batch))
-        started = time.perf_counter()
-        carry_over(pipeline, Pipeline(load_config(CONFIGS[workload] | {"alerts": {"rate": 0.0005}})), keep=None)
-        show(f"reload, {workload}, {keys:,} keys", milliseconds=1000 * (time.perf_counter() - started))
-
-
 if __name__ == "__main__":
-    parts = {"formats": formats, "reload": reload}
-    for chosen in [name for name in sys.argv[1:] if name in parts] or parts:
-        parts[chosen]()
+    main()
