@@ -8,7 +8,7 @@ import numpy as np
 from detectors.arrays import Array, Bools, Floats
 from detectors.series import features, pooling
 from detectors.series.stage import Cells
-from training import derived, synthetic
+from training import derived, synthetic_keys, synthetic_series
 from training.examples import Examples, faulty_bags, normal_bags, points_of, together
 from training.series import NORMAL, SINGLE, Labelled, hourly, public
 
@@ -31,9 +31,9 @@ _NORMAL_BAG = 32  # points
 
 _TELLING = [name.endswith("/high") and name in features.EVIDENCE for name in features.NAMES]
 _FLATNESS = np.isin(features.NAMES, ["flatness", "repeats"])
-_REMARKABLE, _FLAT, _UNREMARKABLE_SHARE = 0.1, 0.7, 0.03
+_REMARKABLE, _MIN_FLATNESS, _UNREMARKABLE_SHARE = 0.1, 0.7, 0.03
 _ABRUPT = 1.3  # some four times the steps of late
-_YOUNG = -0.75  # the age of some 200 points
+_MAX_YOUNG_AGE = -0.75  # the age of some 200 points
 
 Figure = Callable[[Array], Floats]
 """Of points, from their features."""
@@ -60,25 +60,25 @@ def load() -> Corpus:
     """It takes some 4 GB."""
     random = np.random.default_rng(0)
     real = {name: public(name) for name in SINGLE}
-    singles = real | {SPOILT.format(name): synthetic.with_faults(random, real[name]) for name in SINGLE}
-    singles[GENERATED] = synthetic.single_series(random, 800)
-    singles[SUBTLE] = synthetic.subtle_series(random, 1100) + synthetic.young_series(random, 4000)
-    singles[HOURLY] = synthetic.with_spikes(random, hourly())
-    singles[SHORT] = synthetic.short_series(random, 1500)
-    singles[FLAT] = synthetic.flat_series(random, 800)
-    singles[SCHEDULED] = synthetic.scheduled_series(random, 150)
+    singles = real | {SPOILT.format(name): synthetic_series.with_faults(random, real[name]) for name in SINGLE}
+    singles[GENERATED] = synthetic_series.single_series(random, 800)
+    singles[SUBTLE] = synthetic_series.subtle_series(random, 1100) + synthetic_series.young_series(random, 4000)
+    singles[HOURLY] = synthetic_series.with_spikes(random, hourly())
+    singles[SHORT] = synthetic_series.short_series(random, 1500)
+    singles[FLAT] = synthetic_series.flat_series(random, 800)
+    singles[SCHEDULED] = synthetic_series.scheduled_series(random, 150)
     singles |= _derived_singles(real)
-    singles[CALM] = synthetic.calm_series(np.random.default_rng(1), 60)
+    singles[CALM] = synthetic_series.calm_series(np.random.default_rng(1), 60)
     keys = {
         "smd": public("smd"),
         "skab": public("skab"),
         RESAMPLED_SERVERS: derived.resampled(random, public("smd")),
         JOINED_KEYS: derived.joined(random, real["wsd"], 40),
-        GENERATED_KEYS: synthetic.keys(random, 120),
-        SEASONAL_KEYS: synthetic.seasonal_keys(random, 80),
-        RELATED_KEYS: synthetic.related_keys(random, 300),
-        SERVERS: synthetic.servers(random, 30),
-        SENSORS: synthetic.sensor_keys(random, 300),
+        GENERATED_KEYS: synthetic_keys.keys(random, 120),
+        SEASONAL_KEYS: synthetic_keys.seasonal_keys(random, 80),
+        RELATED_KEYS: synthetic_keys.related_keys(random, 300),
+        SERVERS: synthetic_keys.servers(random, 30),
+        SENSORS: synthetic_keys.sensor_keys(random, 300),
     }
     return Corpus(
         {name: single_examples(name, family) for name, family in singles.items() if family},
@@ -135,7 +135,7 @@ def _normal_features(series: Labelled) -> Array:
 
 def _are_remarkable(inputs: Array) -> Bools:
     is_high = inputs[:, _TELLING].max(axis=1) > _REMARKABLE
-    is_flat = inputs[:, _FLATNESS].max(axis=1) > _FLAT
+    is_flat = inputs[:, _FLATNESS].max(axis=1) > _MIN_FLATNESS
     is_abrupt = inputs[:, features.NAMES.index("step/recent")] > _ABRUPT
-    is_young = inputs[:, features.NAMES.index("age")] < _YOUNG
+    is_young = inputs[:, features.NAMES.index("age")] < _MAX_YOUNG_AGE
     return np.asarray(is_high | is_abrupt | is_flat | is_young)

@@ -127,3 +127,7 @@ def inject(
 def _scale(values: Floats, factor: float, length: int) -> list[int]:
     values[:length] *= factor
     return [EVENT] * length + [UNSURE] * 60
+
+
+GROSS = (spike,) * 4 + (burst,)
+"""Faults that are plain to see, each as many times as it is likely to be drawn."""

@@ -15,6 +15,7 @@ EVENT = 1  # a run of these is caught if any one of them is flagged
 THROUGHOUT = 2  # each of these should be flagged
 UNSURE = -1
 
+_DAY = 86_400_000_000  # microseconds
 _SLACK = 10  # points either side of a labelled event, whose edges are not exact
 _DEADLINE = 30  # points in which an event should be caught
 _SETTLED = 300  # points before which the labels of a public series are not used
@@ -40,6 +41,15 @@ def hourly() -> list[Floats]:
 def runs(chosen: Array) -> Ints:
     """The start and stop of each run of true values."""
     return np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
+
+
+def unsure_until(first: int, size: int) -> Array:
+    return np.where(np.arange(size) < first, UNSURE, NORMAL)
+
+
+def clock(size: int, day: int) -> Ints:
+    """The times of `size` points, of which a day has `day`."""
+    return np.arange(size) * (_DAY // day)
 
 
 def _of_events(frame: pd.DataFrame) -> Labelled:
