@@ -12,7 +12,7 @@ from benchmarks.datasets import DATA
 from detectors.calendar.days import Calendar
 from monitor import forecast, replay
 
-WARM_UP = 100  # points, before which no detector scores
+SETTLED = 100  # points before which holidays are not counted: the series detector's warm-up, and a margin
 
 
 def datasets() -> Iterator[tuple[str, str, pd.DataFrame]]:
@@ -53,7 +53,7 @@ def forecasts(frame: pd.DataFrame, code: str, on_holiday: pd.Series) -> str:
 def alerts(frame: pd.DataFrame, code: str, on_holiday: pd.Series) -> str:
     """Every third holiday then gets an outage: of three hours, or of the day where that is the step."""
     days = frame["ts"].dt.normalize()
-    holidays = days[on_holiday & (frame.index > WARM_UP)].unique()
+    holidays = days[on_holiday & (frame.index > SETTLED)].unique()
 
     def scores(data: pd.DataFrame, given: list[str]) -> pd.DataFrame:
         config = {"preset": "metrics", "fields": {"time": "ts", "values": ["y"]}, "calendar": {"holidays": given}}

@@ -1,1 +1,1 @@
-"""Fits the series detector's model, and measures it on families of data that it was not fitted to."""
+"""Fits the series model and, in `fraud/`, the constants of the fraud model, and measures both on held-out data."""

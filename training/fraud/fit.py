@@ -110,7 +110,7 @@ def fit(streams: Sequence[Signs]) -> Parameters:
 
 def _search(merit: Callable[[Floats], float], seed: int) -> Floats:
     random = np.random.default_rng(seed)
-    offsets = np.zeros(2 * len(START.weights) + 9)
+    offsets = np.zeros(_count_constants(START))
     best = merit(offsets)
     for step in _STEPS:
         for place in random.permutation(len(offsets)):
@@ -121,6 +121,11 @@ def _search(merit: Callable[[Floats], float], seed: int) -> Floats:
                     offsets, best = trial, reached
                     break
     return offsets
+
+
+def _count_constants(parameters: Parameters) -> int:
+    weights, spree, lingering, *scalars = parameters
+    return sum(map(len, weights.values())) + len(spree) + len(lingering) + len(scalars)
 
 
 def family_of(signs: Signs) -> str:
