@@ -25,7 +25,7 @@ import requests
 import uvloop
 
 from benchmarks.printing import show
-from benchmarks.workloads import CARDS, blocks, json_lines, start, timed
+from benchmarks.workloads import CARDS, blocks, json_lines, live, start, timed
 from monitor import Monitor
 from tests.servers import free_address, wait_for
 
@@ -57,10 +57,11 @@ class Answer(NamedTuple):
 
 def _config(folder: Path, **more: Any) -> dict[str, Any]:
     (folder / "blocked.txt").write_text("".join(f"c{card}\n" for card in range(_CARDS - 10, _CARDS + 100_000)))
-    return CARDS | {
+    config = CARDS | live()
+    config["state"] |= {"secret": "the benchmark's secret"} | more
+    return config | {
         "source": "http",
         "api": {"listen": free_address(), "token": _TOKEN},
-        "metrics": {"listen": "127.0.0.1:0"},
         "labels": {"column": "fraud", "delay": "1h"},
         "windows": {
             "charges_10m": {"by": "card", "over": "10m"},
@@ -69,8 +70,6 @@ def _config(folder: Path, **more: Any) -> dict[str, Any]:
         },
         "lists": {"blocked": {"file": str(folder / "blocked.txt")}},
         "rules": [{"name": name, "when": when, "action": action} for name, (when, action) in _RULES.items()],
-        "alerts": {"to": [{"file": "alerts.jsonl"}]},
-        "state": {"dir": "state", "secret": "the benchmark's secret"} | more,
     }
 
 
