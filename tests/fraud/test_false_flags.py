@@ -1,6 +1,7 @@
 """Genuine payments of unusual kinds are flagged at about the alert rate."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from monitor import replay
@@ -30,6 +31,21 @@ def test_a_dear_merchant_needs_no_category_and_a_far_larger_charge_there_is_stil
 def test_a_run_of_large_charges_does_not_make_a_merchant_dear(with_airline, merchant):
     frame = planted(with_airline, "2024-01-28 12:00", 100, "1min", card=CARDS, merchant=merchant, amount=600)
     assert (scores_of(replay(frame, CONFIG), frame) > 3).all()
+
+
+def test_nor_does_it_at_a_merchant_with_one_ordinary_payment_long_ago(shop):
+    frame = shop.copy()
+    frame.loc[2000, "merchant"] = "shell"
+    frame = planted(frame, "2024-01-28 12:00", 100, "1min", card=CARDS, merchant="shell", amount=600)
+    assert (scores_of(replay(frame, CONFIG), frame) > 3).all()
+
+
+def test_nor_do_hours_of_large_charges_in_a_fast_stream(shop):
+    frame = pd.concat([shop] * 4, ignore_index=True)
+    frame = frame.assign(id=frame.index.astype(str), ts=pd.date_range("2024-01-01", periods=len(frame), freq="1s"))
+    frauds = frame.index[-16_000::200]
+    frame.loc[frauds, ["merchant", "amount"]] = "shell", 1500.0
+    assert replay(frame, CONFIG).scores["flagged"][frauds].all()
 
 
 def test_nothing_is_sure_among_the_first_payments(shop):

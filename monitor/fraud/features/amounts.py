@@ -120,7 +120,9 @@ class Amount(Stateful):
         for name, premiums in self.premiums.items():
             excess = measured.level - standings[key].expected
             looseness = standings[name].looseness
-            explained = premiums.explain(excess, looseness, batch.groups[name], batch.groups[key], teaches)
+            explained = premiums.explain(
+                excess, looseness, batch.groups[name], batch.groups[key], teaches, batch.watermark
+            )
             if explained.any():
                 measured = measured.less(explained, key)
         return measured

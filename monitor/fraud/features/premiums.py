@@ -5,18 +5,30 @@ import numpy as np
 from detectors.arrays import Array, Bools, Floats, Ints, grown, inline, kernel
 from detectors.numerics.prefetch import prefetch_ahead
 from detectors.state import Stateful
+from monitor.common.wording import DAY
 from monitor.stream.slots import NO_SLOT, Keys
 
 _MIN_PREMIUM = float(np.log(1.5))  # less is lost among the differences between one key's amounts
 _MIN_VISITS = 5
 _STANDARD_ERRORS = 4.0  # by which a premium must be above none
-_PROBATION = 10_000  # events of the stream, so that a run of frauds at a new merchant is flagged in full
+# A premium must last this long, so that a run of frauds at one merchant is flagged in full.
+_PROBATION_EVENTS = 10_000
+_PROBATION_TIME = 7 * DAY
 _MEMORY = 1024  # visits
 _MAX_PULL = 2.0  # spreads; an amount further from the entity's premium is learned as if it lay here
 _FAR = 6.0  # spreads above it, beyond which an amount is not learned
 _MIN_SPREAD = 0.25
 
-_PREMIUM = np.dtype([("first", "i8"), ("last_key", "i4"), ("visits", "f4"), ("mean", "f4"), ("spread", "f4")])
+_PREMIUM = np.dtype(
+    [
+        ("since_event", "i8"),  # the last visit that found no premium
+        ("since_time", "i8"),
+        ("last_key", "i4"),
+        ("visits", "f4"),
+        ("mean", "f4"),
+        ("spread", "f4"),
+    ]
+)
 
 
 class Premiums(Stateful):
@@ -31,23 +43,31 @@ class Premiums(Stateful):
         self.entities: Array = np.zeros(0, _PREMIUM)
         self.seen = 0
 
-    def explain(self, excess: Floats, looseness: Floats, entities: Keys, keys: Keys, teaches: Bools) -> Floats:
+    def explain(
+        self, excess: Floats, looseness: Floats, entities: Keys, keys: Keys, teaches: Bools, watermark: Ints
+    ) -> Floats:
         """The part of each `excess` over the key's usual amount that is usual at the entity. Mostly 0.
 
         `looseness` is the spread of the entity's amounts, over the one that entities have in common.
         """
         self.entities = grown(self.entities, entities.slots)
-        explained = _explain_and_learn(excess, looseness, *entities, keys.slots, teaches, self.seen, self.entities)
+        explained = _explain_and_learn(
+            excess, looseness, *entities, keys.slots, teaches, watermark, self.seen, self.entities
+        )
         self.seen += len(excess)
         return explained
 
 
 @inline
-def _has_premium(own: Array, number: int) -> bool:
+def _has_premium(own: Array, number: int, now: int) -> bool:
     if own["mean"] < _MIN_PREMIUM or own["visits"] < _MIN_VISITS:
         return False
-    is_established = number - own["first"] >= min(own["first"], _PROBATION)
-    return bool(is_established and own["mean"] * np.sqrt(own["visits"]) > _STANDARD_ERRORS * own["spread"])
+    if own["mean"] * np.sqrt(own["visits"]) <= _STANDARD_ERRORS * own["spread"]:
+        return False
+    events = number - own["since_event"]
+    if events >= number / 2:  # it is as old as the rest of what is known
+        return True
+    return bool(events >= _PROBATION_EVENTS and now - own["since_time"] >= _PROBATION_TIME)
 
 
 @inline
@@ -72,6 +92,7 @@ def _explain_and_learn(
     fresh: Bools,
     keys: Ints,
     teaches: Bools,
+    watermark: Ints,
     seen: int,
     entities: Array,
 ) -> Floats:
@@ -85,12 +106,14 @@ def _explain_and_learn(
             own["visits"] = own["mean"] = own["spread"] = 0
         if np.isnan(excess[row]):
             continue
-        if _has_premium(own, seen + row) and excess[row] > 0:
+        if _has_premium(own, seen + row, watermark[row]) and excess[row] > 0:
             unexplained = max(excess[row] - own["mean"], 0.0) / max(looseness[row], 1.0)
             explained[row] = excess[row] - unexplained
         if not own["visits"]:
-            own["first"] = seen + row
             own["last_key"] = NO_SLOT
+        if own["mean"] < _MIN_PREMIUM or own["visits"] < _MIN_VISITS:
+            own["since_event"] = seen + row
+            own["since_time"] = watermark[row]
         if teaches[row] and keys[row] != own["last_key"]:
             own["last_key"] = keys[row]
             _learn(own, excess[row])

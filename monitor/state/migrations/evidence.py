@@ -15,7 +15,16 @@ from monitor.state.migrations.input_watch import RUN
 _BELIEF = np.dtype([("time", "i8"), ("last_odd", "i8"), ("spree", "f4"), ("lingering", "f4")])
 _COUNTS = np.dtype([("first", "i8"), ("last", "i8"), ("recent", "f4"), ("long", "f4")])
 _LAST_AMOUNT = np.dtype([("time", "i8"), ("amount", "f8")])
-_PREMIUM = np.dtype([("first", "i8"), ("last_key", "i4"), ("visits", "f4"), ("mean", "f4"), ("spread", "f4")])
+_PREMIUM = np.dtype(
+    [
+        ("since_event", "i8"),
+        ("since_time", "i8"),
+        ("last_key", "i4"),
+        ("visits", "f4"),
+        ("mean", "f4"),
+        ("spread", "f4"),
+    ]
+)
 _OCCASIONS = np.dtype([("last", "i8"), ("amounts", "f4", 4)])
 _SLOT = np.dtype([("digest", "u8"), ("next", "i4"), ("seen_again", "i4")])
 _USUAL_SIZE = np.dtype([("count", "f8"), ("mean", "f8"), ("variance", "f8")])
@@ -47,7 +56,8 @@ def replace_decayed_score(checkpoint: State) -> None:
 
     for amount in scorer["amounts"].values():
         amount["tails"] = {"amount": _tail(), "size": _tail()}
-        amount["premiums"] = {entity: {"entities": np.zeros(0, _PREMIUM), "seen": 0} for entity in entities}
+        seen = amount["scales"][""]["schedule"]["age"]
+        amount["premiums"] = {entity: {"entities": np.zeros(0, _PREMIUM), "seen": seen} for entity in entities}
         amount["units"] = {"currencies": np.zeros(0, _USUAL_SIZE), "run": np.zeros(1, _UNIT_RUN)}
         for scale in amount["scales"].values():
             scale["gate"] = {"seen": scale["recent"]["added"], "spent": 0.0}
