@@ -47,9 +47,10 @@ def noted_url(url: str) -> str:
     return escaped
 
 
-def redact(text: str) -> str:
-    for secret in sorted(filter(None, _known), key=len, reverse=True):
-        text = text.replace(secret, "[secret]")
+def redact(text: str, min_length: int = 1) -> str:
+    for secret in sorted(_known, key=len, reverse=True):
+        if len(secret) >= min_length:
+            text = text.replace(secret, "[secret]")
     return text
 
 

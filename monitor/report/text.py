@@ -11,12 +11,14 @@ from monitor.common.digits import column, shortened
 from monitor.common.masking import mask
 from monitor.config.secrets import redact
 
+# A shorter password, such as "admin", is in the data by chance: cutting it out would spoil the text and give it away.
+_MIN_SECRET_LENGTH = 12
 _LONG_FIGURE = re.compile(r"\d{1,3}(?:,\d{3}){4,}(?:\.\d+)?|\d\.\d{11,}e\+1[2-8]\b")  # a card, if taken for a quantity
 
 
 def shown(text: object, max_length: int = 500) -> str:
     """With no card number and no secret. It is cut only after masking, which half a number would escape."""
-    redacted = redact(str(text))
+    redacted = redact(str(text), _MIN_SECRET_LENGTH)
     safe = mask(_LONG_FIGURE.sub(_rounded_figure, redacted))
     return safe if len(safe) <= max_length else safe[: max_length - 1] + "…"
 

@@ -66,6 +66,13 @@ def test_no_card_number_and_no_secret_is_shown(replayed, monkeypatch, mask_cards
     assert "s3cr3t" not in page
 
 
+def test_text_that_happens_to_hold_a_short_password_is_shown_whole(replayed):
+    config = SHOP | {"alerts": {"to": [{"webhook": "https://bot:admin@hooks.example/in"}]}}
+    page = replayed(shop().assign(card=lambda frame: "badminton " + frame["card"].str[-2:]), config)
+    assert "badminton" in words(page)
+    assert "[secret]" not in page
+
+
 def test_a_chart_of_amounts_has_one_currency_and_the_table_has_all(replayed):
     frame = shop()
     frame["currency"] = np.where((frame.index % 3 > 0) | (frame["金额"] == 9000), "EUR", "JPY")
