@@ -49,7 +49,10 @@ class Forest(Fitted):
 
     def score(self, values: Floats, verdict: Verdict) -> None:
         self.scaler.score_excess(values, verdict)
-        verdict.score[:] += _TO_DEVIATIONS * np.maximum(self.isolation(verdict.deviation) - _MIN_ISOLATION, 0)
+        isolation = np.maximum(self.isolation(verdict.deviation) - _MIN_ISOLATION, 0)
+        # No cut parts equal rows, so where most are alike, the commonest row would look isolated.
+        is_central = ~verdict.deviation.any(axis=1)
+        verdict.score[:] += _TO_DEVIATIONS * np.where(is_central, 0, isolation)
 
 
 class IsolationForest(Refit):
