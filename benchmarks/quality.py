@@ -1,6 +1,6 @@
 """Quality on public tables, payments and forecasts, through the public interface, with default settings.
 
-MONITOR_DATA=FOLDER python -m benchmarks.quality tabular tabular_more m4 false_alarms
+MONITOR_DATA=FOLDER python -m benchmarks.quality tabular tabular_more m4 false_alarms false_alarms_on_tables
 MONITOR_DATA=FOLDER python -m benchmarks.quality fraud fraud_one_week fraud_unlabelled payments_unlabelled birmingham
 """
 
@@ -145,6 +145,16 @@ def false_alarms(seed=0, size=220_000):
         config = {"preset": preset, "fields": fields, "alerts": {"rate": 0.001}}
         ratios[name] = replay(pd.DataFrame({"ts": clock, **columns}), config).scores["flagged"][20_000:].mean() / 0.001
     return ratios | {"lowest": min(ratios.values()), "highest": max(ratios.values())}
+
+
+def false_alarms_on_tables():
+    """The same measure on up to 20,000 normal rows of each public table, shuffled, with the warm-up counted."""
+    ratios = {}
+    for name, table in (read_tables("tabular") | read_tables("tabular_more")).items():
+        values = table.query("label == 0").drop(columns="label").sample(frac=1, random_state=0).head(20_000)
+        config = {"preset": "records", "fields": {"values": list(values)}, "alerts": {"rate": 0.001}}
+        ratios[name] = replay(values, config).scores["flagged"].mean() / 0.001
+    return ratios | {"median": np.median(list(ratios.values()))}
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ _REACH_MEMORY = 16_384  # changes
 _MIN_CALM = 3  # ordinary steps from an outlier, before it can be the new level
 _DOUBT = 0.25  # so that a jump becomes the level only within half the distance
 _MAX_HELD = 512  # outliers in a row, after which theirs is the level
+_LANDINGS = 8  # of lasting jumps, that are remembered
 
 _KEY = np.dtype([("rows", "i4"), ("place", "i4")])  # places count from 1, and 0 is none
 _COLUMN = np.dtype(
@@ -30,6 +31,8 @@ _COLUMN = np.dtype(
         ("anchor", "f8"),  # from which its wandering is measured; NaN while it is steady
         ("old_values", "f8", _OLD_VALUES),
         ("left_level", "f8"),  # by the last lasting jump
+        ("landing", "f8"),  # the first of the outliers in a row
+        ("landings", "f8", _LANDINGS),  # of the last lasting jumps, the latest first
         ("changes", "i8"),
         ("may_return_until", "i8"),  # so many changes
         ("held", "i4"),  # outliers in a row
@@ -97,6 +100,7 @@ def _place(slots: Ints, fresh: Bools, keys: Array, used: int) -> tuple[Ints, Boo
 def _start(own: Array, value: float) -> None:
     own["value"] = own["level"] = value
     own["old_values"][:] = np.nan
+    own["landings"][:] = np.nan
     own["anchor"] = np.nan
     own["changes"] = own["gain"] = 1
     own["may_return_until"] = own["held"] = own["error"] = own["bias"] = own["spread"] = own["votes"] = 0
@@ -150,13 +154,35 @@ def _jump(own: Array, value: float) -> None:
 
 
 @inline
+def _has_landed_near(own: Array, value: float, limit: float) -> bool:
+    for landing in own["landings"]:  # noqa: SIM110 (Numba compiles no generator)
+        if abs(value - landing) <= limit:
+            return True
+    return False
+
+
+@inline
+def _note_landing(own: Array) -> None:
+    landings = own["landings"]
+    for place in range(_LANDINGS - 1, 0, -1):
+        landings[place] = landings[place - 1]
+    landings[0] = own["landing"]
+
+
+@inline
 def _hold(own: Array, value: float, limit: float) -> None:
-    """An outlier becomes the level if it ends a burst that was taken for one, or if it lasts."""
+    """An outlier becomes the level if it ends a burst that was taken for one, repeats a lasting jump, or lasts."""
     distance = abs(value - own["level"])
     if own["changes"] < own["may_return_until"] and abs(value - own["left_level"]) < distance / 2:
         own["may_return_until"] = 0
         _jump(own, value)
         return
+
+    if not own["held"]:
+        if _has_landed_near(own, value, limit):  # as when a counter is reset again
+            _jump(own, value)
+            return
+        own["landing"] = value
 
     own["calm"] = own["calm"] + 1 if own["held"] and abs(value - own["value"]) <= limit else 0
     own["held"] += 1
@@ -170,6 +196,7 @@ def _hold(own: Array, value: float, limit: float) -> None:
         if jumped_once:
             own["reach"] *= _REACH_STEP
             own["may_return_until"] = own["changes"] + _MAX_HELD
+        _note_landing(own)
         _jump(own, value)
 
 

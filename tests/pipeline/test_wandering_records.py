@@ -26,6 +26,12 @@ def test_a_random_walk_keeps_to_the_rate_and_a_burst_on_it_is_flagged_in_full():
     assert alert["reasons"][0]["expected"] == pytest.approx(before, abs=1)
 
 
+def test_a_counter_that_is_reset_again_and_again_stands_out_for_one_row_each_time():
+    counter = np.random.default_rng(0).poisson(5, (10, 1000)).cumsum(axis=1).reshape(-1, 1).astype(float)
+    steps = (counter - Wander(1).process(counter, np.zeros(10_000, int), np.arange(10_000) == 0))[2000:, 0]
+    assert np.flatnonzero(np.abs(steps - np.median(steps)) > 100).tolist() == list(range(0, 8000, 1000))
+
+
 def test_steady_columns_are_left_alone_even_after_a_shift():
     random = np.random.default_rng(0)
     values = np.hstack([random.normal(size=(3000, 20)), random.lognormal(0, 1, (3000, 20))])
