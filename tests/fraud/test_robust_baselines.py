@@ -103,6 +103,7 @@ def test_amounts_are_converted_only_after_an_alert():
         if (converted != sizes).any():
             conversions += 1
             assert changes[0].fault
+            assert sizes[-1] - converted[-1] == pytest.approx(np.log(100))
     assert conversions
 
 

@@ -25,7 +25,8 @@ _RUN = np.dtype(
     [
         *RUN.descr,
         ("last_key", np.int64),
-        ("sum", np.float64),  # of the run's distances from the usual
+        ("far", np.int64),  # amounts of the run; a feed may change for only some of its senders
+        ("sum", np.float64),  # of their distances from the usual
         ("squares", np.float64),
         ("offset", np.float64),  # the logarithm of the present unit in the first
     ]
@@ -116,17 +117,20 @@ def _follow(
             continue
 
         has_alerted = run["is_fault"] != 0
-        changes[row] = extend_run(run, abs(distance) > _FAR and distance * run["sum"] >= 0)
+        is_far = abs(distance) > _FAR and distance * run["sum"] >= 0
+        changes[row] = extend_run(run, is_far)
         if not run["length"]:
-            run["sum"] = run["squares"] = 0
+            run["far"] = run["sum"] = run["squares"] = 0
             continue
-        run["sum"] += distance
-        run["squares"] += distance**2
-        shift = run["sum"] / run["length"]
+        if is_far:
+            run["far"] += 1
+            run["sum"] += distance
+            run["squares"] += distance**2
+        shift = run["sum"] / run["far"]
         shifts[row] = _snapped(shift)
-        is_as_varied = run["squares"] / run["length"] - shift**2 >= _MIN_VARIANCE_KEPT * usual["variance"] - 1e-9
+        is_as_varied = run["squares"] / run["far"] - shift**2 >= _MIN_VARIANCE_KEPT * usual["variance"] - 1e-9
         if run["length"] == ADAPT_AFTER and has_alerted and is_as_varied:
             run["offset"] += shifts[row]
             end_run(run)
-            run["sum"] = run["squares"] = 0
+            run["far"] = run["sum"] = run["squares"] = 0
             changes[row] = Change.ADAPTED.value

@@ -28,7 +28,9 @@ _PREMIUM = np.dtype(
 _OCCASIONS = np.dtype([("last", "i8"), ("amounts", "f4", 4)])
 _SLOT = np.dtype([("digest", "u8"), ("next", "i4"), ("seen_again", "i4")])
 _USUAL_SIZE = np.dtype([("count", "f8"), ("mean", "f8"), ("variance", "f8")])
-_UNIT_RUN = np.dtype([*RUN.descr, ("last_key", "i8"), ("sum", "f8"), ("squares", "f8"), ("offset", "f8")])
+_UNIT_RUN = np.dtype(
+    [*RUN.descr, ("last_key", "i8"), ("far", "i8"), ("sum", "f8"), ("squares", "f8"), ("offset", "f8")]
+)
 _STATUS_RUN = np.dtype([*RUN.descr, ("candidate", "u8"), ("votes", "i8"), ("adopted", "u8"), ("doubt", "i8")])
 _BELIEF_A_WEIGHT = 0.02  # one very odd event left a weight of about 1, and now leaves about this belief
 
