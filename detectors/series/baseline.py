@@ -48,7 +48,7 @@ class Baseline(Stage):
     """Blends four guesses by how well each has done: a level alone, and one with a daily, weekly or own season.
 
     Outliers do not move the levels. After a long run of them the whole model moves to the new level at once, seasons
-    and all, so that the shift does not come back a day later as an echo. An outage is never taken for a level.
+    and all, so that the shift does not come back a day later as an echo. Nothing is learned from an outage.
     """
 
     layout = np.dtype(
@@ -120,14 +120,14 @@ def _fit(
         if abs(error) <= _NEGLIGIBLE * series["swing"] + robust.ROUNDING * abs(fit["expected"]) / series["unit"]:
             error = 0.0
         _describe(series, usual_errors, height, value, error, fit)
-        if in_order[row]:
+        if in_order[row] and not outages[row, column]:
             _remember(series, moment, usual[DAY], value, error)
             if series["run"] <= _BLIP and series["spread"]:
                 size = min(abs(error) / series["spread"], _OUTLIER * fit["leeway"])
                 heteroscedasticity.learn(series["noise"], height, size)
             _adapt(series, usual, value, error, fit["is_seasonal"])
             _widen_bounds(series, values[row, column])
-            if series["run"] >= _NEW_NORMAL and not outages[row, column]:
+            if series["run"] >= _NEW_NORMAL:
                 series["offset"] += series["run_error"]
                 series["run"] = 0
             if series["seen"] >= series["search_at"]:

@@ -11,6 +11,7 @@ _MIN_CALM, _MAX_CALM = 64, 1024  # points after which a suspect value begins a n
 _MIN_REPEATS, _MIN_MOVING, _MEMORY = 4, 0.8, 256  # a flat line is stuck in a series that moves at most points
 _FAR_OFF = 3.0  # spreads
 _LASTING = 0.4  # the share of its points that are off, in a fault that has not passed
+_BACK = 0.25  # of a fault's error, within which a value is back to normal
 
 
 class Conditions(Stage):
@@ -91,6 +92,8 @@ def _has_moved(series: Record, fit: Record, median_error: float) -> bool:
     """Whether the fault has lasted, and the values lie far from the level before it, or from what is expected."""
     if np.isnan(fit["expected"]) or series["points_off"] < _LASTING * series["length"]:
         return False
+    if abs(fit["error"] * fit["leeway"]) < _BACK * abs(median_error):  # the median lags half a window behind
+        median_error = 0.0
     moved = abs(fit["level"] + median_error - series["level"])
     has_left_level = moved > series["swing"] and (series["swing"] > 0 or fit["value"] != series["level"])
     return bool(has_left_level or abs(median_error) > _FAR_OFF * max(series["spread"], fit["spread"]))

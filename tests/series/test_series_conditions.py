@@ -30,6 +30,17 @@ def test_an_outage_goes_on_until_it_recovers():
     assert condition[first_calm_row(score, 1000)] == NORMAL
 
 
+@pytest.mark.parametrize("hours", [24, 96])
+def test_a_long_outage_leaves_the_season_as_it_was_and_is_no_new_level(noise, hours):
+    usual = 100 + 40 * np.sin(np.arange(1200) * 2 * np.pi / 24)
+    values, end = usual + 3 * noise(1200), 840 + hours
+    values[840:end] = 0
+    times = pd.date_range("2026-03-02", periods=1200, freq="h")
+    verdict, diagnosis = SeriesDetector().detect(*checked(values, times=times))
+    assert verdict.expected[end : end + 24, 0] == pytest.approx(usual[end : end + 24], abs=10)
+    assert (diagnosis.condition[end : end + 5] == NORMAL).all()
+
+
 def test_a_stalled_counter_goes_on_until_it_rises():
     rises = np.random.default_rng(0).poisson(600, 2000)
     rises[600:1500] = 0
