@@ -5,6 +5,7 @@ import numpy as np
 from detectors.arrays import inline
 from detectors.calendar import week
 from detectors.calendar.days import FIRST_DAY, LAST_DAY_OFF, LAST_WORKING_DAY, MONTH_END, NO_MONTH_END
+from detectors.numerics.windows import push_front
 from detectors.series.stage import Record
 
 _SHAPE = FIRST_DAY, 24, week.KEPT  # by kind of day from 1, by hour, and newest first
@@ -37,8 +38,8 @@ def _decoded(code: int) -> float:
 
 @inline
 def file(series: Record, kind: int, hour: int, mean: float, ordinary: float) -> None:
-    week.push(series["month_seen"][kind - 1, hour % 24], _encoded(mean))
-    week.push(series["month_usual"][kind - 1, hour % 24], _encoded(ordinary))
+    push_front(series["month_seen"][kind - 1, hour % 24], _encoded(mean))
+    push_front(series["month_usual"][kind - 1, hour % 24], _encoded(ordinary))
 
 
 @inline

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from detectors.arrays import Array, inline
+from detectors.arrays import inline
+from detectors.numerics.windows import push_front
 from detectors.series.stage import Record, clip, ewma, numbers
 
 KEPT = 3  # occurrences, so that one incident is outvoted
@@ -32,13 +33,6 @@ def middle(first: float, second: float, third: float) -> float:
     if np.isnan(third):
         return first if np.isnan(second) else (first + second) / 2
     return max(min(first, second), min(max(first, second), third))
-
-
-@inline
-def push(newest_first: Array, value: float) -> None:
-    for place in range(len(newest_first) - 1, 0, -1):
-        newest_first[place] = newest_first[place - 1]
-    newest_first[0] = value
 
 
 @inline
@@ -112,7 +106,7 @@ def file(series: Record, hour: int, mean: float, hours_passed: int) -> None:
         believed = ordinary + clip(mean - ordinary, _OUTLIER * series["miss"] * unit)
         series["recent_seen"] = kept * series["recent_seen"] + believed
         series["recent_filed"] = kept * series["recent_filed"] + _filed(series, hour)
-    push(series["weeks"][hour % HOURS], mean)
+    push_front(series["weeks"][hour % HOURS], mean)
 
 
 @inline

@@ -3,8 +3,8 @@
 import numpy as np
 
 from detectors.arrays import Array, Floats, Ints, inline, kernel
-from detectors.calendar.week import push
 from detectors.numerics.timestamps import extend_stray_run, is_stray, record_gap, round_step
+from detectors.numerics.windows import push_front
 
 GAPS = 15  # the latest gaps between points, whose median is the step
 TRACK = np.dtype(
@@ -87,7 +87,7 @@ def ends_usual_pause(track: Array, pauses: Ints, time: int) -> bool:
     for pause in pauses:
         if abs(gap - pause) <= max(step, pause // 10):
             return True
-    push(pauses, gap)
+    push_front(pauses, gap)
     return False
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, inline, kernel
 from detectors.contract import LARGEST_VALUE
+from detectors.numerics.windows import push_front
 from detectors.state import Stateful
 
 _FOLLOWED_AFTER = 8  # rows of a key, so that one that is seldom seen takes no room
@@ -162,14 +163,6 @@ def _has_landed_near(own: Array, value: float, limit: float) -> bool:
 
 
 @inline
-def _note_landing(own: Array) -> None:
-    landings = own["landings"]
-    for place in range(_LANDINGS - 1, 0, -1):
-        landings[place] = landings[place - 1]
-    landings[0] = own["landing"]
-
-
-@inline
 def _hold(own: Array, value: float, limit: float) -> None:
     """An outlier becomes the level if it ends a burst that was taken for one, repeats a lasting jump, or lasts."""
     distance = abs(value - own["level"])
@@ -196,7 +189,7 @@ def _hold(own: Array, value: float, limit: float) -> None:
         if jumped_once:
             own["reach"] *= _REACH_STEP
             own["may_return_until"] = own["changes"] + _MAX_HELD
-        _note_landing(own)
+        push_front(own["landings"], float(own["landing"]))
         _jump(own, value)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detectors.arrays import Floats, inline
+from detectors.arrays import Array, Floats, inline
 from detectors.numerics import robust
 
 # The rows of a window.
@@ -74,3 +74,11 @@ def _rank(ordered: Floats, value: float) -> int:
         first += half * (ordered[first + half - 1] < value)
         choices -= half
     return first
+
+
+@inline
+def push_front(newest_first: Array, value: float) -> None:
+    """For a history so short that shifting it beats a ring."""
+    for place in range(len(newest_first) - 1, 0, -1):
+        newest_first[place] = newest_first[place - 1]
+    newest_first[0] = value

@@ -8,7 +8,7 @@ from detectors.parallel import by_keys
 from detectors.series import calendar, codes, cycle, heteroscedasticity
 from detectors.series.cadence import DAY, WEEK
 from detectors.series.consensus import MAX_CYCLES, Scale
-from detectors.series.stage import Cells, Record, Stage, clear, clip, latest, numbers
+from detectors.series.stage import Cells, Record, Stage, clear, clip, effective_count, numbers, smaller_move
 
 _OWN, _NONE = 2, 3  # the seasons, after DAY and WEEK
 _FIRST = 16  # points whose median and spread start a series off
@@ -227,7 +227,8 @@ def _describe(
     share = heteroscedasticity.share_at(series["noise"], height)
     fit["leeway"] = max(np.fmin(share, 1 + abs(height) / spread), lively)  # noise grows no faster than the season
     fit["liveliness"] = np.fmin(np.fmin(*usual_errors) / series["spread"], 1.0)
-    fit["value"], fit["error"] = series["offset"] + value, error / fit["leeway"]
+    fit["value"] = series["offset"] + value
+    fit["error"] = error / fit["leeway"]
 
 
 @inline
@@ -249,8 +250,7 @@ def _remember(series: Record, moment: Record, daily: float, value: float, error:
     series["seen"] += 1
     move = abs(value - series["last"])
     series["last"] = value
-    if move and (move < series["smallest_move"] or not series["smallest_move"]):
-        series["smallest_move"] = move
+    series["smallest_move"] = smaller_move(series["smallest_move"], move)
     if moment["bins"][DAY]:
         calendar.note(series["open_bins"][DAY], value, error)
     if moment["bins"][WEEK]:
@@ -270,14 +270,14 @@ def _adapt(series: Record, usual: Floats, value: float, error: float, is_seasona
             if not season["seen"]:
                 season["miss"] = plain_miss
             season["seen"] += 1
-            weight = 1 / min(latest(season["seen"] + 1), _MISS_MEMORY)
+            weight = 1 / min(effective_count(season["seen"] + 1), _MISS_MEMORY)
             season["miss"] += weight * (_limited(miss, 1.5 * np.sqrt(plain_miss)) ** 2 - season["miss"])
             if not outlier:
                 season["level"] += _limited(miss, np.sqrt(season["miss"])) / min(season["seen"], _LEVEL_MEMORY)
     series["swing"] = _spread(series["swing"], swing, min(series["seen"], 2 * _SPREAD_MEMORY))
     series["run"] = min(series["run"] + 1, _NEW_NORMAL) if outlier else max(series["run"] - 4, 0)
     if series["run"] <= _BLIP or series["seen"] < _SPREAD_MEMORY:
-        seen = latest(series["seen"]) if is_seasonal else series["seen"]
+        seen = effective_count(series["seen"]) if is_seasonal else series["seen"]
         series["spread"] = _spread(series["spread"], error, min(seen, _SPREAD_MEMORY))
     if outlier:
         series["run_error"] += (error - series["run_error"]) / min(series["run"], _SHIFT_MEMORY)

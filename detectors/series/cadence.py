@@ -74,7 +74,8 @@ def _place(keys: Ints, fresh: Bools, usable: Bools, times: Ints, wall: Ints, rec
                 moment["tick"] += round((times[row] - clock["latest"]) / clock["step"])
             for season in (DAY, WEEK):
                 cycle, phase = divmod(wall[row] - clock["origin"][season], _LENGTHS[season])
-                bins = moment["bins"][season] = clock["bins"][season]
+                bins = clock["bins"][season]
+                moment["bins"][season] = bins
                 moment["bin"][season] = cycle * bins + phase * bins // _LENGTHS[season]
 
 

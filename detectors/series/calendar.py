@@ -133,7 +133,9 @@ def _habitual_error(table: Table, bins: int, current: int) -> float:
             peak = error if error > peak else peak
         if peak:
             count += 1
-        highest, second, third = max(highest, peak), max(second, min(highest, peak)), max(third, min(second, peak))
+        third = max(third, min(second, peak))
+        second = max(second, min(highest, peak))
+        highest = max(highest, peak)
     if count < 2:
         return np.nan
     habit = second if count < 4 else third

@@ -34,7 +34,7 @@ CONTEXT = (
 )
 """What kind of series it is, which tells how much evidence it takes."""
 SUMMARIES = "salience", "suddenness", "displacement"
-"""Plain figures that work beside the networks, which do not weigh them."""
+"""Plain figures that are no input of the networks. `salience` is added to their log odds with a fixed weight."""
 NAMES = (*EVIDENCE, *CONTEXT, *SUMMARIES)
 SALIENCE, SUDDENNESS, DISPLACEMENT = map(NAMES.index, SUMMARIES)
 
@@ -265,6 +265,6 @@ def _learn(series: Record, fit: Record, sizes: Floats, floor: float, is_unusual:
     for measure in range(SIZES):
         size = sizes[measure]
         if peaks.are_known(series["peaks"]):
-            size = measures.taught(size, series["peaks"]["quantiles"][measure, TYPICAL], floor)
+            size = measures.winsorized(size, series["peaks"]["quantiles"][measure, TYPICAL], floor)
         recent[measure] = ewma(recent[measure], size, _RECENT_MEMORY, series["seen"])
     peaks.add(series["peaks"], sizes, is_unusual, fit["is_seasonal"])

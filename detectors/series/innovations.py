@@ -6,7 +6,7 @@ The baseline knows the seasons, but not that a busy hour follows a busy hour, no
 import numpy as np
 
 from detectors.arrays import Floats, inline
-from detectors.series.stage import Record, clip, ewma, latest, numbers
+from detectors.series.stage import Record, clip, effective_count, ewma, numbers
 
 INPUTS = 4
 _BIAS_MEMORY, _SIZE_MEMORY, _WEIGHT_MEMORY = 8, 512, 512  # points
@@ -45,8 +45,8 @@ def measure(past: Record, fit: Record, floor: float, room: Floats) -> float:
     deviation = (_DEVIATION * past["size"] + floor) * fit["leeway"]
     innovation = error - foreseen
     is_outlier = past["seen"] > _TRIAL and abs(innovation) > _OUTLIER * deviation
-    lesson = clip(innovation, _OUTLIER * deviation) if is_outlier else innovation
-    past["size"] = ewma(past["size"], abs(lesson) / fit["leeway"], _SIZE_MEMORY, latest(past["seen"]))
+    winsorized = clip(innovation, _OUTLIER * deviation) if is_outlier else innovation
+    past["size"] = ewma(past["size"], abs(winsorized) / fit["leeway"], _SIZE_MEMORY, effective_count(past["seen"]))
     _update_weights(past, innovation, max(deviation, abs(innovation) / _OUTLIER), room)
 
     # A lone outlier says nothing of the next point. A second in a row is believed.

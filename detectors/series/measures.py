@@ -5,7 +5,7 @@ import numpy as np
 from detectors.arrays import Floats, inline
 from detectors.numerics import robust, windows
 from detectors.series import grain, innovations
-from detectors.series.stage import Record, clip, ewma, latest, numbers
+from detectors.series.stage import Record, clip, effective_count, ewma, numbers
 
 NAMES = (
     "error",  # from what was expected
@@ -30,7 +30,7 @@ _FEW, _LATELY, _TENS, _HUNDREDS, _THOUSANDS = 8, 16, 32, 160, 2048  # memories, 
 _USUAL = 256
 _MAX_BIAS = 3.0  # spreads that one point adds to a mean of errors, so that a spike does not pass for a shift
 _GROSS = 6.0  # spreads; such an error is no drift, and would linger in that mean long after a fault
-_MAX_TAUGHT = 8.0  # times the usual; so that a spike does not blunt the next
+_MAX_LEARNED = 8.0  # times the usual; so that a spike does not blunt the next
 _FLICKER = 0.03  # of the usual movement; a stuck sensor may still move so much
 _MIN_SCALE = 1e-3  # of the swing
 _RESOLUTION_SHARE = 0.25  # of the smallest move
@@ -102,9 +102,9 @@ def measure(series: Record, fit: Record, given: float, sizes: Floats, room: Floa
 
 
 @inline
-def taught(size: float, usual: float, floor: float) -> float:
+def winsorized(size: float, usual: float, floor: float) -> float:
     """As much of a size as a mean may learn."""
-    return min(size, _MAX_TAUGHT * (usual + floor))
+    return min(size, _MAX_LEARNED * (usual + floor))
 
 
 @inline
@@ -154,11 +154,11 @@ def _measure_means(series: Record, fit: Record, jump: float, sizes: Floats) -> N
     sizes[SHIFT] = abs(series["shift"])
     sizes[DRIFT] = abs(series["drift"])
 
-    counted = latest(seen) if fit["is_seasonal"] else seen
+    counted = effective_count(seen) if fit["is_seasonal"] else seen
     usual_jump = series["usual_jump"] if seen > _WINDOW else np.inf
     change = min(abs(fit["error"] - series["last_error"]), 2 * sizes[ERROR])  # a return to normal does not count
-    series["volatility"] = ewma(series["volatility"], taught(change, usual_jump, floor), _LATELY, seen)
-    series["usual_jump"] = ewma(series["usual_jump"], taught(jump, usual_jump, floor), _THOUSANDS, counted)
+    series["volatility"] = ewma(series["volatility"], winsorized(change, usual_jump, floor), _LATELY, seen)
+    series["usual_jump"] = ewma(series["usual_jump"], winsorized(jump, usual_jump, floor), _THOUSANDS, counted)
     series["usual_error"] = ewma(series["usual_error"], abs(bias), _THOUSANDS, counted)
     sizes[VOLATILITY] = series["volatility"]
 
@@ -174,7 +174,7 @@ def _follow_movement(series: Record, fit: Record, move: float) -> None:
     usual = series["usual_movement"]
     liveliness = fit["liveliness"] ** 4
     if usual:
-        move = taught(move, usual, min_scale(series, fit))
+        move = winsorized(move, usual, min_scale(series, fit))
     has_moved = move > _FLICKER * usual
     series["repeats"] = 0 if has_moved else series["repeats"] + series["moving"] ** 4 * liveliness
     series["moving"] = ewma(series["moving"], has_moved, _USUAL, seen)

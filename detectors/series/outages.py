@@ -3,7 +3,8 @@
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, in_place, inline
-from detectors.series.stage import Cells, Record, Stage, clear, ewma, numbers
+from detectors.numerics.windows import push_front
+from detectors.series.stage import Cells, Record, Stage, clear, ewma, numbers, smaller_move
 
 _MEMORY = 128
 _MIN_SEEN = 64
@@ -60,8 +61,7 @@ def _follow(series: Record, value: float, day: float) -> None:
 @inline
 def _extend_dip(series: Record) -> None:
     if not series["dip_length"]:
-        dips = series["dips"]
-        dips[2], dips[1], dips[0] = dips[1], dips[0], series["seen"]
+        push_front(series["dips"], series["seen"])
     series["dip_length"] += 1
 
 
@@ -82,5 +82,4 @@ def _learn(series: Record, value: float) -> None:
     move = abs(value - series["last"]) if series["seen"] > 1 else 0.0
     series["last"] = value
     series["usual_move"] = ewma(series["usual_move"], move, _MEMORY, series["seen"])
-    if move and (move < series["smallest_move"] or not series["smallest_move"]):
-        series["smallest_move"] = move
+    series["smallest_move"] = smaller_move(series["smallest_move"], move)

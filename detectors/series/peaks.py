@@ -3,12 +3,13 @@
 import numpy as np
 
 from detectors.arrays import Array, Floats, inline
+from detectors.numerics.windows import push_front
 from detectors.series import codes
 from detectors.series.stage import Record, ewma
 
 # The median peak, the ninth decile, the highest, and the ninth decile's mean over a far longer time.
 TYPICAL, HIGH, RECORD, LIFELONG = range(4)
-_LIFE, _MAX_LESSON = 1024, 2.0  # blocks; and the most that one of them counts for, in times that mean
+_LIFE, _MAX_LEARNED = 1024, 2.0  # blocks; and the most that one of them counts for, in times that mean
 _KEPT, _MIN_KEPT = 96, 4  # blocks
 _START = 0.4  # the share of the blocks so far that may be forgotten
 _SHORTEST, _LONGEST, _SHARE_OF_AGE = 8, 32, 1 / 24  # the points of a block
@@ -59,7 +60,7 @@ def add(peaks: Record, sizes: Floats, is_unusual: bool, forgets_start: bool) -> 
 def _close_block(peaks: Record, measure: int, count: int) -> None:
     """The quantiles are those of the latest `count` blocks."""
     newest = peaks["blocks"] - 1
-    _push(peaks["kept"][measure], codes.encode_upwards(peaks["open"][measure]))
+    push_front(peaks["kept"][measure], codes.encode_upwards(peaks["open"][measure]))
     kept = peaks["kept"][measure, :count]
     quantiles = peaks["quantiles"][measure]
     high = record = _select(kept, round(0.9 * (count - 1)))
@@ -71,15 +72,8 @@ def _close_block(peaks: Record, measure: int, count: int) -> None:
     if newest < _KEPT or not quantiles[LIFELONG]:
         quantiles[LIFELONG] = quantiles[HIGH]
     else:
-        lesson = min(quantiles[HIGH], _MAX_LESSON * quantiles[LIFELONG])
-        quantiles[LIFELONG] = ewma(quantiles[LIFELONG], lesson, _LIFE, newest)
-
-
-@inline
-def _push(kept: Array, code: int) -> None:
-    for age in range(len(kept) - 1, 0, -1):
-        kept[age] = kept[age - 1]
-    kept[0] = code
+        winsorized = min(quantiles[HIGH], _MAX_LEARNED * quantiles[LIFELONG])
+        quantiles[LIFELONG] = ewma(quantiles[LIFELONG], winsorized, _LIFE, newest)
 
 
 @inline

@@ -28,7 +28,7 @@ class Ranks(Stage):
 @in_place
 def _rank(suddenness: Array, keys: Ints, restart: Bools, in_order: Bools, records: Array, surprises: Floats) -> None:
     for row in range(len(suddenness)):
-        if restart[row, 0]:
+        if restart[row].all():
             clear(records, keys[row], 0)
         if not np.isfinite(suddenness[row]):
             continue

@@ -53,9 +53,15 @@ def ewma(mean: float, value: float, memory: float, seen: float) -> float:
 
 
 @inline
-def latest(seen: float) -> float:
+def effective_count(seen: float) -> float:
     """Stands for `seen` in a mean of errors. The first were made before the seasons were known, and have to fade."""
     return min(seen, _MIN_MEMORY + seen * _LATEST_SHARE)
+
+
+@inline
+def smaller_move(smallest: float, move: float) -> float:
+    """A size of 0 is no move."""
+    return min(smallest, move) if smallest and move else max(smallest, move)
 
 
 def numbers(*names: str) -> list[tuple[str, type]]:
