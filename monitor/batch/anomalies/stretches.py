@@ -17,6 +17,7 @@ _WARM_UP = 128  # points that are mirrored before the start
 _MIN_FLAT_RUN = 5  # equal values; fewer may be rounding
 _MIN_POINTS_FOR_SYMPTOMS = 200  # a shorter series would be spent on warming up
 _REVERSED_POINTS = 5000  # at the start, which are also scored backwards
+_BATCH = 32_768  # points, each of whose features take about a kilobyte
 
 
 def score_after_warm_up(detector: Detector, values: Floats) -> Verdict:
@@ -55,25 +56,33 @@ def stretches(values: Floats, name: str) -> pd.DataFrame:
 
 def _by_symptoms(values: Floats, name: str) -> tuple[Floats, Callable[[int], str]]:
     """The live detector. The points that it spends on warming up are scored by a second one that runs backwards."""
-
-    def run(points: Floats) -> tuple[Floats, Callable[[int], str]]:
-        rows, usable = checked(points)
-        verdict, diagnosis = SeriesDetector().detect(rows, usable)
-        assert diagnosis is not None
-        return verdict.score, lambda point: diagnose((name,), diagnosis.symptoms(point)[0]).text
-
     start = values[:_REVERSED_POINTS]
-    surprise, forwards = run(values)
-    early, backwards = run(start[::-1])
-    unscored = np.isnan(surprise)
-    surprise[: len(start)] = np.where(unscored[: len(start)], early[::-1], surprise[: len(start)])
+    score, forwards = _detect(values, name)
+    early, backwards = _detect(start[::-1], name)
+    unscored = np.isnan(score)
+    score[: len(start)] = np.where(unscored[: len(start)], early[::-1], score[: len(start)])
 
     def describe(point: int) -> str:
         if unscored[point]:
-            return backwards(len(start) - 1 - point).replace("just before", "just after")
-        return forwards(point)
+            return backwards[len(start) - 1 - point].replace("just before", "just after")
+        return forwards[point]
 
-    return surprise - 1, describe  # that detector's anomalies start at a surprise of 4
+    return score, describe
+
+
+def _detect(values: Floats, name: str) -> tuple[Floats, dict[int, str]]:
+    """Each point's score, and the symptom of each point above `THRESHOLD`."""
+    detector = SeriesDetector()
+    score = np.empty(len(values))
+    symptoms = {}
+    for first in range(0, len(values), _BATCH):
+        part = slice(first, first + _BATCH)
+        verdict, diagnosis = detector.detect(*checked(values[part]))
+        assert diagnosis is not None
+        score[part] = verdict.score - 1  # that detector's anomalies start at a surprise of 4
+        for point in np.flatnonzero(score[part] > THRESHOLD).tolist():
+            symptoms[first + point] = diagnose((name,), diagnosis.symptoms(point)[0]).text
+    return score, symptoms
 
 
 def _by_forecast(values: Floats, name: str) -> tuple[Floats, Callable[[int], str]]:
