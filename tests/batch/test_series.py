@@ -7,6 +7,7 @@ from statsmodels.tsa.statespace.sarimax import SARIMAX
 from examples.book import generated
 from monitor import InputError, forecast
 from monitor.batch import series
+from monitor.batch.anomalies import stretches
 from monitor.batch.plots import MAX_POINTS, Lines
 
 
@@ -134,3 +135,12 @@ def test_a_date_and_a_clock_time_in_two_columns_are_one_time(dates):
     apart = pd.DataFrame({"date": times.strftime(dates), "time": times.strftime("%H:%M"), "y": noise(96)})
     together = pd.DataFrame({"date": times, "y": noise(96)})
     pd.testing.assert_frame_equal(series(apart, "moving_average").rows, series(together, "moving_average").rows)
+
+
+def test_a_long_series_is_scored_as_a_whole_though_in_batches(monkeypatch):
+    values = noise(3000)
+    values[[30, 2500]] = 40
+    whole = stretches.stretches(values, "load")
+    monkeypatch.setattr(stretches, "_BATCH", 700)
+    pd.testing.assert_frame_equal(stretches.stretches(values, "load"), whole)
+    assert {30, 2500} <= {*whole["start"]}
