@@ -59,8 +59,13 @@ class Premiums(Stateful):
 
 
 @inline
+def _looks_dear(own: Array) -> bool:
+    return bool(own["mean"] >= _MIN_PREMIUM and own["visits"] >= _MIN_VISITS)
+
+
+@inline
 def _has_premium(own: Array, number: int, now: int) -> bool:
-    if own["mean"] < _MIN_PREMIUM or own["visits"] < _MIN_VISITS:
+    if not _looks_dear(own):
         return False
     if own["mean"] * np.sqrt(own["visits"]) <= _STANDARD_ERRORS * own["spread"]:
         return False
@@ -111,7 +116,7 @@ def _explain_and_learn(
             explained[row] = excess[row] - unexplained
         if not own["visits"]:
             own["last_key"] = NO_SLOT
-        if own["mean"] < _MIN_PREMIUM or own["visits"] < _MIN_VISITS:
+        if not _looks_dear(own):
             own["since_event"] = seen + row
             own["since_time"] = watermark[row]
         if teaches[row] and keys[row] != own["last_key"]:
