@@ -1,5 +1,8 @@
 """SASL, TLS and ACLs: what works, and what the monitor says of what does not."""
 
+import ssl
+import time
+
 import pytest
 from confluent_kafka.admin import (
     AclBinding,
@@ -100,6 +103,19 @@ def test_a_wrong_password_is_named_and_not_shown(secured, login, catch_up, caplo
     with pytest.raises(InputError, match=r"refuses the monitor.*Authentication failed") as refusal:
         catch_up(secured("unread", login, {"sasl.password": "hunter2"}))
     assert "hunter2" not in str(refusal.value) + caplog.text
+
+
+@pytest.mark.parametrize("client", ["kafka-python"])
+def test_a_wrong_password_is_named_when_the_broker_hangs_up_before_its_refusal_is_read(secured, catch_up, monkeypatch):
+    receive = ssl.SSLSocket.recv
+
+    def receive_late(*arguments):
+        time.sleep(0.05)
+        return receive(*arguments)
+
+    monkeypatch.setattr(ssl.SSLSocket, "recv", receive_late)
+    with pytest.raises(InputError, match=r"refuses the monitor.*Authentication failed"):
+        catch_up(secured("unread", "PLAIN", {"sasl.password": "hunter2"}))
 
 
 @pytest.fixture

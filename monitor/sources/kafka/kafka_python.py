@@ -24,6 +24,7 @@ from kafka.admin import OffsetSpec
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
 from kafka.coordinator.assignors.range import RangePartitionAssignor
 from kafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
+from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
 
 from detectors.arrays import Ints
 from monitor.errors import InputError, did_you_mean
@@ -86,6 +87,21 @@ logging.getLogger("kafka.net.manager").addFilter(_note_cause)
 for _name in list(logging.root.manager.loggerDict):
     if _name.startswith("kafka."):
         logging.getLogger(_name).addFilter(RepeatFilter())
+
+
+def _deliver_before_closing(transport: Any) -> None:
+    """The library drops what it reads together with a hang-up, which is how a broker refuses a password."""
+    receive = transport._sock_recv
+
+    def receive_data_first(self: Any) -> tuple[bytes, Exception | None]:
+        data, error = receive(self)
+        return data, (None if data else error)  # the next read finds the socket closed
+
+    transport._sock_recv = receive_data_first
+
+
+_deliver_before_closing(KafkaTCPTransport)
+_deliver_before_closing(KafkaSSLTransport)
 
 
 @contextlib.contextmanager
