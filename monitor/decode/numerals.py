@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 
 from monitor.decode import units
 
-BLANKS = " \t\n\v\f\r\0\xa0\u3000\ufeff"
+_INVISIBLE = "\ufeff\u200b\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060"  # marks that are copied with a text
+BLANKS = " \t\n\v\f\r\0\xa0\u3000" + _INVISIBLE
 
 _PLAIN = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"
 _AMBIGUOUS = r"^[+-]?[1-9]\d{0,2}MARK\d{3}$"

@@ -41,6 +41,11 @@ def test_grafanas_undefined_is_a_gap(tmp_path):
     assert (len(result.scores), result.alerts) == (len(wide), [])
 
 
+@pytest.mark.parametrize("rows", [1, 300])
+def test_a_unit_may_follow_a_no_break_space(rows):
+    assert numbers(pa.array(["900\xa0ms", "2\u202fKiB"] * rows))[0].tolist() == pytest.approx([0.9, 2048] * rows)
+
+
 def test_grafanas_units_are_read_on_one_scale(tmp_path):
     cells = ["900 ms", "1.20 s", "2 mins", "1.5 KiB", "3 MB/s", "1.10K req/s", "4 Mil"]
     expected = [0.9, 1.2, 120, 1536, 3e6, 1100, 4e6]

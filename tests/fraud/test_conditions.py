@@ -161,3 +161,11 @@ def test_a_card_in_a_field_that_only_a_rule_reads_is_masked(shop):
     (alert,) = firing(Monitor(config).process(shop[:1].assign(funding=4111111111111111)).alerts)
     assert "funding is ****1111" in alert["summary"]
     assert "4111111111111111" not in str(alert)
+
+
+@pytest.mark.parametrize("batch_size", [None, 10])
+@pytest.mark.parametrize("when", ["merchant = 'A B'", "merchant = 'A\xa0B'", "merchant LIKE 'A\xa0%'"])
+def test_a_no_break_space_is_a_space(shop, when, batch_size):
+    events = shop[:100].assign(merchant=["A B", "A\xa0B", "A\u202fB", "\u200bA B", "AB"] * 20)
+    scores = replay(events, with_rules({"when": when, "action": "block"}), batch_size=batch_size).scores
+    assert (scores["action"] == "block").tolist() == [True, True, True, True, False] * 20

@@ -51,6 +51,7 @@ def test_a_list_follows_its_file_and_keeps_the_last_good_entries(shop, tmp_path)
     [
         ("l.txt", "007\r\n\r\n Café, Inc \r\n".encode("utf-8-sig"), {}),
         ("l.txt", "007\r\nCafe\u0301, Inc".encode("utf-16"), {}),
+        ("l.txt", "\u202a007\u202c\u200b\nCafé,\xa0Inc\n".encode(), {}),  # pasted from a web page
         ("l.csv", '"007",\n"Café, Inc",\n'.encode(), {}),
         ("l.csv", "why;card\nlost;007\nstolen;Café, Inc\n".encode(), {"column": "card"}),
     ],

@@ -235,7 +235,7 @@ class Compiler:
         if not node.expression.is_string:
             raise ValueError(f"the pattern in {node.sql()} must be text in single quotes")
         term = self._term(node.this)
-        pattern = node.expression.this
+        pattern = cells.normalised(node.expression.this)
         function = pc.match_substring_regex if isinstance(node, exp.RegexpLike) else pc.match_like
         matches = partial(function, pattern=pattern, ignore_case=term.ignores_case or isinstance(node, exp.ILike))
         try:
