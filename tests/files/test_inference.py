@@ -143,3 +143,17 @@ def test_a_balance_is_no_amount_and_a_time_that_cannot_be_read_is_named(caplog):
     assert inferred(frame)["fields"]["values"] == ["out"]
     inferred(frame.assign(date=times.strftime("%d/%m/%Y %H:%M EST")))
     assert "'date' cannot be read as times" in caplog.text
+
+
+@pytest.mark.parametrize(("role", "usual", "other"), [("currency", "EUR", "USD"), ("status", "approved", "declined")])
+def test_letter_case_makes_no_second_currency_or_status(role, usual, other):
+    rng = np.random.default_rng(0)
+    seconds = 1_546_300_800 + np.cumsum(rng.integers(1, 900, ROWS))
+    payments = pd.DataFrame({"ts": seconds, "card": rng.integers(0, 40, ROWS), "amount": rng.lognormal(3, 1, ROWS)})
+
+    def with_first(cell):
+        return inferred(payments.assign(**{role: [cell] + [usual] * (ROWS - 1)}))
+
+    assert with_first(usual.title()) == with_first(usual)
+    assert role not in with_first(usual.title())["fields"]
+    assert with_first(other)["fields"][role] == role

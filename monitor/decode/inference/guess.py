@@ -13,7 +13,7 @@ from detectors.numerics.timestamps import is_steady
 from monitor.common.record_masking import holds_codes
 from monitor.config.fields import LABEL_SET
 from monitor.decode import cells, numerals
-from monitor.decode.inference.profile import ENTITY, ID, TIME, VERDICT, Profile
+from monitor.decode.inference.profile import CURRENCY, ENTITY, ID, STATUS, TIME, VERDICT, Profile
 from monitor.decode.inference.roles import MAX_LEVELS, SAMPLE_ROWS, Roles
 from monitor.decode.inference.series_keys import series_keys
 from monitor.errors import InputError
@@ -23,13 +23,11 @@ from monitor.sources.opening import Opened
 log = logging.getLogger(__name__)
 
 _MONEY = {"amount", "amt", "price", "total", "金额"}
-_CURRENCY = {"currency", "ccy", "cur", "curr"}
 _SECURITY_CODE = re.compile(r"\d{3,}(\.0)?|.*\d{12}[=^].*")  # or track data
 _CHECK = {"cvv", "cvv2", "cvc", "cvc2", "avs", "3ds", "ds", "secure", "eci"}  # whose result is not the payment's
 _KIND = {"category", "cat", "mcc", "type", "kind", "channel"}
 _OF_THE_CARD = {"bin", "issuer", "brand", "scheme", "country"}
 _AFTERMATH = {"refund", "refunded", "reported", "review", "reviewed", "verdict"}  # known only after the event
-_STATUS = {"status", "result", "outcome", "response", "approved", "declined"}
 _LATITUDE = {"lat", "latitude"}
 _LONGITUDE = {"lon", "long", "lng", "longitude"}
 _MAX_NUMBERED = 256  # of things that a whole number tells apart, such as processors
@@ -142,7 +140,7 @@ def _draft_transactions(roles: Roles, times: Profile | None) -> _Draft | None:
     if times is None or not roles.groups:
         return None
     key, *groups = roles.groups
-    currency = next((each for each in groups if each.words & _CURRENCY), None)
+    currency = next((each for each in groups if each.words & CURRENCY), None)
     groups = [each for each in groups if each is not currency and not _describes(each, key)]
     status = next(filter(_is_status, groups + roles.values), None)
     latitude, longitude = _place(roles.values)
@@ -258,7 +256,7 @@ def _ticks_steadily(time: Profile, key: list[Profile]) -> bool:
 
 
 def _is_status(column: Profile) -> bool:
-    return bool(column.words & _STATUS) and not column.words & _CHECK and 1 < column.distinct <= MAX_LEVELS
+    return bool(column.words & STATUS) and not column.words & _CHECK and 1 < column.distinct <= MAX_LEVELS
 
 
 def _has_few_levels(column: Profile) -> bool:

@@ -21,6 +21,8 @@ KEY = ("card", "cc", "pan", "customer", "account", "user", "client", "series", "
 """Best first."""
 ENTITY = {*KEY, "merchant", "terminal", "device", "shop", "store", "ip", "instance", "server"}
 CODE = {"zip", "zipcode", "postcode", "mcc", "code", "category", "type", "phone", "iban"}
+CURRENCY = {"currency", "ccy", "cur", "curr"}
+STATUS = {"status", "result", "outcome", "response", "approved", "declined"}
 VERDICT = {"label", "labels", "laundering", "cbk", "chargebacks", "chargedback", "disputed", "dispute", *VERDICTS}
 MIN_EPOCH = 1e8  # smaller numbers count something, such as years or steps
 MOSTLY = 0.8  # the share of a column's cells that decides its kind
@@ -46,6 +48,8 @@ class Profile:
         if cells.is_text(as_read):  # however many cells say "n/a", a column of numbers is still one
             self.text = pc.if_else(pc.is_in(pc.ascii_lower(self.text), _NO_NUMBER), None, self.text)
             as_read = self.text
+        if self.words & (CURRENCY | STATUS):  # the monitor ignores their case, so `eur` is no second currency
+            self.text = pc.utf8_lower(self.text)
         self.filled = len(self.text) - self.text.null_count
         self.distinct: int = pc.count_distinct(self.text).as_py()
         values, faults = cells.numbers(as_read, "point")  # either mark tells as well whether they are numbers
