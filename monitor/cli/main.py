@@ -1,6 +1,7 @@
 """The `monitor` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
 
 import gc
+import io
 import logging
 import signal
 import sys
@@ -34,6 +35,8 @@ app.add_typer(batch.app, name="batch")
 def main() -> None:
     sys.setswitchinterval(_SWITCH_SECONDS)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that half-written files are removed
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the locale's encoding may lack the letters of the user's data
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     _log_to_standard_error()
     _put_off_garbage_collection()
     status = execute(sys.argv[1:])

@@ -117,3 +117,12 @@ def test_help_imports_nothing_heavy():
 def test_a_nab_file_replays_with_no_config(cli, public_data):
     done = cli("replay", public_data / "nab/realKnownCause/nyc_taxi.csv")
     assert "Scored 10,320 events" in done.stdout
+
+
+def test_results_are_utf8_in_any_locale(spawn, history, tmp_path):
+    history.set_axis(["ts", "Größe"], axis="columns").to_csv(tmp_path / "sizes.csv", index=False)
+    ascii_locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    process = spawn("init", "sizes.csv", env=ascii_locale, stdout=subprocess.PIPE)
+    config, _ = process.communicate(timeout=120)
+    assert process.returncode == 0
+    assert "values: [Größe]" in config.decode()
