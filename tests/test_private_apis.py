@@ -4,6 +4,7 @@ Raise a bound once these tests pass with the new version.
 """
 
 import re
+import socket
 import tomllib
 from pathlib import Path
 
@@ -13,11 +14,13 @@ import pandas as pd
 import pytest
 import sqlglot
 from kafka import KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
+from kafka.net.transport import KafkaTCPTransport
 from numba.core import event
 from rich.cells import cell_len, set_cell_size
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from detectors.arrays import in_place, kernel
+from monitor.sources.kafka import kafka_python  # noqa: F401 (it mends the transport)
 
 BOUNDED = {"kafka-python", "numba", "pandas", "rich", "scikit-learn", "sqlglot"}
 
@@ -104,6 +107,16 @@ def test_kafka_python_can_be_told_to_join_again(mock_broker):
         consumer._coordinator.rejoin_needed = False
         consumer._coordinator.request_rejoin()
         assert consumer._coordinator.rejoin_needed
+
+
+def test_kafka_pythons_transport_gives_the_last_data_and_then_the_hang_up():
+    client, broker = socket.socketpair()
+    with broker:
+        broker.sendall(b"refused")
+    with client:
+        transport = KafkaTCPTransport(None, client)
+        assert transport._sock_recv() == (b"refused", None)
+        assert "disconnected" in str(transport._sock_recv()[1])
 
 
 def test_rich_measures_and_cuts_text_by_terminal_cells():
