@@ -43,7 +43,8 @@ class Calibrator(Stateful):
 
     So it suits scores whose tail is at most exponential. Scores far out on that line, and runs of high ones, are
     not learned, unless they last or exceed one in a hundred: an attack is flagged in full, and does not blunt the
-    monitor for the next.
+    monitor for the next. Where most scores are ties, any other looks far out, so lone ones are learned as soon as
+    they exceed one in a hundred.
 
     >>> surprise = Calibrator().process(np.random.default_rng(0).exponential(size=100_000)).surprise
     >>> round(float(np.mean(surprise > 2)), 2)
@@ -54,7 +55,7 @@ class Calibrator(Stateful):
         smooth_tail: Normal scores have no far cluster, so one that was learned early on can be unlearned.
     """
 
-    learned = ("schedule", "recent", "knots", "slope", "outlier_limit", "outlier_budget", "surprise_ewma")
+    learned = ("schedule", "recent", "knots", "slope", "outlier_limit", "is_sparse", "outlier_budget", "surprise_ewma")
 
     def __init__(self, min_slope: float = 0.0, smooth_tail: bool = True) -> None:
         self.min_slope = min_slope
@@ -64,6 +65,7 @@ class Calibrator(Stateful):
         self.knots: Floats = np.empty(0)
         self.slope = 0.0
         self.outlier_limit = _NO_LIMIT  # a score above this is not learned
+        self.is_sparse = False  # then only a run is not learned
         self.outlier_budget = _OUTLIER_BUDGET
         self.surprise_ewma = 0.0
 
@@ -81,6 +83,7 @@ class Calibrator(Stateful):
                 self.slope,
                 self.min_slope,
                 self.outlier_limit,
+                self.is_sparse,
                 self.outlier_budget,
                 self.surprise_ewma,
                 surprise,
@@ -96,6 +99,7 @@ class Calibrator(Stateful):
         scores = self.recent.last(max(_FIRST_FIT, self.recent.added * 3 // 4))
         self.knots = tail_knots(scores, _STEP, _MIN_SUPPORT)
         self.slope = self._tail_slope(scores)
+        self.is_sparse = self._looks_sparse(scores)
         if self.smooth_tail and len(self.knots) > _END_OF_BULK:
             self.outlier_limit = self._limit_from_the_bulk()
 
@@ -109,6 +113,12 @@ class Calibrator(Stateful):
         if slope == 0:
             slope = 1e-9
         return slope
+
+    def _looks_sparse(self, scores: Floats) -> bool:
+        """Whether most scores repeat the one before, and the others are too many to be outliers."""
+        repeated_share = np.mean(scores[1:] == scores[:-1])
+        excluded_share = 1 - self.recent.added / self.schedule.age
+        return bool(repeated_share > 0.5 and excluded_share > _BUDGET_REFILL)
 
     def _limit_from_the_bulk(self) -> float:
         """Outliers that have got into the tail make the next ones look near. The bulk below them does not."""
@@ -136,6 +146,7 @@ def _calibrate(
     slope: float,
     min_slope: float,
     outlier_limit: float,
+    is_sparse: bool,
     outlier_budget: float,
     surprise_ewma: float,
     surprise: Floats,
@@ -166,7 +177,8 @@ def _calibrate(
             standardised[row] = max(score - knots[_MEDIAN], 0.0) / unit
             surprise_ewma += (min(level, _MAX_INTO_EWMA) - surprise_ewma) / _EWMA_SPAN
             in_a_run = min(surprise_ewma, level) > _RUN
-            is_outlier = level > _OUTLIER or score > outlier_limit or in_a_run
+            is_far = level > _OUTLIER or score > outlier_limit
+            is_outlier = in_a_run or (is_far and not is_sparse)
             outlier_budget, excluded = spend_outlier_budget(outlier_budget, is_outlier, _BUDGET_REFILL, _OUTLIER_BUDGET)
             if excluded:
                 continue

@@ -33,3 +33,19 @@ def test_an_attack_does_not_blunt_it_for_the_next():
     scores[10_000:10_300] += 30
     scores[25_000:25_300] += 30
     assert Calibrator().process(scores).surprise[25_000:25_300].min() > 6
+
+
+@pytest.mark.parametrize("share", [0.02, 0.05])
+def test_the_other_scores_among_ties_are_soon_learned(share):
+    scores = 3.0 * (np.random.default_rng(0).random(20_000) < share)
+    surprise = Calibrator().process(scores).surprise
+    assert np.count_nonzero(surprise > 3) < 40
+    assert surprise[10_000:].max() == pytest.approx(-np.log10(share), abs=0.15)
+
+
+@pytest.mark.parametrize("stride", [1, 5])
+def test_an_attack_among_ties_is_flagged_in_full_and_so_is_the_next(stride):
+    scores = np.zeros(60_000)
+    attacks = np.concatenate([start + stride * np.arange(300) for start in (30_000, 50_000)])
+    scores[attacks] = 3.0
+    assert Calibrator().process(scores).surprise[attacks].min() > 6

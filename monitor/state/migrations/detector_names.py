@@ -24,6 +24,7 @@ def rename(checkpoint: State) -> None:
                 part[new] = part.pop(old)
     for calibrator in parts_with(learned, {"knots", "slope", "guard"}):
         calibrator["outlier_budget"], calibrator["surprise_ewma"] = calibrator.pop("guard").tolist()
+        calibrator["is_sparse"] = False  # until its next fit
     for refit in parts_with(learned, {"has_model", "lag", "tally"}):
         refit["drifts"] = refit["tally"]["drifted"]
         _move_fit_counts(refit)
