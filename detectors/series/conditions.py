@@ -22,10 +22,13 @@ class Conditions(Stage):
         ]
     )
 
-    def follow(self, values: Floats, fits: Array, figures: Array, surprises: Floats, cells: Cells) -> Array:
-        """The condition of each cell, given its surprise. Outages and leaks are found elsewhere."""
+    def follow(
+        self, values: Floats, fits: Array, figures: Array, surprises: Floats, drifting: Bools, cells: Cells
+    ) -> Array:
+        """The condition of each cell, given its surprise. Outages, leaks and drifts are found elsewhere."""
         conditions = np.full(values.shape, NORMAL, np.int8)
-        _follow(values, fits, figures, surprises, *cells, self._records_for(cells.keys, values.shape[1]), conditions)
+        records = self._records_for(cells.keys, values.shape[1])
+        _follow(values, fits, figures, surprises, drifting, *cells, records, conditions)
         return conditions
 
 
@@ -35,6 +38,7 @@ def _follow(
     fits: Array,
     figures: Array,
     surprises: Floats,
+    drifting: Bools,
     keys: Ints,
     restart: Bools,
     in_order: Bools,
@@ -49,7 +53,7 @@ def _follow(
             if in_order[row] and not np.isnan(fit["expected"]):
                 is_suspect = surprises[row, column] > _SUSPECT
                 _follow_repeats(series, values[row, column], fit, is_suspect)
-                _follow_fault(series, fit, is_suspect)
+                _follow_fault(series, fit, is_suspect or drifting[row, column])
             if series["stuck"]:
                 conditions[row, column] = ONGOING
             elif series["calm_left"] and _has_moved(series, fit, figures[row, column]["median_error"]):

@@ -94,6 +94,14 @@ def test_a_slow_drift(watch, noise):
     assert_one_incident(watch(values), 4000, 4800, "load has drifted")
 
 
+@pytest.mark.parametrize("seed", [0, 1, 2, 4])
+def test_a_slow_drift_stays_open_while_it_lasts_and_ends_at_a_new_level(watch, seed):
+    values = 100 + np.random.default_rng(seed).normal(size=5900) + np.clip(np.arange(5900) - 4000, 0, 1500) * 0.003
+    seen = watch(values)
+    assert [alert.get("ended_by") for alert in seen.alerts] == [None, "new_level"]
+    assert watch(values[:5500]).alerts == seen.alerts[:1]
+
+
 def test_values_that_stop_moving_together(watch, noise):
     traffic = noise(1100, 10)
     values = {"requests": 200 + traffic, "cpu": 50 + traffic / 2 + noise(1100, 0.3)}
