@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from monitor import replay
+from monitor import Monitor, replay
 from monitor.decode.decoder import Decoder
 from monitor.fraud.features.statuses import Declines
 from monitor.fraud.features.units import Units
@@ -76,6 +76,50 @@ def test_another_unit_is_one_input_incident_and_blinds_only_briefly(calm, factor
     flagged = result.scores["flagged"].to_numpy()
     assert flagged[later].mean() > 0.95
     assert flagged[chosen(1, CHANGE + 1000) & ~later].mean() < 0.003
+
+
+def spreading(first_share, events, seed):
+    """From `CHANGE` on, a share that reaches the whole stream after so many events."""
+    return chosen(first_share + (1 - first_share) * (np.arange(EVENTS) - CHANGE) / events, CHANGE, seed=seed)
+
+
+@pytest.mark.parametrize(
+    "changed", [spreading(0.75, 2000, seed=38), spreading(0, 10_000, seed=3)], ids=["a late alert", "a slow roll-out"]
+)
+def test_a_unit_that_spreads_is_converted_by_its_true_factor(calm, changed):
+    settled = chosen(1, CHANGE + 12_000)
+    later = chosen(0.003, CHANGE + 12_000)
+    result = replay(times(times(calm, 100, changed), 40, later), CONFIG)
+    fired, resolved = input_alerts(result)
+    assert "100 times larger" in fired["summary"]
+    assert resolved["ended_by"] == "new_level"
+    flagged = result.scores["flagged"].to_numpy()
+    assert flagged[later].mean() > 0.9
+    assert flagged[settled & ~later].mean() < 0.003
+
+
+def test_a_late_conversion_depends_on_neither_batches_nor_a_restart(calm, tmp_path):
+    frame = times(calm, 100, spreading(0.75, 2000, seed=38))[CHANGE - 5000 : CHANGE + 2000].reset_index(drop=True)
+    whole = replay(frame, CONFIG)
+    assert [alert["ended_by"] for alert in input_alerts(whole)] == [None, "new_level"]
+    parts = []
+    Monitor(CONFIG).save(tmp_path / "saved")
+    for first in range(0, len(frame), 290):  # so that a restart comes between the alert and the conversion
+        monitor = Monitor.load(tmp_path / "saved", CONFIG)
+        parts.append(monitor.process(frame[first : first + 290]))
+        monitor.save(tmp_path / "saved")
+    assert [alert for part in parts for alert in input_alerts(part)] == input_alerts(whole)
+    np.testing.assert_array_equal(np.concatenate([part.scores["score"] for part in parts]), whole.scores["score"])
+
+
+@pytest.mark.parametrize("amounts", [[2000] * 700 + [9000] * 800, [5000] * 10_000], ids=["in two steps", "for long"])
+def test_a_bot_is_not_taken_for_another_unit(calm, amounts):
+    frame = calm.copy()
+    frame.loc[CHANGE : CHANGE + len(amounts) - 1, "amount"] = amounts + np.arange(len(amounts)) % 100
+    later = chosen(0.003, CHANGE + 12_000)
+    result = replay(times(frame, 40, later), CONFIG)
+    assert [alert["ended_by"] for alert in input_alerts(result)] == [None, "recovered"]
+    assert result.scores["flagged"][later].mean() > 0.95
 
 
 def test_other_status_codes_are_one_input_incident_and_no_storm(calm):

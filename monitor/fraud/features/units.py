@@ -16,6 +16,8 @@ from monitor.stream.slots import Keys
 
 _FAR = 2.0  # from the usual logarithm: about seven times
 _MEMORY = 4096  # amounts
+_OUTLIER = 3.0  # standard deviations
+_OUTLIER_MEMORY = 16 * _MEMORY  # or a unit that spreads slowly would move the usual, and seem a smaller change
 _TRUSTED_AFTER = 50  # amounts of a currency
 _MIN_VARIANCE_KEPT = 0.25  # another unit leaves the amounts as varied as they were, and a bot does not
 _NEAR_A_POWER = 0.35  # a shift within this of a power of ten is that power
@@ -79,11 +81,13 @@ def _snapped(shift: float) -> float:
 
 @inline
 def _learn(usual: Array, distance: float) -> None:
+    is_outlier = usual["count"] == _MEMORY and abs(distance) > max(_FAR, _OUTLIER * math.sqrt(usual["variance"]))
     if usual["count"] >= _TRUSTED_AFTER:
         distance = min(max(distance, -_FAR), _FAR)
     usual["count"] = min(usual["count"] + 1, _MEMORY)
-    usual["mean"] += distance / usual["count"]
-    usual["variance"] += (distance**2 * (1 - 1 / usual["count"]) - usual["variance"]) / usual["count"]
+    memory = _OUTLIER_MEMORY if is_outlier else usual["count"]
+    usual["mean"] += distance / memory
+    usual["variance"] += (distance**2 * (1 - 1 / memory) - usual["variance"]) / memory
 
 
 @kernel
@@ -119,6 +123,10 @@ def _follow(
         has_alerted = run["is_fault"] != 0
         is_far = abs(distance) > _FAR and distance * run["sum"] >= 0
         changes[row] = extend_run(run, is_far)
+        if changes[row] == Change.BROKEN.value:
+            # A partial change alerts late. Counting on from the alert gives every run its one chance of conversion:
+            # with more, a bot would pass as varied once it changed its amount.
+            run["length"] = ALERT_AFTER
         if not run["length"]:
             run["far"] = run["sum"] = run["squares"] = 0
             continue
