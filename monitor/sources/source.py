@@ -56,6 +56,14 @@ class OpenIncident(NamedTuple):
     group: str | None
 
 
+class KeptIncidents(NamedTuple):
+    """The open incidents that were acknowledged with a partition."""
+
+    listed: Sequence[OpenIncident]
+    unlisted: int
+    """How many more there were, for which the source had no room."""
+
+
 @dataclass(frozen=True)
 class Assignment:
     """What this process is to read. By default that is partition 0, from offset 0, into one state."""
@@ -70,10 +78,8 @@ class Assignment:
     """How far a predecessor can have read each, which keeps files free of repeats. It may be lowered while reading."""
     states: Mapping[int, str] = field(default_factory=dict)
     """The state that last acknowledged each, by its id."""
-    open_incidents: Mapping[int, Sequence[OpenIncident]] = field(default_factory=dict)
-    """Those that were acknowledged with each."""
-    unlisted_incidents: Mapping[int, int] = field(default_factory=dict)
-    """How many more were, for which the source had no room."""
+    open_incidents: Mapping[int, KeptIncidents] = field(default_factory=dict)
+    """Those that were acknowledged with each. It has every partition that `states` has."""
     history_ends: Mapping[int, int] = field(default_factory=dict)
     """For a new state, the offsets below which records are history. Those are learned, and page nobody."""
     has_all_history: bool = False

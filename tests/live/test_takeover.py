@@ -100,9 +100,9 @@ def test_a_commit_holds_as_many_incidents_as_a_broker_takes():
     assert len(commits[0].note) <= 4096
     assert commit_notes.states_of(commits) == {0: "mine"}
     kept = commit_notes.open_incidents_of(commits)
-    assert kept == {0: incidents[: len(kept[0])], 1: []}
-    assert len(kept[0]) >= 200
-    assert commit_notes.unlisted_incidents_of(commits) == {0: 1000 - len(kept[0]), 1: 0}
+    count = len(kept[0].listed)
+    assert count >= 200
+    assert kept == {0: (incidents[:count], 1000 - count), 1: ([], 0)}
 
 
 @pytest.mark.slow

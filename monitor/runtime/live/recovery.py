@@ -40,13 +40,13 @@ class Recovered:
         """End the incidents that the source knows to have been open in a lost state."""
         if not self.lost:
             return
-        of_lost = [each for each in partitions if assignment.states.get(each) in self.lost]
-        incidents = {each.incident: each for at in of_lost for each in assignment.open_incidents.get(at, ())}
+        of_lost = [assignment.open_incidents[each] for each in partitions if assignment.states.get(each) in self.lost]
+        incidents = {each.incident: each for kept in of_lost for each in kept.listed}
         known = [each.alert for each in self.endings] + self.pipeline.incidents.firing(with_members=True)
         for alert in known:
             incidents.pop(alert["incident"], None)
         self.endings += [ending_of_lost(each, self.pipeline.config.name) for each in incidents.values()]
-        if unlisted := sum(assignment.unlisted_incidents.get(each, 0) for each in of_lost):
+        if unlisted := sum(kept.unlisted for kept in of_lost):
             log.warning(
                 "Up to %d incidents of the lost state cannot be resolved, since the source had no room for their ids. "
                 "Close them where their alerts were sent",

@@ -4,10 +4,9 @@ import base64
 import json
 import zlib
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from monitor.sources.kafka.port import Commit
-from monitor.sources.source import OpenIncident
+from monitor.sources.source import KeptIncidents, OpenIncident
 
 _STATE = "anomaly-monitor state "  # and the state's id
 _MAX_NOTE = 4096  # a broker's default offset.metadata.max.bytes
@@ -36,24 +35,14 @@ def states_of(commits: Mapping[int, Commit]) -> dict[int, str]:
     return {each: commit.note.partition(_STATE)[2] for each, commit in commits.items() if _STATE in commit.note}
 
 
-def open_incidents_of(commits: Mapping[int, Commit]) -> dict[int, list[OpenIncident]]:
-    return {each: _unpacked(commit).listed for each, commit in commits.items()}
+def open_incidents_of(commits: Mapping[int, Commit]) -> dict[int, KeptIncidents]:
+    return {each: _unpacked(commit) for each, commit in commits.items()}
 
 
-def unlisted_incidents_of(commits: Mapping[int, Commit]) -> dict[int, int]:
-    """How many did not fit in each commit."""
-    return {each: _unpacked(commit).unlisted for each, commit in commits.items()}
-
-
-class _Incidents(NamedTuple):
-    listed: list[OpenIncident]
-    unlisted: int
-
-
-def _unpacked(commit: Commit) -> _Incidents:
+def _unpacked(commit: Commit) -> KeptIncidents:
     packed = commit.note.partition(_STATE)[0]
     try:
         content = json.loads(zlib.decompress(base64.b64decode(packed)))
-        return _Incidents([OpenIncident(*each) for each in content["listed"]], int(content["unlisted"]))
+        return KeptIncidents([OpenIncident(*each) for each in content["listed"]], int(content["unlisted"]))
     except (ValueError, TypeError, KeyError, zlib.error):  # it has none, or is another program's
-        return _Incidents([], 0)
+        return KeptIncidents([], 0)

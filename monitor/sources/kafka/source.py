@@ -10,7 +10,7 @@ from monitor.config.secrets import redact
 from monitor.errors import InputError, RunError, Superseded
 from monitor.sources.batch import Batch
 from monitor.sources.kafka.clients import client
-from monitor.sources.kafka.commit_notes import note_of, open_incidents_of, states_of, unlisted_incidents_of
+from monitor.sources.kafka.commit_notes import note_of, open_incidents_of, states_of
 from monitor.sources.kafka.group import Group, Membership
 from monitor.sources.kafka.port import NO_EPOCH, SESSION_MS, Commit, Denied, KafkaFailure, Reader, require_topic
 from monitor.sources.kafka.settings import KafkaSettings
@@ -198,7 +198,6 @@ class KafkaSource(Source):
             ends=ends,
             states=states_of(commits),
             open_incidents=open_incidents_of(commits),
-            unlisted_incidents=unlisted_incidents_of(commits),
             revoked=membership.revoked,
             stream_id=self._topic_id,
             firsts=firsts,
