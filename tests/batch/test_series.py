@@ -3,12 +3,14 @@ import pandas as pd
 import pytest
 from scipy.signal import lfilter
 from statsmodels.tsa.statespace.sarimax import SARIMAX
+from statsmodels.tsa.stattools import adfuller
 
 from examples.book import generated
 from monitor import InputError, forecast
 from monitor.batch import series
 from monitor.batch.anomalies import stretches
 from monitor.batch.plots import MAX_POINTS, Lines
+from monitor.batch.time_series import diagnostics, likelihood
 
 
 def noise(count, seed=0):
@@ -49,6 +51,32 @@ def test_the_order_is_recovered(method, ma, ar, order):
     result = series(pd.DataFrame({"y": lfilter(ma, ar, noise(200))}), method)
     assert result["order"] == order
     assert result["residuals"][0]["verdict"] == "uncorrelated"
+
+
+@pytest.mark.parametrize(
+    ("values", "order", "seasonal"),
+    [
+        (3 + lfilter([1, 0.4], [1, -0.5, 0.2], noise(400)), (2, 0, 1), (0, 0, 0, 0)),
+        (lfilter([1, 0, 0, 0, 0.6], [1, -0.5], noise(400)), (1, 0, 1), (1, 0, 1, 4)),
+        (noise(400), (0, 0, 0), (0, 0, 0, 0)),
+        (noise(400).cumsum().cumsum() / 1000, (2, 0, 0), (0, 0, 0, 0)),
+    ],
+    ids=["plain", "seasonal", "a constant alone", "near a unit root"],
+)
+@pytest.mark.filterwarnings("ignore")
+def test_the_likelihood_has_the_maximum_that_the_kalman_filter_finds(values, order, seasonal):
+    model = SARIMAX(values, np.ones(len(values)), order, seasonal, concentrate_scale=True)
+    expected = model.fit(disp=False, maxiter=200, pgtol=1e-7).params
+    np.testing.assert_allclose(likelihood.maximise(model), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("count", [10, 11, 40, 3000])
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.filterwarnings("ignore")
+def test_the_unit_root_test_chooses_the_lags_that_statsmodels_does(count, seed):
+    values = lfilter([1, 0.8], [1, -0.2 * seed], noise(count, seed))
+    test = diagnostics.unit_roots(values)[0]
+    assert [test["statistic"], test["p_value"], test["lags"]] == pytest.approx(adfuller(values)[:3])
 
 
 @pytest.mark.parametrize(("factor", "shift"), [(1e-9, 0), (1, 1e12)])

@@ -98,14 +98,19 @@ def _flat_runs(values: Floats) -> tuple[Floats, Ints]:
     often their runs go on, so a series that often rests is not flagged for resting.
     """
     lengths = np.diff(np.flatnonzero(np.r_[True, values[1:] != values[:-1], True]))
-    repeats = lengths - 1
-    further_repeats = np.maximum(lengths - 2, 0)
+    runs = len(lengths)
+    repeating_runs = int(np.count_nonzero(lengths > 1))
+    all_repeats = len(values) - runs
+    is_long = lengths >= _MIN_FLAT_RUN
+    repeats = lengths[is_long] - 1
+    further_repeats = repeats - 1
     # Each run is left out of its own two chances.
-    other_runs = np.count_nonzero(repeats) - (repeats > 0)
-    chance_to_begin = (other_runs + 1) / (len(lengths) + 1)
-    chance_to_go_on = (further_repeats.sum() - further_repeats + 2 * chance_to_begin) / (repeats.sum() - repeats + 2)
-    surprise = -np.log10(chance_to_begin * len(lengths)) - further_repeats * np.log10(chance_to_go_on)
+    chance_to_begin = max(repeating_runs, 1) / (runs + 1)
+    others_further_repeats = all_repeats - repeating_runs - further_repeats
+    chance_to_go_on = (others_further_repeats + 2 * chance_to_begin) / (all_repeats - repeats + 2)
+    surprise = -np.log10(chance_to_begin * runs) - further_repeats * np.log10(chance_to_go_on)
     # Past the threshold, the score grows slowly, so that a long run does not dwarf every other anomaly.
-    score = np.minimum(surprise, THRESHOLD * (1 + np.log(np.maximum(surprise, 1) / THRESHOLD)))
-    score = np.where(lengths >= _MIN_FLAT_RUN, np.maximum(score, 0), 0)
+    damped = np.minimum(surprise, THRESHOLD * (1 + np.log(np.maximum(surprise, 1) / THRESHOLD)))
+    score = np.zeros(runs)
+    score[is_long] = np.maximum(damped, 0)
     return np.repeat(score, lengths), np.repeat(lengths, lengths)

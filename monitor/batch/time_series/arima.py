@@ -15,6 +15,7 @@ from statsmodels.tsa.statespace.sarimax import SARIMAX
 
 from detectors.arrays import Floats
 from detectors.numerics.robust import NORMAL_95
+from monitor.batch.time_series import likelihood
 from monitor.batch.time_series.diagnostics import require_noise
 from monitor.batch.time_series.fit import Fit, Problem
 from monitor.errors import InputError
@@ -103,7 +104,7 @@ def _on_differences(problem: Problem, shape: Shape, constant: bool) -> Fit:
         seasonal_order=(seasonal_p, 0, seasonal_q, shape.period if seasonal_p or seasonal_q else 0),
         concentrate_scale=True,
     )
-    result = model.fit(disp=False, maxiter=200, pgtol=1e-7, cov_type="none") if model.k_params else model.filter([])
+    result = model.filter(likelihood.maximise(model), cov_type="none")
     fitted = dict(zip(model.param_names, result.params, strict=True))
     mean = centre + scale * fitted.pop("const", 0.0)
 

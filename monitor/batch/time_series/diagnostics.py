@@ -1,10 +1,12 @@
 # mypy: disable-error-code="import-untyped"
 """Tests of a series and of a model's residuals."""
 
+import math
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 from statsmodels.stats import diagnostic, stattools
 from statsmodels.tsa import stattools as series_tools
 
@@ -36,7 +38,7 @@ def unit_roots(values: Floats) -> list[dict[str, Any]]:
             p_value = 0.0
             lags = 0
         else:
-            statistic, p_value, lags = series_tools.adfuller(_standardised(steps))[:3]
+            statistic, p_value, lags = _dickey_fuller(_standardised(steps))
         stationary = bool(p_value < LEVEL)
         tests.append(
             {
@@ -50,6 +52,22 @@ def unit_roots(values: Floats) -> list[dict[str, Any]]:
         if stationary:
             break
     return tests
+
+
+def _dickey_fuller(values: Floats) -> Any:
+    """The statistic, its p-value, and the lags that AIC chooses.
+
+    `adfuller` would fit a regression for each number of lags. They are nested, so one QR factorisation fits them all.
+    """
+    max_lags = min(math.ceil(12 * (len(values) / 100) ** 0.25), len(values) // 2 - 2)  # its default, Schwert's rule
+    steps = sliding_window_view(np.diff(values), max_lags + 1)[:, ::-1]  # each step, and then those before it
+    columns = np.column_stack((np.ones(len(steps)), values[max_lags:-1], steps[:, 1:], steps[:, 0]))
+    triangle = np.asarray(np.linalg.qr(columns, mode="r"))
+    if np.linalg.matrix_rank(triangle) < columns.shape[1]:  # some fit is exact, or its lags are collinear
+        return series_tools.adfuller(values)[:3]
+    squares = np.cumsum(triangle[::-1, -1] ** 2)[::-1][2:]  # of the residuals, by the number of lags
+    lags = int(np.argmin(len(steps) * np.log(squares) + 2 * np.arange(max_lags + 1)))
+    return series_tools.adfuller(values, lags, autolag=None)[:3]
 
 
 def ljung_box(values: Floats, fitted: int = 0) -> pd.DataFrame:

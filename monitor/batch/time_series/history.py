@@ -90,6 +90,8 @@ def _grid(times: "pd.Index[Any]") -> tuple[Any, Any]:
 
 def _grid_of_dates(times: pd.DatetimeIndex) -> tuple[Any, Any] | None:
     gaps = np.diff(np.asarray(times, "M8[us]")).view(np.int64)
+    if (gaps == gaps[0]).all():  # the usual case, and the search below is slow on millions of times
+        return pd.Timedelta(microseconds=int(gaps[0])), times
     step = pd.Timedelta(microseconds=infer_step(gaps))
     if (times[-1] - times[0]) / step >= 2 * len(times):  # no calendar could fill so many gaps
         return None
