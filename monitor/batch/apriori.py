@@ -4,13 +4,18 @@ The baskets that hold an itemset are the bits of one integer, so counting them i
 """
 
 import itertools
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
 
 import numpy as np
 
+from detectors.arrays import Array
 from monitor.errors import InputError
 
 Itemset = tuple[str, ...]
+Places = list[int] | Array
+"""Of the baskets that hold an item, in any order. One that names it twice may come twice."""
 
 # Itemsets multiply as the support falls, so a run that would not end is refused.
 _MAX_ITEMSETS = 100_000
@@ -20,13 +25,19 @@ _MAX_BITS_HELD = 8e9  # a gigabyte
 _MAX_RULES = 1_000_000
 
 
+def min_count_of(support: float, baskets: int) -> int:
+    # In floats, 0.7 of 10 baskets is a little more than 7.
+    return math.ceil(Fraction(str(support)) * baskets)
+
+
 def frequent_itemsets(
-    baskets_by_item: dict[str, list[int]], baskets: int, min_count: int, max_size: int | None
+    baskets_by_item: Mapping[str, Places], baskets: int, min_count: int, max_size: int | None
 ) -> dict[Itemset, int]:
     """Each sorted itemset that `min_count` baskets hold, with its count."""
     items = sorted(item for item, places in baskets_by_item.items() if len(places) >= min_count)
     _require_at_most(len(items) * baskets, _MAX_BITS_HELD)
     level: dict[Itemset, int] = {(item,): _bits(baskets_by_item[item], baskets) for item in items}
+    level = {item: bits for item, bits in level.items() if bits.bit_count() >= min_count}
     counts: dict[Itemset, int] = {}
     while level:
         counts |= {itemset: bits.bit_count() for itemset, bits in level.items()}
@@ -64,7 +75,7 @@ def _next_level(level: dict[Itemset, int], min_count: int, baskets: int, room: i
     return found
 
 
-def _bits(places: list[int], baskets: int) -> int:
+def _bits(places: Places, baskets: int) -> int:
     held = np.zeros(baskets, np.bool_)
     held[places] = True
     return int.from_bytes(np.packbits(held).tobytes())

@@ -1,24 +1,21 @@
 """Association rules between the items of baskets."""
 
 import math
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from monitor.batch import apriori
+from monitor.batch import apriori, basket_items
 from monitor.batch.plots import Bars, Plot, Scatter
 from monitor.batch.result import Result
 from monitor.batch.run import check
 from monitor.common.wording import counted
-from monitor.decode import cells
 from monitor.errors import InputError
-from monitor.sources.opening import Source, open_source
+from monitor.sources.opening import Source
 from monitor.sources.options import ReadOptions
-from monitor.sources.tables import TableSource, stacked
 
 _COLUMNS = ["if", "then", "support", "confidence", "lift", "leverage", "conviction"]
 _SUPPORT = "support (share of baskets)"
@@ -41,12 +38,10 @@ def rules(
     (['milk'], ['tea'])
     """
     check(support=support, confidence=confidence, longest=longest, longest_then=longest_then)
-    name, rows = _read(source, ReadOptions(encoding, sheet))
-    baskets_by_item, total = _index_by_item(rows)
+    name, baskets_by_item, total = basket_items.read(source, ReadOptions(encoding, sheet), support)
     if not total:
         raise InputError(f"{name} has no baskets")
-    # In floats, 0.7 of 10 baskets is a little more than 7.
-    min_count = math.ceil(Fraction(str(support)) * total)
+    min_count = apriori.min_count_of(support, total)
     counts = apriori.frequent_itemsets(baskets_by_item, total, min_count, longest)
     found = _confident_rules(counts, total, Fraction(str(confidence)), longest_then)
     by_count = sorted(counts.items(), key=lambda each: -each[1])
@@ -87,36 +82,11 @@ def _confident_rules(
     return pd.DataFrame(sorted(kept, key=lambda rule: (-rule[confidence], -rule[support])), columns=_COLUMNS)
 
 
-def _index_by_item(rows: Iterable[Iterable[Any]]) -> tuple[dict[str, list[int]], int]:
-    """The places of the baskets that hold each item, and how many baskets hold any."""
-    baskets_by_item = defaultdict(list)
-    total = 0
-    for row in rows:
-        basket = {str(item).strip() for item in row if isinstance(item, str) or pd.notna(item)} - {""}
-        for item in basket:
-            baskets_by_item[item].append(total)
-        if basket:
-            total += 1
-    return baskets_by_item, total
-
-
 def _measures(support: float, confidence: float, then_support: float) -> tuple[float, ...]:
     conviction = (1 - then_support) / (1 - confidence) if confidence < 1 else math.inf
     lift = confidence / then_support
     leverage = support - support / confidence * then_support
     return support, confidence, lift, leverage, conviction
-
-
-def _read(source: Any, read_options: ReadOptions) -> tuple[str, Iterable[Iterable[Any]]]:
-    if isinstance(source, list | tuple) and all(isinstance(row, list | tuple | set | frozenset) for row in source):
-        return "the baskets", source
-    opened = open_source(source, read_options)
-    if not isinstance(opened, TableSource):
-        return opened.name, opened.rows()
-    table = stacked([batch.records.table for batch in opened.batches(opened.columns)] or [opened.sample(0)])
-    if all(kind == "bool" for kind in table.schema.types):  # a column an item
-        return opened.name, ([item for item, held in row.items() if held] for row in table.to_pylist())
-    return opened.name, zip(*(cells.text(column).to_pylist() for column in table.columns), strict=True)
 
 
 def _joined(frame: pd.DataFrame, *columns: str) -> pd.DataFrame:

@@ -42,3 +42,28 @@ def test_an_explosion_of_itemsets_is_refused():
     with pytest.raises(InputError, match="--longest"):
         rules(baskets)
     assert len(rules(baskets, longest=2)["rules"]) == 60 * 59
+
+
+@pytest.mark.parametrize("form", ["list", "frame", "baskets.csv", "baskets.parquet"])
+def test_repeats_blanks_and_empty_rows_count_for_nothing_in_any_form(form, tmp_path):
+    rows = [["tea", " milk"], [None, " "], ["jam", "jam"], ["milk", "tea"], ["tea", None], [None, None]]
+    frame = pd.DataFrame(rows, columns=["first", "second"])
+    frame.to_csv(tmp_path / "baskets.csv", header=False, index=False)
+    frame.to_parquet(tmp_path / "baskets.parquet")
+    result = rules({"list": rows, "frame": frame}.get(form, tmp_path / form), support=0.5)
+    assert result["baskets"] == 4
+    supports = {tuple(each["items"]): each["support"] for each in result["itemsets"]}
+    assert supports == {("tea",): 0.75, ("milk",): 0.5, ("milk", "tea"): 0.5}
+
+
+@pytest.mark.parametrize("source", [[], [[], [" "]], pd.DataFrame({"item": []}), pd.DataFrame({"tea": [False]})])
+def test_no_baskets_are_refused(source):
+    with pytest.raises(InputError, match="has no baskets"):
+        rules(source)
+
+
+def test_a_parquet_file_may_have_a_column_an_item(tmp_path):
+    table = pd.DataFrame({"tea": [True, True, None], "milk": [True, False, False]}, dtype="boolean")
+    table.to_parquet(tmp_path / "baskets.parquet")
+    (rule,) = rules(tmp_path / "baskets.parquet", confidence=1)["rules"]
+    assert (rule["if"], rule["then"], rule["support"]) == (["milk"], ["tea"], 0.5)

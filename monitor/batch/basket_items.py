@@ -1,0 +1,84 @@
+"""Reads baskets, and finds the ones that hold each item."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from monitor.batch.apriori import Places, min_count_of
+from monitor.decode import cells
+from monitor.sources.files.formats import Parquet
+from monitor.sources.files.source import FileSource
+from monitor.sources.opening import open_source
+from monitor.sources.options import ReadOptions
+from monitor.sources.tables import stacked
+
+_TEXT = pa.string()
+
+
+class Baskets(NamedTuple):
+    name: str
+    by_item: Mapping[str, Places]
+    total: int
+    """Those that hold any item. The others have no place."""
+
+
+def read(source: Any, read_options: ReadOptions, support: float) -> Baskets:
+    """Items that cannot reach `support` may be left out."""
+    if isinstance(source, list | tuple) and all(isinstance(row, list | tuple | set | frozenset) for row in source):
+        return _of_rows("the baskets", source)
+    opened = open_source(source, read_options)
+    if isinstance(opened, FileSource) and not _is_one_parquet_table(opened):
+        return _of_rows(opened.name, opened.rows())
+    blocks = [batch.records.table for batch in opened.batches(opened.columns)]
+    return _of_table(opened.name, stacked(blocks), support) if blocks else Baskets(opened.name, {}, 0)
+
+
+def _is_one_parquet_table(source: FileSource) -> bool:
+    return all(isinstance(file, Parquet) and file.columns == source.columns for file in source.files)
+
+
+def _of_rows(name: str, rows: Iterable[Iterable[Any]]) -> Baskets:
+    by_item = defaultdict(list)
+    total = 0
+    for row in rows:
+        basket = {str(item).strip() for item in row if isinstance(item, str) or pd.notna(item)} - {""}
+        for item in basket:
+            by_item[item].append(total)
+        if basket:
+            total += 1
+    return Baskets(name, by_item, total)
+
+
+def _of_table(name: str, table: pa.Table, support: float) -> Baskets:
+    """A column at a time, which is several times as fast as by rows."""
+    columns = list(_item_columns(table))
+    is_filled = np.zeros(len(table), np.bool_)
+    for column in columns:
+        is_filled |= column.is_valid().to_numpy()
+    total = int(is_filled.sum())
+    places = np.cumsum(is_filled, dtype=np.uint32) - 1
+
+    # Rare items are left out first, since a column of ids has millions.
+    items, counts = (
+        pa.chunked_array([chunk for each in columns for chunk in each.chunks], _TEXT).value_counts().flatten()
+    )
+    frequent = items.filter(counts.to_numpy() >= min_count_of(support, total)).drop_null()
+    parts = defaultdict(list)
+    for column in columns:
+        held = pa.table({"item": pc.index_in(column, frequent), "place": places}).drop_null()
+        grouped = held.group_by("item").aggregate([("place", "list")])
+        for item, found in zip(frequent.take(grouped["item"]).to_pylist(), grouped["place_list"], strict=True):
+            parts[item].append(found.values.to_numpy())
+    return Baskets(name, {item: np.concatenate(found) for item, found in parts.items()}, total)
+
+
+def _item_columns(table: pa.Table) -> Iterator[pa.ChunkedArray]:
+    has_a_column_an_item = all(kind == "bool" for kind in table.schema.types)
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        items = pc.if_else(column, name, None) if has_a_column_an_item else column
+        yield pa.chunked_array(map(cells.text, items.chunks), _TEXT)
