@@ -4,7 +4,7 @@ import logging
 import re
 import time
 
-from monitor.sources.kafka.port import KafkaFailure
+from monitor.sources.kafka.port import Denied, KafkaFailure
 
 _REPEAT_SECONDS = 10  # before the same line is let through again
 _RECENT_SECONDS = 15
@@ -43,3 +43,21 @@ class LastFailure:
 
     def recent(self) -> KafkaFailure | None:
         return self._failure if time.monotonic() < self._forget_at else None
+
+
+class LikeliestCause(LastFailure):
+    """Of failed attempts to connect. The last often says least, since a deadline or a reset has cut it short."""
+
+    def note(self, failure: KafkaFailure) -> None:
+        recent = self.recent()
+        if recent is None or _specificity(failure) >= _specificity(recent):
+            super().note(failure)
+
+
+def _specificity(failure: KafkaFailure) -> int:
+    words = str(failure).lower()
+    if isinstance(failure, Denied):
+        return 3
+    if "certificate" in words:
+        return 2
+    return 0 if "timeout" in words or "timed out" in words else 1

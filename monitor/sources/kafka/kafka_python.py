@@ -28,7 +28,7 @@ from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
 
 from detectors.arrays import Ints
 from monitor.errors import InputError, did_you_mean
-from monitor.sources.kafka.client_logs import LastFailure, RepeatFilter
+from monitor.sources.kafka.client_logs import LikeliestCause, RepeatFilter
 from monitor.sources.kafka.port import (
     FETCH_WAIT_MS,
     HEARTBEAT_MS,
@@ -69,7 +69,7 @@ _DENIALS = (errors.AuthorizationError, errors.SaslAuthenticationFailedError, err
 _NO_ANSWERS = (errors.KafkaTimeoutError, errors.KafkaConnectionError, errors.NodeNotReadyError)
 _STABLE_SECONDS = 0.1  # between two requests for the last stable offsets
 
-_last_cause = LastFailure()
+_cause = LikeliestCause()
 
 
 def _note_cause(record: logging.LogRecord) -> bool:
@@ -77,9 +77,9 @@ def _note_cause(record: logging.LogRecord) -> bool:
     if str(record.msg).startswith(("Connection failed", "Bootstrap connection to")) and isinstance(record.args, tuple):
         for error in record.args:
             if isinstance(error, _DENIALS):
-                _last_cause.note(Denied(str(error)))
-            elif isinstance(error, Exception) and not isinstance(_last_cause.recent(), Denied):
-                _last_cause.note(KafkaFailure(f"no broker answers: {error}"))
+                _cause.note(Denied(str(error)))
+            elif isinstance(error, Exception):
+                _cause.note(KafkaFailure(f"no broker answers: {error}"))
     return True
 
 
@@ -111,7 +111,7 @@ def failures() -> Iterator[None]:
     except _DENIALS as error:
         raise Denied(str(error)) from None
     except errors.KafkaError as error:
-        cause = _last_cause.recent() if isinstance(error, _NO_ANSWERS) else None
+        cause = _cause.recent() if isinstance(error, _NO_ANSWERS) else None
         raise cause or KafkaFailure(str(error)) from None
 
 
@@ -133,7 +133,7 @@ def connect(kind: Any, kafka: KafkaSettings, **settings: Any) -> Any:
     if names := options.get("partition_assignment_strategy"):
         options["partition_assignment_strategy"] = _assignors(names)
     settings = {name: value for name, value in (_SHARED | settings | options).items() if name in kind.DEFAULT_CONFIG}
-    _last_cause.clear()
+    _cause.clear()
     with failures():
         try:
             return _construct(kind, bootstrap_servers=kafka.bootstrap_servers.split(","), **settings)

@@ -7,7 +7,7 @@ from typing import Any
 from confluent_kafka import ConsumerGroupState, KafkaError, KafkaException, TopicCollection
 from confluent_kafka.admin import AdminClient
 
-from monitor.sources.kafka.client_logs import LastFailure
+from monitor.sources.kafka.client_logs import LikeliestCause
 from monitor.sources.kafka.confluent.connection import connect, failure, failures
 from monitor.sources.kafka.port import REQUEST_SECONDS, Denied, KafkaFailure
 from monitor.sources.kafka.settings import KafkaSettings
@@ -27,7 +27,7 @@ class Admin:
 
     def __init__(self, kafka: KafkaSettings) -> None:
         self._kafka = kafka
-        self._cause = LastFailure()
+        self._cause = LikeliestCause()
         self._client = connect(AdminClient, kafka, _ADMIN, {"error_cb": self._note_error})
 
     def metadata(self, topic: str | None) -> Any:
