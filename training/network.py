@@ -115,7 +115,7 @@ def _sample(family: Family, network: Network, random: Generator) -> _Sample:
 
 
 def _log_odds(network: Network, inputs: Array) -> Floats:
-    """By BLAS, which is several times as fast as the detector's own loop."""
+    """By BLAS, as the gradients are."""
     log_odds = np.empty(len(inputs))
     for start in range(0, len(inputs), _CHUNK):
         chunk = inputs[start : start + _CHUNK]

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple, get_type_hints
 
 import numpy as np
 
-from detectors.arrays import Array, Floats, kernel
+from detectors.arrays import Array, Floats, inline, kernel
 from detectors.parallel import in_parallel
 
 PATH = Path(__file__).with_name("model.npz")
 FAULT = 4.0  # the surprise that the default rate flags
 COMMON = 2.0  # and the one that a hundredth of the normal points reach
 _SURELY = 0.25  # beyond `FAULT`
+_BLOCK = 128  # rows that meet a weight together, many at an instruction
 
 
 class Network(NamedTuple):
@@ -123,18 +124,32 @@ def _forward(
     linear_weights: Array,
     bias: Array,
 ) -> Floats:
+    """A block of rows at a time, by input. Most weights are 0, and so each is passed over once for the whole block."""
     outputs = np.empty(len(inputs))
-    hidden = np.empty_like(hidden_biases)
-    for row in range(len(inputs)):
-        total = bias[0]
-        for unit in range(len(hidden)):
-            hidden[unit] = hidden_biases[unit]
-        for index in range(inputs.shape[1]):
-            value = inputs[row, index]
-            total += value * linear_weights[index]
-            for unit in range(len(hidden)):
-                hidden[unit] += value * hidden_weights[index, unit]
-        for unit in range(len(hidden)):
-            total += max(hidden[unit], np.float32(0)) * output_weights[unit]
-        outputs[row] = total
+    block = np.zeros((inputs.shape[1], _BLOCK), np.float32)
+    hidden = np.empty(_BLOCK, np.float32)
+    totals = np.empty(_BLOCK, np.float32)
+    for start in range(0, len(inputs), _BLOCK):
+        count = min(_BLOCK, len(inputs) - start)
+        for row in range(count):
+            for index in range(inputs.shape[1]):
+                block[index, row] = inputs[start + row, index]
+        _weighted_sums(block, linear_weights, bias[0], totals)
+        for unit in range(len(hidden_biases)):
+            _weighted_sums(block, hidden_weights[:, unit], hidden_biases[unit], hidden)
+            for row in range(_BLOCK):
+                totals[row] += max(hidden[row], np.float32(0)) * output_weights[unit]
+        for row in range(count):
+            outputs[start + row] = totals[row]
     return outputs
+
+
+@inline
+def _weighted_sums(block: Array, weights: Array, bias: float, sums: Array) -> None:
+    for row in range(_BLOCK):
+        sums[row] = bias
+    for index in range(len(weights)):
+        weight = weights[index]
+        if weight != 0:
+            for row in range(_BLOCK):
+                sums[row] += block[index, row] * weight
