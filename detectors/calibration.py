@@ -116,9 +116,9 @@ class Calibrator(Stateful):
 
     def _looks_sparse(self, scores: Floats) -> bool:
         """Whether most scores repeat the one before, and the others are too many to be outliers."""
-        repeated_share = np.mean(scores[1:] == scores[:-1])
         excluded_share = 1 - self.recent.added / self.schedule.age
-        return bool(repeated_share > 0.5 and excluded_share > _BUDGET_REFILL)
+        repeats = np.count_nonzero(scores[1:] == scores[:-1])
+        return bool(excluded_share > _BUDGET_REFILL and repeats > len(scores) / 2)
 
     def _limit_from_the_bulk(self) -> float:
         """Outliers that have got into the tail make the next ones look near. The bulk below them does not."""
