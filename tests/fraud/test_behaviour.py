@@ -52,6 +52,14 @@ def test_a_rare_status_that_means_approval_is_no_decline(shop):
     pd.testing.assert_frame_equal(mixed.scores, plain.scores)
 
 
+def test_a_status_in_the_config_is_read_as_a_cell_is(shop):
+    def scores(status):
+        config = shop_config(status="result") | {"statuses": {"approved": [status]}}
+        return replay(shop[:500].assign(result=status), config).scores
+
+    pd.testing.assert_frame_equal(scores("code\xa000"), scores("code 00"))
+
+
 def test_impossible_travel_alerts_and_a_flight_does_not(shop):
     frame = planted(shop.assign(lat=52.5, lon=13.4), "2024-01-28 20:30", card="c1", merchant="m1", name="home")
     new_york, config = (

@@ -12,6 +12,7 @@ from detectors.state import Stateful
 from monitor.alerts.input_alerts import InputChange
 from monitor.alerts.reasons import Finding
 from monitor.config.schema import Config
+from monitor.decode import cells
 from monitor.decode.events import Events
 from monitor.fraud.features.feed_change import ADAPT_AFTER, ALERT_AFTER, SUSPECT_AFTER, extend_run
 from monitor.stream.digests import ABSENT
@@ -131,5 +132,6 @@ def _follow(statuses: Array, is_certain: Bools, ignored: Bools, declined: Bools,
 
 def among(texts: pa.Array, wanted: Collection[str]) -> Bools:
     """In any letter case."""
-    found = pc.is_in(pc.utf8_lower(texts), pc.utf8_lower(pa.array(wanted, pa.string())))
+    tidied = cells.text(pa.array(wanted, pa.string())).drop_null()  # as the cells were
+    found = pc.is_in(pc.utf8_lower(texts), pc.utf8_lower(tidied))
     return np.array(found)
