@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator
 
+from monitor.common.normal_text import normalised
 from monitor.config.section import Name
 
 
@@ -17,6 +18,7 @@ def _as_written(given: Any) -> Any:
 
 
 def _regular_expression(pattern: str) -> str:
+    pattern = normalised(pattern)  # as the labels are
     try:
         re.compile(pattern)
     except re.error as error:

@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import unicodedata
 from enum import IntEnum
 from functools import lru_cache
 from typing import Any
@@ -14,6 +13,7 @@ import pyarrow.compute as pc
 from detectors.arrays import Array, Floats, Ints
 from detectors.contract import LARGEST_VALUE
 from monitor.common import zones
+from monitor.common.normal_text import NO_BREAK_SPACE, normalised
 from monitor.decode import dates, numerals
 
 
@@ -57,7 +57,6 @@ _ISO_TIMES = (_LOCAL_TIME, pa.timestamp("us", "UTC"))
 _SHORT_WORD = 64
 _MIN_REPEATS = 8
 _PLAIN_TEXT = re.compile("[!-~]*")  # ASCII with no blank
-_NO_BREAK_SPACE = re.compile("[\xa0\u2007\u202f]")
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,30}(\.[0-9]{1,30})?")
 
 
@@ -84,15 +83,10 @@ def text(column: Any) -> pa.Array:
     content = np.frombuffer(column.buffers()[2] or b"", np.int8)
     if content.min(initial=ord("!")) <= ord(" "):  # as signed bytes, all beyond ASCII are below the space
         if pc.string_is_ascii(column).false_count:
-            column = pc.replace_substring_regex(pc.utf8_normalize(column, "NFC"), _NO_BREAK_SPACE.pattern, " ")
+            column = pc.replace_substring_regex(pc.utf8_normalize(column, "NFC"), NO_BREAK_SPACE.pattern, " ")
         column = pc.utf8_trim(column, numerals.BLANKS)
     empty = pc.equal(column, _EMPTY)
     return pc.if_else(empty, None, column) if empty.true_count else column
-
-
-def normalised(cell: str) -> str:
-    """As `text` spells it, but untrimmed. Text that was pasted from a page or a mail has no-break spaces."""
-    return cell if cell.isascii() else _NO_BREAK_SPACE.sub(" ", unicodedata.normalize("NFC", cell))
 
 
 def numbers(column: Any, decimal: str | None = None) -> tuple[Floats, Array]:

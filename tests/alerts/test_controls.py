@@ -139,3 +139,10 @@ def test_a_comparison_counts_a_group_once(zones):
     comparison = compare(zones.frame(), zones.config(), zones.config(alerts={"for": "30m"}))
     assert comparison.totals["incidents"].tolist() == [1, 0]
     assert ([alert["labels"] for alert in comparison.lost], comparison.gained) == ([{"zone": "a"}], [])
+
+
+def test_a_pattern_with_a_no_break_space_matches_the_label_that_has_it(hosts):
+    fleet = hosts({"host": ["rack\xa01", "rack\xa02"]})
+    fleet.values[150] += 200
+    paged = fleet.paged(overrides=[{"match": {"host": "rack\xa01"}, "alerts": False}])
+    assert {labels["host"] for _, _, labels, _ in paged} == {"rack 2"}

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from sqlglot import exp
 
 from detectors.arrays import Floats
+from monitor.common.normal_text import normalised
 from monitor.config.conditions import parse_condition, reference_to
 from monitor.decode import cells
 from monitor.errors import nearest
@@ -235,7 +236,7 @@ class Compiler:
         if not node.expression.is_string:
             raise ValueError(f"the pattern in {node.sql()} must be text in single quotes")
         term = self._term(node.this)
-        pattern = cells.normalised(node.expression.this)
+        pattern = normalised(node.expression.this)
         function = pc.match_substring_regex if isinstance(node, exp.RegexpLike) else pc.match_like
         matches = partial(function, pattern=pattern, ignore_case=term.ignores_case or isinstance(node, exp.ILike))
         try:
