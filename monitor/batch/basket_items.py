@@ -1,5 +1,6 @@
 """Reads baskets, and finds the ones that hold each item."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ from monitor.sources.options import ReadOptions
 from monitor.sources.tables import stacked
 
 _TEXT = pa.string()
+_UNNAMED_INDEX = re.compile(r"__index_level_\d+__")  # pandas stores the row numbers of a filtered frame
 
 
 class Baskets(NamedTuple):
@@ -34,12 +36,17 @@ def read(source: Any, read_options: ReadOptions, support: float) -> Baskets:
     opened = open_source(source, read_options)
     if isinstance(opened, FileSource) and not _is_one_parquet_table(opened):
         return _of_rows(opened.name, opened.rows())
-    blocks = [batch.records.table for batch in opened.batches(opened.columns)]
+    blocks = [batch.records.table for batch in opened.batches(_without_index(opened.columns))]
     return _of_table(opened.name, stacked(blocks), support) if blocks else Baskets(opened.name, {}, 0)
 
 
 def _is_one_parquet_table(source: FileSource) -> bool:
-    return all(isinstance(file, Parquet) and file.columns == source.columns for file in source.files)
+    columns = _without_index(source.columns)
+    return all(isinstance(file, Parquet) and _without_index(file.columns) == columns for file in source.files)
+
+
+def _without_index(columns: Iterable[str]) -> list[str]:
+    return [name for name in columns if not _UNNAMED_INDEX.fullmatch(name)]
 
 
 def _of_rows(name: str, rows: Iterable[Iterable[Any]]) -> Baskets:

@@ -67,3 +67,13 @@ def test_a_parquet_file_may_have_a_column_an_item(tmp_path):
     table.to_parquet(tmp_path / "baskets.parquet")
     (rule,) = rules(tmp_path / "baskets.parquet", confidence=1)["rules"]
     assert (rule["if"], rule["then"], rule["support"]) == (["milk"], ["tea"], 0.5)
+
+
+@pytest.mark.parametrize("names", [["some"], ["some", "all"], ["all", "some"]])
+def test_the_row_numbers_that_pandas_stores_in_parquet_are_no_items(names, tmp_path):
+    table = pd.DataFrame({"tea": [True, True, False, True], "milk": [True, False, True, True]})
+    parts = {"all": table, "some": table.iloc[[0, 1, 3]]}
+    for name in names:
+        parts[name].to_parquet(tmp_path / name)
+    expected = rules(pd.concat(parts[name] for name in names))
+    assert rules([tmp_path / name for name in names])["itemsets"] == expected["itemsets"]
