@@ -58,7 +58,16 @@ def _of_rows(name: str, rows: Iterable[Iterable[Any]]) -> Baskets:
             by_item[item].append(total)
         if basket:
             total += 1
-    return Baskets(name, by_item, total)
+    return Baskets(name, _merge_spellings(by_item), total)
+
+
+def _merge_spellings(by_item: Mapping[str, list[int]]) -> dict[str, list[int]]:
+    """Items are spelled as the cells of a table are. It is quicker to do that once for each than in every row."""
+    merged: defaultdict[str, list[int]] = defaultdict(list)
+    for item, places in by_item.items():
+        if spelling := cells.tidied(item):
+            merged[spelling] += places
+    return merged
 
 
 def _of_table(name: str, table: pa.Table, support: float) -> Baskets:

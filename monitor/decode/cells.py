@@ -68,7 +68,7 @@ def text(column: Any) -> pa.Array:
         given = column.to_pylist()
         if column.type == _TEXT and all(given) and _PLAIN_TEXT.fullmatch("".join(given)):
             return column
-        tidy = [None if cell is None else _tidy(str(cell)) for cell in given]
+        tidy = [None if cell is None else tidied(str(cell)) for cell in given]
         return column if tidy == given and column.type == _TEXT else pa.array(tidy, _TEXT)
     if pa.types.is_floating(column.type):
         # pandas turns whole numbers into floats as soon as one is missing.
@@ -87,6 +87,11 @@ def text(column: Any) -> pa.Array:
         column = pc.utf8_trim(column, numerals.BLANKS)
     empty = pc.equal(column, _EMPTY)
     return pc.if_else(empty, None, column) if empty.true_count else column
+
+
+def tidied(cell: str) -> str | None:
+    """`text` of one cell."""
+    return normalised(cell).strip(numerals.BLANKS) or None
 
 
 def numbers(column: Any, decimal: str | None = None) -> tuple[Floats, Array]:
@@ -196,10 +201,6 @@ def _few_like(pattern: re.Pattern[str], column: pa.Array) -> list[str]:
         return []
     cells: list[str] = column.to_pylist()
     return cells if all(map(pattern.fullmatch, cells)) else []
-
-
-def _tidy(cell: str) -> str | None:
-    return normalised(cell).strip(numerals.BLANKS) or None
 
 
 def _name_no_zone(column: pa.Array, time_format: str | None) -> Array | bool:

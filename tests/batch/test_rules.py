@@ -77,3 +77,12 @@ def test_the_row_numbers_that_pandas_stores_in_parquet_are_no_items(names, tmp_p
         parts[name].to_parquet(tmp_path / name)
     expected = rules(pd.concat(parts[name] for name in names))
     assert rules([tmp_path / name for name in names])["itemsets"] == expected["itemsets"]
+
+
+@pytest.mark.parametrize("form", ["list", "frame", "baskets.csv"])
+def test_an_item_has_one_spelling_in_any_form(form, tmp_path):
+    rows = [["café noir"], ["cafe\u0301 noir"], ["café\xa0noir"], ["\u200bcafé noir"]]
+    frame = pd.DataFrame(rows)
+    frame.to_csv(tmp_path / "baskets.csv", header=False, index=False)
+    (itemset,) = rules({"list": rows, "frame": frame}.get(form, tmp_path / form))["itemsets"]
+    assert (itemset["items"], itemset["support"]) == (["café noir"], 1)
