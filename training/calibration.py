@@ -18,7 +18,7 @@ _SUDDEN_POINTS = {1.0: 0.1, 2.0: 1e-2, 3.0: 1e-3, 3.5: 3e-4}
 _DISPLACED_POINTS = {0.0: 0.999, 0.3: 0.5, 1.0: 0.1, 1.5: 0.03, 1.9: 0.003}
 _MAX_CONTRAST = 4.0
 _CLOSE_CALL = FAULT + 0.2
-_GRAVE_SLOPE = 1.5  # Beyond 5, real series have too few false alerts to count. This makes some 16 deviations critical.
+_GRAVE_SLOPE = 1.5  # Beyond 5, real series have too few false alerts to count. This makes some 10 deviations critical.
 
 
 def of_series(log_odds: Floats) -> Scale:

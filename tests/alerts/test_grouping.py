@@ -58,7 +58,7 @@ def test_a_group_grows_and_resolves_as_one_and_leaves_others_alone(zones):
 
 def test_a_group_is_sent_again_when_it_turns_critical_or_spreads(zones):
     narrow = {"zone": "a", "job": "j0"}
-    zones.values[100, zones.having(**narrow)] = 113
+    zones.values[100, zones.having(**narrow)] = 110
     zones.values[101, zones.having(**narrow)] *= 3
     zones.values[103, zones.having(zone="a")] *= 3
     assert zones.paged()[:3] == [
