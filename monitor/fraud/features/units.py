@@ -69,7 +69,7 @@ class Units(Stateful):
             return InputChange(row, self.field, None, adapted=change == Change.ADAPTED)
         times = wording.rounded(math.exp(min(abs(shift), 700)), 2)
         side = "larger" if shift > 0 else "smaller"
-        text = f"the last {ALERT_AFTER} values are about {times:,g} times {side} than usual, as if in another unit"
+        text = f"most recent values are about {times:,g} times {side} than usual, as if in another unit"
         return InputChange(row, self.field, Finding(self.field, f"{times:,g} times {side}", "the usual size", text))
 
 
