@@ -22,6 +22,7 @@ _OUTLIER = 4.0
 _BLIP, _NEW_NORMAL = 3, 256  # outliers in a run
 _ORDINARY = 3.0  # deviations; a habit that goes beyond is scaled back to this
 _NEGLIGIBLE = 1e-3  # of the series' swing
+_IDLE = 0.25  # of the level; a season that expects less has a stop at this time
 _CEILINGS = 1.0, 100.0  # of a ratio and of a percentage
 _FURTHEST = 1e15  # units; it keeps squares within single precision
 
@@ -48,13 +49,14 @@ class Baseline(Stage):
     """Blends four guesses by how well each has done: a level alone, and one with a daily, weekly or own season.
 
     Outliers do not move the levels. After a long run of them the whole model moves to the new level at once, seasons
-    and all, so that the shift does not come back a day later as an echo. Nothing is learned from an outage.
+    and all, so that the shift does not come back a day later as an echo. An outage moves no level, and has one
+    vote in the calendar: enough to make a habit of a stop that recurs.
     """
 
     layout = np.dtype(
         [
             *numbers("seen", "anchor", "unit", "offset", "spread", "swing", "run", "run_error", "lowest", "highest"),
-            *numbers("last", "smallest_move"),
+            *numbers("last", "smallest_move", "outage_length"),
             ("seasons", _SEASON, (4,)),
             ("noise", heteroscedasticity.REGRESSION),
             ("first", np.float64, (2, _FIRST)),
@@ -120,8 +122,14 @@ def _fit(
         if abs(error) <= _NEGLIGIBLE * series["swing"] + robust.ROUNDING * abs(fit["expected"]) / series["unit"]:
             error = 0.0
         _describe(series, usual_errors, height, value, error, fit)
-        if in_order[row] and not outages[row, column]:
-            _remember(series, moment, usual[DAY], value, error)
+        if values[row, column] == 0 and _is_usually_idle(series, fit):  # then zeros are no flat line
+            fit["liveliness"] = 0.0
+        if not in_order[row]:
+            continue
+        series["outage_length"] = series["outage_length"] + 1 if outages[row, column] else 0
+        _note_in_calendar(series, moment, usual[DAY], value, error)
+        if not outages[row, column]:
+            _remember(series, moment, value)
             if series["run"] <= _BLIP and series["spread"]:
                 size = min(abs(error) / series["spread"], _OUTLIER * fit["leeway"])
                 heteroscedasticity.learn(series["noise"], height, size)
@@ -232,6 +240,12 @@ def _describe(
 
 
 @inline
+def _is_usually_idle(series: Record, fit: Record) -> bool:
+    level = series["anchor"] + fit["level"] * series["unit"]
+    return bool(abs(fit["expected"]) < _IDLE * level)
+
+
+@inline
 def _is_seasonal(series: Record) -> bool:
     for index in range(_NONE):
         season = series["seasons"][index]
@@ -246,15 +260,20 @@ def _leeway(habit: float, spread: float) -> float:
 
 
 @inline
-def _remember(series: Record, moment: Record, daily: float, value: float, error: float) -> None:
+def _note_in_calendar(series: Record, moment: Record, daily: float, value: float, error: float) -> None:
+    days_down = series["outage_length"] / moment["day"]
+    if moment["bins"][DAY] and days_down <= 1:
+        calendar.note(series["open_bins"][DAY], value, error, days_down > 0)
+    if moment["bins"][WEEK] and days_down <= 7:
+        calendar.note(series["open_bins"][WEEK], value - daily if moment["bins"][DAY] else value, error, days_down > 0)
+
+
+@inline
+def _remember(series: Record, moment: Record, value: float) -> None:
     series["seen"] += 1
     move = abs(value - series["last"])
     series["last"] = value
     series["smallest_move"] = smaller_move(series["smallest_move"], move)
-    if moment["bins"][DAY]:
-        calendar.note(series["open_bins"][DAY], value, error)
-    if moment["bins"][WEEK]:
-        calendar.note(series["open_bins"][WEEK], value - daily if moment["bins"][DAY] else value, error)
     cycle.note(series, moment["tick"], value)
 
 

@@ -18,7 +18,7 @@ _TREND_MEMORY, _MAX_TREND_STEP = 1024, 4.0  # bins; spreads
 _OPEN_BIN = np.dtype(
     [
         ("bin", np.int64),
-        *numbers("count", "total", "error", "usual_value", "usual_error"),
+        *numbers("count", "total", "error", "usual_value", "usual_error", "has_outage"),
         # The trend: how far a bin lies above the one that is 1, 2, ... cycles older, and how many pairs have said so.
         *((name, np.float64, (MAX_CYCLES,)) for name in ("rises", "pairs")),
     ]
@@ -55,7 +55,8 @@ def look_up(
     if current == open_bin["bin"] and open_bin["count"]:
         return open_bin["usual_value"], open_bin["usual_error"]
     if moment["in_order"] and open_bin["count"]:
-        if season == DAY or not moment["bins"][DAY]:  # what the day leaves to the week has no trend
+        has_trend = season == DAY or not moment["bins"][DAY]  # what the day leaves to the week has none
+        if has_trend and not open_bin["has_outage"]:
             _follow_trend(table, bins, open_bin, scale.spread)
         _file(table, bins, open_bin)
         _fill_gap(table, bins, open_bin, current, scale, past)
@@ -69,7 +70,8 @@ def look_up(
 
 
 @inline
-def note(open_bin: Record, value: float, error: float) -> None:
+def note(open_bin: Record, value: float, error: float, is_outage: bool) -> None:
+    open_bin["has_outage"] = max(open_bin["has_outage"], is_outage)
     open_bin["count"] += 1
     open_bin["total"] += value
     open_bin["error"] = max(open_bin["error"], abs(error))
@@ -114,7 +116,7 @@ def _file(table: Table, bins: int, open_bin: Record) -> None:
     place = cycle % table.values.shape[1]
     table.values[phase, place] = codes.encode(open_bin["total"] / open_bin["count"])
     table.errors[phase, place] = 1 + round(codes.encode(open_bin["error"]) / ERROR_STEP)
-    open_bin["count"] = open_bin["total"] = open_bin["error"] = 0
+    open_bin["count"] = open_bin["total"] = open_bin["error"] = open_bin["has_outage"] = 0
 
 
 @inline

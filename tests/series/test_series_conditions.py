@@ -41,6 +41,21 @@ def test_a_long_outage_leaves_the_season_as_it_was_and_is_no_new_level(noise, ho
     assert (diagnosis.condition[end : end + 5] == NORMAL).all()
 
 
+@pytest.mark.parametrize("step", ["5min", "15min", "h"])
+@pytest.mark.parametrize("closed_days", [[6], [5, 6]])
+def test_a_stop_that_recurs_alerts_only_the_first_two_times(watch, noise, step, closed_days):
+    times = pd.date_range("2025-01-06", "2025-03-17", freq=step)
+    values = np.where(times.day_of_week.isin(closed_days), 0, 100 + noise(len(times), 3))
+    alerted = times[watch(values, times=times).alerted]
+    assert alerted.isocalendar().week.tolist() == [2, 3]
+
+
+def test_a_small_count_that_stays_at_zero_is_flagged():
+    values = np.random.default_rng(0).poisson(5, 2100)
+    values[2000:] = 0
+    assert follow(values)[0][2000:2020].max() > FLAGGED
+
+
 def test_a_stalled_counter_goes_on_until_it_rises():
     rises = np.random.default_rng(0).poisson(600, 2000)
     rises[600:1500] = 0
