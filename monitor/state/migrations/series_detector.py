@@ -17,7 +17,7 @@ from detectors.state import State
 from monitor.state.migrations.paths import parts_with
 
 _KEPT_AS_THEY_ARE = "columns", "seen", "cadence", "counters"
-_REWRITTEN = {"days", "weeks", "history", "noise"}
+_REWRITTEN = {"days", "weeks", "history", "noise", "open_bins"}
 _PLAIN_LEVEL = 3  # the season that has no cycle
 
 
@@ -38,6 +38,8 @@ def _baselines(old: Array) -> Array:
     new = np.zeros(old.shape, Baseline.layout)
     for name in set(old.dtype.names or ()) - _REWRITTEN:
         new[name] = old[name]
+    for name in old["open_bins"].dtype.names or ():
+        new["open_bins"][name] = old["open_bins"][name]
     new["history"] = _encoded(old["history"])
     for values, errors in (("days", "day_errors"), ("weeks", "week_errors")):
         new[values] = _encoded(old[values][..., 0, :])
