@@ -86,3 +86,27 @@ def test_an_item_has_one_spelling_in_any_form(form, tmp_path):
     frame.to_csv(tmp_path / "baskets.csv", header=False, index=False)
     (itemset,) = rules({"list": rows, "frame": frame}.get(form, tmp_path / form))["itemsets"]
     assert (itemset["items"], itemset["support"]) == (["café noir"], 1)
+
+
+@pytest.mark.parametrize("kind", [bool, int, float])
+@pytest.mark.parametrize("form", ["frame", "baskets.csv", "baskets.parquet"])
+def test_one_hot_columns_are_items_beside_an_id(kind, form, tmp_path):
+    table = pd.DataFrame({"tea": [1, 1, 1, 0], "milk": [1, 1, 0, 0], "jam": [0, 0, 0, 1]}).astype(kind)
+    table.insert(0, "order", list("abcd"))
+    table.to_csv(tmp_path / "baskets.csv", index=False)
+    table.to_parquet(tmp_path / "baskets.parquet")
+    result = rules(table if form == "frame" else tmp_path / form, support=0.5)
+    supports = {tuple(each["items"]): each["support"] for each in result["itemsets"]}
+    assert supports == {("tea",): 0.75, ("milk",): 0.5, ("milk", "tea"): 0.5}
+
+
+def test_items_may_be_numbered_from_zero(tmp_path):
+    (tmp_path / "baskets.csv").write_text("5,7\n0,1\n0,1,2\n")
+    result = rules(tmp_path / "baskets.csv", support=0.5)
+    assert {tuple(each["items"]) for each in result["itemsets"]} == {("0",), ("1",), ("0", "1")}
+
+
+def test_a_column_may_hold_each_basket_as_a_list():
+    table = pd.DataFrame({"order": [1, 2, 3], "items": [["tea", "milk"], ["tea"], None]})
+    (rule,) = rules(table, confidence=1)["rules"]
+    assert (rule["if"], rule["then"], rule["support"]) == (["milk"], ["tea"], 0.5)
