@@ -4,6 +4,10 @@ import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, in_place, inline
 from detectors.contract import NEW_LEVEL, NORMAL, ONGOING
+from detectors.series import drifts
+from detectors.series.diagnosis import Evidence
+from detectors.series.features import Described
+from detectors.series.model import FAULT
 from detectors.series.stage import Cells, Record, Stage, clear, ewma, numbers
 
 _SUSPECT = 3.0  # the surprise from which a value is taken to be at fault
@@ -19,26 +23,28 @@ class Conditions(Stage):
         [
             *numbers("seen", "last", "moving", "repeats", "stuck"),
             *numbers("calm_left", "length", "points_off", "level", "swing", "spread"),  # of the latest fault
+            ("drift", drifts.DRIFT),
         ]
     )
 
-    def follow(
-        self, values: Floats, fits: Array, figures: Array, surprises: Floats, drifting: Bools, cells: Cells
-    ) -> Array:
-        """The condition of each cell, given its surprise. Outages, leaks and drifts are found elsewhere."""
+    def follow(self, evidence: Evidence, by_cell: Floats, by_row: Floats, cells: Cells) -> Array:
+        """The condition of each row's key, given the surprise of each cell and of the row."""
+        values, fits, leaks, described = evidence.values, evidence.fits, evidence.leaks, evidence.described
         conditions = np.full(values.shape, NORMAL, np.int8)
         records = self._records_for(cells.keys, values.shape[1])
-        _follow(values, fits, figures, surprises, drifting, *cells, records, conditions)
-        return conditions
+        _follow(values, fits, leaks, described, by_cell, by_row, *cells, records, conditions)
+        is_ongoing = (evidence.outages | leaks["is_growing"] | (conditions == ONGOING)).any(axis=1)
+        return np.where(is_ongoing, ONGOING, conditions.max(axis=1, initial=NORMAL)).astype(np.int8)
 
 
 @in_place
 def _follow(
     values: Floats,
     fits: Array,
-    figures: Array,
-    surprises: Floats,
-    drifting: Bools,
+    leaks: Array,
+    described: Described,
+    by_cell: Floats,
+    by_row: Floats,
     keys: Ints,
     restart: Bools,
     in_order: Bools,
@@ -50,13 +56,17 @@ def _follow(
             if restart[row, column]:
                 clear(records, keys[row], column)
             series, fit = records[keys[row], column], fits[row, column]
+            drift = series["drift"]
             if in_order[row] and not np.isnan(fit["expected"]):
-                is_suspect = surprises[row, column] > _SUSPECT
+                confirmed = min(by_cell[row, column], by_row[row])  # among many values, one is often far out
+                drifts.follow(drift, fit, leaks[row, column], described.features[row, column], confirmed)
+                is_suspect = by_cell[row, column] > _SUSPECT
                 _follow_repeats(series, values[row, column], fit, is_suspect)
-                _follow_fault(series, fit, is_suspect or drifting[row, column])
-            if series["stuck"]:
+                _follow_fault(series, fit, is_suspect or drift["is_drifting"] > 0)
+            # A drift counts only between flags, or a spike on it would alert again as if it were a new lasting fault.
+            if series["stuck"] or (drift["is_drifting"] and by_row[row] <= FAULT):
                 conditions[row, column] = ONGOING
-            elif series["calm_left"] and _has_moved(series, fit, figures[row, column]["median_error"]):
+            elif series["calm_left"] and _has_moved(series, fit, described.figures[row, column]["median_error"]):
                 conditions[row, column] = NEW_LEVEL
 
 

@@ -5,18 +5,17 @@ from typing import ClassVar
 import numpy as np
 
 from detectors.arrays import Array, Bools, Floats, Ints, grown, kernel
-from detectors.contract import NORMAL, ONGOING, Detector, Rows, Verdict
+from detectors.contract import Detector, Rows, Verdict
 from detectors.numerics import robust
 from detectors.series.baseline import Baseline
 from detectors.series.cadence import Cadence
 from detectors.series.conditions import Conditions
 from detectors.series.counters import Counters
 from detectors.series.diagnosis import Evidence, SeriesDiagnosis
-from detectors.series.drifts import Drifts
 from detectors.series.features import DISPLACEMENT, SUDDENNESS, Features
 from detectors.series.joint import Joint
 from detectors.series.leaks import Leaks
-from detectors.series.model import COMMON, FAULT, Model, severity, shipped
+from detectors.series.model import COMMON, Model, severity, shipped
 from detectors.series.outages import Outages
 from detectors.series.pooling import LONE, Pooling
 from detectors.series.ranks import Ranks
@@ -60,7 +59,6 @@ class SeriesDetector(Detector):
         "leaks",
         "pooling",
         "ranks",
-        "drifts",
         "conditions",
     )
 
@@ -78,7 +76,6 @@ class SeriesDetector(Detector):
         self.leaks = Leaks()
         self.pooling = Pooling()
         self.ranks = Ranks()
-        self.drifts = Drifts()
         self.conditions = Conditions()
 
     def examine(self, rows: Rows, usable: Bools) -> tuple[Evidence, Cells]:
@@ -110,19 +107,8 @@ class SeriesDetector(Detector):
         surprise = np.where(surprise > COMMON, surprise, np.minimum(by_displacement, COMMON))
         _cap_slight_changes(surprise, by_cell, evidence)
 
-        condition = self._condition(evidence, by_cell, surprise, cells)
+        condition = self.conditions.follow(evidence, by_cell, surprise, cells)
         return surprise, SeriesDiagnosis(condition, evidence, by_cell)
-
-    def _condition(self, evidence: Evidence, by_cell: Floats, by_row: Floats, cells: Cells) -> Array:
-        """Of each row's key."""
-        fits, described = evidence.fits, evidence.described
-        confirmed = np.minimum(by_cell, by_row[:, None])  # among many values, one is often far out
-        drifting = self.drifts.follow(described.features, fits, evidence.leaks, confirmed, cells)
-        conditions = self.conditions.follow(evidence.values, fits, described.figures, by_cell, drifting, cells)
-        is_ongoing = (evidence.outages | evidence.leaks["is_growing"] | (conditions == ONGOING)).any(axis=1)
-        # Only between flags, or a spike on a drift would alert again as if it were a new fault that lasts.
-        is_ongoing |= drifting.any(axis=1) & (by_row <= FAULT)
-        return np.where(is_ongoing, ONGOING, conditions.max(axis=1, initial=NORMAL)).astype(np.int8)
 
     def _by_model(self, model: Model, evidence: Evidence, cells: Cells) -> tuple[Floats, Floats]:
         """The surprise of each cell, and of each row."""

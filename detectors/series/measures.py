@@ -26,7 +26,8 @@ SIZES = len(NAMES)
 HIGHEST, LOWEST, COUNT = range(SIZES, SIZES + 3)
 
 _WINDOW = 15
-_FEW, _LATELY, _TENS, _HUNDREDS, _THOUSANDS = 8, 16, 32, 160, 2048  # memories, in points
+_FEW, _LATELY, _TENS, _THOUSANDS = 8, 16, 32, 2048  # memories, in points
+DRIFT_MEMORY = 160
 _USUAL = 256
 _MAX_BIAS = 3.0  # spreads that one point adds to a mean of errors, so that a spike does not pass for a shift
 _GROSS = 6.0  # spreads; such an error is no drift, and would linger in that mean long after a fault
@@ -150,7 +151,7 @@ def _measure_means(series: Record, fit: Record, jump: float, sizes: Floats) -> N
     bias = clip(fit["error"], _MAX_BIAS * spread)
     series["shift"] += (bias - series["shift"]) / _TENS
     slight_bias = bias if abs(fit["error"]) < _GROSS * spread else 0.0
-    series["drift"] += (slight_bias - series["drift"]) / _HUNDREDS
+    series["drift"] += (slight_bias - series["drift"]) / DRIFT_MEMORY
     sizes[SHIFT] = abs(series["shift"])
     sizes[DRIFT] = abs(series["drift"])
 

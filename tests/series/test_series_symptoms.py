@@ -94,7 +94,7 @@ def test_a_slow_drift(watch, noise):
     assert_one_incident(watch(values), 4000, 4800, "load has drifted")
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2, 4])
+@pytest.mark.parametrize("seed", [0, 1, 2, 4])  # with 3, the noise alone alerts before the drift
 def test_a_slow_drift_stays_open_while_it_lasts_and_ends_at_a_new_level(watch, seed):
     values = 100 + np.random.default_rng(seed).normal(size=5900) + np.clip(np.arange(5900) - 4000, 0, 1500) * 0.003
     seen = watch(values)
