@@ -51,7 +51,10 @@ class Declines(Stateful):
     learned = ("frequencies", "run")
 
     def __init__(self, config: Config) -> None:
-        self.field, self.statuses = config.fields.status, config.statuses
+        self.field = config.fields.status
+        self.approved = _codes(config.statuses.approved)
+        self.ignored = _codes(config.statuses.ignore)
+        self.usual_approvals = _codes(_APPROVALS)
         self.frequencies = Frequencies(config.limits.keys)
         self.run: Array = np.zeros(1, _RUN)
 
@@ -62,16 +65,16 @@ class Declines(Stateful):
         status = events.texts[self.field]
         digests = events.digests[self.field]
         share = self.frequencies.of(digests)
-        ignored = among(status, self.statuses.ignore)
-        if self.statuses.approved:
-            is_certain = ~among(status, self.statuses.approved) & (share > 0)
+        ignored = _among(status, self.ignored)
+        if len(self.approved):
+            is_certain = ~_among(status, self.approved) & (share > 0)
             declined = is_certain & ~ignored
         else:
             is_certain = np.array(pc.match_substring_regex(status, _DECLINE, ignore_case=True).fill_null(False))
             declined = ((share < _COMMON) | is_certain) & ~ignored
             doubtful = np.flatnonzero(declined & ~is_certain)
             if len(doubtful):
-                declined[doubtful] = ~among(status.take(doubtful), _APPROVALS)
+                declined[doubtful] = ~_among(status.take(doubtful), self.usual_approvals)
         changes = _follow(digests, is_certain, ignored, declined, self.run)
         found = [self._describe(row, changes[row], status) for row in np.flatnonzero(changes).tolist()]
         return Outcomes(declined, ignored, found)
@@ -130,8 +133,11 @@ def _follow(statuses: Array, is_certain: Bools, ignored: Bools, declined: Bools,
     return changes
 
 
-def among(texts: pa.Array, wanted: Collection[str]) -> Bools:
+def _codes(statuses: Collection[str]) -> pa.Array:
+    """Tidied as the cells are, and in lower case."""
+    return pc.utf8_lower(cells.text(pa.array(statuses, pa.string())))
+
+
+def _among(texts: pa.Array, codes: pa.Array) -> Bools:
     """In any letter case."""
-    tidied = cells.text(pa.array(wanted, pa.string())).drop_null()  # as the cells were
-    found = pc.is_in(pc.utf8_lower(texts), pc.utf8_lower(tidied))
-    return np.array(found)
+    return np.array(pc.is_in(pc.utf8_lower(texts), codes, skip_nulls=True))
