@@ -20,7 +20,7 @@ from rich.cells import cell_len, set_cell_size
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from detectors.arrays import in_place, kernel
-from monitor.sources.kafka import kafka_python  # noqa: F401 (it mends the transport)
+from monitor.sources.kafka.kafka_python import connection  # noqa: F401 (it mends the transport)
 
 BOUNDED = {"kafka-python", "numba", "pandas", "rich", "scikit-learn", "sqlglot"}
 

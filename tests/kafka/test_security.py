@@ -17,8 +17,9 @@ from confluent_kafka.admin import (
 )
 
 from monitor.errors import InputError, RunError
-from monitor.sources.kafka import kafka_python, source
+from monitor.sources.kafka import source
 from monitor.sources.kafka.confluent import admin as confluent_admin
+from monitor.sources.kafka.kafka_python import connection as python_connection
 from tests.kafka.cluster import PLAIN_PASSWORD, PLAIN_USER, done
 from tests.kafka.events import NUMBERED, fault_of, numbered, scored_ids
 from tests.servers import wait_for
@@ -123,7 +124,7 @@ def impatient(monkeypatch):
     """A failed handshake is tried again for as long as a broker that is down."""
     monkeypatch.setattr(source, "_CONNECT_SECONDS", 0)
     monkeypatch.setattr(confluent_admin, "_METADATA_SECONDS", (4,))
-    monkeypatch.setitem(kafka_python._SHARED, "bootstrap_timeout_ms", 4000)
+    monkeypatch.setitem(python_connection._SHARED, "bootstrap_timeout_ms", 4000)
 
 
 def test_a_broker_that_is_not_trusted_is_named(broker, secured, catch_up, impatient):

@@ -20,7 +20,8 @@ def client(kafka: KafkaSettings) -> Client:
         from monitor.sources.kafka.writers import confluent as confluent_writer
 
         return Client(reader.Reader, member.Member, confluent_writer.Writer)
-    from monitor.sources.kafka import kafka_python
+    from monitor.sources.kafka.kafka_python import member as python_member
+    from monitor.sources.kafka.kafka_python import reader as python_reader
     from monitor.sources.kafka.writers import kafka_python as kafka_python_writer
 
-    return Client(kafka_python.Reader, kafka_python.Member, kafka_python_writer.Writer)
+    return Client(python_reader.Reader, python_member.Member, kafka_python_writer.Writer)

@@ -7,7 +7,7 @@ from typing import Any
 
 from kafka import KafkaProducer, errors
 
-from monitor.sources.kafka.kafka_python import connect
+from monitor.sources.kafka.kafka_python.connection import connect
 from monitor.sources.kafka.settings import KafkaSettings
 from monitor.sources.kafka.writers.port import Cause, Failure, Message
 
